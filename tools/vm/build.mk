@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+VM_PROGRAMS := build/vm/rsh build/vm/rshd
+TEST_PROGRAMS += $(VM_PROGRAMS)
+$(VM_PROGRAMS): build/vm/%: $(call objs,tools/vm/rsh/%.c tools/vm/rsh/frame.c)
+
+# The guests' image for KERNEL; the stem is the fabric.
+ifdef KERNEL
+VM_MODULE := $(if $(wildcard Kbuild),build/kernel/$(KERNEL)/weft.ko)
+
+build/vm/$(KERNEL)-%.cpio: tools/vm/image $(wildcard tools/vm/guest/*) \
+		$(VM_PROGRAMS) $(VM_MODULE)
+	$(call say,IMAGE) tools/vm/image $(KERNEL) $* $@ $(VM_MODULE)
+endif

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034,SC2154 # part of run, which shares these
+#
+# The command line of run.
+
+declare -A RDMA_DRIVER=([roce]=rxe [iwarp]=siw)
+
+nodes=1 cpus=2 memory=2048 kernel=6.12 fabric=roce timeout=600 kvm=0 log=0
+shares=()
+
+usage() {
+	cat <<-END
+	usage: tools/vm/run [OPTION...] -- COMMAND [ARG...]
+	Boot a virtual cluster with weft loaded, and run COMMAND on node0.
+
+	  --nodes N                guests, called node0, node1, ... ($nodes)
+	  --cpus N                 CPUs in each ($cpus)
+	  --memory MIB             memory in each ($memory)
+	  --kernel 6.1|6.12|debug  ($kernel)
+	  --fabric roce|iwarp      ($fabric)
+	  --share DIR              also show DIR, writable; may be repeated
+	  --timeout SECONDS        the limit for COMMAND ($timeout)
+	  --log                    show the kernel logs even if all is well
+	  --kvm                    use KVM instead of software emulation
+
+	The exit status is COMMAND's, or 124 after a time-out, or 125 if the
+	cluster failed or a kernel reported a problem.
+	END
+}
+
+set_number() {
+	local option=$1 value=$2 min=$3 max=$4
+
+	if [[ ! $value =~ ^[1-9][0-9]{0,8}$ ]] ||
+		((value < min || value > max)); then
+		die "$option takes a number from $min to $max, not '$value'"
+	fi
+	printf -v "${option#--}" %s "$value"
+}
+
+set_choice() {
+	local option=$1 value=$2 choice
+
+	shift 2
+	for choice; do
+		if [[ $value == "$choice" ]]; then
+			printf -v "${option#--}" %s "$value"
+			return
+		fi
+	done
+	die "$option takes one of $*, not '$value'"
+}
+
+# A folder reached through a link appears under both of its names.
+add_share() {
+	local path
+
+	[[ -d $1 ]] || die "cannot share '$1': it is not a folder"
+	for path in "$(realpath -- "$1")" "$(realpath -s -- "$1")"; do
+		case $path/ in
+		// | /proc/* | /sys/* | /dev/* | /vm/* | /etc/ | /tmp/ | /usr/)
+			die "cannot share '$1': a guest has its own $path"
+			;;
+		esac
+		shares+=("$path")
+	done
+}
+
+set_option() {
+	case $1 in
+	--nodes | --cpus) set_number "$@" 1 16 ;;
+	--memory) set_number "$@" 512 1048576 ;;
+	--timeout) set_number "$@" 1 604800 ;;
+	--kernel) set_choice "$@" 6.1 6.12 debug ;;
+	--fabric) set_choice "$@" roce iwarp ;;
+	--share) add_share "$2" ;;
+	*) die "unknown option $1; see --help" ;;
+	esac
+}
+
+parse_options() {
+	while [[ ${1-} == -* ]]; do
+		case $1 in
+		--)
+			shift
+			break
+			;;
+		-h | --help)
+			usage
+			exit
+			;;
+		--kvm) kvm=1 ;;
+		--log) log=1 ;;
+		--*=*) set_option "${1%%=*}" "${1#*=}" ;;
+		*)
+			set_option "$1" "${2-}"
+			shift
+			;;
+		esac
+		shift
+	done
+	(($#)) || die "no command given; see --help"
+	command=("$@")
+
+	[[ $fabric:$kernel != iwarp:6.1 ]] ||
+		die "--fabric iwarp needs --kernel 6.12 or debug:" \
+			"Debian's 6.1 has no siw"
+	add_share "$tree"
+	mapfile -d '' shares < <(printf '%s\0' "${shares[@]}" |
+		LC_ALL=C sort -zu)
+}
