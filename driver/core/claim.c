@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Match unread records against the posted receives on the board, while the
+ * program is away.  User space can write all that this reads, so each field is
+ * read once, and nothing here is more than a hint until the caller checks it.
+ */
+#include <linux/atomic.h>
+#include <linux/minmax.h>
+
+#include "claim.h"
+
+/* Records for each hold of the token. */
+#define BATCH 32
+/* A library that wins this many races is busy reading the rings anyway. */
+#define TOKEN_TRIES 16
+
+static bool take_token(struct weft_board *board)
+{
+	u32 seen = 0;
+	int i;
+
+	for (i = 0; i < TOKEN_TRIES; i++) {
+		u32 want = seen ? seen | WEFT_TOKEN_AGAIN : WEFT_TOKEN_KERNEL;
+		u32 old = cmpxchg(&board->token, seen, want);
+
+		if (old == seen)
+			return !seen;
+		seen = old;
+	}
+	return false;
+}
+
+/* The oldest slot that matches, and its flags. */
+static u32 find_slot(struct weft_board *board, u32 space, u64 tag, u64 source,
+		     u32 *flags)
+{
+	u32 nr = min_t(u32, READ_ONCE(board->nr_slots), WEFT_NR_SLOTS);
+	u32 i;
+
+	for (i = 0; i < nr; i++) {
+		struct weft_slot *slot = &board->slots[i];
+		u64 from;
+
+		*flags = READ_ONCE(slot->flags);
+		if ((*flags & ~WEFT_SLOT_MULTI) != (WEFT_SLOT_POSTED | space))
+			continue;
+		if ((READ_ONCE(slot->tag) ^ tag) & ~READ_ONCE(slot->ignore))
+			continue;
+		from = READ_ONCE(slot->source);
+		if (!from || from == source)
+			return i;
+	}
+	return WEFT_CLAIM_NO_SLOT;
+}
+
+/*
+ * Only the library knows when a multi-receive buffer fills, so from the first
+ * record that reaches one, all matching in that space is left to it.
+ */
+static u32 match(struct weft_claimer *claimer, const struct weft_record *rec,
+		 u64 source)
+{
+	u32 space = READ_ONCE(rec->flags) & WEFT_SPACE_MASK;
+	u32 slot, flags = 0;
+
+	if (claimer->stopped & (1U << space))
+		return WEFT_CLAIM_NO_SLOT;
+	slot = find_slot(claimer->board, space, READ_ONCE(rec->tag), source,
+			 &flags);
+	if (slot != WEFT_CLAIM_NO_SLOT && (flags & WEFT_SLOT_MULTI)) {
+		claimer->stopped |= 1U << space;
+		return WEFT_CLAIM_NO_SLOT;
+	}
+	return slot;
+}
+
+static void describe(struct weft_start *start, const struct weft_record *rec,
+		     const struct weft_slot *slot)
+{
+	const struct weft_offer *offer = (const void *)(rec + 1);
+	u64 len = READ_ONCE(offer->len);
+
+	start->handle = READ_ONCE(offer->handle);
+	start->id = READ_ONCE(slot->id);
+	start->buffer.addr = READ_ONCE(slot->buffer.addr);
+	start->buffer.len = READ_ONCE(slot->buffer.len);
+	start->buffer.segments = READ_ONCE(slot->buffer.segments);
+	start->buffer.reserved = READ_ONCE(slot->buffer.reserved);
+	start->len = min_t(u64, len, start->buffer.len);
+}
+
+static enum weft_claim_result step(struct weft_claimer *claimer,
+				   const struct weft_walk *walk,
+				   struct weft_start *start)
+{
+	struct weft_board *board = claimer->board;
+	u32 pos = walk->cursor->pos, at = pos & (walk->size - 1);
+	const struct weft_record *rec = (const void *)(walk->records + at);
+	struct weft_claim_entry entry = { .ring = walk->ring, .pos = pos };
+	u32 type, len;
+	u64 source;
+
+	/* Pairs with the producer's release of the stamp. */
+	if (smp_load_acquire(&rec->stamp) != WEFT_STAMP(pos))
+		return WEFT_CLAIM_END;
+	type = READ_ONCE(rec->type);
+	if (type == WEFT_RECORD_WRAP) {
+		walk->cursor->pos += walk->size - at;
+		return WEFT_CLAIM_MORE;
+	}
+	if (type != WEFT_RECORD_EAGER && type != WEFT_RECORD_OFFER)
+		return WEFT_CLAIM_END;
+
+	len = READ_ONCE(rec->len);
+	start->channel = walk->ring == WEFT_CLAIM_INBOX ?
+				 READ_ONCE(rec->channel) :
+				 walk->ring;
+	source = walk->source(walk->arg, start->channel);
+	if (!source || WEFT_RECORD_SIZE(len) > walk->size - at ||
+	    claimer->nr_claims == WEFT_NR_CLAIMS)
+		return WEFT_CLAIM_END;
+
+	entry.slot = match(claimer, rec, source);
+	if (entry.slot != WEFT_CLAIM_NO_SLOT) {
+		WRITE_ONCE(board->slots[entry.slot].flags, 0);
+		entry.started = type == WEFT_RECORD_OFFER;
+	} else if (READ_ONCE(board->crowded)) {
+		return WEFT_CLAIM_END;
+	}
+	board->claims[claimer->nr_claims++] = entry;
+	walk->cursor->pos += WEFT_RECORD_SIZE(len);
+	if (!entry.started)
+		return WEFT_CLAIM_MORE;
+	describe(start, rec, &board->slots[entry.slot]);
+	return WEFT_CLAIM_START;
+}
+
+enum weft_claim_result weft_claim(struct weft_claimer *claimer,
+				  const struct weft_walk *walk,
+				  struct weft_start *start)
+{
+	enum weft_claim_result result = WEFT_CLAIM_MORE;
+	struct weft_board *board = claimer->board;
+	struct weft_cursor *cursor = walk->cursor;
+	int i;
+
+	if (!take_token(board))
+		return WEFT_CLAIM_END;
+
+	if (!READ_ONCE(board->nr_claims)) {
+		claimer->epoch++;
+		claimer->nr_claims = 0;
+		claimer->stopped = 0;
+	}
+	if (cursor->epoch != claimer->epoch) {
+		cursor->epoch = claimer->epoch;
+		cursor->pos = READ_ONCE(*walk->tail) & ~(WEFT_LINE - 1U);
+	}
+	for (i = 0; i < BATCH && result == WEFT_CLAIM_MORE; i++)
+		result = step(claimer, walk, start);
+
+	WRITE_ONCE(board->nr_claims, claimer->nr_claims);
+	/* Pairs with the library's acquiring exchange. */
+	smp_store_release(&board->token, 0);
+	return result;
+}

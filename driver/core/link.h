@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a link sees of the core.
+ *
+ * Every call in either direction is made in process context and may sleep,
+ * unless it says otherwise.  The core holds no spinlock when it calls a link.
+ * No call into the core faults on user memory or waits for a user's process,
+ * except by way of the link's own pull().
+ *
+ * Lifetimes: a transfer holds its channel, a channel its endpoint, and an
+ * endpoint its context.  So a link that holds a channel may use all three, and
+ * queue work, even after the process has gone.
+ */
+#ifndef WEFT_LINK_H
+#define WEFT_LINK_H
+
+#include <linux/rbtree.h>
+#include <linux/refcount.h>
+#include <linux/uidgid.h>
+
+#include "../mem/mem.h"
+
+struct weft_chan;
+struct weft_ctx;
+struct weft_xfer;
+
+/**
+ * struct weft_ep - an endpoint; constant, but for what the core locks
+ * @node: in the node's table
+ * @ctx: its context
+ * @id: as in its address
+ * @secret: as in its address
+ * @chans: its live channels by peer, under the context's lock
+ * @ref: references
+ * @any_user: it takes messages from other user ids
+ * @closed: it makes no more channels; under the context's lock
+ */
+struct weft_ep {
+	struct rb_node node;
+	struct weft_ctx *ctx;
+	u64 id;
+	u8 secret[WEFT_SECRET_SIZE];
+	struct rb_root chans;
+	refcount_t ref;
+	bool any_user;
+	bool closed;
+};
+
+/**
+ * struct weft_chan - one end of a channel
+ * @node: in the endpoint's tree, until it fails
+ * @ep: this end
+ * @peer_id: the other end
+ * @offers: offered transfers that no link has taken
+ * @next_notice: in the context's queue of channels with events to report
+ * @ref: references
+ * @id: its number in the context
+ * @tx_credit: bytes of records that it may still send
+ * @tx_granted: credit that the library has not been told of
+ * @rx_queued: bytes of records that wait for room in the inbox
+ * @rx_owed: bytes that reached the inbox and were not credited yet
+ * @error: why it ended; set once, and may be read with no lock
+ * @link: enum weft_link_type
+ * @notices: events to report
+ * @throttle: enum weft_throttle, as this side's library set it
+ * @headers_only: as the peer's library set it
+ * @may_send: this side has shown the peer's address
+ *
+ * All under the context's lock.  A link embeds it first in its own structure,
+ * which starts out zeroed.  There is one for each active peer: keep both small.
+ */
+struct weft_chan {
+	struct rb_node node;
+	struct weft_ep *ep;
+	u64 peer_id;
+	struct hlist_head offers;
+	struct weft_chan *next_notice;
+	refcount_t ref;
+	u32 id;
+	u32 tx_credit;
+	u32 tx_granted;
+	u32 rx_queued;
+	u32 rx_owed;
+	s16 error;
+	u8 link;
+	u8 notices;
+	u8 throttle;
+	bool headers_only;
+	bool may_send;
+};
+
+/**
+ * struct weft_work - something to do in a context's address space
+ * @node: in the context's queue
+ * @fn: may fault, sleep, queue the work again or free it
+ *
+ * A context runs one at a time, in order: on its worker, or on a thread of the
+ * program that is waiting anyway.  Work still runs after the process has gone.
+ */
+struct weft_work {
+	struct list_head node;
+	void (*fn)(struct weft_work *work);
+};
+
+/**
+ * struct weft_xfer - one side of a large message
+ * @chan: its channel
+ * @buf: the bytes to send, or exactly the room for those to receive
+ * @id: the library's; a send's is its handle
+ * @handle: of the offer that a receive pulls
+ * @status: private
+ * @offer_node: private
+ * @work: private
+ */
+struct weft_xfer {
+	struct weft_chan *chan;
+	struct weft_buf buf;
+	u32 id;
+	u32 handle;
+	int status;
+	struct hlist_node offer_node;
+	struct weft_work work;
+};
+
+/**
+ * struct weft_link - a transport
+ * @chan_size: of the link's structure around struct weft_chan
+ * @init: at load
+ * @exit: at unload, when every channel has failed; ends all its transfers
+ * @describe: optional; fills the route of a new endpoint's address
+ * @connect: returns a reference to the channel from @ep to the address,
+ *	without waiting for the network; may be called again for a live channel
+ * @send: queues a record for the peer's weft_inbox_put(), in order.  The
+ *	payload may be user-writable: read it once.  After -ENOMEM it is tried
+ *	again; any other error fails the channel.  NULL if the library writes
+ *	the records itself
+ * @publish: where @send is NULL: makes the offer at @pos visible to the peer
+ * @pull: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
+ *	offer; ends with weft_xfer_done() on both sides.  It may be called from
+ *	within weft_inbox_put(), and on a channel that has failed
+ * @wake: optional; see WEFT_OP_WAKE
+ * @credit: where there is @send: passes its arguments to the peer's
+ *	weft_chan_credit(), in order.  May be called from weft_inbox_put()
+ * @shut: the channel has failed, on either side.  Called once, maybe from
+ *	within the link's own weft_chan_fail(), or before the link has set up a
+ *	channel that weft_chan_open() made.  Tells the peer, after all that was
+ *	sent, and sees that the transfers it holds end soon; does not wait
+ * @ring: optional; the ring to receive or send on, or NULL or an ERR_PTR()
+ * @release: optional; the last reference has gone.  Must not sleep
+ */
+struct weft_link {
+	size_t chan_size;
+	int (*init)(void);
+	void (*exit)(void);
+	void (*describe)(struct weft_address *addr);
+	struct weft_chan *(*connect)(struct weft_ep *ep,
+				     const struct weft_address *addr);
+	int (*send)(struct weft_chan *chan, const struct weft_record *rec,
+		    const void *payload);
+	void (*publish)(struct weft_chan *chan, u32 pos);
+	void (*pull)(struct weft_xfer *xfer);
+	void (*wake)(struct weft_chan *chan);
+	void (*credit)(struct weft_chan *chan, u32 bytes, bool headers_only);
+	void (*shut)(struct weft_chan *chan);
+	struct weft_ring *(*ring)(struct weft_chan *chan, bool to_send);
+	void (*release)(struct weft_chan *chan);
+};
+
+extern const struct weft_link weft_local_link;
+extern const struct weft_link weft_rdma_link;
+
+/* The RDMA link's part of the ioctls that need no set-up. */
+int weft_rdma_set_key(const u8 *key);
+int weft_rdma_rail_info(struct weft_rail_info *info);
+void weft_rdma_node_info(struct weft_node_info *info);
+
+/* This load of the module, as in addresses. */
+extern u64 weft_node_id;
+
+/* These do not sleep. */
+struct weft_ep *weft_ep_find(u64 id);
+void weft_ep_put(struct weft_ep *ep);
+kuid_t weft_ep_uid(const struct weft_ep *ep);
+bool weft_ep_admits(const struct weft_ep *ep, const u8 *secret, kuid_t uid);
+struct weft_chan *weft_chan_find(struct weft_ep *ep, u64 peer_id);
+void weft_chan_put(struct weft_chan *chan);
+
+static inline struct weft_chan *weft_chan_get(struct weft_chan *chan)
+{
+	refcount_inc(&chan->ref);
+	return chan;
+}
+
+static inline int weft_chan_error(const struct weft_chan *chan)
+{
+	return READ_ONCE(chan->error);
+}
+
+/*
+ * Find the live channel from @ep to a peer, or make it.  Returns a reference;
+ * -ECONNRESET if @ep has closed; -EINVAL if another link has that channel.
+ */
+struct weft_chan *weft_chan_open(struct weft_ep *ep, u64 peer_id,
+				 enum weft_link_type link);
+/* End a channel and its untaken offers.  Only the first call counts. */
+void weft_chan_fail(struct weft_chan *chan, int error);
+/* Report WEFT_EVENT_READY.  Does not sleep. */
+void weft_chan_ready(struct weft_chan *chan);
+/*
+ * The peer returned credit.  The link also calls this, with 0 bytes, when the
+ * peer has accepted connect().  Returns -EBADMSG for more than was spent.
+ */
+int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
+
+/*
+ * A record came over the wire; its stamp and channel do not count.  Returns
+ * -EBADMSG if it is malformed or beyond the sender's credit, and -ENOMEM if it
+ * was not taken.  Calls for one channel must not overlap.
+ */
+int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
+		   const void *payload);
+
+/* An offer has been published in the ring that @chan receives on. */
+void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring);
+
+/* Take over the offered transfer @handle of @chan, if there is one. */
+struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 handle);
+/* Give a transfer back: nothing touches its buffer now.  Does not sleep. */
+void weft_xfer_done(struct weft_xfer *xfer, int status);
+
+static inline void weft_work_init(struct weft_work *work,
+				  void (*fn)(struct weft_work *work))
+{
+	INIT_LIST_HEAD(&work->node);
+	work->fn = fn;
+}
+
+/*
+ * Returns false if it was queued already.  The caller keeps @work and @ctx
+ * alive until it has run.  Safe in any context, and under any lock.
+ */
+bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
+
+/* Add to a counter of a context, or of the node alone if @ctx is NULL. */
+void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);
+
+/* Zeroed pages that user space may map, charged to the caller's cgroup. */
+void *weft_shared_alloc(size_t size);
+
+#endif /* WEFT_LINK_H */

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ioctls of /dev/weft.  The memory that it maps is in weft_ring.h.
+ *
+ * An open file that has been set up is a context: one receive context, the
+ * endpoints that share it, and their channels.  A channel joins one endpoint
+ * to one peer, in both directions.
+ *
+ * Unknown flags and reserved fields must be zero.  Errors mean the same in
+ * every ioctl and event:
+ *
+ * EINVAL	 a field is out of range, or an address is malformed
+ * EPROTO	 the other side speaks another ABI or wire version
+ * EBADFD	 the file has not been set up, or already has
+ * EPERM	 the caller is in another address space, or lacks a capability
+ * ENOENT	 no such endpoint, channel or rail in this context
+ * ENOSPC	 a stated limit is reached
+ * ENOKEY	 this node has no cluster key
+ * EKEYREJECTED	 the peer's node holds another key
+ * EHOSTUNREACH	 no rail leads to the peer's node
+ * ETIMEDOUT	 the peer's node stopped answering
+ * ECONNREFUSED	 the secret is wrong, or the peer takes no other users
+ * ECONNRESET	 the peer closed, exited or was killed
+ * ECANCELED	 this side shut the channel
+ * EFAULT	 this side's buffer is not accessible
+ * EREMOTEIO	 the peer's buffer is not accessible
+ * EBADMSG	 a ring or the peer broke the protocol
+ */
+#ifndef _UAPI_WEFT_H
+#define _UAPI_WEFT_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define WEFT_ABI_VERSION 1
+#define WEFT_ADDRESS_VERSION 1
+
+#define WEFT_KEY_SIZE 32
+#define WEFT_SECRET_SIZE 16
+#define WEFT_ROUTE_SIZE 28
+
+/* Limits of one context. */
+#define WEFT_MAX_CHANNELS (1U << 20)
+#define WEFT_MAX_TRANSFERS (1U << 18)
+#define WEFT_MAX_SEGMENTS 256
+
+/**
+ * struct weft_address - all that it takes to reach an endpoint
+ * @version: WEFT_ADDRESS_VERSION
+ * @route_type: how to read @route; 0 if the node does not listen
+ * @port: where the node listens
+ * @route: the node's network addresses, known only to the RDMA link
+ * @node: random, new each time the module loads
+ * @id: random, never 0; names the endpoint as a source
+ * @secret: random; knowing it is the right to send
+ */
+struct weft_address {
+	__u8 version;
+	__u8 route_type;
+	__be16 port;
+	__u8 route[WEFT_ROUTE_SIZE];
+	__le64 node;
+	__le64 id;
+	__u8 secret[WEFT_SECRET_SIZE];
+};
+
+enum weft_link_type {
+	WEFT_LINK_LOCAL,
+	WEFT_LINK_RDMA,
+	WEFT_NR_LINKS,
+};
+
+/**
+ * struct weft_setup - make the file a context of the caller's address space
+ * @abi: WEFT_ABI_VERSION
+ * @flags: none yet
+ */
+struct weft_setup {
+	__u32 abi;
+	__u32 flags;
+};
+
+/* Take messages from other user ids too. */
+#define WEFT_ENDPOINT_ANY_USER (1U << 0)
+
+/**
+ * struct weft_endpoint_open - add an endpoint to the context
+ * @flags: WEFT_ENDPOINT_*
+ * @reserved: zero
+ * @address: out
+ */
+struct weft_endpoint_open {
+	__u32 flags;
+	__u32 reserved;
+	struct weft_address address;
+};
+
+/**
+ * struct weft_connect - gain the right to send to a peer, and watch its life
+ * @endpoint: the id of one of the context's endpoints
+ * @address: the peer's
+ * @channel: out; an existing one, if the peer connected first
+ * @link: out; enum weft_link_type
+ *
+ * Never waits for the network.  A remote channel may be used at once; its
+ * first WEFT_EVENT_CREDIT says that the peer accepted it.
+ */
+struct weft_connect {
+	__u64 endpoint;
+	struct weft_address address;
+	__u32 channel;
+	__u32 link;
+};
+
+/* The peer has made the ring that WEFT_MAP_RING(channel, 0) maps. */
+#define WEFT_CHANNEL_HAS_RING (1U << 0)
+
+/**
+ * struct weft_channel_info - who is at the ends of a channel
+ * @channel: in
+ * @link: enum weft_link_type
+ * @flags: WEFT_CHANNEL_*
+ * @reserved: zero
+ * @endpoint: the id of this end
+ * @peer: the id of the other end
+ */
+struct weft_channel_info {
+	__u32 channel;
+	__u32 link;
+	__u32 flags;
+	__u32 reserved;
+	__u64 endpoint;
+	__u64 peer;
+};
+
+/*
+ * WEFT_IOC_ENTER is the doorbell, and takes these flags by value.  It runs
+ * the submission ring, then refills the event ring and the inbox.  After
+ * ENOMEM or ENOSPC the entry at the tail is still there to be tried again;
+ * after any other error it has been dropped.
+ */
+/* Also do a step of the work that the context's worker would do. */
+#define WEFT_ENTER_HELP (1U << 0)
+
+/* The library keeps those before WEFT_NR_USER_COUNTERS, in the mapped page. */
+enum weft_counter_id {
+	WEFT_C_LOCAL_MESSAGES_SENT,
+	WEFT_C_LOCAL_BYTES_SENT,
+	WEFT_C_LOCAL_MESSAGES_RECEIVED,
+	WEFT_C_LOCAL_BYTES_RECEIVED,
+	WEFT_C_RDMA_MESSAGES_SENT,
+	WEFT_C_RDMA_BYTES_SENT,
+	WEFT_C_RDMA_MESSAGES_RECEIVED,
+	WEFT_C_RDMA_BYTES_RECEIVED,
+	WEFT_C_UNEXPECTED_MESSAGES,
+	WEFT_C_UNEXPECTED_BYTES,
+	WEFT_C_SEND_STALLS,
+	WEFT_NR_USER_COUNTERS = 32,
+
+	WEFT_C_DOORBELLS = WEFT_NR_USER_COUNTERS,
+	WEFT_C_LOOKAHEAD_HITS,
+	WEFT_C_LOCAL_BYTES_COPIED,
+	WEFT_C_RDMA_BYTES_COPIED,
+	WEFT_C_RDMA_BYTES_DIRECT,
+	WEFT_C_RDMA_SESSIONS,
+	WEFT_C_RDMA_RECONNECTS,
+	WEFT_C_RDMA_REFUSALS,
+	WEFT_C_CACHE_HITS,
+	WEFT_C_CACHE_MISSES,
+	WEFT_C_CACHE_ENTRIES,
+	WEFT_C_PINNED_BYTES,
+	WEFT_NR_COUNTERS = 96,
+};
+
+/**
+ * struct weft_counters - by enum weft_counter_id
+ * @value: the context's, or the whole node's if the file is not set up
+ */
+struct weft_counters {
+	__u64 value[WEFT_NR_COUNTERS];
+};
+
+#define WEFT_NODE_HAS_KEY (1U << 0)
+
+/**
+ * struct weft_node_info - the module's state and limits; needs no set-up
+ * @abi: WEFT_ABI_VERSION
+ * @flags: WEFT_NODE_*
+ * @node: as in an address
+ * @endpoints: open on the node
+ * @max_endpoints: for each user
+ * @cache_max_bytes: of cached pins, for each process
+ * @cache_max_entries: likewise
+ * @port: where the node listens once it has a key
+ */
+struct weft_node_info {
+	__u32 abi;
+	__u32 flags;
+	__u64 node;
+	__u32 endpoints;
+	__u32 max_endpoints;
+	__u64 cache_max_bytes;
+	__u32 cache_max_entries;
+	__u32 port;
+};
+
+#define WEFT_RAIL_UP (1U << 0)
+#define WEFT_RAIL_LISTENING (1U << 1)
+
+/**
+ * struct weft_rail_info - one port of an RDMA device; needs no set-up
+ * @index: in; counts from 0, and ENOENT follows the last
+ * @flags: WEFT_RAIL_*
+ * @device: its name
+ * @transport: "RoCE", "iWARP" or "InfiniBand"
+ * @ip: as an IPv6 address, IPv4 being mapped; zero if it has none
+ * @port: of the device, from 1
+ * @connections: queue pairs in use
+ * @bytes_sent: frames and RDMA payload
+ * @bytes_received: likewise
+ */
+struct weft_rail_info {
+	__u32 index;
+	__u32 flags;
+	char device[64];
+	char transport[16];
+	__u8 ip[16];
+	__u32 port;
+	__u32 connections;
+	__u64 bytes_sent;
+	__u64 bytes_received;
+};
+
+/**
+ * struct weft_key - load the cluster key; needs CAP_NET_ADMIN and no set-up
+ * @key: the same on every node
+ */
+struct weft_key {
+	__u8 key[WEFT_KEY_SIZE];
+};
+
+#define WEFT_IOC_TYPE 0xD7
+
+#define WEFT_IOC_ENTER _IO(WEFT_IOC_TYPE, 0)
+#define WEFT_IOC_SETUP _IOW(WEFT_IOC_TYPE, 1, struct weft_setup)
+#define WEFT_IOC_ENDPOINT_OPEN \
+	_IOWR(WEFT_IOC_TYPE, 2, struct weft_endpoint_open)
+/* Takes the endpoint's id.  Each of its channels reports WEFT_EVENT_GONE. */
+#define WEFT_IOC_ENDPOINT_CLOSE _IOW(WEFT_IOC_TYPE, 3, __u64)
+#define WEFT_IOC_CONNECT _IOWR(WEFT_IOC_TYPE, 4, struct weft_connect)
+#define WEFT_IOC_CHANNEL_INFO _IOWR(WEFT_IOC_TYPE, 5, struct weft_channel_info)
+#define WEFT_IOC_COUNTERS _IOR(WEFT_IOC_TYPE, 6, struct weft_counters)
+#define WEFT_IOC_NODE_INFO _IOR(WEFT_IOC_TYPE, 7, struct weft_node_info)
+#define WEFT_IOC_RAIL_INFO _IOWR(WEFT_IOC_TYPE, 8, struct weft_rail_info)
+#define WEFT_IOC_SET_KEY _IOW(WEFT_IOC_TYPE, 9, struct weft_key)
+
+#endif /* _UAPI_WEFT_H */

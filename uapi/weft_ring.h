@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The memory that /dev/weft maps: a context's shared area, and the rings
+ * between local endpoints.
+ *
+ * Positions run freely and wrap at 2^32.  Each has one writer, which stores
+ * it with release order after the data that it covers; the reader loads it
+ * with acquire order.  A record's stamp is published in the same way, and
+ * stands in for a head, so that a small message moves one cache line.
+ *
+ * A wake flag is set by the side that waits, and taken with an exchange by the
+ * side that then rings the doorbell.  The fast path has no fence between
+ * publishing and reading the flag, so a waiter looks at the ring once more
+ * WEFT_SETTLE_MS after it set the flag, when that store has long drained.
+ */
+#ifndef _UAPI_WEFT_RING_H
+#define _UAPI_WEFT_RING_H
+
+#include "weft.h"
+
+#define WEFT_LINE 64
+#define WEFT_SETTLE_MS 2
+
+/* The most bytes that travel inside a record. */
+#define WEFT_EAGER_MAX 8192
+
+#define WEFT_RING_SIZE (32U << 10)
+#define WEFT_INBOX_SIZE (256U << 10)
+#define WEFT_SQ_SIZE (64U << 10)
+#define WEFT_NR_EVENTS 1024
+#define WEFT_NR_SLOTS 512
+#define WEFT_NR_CLAIMS 2048
+
+/* Bytes of records that a remote sender may have on their way to an inbox. */
+#define WEFT_CREDIT_WINDOW (64U << 10)
+
+/* Offsets for mmap().  Mapping a ring to send on makes it. */
+#define WEFT_MAP_SHARED 0ULL
+#define WEFT_MAP_SHIFT 20
+#define WEFT_MAP_RING(channel, to_send) \
+	((((__u64)(channel) + 1) * 2 + (to_send)) << WEFT_MAP_SHIFT)
+
+enum weft_record_type {
+	/* Nothing; the next record is at the start of the ring. */
+	WEFT_RECORD_WRAP = 1,
+	/* A whole message. */
+	WEFT_RECORD_EAGER,
+	/* A message whose data stays with the sender: a struct weft_offer. */
+	WEFT_RECORD_OFFER,
+};
+
+/* A message matches only receives of its own space. */
+#define WEFT_SPACE_MASK 0x03
+#define WEFT_SPACE_TAGGED 0
+#define WEFT_SPACE_UNTAGGED 1
+#define WEFT_SPACE_PRIVATE 2
+/* The record's data field is for the receiver. */
+#define WEFT_RECORD_DATA 0x04
+#define WEFT_RECORD_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)
+
+/**
+ * struct weft_record - a header in a ring or inbox; the payload follows
+ * @stamp: WEFT_STAMP() of its position, once the record is whole
+ * @type: enum weft_record_type
+ * @flags: WEFT_RECORD_FLAGS
+ * @len: of the payload
+ * @tag: to match
+ * @data: immediate data
+ * @channel: in an inbox, where the message came from
+ * @reserved: unused
+ *
+ * Records start on a line and never straddle the end.  Before it publishes
+ * one, the producer spoils whatever looks like a stamp where the next starts.
+ */
+struct weft_record {
+	__u32 stamp;
+	__u8 type;
+	__u8 flags;
+	__u16 len;
+	__u64 tag;
+	__u64 data;
+	__u32 channel;
+	__u32 reserved;
+};
+
+#define WEFT_STAMP(pos) (~(__u32)(pos))
+#define WEFT_LINES(bytes) (((bytes) + WEFT_LINE - 1) & ~(WEFT_LINE - 1U))
+#define WEFT_RECORD_SIZE(len) \
+	WEFT_LINES((__u32)sizeof(struct weft_record) + (len))
+
+/**
+ * struct weft_offer - the payload of WEFT_RECORD_OFFER
+ * @len: of the message
+ * @handle: the sender's id for the transfer; good on this channel only
+ * @reserved: unused
+ */
+struct weft_offer {
+	__u64 len;
+	__u32 handle;
+	__u32 reserved;
+};
+
+/**
+ * struct weft_ring - messages from one local endpoint to another
+ * @tail: how far the consumer has read
+ * @pad0: keeps @tail, which changes often, away from the flags
+ * @wake_consumer: wake flag: ring after writing a record; set at first
+ * @wake_producer: wake flag: ring after moving @tail
+ * @headers_only: the consumer asks for offers in place of data
+ * @pad1: unused
+ * @records: the ring proper
+ */
+struct weft_ring {
+	__u32 tail;
+	__u32 pad0[31];
+	__u32 wake_consumer;
+	__u32 wake_producer;
+	__u32 headers_only;
+	__u32 pad1[29];
+	__u8 records[WEFT_RING_SIZE];
+};
+
+/**
+ * struct weft_buffer - memory of the context's process
+ * @addr: the bytes, or the array of struct iovec if @segments is not 0
+ * @len: bytes in all
+ * @segments: up to WEFT_MAX_SEGMENTS; the array lasts as long as the transfer
+ * @reserved: zero
+ */
+struct weft_buffer {
+	__u64 addr;
+	__u64 len;
+	__u32 segments;
+	__u32 reserved;
+};
+
+enum weft_sqe_op {
+	/* Nothing; the next entry is at the start of the ring. */
+	WEFT_OP_WRAP = 1,
+	/* Send the @len bytes that follow the entry to a remote peer. */
+	WEFT_OP_SEND,
+	/*
+	 * Offer @buffer as transfer @id.  On a local channel the library has
+	 * written the record at position @arg, and the kernel stamps it.
+	 */
+	WEFT_OP_OFFER,
+	/* As transfer @id, fill @buffer from the offer whose handle is @arg. */
+	WEFT_OP_PULL,
+	/* Give a local peer WEFT_EVENT_READY. */
+	WEFT_OP_WAKE,
+	/* Set how a remote peer may send: @arg is an enum weft_throttle. */
+	WEFT_OP_THROTTLE,
+	/* End the channel.  Both sides get WEFT_EVENT_GONE. */
+	WEFT_OP_SHUT,
+	/* After WEFT_EVENT_GONE, let the channel's number be used again. */
+	WEFT_OP_FREE,
+	WEFT_NR_OPS,
+};
+
+enum weft_throttle {
+	WEFT_THROTTLE_OPEN,
+	WEFT_THROTTLE_HEADERS,
+	WEFT_THROTTLE_HOLD,
+};
+
+/**
+ * struct weft_sqe - an entry of the submission ring, padded to whole lines
+ * @op: enum weft_sqe_op
+ * @flags: as in a record
+ * @len: bytes that follow
+ * @channel: to act on
+ * @id: below WEFT_MAX_TRANSFERS; comes back in WEFT_EVENT_DONE
+ * @arg: depends on @op
+ * @tag: as in a record
+ * @data: as in a record
+ * @buffer: of a transfer
+ * @reserved: zero
+ */
+struct weft_sqe {
+	__u8 op;
+	__u8 flags;
+	__u16 len;
+	__u32 channel;
+	__u32 id;
+	__u32 arg;
+	__u64 tag;
+	__u64 data;
+	struct weft_buffer buffer;
+	__u64 reserved;
+};
+
+enum weft_event_type {
+	/* Transfer @id ended with @status; its buffer is free. */
+	WEFT_EVENT_DONE = 1,
+	/* Look at the rings of local channel @id. */
+	WEFT_EVENT_READY,
+	/*
+	 * Remote channel @id may send @value more bytes of records; @status is
+	 * 1 while the peer asks for offers in place of data.
+	 */
+	WEFT_EVENT_CREDIT,
+	/* Channel @id ended with @status; its last record is in its ring. */
+	WEFT_EVENT_GONE,
+};
+
+/**
+ * struct weft_event - an entry of the event ring
+ * @type: enum weft_event_type
+ * @id: a transfer or a channel
+ * @status: 0 or a negative errno, unless @type says otherwise
+ * @value: depends on @type
+ */
+struct weft_event {
+	__u32 type;
+	__u32 id;
+	__s32 status;
+	__u32 value;
+};
+
+/* A slot's flags hold its space too. */
+#define WEFT_SLOT_POSTED 0x10
+#define WEFT_SLOT_MULTI 0x20
+
+/**
+ * struct weft_slot - a posted receive; lower slots are older
+ * @tag: to match
+ * @ignore: bits of @tag that do not count
+ * @source: the id of an endpoint, or 0 for any
+ * @flags: WEFT_SLOT_*; the kernel clears them when it claims the slot
+ * @id: the transfer to start
+ * @buffer: where the message goes
+ * @reserved: unused
+ */
+struct weft_slot {
+	__u64 tag;
+	__u64 ignore;
+	__u64 source;
+	__u32 flags;
+	__u32 id;
+	struct weft_buffer buffer;
+	__u64 reserved;
+};
+
+#define WEFT_CLAIM_INBOX 0xffffffffU
+#define WEFT_CLAIM_NO_SLOT 0xffff
+
+/**
+ * struct weft_claim_entry - the kernel looked at a record
+ * @ring: the local channel that holds it, or WEFT_CLAIM_INBOX
+ * @pos: its position there
+ * @slot: the receive that it takes, or WEFT_CLAIM_NO_SLOT
+ * @started: it is an offer, and the kernel has started the transfer
+ *
+ * The log is the order of arrival.  The library consumes these records, in
+ * this order, before it matches anything else.
+ */
+struct weft_claim_entry {
+	__u32 ring;
+	__u32 pos;
+	__u16 slot;
+	__u16 started;
+};
+
+/* The library holds the token, as it does while no large receive is posted. */
+#define WEFT_TOKEN_LIBRARY 1U
+#define WEFT_TOKEN_KERNEL 2U
+/* With WEFT_TOKEN_LIBRARY: an offer came, so read the rings before leaving. */
+#define WEFT_TOKEN_AGAIN 4U
+
+/**
+ * struct weft_board - what look-ahead matching works on
+ * @token: WEFT_TOKEN_*, or 0 if free; its holder owns the other fields
+ * @nr_slots: slots in use, emptied ones among them
+ * @nr_claims: entries in @claims; the library sets it back to 0
+ * @crowded: stop at a record that no slot matches, for there is no room for it
+ * @pad: unused
+ * @slots: the oldest posted receives
+ * @claims: the log
+ */
+struct weft_board {
+	__u32 token;
+	__u32 nr_slots;
+	__u32 nr_claims;
+	__u32 crowded;
+	__u32 pad[28];
+	struct weft_slot slots[WEFT_NR_SLOTS];
+	struct weft_claim_entry claims[WEFT_NR_CLAIMS];
+};
+
+/**
+ * struct weft_shared - a context's shared area
+ * @event_head: written by the kernel
+ * @sq_tail: written by the kernel
+ * @overflow: events or records wait for room; ring the doorbell after reading
+ * @work: there is work that WEFT_ENTER_HELP would do
+ * @pad0: keeps the kernel's words away from the library's
+ * @event_tail: written by the library
+ * @sq_head: written by the library, in bytes
+ * @inbox_tail: written by the library
+ * @pad1: unused
+ * @counters: kept by the library, and only ever shown
+ * @board: for look-ahead matching
+ * @events: the event ring
+ * @sq: the submission ring
+ * @inbox: the ring of records from all remote senders, written by the kernel
+ *
+ * The file polls readable while @events or @inbox holds something unread.
+ */
+struct weft_shared {
+	__u32 event_head;
+	__u32 sq_tail;
+	__u32 overflow;
+	__u32 work;
+	__u32 pad0[28];
+	__u32 event_tail;
+	__u32 sq_head;
+	__u32 inbox_tail;
+	__u32 pad1[29];
+	__u64 counters[WEFT_NR_USER_COUNTERS];
+	struct weft_board board;
+	struct weft_event events[WEFT_NR_EVENTS];
+	__u8 sq[WEFT_SQ_SIZE];
+	__u8 inbox[WEFT_INBOX_SIZE];
+};
+
+#endif /* _UAPI_WEFT_RING_H */
