@@ -38,6 +38,7 @@ silent := $(findstring s,$(firstword -$(MAKEFLAGS)))
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
+.PRECIOUS: build/obj/%.o build/san/%.o
 
 CFLAGS ?= -O2 -g
 WEFT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Ilib/include -fPIC -pthread \
@@ -76,13 +77,16 @@ tests: all $(EXECUTABLES)
 
 # User space
 
-compile = $(CC) $(WEFT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+flags = $(WEFT_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+compile = $(CC) $(flags) -MMD -MP -c -o $@ $<
 link = $(CC) $(CFLAGS) $(if $(filter build/san/%.o,$^),$(SANITIZE)) -pthread \
 	$(LDFLAGS) $(RPATH) -o $@ $(filter %.o,$^) \
 	$(filter %.a %.so %.so.1,$^) $(LDLIBS)
 
+# The flags are noted for make lint.
 build/obj/%.o: %.c Makefile
 	$(call say,CC) $(compile)
+	@printf '%s\n' $(flags) >$(@:.o=.flags)
 
 build/san/%.o: %.c Makefile
 	$(call say,CC) $(compile) $(SANITIZE)
