@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # A check that passes leaves a stamp in build/lint, and is not repeated until
-# its file changes.
+# its file changes. FILES narrows lint and format to some files or folders.
 
 ifneq ($(filter run-lint run-format,$(MAKECMDGOALS)),)
-LINT_FILES := $(shell git ls-files --cached --others --exclude-standard)
+LINT_FILES := $(shell git ls-files --cached --others --exclude-standard -- $(FILES))
 ifneq ($(.SHELLSTATUS),0)
 $(error make lint and make format need a git checkout)
 endif
@@ -12,15 +12,15 @@ LINT_FILES := $(wildcard $(LINT_FILES))
 LINT_C := $(filter %.c %.h,$(LINT_FILES))
 LINT_TIDY := $(filter lib/%.c tools/%.c,$(LINT_C))
 LINT_SHELL := $(sort $(filter %.sh,$(LINT_FILES)) $(shell \
-	awk '/^#!.*sh$$/ { print FILENAME } { nextfile }' $(LINT_FILES)))
+	awk '/^#!.*sh$$/ { print FILENAME } { nextfile }' $(LINT_FILES) /dev/null))
 
 run-lint: $(LINT_C:%=build/lint/%.style) $(LINT_TIDY:%=build/lint/%.tidy) \
 		$(LINT_SHELL:%=build/lint/%.shell) \
-		$(if $(wildcard Kbuild),build/lint/sparse)
+		$(if $(and $(wildcard Kbuild),$(filter driver/%,$(LINT_C))),build/lint/sparse)
 	$(Q)tools/lint/spdx $(LINT_FILES)
 
 run-format:
-	$(Q)clang-format -i $(LINT_C)
+	$(if $(LINT_C),$(Q)clang-format -i $(LINT_C))
 endif
 
 build/lint/%.style: % .clang-format tools/lint/checkpatch | build/extras

@@ -14,9 +14,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RSH_PORT   514
-#define RSH_FAILED 255		/* the status when no command ran to its end */
-#define FRAME_MAX  (128 * 1024) /* Linux's limit for one argument */
+#define RSH_PORT 514
+#define RSH_FAILED 255 /* the status when no command ran to its end */
+#define FRAME_MAX (128 * 1024) /* Linux's limit for one argument */
 
 enum frame_type {
 	FRAME_USER,
