@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Bytes that depend on a seed and on their place, and random numbers. */
+#ifndef SUPPORT_PATTERN_H
+#define SUPPORT_PATTERN_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+#define PAGE (4 * KIB)
+
+/* The checks fail the process at the first wrong byte. */
+void pattern_fill(void *buf, size_t len, uint64_t seed);
+void pattern_check(const void *buf, size_t len, uint64_t seed);
+void pattern_fill_iov(const struct iovec *iov, int count, uint64_t seed);
+void pattern_check_iov(const struct iovec *iov, int count, uint64_t seed);
+void check_zero(const void *buf, size_t len);
+
+/* Fresh private pages, for munmap(). */
+void *map_pages(size_t len);
+
+/*
+ * A vector of @len bytes in @count uneven segments, some of them empty, with
+ * gaps between them and addresses that run backwards.
+ */
+struct iovec *scatter(size_t len, int count);
+
+/* The next number of the sequence that *@state, any value, began. */
+uint64_t random_next(uint64_t *state);
+
+#endif /* SUPPORT_PATTERN_H */
