@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# For the parts of make bench that are written in bash.
+set -euo pipefail
+shopt -s inherit_errexit
+
+# How often each contender is measured, in turn with the others
+: "${ROUNDS:=5}"
+
+# in_guests OPTION...: start this part again on node0 of a virtual cluster with
+# those options of tools/vm/run. There the call just returns.
+in_guests() {
+	[[ ! ${WEFT_BENCH_GUEST-} ]] || return 0
+	exec tools/vm/run "$@" -- env WEFT_BENCH_GUEST=1 ROUNDS="$ROUNDS" "$0"
+}
+
+# figure NAME UNIT TARGET: declare a row; tools/bench/report explains targets.
+figure() {
+	local where=native
+
+	[[ ! ${WEFT_BENCH_GUEST-} ]] || where=emulated
+	printf 'figure\t%s\t%s\t%s\t%s\n' "$1" "$2" "$where" "$3"
+}
+
+# sample NAME WHO VALUE: WHO is weft, or a peer.
+sample() {
+	if [[ ! $3 =~ ^-?[0-9.]+(e[-+]?[0-9]+)?$ ]]; then
+		echo "bench: $2 gave '$3' for $1" >&2
+		return 1
+	fi
+	printf 'sample\t%s\t%s\t%s\n' "$1" "$2" "$3"
+}
