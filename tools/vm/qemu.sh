@@ -90,7 +90,7 @@ describe_node() {
 
 	qemu=(qemu-system-x86_64 -name "node$node" -nodefaults -no-user-config
 		-no-reboot -display none
-		-kernel "$vmlinux" -initrd "$work/initramfs"
+		-kernel "$kernel_image" -initrd "$work/initramfs"
 		-append "${KERNEL_ARGUMENTS[*]} weft_node=$node")
 	add_machine
 	add_ports "$node"
