@@ -14,11 +14,14 @@ KERNEL_ARGUMENTS=(
 	tsc=reliable no_timer_check
 	# These only save time.
 	mitigations=off nokaslr cryptomgr.notests init_on_alloc=0 audit=0
+	# Every device uses MSI-X; ACPI's routing costs the debug kernel seconds.
+	acpi=noirq
 )
 
 add_machine() {
 	qemu+=(-machine "q35,sata=off,smbus=off,i8042=off" -smp "$cpus"
-		-m "$memory")
+		-m "$memory"
+		-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off)
 	if ((kvm)); then
 		qemu+=(-accel kvm -cpu host)
 	else
