@@ -112,23 +112,16 @@ struct weft_connect {
 	__u32 link;
 };
 
-/* The peer has made the ring that WEFT_MAP_RING(channel, 0) maps. */
-#define WEFT_CHANNEL_HAS_RING (1U << 0)
-
 /**
  * struct weft_channel_info - who is at the ends of a channel
  * @channel: in
  * @link: enum weft_link_type
- * @flags: WEFT_CHANNEL_*
- * @reserved: zero
  * @endpoint: the id of this end
  * @peer: the id of the other end
  */
 struct weft_channel_info {
 	__u32 channel;
 	__u32 link;
-	__u32 flags;
-	__u32 reserved;
 	__u64 endpoint;
 	__u64 peer;
 };

@@ -34,7 +34,10 @@
 /* Bytes of records that a remote sender may have on their way to an inbox. */
 #define WEFT_CREDIT_WINDOW (64U << 10)
 
-/* Offsets for mmap().  Mapping a ring to send on makes it. */
+/*
+ * Offsets for mmap().  Mapping a ring to send on makes it; until then, the
+ * peer's attempt to map it fails with ENOENT.
+ */
 #define WEFT_MAP_SHARED 0ULL
 #define WEFT_MAP_SHIFT 20
 #define WEFT_MAP_RING(channel, to_send) \

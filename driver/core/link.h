@@ -19,6 +19,7 @@
 #include <linux/uidgid.h>
 
 #include "../mem/mem.h"
+#include "claim.h"
 
 struct weft_chan;
 struct weft_ctx;
@@ -221,7 +222,8 @@ int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 		   const void *payload);
 
 /* An offer has been published in the ring that @chan receives on. */
-void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring);
+void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
+			 struct weft_cursor *cursor);
 
 /* Take over the offered transfer @handle of @chan, if there is one. */
 struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 handle);
@@ -244,7 +246,10 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
 /* Add to a counter of a context, or of the node alone if @ctx is NULL. */
 void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);
 
-/* Zeroed pages that user space may map, charged to the caller's cgroup. */
+/* For clean-up that sleeps.  Drained at unload, after the links' exit(). */
+extern struct workqueue_struct *weft_wq;
+
+/* Zeroed pages that user space may map, charged to the caller; vfree(). */
 void *weft_shared_alloc(size_t size);
 
 #endif /* WEFT_LINK_H */

@@ -24,8 +24,9 @@ extern "C" {
 /* The longest message that is copied at once, and so the longest inject. */
 #define WEFT_INJECT_MAX 8192
 #define WEFT_IOV_MAX 256
-/* Limits of one receive context. */
+/* For each receive context. */
 #define WEFT_PEERS_MAX (1U << 20)
+/* For each completion queue: operations posted and not yet reaped. */
 #define WEFT_OPS_MAX (1U << 18)
 
 struct weft_ep;

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := weft.o
+
+weft-y += $(addprefix driver/core/, channel.o claim.o context.o counters.o \
+	endpoint.o event.o inbox.o ioctl.o lookahead.o main.o mmap.o submit.o \
+	work.o xfer.o)
+weft-y += $(addprefix driver/mem/, buffer.o cache.o window.o)
+weft-y += $(addprefix driver/local/, copy.o link.o)
+weft-y += $(addprefix driver/rdma/, link.o)
+
+# Distributions backport, so driver/compat.h asks the headers, not the version.
+# $(call probe,MACRO,HEADER,PATTERN) defines MACRO if the header matches.
+probe = $(shell grep -qsPzo '$(3)' $(srctree)/include/$(2) && echo -D$(1))
+
+ccflags-y += $(call probe,WEFT_HAVE_VM_FLAGS_SET,linux/mm.h,void vm_flags_set)
+ccflags-y += $(call probe,WEFT_HAVE_GUP_VMAS,linux/mm.h,long pin_user_pages_remote[^;]*vmas)

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Channels.  One is found by its peer until it fails, and by its number until
+ * the library, having seen it fail, frees that.  The number holds a reference.
+ */
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "core.h"
+
+/* Caches of their own, since kmalloc()'s rounding would add a third. */
+static struct kmem_cache *caches[WEFT_NR_LINKS];
+
+#define to_chan(n) rb_entry(n, struct weft_chan, node)
+
+int weft_chan_caches_create(void)
+{
+	static const char *const names[WEFT_NR_LINKS] = {
+		[WEFT_LINK_LOCAL] = "weft_local_chan",
+		[WEFT_LINK_RDMA] = "weft_rdma_chan",
+	};
+	int i;
+
+	for (i = 0; i < WEFT_NR_LINKS; i++) {
+		caches[i] = kmem_cache_create(names[i],
+					      weft_links[i]->chan_size, 0,
+					      SLAB_ACCOUNT, NULL);
+		if (!caches[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void weft_chan_caches_destroy(void)
+{
+	int i;
+
+	for (i = 0; i < WEFT_NR_LINKS; i++)
+		kmem_cache_destroy(caches[i]);
+}
+
+void weft_chan_put(struct weft_chan *chan)
+{
+	struct weft_ep *ep = chan->ep;
+
+	if (!refcount_dec_and_test(&chan->ref))
+		return;
+	if (weft_link_of(chan)->release)
+		weft_link_of(chan)->release(chan);
+	kmem_cache_free(caches[chan->link], chan);
+	weft_ep_put(ep);
+}
+
+static int compare_peer(const void *key, const struct rb_node *node)
+{
+	u64 id = *(const u64 *)key;
+
+	return id < to_chan(node)->peer_id ? -1 : id > to_chan(node)->peer_id;
+}
+
+static int compare_chans(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_peer(&to_chan(a)->peer_id, b);
+}
+
+struct weft_chan *weft_chan_find(struct weft_ep *ep, u64 peer_id)
+{
+	struct weft_chan *chan = NULL;
+	struct rb_node *node;
+
+	spin_lock(&ep->ctx->lock);
+	node = rb_find(&peer_id, &ep->chans, compare_peer);
+	if (node)
+		chan = weft_chan_get(to_chan(node));
+	spin_unlock(&ep->ctx->lock);
+	return chan;
+}
+
+struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id)
+{
+	struct weft_chan *chan;
+
+	spin_lock(&ctx->lock);
+	chan = xa_load(&ctx->chans, id);
+	if (chan)
+		weft_chan_get(chan);
+	spin_unlock(&ctx->lock);
+	return chan;
+}
+
+/* A channel with its number reserved, which nobody can find yet. */
+static struct weft_chan *alloc_chan(struct weft_ctx *ctx,
+				    enum weft_link_type link)
+{
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	struct weft_chan *chan = kmem_cache_zalloc(caches[link], GFP_KERNEL);
+	int err = -ENOMEM;
+
+	if (chan)
+		err = xa_alloc(&ctx->chans, &chan->id, NULL,
+			       XA_LIMIT(0, WEFT_MAX_CHANNELS - 1), GFP_KERNEL);
+	set_active_memcg(old);
+	if (!err)
+		return chan;
+	if (chan)
+		kmem_cache_free(caches[link], chan);
+	return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
+}
+
+static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
+				enum weft_link_type link)
+{
+	struct weft_chan *chan, *new;
+	struct weft_ctx *ctx = ep->ctx;
+	struct rb_node *rival;
+
+	new = alloc_chan(ctx, link);
+	if (IS_ERR(new))
+		return new;
+	new->ep = ep;
+	new->peer_id = peer_id;
+	new->link = link;
+	new->tx_credit = WEFT_CREDIT_WINDOW;
+	refcount_set(&new->ref, 1);
+
+	spin_lock(&ctx->lock);
+	if (ep->closed || ctx->dead) {
+		chan = ERR_PTR(-ECONNRESET);
+	} else {
+		rival = rb_find_add(&new->node, &ep->chans, compare_chans);
+		chan = weft_chan_get(rival ? to_chan(rival) : new);
+	}
+	if (chan == new) {
+		refcount_inc(&ep->ref);
+		xa_store(&ctx->chans, new->id, new, GFP_NOWAIT);
+	}
+	spin_unlock(&ctx->lock);
+
+	if (chan != new) {
+		xa_release(&ctx->chans, new->id);
+		kmem_cache_free(caches[link], new);
+	}
+	return chan;
+}
+
+struct weft_chan *weft_chan_open(struct weft_ep *ep, u64 peer_id,
+				 enum weft_link_type link)
+{
+	struct weft_chan *chan;
+
+	/* On the board, source 0 stands for any. */
+	if (!peer_id)
+		return ERR_PTR(-EINVAL);
+	chan = weft_chan_find(ep, peer_id) ?: create(ep, peer_id, link);
+	if (IS_ERR(chan) || chan->link == link)
+		return chan;
+	weft_chan_put(chan);
+	return ERR_PTR(-EINVAL);
+}
+
+int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg)
+{
+	const struct weft_address *addr = &arg->address;
+	bool local = le64_to_cpu(addr->node) == weft_node_id;
+	struct weft_chan *chan;
+	struct weft_ep *ep;
+
+	if (addr->version != WEFT_ADDRESS_VERSION)
+		return -EINVAL;
+	ep = weft_ep_find_own(ctx, arg->endpoint);
+	if (!ep)
+		return -ENOENT;
+	arg->link = local ? WEFT_LINK_LOCAL : WEFT_LINK_RDMA;
+	chan = weft_links[arg->link]->connect(ep, addr);
+	weft_ep_put(ep);
+	if (IS_ERR(chan))
+		return PTR_ERR(chan);
+	WRITE_ONCE(chan->may_send, true);
+	arg->channel = chan->id;
+	weft_chan_put(chan);
+	return 0;
+}
+
+void weft_chan_fail(struct weft_chan *chan, int error)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+
+	spin_lock(&ctx->lock);
+	if (chan->error) {
+		spin_unlock(&ctx->lock);
+		return;
+	}
+	WRITE_ONCE(chan->error, error);
+	rb_erase(&chan->node, &chan->ep->chans);
+	/* Otherwise the inbox reports it, after the last record. */
+	if (!chan->rx_queued)
+		weft_event_notice(chan, WEFT_NOTICE_GONE);
+	spin_unlock(&ctx->lock);
+
+	weft_xfer_fail_offers(chan);
+	weft_link_of(chan)->shut(chan);
+}
+
+void weft_chan_ready(struct weft_chan *chan)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+
+	spin_lock(&ctx->lock);
+	if (!chan->error)
+		weft_event_notice(chan, WEFT_NOTICE_READY);
+	spin_unlock(&ctx->lock);
+}
+
+int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	int err = 0;
+
+	spin_lock(&ctx->lock);
+	if (bytes > WEFT_CREDIT_WINDOW - chan->tx_credit) {
+		err = -EBADMSG;
+	} else if (!chan->error) {
+		chan->tx_credit += bytes;
+		chan->tx_granted += bytes;
+		chan->headers_only = headers_only;
+		weft_event_notice(chan, WEFT_NOTICE_CREDIT);
+	}
+	spin_unlock(&ctx->lock);
+	return err;
+}
+
+static bool spend_credit(struct weft_chan *chan, int bytes)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	bool enough;
+
+	spin_lock(&ctx->lock);
+	enough = bytes <= (int)chan->tx_credit;
+	if (enough)
+		chan->tx_credit = min(chan->tx_credit - bytes,
+				      WEFT_CREDIT_WINDOW);
+	spin_unlock(&ctx->lock);
+	return enough;
+}
+
+/* Returns -ENOMEM to have it tried again.  Other errors end the channel. */
+int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
+		   const void *payload)
+{
+	int size = WEFT_RECORD_SIZE(rec->len);
+	int err = -EBADMSG;
+
+	if (weft_chan_error(chan))
+		return 0;
+	if (spend_credit(chan, size))
+		err = weft_link_of(chan)->send(chan, rec, payload);
+	if (err == -ENOMEM) {
+		spend_credit(chan, -size);
+		return err;
+	}
+	if (err)
+		weft_chan_fail(chan, err);
+	return 0;
+}
+
+int weft_chan_free_id(struct weft_chan *chan)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	int err = -EINVAL;
+
+	spin_lock(&ctx->lock);
+	if (chan->error && !chan->rx_queued && !chan->notices &&
+	    xa_cmpxchg(&ctx->chans, chan->id, chan, NULL, 0) == chan)
+		err = 0;
+	spin_unlock(&ctx->lock);
+	if (!err)
+		weft_chan_put(chan);
+	return err;
+}
+
+void weft_chan_free_ids(struct weft_ctx *ctx)
+{
+	struct weft_chan *chan;
+	unsigned long id;
+
+	xa_for_each(&ctx->chans, id, chan) {
+		spin_lock(&ctx->lock);
+		chan = xa_erase(&ctx->chans, id);
+		spin_unlock(&ctx->lock);
+		if (chan)
+			weft_chan_put(chan);
+		cond_resched();
+	}
+}

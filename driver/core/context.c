@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A context's life.  It is shut down when its file closes or its address space
+ * ends, whichever comes first, and freed when the links have let go of it.
+ */
+#include <linux/cred.h>
+#include <linux/kthread.h>
+#include <linux/memcontrol.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <linux/wait_bit.h>
+
+#include "core.h"
+
+unsigned int weft_max_endpoints = 1024;
+module_param_named(max_endpoints, weft_max_endpoints, uint, 0644);
+MODULE_PARM_DESC(max_endpoints, "Endpoints that one user may have open");
+
+DEFINE_MUTEX(weft_contexts_lock);
+LIST_HEAD(weft_contexts);
+
+/* A context with no endpoint costs as much as one with one. */
+bool weft_user_is_full(kuid_t uid)
+{
+	unsigned int count = 0;
+	struct weft_ctx *ctx;
+
+	lockdep_assert_held(&weft_contexts_lock);
+	list_for_each_entry(ctx, &weft_contexts, node)
+		if (uid_eq(ctx->uid, uid) && !READ_ONCE(ctx->dead))
+			count += max(ctx->nr_eps, 1U);
+	return count >= READ_ONCE(weft_max_endpoints);
+}
+
+void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)
+{
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	void *p = kzalloc(size, GFP_KERNEL_ACCOUNT);
+
+	set_active_memcg(old);
+	return p;
+}
+
+void weft_ctx_shut(struct weft_ctx *ctx)
+{
+	spin_lock(&ctx->lock);
+	WRITE_ONCE(ctx->dead, true);
+	weft_events_flush(ctx);
+	spin_unlock(&ctx->lock);
+
+	weft_ep_close_all(ctx);
+	weft_inbox_flush(ctx);
+	weft_chan_free_ids(ctx);
+	weft_mem_drop_idle(ctx->mem);
+}
+
+static void exit_work(struct work_struct *work)
+{
+	weft_ctx_shut(container_of(work, struct weft_ctx, exit_work));
+}
+
+/* Whoever drops the last use of the address space may hold a link's locks. */
+static void address_space_ended(struct mmu_notifier *watch,
+				struct mm_struct *mm)
+{
+	struct weft_ctx *ctx = container_of(watch, struct weft_ctx, exit_watch);
+
+	if (!READ_ONCE(ctx->dead))
+		queue_work(weft_wq, &ctx->exit_work);
+}
+
+static const struct mmu_notifier_ops exit_watch_ops = {
+	.release = address_space_ended,
+};
+
+static void destroy(struct weft_ctx *ctx)
+{
+	if (ctx->exit_watch.mm)
+		mmu_notifier_unregister(&ctx->exit_watch, ctx->exit_watch.mm);
+	cancel_work_sync(&ctx->exit_work);
+	if (ctx->mem)
+		weft_mem_put(ctx->mem);
+	xa_destroy(&ctx->chans);
+	xa_destroy(&ctx->offers);
+	mem_cgroup_put(ctx->memcg);
+
+	mutex_lock(&weft_contexts_lock);
+	if (ctx->shared)
+		weft_counters_retire(ctx);
+	list_del(&ctx->node);
+	mutex_unlock(&weft_contexts_lock);
+	vfree(ctx->shared);
+	kfree(ctx);
+
+	/* Orders the change to the list before the look at the waiters. */
+	smp_mb();
+	wake_up_var(&weft_contexts);
+}
+
+static void free_work(struct work_struct *work)
+{
+	struct weft_ctx *ctx = container_of(work, struct weft_ctx, free_work);
+
+	kthread_stop(ctx->worker.task);
+	weft_mem_drop_idle(ctx->mem);
+	destroy(ctx);
+}
+
+void weft_ctx_put(struct weft_ctx *ctx)
+{
+	if (refcount_dec_and_test(&ctx->ref))
+		queue_work(weft_wq, &ctx->free_work);
+}
+
+void weft_contexts_wait(void)
+{
+	wait_var_event(&weft_contexts, list_empty(&weft_contexts));
+}
+
+static int populate(struct weft_ctx *ctx)
+{
+	struct weft_shared *shared;
+	struct weft_mem *mem;
+	int err;
+
+	shared = weft_shared_alloc(sizeof(*shared));
+	if (!shared)
+		return -ENOMEM;
+	shared->board.token = WEFT_TOKEN_LIBRARY;
+	ctx->claimer.board = &shared->board;
+	/* Pairs with the acquire in weft_counters_read(). */
+	smp_store_release(&ctx->shared, shared);
+
+	mem = weft_mem_get();
+	if (IS_ERR(mem))
+		return PTR_ERR(mem);
+	ctx->mem = mem;
+
+	ctx->exit_watch.ops = &exit_watch_ops;
+	err = mmu_notifier_register(&ctx->exit_watch, current->mm);
+	return err ?: weft_worker_start(ctx);
+}
+
+struct weft_ctx *weft_ctx_create(void)
+{
+	struct weft_ctx *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
+	int err = 0;
+
+	if (!ctx)
+		return ERR_PTR(-ENOMEM);
+	refcount_set(&ctx->ref, 1);
+	ctx->uid = current_euid();
+	ctx->memcg = get_mem_cgroup_from_mm(current->mm);
+	mutex_init(&ctx->submit_lock);
+	spin_lock_init(&ctx->lock);
+	xa_init_flags(&ctx->chans, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->offers, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&ctx->node);
+	INIT_LIST_HEAD(&ctx->done);
+	INIT_LIST_HEAD(&ctx->inbox_queue);
+	ctx->notices_end = &ctx->notices;
+	ctx->claimer.epoch = 1;
+	init_waitqueue_head(&ctx->wait);
+	INIT_WORK(&ctx->exit_work, exit_work);
+	INIT_WORK(&ctx->free_work, free_work);
+
+	mutex_lock(&weft_contexts_lock);
+	if (weft_user_is_full(ctx->uid))
+		err = -ENOSPC;
+	else
+		list_add_tail(&ctx->node, &weft_contexts);
+	mutex_unlock(&weft_contexts_lock);
+
+	err = err ?: populate(ctx);
+	if (!err)
+		return ctx;
+	WRITE_ONCE(ctx->dead, true);
+	destroy(ctx);
+	return ERR_PTR(err);
+}
+
+/* The file's context, if the caller may use it. */
+struct weft_ctx *weft_ctx_of(struct file *file)
+{
+	/* Pairs with the exchange that ends WEFT_IOC_SETUP. */
+	struct weft_ctx *ctx = smp_load_acquire(&file->private_data);
+
+	if (!ctx)
+		return ERR_PTR(-EBADFD);
+	return weft_mem_is_current(ctx->mem) ? ctx : ERR_PTR(-EPERM);
+}

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of the core share. */
+#ifndef WEFT_CORE_H
+#define WEFT_CORE_H
+
+#include <linux/fs.h>
+#include <linux/mmu_notifier.h>
+#include <linux/mutex.h>
+#include <linux/poll.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "link.h"
+
+#define WEFT_NR_KERNEL_COUNTERS (WEFT_NR_COUNTERS - WEFT_NR_USER_COUNTERS)
+
+/**
+ * struct weft_worker - runs a context's work
+ * @task: the thread, in the cgroup of the context's creator
+ * @lock: guards @queue; nests inside every other lock
+ * @queue: of struct weft_work
+ * @wait: where @task sleeps
+ * @turn: held while a work runs
+ * @helpers: threads of the program that hold @turn or want it
+ * @helped_at: when the last of them left, in nanoseconds
+ */
+struct weft_worker {
+	struct task_struct *task;
+	spinlock_t lock; /* see above */
+	struct list_head queue;
+	wait_queue_head_t wait;
+	struct mutex turn; /* see above */
+	atomic_t helpers;
+	u64 helped_at;
+};
+
+/**
+ * struct weft_ctx - an open file that has been set up
+ * @ref: the file's, and one for each endpoint
+ * @node: in weft_contexts, until it is freed
+ * @uid: its creator's
+ * @memcg: to charge for what others allocate on its behalf
+ * @mem: its address space's pins
+ * @exit_watch: tells when that address space ends
+ * @shared: the mapped area; trust nothing in it
+ * @nr_eps: open endpoints, under weft_contexts_lock
+ * @nr_xfers: transfers that exist
+ * @submit_lock: one reader of the submission ring; guards @sq_tail
+ * @sq_tail: the true one
+ * @lock: guards the fields from here to @inbox_cursor, and all its channels
+ * @dead: the file is closed or the process gone; no event is kept
+ * @chans: channels by number, until the library frees the number
+ * @offers: untaken offers by id
+ * @done: finished transfers that wait for room in the event ring
+ * @notices: channels that wait for it, each held
+ * @notices_end: where the next is linked
+ * @event_head: the true one
+ * @inbox_head: where the next record goes
+ * @inbox_queue: records that wait for room in the inbox
+ * @claimer: look-ahead's state
+ * @inbox_cursor: its place in the inbox
+ * @wait: for poll()
+ * @worker: see there
+ * @exit_work: shuts it down once the address space has ended
+ * @free_work: frees it
+ * @counters: the kernel's
+ */
+struct weft_ctx {
+	refcount_t ref;
+	struct list_head node;
+	kuid_t uid;
+	struct mem_cgroup *memcg;
+	struct weft_mem *mem;
+	struct mmu_notifier exit_watch;
+	struct weft_shared *shared;
+	unsigned int nr_eps;
+	atomic_t nr_xfers;
+
+	struct mutex submit_lock; /* see above */
+	u32 sq_tail;
+
+	spinlock_t lock; /* see above */
+	bool dead;
+	struct xarray chans;
+	struct xarray offers;
+	struct list_head done;
+	struct weft_chan *notices;
+	struct weft_chan **notices_end;
+	u32 event_head;
+	u32 inbox_head;
+	struct list_head inbox_queue;
+	struct weft_claimer claimer;
+	struct weft_cursor inbox_cursor;
+
+	wait_queue_head_t wait;
+	struct weft_worker worker;
+	struct work_struct exit_work;
+	struct work_struct free_work;
+	atomic64_t counters[WEFT_NR_KERNEL_COUNTERS];
+};
+
+/* In a channel's notices, reported in this order. */
+#define WEFT_NOTICE_CREDIT BIT(0)
+#define WEFT_NOTICE_READY BIT(1)
+#define WEFT_NOTICE_GONE BIT(2)
+
+extern const struct weft_link *const weft_links[WEFT_NR_LINKS];
+
+static inline const struct weft_link *weft_link_of(const struct weft_chan *chan)
+{
+	return weft_links[chan->link];
+}
+
+/* context.c */
+extern struct mutex weft_contexts_lock;
+extern struct list_head weft_contexts;
+extern unsigned int weft_max_endpoints;
+
+struct weft_ctx *weft_ctx_create(void);
+struct weft_ctx *weft_ctx_of(struct file *file);
+void weft_ctx_shut(struct weft_ctx *ctx);
+void weft_ctx_put(struct weft_ctx *ctx);
+bool weft_user_is_full(kuid_t uid);
+void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size);
+void weft_contexts_wait(void);
+
+/* endpoint.c */
+int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr);
+struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
+void weft_ep_close(struct weft_ep *ep);
+void weft_ep_close_all(struct weft_ctx *ctx);
+
+/* channel.c */
+int weft_chan_caches_create(void);
+void weft_chan_caches_destroy(void);
+int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg);
+struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id);
+int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
+		   const void *payload);
+int weft_chan_free_id(struct weft_chan *chan);
+void weft_chan_free_ids(struct weft_ctx *ctx);
+
+/* event.c; all but the last need the context's lock */
+void weft_event_notice(struct weft_chan *chan, u8 notice);
+void weft_events_flush(struct weft_ctx *ctx);
+__poll_t weft_poll(struct file *file, poll_table *wait);
+
+/* inbox.c */
+void weft_inbox_flush(struct weft_ctx *ctx);
+int weft_inbox_throttle(struct weft_chan *chan, u32 throttle);
+
+/* lookahead.c */
+void weft_lookahead_inbox(struct weft_ctx *ctx);
+
+/* xfer.c */
+struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx);
+void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer);
+int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe);
+int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe);
+void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
+void weft_xfer_fail_offers(struct weft_chan *chan);
+
+/* submit.c */
+int weft_submit(struct weft_ctx *ctx);
+
+/* work.c */
+int weft_worker_start(struct weft_ctx *ctx);
+void weft_worker_help(struct weft_ctx *ctx);
+
+/* counters.c */
+void weft_counters_read(struct weft_ctx *ctx, struct weft_counters *out);
+void weft_counters_retire(struct weft_ctx *ctx);
+
+/* ioctl.c, mmap.c */
+long weft_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
+int weft_mmap(struct file *file, struct vm_area_struct *vma);
+
+#endif /* WEFT_CORE_H */

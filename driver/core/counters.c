@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counters.  The node's are the sum over contexts, past and present. */
+#include "core.h"
+
+/* What belongs to no context, or to one that has been freed. */
+static atomic64_t node_counters[WEFT_NR_COUNTERS];
+
+void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n)
+{
+	atomic64_add(n, ctx ? &ctx->counters[id - WEFT_NR_USER_COUNTERS] :
+			      &node_counters[id]);
+}
+
+static u64 read_one(struct weft_ctx *ctx, int id)
+{
+	/* Pairs with the release in populate(); a new context has none yet. */
+	struct weft_shared *shared = smp_load_acquire(&ctx->shared);
+
+	if (id >= WEFT_NR_USER_COUNTERS)
+		return atomic64_read(
+			&ctx->counters[id - WEFT_NR_USER_COUNTERS]);
+	/* This one is a level, and falls to nothing with its process. */
+	if (!shared || (id == WEFT_C_UNEXPECTED_BYTES && READ_ONCE(ctx->dead)))
+		return 0;
+	return READ_ONCE(shared->counters[id]);
+}
+
+void weft_counters_retire(struct weft_ctx *ctx)
+{
+	int id;
+
+	for (id = 0; id < WEFT_NR_COUNTERS; id++)
+		atomic64_add(read_one(ctx, id), &node_counters[id]);
+}
+
+static void add_context(struct weft_ctx *ctx, struct weft_counters *out)
+{
+	int id;
+
+	for (id = 0; id < WEFT_NR_COUNTERS; id++)
+		out->value[id] += read_one(ctx, id);
+}
+
+/* Adds to @out, which starts zeroed. */
+void weft_counters_read(struct weft_ctx *ctx, struct weft_counters *out)
+{
+	int id;
+
+	weft_mem_counters(ctx ? ctx->mem : NULL, out->value);
+	if (ctx) {
+		add_context(ctx, out);
+		return;
+	}
+	mutex_lock(&weft_contexts_lock);
+	for (id = 0; id < WEFT_NR_COUNTERS; id++)
+		out->value[id] += atomic64_read(&node_counters[id]);
+	list_for_each_entry(ctx, &weft_contexts, node)
+		add_context(ctx, out);
+	mutex_unlock(&weft_contexts_lock);
+}

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Endpoints, and the node's table of them. */
+#include <crypto/algapi.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "core.h"
+
+/* Changing the table takes weft_contexts_lock as well.  It holds its entries. */
+static DEFINE_RWLOCK(table_lock);
+static struct rb_root table = RB_ROOT;
+
+#define to_ep(n) rb_entry(n, struct weft_ep, node)
+
+static int compare_id(const void *key, const struct rb_node *node)
+{
+	u64 id = *(const u64 *)key;
+
+	return id < to_ep(node)->id ? -1 : id > to_ep(node)->id;
+}
+
+static int compare_eps(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_id(&to_ep(a)->id, b);
+}
+
+struct weft_ep *weft_ep_find(u64 id)
+{
+	struct rb_node *node;
+
+	read_lock(&table_lock);
+	node = rb_find(&id, &table, compare_id);
+	if (node)
+		refcount_inc(&to_ep(node)->ref);
+	read_unlock(&table_lock);
+	return node ? to_ep(node) : NULL;
+}
+
+struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id)
+{
+	struct weft_ep *ep = weft_ep_find(id);
+
+	if (!ep || ep->ctx == ctx)
+		return ep;
+	weft_ep_put(ep);
+	return NULL;
+}
+
+void weft_ep_put(struct weft_ep *ep)
+{
+	if (!refcount_dec_and_test(&ep->ref))
+		return;
+	weft_ctx_put(ep->ctx);
+	kfree_sensitive(ep);
+}
+
+kuid_t weft_ep_uid(const struct weft_ep *ep)
+{
+	return ep->ctx->uid;
+}
+
+bool weft_ep_admits(const struct weft_ep *ep, const u8 *secret, kuid_t uid)
+{
+	return !crypto_memneq(ep->secret, secret, WEFT_SECRET_SIZE) &&
+	       (ep->any_user || uid_eq(ep->ctx->uid, uid));
+}
+
+static void describe(const struct weft_ep *ep, struct weft_address *addr)
+{
+	int i;
+
+	*addr = (struct weft_address){
+		.version = WEFT_ADDRESS_VERSION,
+		.node = cpu_to_le64(weft_node_id),
+		.id = cpu_to_le64(ep->id),
+	};
+	memcpy(addr->secret, ep->secret, WEFT_SECRET_SIZE);
+	for (i = 0; i < WEFT_NR_LINKS; i++)
+		if (weft_links[i]->describe)
+			weft_links[i]->describe(addr);
+}
+
+int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
+{
+	struct weft_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
+
+	if (!ep)
+		return -ENOMEM;
+	ep->ctx = ctx;
+	ep->any_user = flags & WEFT_ENDPOINT_ANY_USER;
+	get_random_bytes(ep->secret, WEFT_SECRET_SIZE);
+	/* The table's, and ours. */
+	refcount_set(&ep->ref, 2);
+
+	mutex_lock(&weft_contexts_lock);
+	if (ctx->nr_eps && weft_user_is_full(ctx->uid)) {
+		mutex_unlock(&weft_contexts_lock);
+		kfree_sensitive(ep);
+		return -ENOSPC;
+	}
+	ctx->nr_eps++;
+	refcount_inc(&ctx->ref);
+	write_lock(&table_lock);
+	do
+		ep->id = get_random_u64();
+	while (!ep->id || rb_find_add(&ep->node, &table, compare_eps));
+	write_unlock(&table_lock);
+	mutex_unlock(&weft_contexts_lock);
+
+	describe(ep, addr);
+	weft_ep_put(ep);
+	return 0;
+}
+
+static struct weft_chan *get_any_chan(struct weft_ep *ep)
+{
+	struct weft_chan *chan;
+
+	spin_lock(&ep->ctx->lock);
+	ep->closed = true;
+	chan = rb_entry_safe(ep->chans.rb_node, struct weft_chan, node);
+	if (chan)
+		weft_chan_get(chan);
+	spin_unlock(&ep->ctx->lock);
+	return chan;
+}
+
+/* The caller holds a reference of its own. */
+void weft_ep_close(struct weft_ep *ep)
+{
+	struct weft_chan *chan;
+
+	mutex_lock(&weft_contexts_lock);
+	if (!RB_EMPTY_NODE(&ep->node)) {
+		write_lock(&table_lock);
+		rb_erase(&ep->node, &table);
+		write_unlock(&table_lock);
+		RB_CLEAR_NODE(&ep->node);
+		ep->ctx->nr_eps--;
+		weft_ep_put(ep);
+	}
+	mutex_unlock(&weft_contexts_lock);
+
+	while ((chan = get_any_chan(ep))) {
+		weft_chan_fail(chan, -ECANCELED);
+		weft_chan_put(chan);
+		cond_resched();
+	}
+}
+
+static struct weft_ep *get_any_ep(struct weft_ctx *ctx)
+{
+	struct weft_ep *ep = NULL;
+	struct rb_node *node;
+
+	mutex_lock(&weft_contexts_lock);
+	for (node = rb_first(&table); node && !ep; node = rb_next(node))
+		if (to_ep(node)->ctx == ctx)
+			ep = to_ep(node);
+	if (ep)
+		refcount_inc(&ep->ref);
+	mutex_unlock(&weft_contexts_lock);
+	return ep;
+}
+
+void weft_ep_close_all(struct weft_ctx *ctx)
+{
+	struct weft_ep *ep;
+
+	while ((ep = get_any_ep(ctx))) {
+		weft_ep_close(ep);
+		weft_ep_put(ep);
+	}
+}

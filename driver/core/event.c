@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The event ring.  An event that finds no room waits in the transfer or
+ * channel that it is about, so reporting allocates nothing and loses nothing.
+ */
+#include "core.h"
+
+static bool post(struct weft_ctx *ctx, u32 type, u32 id, int status, u32 value)
+{
+	struct weft_shared *shared = ctx->shared;
+	u32 head = ctx->event_head;
+
+	if (ctx->dead)
+		return true;
+	/* Pairs with the library's release, after it has read the entry. */
+	if (head - smp_load_acquire(&shared->event_tail) >= WEFT_NR_EVENTS)
+		return false;
+	shared->events[head % WEFT_NR_EVENTS] = (struct weft_event){
+		.type = type, .id = id, .status = status, .value = value
+	};
+	WRITE_ONCE(ctx->event_head, head + 1);
+	/* Publishes the entry. */
+	smp_store_release(&shared->event_head, head + 1);
+	return true;
+}
+
+static bool post_notices(struct weft_ctx *ctx, struct weft_chan *chan)
+{
+	if (chan->notices & WEFT_NOTICE_CREDIT) {
+		if (!post(ctx, WEFT_EVENT_CREDIT, chan->id, chan->headers_only,
+			  chan->tx_granted))
+			return false;
+		chan->tx_granted = 0;
+		chan->notices &= ~WEFT_NOTICE_CREDIT;
+	}
+	if (chan->notices & WEFT_NOTICE_READY) {
+		if (!post(ctx, WEFT_EVENT_READY, chan->id, 0, 0))
+			return false;
+		chan->notices &= ~WEFT_NOTICE_READY;
+	}
+	if ((chan->notices & WEFT_NOTICE_GONE) &&
+	    !post(ctx, WEFT_EVENT_GONE, chan->id, chan->error, 0))
+		return false;
+	chan->notices = 0;
+	return true;
+}
+
+/* This drops references, so the caller holds the context by another. */
+void weft_events_flush(struct weft_ctx *ctx)
+{
+	struct weft_xfer *xfer, *next;
+	struct weft_chan *chan;
+
+	lockdep_assert_held(&ctx->lock);
+	list_for_each_entry_safe(xfer, next, &ctx->done, work.node) {
+		if (!post(ctx, WEFT_EVENT_DONE, xfer->id, xfer->status, 0))
+			break;
+		list_del(&xfer->work.node);
+		weft_xfer_free(ctx, xfer);
+	}
+	while ((chan = ctx->notices) && post_notices(ctx, chan)) {
+		ctx->notices = chan->next_notice;
+		if (!ctx->notices)
+			ctx->notices_end = &ctx->notices;
+		weft_chan_put(chan);
+	}
+	WRITE_ONCE(ctx->shared->overflow,
+		   ctx->notices || !list_empty(&ctx->done) ||
+			   !list_empty(&ctx->inbox_queue));
+	if (wq_has_sleeper(&ctx->wait))
+		wake_up_interruptible_poll(&ctx->wait, EPOLLIN);
+}
+
+void weft_event_notice(struct weft_chan *chan, u8 notice)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+
+	if (!chan->notices) {
+		chan->next_notice = NULL;
+		*ctx->notices_end = weft_chan_get(chan);
+		ctx->notices_end = &chan->next_notice;
+	}
+	chan->notices |= notice;
+	weft_events_flush(ctx);
+}
+
+__poll_t weft_poll(struct file *file, poll_table *wait)
+{
+	/* Pairs with the exchange that ends WEFT_IOC_SETUP. */
+	struct weft_ctx *ctx = smp_load_acquire(&file->private_data);
+	struct weft_shared *shared;
+
+	if (!ctx)
+		return EPOLLERR;
+	shared = ctx->shared;
+	poll_wait(file, &ctx->wait, wait);
+	/* Pairs with wq_has_sleeper() in weft_events_flush(). */
+	smp_mb();
+	if (READ_ONCE(ctx->event_head) != READ_ONCE(shared->event_tail) ||
+	    READ_ONCE(ctx->inbox_head) != READ_ONCE(shared->inbox_tail) ||
+	    READ_ONCE(shared->overflow))
+		return EPOLLIN | EPOLLRDNORM;
+	return 0;
+}

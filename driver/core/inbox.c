@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The inbox: the ring that all remote senders to a context share.
+ *
+ * A record that finds it full is queued here, so the link can repost its
+ * buffer at once.  A sender gets its credit back only for records that have
+ * reached the ring, which bounds the queue and pushes back on that sender alone.
+ */
+#include <linux/slab.h>
+
+#include "core.h"
+
+struct queued_record {
+	struct list_head node;
+	struct weft_chan *chan;
+	struct weft_record rec;
+	u8 payload[];
+};
+
+static struct weft_record *record_at(struct weft_ctx *ctx, u32 pos)
+{
+	return (void *)ctx->shared->inbox + pos % WEFT_INBOX_SIZE;
+}
+
+static void publish(struct weft_ctx *ctx, u32 size)
+{
+	u32 pos = ctx->inbox_head, end = pos + size;
+	struct weft_record *next = record_at(ctx, end);
+
+	if (READ_ONCE(next->stamp) == WEFT_STAMP(end))
+		WRITE_ONCE(next->stamp, end);
+	/* Publishes the record. */
+	smp_store_release(&record_at(ctx, pos)->stamp, WEFT_STAMP(pos));
+	WRITE_ONCE(ctx->inbox_head, end);
+}
+
+static bool write_record(struct weft_chan *chan, const struct weft_record *rec,
+			 const void *payload)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	u32 to_end = WEFT_INBOX_SIZE - ctx->inbox_head % WEFT_INBOX_SIZE;
+	u32 size = WEFT_RECORD_SIZE(rec->len);
+	u32 skip = size > to_end ? to_end : 0;
+	struct weft_record *slot;
+	u32 used;
+
+	/* Pairs with the library's release, after it has read the records. */
+	used = ctx->inbox_head - smp_load_acquire(&ctx->shared->inbox_tail);
+	if (used > WEFT_INBOX_SIZE - size - skip)
+		return false;
+	if (skip) {
+		record_at(ctx, ctx->inbox_head)->type = WEFT_RECORD_WRAP;
+		publish(ctx, skip);
+	}
+	slot = record_at(ctx, ctx->inbox_head);
+	slot->type = rec->type;
+	slot->flags = rec->flags;
+	slot->len = rec->len;
+	slot->tag = rec->tag;
+	slot->data = rec->data;
+	slot->channel = chan->id;
+	memcpy((void *)slot + sizeof(*slot), payload, rec->len);
+	publish(ctx, size);
+	chan->rx_owed += size;
+	return true;
+}
+
+/* Drops the context's lock, and returns credit if @least bytes are owed. */
+static void unlock_and_credit(struct weft_chan *chan, u32 least)
+{
+	bool headers_only = chan->throttle == WEFT_THROTTLE_HEADERS;
+	bool due = chan->throttle != WEFT_THROTTLE_HOLD && !chan->error &&
+		   chan->rx_owed >= least;
+	u32 bytes = chan->rx_owed;
+
+	if (due)
+		chan->rx_owed = 0;
+	spin_unlock(&chan->ep->ctx->lock);
+	if (due)
+		weft_link_of(chan)->credit(chan, bytes, headers_only);
+}
+
+/* Takes the oldest queued record, if the ring has room or nobody reads it. */
+static struct queued_record *dequeue(struct weft_ctx *ctx)
+{
+	struct queued_record *q;
+
+	q = list_first_entry_or_null(&ctx->inbox_queue, struct queued_record,
+				     node);
+	if (!q || (!ctx->dead && !write_record(q->chan, &q->rec, q->payload)))
+		return NULL;
+	list_del(&q->node);
+	q->chan->rx_queued -= WEFT_RECORD_SIZE(q->rec.len);
+	if (q->chan->error && !q->chan->rx_queued)
+		weft_event_notice(q->chan, WEFT_NOTICE_GONE);
+	return q;
+}
+
+void weft_inbox_flush(struct weft_ctx *ctx)
+{
+	struct queued_record *q;
+	bool offers = false;
+
+	spin_lock(&ctx->lock);
+	while ((q = dequeue(ctx))) {
+		unlock_and_credit(q->chan, WEFT_CREDIT_WINDOW / 2);
+		offers |= q->rec.type == WEFT_RECORD_OFFER;
+		weft_chan_put(q->chan);
+		kfree(q);
+		cond_resched();
+		spin_lock(&ctx->lock);
+	}
+	weft_events_flush(ctx);
+	spin_unlock(&ctx->lock);
+	if (offers)
+		weft_lookahead_inbox(ctx);
+}
+
+static int enqueue(struct weft_chan *chan, const struct weft_record *rec,
+		   const void *payload)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct queued_record *q;
+
+	q = weft_ctx_zalloc(ctx, struct_size(q, payload, rec->len));
+	if (!q)
+		return -ENOMEM;
+	q->rec = *rec;
+	memcpy(q->payload, payload, rec->len);
+
+	spin_lock(&ctx->lock);
+	if (!chan->error) {
+		q->chan = weft_chan_get(chan);
+		chan->rx_queued += WEFT_RECORD_SIZE(rec->len);
+		list_add_tail(&q->node, &ctx->inbox_queue);
+		q = NULL;
+	}
+	spin_unlock(&ctx->lock);
+	kfree(q);
+	weft_inbox_flush(ctx);
+	return 0;
+}
+
+static bool is_valid(const struct weft_record *rec)
+{
+	if (rec->flags & ~WEFT_RECORD_FLAGS ||
+	    (rec->flags & WEFT_SPACE_MASK) > WEFT_SPACE_PRIVATE)
+		return false;
+	if (rec->type == WEFT_RECORD_OFFER)
+		return rec->len == sizeof(struct weft_offer);
+	return rec->type == WEFT_RECORD_EAGER && rec->len <= WEFT_EAGER_MAX;
+}
+
+int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
+		   const void *payload)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	u32 size = WEFT_RECORD_SIZE(rec->len);
+	bool over;
+
+	if (!is_valid(rec))
+		return -EBADMSG;
+
+	spin_lock(&ctx->lock);
+	over = chan->rx_queued + chan->rx_owed + size > WEFT_CREDIT_WINDOW;
+	if (chan->error || over) {
+		spin_unlock(&ctx->lock);
+		return weft_chan_error(chan) ? 0 : -EBADMSG;
+	}
+	if (!list_empty(&ctx->inbox_queue) ||
+	    !write_record(chan, rec, payload)) {
+		spin_unlock(&ctx->lock);
+		return enqueue(chan, rec, payload);
+	}
+	weft_events_flush(ctx);
+	unlock_and_credit(chan, WEFT_CREDIT_WINDOW / 2);
+	if (rec->type == WEFT_RECORD_OFFER)
+		weft_lookahead_inbox(ctx);
+	return 0;
+}
+
+int weft_inbox_throttle(struct weft_chan *chan, u32 throttle)
+{
+	if (throttle > WEFT_THROTTLE_HOLD || !weft_link_of(chan)->credit)
+		return -EINVAL;
+	spin_lock(&chan->ep->ctx->lock);
+	chan->throttle = throttle;
+	/* With nothing owed, no frame: else this call could flood the wire. */
+	unlock_and_credit(chan, 1);
+	return 0;
+}

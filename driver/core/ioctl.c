@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ioctls: one table, and one place that copies their arguments. */
+#include <linux/capability.h>
+#include <linux/nospec.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "core.h"
+
+/* One call.  @ctx is NULL if the file is not set up. */
+struct call {
+	struct file *file;
+	struct weft_ctx *ctx;
+	void *arg;
+};
+
+static int setup(const struct call *call)
+{
+	const struct weft_setup *arg = call->arg;
+	struct weft_ctx *ctx;
+
+	if (arg->abi != WEFT_ABI_VERSION)
+		return -EPROTO;
+	if (arg->flags)
+		return -EINVAL;
+	if (call->ctx)
+		return -EBADFD;
+	ctx = weft_ctx_create();
+	if (IS_ERR(ctx))
+		return PTR_ERR(ctx);
+	if (!cmpxchg(&call->file->private_data, NULL, ctx))
+		return 0;
+	weft_ctx_shut(ctx);
+	weft_ctx_put(ctx);
+	return -EBADFD;
+}
+
+static int endpoint_open(const struct call *call)
+{
+	struct weft_endpoint_open *arg = call->arg;
+
+	if (arg->flags & ~WEFT_ENDPOINT_ANY_USER || arg->reserved)
+		return -EINVAL;
+	return weft_ep_open(call->ctx, arg->flags, &arg->address);
+}
+
+static int endpoint_close(const struct call *call)
+{
+	struct weft_ep *ep = weft_ep_find_own(call->ctx, *(u64 *)call->arg);
+
+	if (!ep)
+		return -ENOENT;
+	weft_ep_close(ep);
+	weft_ep_put(ep);
+	return 0;
+}
+
+static int connect(const struct call *call)
+{
+	return weft_chan_connect(call->ctx, call->arg);
+}
+
+static int channel_info(const struct call *call)
+{
+	struct weft_channel_info *info = call->arg;
+	struct weft_chan *chan = weft_chan_lookup(call->ctx, info->channel);
+
+	if (!chan)
+		return -ENOENT;
+	info->link = chan->link;
+	info->endpoint = chan->ep->id;
+	info->peer = chan->peer_id;
+	weft_chan_put(chan);
+	return 0;
+}
+
+static int counters(const struct call *call)
+{
+	weft_counters_read(call->ctx, call->arg);
+	return 0;
+}
+
+static int node_info(const struct call *call)
+{
+	struct weft_node_info *info = call->arg;
+	struct weft_ctx *ctx;
+
+	info->abi = WEFT_ABI_VERSION;
+	info->node = weft_node_id;
+	info->max_endpoints = READ_ONCE(weft_max_endpoints);
+	mutex_lock(&weft_contexts_lock);
+	list_for_each_entry(ctx, &weft_contexts, node)
+		info->endpoints += ctx->nr_eps;
+	mutex_unlock(&weft_contexts_lock);
+	weft_mem_limits(info);
+	weft_rdma_node_info(info);
+	return 0;
+}
+
+static int rail_info(const struct call *call)
+{
+	struct weft_rail_info *info = call->arg;
+
+	*info = (struct weft_rail_info){ .index = info->index };
+	return weft_rdma_rail_info(info);
+}
+
+static int set_key(const struct call *call)
+{
+	const struct weft_key *arg = call->arg;
+
+	return capable(CAP_NET_ADMIN) ? weft_rdma_set_key(arg->key) : -EPERM;
+}
+
+#define COMMAND(name, fn, ctx) \
+	[_IOC_NR(WEFT_IOC_##name)] = { WEFT_IOC_##name, ctx, fn }
+
+static const struct command {
+	unsigned int cmd;
+	bool needs_ctx;
+	int (*run)(const struct call *call);
+} commands[] = {
+	COMMAND(SETUP, setup, false),
+	COMMAND(ENDPOINT_OPEN, endpoint_open, true),
+	COMMAND(ENDPOINT_CLOSE, endpoint_close, true),
+	COMMAND(CONNECT, connect, true),
+	COMMAND(CHANNEL_INFO, channel_info, true),
+	COMMAND(COUNTERS, counters, false),
+	COMMAND(NODE_INFO, node_info, false),
+	COMMAND(RAIL_INFO, rail_info, false),
+	COMMAND(SET_KEY, set_key, false),
+};
+
+static int enter(struct weft_ctx *ctx, unsigned long flags)
+{
+	int err;
+
+	if (flags & ~WEFT_ENTER_HELP)
+		return -EINVAL;
+	weft_count(ctx, WEFT_C_DOORBELLS, 1);
+	weft_mem_update_limit(ctx->mem);
+	err = weft_submit(ctx);
+	if (READ_ONCE(ctx->shared->overflow))
+		weft_inbox_flush(ctx);
+	if (flags & WEFT_ENTER_HELP)
+		weft_worker_help(ctx);
+	return err;
+}
+
+static int run(const struct command *command, struct call *call,
+	       void __user *uarg)
+{
+	size_t size = _IOC_SIZE(command->cmd);
+	int err = 0;
+
+	call->arg = kzalloc(size, GFP_KERNEL);
+	if (!call->arg)
+		return -ENOMEM;
+	if (command->cmd & IOC_IN && copy_from_user(call->arg, uarg, size))
+		err = -EFAULT;
+	err = err ?: command->run(call);
+	if (!err && command->cmd & IOC_OUT &&
+	    copy_to_user(uarg, call->arg, size))
+		err = -EFAULT;
+	kfree_sensitive(call->arg);
+	return err;
+}
+
+long weft_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct call call = { .file = file, .ctx = weft_ctx_of(file) };
+	const struct command *command;
+	unsigned int nr = _IOC_NR(cmd);
+
+	if (cmd == WEFT_IOC_ENTER)
+		return IS_ERR(call.ctx) ? PTR_ERR(call.ctx) :
+					  enter(call.ctx, arg);
+
+	if (nr >= ARRAY_SIZE(commands))
+		return -ENOTTY;
+	command = &commands[array_index_nospec(nr, ARRAY_SIZE(commands))];
+	if (!command->run || command->cmd != cmd)
+		return -ENOTTY;
+	if (call.ctx == ERR_PTR(-EBADFD) && !command->needs_ctx)
+		call.ctx = NULL;
+	if (IS_ERR(call.ctx))
+		return PTR_ERR(call.ctx);
+	return run(command, &call, (void __user *)arg);
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module and its device node. */
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/random.h>
+
+#include "core.h"
+
+u64 weft_node_id;
+struct workqueue_struct *weft_wq;
+
+const struct weft_link *const weft_links[WEFT_NR_LINKS] = {
+	[WEFT_LINK_LOCAL] = &weft_local_link,
+	[WEFT_LINK_RDMA] = &weft_rdma_link,
+};
+
+static int weft_open(struct inode *inode, struct file *file)
+{
+	file->private_data = NULL;
+	return stream_open(inode, file);
+}
+
+static int weft_release(struct inode *inode, struct file *file)
+{
+	struct weft_ctx *ctx = file->private_data;
+
+	if (ctx) {
+		weft_ctx_shut(ctx);
+		weft_ctx_put(ctx);
+	}
+	return 0;
+}
+
+static const struct file_operations weft_fops = {
+	.owner = THIS_MODULE,
+	.open = weft_open,
+	.release = weft_release,
+	.unlocked_ioctl = weft_ioctl,
+	.mmap = weft_mmap,
+	.poll = weft_poll,
+};
+
+static struct miscdevice weft_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "weft",
+	.fops = &weft_fops,
+	.mode = 0666,
+};
+
+static void exit_links(int count)
+{
+	while (count--)
+		if (weft_links[count]->exit)
+			weft_links[count]->exit();
+}
+
+static int __init weft_init(void)
+{
+	int i, err;
+
+	/* Windows are copied through the linear map. */
+	BUILD_BUG_ON(IS_ENABLED(CONFIG_HIGHMEM));
+
+	weft_node_id = get_random_u64();
+	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
+	if (!weft_wq)
+		return -ENOMEM;
+	err = weft_chan_caches_create();
+	if (err)
+		goto out_caches;
+	for (i = 0; i < WEFT_NR_LINKS; i++) {
+		err = weft_links[i]->init ? weft_links[i]->init() : 0;
+		if (err)
+			goto out_links;
+	}
+	err = misc_register(&weft_device);
+	if (!err)
+		return 0;
+
+out_links:
+	exit_links(i);
+out_caches:
+	weft_chan_caches_destroy();
+	destroy_workqueue(weft_wq);
+	return err;
+}
+
+static void __exit weft_exit(void)
+{
+	misc_deregister(&weft_device);
+	/* A context that outlived its process may still be shutting down. */
+	flush_workqueue(weft_wq);
+	exit_links(WEFT_NR_LINKS);
+	weft_contexts_wait();
+	destroy_workqueue(weft_wq);
+	mmu_notifier_synchronize();
+	weft_chan_caches_destroy();
+}
+
+module_init(weft_init);
+module_exit(weft_exit);
+MODULE_DESCRIPTION("Tagged messages over shared memory and RDMA");
+MODULE_LICENSE("GPL");

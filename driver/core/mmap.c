@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Shared memory.  A mapping holds its pages, so it may outlast their owner. */
+#include <linux/vmalloc.h>
+
+#include "../compat.h"
+#include "core.h"
+
+void *weft_shared_alloc(size_t size)
+{
+	return __vmalloc(PAGE_ALIGN(size), GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+}
+
+static int map(struct vm_area_struct *vma, void *area, size_t size)
+{
+	size_t at;
+	int err = 0;
+
+	if (vma->vm_end - vma->vm_start != PAGE_ALIGN(size))
+		return -EINVAL;
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
+	for (at = 0; at < size && !err; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at,
+				     vmalloc_to_page(area + at));
+	return err;
+}
+
+static int map_ring(struct vm_area_struct *vma, struct weft_chan *chan,
+		    bool to_send)
+{
+	const struct weft_link *link = weft_link_of(chan);
+	struct weft_ring *ring;
+
+	if (to_send && !READ_ONCE(chan->may_send))
+		return -EPERM;
+	ring = link->ring ? link->ring(chan, to_send) : NULL;
+	if (IS_ERR_OR_NULL(ring))
+		return ring ? PTR_ERR(ring) : -ENOENT;
+	return map(vma, ring, sizeof(*ring));
+}
+
+int weft_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	const int shift = WEFT_MAP_SHIFT - PAGE_SHIFT;
+	unsigned long index = vma->vm_pgoff >> shift;
+	struct weft_ctx *ctx = weft_ctx_of(file);
+	struct weft_chan *chan;
+	int err;
+
+	if (IS_ERR(ctx))
+		return PTR_ERR(ctx);
+	if (!(vma->vm_flags & VM_SHARED) || vma->vm_pgoff != index << shift)
+		return -EINVAL;
+	if (!index)
+		return map(vma, ctx->shared, sizeof(*ctx->shared));
+	if (index / 2 - 1 >= WEFT_MAX_CHANNELS)
+		return -EINVAL;
+
+	chan = weft_chan_lookup(ctx, index / 2 - 1);
+	if (!chan)
+		return -ENOENT;
+	err = map_ring(vma, chan, index % 2);
+	weft_chan_put(chan);
+	return err;
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Transfers.  An offer belongs to the core until a link takes it, and a pull to
+ * its link from the start.  Whoever has one ends it with weft_xfer_done().
+ */
+#include <linux/slab.h>
+
+#include "core.h"
+
+struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
+{
+	struct weft_xfer *xfer;
+
+	/* One more than the library can use, for look-ahead's spare. */
+	if (!atomic_add_unless(&ctx->nr_xfers, 1, WEFT_MAX_TRANSFERS + 1))
+		return ERR_PTR(-ENOSPC);
+	xfer = weft_ctx_zalloc(ctx, sizeof(*xfer));
+	if (xfer)
+		return xfer;
+	atomic_dec(&ctx->nr_xfers);
+	return ERR_PTR(-ENOMEM);
+}
+
+void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
+{
+	atomic_dec(&ctx->nr_xfers);
+	weft_buf_release(&xfer->buf);
+	if (xfer->chan)
+		weft_chan_put(xfer->chan);
+	kfree(xfer);
+}
+
+void weft_xfer_done(struct weft_xfer *xfer, int status)
+{
+	struct weft_ctx *ctx = xfer->chan->ep->ctx;
+
+	xfer->status = status;
+	refcount_inc(&ctx->ref);
+	spin_lock(&ctx->lock);
+	list_add_tail(&xfer->work.node, &ctx->done);
+	weft_events_flush(ctx);
+	spin_unlock(&ctx->lock);
+	weft_ctx_put(ctx);
+}
+
+static void unlist_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
+{
+	xa_erase(&ctx->offers, xfer->id);
+	hlist_del(&xfer->offer_node);
+}
+
+struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 handle)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct weft_xfer *xfer;
+
+	spin_lock(&ctx->lock);
+	xfer = xa_load(&ctx->offers, handle);
+	if (xfer && xfer->chan == chan)
+		unlist_offer(ctx, xfer);
+	else
+		xfer = NULL;
+	spin_unlock(&ctx->lock);
+	return xfer;
+}
+
+void weft_xfer_fail_offers(struct weft_chan *chan)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct weft_xfer *xfer;
+
+	for (;;) {
+		spin_lock(&ctx->lock);
+		xfer = hlist_entry_safe(chan->offers.first, struct weft_xfer,
+					offer_node);
+		if (xfer)
+			unlist_offer(ctx, xfer);
+		spin_unlock(&ctx->lock);
+		if (!xfer)
+			return;
+		weft_xfer_done(xfer, weft_chan_error(chan));
+		cond_resched();
+	}
+}
+
+/* Returns false if the channel has failed.  The id is reserved already. */
+static bool list_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
+{
+	bool live;
+
+	spin_lock(&ctx->lock);
+	live = !xfer->chan->error;
+	if (live)
+		hlist_add_head(&xfer->offer_node, &xfer->chan->offers);
+	xa_store(&ctx->offers, xfer->id, live ? xfer : NULL, GFP_NOWAIT);
+	spin_unlock(&ctx->lock);
+	return live;
+}
+
+static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
+{
+	struct weft_offer offer = { .len = sqe->buffer.len, .handle = sqe->id };
+	struct weft_record rec = {
+		.type = WEFT_RECORD_OFFER,
+		.flags = sqe->flags,
+		.len = sizeof(offer),
+		.tag = sqe->tag,
+		.data = sqe->data,
+	};
+	int err = weft_chan_send(chan, &rec, &offer);
+	struct weft_xfer *xfer = err ? weft_xfer_take(chan, sqe->id) : NULL;
+
+	/* If it is gone, the channel has failed and said so. */
+	if (!xfer)
+		return 0;
+	weft_xfer_free(chan->ep->ctx, xfer);
+	return err;
+}
+
+int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct weft_xfer *xfer = weft_xfer_alloc(ctx);
+	int err;
+
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
+	xfer->chan = weft_chan_get(chan);
+	xfer->id = sqe->id;
+	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
+	err = err ?: weft_buf_load(&xfer->buf);
+	err = err ?: xa_insert(&ctx->offers, xfer->id, NULL, GFP_KERNEL);
+	if (err) {
+		weft_xfer_free(ctx, xfer);
+		return err == -EBUSY ? -EINVAL : err;
+	}
+
+	if (!list_offer(ctx, xfer))
+		weft_xfer_done(xfer, weft_chan_error(chan));
+	else if (weft_link_of(chan)->send)
+		return send_offer(chan, sqe);
+	else
+		weft_link_of(chan)->publish(chan, sqe->arg);
+	return 0;
+}
+
+/* The offer's record is spent, so only the channel's end can tell its sender. */
+static void abandon(struct weft_xfer *xfer, int error)
+{
+	weft_chan_fail(xfer->chan, error);
+	weft_xfer_done(xfer, error);
+}
+
+static void load_and_pull(struct weft_work *work)
+{
+	struct weft_xfer *xfer = container_of(work, struct weft_xfer, work);
+	int err = weft_buf_load(&xfer->buf);
+
+	if (err)
+		abandon(xfer, err);
+	else
+		weft_link_of(xfer->chan)->pull(xfer);
+}
+
+/* From any task.  The transfer has its channel, and nothing else yet. */
+void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start)
+{
+	struct weft_ctx *ctx = xfer->chan->ep->ctx;
+	int err = weft_buf_init(&xfer->buf, ctx->mem, &start->buffer);
+
+	xfer->id = start->id;
+	xfer->handle = start->handle;
+	xfer->buf.len = start->len;
+	weft_work_init(&xfer->work, load_and_pull);
+	if (err)
+		abandon(xfer, err);
+	else if (weft_buf_is_loaded(&xfer->buf))
+		weft_link_of(xfer->chan)->pull(xfer);
+	else
+		weft_work_queue(ctx, &xfer->work);
+}
+
+int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe)
+{
+	struct weft_xfer *xfer = weft_xfer_alloc(chan->ep->ctx);
+	struct weft_start start = {
+		.handle = sqe->arg,
+		.id = sqe->id,
+		.len = sqe->buffer.len,
+		.buffer = sqe->buffer,
+	};
+
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
+	xfer->chan = weft_chan_get(chan);
+	weft_xfer_start(xfer, &start);
+	return 0;
+}

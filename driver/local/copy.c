@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Large local messages: one copy, from one address space into the other.  Both
+ * contexts take chunks of it until none is left, so two cores share the work.
+ */
+#include <linux/slab.h>
+
+#include "local.h"
+
+#define CHUNK SZ_256K
+/* Up to here, copying at once costs less than waking a worker. */
+#define COPY_NOW_MAX SZ_64K
+
+struct copy;
+
+/* One context's share.  It holds @chan, as it may outlast the transfers. */
+struct side {
+	struct weft_work work;
+	struct weft_chan *chan;
+	struct copy *copy;
+};
+
+/**
+ * struct copy - a transfer that takes more than one step
+ * @dst: the receiver's; valid for whoever holds a chunk
+ * @src: the sender's, likewise
+ * @len: bytes in all
+ * @next: offset of the first chunk that nobody has taken
+ * @left: bytes not finished; whoever takes it to 0 ends both transfers
+ * @error: the first
+ * @culprit: the buffer that caused it, or NULL if a channel failed
+ * @ref: one for each side
+ * @sides: the receiver's and the sender's
+ */
+struct copy {
+	struct weft_xfer *dst;
+	struct weft_xfer *src;
+	u64 len;
+	atomic64_t next;
+	atomic64_t left;
+	int error;
+	const struct weft_buf *culprit;
+	refcount_t ref;
+	struct side sides[2];
+};
+
+static void end(struct weft_xfer *xfer, int error,
+		const struct weft_buf *culprit)
+{
+	if (error == -ESRCH)
+		error = weft_chan_error(xfer->chan) ?: -ECONNRESET;
+	else if (error == -EFAULT && culprit != &xfer->buf)
+		error = -EREMOTEIO;
+	weft_xfer_done(xfer, error);
+}
+
+static int copy_range(struct weft_xfer *dst, struct weft_xfer *src, u64 offset,
+		      u64 len, const struct weft_buf **culprit)
+{
+	int err;
+
+	if (weft_chan_error(dst->chan) || weft_chan_error(src->chan))
+		return -ESRCH;
+	err = weft_buf_copy(&dst->buf, &src->buf, offset, len, culprit);
+	if (!err)
+		weft_count(dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED, len);
+	return err;
+}
+
+static void copy_chunk(struct copy *copy, u64 offset)
+{
+	u64 len = min_t(u64, copy->len - offset, CHUNK);
+	const struct weft_buf *culprit = NULL;
+	int err = copy_range(copy->dst, copy->src, offset, len, &culprit);
+
+	if (err) {
+		if (!cmpxchg(&copy->error, 0, err))
+			copy->culprit = culprit;
+		offset = atomic64_xchg(&copy->next, copy->len);
+		len += copy->len - min(offset, copy->len);
+	}
+	if (!atomic64_sub_and_test(len, &copy->left))
+		return;
+	end(copy->dst, copy->error, copy->culprit);
+	end(copy->src, copy->error, copy->culprit);
+}
+
+static void step(struct weft_work *work)
+{
+	struct side *side = container_of(work, struct side, work);
+	struct copy *copy = side->copy;
+	u64 offset = atomic64_fetch_add(CHUNK, &copy->next);
+
+	if (offset < copy->len)
+		copy_chunk(copy, offset);
+	if (atomic64_read(&copy->next) < copy->len) {
+		weft_work_queue(side->chan->ep->ctx, work);
+		return;
+	}
+	weft_chan_put(side->chan);
+	if (refcount_dec_and_test(&copy->ref))
+		kfree(copy);
+}
+
+static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
+{
+	struct copy *copy = kzalloc(sizeof(*copy), GFP_KERNEL_ACCOUNT);
+	int i, nr_sides = dst->buf.len > CHUNK ? 2 : 1;
+
+	if (!copy)
+		return -ENOMEM;
+	copy->dst = dst;
+	copy->src = src;
+	copy->len = dst->buf.len;
+	atomic64_set(&copy->left, copy->len);
+	refcount_set(&copy->ref, nr_sides);
+	for (i = 0; i < nr_sides; i++) {
+		weft_work_init(&copy->sides[i].work, step);
+		copy->sides[i].chan = weft_chan_get(i ? src->chan : dst->chan);
+		copy->sides[i].copy = copy;
+	}
+	for (i = 0; i < nr_sides; i++)
+		weft_work_queue(copy->sides[i].chan->ep->ctx,
+				&copy->sides[i].work);
+	return 0;
+}
+
+/* Runs in the address space of one side: it offered, pulled, or is a worker. */
+void weft_local_pull(struct weft_xfer *dst)
+{
+	struct weft_chan *peer = weft_local_peer(dst->chan);
+	const struct weft_buf *culprit = NULL;
+	struct weft_xfer *src;
+	int err;
+
+	if (!peer) {
+		end(dst, -ESRCH, NULL);
+		return;
+	}
+	src = weft_xfer_take(peer, dst->handle);
+	err = weft_chan_error(peer) ? -ESRCH : -EBADMSG;
+	weft_chan_put(peer);
+	if (!src) {
+		end(dst, err, NULL);
+		return;
+	}
+
+	if (dst->buf.len > src->buf.len) {
+		err = -EBADMSG;
+	} else if (dst->buf.len <= COPY_NOW_MAX) {
+		err = copy_range(dst, src, 0, dst->buf.len, &culprit);
+	} else {
+		err = copy_later(dst, src);
+		if (!err)
+			return;
+	}
+	end(dst, err, culprit);
+	end(src, err, culprit);
+}

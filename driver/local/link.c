@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The local link: channels between endpoints of one node.  The libraries write
+ * and read the rings themselves; the kernel introduces them, wakes them, and
+ * tells each when the other has gone.
+ */
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <linux/workqueue.h>
+
+#include "local.h"
+
+/**
+ * struct pair - what the two ends of a channel share
+ * @ref: one for each end
+ * @lock: guards @ends
+ * @ends: held, until either fails
+ * @rings: @rings[i] leads to @ends[i]; each is made once, by its sender
+ * @cursors: look-ahead's place in each, under the receiver's lock
+ * @free_work: frees it, since vfree() sleeps
+ */
+struct pair {
+	refcount_t ref;
+	spinlock_t lock; /* see above */
+	struct weft_chan *ends[2];
+	struct weft_ring *rings[2];
+	struct weft_cursor cursors[2];
+	struct work_struct free_work;
+};
+
+/**
+ * struct end - one end; an endpoint's channel to itself is both
+ * @chan: the core's part
+ * @pair: set once, under connect_lock
+ * @in: its index in the pair
+ * @out: the other end's
+ */
+struct end {
+	struct weft_chan chan;
+	struct pair *pair;
+	u8 in;
+	u8 out;
+};
+
+/* One connect at a time, so that two endpoints make one pair. */
+static DEFINE_MUTEX(connect_lock);
+
+#define to_end(c) container_of(c, struct end, chan)
+
+static struct pair *pair_of(struct weft_chan *chan)
+{
+	/* Pairs with the release in attach(). */
+	return smp_load_acquire(&to_end(chan)->pair);
+}
+
+struct weft_chan *weft_local_peer(struct weft_chan *chan)
+{
+	struct pair *pair = pair_of(chan);
+	struct weft_chan *peer;
+
+	if (!pair)
+		return NULL;
+	spin_lock(&pair->lock);
+	peer = pair->ends[to_end(chan)->out];
+	if (peer)
+		weft_chan_get(peer);
+	spin_unlock(&pair->lock);
+	return peer;
+}
+
+static void local_shut(struct weft_chan *chan)
+{
+	struct weft_chan *ends[2];
+	struct pair *pair;
+	int i;
+
+	/* Either this sees the pair, or join() sees the error. */
+	smp_mb();
+	pair = pair_of(chan);
+	if (!pair)
+		return;
+	spin_lock(&pair->lock);
+	for (i = 0; i < 2; i++) {
+		ends[i] = pair->ends[i];
+		pair->ends[i] = NULL;
+	}
+	spin_unlock(&pair->lock);
+
+	for (i = 0; i < 2 && ends[i]; i++) {
+		weft_chan_fail(ends[i], -ECONNRESET);
+		weft_chan_put(ends[i]);
+	}
+}
+
+static void free_pair(struct work_struct *work)
+{
+	struct pair *pair = container_of(work, struct pair, free_work);
+
+	vfree(pair->rings[0]);
+	vfree(pair->rings[1]);
+	kfree(pair);
+}
+
+static void local_release(struct weft_chan *chan)
+{
+	struct pair *pair = to_end(chan)->pair;
+
+	if (pair && refcount_dec_and_test(&pair->ref))
+		queue_work(weft_wq, &pair->free_work);
+}
+
+static void attach(struct weft_chan *chan, struct pair *pair, u8 in, u8 out)
+{
+	to_end(chan)->in = in;
+	to_end(chan)->out = out;
+	/* Publishes the pair and the indexes. */
+	smp_store_release(&to_end(chan)->pair, pair);
+}
+
+/* The peer's end may be left from a channel whose failure is under way. */
+static struct weft_chan *open_fresh(struct weft_ep *ep, u64 peer_id)
+{
+	struct weft_chan *chan = weft_chan_open(ep, peer_id, WEFT_LINK_LOCAL);
+
+	if (IS_ERR(chan) || !pair_of(chan))
+		return chan;
+	weft_chan_fail(chan, -ECONNRESET);
+	weft_chan_put(chan);
+	return weft_chan_open(ep, peer_id, WEFT_LINK_LOCAL);
+}
+
+static int join(struct weft_chan *mine, struct weft_ep *dst)
+{
+	struct pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
+	struct weft_chan *theirs;
+	bool self;
+
+	if (!pair)
+		return -ENOMEM;
+	theirs = open_fresh(dst, mine->ep->id);
+	if (IS_ERR(theirs)) {
+		kfree(pair);
+		return PTR_ERR(theirs);
+	}
+	self = theirs == mine;
+	refcount_set(&pair->ref, self ? 1 : 2);
+	spin_lock_init(&pair->lock);
+	INIT_WORK(&pair->free_work, free_pair);
+	pair->ends[0] = weft_chan_get(mine);
+	pair->ends[1] = weft_chan_get(theirs);
+	attach(mine, pair, 0, !self);
+	if (!self)
+		attach(theirs, pair, 1, 0);
+
+	/* Pairs with the barrier in local_shut(). */
+	smp_mb();
+	if (weft_chan_error(mine) || weft_chan_error(theirs))
+		local_shut(mine);
+	weft_chan_put(theirs);
+	return 0;
+}
+
+static struct weft_chan *local_connect(struct weft_ep *ep,
+				       const struct weft_address *addr)
+{
+	struct weft_ep *dst = weft_ep_find(le64_to_cpu(addr->id));
+	struct weft_chan *chan = ERR_PTR(-ECONNREFUSED);
+	int err = 0;
+
+	if (!dst)
+		return ERR_PTR(-ECONNRESET);
+	if (weft_ep_admits(dst, addr->secret, weft_ep_uid(ep))) {
+		mutex_lock(&connect_lock);
+		chan = weft_chan_open(ep, dst->id, WEFT_LINK_LOCAL);
+		if (!IS_ERR(chan) && !pair_of(chan))
+			err = join(chan, dst);
+		if (err)
+			weft_chan_fail(chan, err);
+		mutex_unlock(&connect_lock);
+	}
+	weft_ep_put(dst);
+	if (!err)
+		return chan;
+	weft_chan_put(chan);
+	return ERR_PTR(err);
+}
+
+static struct weft_ring *local_ring(struct weft_chan *chan, bool to_send)
+{
+	struct pair *pair = pair_of(chan);
+	struct weft_ring **slot, *ring, *rival;
+
+	if (!pair)
+		return NULL;
+	slot = &pair->rings[to_send ? to_end(chan)->out : to_end(chan)->in];
+	ring = READ_ONCE(*slot);
+	if (ring || !to_send)
+		return ring;
+
+	ring = weft_shared_alloc(sizeof(*ring));
+	if (!ring)
+		return ERR_PTR(-ENOMEM);
+	ring->wake_consumer = 1;
+	rival = cmpxchg(slot, NULL, ring);
+	if (rival)
+		vfree(ring);
+	return rival ?: ring;
+}
+
+static void local_wake(struct weft_chan *chan)
+{
+	struct weft_chan *peer = weft_local_peer(chan);
+
+	if (peer) {
+		weft_chan_ready(peer);
+		weft_chan_put(peer);
+	}
+}
+
+static void local_publish(struct weft_chan *chan, u32 pos)
+{
+	struct weft_chan *peer = weft_local_peer(chan);
+	struct pair *pair = pair_of(chan);
+	u8 out = to_end(chan)->out;
+	struct weft_record *rec;
+	struct weft_ring *ring;
+
+	if (!peer)
+		return;
+	ring = READ_ONCE(pair->rings[out]);
+	if (ring) {
+		rec = (void *)ring->records +
+		      (pos & (WEFT_RING_SIZE - WEFT_LINE));
+		/* Publishes the record that the library wrote. */
+		smp_store_release(&rec->stamp, WEFT_STAMP(pos));
+		if (xchg(&ring->wake_consumer, 0))
+			weft_chan_ready(peer);
+		weft_lookahead_ring(peer, ring, &pair->cursors[out]);
+	}
+	weft_chan_put(peer);
+}
+
+const struct weft_link weft_local_link = {
+	.chan_size = sizeof(struct end),
+	.connect = local_connect,
+	.publish = local_publish,
+	.pull = weft_local_pull,
+	.wake = local_wake,
+	.shut = local_shut,
+	.ring = local_ring,
+	.release = local_release,
+};

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The registration cache: pins that are kept after their window is returned.
+ * An MMU notifier drops them before the address space changes, so a cached pin
+ * always holds the pages that the process sees.
+ */
+#include <linux/mm.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "cache.h"
+
+static unsigned int cache_max_mb = 256;
+module_param(cache_max_mb, uint, 0644);
+MODULE_PARM_DESC(cache_max_mb, "MiB that one process keeps pinned for reuse");
+
+static unsigned int cache_max_entries = 16384;
+module_param(cache_max_entries, uint, 0644);
+MODULE_PARM_DESC(cache_max_entries, "Pins that one process keeps for reuse");
+
+static struct weft_mem_stats node_stats;
+
+#define count(mem, field, n)                             \
+	do {                                             \
+		long __n = (n);                          \
+		atomic_long_add(__n, &(mem)->stats.field); \
+		atomic_long_add(__n, &node_stats.field);   \
+	} while (0)
+
+#define to_mem(mn) container_of(mn, struct weft_mem, notifier)
+#define to_pin(it) container_of(it, struct weft_pin, range)
+
+void weft_mem_charge(struct weft_mem *mem, long nr_pages)
+{
+	atomic64_add(nr_pages, &mem->notifier.mm->pinned_vm);
+	count(mem, pages, nr_pages);
+}
+
+/* Written pages were marked dirty as each window was returned. */
+static void free_pin(struct weft_pin *pin)
+{
+	unpin_user_pages(pin->pages, pin->nr_pages);
+	weft_mem_charge(pin->mem, -(long)pin->nr_pages);
+	kfree(pin);
+}
+
+static void uncache(struct weft_pin *pin)
+{
+	interval_tree_remove(&pin->range, &pin->mem->tree);
+	count(pin->mem, entries, -1);
+	pin->cached = false;
+	if (pin->users)
+		return;
+	list_del(&pin->idle);
+	free_pin(pin);
+}
+
+bool weft_cache_evict(struct weft_mem *mem)
+{
+	if (list_empty(&mem->idle))
+		return false;
+	uncache(list_first_entry(&mem->idle, struct weft_pin, idle));
+	return true;
+}
+
+static void trim(struct weft_mem *mem)
+{
+	long max_pages = (long)READ_ONCE(cache_max_mb) << (20 - PAGE_SHIFT);
+	long max_entries = READ_ONCE(cache_max_entries);
+
+	while ((atomic_long_read(&mem->stats.pages) > max_pages ||
+		atomic_long_read(&mem->stats.entries) > max_entries) &&
+	       weft_cache_evict(mem))
+		;
+}
+
+struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
+				unsigned int nr_pages, bool write)
+{
+	unsigned long last = start + nr_pages * PAGE_SIZE - 1;
+	struct interval_tree_node *it;
+
+	for (it = interval_tree_iter_first(&mem->tree, start, start); it;
+	     it = interval_tree_iter_next(it, start, start)) {
+		struct weft_pin *pin = to_pin(it);
+
+		if (it->last < last || (write && !pin->write))
+			continue;
+		if (!pin->users++)
+			list_del(&pin->idle);
+		count(mem, hits, 1);
+		return pin;
+	}
+	count(mem, misses, 1);
+	return NULL;
+}
+
+/* The new pin replaces those that it makes useless. */
+void weft_cache_add(struct weft_pin *pin)
+{
+	unsigned long start = pin->range.start, last = pin->range.last;
+	struct weft_mem *mem = pin->mem;
+	struct interval_tree_node *it, *next;
+
+	for (it = interval_tree_iter_first(&mem->tree, start, last); it;
+	     it = next) {
+		next = interval_tree_iter_next(it, start, last);
+		if (it->start >= start && it->last <= last &&
+		    (pin->write || !to_pin(it)->write))
+			uncache(to_pin(it));
+	}
+	interval_tree_insert(&pin->range, &mem->tree);
+	pin->cached = true;
+	count(mem, entries, 1);
+	trim(mem);
+}
+
+void weft_cache_put(struct weft_pin *pin)
+{
+	struct weft_mem *mem = pin->mem;
+
+	if (--pin->users)
+		return;
+	if (!pin->cached) {
+		free_pin(pin);
+		return;
+	}
+	list_add_tail(&pin->idle, &mem->idle);
+	trim(mem);
+}
+
+static void forget(struct weft_mem *mem, unsigned long start,
+		   unsigned long last)
+{
+	struct interval_tree_node *it;
+
+	while ((it = interval_tree_iter_first(&mem->tree, start, last)))
+		uncache(to_pin(it));
+}
+
+static int invalidate_start(struct mmu_notifier *mn,
+			    const struct mmu_notifier_range *range)
+{
+	struct weft_mem *mem = to_mem(mn);
+
+	spin_lock(&mem->lock);
+	mem->invalidating++;
+	mem->sequence++;
+	forget(mem, range->start, range->end - 1);
+	spin_unlock(&mem->lock);
+	return 0;
+}
+
+static void invalidate_end(struct mmu_notifier *mn,
+			   const struct mmu_notifier_range *range)
+{
+	struct weft_mem *mem = to_mem(mn);
+
+	spin_lock(&mem->lock);
+	mem->invalidating--;
+	spin_unlock(&mem->lock);
+}
+
+static void release(struct mmu_notifier *mn, struct mm_struct *mm)
+{
+	struct weft_mem *mem = to_mem(mn);
+
+	spin_lock(&mem->lock);
+	forget(mem, 0, ULONG_MAX);
+	spin_unlock(&mem->lock);
+}
+
+static struct mmu_notifier *alloc_mem(struct mm_struct *mm)
+{
+	struct weft_mem *mem = kzalloc(sizeof(*mem), GFP_KERNEL_ACCOUNT);
+
+	if (!mem)
+		return ERR_PTR(-ENOMEM);
+	spin_lock_init(&mem->lock);
+	mem->tree = RB_ROOT_CACHED;
+	INIT_LIST_HEAD(&mem->idle);
+	INIT_LIST_HEAD(&mem->waiters);
+	return &mem->notifier;
+}
+
+static void free_mem(struct mmu_notifier *mn)
+{
+	kfree(to_mem(mn));
+}
+
+static const struct mmu_notifier_ops notifier_ops = {
+	.invalidate_range_start = invalidate_start,
+	.invalidate_range_end = invalidate_end,
+	.release = release,
+	.alloc_notifier = alloc_mem,
+	.free_notifier = free_mem,
+};
+
+/* Of the caller's address space. */
+struct weft_mem *weft_mem_get(void)
+{
+	struct mmu_notifier *mn = mmu_notifier_get(&notifier_ops, current->mm);
+
+	if (IS_ERR(mn))
+		return ERR_CAST(mn);
+	weft_mem_update_limit(to_mem(mn));
+	return to_mem(mn);
+}
+
+/* The last user has returned its windows and dropped the idle pins. */
+void weft_mem_put(struct weft_mem *mem)
+{
+	mmu_notifier_put(&mem->notifier);
+}
+
+void weft_mem_drop_idle(struct weft_mem *mem)
+{
+	spin_lock(&mem->lock);
+	while (weft_cache_evict(mem))
+		cond_resched_lock(&mem->lock);
+	spin_unlock(&mem->lock);
+}
+
+bool weft_mem_is_current(const struct weft_mem *mem)
+{
+	return mem->notifier.mm == current->mm;
+}
+
+/* CAP_IPC_LOCK does not lift it: pins here are a cache, and never needed. */
+void weft_mem_update_limit(struct weft_mem *mem)
+{
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+
+	if (READ_ONCE(mem->limit) != limit)
+		WRITE_ONCE(mem->limit, limit);
+}
+
+/* The node's, if @mem is NULL. */
+void weft_mem_counters(struct weft_mem *mem, u64 *value)
+{
+	struct weft_mem_stats *stats = mem ? &mem->stats : &node_stats;
+
+	value[WEFT_C_CACHE_HITS] = atomic_long_read(&stats->hits);
+	value[WEFT_C_CACHE_MISSES] = atomic_long_read(&stats->misses);
+	value[WEFT_C_CACHE_ENTRIES] = atomic_long_read(&stats->entries);
+	value[WEFT_C_PINNED_BYTES] = atomic_long_read(&stats->pages) *
+				     PAGE_SIZE;
+}
+
+void weft_mem_limits(struct weft_node_info *info)
+{
+	info->cache_max_bytes = (u64)READ_ONCE(cache_max_mb) << 20;
+	info->cache_max_entries = READ_ONCE(cache_max_entries);
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of mem/ share. */
+#ifndef WEFT_CACHE_H
+#define WEFT_CACHE_H
+
+#include <linux/interval_tree.h>
+#include <linux/mmu_notifier.h>
+
+#include "mem.h"
+
+/* Kept for each address space and for the node. */
+struct weft_mem_stats {
+	atomic_long_t hits;
+	atomic_long_t misses;
+	atomic_long_t entries;
+	atomic_long_t pages;
+};
+
+/**
+ * struct weft_mem - the pins of one address space
+ * @notifier: also its reference count
+ * @limit: RLIMIT_MEMLOCK in pages, as of the last doorbell
+ * @lock: guards the rest, and its pins; taken by the notifier, so nothing is
+ *	allocated under it
+ * @tree: cached pins by address
+ * @idle: those that no window uses, least recent first
+ * @waiters: for room under @limit
+ * @windows: in use
+ * @invalidating: invalidations under way
+ * @sequence: invalidations so far
+ * @stats: see there
+ */
+struct weft_mem {
+	struct mmu_notifier notifier;
+	unsigned long limit;
+	spinlock_t lock; /* see above */
+	struct rb_root_cached tree;
+	struct list_head idle;
+	struct list_head waiters;
+	unsigned int windows[WEFT_NR_WINDOW_USES];
+	unsigned int invalidating;
+	unsigned long sequence;
+	struct weft_mem_stats stats;
+};
+
+/**
+ * struct weft_pin - pinned pages; freed when neither cached nor used
+ * @range: their addresses
+ * @idle: in the idle list
+ * @mem: their address space
+ * @users: windows
+ * @nr_pages: in @pages, all charged
+ * @write: pinned for writing
+ * @cached: in the tree
+ * @pages: the pages
+ */
+struct weft_pin {
+	struct interval_tree_node range;
+	struct list_head idle;
+	struct weft_mem *mem;
+	unsigned int users;
+	unsigned int nr_pages;
+	bool write;
+	bool cached;
+	struct page *pages[];
+};
+
+/* All under the lock. */
+struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
+				unsigned int nr_pages, bool write);
+void weft_cache_add(struct weft_pin *pin);
+void weft_cache_put(struct weft_pin *pin);
+bool weft_cache_evict(struct weft_mem *mem);
+void weft_mem_charge(struct weft_mem *mem, long nr_pages);
+
+/* The address and length of the contiguous bytes at @offset; 0 if bad. */
+u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr);
+/* For the CPU; waits for room where weft_window_get() would say -EAGAIN. */
+int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
+			 u64 offset, u64 len, bool write);
+
+#endif /* WEFT_CACHE_H */

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Windows: pinning a piece of a buffer, within the memlock limit. */
+#include <linux/completion.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "../compat.h"
+#include "cache.h"
+
+/* So that the first window of each use fits, with one to spare. */
+static unsigned int max_pages(struct weft_mem *mem)
+{
+	return clamp(READ_ONCE(mem->limit) / (WEFT_NR_WINDOW_USES + 1), 1UL,
+		     WEFT_WINDOW_MAX / PAGE_SIZE);
+}
+
+/* Charges up to @want pages, evicting idle pins first.  Returns how many. */
+static unsigned int reserve(struct weft_mem *mem, unsigned int want, bool first)
+{
+	atomic64_t *pinned = &mem->notifier.mm->pinned_vm;
+	s64 limit = READ_ONCE(mem->limit), room;
+
+	if (!first)
+		limit -= (WEFT_NR_WINDOW_USES - 1) * max_pages(mem);
+	do
+		room = limit - atomic64_read(pinned);
+	while (room < want && weft_cache_evict(mem));
+
+	if (room < want)
+		want = first ? max_t(s64, room, 1) : 0;
+	weft_mem_charge(mem, want);
+	return want;
+}
+
+static long pin_pages(struct weft_pin *pin, unsigned int nr, unsigned int flags)
+{
+	struct mm_struct *mm = pin->mem->notifier.mm;
+	int locked = 1;
+	long got;
+
+	if (pin->write)
+		flags |= FOLL_WRITE;
+	if (mm == current->mm)
+		return pin_user_pages_fast(pin->range.start, nr, flags,
+					   pin->pages);
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	got = pin_user_pages_remote(mm, pin->range.start, nr, flags, pin->pages,
+				    &locked);
+	if (locked)
+		mmap_read_unlock(mm);
+	return got;
+}
+
+/*
+ * A file's pages must stay free for writeback and truncation.  Movable ones
+ * would have to be moved first, out of the memory that the user chose.
+ */
+static bool may_stay_pinned(struct page **pages, long nr)
+{
+	long i;
+
+	for (i = 0; i < nr; i++)
+		if (!PageAnon(pages[i]) || is_zone_movable_page(pages[i]))
+			return false;
+	return true;
+}
+
+/* Returns the pages pinned or an error, and whether they may be cached. */
+static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
+{
+	long got = pin_pages(pin, nr, 0);
+
+	*keep = got > 0 && may_stay_pinned(pin->pages, got);
+	/* All that FOLL_LONGTERM adds for such pages is to move them off CMA. */
+	if (*keep && IS_ENABLED(CONFIG_CMA)) {
+		unpin_user_pages(pin->pages, got);
+		got = pin_pages(pin, nr, FOLL_LONGTERM);
+		*keep = got > 0 && may_stay_pinned(pin->pages, got);
+	}
+	if (got > 0 || got == -ENOMEM)
+		return got;
+	return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
+}
+
+static void end_use(struct weft_mem *mem, enum weft_window_use use)
+{
+	struct weft_window_waiter *waiter, *next;
+
+	mem->windows[use]--;
+	list_for_each_entry_safe(waiter, next, &mem->waiters, node) {
+		list_del_init(&waiter->node);
+		waiter->wake(waiter);
+	}
+}
+
+/* Called with the lock held and @nr pages charged; drops the lock. */
+static struct weft_pin *create_pin(struct weft_mem *mem,
+				   const struct weft_window *win,
+				   unsigned long start, unsigned int nr)
+{
+	struct mm_struct *mm = mem->notifier.mm;
+	unsigned long sequence = mem->sequence;
+	bool quiet = !mem->invalidating, keep = false, alive;
+	struct weft_pin *pin;
+	long got;
+
+	spin_unlock(&mem->lock);
+	alive = mmget_not_zero(mm);
+	got = alive ? -ENOMEM : -ESRCH;
+	pin = kmalloc(struct_size(pin, pages, nr), GFP_KERNEL_ACCOUNT);
+	if (pin && alive) {
+		pin->range.start = start;
+		pin->mem = mem;
+		pin->users = 1;
+		pin->write = win->write;
+		pin->cached = false;
+		got = fill(pin, nr, &keep);
+	}
+
+	spin_lock(&mem->lock);
+	weft_mem_charge(mem, max(got, 0L) - nr);
+	if (got > 0) {
+		pin->nr_pages = got;
+		pin->range.last = start + got * PAGE_SIZE - 1;
+		if (keep && quiet && sequence == mem->sequence)
+			weft_cache_add(pin);
+	} else {
+		kfree(pin);
+		pin = ERR_PTR(got);
+		end_use(mem, win->use);
+	}
+	spin_unlock(&mem->lock);
+	if (alive)
+		mmput_async(mm);
+	return pin;
+}
+
+static struct weft_pin *get_pin(struct weft_mem *mem,
+				const struct weft_window *win,
+				unsigned long start, unsigned int nr,
+				struct weft_window_waiter *waiter)
+{
+	struct weft_pin *pin;
+
+	spin_lock(&mem->lock);
+	pin = weft_cache_get(mem, start, nr, win->write);
+	if (!pin)
+		nr = reserve(mem, nr, !mem->windows[win->use]);
+	if (!nr) {
+		if (list_empty(&waiter->node))
+			list_add_tail(&waiter->node, &mem->waiters);
+		spin_unlock(&mem->lock);
+		return ERR_PTR(-EAGAIN);
+	}
+	mem->windows[win->use]++;
+	if (!pin)
+		return create_pin(mem, win, start, nr);
+	spin_unlock(&mem->lock);
+	return pin;
+}
+
+/* The window's use and direction are set. */
+static int get_window(struct weft_window *win, const struct weft_buf *buf,
+		      u64 offset, u64 len, struct weft_window_waiter *waiter)
+{
+	unsigned long addr, start;
+	struct weft_pin *pin;
+
+	len = min(len, weft_buf_piece(buf, offset, &addr));
+	if (!len)
+		return -EFAULT;
+	start = addr & PAGE_MASK;
+	win->offset = addr - start;
+	len = min_t(u64, len, max_pages(buf->mem) * PAGE_SIZE - win->offset);
+
+	pin = get_pin(buf->mem, win, start, PFN_UP(win->offset + len), waiter);
+	if (IS_ERR(pin))
+		return PTR_ERR(pin);
+	win->pin = pin;
+	win->pages = pin->pages + PFN_DOWN(start - pin->range.start);
+	win->len = min_t(u64, len, pin->range.last - addr + 1);
+	win->nr_pages = PFN_UP(win->offset + win->len);
+	return 0;
+}
+
+int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
+		    u64 offset, u64 len, enum weft_window_use use,
+		    struct weft_window_waiter *waiter)
+{
+	win->use = use;
+	win->write = use == WEFT_WINDOW_SINK;
+	return get_window(win, buf, offset, len, waiter);
+}
+
+void weft_window_put(struct weft_window *win)
+{
+	struct weft_mem *mem = win->pin->mem;
+	unsigned int i;
+
+	for (i = 0; win->write && i < win->nr_pages; i++)
+		if (!PageDirty(win->pages[i]))
+			set_page_dirty_lock(compound_head(win->pages[i]));
+
+	spin_lock(&mem->lock);
+	weft_cache_put(win->pin);
+	end_use(mem, win->use);
+	spin_unlock(&mem->lock);
+}
+
+bool weft_window_cancel_wait(struct weft_mem *mem,
+			     struct weft_window_waiter *waiter)
+{
+	bool queued;
+
+	spin_lock(&mem->lock);
+	queued = !list_empty(&waiter->node);
+	list_del_init(&waiter->node);
+	spin_unlock(&mem->lock);
+	return queued;
+}
+
+struct sleeper {
+	struct weft_window_waiter waiter;
+	struct completion woken;
+};
+
+static void wake_sleeper(struct weft_window_waiter *waiter)
+{
+	complete(&container_of(waiter, struct sleeper, waiter)->woken);
+}
+
+int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
+			 u64 offset, u64 len, bool write)
+{
+	struct sleeper sleeper = { .waiter.wake = wake_sleeper };
+	int err;
+
+	INIT_LIST_HEAD(&sleeper.waiter.node);
+	init_completion(&sleeper.woken);
+	win->use = WEFT_WINDOW_COPY;
+	win->write = write;
+	for (;;) {
+		err = get_window(win, buf, offset, len, &sleeper.waiter);
+		if (err != -EAGAIN)
+			return err;
+		err = wait_for_completion_killable(&sleeper.woken);
+		weft_window_cancel_wait(buf->mem, &sleeper.waiter);
+		if (err)
+			return -ESRCH;
+	}
+}
