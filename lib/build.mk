@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+LIBWEFT_SOURCES := $(wildcard $(addprefix lib/,core/*.c link/*.c))
+
+LIBRARIES += $(LIBWEFT)
+$(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
+
+# The links call the owner on every message, so let the compiler see across.
+$(call objs,$(LIBWEFT_SOURCES)): WEFT_CFLAGS += -fvisibility=hidden \
+	-fno-semantic-interposition -flto
+$(LIBWEFT): private LDFLAGS += -flto=auto -Wl,-Bsymbolic-functions

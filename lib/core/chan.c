@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The owner's side of a channel's life. */
+#include "owner.h"
+
+int weft_owner_adopt(struct weft_link *link, struct weft_chan *chan,
+		     struct weft_ep *ep, uint64_t peer_id)
+{
+	struct weft_peer *entry;
+	weft_peer_t peer;
+	int err = weft_peer_intern(&link->rx->peers, peer_id, &peer);
+
+	if (err)
+		return err;
+	entry = &link->rx->peers.entries[peer];
+	*chan = (struct weft_chan){
+		.link = link, .ep = ep, .next = entry->chans, .peer = peer
+	};
+	entry->chans = chan;
+	entry->error = 0;
+	ep->users++;
+	return 0;
+}
+
+/* Ask each link in turn for a channel to send on. */
+int weft_chan_connect(struct weft_ep *ep, weft_peer_t peer,
+		      struct weft_chan **chan)
+{
+	struct weft_peer *entry = weft_peer_at(ep->rx, peer);
+	struct weft_link *link;
+	struct weft_addr addr;
+	int err = -ENXIO;
+
+	if (!entry)
+		return -EINVAL;
+	if (entry->error)
+		return entry->error;
+	if (entry->state != WEFT_PEER_ADDED)
+		return -EDESTADDRREQ;
+	memcpy(&addr, &entry->addr, sizeof(addr));
+	for (link = ep->rx->links; link && err == -ENXIO; link = link->next)
+		err = link->ops->connect(link, ep, &addr, chan);
+	if (!err && (*chan)->error)
+		return (*chan)->error;
+	if (!err)
+		(*chan)->may_send = true;
+	return err;
+}
+
+/*
+ * See that the peer's end would be noticed.  If it cannot be, fail the
+ * receives that name it, once its last messages are in, and say why.
+ */
+int weft_chan_watch(struct weft_ep *ep, weft_peer_t peer)
+{
+	struct weft_rx *rx = ep->rx;
+	struct weft_chan *chan;
+	int err;
+
+	if (rx->peers.entries[peer].chans)
+		return 0;
+	err = weft_chan_connect(ep, peer, &chan);
+	if (!err)
+		return 0;
+	weft_rx_progress(rx);
+	if (rx->peers.entries[peer].chans)
+		return 0;
+	weft_match_fail_peer(rx, peer, err);
+	return err;
+}
+
+/* Take nothing more from it, and have the link end it. */
+void weft_chan_abort(struct weft_chan *chan, int error)
+{
+	if (chan->error)
+		return;
+	chan->error = (int16_t)error;
+	chan->may_send = false;
+	weft_send_fail(chan, error);
+	weft_chan_relax(chan);
+	chan->link->ops->shut(chan);
+}
+
+void weft_owner_gone(struct weft_chan *chan, int error)
+{
+	struct weft_rx *rx = chan->link->rx;
+	struct weft_peer *entry = &rx->peers.entries[chan->peer];
+	struct weft_chan **link = &entry->chans;
+
+	error = chan->error ?: error;
+	weft_send_fail(chan, error);
+	weft_unexpected_orphan(chan, error);
+	weft_flood_forget(chan);
+	weft_chan_relax(chan);
+	while (*link != chan)
+		link = &(*link)->next;
+	*link = chan->next;
+	chan->ep->users--;
+
+	if (chan->heard && entry->state == WEFT_PEER_STRANGER)
+		entry->state = WEFT_PEER_HEARD;
+	if (entry->chans)
+		return;
+	/* This side's own doing says nothing about the peer. */
+	if (error != -ECANCELED || entry->state == WEFT_PEER_STRANGER) {
+		entry->error = (int16_t)error;
+		weft_match_fail_peer(rx, chan->peer, error);
+	}
+	if (entry->state == WEFT_PEER_STRANGER)
+		weft_peer_forget(&rx->peers, chan->peer);
+}
+
+struct weft_strain *weft_chan_strain(struct weft_chan *chan)
+{
+	struct weft_strain *strain = chan->strain;
+
+	if (strain)
+		return strain;
+	strain = malloc(sizeof(*strain));
+	if (!strain)
+		return NULL;
+	strain->chan = chan;
+	list_init(&strain->backlog);
+	list_init(&strain->unconfirmed);
+	list_init(&strain->blocked);
+	list_init(&strain->pressed);
+	chan->strain = strain;
+	return strain;
+}
+
+/* Free the strain if it has nothing left to say. */
+void weft_chan_relax(struct weft_chan *chan)
+{
+	struct weft_strain *strain = chan->strain;
+
+	if (!strain || !list_empty(&strain->backlog) ||
+	    !list_empty(&strain->unconfirmed) || !list_empty(&strain->pressed))
+		return;
+	free(strain);
+	chan->strain = NULL;
+}

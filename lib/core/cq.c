@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The completion queue: its life, its lock, and the ways to wait on it. */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "owner.h"
+
+#define SPIN_DEFAULT_US 50
+/* A queue that is never empty still makes progress this often. */
+#define PROGRESS_EVERY 64
+#define POLLS_PER_CLOCK 8
+
+#define rx_of(n) container_of(n, struct weft_rx, node)
+
+int weft_cq_watch(struct weft_cq *cq, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+
+	return epoll_ctl(cq->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+static int open_descriptors(struct weft_cq *cq)
+{
+	cq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	cq->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	cq->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (cq->epoll_fd < 0 || cq->event_fd < 0 || cq->timer_fd < 0)
+		return -errno;
+	return weft_cq_watch(cq, cq->event_fd) ?:
+		       weft_cq_watch(cq, cq->timer_fd);
+}
+
+int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
+{
+	struct weft_cq *cq = mmap(NULL, sizeof(*cq), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int err;
+
+	if (cq == MAP_FAILED)
+		return -ENOMEM;
+	cq->mode = attr->flags & WEFT_THREAD_SAFE ? WEFT_CQ_LOCKED :
+						    WEFT_CQ_PLAIN;
+	cq->spin_ns = attr->flags & WEFT_BUSY_POLL ?
+			      INT64_MAX :
+			      (attr->spin_us ?: SPIN_DEFAULT_US) * 1000LL;
+	list_init(&cq->done);
+	list_init(&cq->contexts);
+	pthread_mutex_init(&cq->lock, NULL);
+	err = open_descriptors(cq);
+	if (!err && madvise(cq, sizeof(*cq), MADV_WIPEONFORK))
+		err = -errno;
+	if (err)
+		weft_cq_destroy(cq);
+	else
+		*cqp = cq;
+	return err;
+}
+
+void weft_cq_destroy(struct weft_cq *cq)
+{
+	close(cq->epoll_fd);
+	close(cq->event_fd);
+	close(cq->timer_fd);
+	weft_op_pool_free(&cq->ops);
+	pthread_mutex_destroy(&cq->lock);
+	munmap(cq, sizeof(*cq));
+}
+
+/* The most milliseconds to sleep, or 0 if there is work now. */
+static int arm(struct weft_cq *cq)
+{
+	int ms = list_empty(&cq->done) ? INT_MAX : 0;
+	struct list *node;
+
+	for (node = cq->contexts.next; node != &cq->contexts && ms;
+	     node = node->next)
+		ms = min_int(ms, weft_rx_arm(rx_of(node)));
+	return ms;
+}
+
+/* Have the descriptor turn readable in @ms, or for INT_MAX not at all. */
+static void set_timer(struct weft_cq *cq, int ms)
+{
+	struct itimerspec when = {};
+
+	if (ms == INT_MAX && !cq->timer_set)
+		return;
+	cq->timer_set = ms != INT_MAX;
+	if (cq->timer_set) {
+		when.it_value.tv_sec = ms / 1000;
+		when.it_value.tv_nsec = ms % 1000 * (long)NSEC_PER_MSEC + 1;
+	}
+	timerfd_settime(cq->timer_fd, 0, &when, NULL);
+}
+
+int weft_cq_lock(struct weft_cq *cq)
+{
+	if (cq->mode == WEFT_CQ_FORKED)
+		return -EPERM;
+	pthread_mutex_lock(&cq->lock);
+	return 0;
+}
+
+/* This call may have made work for a sleeper, or used up what would wake it. */
+void weft_cq_unlock(struct weft_cq *cq)
+{
+	if (cq->sleepers || cq->armed) {
+		int ms = arm(cq);
+
+		if (!ms) {
+			eventfd_write(cq->event_fd, 1);
+			cq->armed = false;
+		} else if (ms != INT_MAX && !cq->timer_set) {
+			set_timer(cq, ms);
+		}
+	}
+	pthread_mutex_unlock(&cq->lock);
+}
+
+static inline int reap(struct weft_cq *cq, struct weft_completion *done,
+		       int max)
+{
+	struct list *node = cq->done.next;
+	int count = 0;
+
+	for (; count < max && node != &cq->done; count++) {
+		struct weft_op *op = weft_op_of(node);
+
+		node = node->next;
+		done[count] = op->done;
+		weft_op_put(&cq->ops, op);
+	}
+	cq->done.next = node;
+	node->prev = &cq->done;
+	return count;
+}
+
+static inline void progress_rx(struct weft_rx *rx)
+{
+	weft_rx_enter(rx);
+	weft_rx_progress(rx);
+	weft_rx_leave(rx);
+}
+
+/* Returns an error, or 1 if it lent the kernel this thread. */
+static inline int progress(struct weft_cq *cq)
+{
+	struct list *node;
+	int result = 0;
+
+	for (node = cq->contexts.next; node != &cq->contexts;
+	     node = node->next) {
+		struct weft_rx *rx = rx_of(node);
+
+		progress_rx(rx);
+		if (unlikely(rx->dev.error)) {
+			result = rx->dev.error;
+		} else if (unlikely(READ_ONCE(rx->dev.shared->work)) &&
+			   list_empty(&cq->done)) {
+			weft_device_enter(&rx->dev, WEFT_ENTER_HELP);
+			progress_rx(rx);
+			result = result ?: 1;
+		}
+	}
+	return result;
+}
+
+static __always_inline int poll_once(struct weft_cq *cq,
+				     struct weft_completion *done, int max,
+				     bool *busy)
+{
+	int count = reap(cq, done, max), result;
+
+	if (count && count == max && ++cq->polls % PROGRESS_EVERY &&
+	    likely(!cq->unrung))
+		return count;
+	cq->unrung = false;
+	result = progress(cq);
+	*busy |= result > 0;
+	count += reap(cq, done + count, max - count);
+	return count || likely(result >= 0) ? count : result;
+}
+
+int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max)
+{
+	struct weft_cq *cq = ep->cq;
+	int result = unlikely(max < 0) ? -EINVAL : weft_cq_enter(cq);
+	bool busy = false;
+
+	if (unlikely(result))
+		return result;
+	result = poll_once(cq, done, max, &busy);
+	weft_cq_leave(cq);
+	return result;
+}
+
+/* Forget what last woke a sleeper; the caller then looks at all it stood for. */
+static void clear_wakeups(struct weft_cq *cq)
+{
+	eventfd_t ignored;
+
+	eventfd_read(cq->event_fd, &ignored);
+	set_timer(cq, INT_MAX);
+}
+
+/* Without weft_cq_leave()'s care for sleepers: this thread changed nothing. */
+static void set_aside(struct weft_cq *cq)
+{
+	if (cq->mode == WEFT_CQ_LOCKED)
+		pthread_mutex_unlock(&cq->lock);
+}
+
+/* Says whether something other than the clock ended the sleep. */
+static bool doze(struct weft_cq *cq, int timeout_ms)
+{
+	int ms = min_int(arm(cq), timeout_ms), count;
+	struct epoll_event event;
+
+	if (!ms)
+		return true;
+	cq->sleepers++;
+	set_aside(cq);
+	count = epoll_wait(cq->epoll_fd, &event, 1, ms == INT_MAX ? -1 : ms);
+	weft_cq_enter(cq);
+	cq->sleepers--;
+	if (count != 1)
+		return false;
+	if (event.data.fd == cq->event_fd || event.data.fd == cq->timer_fd)
+		clear_wakeups(cq);
+	return event.data.fd != cq->timer_fd;
+}
+
+static noinline int wait_slowly(struct weft_cq *cq,
+				struct weft_completion *done, int max,
+				int timeout_ms)
+{
+	uint64_t now = now_ns(), spin_end = now + cq->spin_ns;
+	uint64_t end = now + timeout_ms * NSEC_PER_MSEC;
+	int count = 0, i;
+
+	while (!count) {
+		int left = timeout_ms < 0 ? INT_MAX : ms_until(end, now);
+		bool busy = false;
+
+		if (!left || (READ_ONCE(cq->woken) && exchange(cq->woken, 0)))
+			break;
+		if (now >= spin_end) {
+			busy = doze(cq, left);
+		} else if (cq->mode == WEFT_CQ_LOCKED) {
+			weft_cq_unlock(cq);
+			cpu_relax();
+			weft_cq_lock(cq);
+		}
+		for (i = 0; i < POLLS_PER_CLOCK && !count; i++)
+			count = poll_once(cq, done, max, &busy);
+		if (count)
+			break;
+		now = now_ns();
+		if (busy)
+			spin_end = now + cq->spin_ns;
+	}
+	return count;
+}
+
+int weft_wait(struct weft_ep *ep, struct weft_completion *done, int max,
+	      int timeout_ms)
+{
+	struct weft_cq *cq = ep->cq;
+	int result = unlikely(max < 1) ? -EINVAL : weft_cq_enter(cq);
+	bool busy = false;
+
+	if (unlikely(result))
+		return result;
+	result = poll_once(cq, done, max, &busy);
+	if (!result && timeout_ms)
+		result = wait_slowly(cq, done, max, timeout_ms);
+	weft_cq_leave(cq);
+	return result;
+}
+
+void weft_wake(struct weft_ep *ep)
+{
+	struct weft_cq *cq = ep->cq;
+	int saved = errno;
+
+	if (READ_ONCE(cq->mode) == WEFT_CQ_FORKED)
+		return;
+	exchange(cq->woken, 1);
+	eventfd_write(cq->event_fd, 1);
+	errno = saved;
+}
+
+int weft_fd(struct weft_ep *ep)
+{
+	return ep->cq->mode == WEFT_CQ_FORKED ? -EPERM : ep->cq->epoll_fd;
+}
+
+int weft_arm(struct weft_ep *ep)
+{
+	struct weft_cq *cq = ep->cq;
+	int err = weft_cq_enter(cq), ms;
+
+	if (err)
+		return err;
+	clear_wakeups(cq);
+	ms = exchange(cq->woken, 0) ? 0 : arm(cq);
+	cq->armed = ms;
+	if (ms)
+		set_timer(cq, ms);
+	weft_cq_leave(cq);
+	return ms ? 0 : -EAGAIN;
+}

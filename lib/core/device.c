@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The file's life, the kernel's channels, and the event ring. */
+#include "owner.h"
+#include "sys.h"
+
+#define PAGE_CHANS 64
+
+static struct weft_rx *rx_of(struct weft_device *dev)
+{
+	return container_of(dev, struct weft_rx, dev);
+}
+
+static struct weft_dev_link *link_of(const struct weft_dev_chan *dchan)
+{
+	return container_of(dchan->chan.link, struct weft_dev_link, link);
+}
+
+int weft_device_open(struct weft_device *dev)
+{
+	struct weft_setup setup = { .abi = WEFT_ABI_VERSION };
+	void *shared = NULL;
+	int err;
+
+	dev->fd = weft_sys_open();
+	if (dev->fd < 0)
+		return dev->fd;
+	err = weft_sys_ioctl(dev->fd, WEFT_IOC_SETUP, &setup);
+	if (!err)
+		err = weft_sys_map(dev->fd, WEFT_MAP_SHARED,
+				   sizeof(*dev->shared), &shared);
+	dev->shared = shared;
+	return err;
+}
+
+static struct weft_dev_chan *find(struct weft_device *dev, uint32_t id)
+{
+	struct weft_dev_chan *page = NULL;
+
+	if (id / PAGE_CHANS < dev->nr_pages)
+		page = dev->chans[id / PAGE_CHANS];
+	if (!page || !page[id % PAGE_CHANS].chan.link)
+		return NULL;
+	return &page[id % PAGE_CHANS];
+}
+
+static void end(struct weft_dev_chan *dchan, const struct weft_event *event)
+{
+	link_of(dchan)->event(dchan, event);
+	weft_owner_gone(&dchan->chan, event->status);
+	dchan->chan.link = NULL;
+}
+
+/* Also undoes a failed weft_device_open(). */
+void weft_device_close(struct weft_device *dev)
+{
+	uint32_t i;
+
+	for (i = 0; i < dev->nr_pages; i++)
+		free(dev->chans[i]);
+	free(dev->chans);
+	if (dev->shared)
+		weft_sys_unmap(dev->shared, sizeof(*dev->shared));
+	if (dev->fd >= 0)
+		weft_sys_close(dev->fd);
+}
+
+/* End an endpoint's channels here, where no event will come to do it. */
+void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep)
+{
+	struct weft_event gone = { WEFT_EVENT_GONE, .status = dev->error };
+	struct weft_dev_chan *dchan;
+	struct weft_op *op;
+	uint32_t i;
+
+	for (i = 0; i < dev->nr_pages * PAGE_CHANS; i++) {
+		dchan = find(dev, i);
+		if (!dchan || dchan->chan.ep != ep)
+			continue;
+		dchan->chan.error = (int16_t)dev->error;
+		end(dchan, &gone);
+	}
+	for (i = 0; (op = weft_op_by_id(&ep->cq->ops, i)); i++)
+		if (op->ep == ep)
+			weft_owner_complete(op, dev->error);
+}
+
+static struct weft_dev_chan *make_room(struct weft_device *dev, uint32_t id)
+{
+	uint32_t page = id / PAGE_CHANS, nr = 2 * page + 1;
+	struct weft_dev_chan **pages;
+
+	if (page >= dev->nr_pages) {
+		pages = reallocarray(dev->chans, nr, sizeof(void *));
+		if (!pages)
+			return NULL;
+		while (dev->nr_pages < nr)
+			pages[dev->nr_pages++] = NULL;
+		dev->chans = pages;
+	}
+	if (!dev->chans[page])
+		dev->chans[page] = calloc(PAGE_CHANS, sizeof(**dev->chans));
+	return dev->chans[page] ? &dev->chans[page][id % PAGE_CHANS] : NULL;
+}
+
+static int attach(struct weft_device *dev, const struct weft_channel_info *info)
+{
+	struct weft_ep *ep = weft_rx_find_ep(rx_of(dev), info->endpoint);
+	struct weft_dev_link *link = dev->links[info->link];
+	struct weft_dev_chan *dchan;
+	int err;
+
+	if (!ep)
+		return -ECANCELED;
+	dchan = make_room(dev, info->channel);
+	if (!dchan)
+		return -ENOMEM;
+	*dchan = (struct weft_dev_chan){ .id = info->channel };
+	err = weft_owner_adopt(&link->link, &dchan->chan, ep, info->peer);
+	if (err)
+		return err;
+	err = link->attach(dchan);
+	if (err) {
+		weft_owner_gone(&dchan->chan, -ECANCELED);
+		dchan->chan.link = NULL;
+	}
+	return err;
+}
+
+/* The channel, which the peer may have made.  One we cannot serve is shut. */
+struct weft_dev_chan *weft_device_chan(struct weft_device *dev, uint32_t id)
+{
+	struct weft_dev_chan *dchan = find(dev, id);
+	struct weft_channel_info info;
+
+	if (likely(dchan))
+		return dchan;
+	info = (struct weft_channel_info){ .channel = id };
+	if (weft_sys_ioctl(dev->fd, WEFT_IOC_CHANNEL_INFO, &info))
+		return NULL;
+	if (attach(dev, &info))
+		weft_device_sqe(dev, WEFT_OP_SHUT, id, 0);
+	return find(dev, id);
+}
+
+/* The kernel chooses between its links, so either may be asked. */
+int weft_device_connect(struct weft_link *link, struct weft_ep *ep,
+			const struct weft_addr *addr, struct weft_chan **chan)
+{
+	struct weft_connect arg = { .endpoint = weft_addr_id(&ep->addr) };
+	struct weft_device *dev = &link->rx->dev;
+	struct weft_channel_info info;
+	int err;
+
+	memcpy(&arg.address, addr, sizeof(arg.address));
+	err = dev->error ?: weft_sys_ioctl(dev->fd, WEFT_IOC_CONNECT, &arg);
+	if (err)
+		return err;
+	info = (struct weft_channel_info){ arg.channel, arg.link, arg.endpoint,
+					   weft_addr_id(addr) };
+	err = find(dev, arg.channel) ? 0 : attach(dev, &info);
+	if (err)
+		return err;
+	*chan = &find(dev, arg.channel)->chan;
+	if (!(*chan)->may_send)
+		(*chan)->unconfirmed = arg.link != WEFT_LINK_LOCAL;
+	return 0;
+}
+
+static void transfer_done(struct weft_device *dev,
+			  const struct weft_event *event)
+{
+	struct weft_op *op = weft_op_by_id(&rx_of(dev)->cq->ops, event->id);
+
+	if (op && op->ep && op->ep->rx == rx_of(dev))
+		weft_owner_complete(op, event->status);
+	else
+		dev->error = -EBADMSG;
+}
+
+static void dispatch(struct weft_device *dev, const struct weft_event *event)
+{
+	struct weft_dev_chan *dchan;
+
+	if (event->type == WEFT_EVENT_DONE) {
+		transfer_done(dev, event);
+		return;
+	}
+	dchan = weft_device_chan(dev, event->id);
+	if (event->type != WEFT_EVENT_GONE) {
+		if (dchan)
+			link_of(dchan)->event(dchan, event);
+		return;
+	}
+	if (dchan)
+		end(dchan, event);
+	else
+		/* The inbox may still name it. */
+		dev->links[WEFT_LINK_RDMA]->link.ops->progress(
+			&dev->links[WEFT_LINK_RDMA]->link);
+	weft_device_sqe(dev, WEFT_OP_FREE, event->id, 0);
+}
+
+void weft_device_events(struct weft_device *dev)
+{
+	struct weft_shared *shared = dev->shared;
+	uint32_t head = load_acquire(shared->event_head);
+
+	if (head - dev->event_tail > WEFT_NR_EVENTS)
+		dev->error = -EBADMSG;
+	while (dev->event_tail != head && !dev->error) {
+		struct weft_event event =
+			shared->events[dev->event_tail++ % WEFT_NR_EVENTS];
+
+		dispatch(dev, &event);
+	}
+	store_release(shared->event_tail, dev->event_tail);
+}
+
+int weft_device_take_record(struct weft_device *dev, uint32_t ring,
+			    uint32_t pos, struct weft_dev_chan **dchan,
+			    struct weft_arrival *arrival)
+{
+	struct weft_dev_link *link = dev->links[WEFT_LINK_RDMA];
+
+	*dchan = NULL;
+	if (ring != WEFT_CLAIM_INBOX) {
+		link = dev->links[WEFT_LINK_LOCAL];
+		*dchan = weft_device_chan(dev, ring);
+		if (!*dchan || link_of(*dchan) != link)
+			return -ENOMEM;
+	}
+	return link->take_record(&link->link, pos, dchan, arrival);
+}
+
+void weft_device_record_done(struct weft_dev_chan *dchan)
+{
+	link_of(dchan)->record_done(dchan);
+}

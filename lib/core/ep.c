@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An endpoint's life. */
+#include "owner.h"
+#include "sys.h"
+
+#define ATTR_FLAGS (WEFT_THREAD_SAFE | WEFT_BUSY_POLL | WEFT_ANY_USER)
+
+static bool is_valid(const struct weft_attr *attr)
+{
+	static const uint64_t zero[sizeof(attr->reserved) / sizeof(uint64_t)];
+	const struct weft_ep *other = attr->share_rx ?: attr->share_cq;
+
+	if (attr->flags & ~ATTR_FLAGS ||
+	    memcmp(attr->reserved, zero, sizeof(zero)) != 0)
+		return false;
+	if (attr->unexpected_max && (attr->unexpected_max < 256UL << 10 ||
+				     attr->unexpected_max > 2UL << 30))
+		return false;
+	if (!other)
+		return true;
+	/* A shared queue cannot give what it was not made with. */
+	if (attr->flags & WEFT_THREAD_SAFE && other->cq->mode == WEFT_CQ_PLAIN)
+		return false;
+	return !attr->share_cq || attr->share_cq->cq == other->cq;
+}
+
+static int join(struct weft_ep *ep, const struct weft_attr *attr)
+{
+	struct weft_endpoint_open arg = {};
+	int err = 0;
+
+	if (attr->share_rx)
+		ep->rx = attr->share_rx->rx;
+	else
+		err = weft_rx_create(ep->cq, attr, &ep->rx);
+	if (err)
+		return err;
+
+	if (attr->flags & WEFT_ANY_USER)
+		arg.flags = WEFT_ENDPOINT_ANY_USER;
+	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_ENDPOINT_OPEN, &arg);
+	if (!err) {
+		memcpy(&ep->addr, &arg.address, sizeof(ep->addr));
+		list_append(&ep->rx->eps, &ep->node);
+	} else if (!attr->share_rx) {
+		weft_rx_destroy(ep->rx);
+	}
+	return err;
+}
+
+static void leave_or_destroy(struct weft_cq *cq)
+{
+	bool unused = list_empty(&cq->contexts);
+
+	weft_cq_leave(cq);
+	if (unused)
+		weft_cq_destroy(cq);
+}
+
+int weft_open(struct weft_ep **epp, const struct weft_attr *attr)
+{
+	static const struct weft_attr defaults;
+	const struct weft_ep *other;
+	struct weft_ep *ep;
+	int err = 0;
+
+	attr = attr ?: &defaults;
+	if (!epp || !is_valid(attr))
+		return -EINVAL;
+	ep = calloc(1, sizeof(*ep));
+	if (!ep)
+		return -ENOMEM;
+
+	other = attr->share_rx ?: attr->share_cq;
+	if (other)
+		ep->cq = other->cq;
+	else
+		err = weft_cq_create(attr, &ep->cq);
+	err = err ?: weft_cq_enter(ep->cq);
+	if (!err) {
+		err = join(ep, attr);
+		leave_or_destroy(ep->cq);
+	}
+	if (err)
+		free(ep);
+	else
+		*epp = ep;
+	return err;
+}
+
+static void shut_chans(struct weft_ep *ep)
+{
+	struct weft_peers *peers = &ep->rx->peers;
+	struct weft_chan *chan;
+	weft_peer_t peer;
+
+	for (peer = 0; peer < peers->count; peer++)
+		for (chan = peers->entries[peer].chans; chan; chan = chan->next)
+			if (chan->ep == ep)
+				chan->link->ops->shut(chan);
+}
+
+/* Receives that name a peer may have relied on the closed one's channels. */
+static void hand_over_watches(struct weft_ep *heir)
+{
+	struct weft_rx *rx = heir->rx;
+	struct list *node = rx->posted.queue.next;
+
+	while (node != &rx->posted.queue) {
+		weft_peer_t peer = weft_op_of(node)->done.peer;
+
+		if (peer == WEFT_ANY_PEER || rx->peers.entries[peer].chans) {
+			node = node->next;
+			continue;
+		}
+		/* That may end any receive. */
+		weft_chan_watch(heir, peer);
+		node = rx->posted.queue.next;
+	}
+}
+
+void weft_close(struct weft_ep *ep)
+{
+	struct weft_rx *rx;
+	uint64_t id;
+
+	if (!ep || weft_cq_enter(ep->cq))
+		return;
+	rx = ep->rx;
+	id = weft_addr_id(&ep->addr);
+	weft_rx_enter(rx);
+	weft_device_flush(&rx->dev);
+	weft_sys_ioctl(rx->dev.fd, WEFT_IOC_ENDPOINT_CLOSE, &id);
+	shut_chans(ep);
+	weft_rx_progress(rx);
+	while (ep->users && !rx->dev.error)
+		weft_rx_linger(rx);
+	if (rx->dev.error)
+		weft_device_abandon(&rx->dev, ep);
+
+	list_del(&ep->node);
+	if (list_empty(&rx->eps)) {
+		weft_rx_destroy(rx);
+	} else {
+		hand_over_watches(
+			container_of(rx->eps.next, struct weft_ep, node));
+		weft_rx_leave(rx);
+	}
+	leave_or_destroy(ep->cq);
+	free(ep);
+}
+
+const struct weft_addr *weft_address(const struct weft_ep *ep)
+{
+	return &ep->addr;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * While a large receive is posted, the oldest receives stand on the board, and
+ * the token goes back to the kernel whenever the program leaves the library.
+ * On its return the library replays the kernel's log, so the result is that of
+ * one matcher that saw the records in the log's order.
+ */
+#include <endian.h>
+#include <sched.h>
+
+#include "owner.h"
+
+/* The kernel holds the token for microseconds; this many tries take a minute. */
+#define TOKEN_SPINS (1U << 31)
+
+static struct weft_board *board_of(struct weft_rx *rx)
+{
+	return &rx->dev.shared->board;
+}
+
+void weft_lookahead_unlist(struct weft_rx *rx, struct weft_op *op)
+{
+	struct weft_lookahead *ahead = &rx->ahead;
+
+	board_of(rx)->slots[op->slot].flags = 0;
+	ahead->ops[op->slot] = NULL;
+	ahead->nr_listed--;
+	while (ahead->nr_slots && !ahead->ops[ahead->nr_slots - 1])
+		ahead->nr_slots--;
+}
+
+static void list_op(struct weft_rx *rx, struct weft_op *op)
+{
+	struct weft_lookahead *ahead = &rx->ahead;
+	struct weft_slot *slot = &board_of(rx)->slots[ahead->nr_slots];
+	weft_peer_t peer = op->done.peer;
+
+	*slot = (struct weft_slot){
+		.tag = op->done.tag,
+		.ignore = op->ignore,
+		.flags = WEFT_SLOT_POSTED | (op->flags & WEFT_SPACE_MASK) |
+			 (op->flags & WEFT_MULTI ? WEFT_SLOT_MULTI : 0),
+		.id = op->id,
+		.buffer = weft_device_buffer(op, op->size),
+	};
+	if (peer != WEFT_ANY_PEER)
+		slot->source = le64toh(rx->peers.entries[peer].addr.id);
+	op->slot = ahead->nr_slots++;
+	op->marks |= WEFT_OP_ON_BOARD;
+	ahead->ops[op->slot] = op;
+	ahead->nr_listed++;
+}
+
+static void fill_board(struct weft_rx *rx)
+{
+	struct weft_lookahead *ahead = &rx->ahead;
+	struct list *queue = &rx->posted.queue, *node = queue;
+
+	if (ahead->nr_slots)
+		node = &ahead->ops[ahead->nr_slots - 1]->node;
+	while (node->next != queue) {
+		if (ahead->nr_slots == WEFT_NR_SLOTS) {
+			/* Close the holes only when that pays for itself. */
+			if (ahead->nr_listed > WEFT_NR_SLOTS / 4 * 3)
+				break;
+			ahead->nr_slots = 0;
+			ahead->nr_listed = 0;
+			memset(ahead->ops, 0, sizeof(ahead->ops));
+			node = queue;
+		}
+		node = node->next;
+		list_op(rx, weft_op_of(node));
+	}
+	board_of(rx)->nr_slots = ahead->nr_slots;
+	board_of(rx)->crowded = rx->flood.nr_stuck;
+}
+
+void weft_lookahead_give(struct weft_rx *rx)
+{
+	uint32_t *token = &board_of(rx)->token;
+
+	while (rx->posted.nr_large && !rx->dev.error) {
+		uint32_t held = WEFT_TOKEN_LIBRARY;
+
+		fill_board(rx);
+		if (__atomic_compare_exchange_n(token, &held, 0, false,
+						__ATOMIC_RELEASE,
+						__ATOMIC_RELAXED)) {
+			rx->ahead.token_is_out = true;
+			return;
+		}
+		exchange(*token, WEFT_TOKEN_LIBRARY);
+		weft_rx_progress(rx);
+	}
+}
+
+static void replay_one(struct weft_rx *rx, struct weft_claim_entry entry,
+		       struct weft_op *op)
+{
+	struct weft_arrival arrival = {};
+	struct weft_dev_chan *dchan;
+	int err;
+
+	err = weft_device_take_record(&rx->dev, entry.ring, entry.pos, &dchan,
+				      &arrival);
+	if (!err && op && entry.started == !!arrival.payload)
+		err = -EBADMSG;
+	if (!err && op)
+		weft_match_claimed(op, &dchan->chan, &arrival, entry.started);
+	else if (!err && weft_owner_arrive(&dchan->chan, &arrival))
+		err = -ENOMEM;
+	if (dchan)
+		weft_device_record_done(dchan);
+	if (!err)
+		return;
+
+	if (dchan)
+		weft_chan_abort(&dchan->chan, err);
+	if (op && entry.started) {
+		/* The kernel has the buffer, and says when it is done. */
+		op->done.status = err;
+		weft_op_hand_over(op, dchan ? dchan->chan.ep :
+					      container_of(rx->eps.next,
+							   struct weft_ep,
+							   node));
+	} else if (op) {
+		weft_op_finish(rx->cq, op, err);
+	}
+}
+
+static noinline void replay(struct weft_rx *rx, uint32_t count)
+{
+	const struct weft_claim_entry *log = board_of(rx)->claims;
+	struct weft_op *claimed[WEFT_NR_SLOTS];
+	unsigned int nr_slots = rx->ahead.nr_slots;
+	uint32_t i;
+
+	/* First out of reach of the records that the kernel left unmatched. */
+	memset(claimed, 0, nr_slots * sizeof(void *));
+	for (i = 0; i < count; i++) {
+		uint16_t slot = READ_ONCE(log[i].slot);
+
+		if (slot >= nr_slots || !rx->ahead.ops[slot])
+			continue;
+		claimed[slot] = rx->ahead.ops[slot];
+		weft_posted_remove(rx, claimed[slot]);
+	}
+	for (i = 0; i < count; i++) {
+		struct weft_claim_entry entry = log[i];
+		struct weft_op *op = NULL;
+
+		if (entry.slot < nr_slots) {
+			op = claimed[entry.slot];
+			claimed[entry.slot] = NULL;
+		}
+		replay_one(rx, entry, op);
+	}
+	board_of(rx)->nr_claims = 0;
+}
+
+void weft_lookahead_take(struct weft_rx *rx)
+{
+	struct weft_board *board = board_of(rx);
+	uint32_t seen = 0, spins = 0, count;
+
+	rx->ahead.token_is_out = false;
+	while (!__atomic_compare_exchange_n(&board->token, &seen,
+					    WEFT_TOKEN_LIBRARY, false,
+					    __ATOMIC_ACQUIRE,
+					    __ATOMIC_RELAXED)) {
+		if (seen != WEFT_TOKEN_KERNEL || ++spins == TOKEN_SPINS) {
+			rx->dev.error = -EBADMSG;
+			return;
+		}
+		seen = 0;
+		if (spins % 256)
+			cpu_relax();
+		else
+			sched_yield();
+	}
+	count = board->nr_claims;
+	if (count)
+		replay(rx, min_size(count, WEFT_NR_CLAIMS));
+}

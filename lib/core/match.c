@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Where a message meets a receive, whichever came first. */
+#include "owner.h"
+
+#define MULTI_ALIGN 8
+
+static inline void describe(struct weft_op *op, weft_peer_t peer,
+			    const struct weft_envelope *env)
+{
+	op->done.len = min_size(env->len, op->size);
+	op->done.msg_len = env->len;
+	op->done.tag = env->tag;
+	op->done.data = env->data;
+	op->done.peer = peer;
+	op->done.flags |= env->flags & WEFT_DATA;
+	if (unlikely(env->len > op->size))
+		op->done.status = -EMSGSIZE;
+}
+
+static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
+			      const void *bytes)
+{
+	if (likely(op->iov == &op->one &&
+		   !(op->flags & (WEFT_SILENT | WEFT_MULTI)))) {
+		weft_copy(op->one.iov_base, bytes, op->done.len);
+		list_append(&cq->done, &op->node);
+		return;
+	}
+	weft_iov_scatter(op->iov, bytes, op->done.len);
+	weft_op_finish(cq, op, 0);
+}
+
+/* The receive is in no queue. */
+static inline void deliver(struct weft_op *op, struct weft_chan *chan,
+			   const struct weft_arrival *arrival)
+{
+	describe(op, chan->peer, &arrival->env);
+	if (likely(arrival->payload)) {
+		take_bytes(chan->ep->cq, op, arrival->payload);
+		return;
+	}
+	weft_op_hand_over(op, chan->ep);
+	chan->link->ops->start(chan, arrival->handle, op);
+}
+
+/* The kernel has made this match, and may have started the transfer. */
+void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
+			const struct weft_arrival *arrival, bool started)
+{
+	chan->heard = true;
+	if (!started) {
+		deliver(op, chan, arrival);
+		return;
+	}
+	describe(op, chan->peer, &arrival->env);
+	weft_op_hand_over(op, chan->ep);
+}
+
+/* Neither is in a queue.  The caller frees the message. */
+void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
+		       const struct weft_claim *msg)
+{
+	if (msg->chan) {
+		deliver(op, msg->chan, &msg->arrival);
+		return;
+	}
+	describe(op, msg->peer, &msg->arrival.env);
+	if (msg->arrival.payload)
+		take_bytes(cq, op, msg->arrival.payload);
+	else
+		weft_op_finish(cq, op, msg->error);
+}
+
+/* End a posted receive; a multi-receive buffer, once its parts have ended. */
+void weft_match_withdraw(struct weft_rx *rx, struct weft_op *op, int error)
+{
+	weft_posted_remove(rx, op);
+	if (op->flags & WEFT_MULTI) {
+		op->flags &= ~WEFT_SILENT;
+		op->done.flags ^= WEFT_RECV | WEFT_RELEASED;
+		op->done.status = error;
+		if (--op->parts)
+			return;
+	}
+	weft_op_finish(rx->cq, op, error);
+}
+
+void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error)
+{
+	list_for_each(node, &rx->posted.queue)
+		if (weft_op_of(node)->done.peer == peer)
+			weft_match_withdraw(rx, weft_op_of(node), error);
+}
+
+/* A message that does not fit waits for the next buffer, if one could do. */
+static bool is_spent(const struct weft_op *multi, size_t len)
+{
+	return len > multi->one.iov_len && multi->one.iov_len < multi->size;
+}
+
+/* Make @part a receive for the next piece.  Says if that was the last. */
+static bool carve(struct weft_op *multi, struct weft_op *part, size_t len)
+{
+	struct iovec *room = &multi->one;
+	uintptr_t start = (uintptr_t)room->iov_base;
+	size_t used;
+
+	len = min_size(len, room->iov_len);
+	part->done = multi->done;
+	part->done.buf = room->iov_base;
+	part->flags = multi->flags;
+	part->one = (struct iovec){ room->iov_base, len };
+	part->iov_count = 1;
+	part->size = len;
+	part->multi = multi;
+	multi->parts++;
+
+	used = min_size(len + (-(start + len) % MULTI_ALIGN), room->iov_len);
+	room->iov_base = (char *)room->iov_base + used;
+	room->iov_len -= used;
+	return !room->iov_len || room->iov_len < multi->min_free;
+}
+
+/* The receive has just been posted.  Give it what has arrived already. */
+void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi)
+{
+	struct weft_claim *msg;
+	struct weft_op *part;
+	bool last = false;
+	int err = 0;
+
+	while (!last) {
+		msg = weft_unexpected_find(&rx->unexpected, weft_op_key(multi),
+					   multi->ignore);
+		if (!msg)
+			return;
+		if (is_spent(multi, msg->arrival.env.len))
+			break;
+		err = weft_op_get(&rx->cq->ops, &part);
+		if (err)
+			break;
+		last = carve(multi, part, msg->arrival.env.len);
+		weft_unexpected_remove(&rx->unexpected, msg);
+		weft_match_queued(rx->cq, part, msg);
+		weft_unexpected_free(rx, msg);
+	}
+	weft_match_withdraw(rx, multi, err);
+}
+
+static int keep(struct weft_chan *chan, const struct weft_arrival *arrival)
+{
+	int err = -EAGAIN;
+
+	if (chan->pressure != WEFT_PRESSURE_HOLD || !arrival->may_hold)
+		err = weft_unexpected_add(chan, arrival);
+	/* A link that cannot hold it stops the sender, out of our sight. */
+	if (chan->pressure == WEFT_PRESSURE_HOLD && (err || !arrival->may_hold))
+		weft_flood_set_stuck(chan, true);
+	return err;
+}
+
+static noinline int arrive_slowly(struct weft_chan *chan,
+				  const struct weft_arrival *arrival,
+				  struct weft_match_key key, struct weft_op *op)
+{
+	struct weft_rx *rx = chan->link->rx;
+	struct weft_op *part;
+	bool last;
+
+	if (chan->error)
+		return 0;
+	while (op && op->flags & WEFT_MULTI && is_spent(op, arrival->env.len)) {
+		weft_match_withdraw(rx, op, 0);
+		op = weft_posted_find(&rx->posted, key);
+	}
+	if (!op)
+		return keep(chan, arrival);
+
+	if (arrival->may_hold)
+		weft_flood_set_stuck(chan, false);
+	if (!(op->flags & WEFT_MULTI)) {
+		weft_posted_remove(rx, op);
+		deliver(op, chan, arrival);
+		return 0;
+	}
+	if (weft_op_get(&rx->cq->ops, &part))
+		return -EAGAIN;
+	last = carve(op, part, arrival->env.len);
+	deliver(part, chan, arrival);
+	if (last)
+		weft_match_withdraw(rx, op, 0);
+	return 0;
+}
+
+int weft_owner_arrive(struct weft_chan *chan,
+		      const struct weft_arrival *arrival)
+{
+	struct weft_match_key key = { arrival->env.tag, chan->peer,
+				      arrival->env.flags & WEFT_SPACE_MASK };
+	struct weft_rx *rx = chan->link->rx;
+	struct weft_op *op = weft_posted_find(&rx->posted, key);
+
+	chan->heard = true;
+	if (unlikely(!op || op->flags & WEFT_MULTI || chan->error ||
+		     chan->stuck))
+		return arrive_slowly(chan, arrival, key, op);
+	weft_posted_remove(rx, op);
+	deliver(op, chan, arrival);
+	return 0;
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Operations.  One is its own completion, so a queue cannot overflow. */
+#ifndef WEFT_OP_H
+#define WEFT_OP_H
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <weft/peer.h>
+
+#include "util.h"
+
+/* Beside the public flags: nobody wants the result, not even an error. */
+#define WEFT_OP_DISCARD (1U << 31)
+
+/* In an operation's marks: what there is to undo, beyond its list node. */
+#define WEFT_OP_INDEXED (1U << 0)
+#define WEFT_OP_ON_BOARD (1U << 1)
+#define WEFT_OP_LARGE (1U << 2)
+
+/**
+ * struct weft_op - a send or a receive
+ * @node: in the one list that holds it, if any
+ * @done: its completion so far.  While a receive is posted, its tag and peer
+ *	are what it asks for
+ * @ignore: tag bits that a receive does not compare
+ * @size: bytes in the buffer
+ * @iov: the buffer: @one, or an array that it owns
+ * @one: the only segment
+ * @iov_count: segments
+ * @flags: as it was posted
+ * @marks: WEFT_OP_*
+ * @pattern: where the index of posted receives keeps it
+ * @slot: its place on the board
+ * @id: its place in the pool, and its name to the kernel
+ * @seq: its age among indexed receives
+ * @bucket: in that index
+ * @ep: set while a link holds it
+ * @multi: the multi-receive buffer that it fills a part of
+ * @parts: of a multi-receive buffer: those being filled, and 1 while posted
+ * @min_free: of a multi-receive buffer; @one is the room that is left
+ *
+ * A free one has @iov at @one, and @marks, @ep and @multi clear.
+ */
+struct weft_op {
+	struct list node;
+	struct weft_completion done;
+	uint64_t ignore;
+	size_t size;
+	struct iovec *iov;
+	struct iovec one;
+	uint32_t iov_count;
+	uint32_t flags;
+	uint8_t marks;
+	uint8_t pattern;
+	uint16_t slot;
+	uint32_t id;
+	uint64_t seq;
+	struct list bucket;
+	struct weft_ep *ep;
+	struct weft_op *multi;
+	uint32_t parts;
+	uint32_t min_free;
+};
+
+#define WEFT_OP_BATCH 256
+
+struct weft_op_pool {
+	struct list *free;
+	struct weft_op **batches;
+	uint32_t count;
+};
+
+struct weft_cq;
+
+int weft_op_pool_grow(struct weft_op_pool *pool);
+void weft_op_pool_free(struct weft_op_pool *pool);
+struct weft_op *weft_op_by_id(struct weft_op_pool *pool, uint32_t id);
+int weft_op_keep_vector(struct weft_op *op, const struct iovec *iov,
+			uint32_t count);
+int weft_op_keep_bytes(struct weft_op *op, const struct iovec *iov,
+		       uint32_t count);
+void weft_op_drop_buffer(struct weft_op *op);
+void weft_op_hand_over(struct weft_op *op, struct weft_ep *ep);
+void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status);
+int weft_iov_size(const struct iovec *iov, uint32_t count, size_t *size);
+void weft_iov_gather(void *to, const struct iovec *iov, uint32_t count);
+void weft_iov_scatter(const struct iovec *iov, const void *from, size_t len);
+
+static inline struct weft_op *weft_op_of(struct list *node)
+{
+	return container_of(node, struct weft_op, node);
+}
+
+static inline int weft_op_get(struct weft_op_pool *pool, struct weft_op **op)
+{
+	if (unlikely(!pool->free)) {
+		int err = weft_op_pool_grow(pool);
+
+		if (err)
+			return err;
+	}
+	*op = weft_op_of(pool->free);
+	pool->free = pool->free->next;
+	return 0;
+}
+
+static inline void weft_op_put(struct weft_op_pool *pool, struct weft_op *op)
+{
+	op->node.next = pool->free;
+	pool->free = &op->node;
+}
+
+/* weft_iov_size(), with no call for one segment. */
+static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
+				 size_t *size)
+{
+	if (unlikely(count != 1 || !iov))
+		return weft_iov_size(iov, count, size);
+	*size = iov->iov_len;
+	if (unlikely(*size > SSIZE_MAX))
+		return -EINVAL;
+	return likely(iov->iov_base) || !*size ? 0 : -EFAULT;
+}
+
+/* Remember the buffer, so that the caller's array may go. */
+static inline int weft_op_set_buffer(struct weft_op *op,
+				     const struct iovec *iov, uint32_t count,
+				     size_t size)
+{
+	op->size = size;
+	if (unlikely(count != 1))
+		return weft_op_keep_vector(op, iov, count);
+	op->one = *iov;
+	op->iov_count = 1;
+	return 0;
+}
+
+/* memcpy(), with no call for the sizes that latency is judged by. */
+static inline void weft_copy(void *to, const void *from, size_t len)
+{
+	if (likely(len >= 8 && len <= 16)) {
+		memcpy(to, from, 8);
+		memcpy((char *)to + len - 8, (const char *)from + len - 8, 8);
+	} else if (len) {
+		memcpy(to, from, len);
+	}
+}
+
+#endif /* WEFT_OP_H */

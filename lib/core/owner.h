@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The owner's objects.  An endpoint belongs to one receive context, and that to
+ * one completion queue, whose lock guards them all.  Each lives as long as
+ * anything below it does.
+ */
+#ifndef WEFT_OWNER_H
+#define WEFT_OWNER_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <weft/peer.h>
+
+#include "device.h"
+#include "lookahead.h"
+#include "op.h"
+#include "posted.h"
+#include "unexpected.h"
+
+/* The flags that an envelope carries, and the part that matching compares. */
+#define WEFT_ENVELOPE_FLAGS WEFT_RECORD_FLAGS
+_Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
+		       WEFT_DATA == WEFT_RECORD_DATA,
+	       "an operation's flags go into records as they are");
+
+enum weft_cq_mode {
+	/* What a child finds, since fork() wipes the queue's page. */
+	WEFT_CQ_FORKED,
+	WEFT_CQ_PLAIN,
+	WEFT_CQ_LOCKED,
+};
+
+/**
+ * struct weft_cq - a completion queue
+ * @mode: enum weft_cq_mode
+ * @polls: counts calls that were served without progress
+ * @unrung: a send left the doorbell to a later call
+ * @done: completed operations
+ * @ops: all its operations
+ * @contexts: its receive contexts
+ * @spin_ns: how long to poll before sleeping
+ * @epoll_fd: over the descriptors of all its links, and the next two
+ * @event_fd: wakes sleepers
+ * @timer_fd: bounds a sleep on weft_fd()
+ * @woken: weft_wake() was called; needs no lock
+ * @sleepers: threads asleep in weft_wait()
+ * @armed: the program may be asleep on weft_fd()
+ * @timer_set: @timer_fd is running or has fired
+ * @lock: in WEFT_CQ_LOCKED
+ */
+struct weft_cq {
+	uint32_t mode;
+	uint16_t polls;
+	bool unrung;
+	struct list done;
+	struct weft_op_pool ops;
+	struct list contexts;
+	uint64_t spin_ns;
+	int epoll_fd;
+	int event_fd;
+	int timer_fd;
+	int woken;
+	unsigned int sleepers;
+	bool armed;
+	bool timer_set;
+	pthread_mutex_t lock;
+};
+
+enum weft_peer_state {
+	WEFT_PEER_FREE,
+	/* It connected to this side, which has no address for it. */
+	WEFT_PEER_STRANGER,
+	/* A stranger that sent something, on a channel that has since ended. */
+	WEFT_PEER_HEARD,
+	WEFT_PEER_ADDED,
+};
+
+/**
+ * struct weft_peer - an entry of the address table
+ * @addr: of a peer that was not added, only the id
+ * @chans: its channels, one for each endpoint that uses it
+ * @next: in its hash chain, or the free list
+ * @error: why its last channel ended, until it has another or is added again
+ * @state: enum weft_peer_state
+ */
+struct weft_peer {
+	struct weft_address addr;
+	struct weft_chan *chans;
+	weft_peer_t next;
+	int16_t error;
+	uint8_t state;
+};
+
+/**
+ * struct weft_peers - the address table
+ * @entries: by number; they move when the table grows
+ * @buckets: by id; as many as there is room for entries
+ * @count: entries ever used
+ * @room: a power of two, or 0
+ * @free: the first free entry
+ */
+struct weft_peers {
+	struct weft_peer *entries;
+	weft_peer_t *buckets;
+	uint32_t count;
+	uint32_t room;
+	weft_peer_t free;
+};
+
+/**
+ * struct weft_strain - what a channel needs only while it cannot keep up
+ * @chan: the channel
+ * @backlog: sends that wait for room
+ * @unconfirmed: sends that wait for the peer to accept the channel
+ * @blocked: in its context's list while it has a backlog
+ * @pressed: in its context's list while its sender is under pressure
+ */
+struct weft_strain {
+	struct weft_chan *chan;
+	struct list backlog;
+	struct list unconfirmed;
+	struct list blocked;
+	struct list pressed;
+};
+
+/**
+ * struct weft_flood - the memory that unexpected messages hold
+ * @held: bytes
+ * @max: the cap
+ * @pressed: the strains of senders under pressure
+ * @nr_stuck: channels whose next message cannot be taken
+ * @deadline: when receives that wait behind them fail; 0 if not yet set
+ * @expired: it has passed, and nothing was received since
+ */
+struct weft_flood {
+	size_t held;
+	size_t max;
+	struct list pressed;
+	unsigned int nr_stuck;
+	uint64_t deadline;
+	bool expired;
+};
+
+/**
+ * struct weft_rx - a receive context
+ * @cq: its queue
+ * @node: in that
+ * @links: in the order in which they are asked to connect
+ * @blocked: the strains of channels with a backlog
+ * @peers: see there
+ * @dev: see there
+ * @posted: see there
+ * @unexpected: see there
+ * @flood: see there
+ * @eps: its endpoints
+ * @ahead: see there
+ */
+struct weft_rx {
+	struct weft_cq *cq;
+	struct list node;
+	struct weft_link *links;
+	struct list blocked;
+	struct weft_peers peers;
+	struct weft_device dev;
+	struct weft_posted posted;
+	struct weft_unexpected unexpected;
+	struct weft_flood flood;
+	struct list eps;
+	struct weft_lookahead ahead;
+};
+
+/**
+ * struct weft_ep - an endpoint
+ * @cq: its queue
+ * @rx: its receive context
+ * @node: in that
+ * @users: its channels, and the operations that links hold for them
+ * @addr: its address
+ */
+struct weft_ep {
+	struct weft_cq *cq;
+	struct weft_rx *rx;
+	struct list node;
+	unsigned int users;
+	struct weft_addr addr;
+};
+
+/* cq.c */
+int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cq);
+void weft_cq_destroy(struct weft_cq *cq);
+int weft_cq_watch(struct weft_cq *cq, int fd);
+int weft_cq_lock(struct weft_cq *cq);
+void weft_cq_unlock(struct weft_cq *cq);
+
+/* Every public call starts and ends with these. */
+static inline int weft_cq_enter(struct weft_cq *cq)
+{
+	return likely(cq->mode == WEFT_CQ_PLAIN) ? 0 : weft_cq_lock(cq);
+}
+
+static inline void weft_cq_leave(struct weft_cq *cq)
+{
+	if (unlikely(cq->mode != WEFT_CQ_PLAIN))
+		weft_cq_unlock(cq);
+}
+
+/* And whatever matches, or looks at posted receives, lies between these. */
+static inline void weft_rx_enter(struct weft_rx *rx)
+{
+	if (unlikely(rx->ahead.token_is_out))
+		weft_lookahead_take(rx);
+}
+
+static inline void weft_rx_leave(struct weft_rx *rx)
+{
+	if (unlikely(rx->posted.nr_large))
+		weft_lookahead_give(rx);
+	weft_device_flush(&rx->dev);
+}
+
+/* rx.c */
+int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
+		   struct weft_rx **rx);
+void weft_rx_destroy(struct weft_rx *rx);
+void weft_rx_progress(struct weft_rx *rx);
+void weft_rx_linger(struct weft_rx *rx);
+int weft_rx_arm(struct weft_rx *rx);
+struct weft_ep *weft_rx_find_ep(struct weft_rx *rx, uint64_t id);
+
+/* peer.c */
+int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer);
+void weft_peer_forget(struct weft_peers *peers, weft_peer_t peer);
+
+static inline struct weft_peer *weft_peer_at(struct weft_rx *rx,
+					     weft_peer_t peer)
+{
+	struct weft_peers *peers = &rx->peers;
+
+	if (unlikely(peer >= peers->count ||
+		     peers->entries[peer].state == WEFT_PEER_FREE))
+		return NULL;
+	return &peers->entries[peer];
+}
+
+/* chan.c */
+int weft_chan_connect(struct weft_ep *ep, weft_peer_t peer,
+		      struct weft_chan **chan);
+int weft_chan_watch(struct weft_ep *ep, weft_peer_t peer);
+void weft_chan_abort(struct weft_chan *chan, int error);
+struct weft_strain *weft_chan_strain(struct weft_chan *chan);
+void weft_chan_relax(struct weft_chan *chan);
+
+/* send.c */
+void weft_send_backlogs(struct weft_rx *rx);
+void weft_send_fail(struct weft_chan *chan, int error);
+
+/* match.c */
+void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
+			const struct weft_arrival *arrival, bool started);
+void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
+		       const struct weft_claim *msg);
+void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi);
+void weft_match_withdraw(struct weft_rx *rx, struct weft_op *op, int error);
+void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error);
+
+/* flood.c */
+void weft_flood_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes);
+void weft_flood_set_stuck(struct weft_chan *chan, bool stuck);
+void weft_flood_forget(struct weft_chan *chan);
+bool weft_flood_blocks(struct weft_rx *rx, weft_peer_t peer);
+void weft_flood_check(struct weft_rx *rx);
+
+#endif /* WEFT_OWNER_H */

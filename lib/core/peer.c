@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The address table. */
+#include <endian.h>
+
+#include "owner.h"
+
+#define NONE WEFT_ANY_PEER
+
+_Static_assert(sizeof(struct weft_addr) == sizeof(struct weft_address),
+	       "the public address is the kernel's");
+
+uint64_t weft_addr_id(const struct weft_addr *addr)
+{
+	struct weft_address address;
+
+	memcpy(&address, addr, sizeof(address));
+	return le64toh(address.id);
+}
+
+/* Ids are random, so their low bits are a hash. */
+static weft_peer_t *bucket_of(struct weft_peers *peers, uint64_t id)
+{
+	return &peers->buckets[id & (peers->room - 1)];
+}
+
+static uint64_t id_of(const struct weft_peers *peers, weft_peer_t peer)
+{
+	return le64toh(peers->entries[peer].addr.id);
+}
+
+static void chain(struct weft_peers *peers, weft_peer_t peer)
+{
+	weft_peer_t *bucket = bucket_of(peers, id_of(peers, peer));
+
+	peers->entries[peer].next = *bucket;
+	*bucket = peer;
+}
+
+/* Only a table with no free entry grows. */
+static int grow(struct weft_peers *peers)
+{
+	uint32_t room = peers->room ? peers->room * 2 : 16, i;
+	struct weft_peer *entries;
+	weft_peer_t *buckets;
+
+	if (room > WEFT_PEERS_MAX)
+		return -ENOSPC;
+	entries = reallocarray(peers->entries, room, sizeof(*entries));
+	if (!entries)
+		return -ENOMEM;
+	peers->entries = entries;
+	buckets = reallocarray(peers->buckets, room, sizeof(*buckets));
+	if (!buckets)
+		return -ENOMEM;
+	peers->buckets = memset(buckets, 0xff, room * sizeof(*buckets));
+	peers->room = room;
+	for (i = 0; i < peers->count; i++)
+		chain(peers, i);
+	return 0;
+}
+
+/* The number for an id; a new one is a stranger's. */
+int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer)
+{
+	weft_peer_t at = peers->room ? *bucket_of(peers, id) : NONE;
+
+	while (at != NONE && id_of(peers, at) != id)
+		at = peers->entries[at].next;
+	if (at != NONE) {
+		*peer = at;
+		return 0;
+	}
+
+	if (peers->free != NONE) {
+		at = peers->free;
+		peers->free = peers->entries[at].next;
+	} else {
+		int err = peers->count == peers->room ? grow(peers) : 0;
+
+		if (err)
+			return err;
+		at = peers->count++;
+	}
+	peers->entries[at] = (struct weft_peer){ .addr.id = htole64(id),
+						 .state = WEFT_PEER_STRANGER };
+	chain(peers, at);
+	*peer = at;
+	return 0;
+}
+
+void weft_peer_forget(struct weft_peers *peers, weft_peer_t peer)
+{
+	weft_peer_t *link = bucket_of(peers, id_of(peers, peer));
+
+	while (*link != peer)
+		link = &peers->entries[*link].next;
+	*link = peers->entries[peer].next;
+	peers->entries[peer] = (struct weft_peer){ .next = peers->free };
+	peers->free = peer;
+}
+
+int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
+		  weft_peer_t *peer)
+{
+	struct weft_peers *peers = &ep->rx->peers;
+	int err;
+
+	if (!addr || addr->bytes[0] != WEFT_ADDRESS_VERSION ||
+	    !weft_addr_id(addr))
+		return -EINVAL;
+	err = weft_cq_enter(ep->cq);
+	if (err)
+		return err;
+	err = weft_peer_intern(peers, weft_addr_id(addr), peer);
+	if (!err) {
+		struct weft_peer *entry = &peers->entries[*peer];
+
+		memcpy(&entry->addr, addr, sizeof(entry->addr));
+		entry->state = WEFT_PEER_ADDED;
+		entry->error = 0;
+	}
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+static void remove_peer(struct weft_rx *rx, weft_peer_t peer)
+{
+	struct weft_chan *chan;
+
+	/* So that the end of its last channel leaves the entry to us. */
+	rx->peers.entries[peer].state = WEFT_PEER_HEARD;
+	while (rx->peers.entries[peer].chans && !rx->dev.error) {
+		for (chan = rx->peers.entries[peer].chans; chan;
+		     chan = chan->next)
+			weft_chan_abort(chan, -ECANCELED);
+		weft_rx_linger(rx);
+	}
+	weft_match_fail_peer(rx, peer, -ECANCELED);
+	weft_unexpected_drop(rx, peer);
+	if (!rx->peers.entries[peer].chans)
+		weft_peer_forget(&rx->peers, peer);
+}
+
+int weft_peer_remove(struct weft_ep *ep, weft_peer_t peer)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	if (weft_peer_at(ep->rx, peer)) {
+		weft_rx_enter(ep->rx);
+		remove_peer(ep->rx, peer);
+		weft_rx_leave(ep->rx);
+	} else {
+		err = -EINVAL;
+	}
+	weft_cq_leave(ep->cq);
+	return err;
+}

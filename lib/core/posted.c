@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The index of posted receives. */
+#include "owner.h"
+
+#define OTHER WEFT_POSTED_PATTERNS
+
+void weft_posted_init(struct weft_posted *posted)
+{
+	list_init(&posted->queue);
+	list_init(&posted->others);
+	posted->indexed_to = &posted->queue;
+}
+
+static unsigned int pattern_of(struct weft_posted *posted,
+			       const struct weft_op *op)
+{
+	struct weft_pattern want = { op->ignore,
+				     op->done.peer == WEFT_ANY_PEER };
+	unsigned int i, unused = posted->nr_patterns;
+
+	for (i = 0; i < posted->nr_patterns; i++) {
+		if (weft_pattern_equal(posted->patterns[i], want))
+			return i;
+		if (!posted->uses[i])
+			unused = i;
+	}
+	if (unused == OTHER)
+		return OTHER;
+	if (unused == posted->nr_patterns)
+		posted->nr_patterns++;
+	posted->patterns[unused] = want;
+	return unused;
+}
+
+static void chain(struct weft_posted *posted, struct weft_op *op)
+{
+	struct list *head = &posted->others;
+
+	if (op->pattern != OTHER)
+		head = weft_table_chain(&posted->table,
+					posted->patterns[op->pattern],
+					weft_op_key(op));
+	list_append(head, &op->bucket);
+}
+
+static bool grow(struct weft_posted *posted)
+{
+	struct list *node;
+
+	if (!weft_table_reset(&posted->table, posted->nr_indexed))
+		return false;
+	list_init(&posted->others);
+	for (node = posted->queue.next; node != posted->indexed_to->next;
+	     node = node->next)
+		chain(posted, weft_op_of(node));
+	return true;
+}
+
+/* Without memory some stay outside, which is slower and as right. */
+static void index_all(struct weft_posted *posted)
+{
+	while (posted->indexed_to->next != &posted->queue) {
+		struct weft_op *op = weft_op_of(posted->indexed_to->next);
+
+		if (!weft_table_fits(&posted->table, posted->nr_indexed + 1) &&
+		    !grow(posted))
+			return;
+		op->pattern = pattern_of(posted, op);
+		op->seq = posted->next_seq++;
+		op->marks |= WEFT_OP_INDEXED;
+		chain(posted, op);
+		posted->uses[op->pattern]++;
+		posted->nr_indexed++;
+		posted->indexed_to = &op->node;
+	}
+}
+
+static inline struct weft_op *older_match(struct weft_op *best,
+					  struct list *head,
+					  struct weft_match_key key)
+{
+	struct list *node;
+
+	for (node = head->next; node != head; node = node->next) {
+		struct weft_op *op = container_of(node, struct weft_op, bucket);
+
+		if (best && best->seq < op->seq)
+			break;
+		if (weft_op_matches(op, key))
+			return op;
+	}
+	return best;
+}
+
+struct weft_op *weft_posted_search(struct weft_posted *posted,
+				   struct weft_match_key key)
+{
+	struct weft_op *op = NULL;
+	struct list *node;
+	unsigned int i;
+
+	for (i = 0; i < posted->nr_patterns; i++)
+		op = older_match(op,
+				 weft_table_chain(&posted->table,
+						  posted->patterns[i], key),
+				 key);
+	op = older_match(op, &posted->others, key);
+	if (op)
+		return op;
+
+	for (i = 0, node = posted->indexed_to->next; node != &posted->queue;
+	     i++, node = node->next) {
+		if (i == WEFT_WALK_MAX)
+			index_all(posted);
+		if (weft_op_matches(weft_op_of(node), key))
+			return weft_op_of(node);
+	}
+	return NULL;
+}
+
+static void unindex(struct weft_posted *posted, struct weft_op *op)
+{
+	list_del(&op->bucket);
+	if (posted->indexed_to == &op->node)
+		posted->indexed_to = op->node.prev;
+	posted->nr_indexed--;
+	posted->uses[op->pattern]--;
+	while (posted->nr_patterns && !posted->uses[posted->nr_patterns - 1])
+		posted->nr_patterns--;
+}
+
+void weft_posted_unmark(struct weft_rx *rx, struct weft_op *op)
+{
+	if (op->marks & WEFT_OP_INDEXED)
+		unindex(&rx->posted, op);
+	if (op->marks & WEFT_OP_ON_BOARD)
+		weft_lookahead_unlist(rx, op);
+	if (op->marks & WEFT_OP_LARGE)
+		rx->posted.nr_large--;
+	op->marks = 0;
+}

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The calls that post, look for and withdraw receives. */
+#include "owner.h"
+
+#define RECV_FLAGS (WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI)
+
+static inline struct weft_match_key key_of(const struct weft_msg *msg,
+					   uint32_t flags)
+{
+	return (struct weft_match_key){ flags & WEFT_UNTAGGED ? 0 : msg->tag,
+					msg->peer, flags & WEFT_SPACE_MASK };
+}
+
+static inline uint64_t ignore_of(const struct weft_msg *msg, uint32_t flags)
+{
+	return flags & WEFT_UNTAGGED ? 0 : msg->ignore;
+}
+
+static __always_inline int make_op(struct weft_cq *cq,
+				   const struct weft_msg *msg, size_t size,
+				   uint32_t flags, struct weft_op **opp)
+{
+	struct weft_op *op;
+	int err = weft_op_get(&cq->ops, &op);
+
+	if (unlikely(err))
+		return err;
+	err = weft_op_set_buffer(op, msg->iov, msg->iov_count, size);
+	if (unlikely(err)) {
+		weft_op_put(&cq->ops, op);
+		return err;
+	}
+	op->done = (struct weft_completion){
+		.context = msg->context,
+		.buf = op->one.iov_base,
+		.tag = key_of(msg, flags).tag,
+		.peer = msg->peer,
+		.label = msg->label,
+		.flags = WEFT_RECV | (flags & (WEFT_UNTAGGED | WEFT_MULTI)),
+	};
+	op->ignore = ignore_of(msg, flags);
+	op->flags = flags;
+	*opp = op;
+	return 0;
+}
+
+/* The receive is posted.  Do what its size, kind or source calls for. */
+static noinline void follow_up(struct weft_ep *ep, struct weft_op *op)
+{
+	bool large = op->size > WEFT_EAGER_MAX && !(op->flags & WEFT_MULTI);
+	weft_peer_t peer = op->done.peer;
+	struct weft_rx *rx = ep->rx;
+
+	if (op->flags & WEFT_MULTI) {
+		op->parts = 1;
+		weft_match_fill_multi(rx, op);
+	}
+	if (large) {
+		op->marks = WEFT_OP_LARGE;
+		rx->posted.nr_large++;
+		/* An offer that came earlier starts before the call returns. */
+		weft_rx_progress(rx);
+	}
+	if (peer != WEFT_ANY_PEER)
+		weft_chan_watch(ep, peer);
+}
+
+static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
+				size_t size, uint32_t flags)
+{
+	struct weft_rx *rx = ep->rx;
+	struct weft_claim *early;
+	bool watched = true;
+	struct weft_op *op;
+	int err;
+
+	if (msg->peer != WEFT_ANY_PEER) {
+		struct weft_peer *peer = weft_peer_at(rx, msg->peer);
+
+		if (unlikely(!peer))
+			return -EINVAL;
+		watched = peer->chans;
+	}
+	err = make_op(ep->cq, msg, size, flags, &op);
+	if (unlikely(err))
+		return err;
+
+	weft_rx_enter(rx);
+	early = flags & WEFT_MULTI ?
+			NULL :
+			weft_unexpected_find(&rx->unexpected, weft_op_key(op),
+					     op->ignore);
+	if (early) {
+		weft_unexpected_remove(&rx->unexpected, early);
+		weft_match_queued(ep->cq, op, early);
+		weft_unexpected_free(rx, early);
+	} else {
+		list_append(&rx->posted.queue, &op->node);
+		if (flags & WEFT_MULTI)
+			op->min_free = msg->min_free;
+		if (unlikely(size > WEFT_EAGER_MAX || flags & WEFT_MULTI ||
+			     !watched))
+			follow_up(ep, op);
+	}
+	weft_rx_leave(rx);
+	return 0;
+}
+
+static __always_inline int post_locked(struct weft_ep *ep,
+				       const struct weft_msg *msg, size_t size,
+				       uint32_t flags)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (unlikely(err))
+		return err;
+	err = post(ep, msg, size, flags);
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+int weft_recv(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
+	      uint64_t tag, void *context)
+{
+	struct iovec iov = { buf, len };
+	struct weft_msg msg = {
+		.iov = &iov,
+		.iov_count = 1,
+		.peer = peer,
+		.tag = tag,
+		.context = context,
+	};
+	int err = weft_iov_check(&iov, 1, &len);
+
+	return unlikely(err) ? err : post_locked(ep, &msg, len, 0);
+}
+
+int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
+{
+	size_t size;
+	int err = weft_iov_check(msg->iov, msg->iov_count, &size);
+
+	if (unlikely(err))
+		return err;
+	if (unlikely(flags & ~RECV_FLAGS ||
+		     (flags & WEFT_MULTI && (msg->iov_count != 1 || !size))))
+		return -EINVAL;
+	return post_locked(ep, msg, size, flags);
+}
+
+static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
+		struct weft_completion *info, struct weft_claim **claim)
+{
+	struct weft_rx *rx = ep->rx;
+	const struct weft_envelope *env;
+	struct weft_claim *found;
+	int err = 0;
+
+	weft_rx_progress(rx);
+	if (msg->peer != WEFT_ANY_PEER)
+		err = weft_chan_watch(ep, msg->peer);
+	found = weft_unexpected_find(&rx->unexpected, key_of(msg, flags),
+				     ignore_of(msg, flags));
+	if (!found && rx->flood.expired && weft_flood_blocks(rx, msg->peer))
+		return -ENOBUFS;
+	if (!found)
+		return err ?: -ENOMSG;
+
+	env = &found->arrival.env;
+	*info = (struct weft_completion){
+		.context = msg->context,
+		.len = env->len,
+		.msg_len = env->len,
+		.tag = env->tag,
+		.data = env->data,
+		.peer = found->peer,
+		.label = msg->label,
+		.flags = WEFT_RECV | env->flags,
+	};
+	if (claim) {
+		weft_unexpected_remove(&rx->unexpected, found);
+		list_append(&rx->unexpected.claimed, &found->node);
+		*claim = found;
+	}
+	return 0;
+}
+
+int weft_peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
+	      struct weft_completion *info, struct weft_claim **claim)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	if (flags & ~WEFT_UNTAGGED ||
+	    (msg->peer != WEFT_ANY_PEER && !weft_peer_at(ep->rx, msg->peer))) {
+		err = -EINVAL;
+	} else {
+		weft_rx_enter(ep->rx);
+		err = peek(ep, msg, flags, info, claim);
+		weft_rx_leave(ep->rx);
+	}
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+static int take_claim(struct weft_ep *ep, struct weft_claim *claim,
+		      const struct weft_msg *msg, uint32_t flags)
+{
+	struct weft_op *op;
+	size_t size;
+	int err;
+
+	if (!claim)
+		return -EINVAL;
+	err = weft_iov_check(msg->iov, msg->iov_count, &size);
+	err = err ?: weft_cq_enter(ep->cq);
+	if (err)
+		return err;
+	flags |= claim->arrival.env.flags & WEFT_SPACE_MASK;
+	err = make_op(ep->cq, msg, size, flags, &op);
+	if (!err) {
+		list_del(&claim->node);
+		weft_match_queued(ep->cq, op, claim);
+		weft_unexpected_free(ep->rx, claim);
+		weft_device_flush(&ep->rx->dev);
+	}
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+int weft_recv_claim(struct weft_ep *ep, struct weft_claim *claim,
+		    const struct weft_msg *msg, uint32_t flags)
+{
+	if (flags & ~WEFT_SILENT)
+		return -EINVAL;
+	return take_claim(ep, claim, msg, flags);
+}
+
+int weft_discard(struct weft_ep *ep, struct weft_claim *claim)
+{
+	static const struct weft_msg nothing;
+
+	return take_claim(ep, claim, &nothing, WEFT_SILENT | WEFT_OP_DISCARD);
+}
+
+/* From both ends, since programs cancel in the order of posting or against it. */
+static struct weft_op *find_by_context(struct list *queue, void *context)
+{
+	struct list *front = queue->next, *back = queue->prev;
+
+	for (; front != queue; front = front->next, back = back->prev) {
+		if (weft_op_of(front)->done.context == context)
+			return weft_op_of(front);
+		if (weft_op_of(back)->done.context == context)
+			return weft_op_of(back);
+	}
+	return NULL;
+}
+
+int weft_cancel(struct weft_ep *ep, void *context)
+{
+	struct weft_rx *rx = ep->rx;
+	int err = weft_cq_enter(ep->cq);
+	struct weft_op *op;
+
+	if (err)
+		return err;
+	weft_rx_enter(rx);
+	op = find_by_context(&rx->posted.queue, context);
+	if (op)
+		weft_match_withdraw(rx, op, -ECANCELED);
+	weft_rx_leave(rx);
+	weft_cq_leave(ep->cq);
+	return op ? 0 : -ENOENT;
+}

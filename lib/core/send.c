@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The calls that send, and the backlog of sends that found no room. */
+#include "owner.h"
+
+#define SEND_FLAGS                                                 \
+	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY | \
+	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT)
+
+_Static_assert(WEFT_INJECT_MAX == WEFT_EAGER_MAX, "an inject is one record");
+
+static inline int find_chan(struct weft_ep *ep, weft_peer_t peer,
+			    struct weft_chan **chan)
+{
+	struct weft_peers *peers = &ep->rx->peers;
+
+	if (unlikely(peer >= peers->count))
+		return -EINVAL;
+	for (*chan = peers->entries[peer].chans; *chan; *chan = (*chan)->next)
+		if (likely((*chan)->ep == ep && (*chan)->may_send))
+			return 0;
+	return weft_chan_connect(ep, peer, chan);
+}
+
+static bool has_backlog(const struct weft_chan *chan)
+{
+	return chan->strain && !list_empty(&chan->strain->backlog);
+}
+
+static bool is_eager(size_t size, uint32_t flags)
+{
+	return size <= WEFT_EAGER_MAX && !(flags & WEFT_DELIVERY);
+}
+
+/* Returns 0 once the operation is out of the caller's hands. */
+static int try_op(struct weft_chan *chan, struct weft_op *op)
+{
+	const struct weft_link_ops *link = chan->link->ops;
+	struct weft_envelope env = { op->done.tag, op->done.data, op->size,
+				     op->flags & WEFT_ENVELOPE_FLAGS };
+	int err = WEFT_WANT_OFFER;
+
+	if (is_eager(op->size, op->flags))
+		err = link->send(chan, &env, op->iov, op->iov_count,
+				 op->flags & WEFT_INJECT);
+	if (err == WEFT_WANT_OFFER) {
+		err = link->offer(chan, &env, op);
+		if (!err)
+			weft_op_hand_over(op, chan->ep);
+	} else if (!err && chan->unconfirmed) {
+		list_append(&chan->strain->unconfirmed, &op->node);
+	} else if (!err) {
+		weft_op_finish(chan->ep->cq, op, 0);
+	}
+	return err;
+}
+
+static void send_backlog(struct weft_chan *chan)
+{
+	struct list *backlog = &chan->strain->backlog;
+
+	while (!list_empty(backlog)) {
+		struct list *node = backlog->next;
+		int err;
+
+		list_del(node);
+		err = try_op(chan, weft_op_of(node));
+		if (err == -EAGAIN) {
+			/* Back to the front. */
+			list_append(backlog->next, node);
+			return;
+		}
+		if (err)
+			weft_op_finish(chan->ep->cq, weft_op_of(node), err);
+	}
+	list_del_init(&chan->strain->blocked);
+}
+
+void weft_send_backlogs(struct weft_rx *rx)
+{
+	list_for_each(node, &rx->blocked) {
+		struct weft_chan *chan =
+			container_of(node, struct weft_strain, blocked)->chan;
+
+		send_backlog(chan);
+		weft_chan_relax(chan);
+	}
+}
+
+static void finish_all(struct weft_cq *cq, struct list *ops, int status)
+{
+	list_for_each(node, ops)
+		weft_op_finish(cq, weft_op_of(node), status);
+	list_init(ops);
+}
+
+void weft_owner_confirm(struct weft_chan *chan)
+{
+	chan->unconfirmed = false;
+	if (!chan->strain)
+		return;
+	finish_all(chan->ep->cq, &chan->strain->unconfirmed, 0);
+	weft_chan_relax(chan);
+}
+
+void weft_send_fail(struct weft_chan *chan, int error)
+{
+	struct weft_strain *strain = chan->strain;
+
+	if (!strain)
+		return;
+	finish_all(chan->ep->cq, &strain->unconfirmed, error);
+	finish_all(chan->ep->cq, &strain->backlog, error);
+	list_del_init(&strain->blocked);
+}
+
+/* Send it, or queue it behind what waits already. */
+static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
+{
+	struct weft_rx *rx = chan->link->rx;
+	struct weft_strain *strain;
+	int err;
+
+	if (chan->unconfirmed && !weft_chan_strain(chan))
+		return -ENOMEM;
+	if (has_backlog(chan))
+		send_backlog(chan);
+	err = has_backlog(chan) ? -EAGAIN : try_op(chan, op);
+	if (err != -EAGAIN)
+		return err;
+
+	weft_device_count(&rx->dev, WEFT_C_SEND_STALLS, 1);
+	if (op->flags & WEFT_NOWAIT)
+		return -EAGAIN;
+	strain = weft_chan_strain(chan);
+	if (!strain)
+		return -ENOMEM;
+	if (list_empty(&strain->backlog))
+		list_append(&rx->blocked, &strain->blocked);
+	list_append(&strain->backlog, &op->node);
+	return 0;
+}
+
+static noinline int send_slowly(struct weft_chan *chan, struct weft_op *op,
+				const struct iovec *iov, uint32_t iov_count)
+{
+	int err = chan->error;
+
+	op->size = op->done.len;
+	if (!err && op->flags & WEFT_INJECT)
+		err = weft_op_keep_bytes(op, iov, iov_count);
+	else if (!err)
+		err = weft_op_set_buffer(op, iov, iov_count, op->size);
+	err = err ?: send_or_queue(chan, op);
+	if (err) {
+		weft_op_drop_buffer(op);
+		weft_op_put(&chan->ep->cq->ops, op);
+	}
+	weft_chan_relax(chan);
+	return err;
+}
+
+static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
+				size_t size, uint32_t flags)
+{
+	struct weft_envelope env = {
+		.tag = flags & WEFT_UNTAGGED ? 0 : msg->tag,
+		.data = flags & WEFT_DATA ? msg->data : 0,
+		.len = size,
+		.flags = flags & WEFT_ENVELOPE_FLAGS,
+	};
+	struct weft_cq *cq = ep->cq;
+	struct weft_chan *chan;
+	struct weft_op *op;
+	bool sent;
+	int err;
+
+	err = find_chan(ep, msg->peer, &chan);
+	err = err ?: weft_op_get(&cq->ops, &op);
+	if (unlikely(err))
+		return err;
+
+	sent = is_eager(size, flags) && !chan->strain && !chan->unconfirmed &&
+	       !chan->link->ops->send(chan, &env, msg->iov, msg->iov_count,
+				      flags & WEFT_INJECT);
+	if (sent && flags & WEFT_SILENT) {
+		weft_op_put(&cq->ops, op);
+		return 0;
+	}
+	op->done = (struct weft_completion){
+		.context = msg->context,
+		.len = size,
+		.msg_len = size,
+		.tag = env.tag,
+		.data = env.data,
+		.peer = msg->peer,
+		.label = msg->label,
+		.flags = WEFT_SEND | (flags & WEFT_UNTAGGED),
+	};
+	if (likely(sent)) {
+		list_append(&cq->done, &op->node);
+		return 0;
+	}
+	op->flags = flags;
+	return send_slowly(chan, op, msg->iov, msg->iov_count);
+}
+
+static __always_inline int send_locked(struct weft_ep *ep,
+				       const struct weft_msg *msg,
+				       uint32_t flags)
+{
+	size_t size;
+	int err = weft_iov_check(msg->iov, msg->iov_count, &size);
+
+	if (unlikely(!err && flags & WEFT_INJECT && size > WEFT_INJECT_MAX))
+		return -EMSGSIZE;
+	err = err ?: weft_cq_enter(ep->cq);
+	if (unlikely(err))
+		return err;
+	err = send(ep, msg, size, flags);
+	if (flags & WEFT_MORE && !err)
+		ep->cq->unrung = true;
+	else
+		weft_device_flush(&ep->rx->dev);
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
+{
+	if (unlikely(flags & ~SEND_FLAGS))
+		return -EINVAL;
+	return send_locked(ep, msg, flags);
+}
+
+int weft_send(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
+	      uint64_t tag, void *context)
+{
+	struct iovec iov = { (void *)buf, len };
+	struct weft_msg msg = {
+		.iov = &iov,
+		.iov_count = 1,
+		.peer = peer,
+		.tag = tag,
+		.context = context,
+	};
+
+	return send_locked(ep, &msg, 0);
+}
+
+int weft_inject(struct weft_ep *ep, weft_peer_t peer, const void *buf,
+		size_t len, uint64_t tag)
+{
+	struct iovec iov = { (void *)buf, len };
+	struct weft_msg msg = {
+		.iov = &iov, .iov_count = 1, .peer = peer, .tag = tag
+	};
+
+	return send_locked(ep, &msg,
+			   WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT |
+				   WEFT_OP_DISCARD);
+}

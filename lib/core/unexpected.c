@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The queue of unexpected messages, and its indexes. */
+#include "owner.h"
+
+static struct weft_claim *msg_of(struct list *node)
+{
+	return container_of(node, struct weft_claim, node);
+}
+
+static struct weft_match_key key_of(const struct weft_claim *msg)
+{
+	return (struct weft_match_key){ msg->arrival.env.tag, msg->peer,
+					msg->arrival.env.flags &
+						WEFT_SPACE_MASK };
+}
+
+static size_t size_of(const struct weft_arrival *arrival)
+{
+	return sizeof(struct weft_claim) +
+	       (arrival->payload ? arrival->env.len : 0);
+}
+
+int weft_unexpected_add(struct weft_chan *chan,
+			const struct weft_arrival *arrival)
+{
+	struct weft_claim *msg = malloc(size_of(arrival));
+	struct weft_rx *rx = chan->link->rx;
+
+	if (!msg)
+		return -EAGAIN;
+	msg->chan = chan;
+	msg->arrival = *arrival;
+	msg->peer = chan->peer;
+	msg->indexes = 0;
+	if (arrival->payload) {
+		weft_copy(msg->bytes, arrival->payload, arrival->env.len);
+		msg->arrival.payload = msg->bytes;
+	}
+	list_append(&rx->unexpected.queue, &msg->node);
+	rx->unexpected.count++;
+	weft_device_count(&rx->dev, WEFT_C_UNEXPECTED_MESSAGES, 1);
+	weft_flood_charge(rx, chan, (long)size_of(arrival));
+	return 0;
+}
+
+/* It has been removed, or is among the claimed. */
+void weft_unexpected_free(struct weft_rx *rx, struct weft_claim *msg)
+{
+	weft_flood_charge(rx, msg->chan, -(long)size_of(&msg->arrival));
+	free(msg);
+}
+
+void weft_unexpected_remove(struct weft_unexpected *unexpected,
+			    struct weft_claim *msg)
+{
+	while (msg->indexes) {
+		int i = __builtin_ctz(msg->indexes);
+		struct weft_index *index = &unexpected->indexes[i];
+
+		list_del(&msg->buckets[i]);
+		if (index->indexed_to == &msg->node)
+			index->indexed_to = msg->node.prev;
+		msg->indexes &= msg->indexes - 1;
+	}
+	list_del(&msg->node);
+	unexpected->count--;
+}
+
+/* The index for a pattern, up to date; or -1 without memory. */
+static int get_index(struct weft_unexpected *unexpected,
+		     struct weft_pattern pattern)
+{
+	struct weft_index *index;
+	bool found = false;
+	int i;
+
+	for (i = 0; i < WEFT_UNEXPECTED_INDEXES; i++) {
+		index = &unexpected->indexes[i];
+		found = index->indexed_to &&
+			weft_pattern_equal(index->pattern, pattern);
+		if (found)
+			break;
+	}
+	if (!found)
+		i = (int)(unexpected->victim++ % WEFT_UNEXPECTED_INDEXES);
+	index = &unexpected->indexes[i];
+	if (!found || !weft_table_fits(&index->table, unexpected->count)) {
+		if (!weft_table_reset(&index->table, unexpected->count))
+			return -1;
+		index->pattern = pattern;
+		index->indexed_to = &unexpected->queue;
+	}
+
+	while (index->indexed_to->next != &unexpected->queue) {
+		struct weft_claim *msg = msg_of(index->indexed_to->next);
+
+		list_append(weft_table_chain(&index->table, pattern,
+					     key_of(msg)),
+			    &msg->buckets[i]);
+		msg->indexes |= 1U << i;
+		index->indexed_to = &msg->node;
+	}
+	return i;
+}
+
+struct weft_claim *weft_unexpected_search(struct weft_unexpected *unexpected,
+					  struct weft_match_key want,
+					  uint64_t ignore)
+{
+	struct weft_pattern pattern = { ignore, want.peer == WEFT_ANY_PEER };
+	struct list *head = &unexpected->queue, *node;
+	size_t offset = offsetof(struct weft_claim, node);
+	int i = -1;
+
+	if (unexpected->count > WEFT_WALK_MAX &&
+	    !weft_key_matches(key_of(msg_of(head->next)), want, ignore))
+		i = get_index(unexpected, pattern);
+	if (i >= 0) {
+		head = weft_table_chain(&unexpected->indexes[i].table, pattern,
+					want);
+		offset = offsetof(struct weft_claim, buckets) +
+			 i * sizeof(struct list);
+	}
+	for (node = head->next; node != head; node = node->next) {
+		struct weft_claim *msg = (void *)((char *)node - offset);
+
+		if (weft_key_matches(key_of(msg), want, ignore))
+			return msg;
+	}
+	return NULL;
+}
+
+static void orphan(struct list *head, struct weft_chan *chan, int error)
+{
+	list_for_each(node, head) {
+		struct weft_claim *msg = msg_of(node);
+
+		if (msg->chan != chan)
+			continue;
+		msg->chan = NULL;
+		msg->error = (int16_t)error;
+	}
+}
+
+/* Its whole messages can still be received; its offers will fail. */
+void weft_unexpected_orphan(struct weft_chan *chan, int error)
+{
+	struct weft_unexpected *unexpected = &chan->link->rx->unexpected;
+
+	if (!chan->held)
+		return;
+	orphan(&unexpected->queue, chan, error);
+	orphan(&unexpected->claimed, chan, error);
+}
+
+void weft_unexpected_drop(struct weft_rx *rx, weft_peer_t peer)
+{
+	list_for_each(node, &rx->unexpected.queue) {
+		struct weft_claim *msg = msg_of(node);
+
+		if (msg->peer != peer)
+			continue;
+		weft_unexpected_remove(&rx->unexpected, msg);
+		weft_unexpected_free(rx, msg);
+	}
+}
+
+void weft_unexpected_destroy(struct weft_rx *rx)
+{
+	struct weft_unexpected *unexpected = &rx->unexpected;
+	int i;
+
+	list_for_each(node, &unexpected->queue)
+		free(msg_of(node));
+	list_for_each(node, &unexpected->claimed)
+		free(msg_of(node));
+	for (i = 0; i < WEFT_UNEXPECTED_INDEXES; i++)
+		free(unexpected->indexes[i].table.buckets);
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The shm link, to peers on this node: its channels and its consumer.
+ *
+ * A few rings are polled for good.  Beyond those, a ring that has been idle
+ * gets its wake flag set and is let go, until its producer rings the kernel.
+ */
+#include "../core/sys.h"
+#include "shm.h"
+
+#define ALWAYS_POLLED 4
+#define POLLS_PER_CLOCK 64
+#define RETRY_MS 20
+
+#define polled_shm(node) container_of(node, struct weft_shm, polled)
+
+int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
+		 struct weft_ring **ring)
+{
+	void *map = NULL;
+	int err = weft_sys_map(dchan->chan.link->rx->dev.fd,
+			       WEFT_MAP_RING(dchan->id, to_send),
+			       sizeof(**ring), &map);
+
+	*ring = map;
+	return err;
+}
+
+static void stop_polling(struct weft_shm *shm)
+{
+	if (list_empty(&shm->polled))
+		return;
+	list_del_init(&shm->polled);
+	weft_shm_link_of(shm->dchan->chan.link)->nr_polled--;
+}
+
+/* Says whether there is a ring to read. */
+static bool start_polling(struct weft_dev_chan *dchan)
+{
+	struct weft_shm_link *link = weft_shm_link_of(dchan->chan.link);
+	struct weft_shm *shm = dchan->shm;
+
+	if (!shm->in) {
+		int err = weft_shm_map(dchan, false, &shm->in);
+
+		if (err && err != -ENOENT)
+			weft_chan_abort(&dchan->chan, err);
+		if (err)
+			return false;
+		shm->reader.records = shm->in->records;
+	}
+	shm->active = true;
+	if (list_empty(&shm->polled)) {
+		list_append(&link->polled, &shm->polled);
+		link->nr_polled++;
+	}
+	return true;
+}
+
+static inline void pass(struct weft_shm *shm, struct weft_device *dev,
+			const struct weft_arrival *arrival, int size)
+{
+	shm->reader.pos += size;
+	weft_device_count_message(dev, WEFT_C_LOCAL_MESSAGES_RECEIVED,
+				  arrival->env.len);
+}
+
+static void release(struct weft_dev_chan *dchan)
+{
+	struct weft_shm *shm = dchan->shm;
+
+	if (!shm->in)
+		return;
+	store_release(shm->in->tail, shm->reader.pos);
+	weft_shm_wake(dchan, &shm->in->wake_producer);
+}
+
+/* At most one lap, so that no producer can keep the caller here. */
+static void drain(struct weft_shm *shm, bool may_hold)
+{
+	struct weft_arrival arrival = { .may_hold = may_hold };
+	struct weft_chan *chan = &shm->dchan->chan;
+	struct weft_device *dev = &chan->link->rx->dev;
+	uint32_t start = shm->reader.pos;
+	int size;
+
+	shm->active = true;
+	do {
+		size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, &arrival);
+		shm->stalled = size > 0 && weft_owner_arrive(chan, &arrival);
+		if (size <= 0 || shm->stalled)
+			break;
+		pass(shm, dev, &arrival, size);
+	} while (shm->reader.pos - start < WEFT_RING_SIZE);
+
+	if (shm->reader.pos != start)
+		release(shm->dchan);
+	if (unlikely(size < 0)) {
+		stop_polling(shm);
+		weft_chan_abort(chan, size);
+	}
+}
+
+static noinline void sweep(struct weft_shm_link *link)
+{
+	uint64_t now = now_ns();
+
+	if (now < link->sweep_at)
+		return;
+	list_for_each(node, &link->polled) {
+		struct weft_shm *shm = polled_shm(node);
+
+		if (shm->active || link->nr_polled <= ALWAYS_POLLED) {
+			shm->active = false;
+			shm->cooling = false;
+		} else if (!shm->cooling ||
+			   !READ_ONCE(shm->in->wake_consumer)) {
+			exchange(shm->in->wake_consumer, 1);
+			shm->cooling = true;
+		} else if (!weft_ring_ready(&shm->reader, WEFT_RING_SIZE)) {
+			stop_polling(shm);
+		}
+	}
+	link->sweep_at = now_ns() + WEFT_SETTLE_NS;
+	link->settled_at = link->sweep_at;
+}
+
+static void shm_progress(struct weft_link *base)
+{
+	struct weft_shm_link *link = weft_shm_link_of(base);
+
+	list_for_each(node, &link->polled)
+		if (weft_ring_ready(&polled_shm(node)->reader, WEFT_RING_SIZE))
+			drain(polled_shm(node), true);
+	if (unlikely(link->nr_polled > ALWAYS_POLLED) &&
+	    ++link->polls % POLLS_PER_CLOCK == 0)
+		sweep(link);
+}
+
+/* Says whether the flag is newly set. */
+static bool ask_for_wakeup(uint32_t *flag)
+{
+	return !READ_ONCE(*flag) && !exchange(*flag, 1);
+}
+
+static int shm_arm(struct weft_link *base)
+{
+	struct weft_shm_link *link = weft_shm_link_of(base);
+	bool fresh = false;
+	uint64_t now;
+	int ms;
+
+	list_for_each(node, &link->polled)
+		fresh |= ask_for_wakeup(&polled_shm(node)->in->wake_consumer);
+	list_for_each(node, &link->full)
+		fresh |= ask_for_wakeup(&container_of(node, struct weft_shm, full)
+						 ->out->wake_producer);
+	now = now_ns();
+	if (fresh)
+		link->settled_at = now + WEFT_SETTLE_NS;
+	ms = ms_until(link->settled_at, now) ?: INT_MAX;
+
+	list_for_each(node, &link->polled) {
+		struct weft_shm *shm = polled_shm(node);
+
+		if (weft_ring_ready(&shm->reader, WEFT_RING_SIZE))
+			ms = min_int(ms, shm->stalled ? RETRY_MS : 0);
+	}
+	list_for_each(node, &link->full) {
+		if (!weft_shm_has_more_room(
+			    container_of(node, struct weft_shm, full)))
+			continue;
+		list_del_init(node);
+		ms = 0;
+	}
+	return ms;
+}
+
+static void shm_throttle(struct weft_chan *chan, enum weft_pressure pressure)
+{
+	WRITE_ONCE(weft_dev_chan_of(chan)->shm->in->headers_only, !!pressure);
+}
+
+static void shm_close(struct weft_link *link)
+{
+	free(weft_shm_link_of(link));
+}
+
+static int shm_attach(struct weft_dev_chan *dchan)
+{
+	struct weft_shm *shm = calloc(1, sizeof(*shm));
+
+	if (!shm)
+		return -ENOMEM;
+	shm->dchan = dchan;
+	list_init(&shm->full);
+	list_init(&shm->polled);
+	dchan->shm = shm;
+	return 0;
+}
+
+static void shm_event(struct weft_dev_chan *dchan,
+		      const struct weft_event *event)
+{
+	struct weft_shm *shm = dchan->shm;
+	bool readable = !dchan->chan.error && start_polling(dchan);
+
+	if (event->type != WEFT_EVENT_GONE)
+		return;
+	if (readable)
+		drain(shm, false);
+	if (readable && shm->stalled)
+		weft_chan_abort(&dchan->chan, -ENOMEM);
+	stop_polling(shm);
+	list_del(&shm->full);
+	if (shm->in)
+		weft_sys_unmap(shm->in, sizeof(*shm->in));
+	if (shm->out)
+		weft_sys_unmap(shm->out, sizeof(*shm->out));
+	free(shm);
+}
+
+static int shm_take_record(struct weft_link *link, uint32_t pos,
+			   struct weft_dev_chan **dchan,
+			   struct weft_arrival *arrival)
+{
+	struct weft_shm *shm = (*dchan)->shm;
+	int size;
+
+	if (!start_polling(*dchan))
+		return -ENOMEM;
+	size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, arrival);
+	if (size <= 0 || shm->reader.pos != pos)
+		return -EBADMSG;
+	pass(shm, &link->rx->dev, arrival, size);
+	return 0;
+}
+
+static const struct weft_link_ops shm_ops = {
+	.connect = weft_device_connect,
+	.send = weft_shm_send,
+	.offer = weft_shm_offer,
+	.start = weft_device_start,
+	.throttle = shm_throttle,
+	.shut = weft_device_shut,
+	.progress = shm_progress,
+	.arm = shm_arm,
+	.close = shm_close,
+};
+
+struct weft_dev_link *weft_shm_link_create(void)
+{
+	struct weft_shm_link *link = calloc(1, sizeof(*link));
+
+	if (!link)
+		return NULL;
+	link->dlink = (struct weft_dev_link){
+		.link.ops = &shm_ops,
+		.attach = shm_attach,
+		.event = shm_event,
+		.take_record = shm_take_record,
+		.record_done = release,
+	};
+	list_init(&link->polled);
+	list_init(&link->full);
+	return &link->dlink;
+}

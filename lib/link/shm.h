@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the sending and receiving halves of the shm link share. */
+#ifndef WEFT_LINK_SHM_H
+#define WEFT_LINK_SHM_H
+
+#include "ring.h"
+
+/**
+ * struct weft_shm - the rings of one local channel; each is mapped on first use
+ * @out: to the peer
+ * @head: where its next record goes
+ * @limit: how far @head may go, by the tail last read
+ * @full: in the link's list since a send found no room
+ * @in: from the peer
+ * @reader: the place in it
+ * @polled: in the link's list while @in is polled
+ * @dchan: the channel
+ * @active: a record came since the last sweep
+ * @cooling: the last sweep set the wake flag
+ * @stalled: the owner would not take the next record
+ */
+struct weft_shm {
+	struct weft_ring *out;
+	uint32_t head;
+	uint32_t limit;
+	struct list full;
+	struct weft_ring *in;
+	struct weft_reader reader;
+	struct list polled;
+	struct weft_dev_chan *dchan;
+	bool active;
+	bool cooling;
+	bool stalled;
+};
+
+/**
+ * struct weft_shm_link - the link in one receive context
+ * @dlink: the common part
+ * @polled: the rings that are looked at; the others ring the kernel
+ * @nr_polled: how many
+ * @polls: since the clock was read
+ * @sweep_at: when idle rings are next let go
+ * @full: channels that wait for room
+ * @settled_at: when the wake flags that were last set can be relied on
+ */
+struct weft_shm_link {
+	struct weft_dev_link dlink;
+	struct list polled;
+	unsigned int nr_polled;
+	unsigned int polls;
+	uint64_t sweep_at;
+	struct list full;
+	uint64_t settled_at;
+};
+
+#define WEFT_SETTLE_NS (WEFT_SETTLE_MS * NSEC_PER_MSEC)
+
+static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
+{
+	return container_of(link, struct weft_shm_link, dlink.link);
+}
+
+/* Ring the peer if it has asked.  uapi/weft_ring.h says why no fence is due. */
+static inline void weft_shm_wake(struct weft_dev_chan *dchan, uint32_t *flag)
+{
+	compiler_barrier();
+	if (unlikely(READ_ONCE(*flag)) && exchange(*flag, 0))
+		weft_device_sqe(&dchan->chan.link->rx->dev, WEFT_OP_WAKE,
+				dchan->id, 0);
+}
+
+int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
+		 struct weft_ring **ring);
+int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
+		  const struct iovec *iov, uint32_t iov_count, bool insist);
+int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
+		   struct weft_op *op);
+bool weft_shm_has_more_room(struct weft_shm *shm);
+
+#endif /* WEFT_LINK_SHM_H */

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The shm link's producer: records go straight into the peer's ring. */
+#include "shm.h"
+
+static inline struct weft_record *record_at(struct weft_shm *shm, uint32_t pos)
+{
+	return (void *)&shm->out->records[pos % WEFT_RING_SIZE];
+}
+
+/* Move past a record, and spoil old bytes that would pass for the next. */
+static inline void advance(struct weft_shm *shm, uint32_t size)
+{
+	struct weft_record *next = record_at(shm, shm->head += size);
+
+	if (unlikely(READ_ONCE(next->stamp) == WEFT_STAMP(shm->head)))
+		WRITE_ONCE(next->stamp, shm->head);
+}
+
+/* A tail that makes no sense gives no room, and harms only this ring. */
+bool weft_shm_has_more_room(struct weft_shm *shm)
+{
+	uint32_t tail = load_acquire(shm->out->tail), old = shm->limit;
+
+	if (shm->head - tail <= WEFT_RING_SIZE)
+		shm->limit = tail + WEFT_RING_SIZE;
+	return shm->limit != old;
+}
+
+static noinline int make_room(struct weft_shm *shm, uint32_t size)
+{
+	uint32_t pos = shm->head, skip = WEFT_RING_SIZE - pos % WEFT_RING_SIZE;
+	struct weft_dev_chan *dchan = shm->dchan;
+
+	if (!shm->out) {
+		int err = weft_shm_map(dchan, true, &shm->out);
+
+		/* The peer went before the two ends were joined. */
+		if (err)
+			return err == -ENOENT ? -ECONNRESET : err;
+	}
+	if (size <= skip)
+		skip = 0;
+	if (shm->limit - pos < skip + size)
+		weft_shm_has_more_room(shm);
+	list_del_init(&shm->full);
+	if (shm->limit - pos < skip + size) {
+		list_append(&weft_shm_link_of(dchan->chan.link)->full,
+			    &shm->full);
+		return -EAGAIN;
+	}
+	if (skip) {
+		record_at(shm, pos)->type = WEFT_RECORD_WRAP;
+		advance(shm, skip);
+		store_release(record_at(shm, pos)->stamp, WEFT_STAMP(pos));
+	}
+	return 0;
+}
+
+static inline int reserve(struct weft_shm *shm, uint32_t size)
+{
+	if (likely(shm->limit - shm->head >= size &&
+		   shm->head % WEFT_RING_SIZE + size <= WEFT_RING_SIZE))
+		return 0;
+	return make_room(shm, size);
+}
+
+static inline struct weft_record *begin(struct weft_chan *chan,
+					struct weft_shm *shm,
+					const struct weft_envelope *env,
+					uint8_t type, uint16_t len)
+{
+	struct weft_record *rec = record_at(shm, shm->head);
+
+	weft_device_count_message(&chan->link->rx->dev,
+				  WEFT_C_LOCAL_MESSAGES_SENT, env->len);
+	advance(shm, WEFT_RECORD_SIZE(len));
+	rec->type = type;
+	rec->flags = env->flags;
+	rec->len = len;
+	rec->tag = env->tag;
+	rec->data = env->data;
+	return rec;
+}
+
+int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
+		  const struct iovec *iov, uint32_t iov_count, bool insist)
+{
+	struct weft_dev_chan *dchan = weft_dev_chan_of(chan);
+	struct weft_shm *shm = dchan->shm;
+	struct weft_record *rec;
+	uint32_t pos;
+	int err;
+
+	if (env->len > WEFT_TINY && !insist && shm->out &&
+	    unlikely(READ_ONCE(shm->out->headers_only)))
+		return WEFT_WANT_OFFER;
+	err = reserve(shm, WEFT_RECORD_SIZE(env->len));
+	if (unlikely(err))
+		return err;
+	pos = shm->head;
+	rec = begin(chan, shm, env, WEFT_RECORD_EAGER, env->len);
+	weft_gather(rec + 1, iov, iov_count);
+	store_release(rec->stamp, WEFT_STAMP(pos));
+	weft_shm_wake(dchan, &shm->out->wake_consumer);
+	return 0;
+}
+
+/* The kernel stamps the record, once the transfer is there to be pulled. */
+int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
+		   struct weft_op *op)
+{
+	struct weft_offer offer = { .len = env->len, .handle = op->id };
+	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
+	int err = reserve(shm, WEFT_LINE);
+	uint32_t pos = shm->head;
+
+	if (err)
+		return err;
+	memcpy(begin(chan, shm, env, WEFT_RECORD_OFFER, sizeof(offer)) + 1,
+	       &offer, sizeof(offer));
+	weft_device_offer(chan, env, op, pos);
+	return 0;
+}
