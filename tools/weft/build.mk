@@ -3,4 +3,9 @@
 PROGRAMS += $(if $(wildcard lib/build.mk),build/bin/weft)
 build/bin/weft: $(call objs,$(wildcard tools/weft/*.c tools/weft/*/*.c)) \
 	$(LIBWEFT)
-build/bin/weft: private LDLIBS += -ljson-c -lm
+build/bin/weft: private LDLIBS += -ljson-c -lm $(PMIX_LIBS)
+
+# PMIx's headers are not written for these warnings.
+PMIX_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags pmix))
+PMIX_LIBS = $(shell pkg-config --libs pmix)
+build/obj/tools/weft/job_pmix.o: WEFT_CFLAGS += $(PMIX_CFLAGS)

@@ -22,7 +22,9 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
+extern const struct command info_command;
 extern const struct command key_command;
+extern const struct command perf_command;
 
 /* The one that is running, or NULL. */
 extern const struct command *current_command;

@@ -9,7 +9,9 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
+	&info_command,
 	&key_command,
+	&perf_command,
 };
 
 const struct command *current_command;

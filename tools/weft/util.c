@@ -101,6 +101,13 @@ char *shell_quote(const char *text)
 	return word;
 }
 
+void make_printable(char *name)
+{
+	for (; *name; name++)
+		if (*name < ' ' || *name > '~')
+			*name = '?';
+}
+
 /* Enough decimals for three significant digits. */
 static int decimals(double value)
 {

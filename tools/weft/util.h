@@ -26,6 +26,8 @@ char *vformat(const char *fmt, va_list args) __printf(1, 0);
 
 /* @text as one word for a shell, to be freed. */
 char *shell_quote(const char *text);
+/* Turns all but printable ASCII into '?', in a name that someone else chose. */
+void make_printable(char *name);
 
 struct short_text {
 	char text[32];

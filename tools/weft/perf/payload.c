@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Buffers, and contents that show a lost, stale or misplaced byte. */
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "perf.h"
+
+#define WORD sizeof(uint64_t)
+
+void *payload_alloc(struct perf *perf, size_t size)
+{
+	void *buf = mmap(NULL, size ?: 1, PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (buf == MAP_FAILED)
+		die("cannot allocate %s: %s", size_text(size), strerror(errno));
+	return buf;
+}
+
+void payload_free(void *buf, size_t size)
+{
+	munmap(buf, size ?: 1);
+}
+
+/* Every byte differs between neighbouring seeds and neighbouring words. */
+static uint64_t word_at(size_t offset, uint64_t seed)
+{
+	return htole64((offset / WORD + 1) * 0x9e3779b97f4a7c15ULL +
+		       seed * 0xc2b2ae3d27d4eb4fULL);
+}
+
+void payload_fill(void *buf, size_t size, uint64_t seed)
+{
+	size_t at = 0;
+	uint64_t word;
+
+	for (; at + WORD <= size; at += WORD) {
+		word = word_at(at, seed);
+		memcpy(buf + at, &word, WORD);
+	}
+	if (at < size) {
+		word = word_at(at, seed);
+		memcpy(buf + at, &word, size - at);
+	}
+}
+
+static void verify_from(const void *buf, size_t at, size_t size, uint64_t seed)
+{
+	uint64_t word;
+
+	for (; at + WORD <= size; at += WORD) {
+		word = word_at(at, seed);
+		if (memcmp(buf + at, &word, WORD))
+			break;
+	}
+	word = word_at(at, seed);
+	for (size_t i = 0; i < WORD && at + i < size; i++)
+		if (memcmp(buf + at + i, (char *)&word + i, 1))
+			die("wrong data arrived, from byte %zu of a message",
+			    at + i);
+}
+
+void payload_verify(const void *buf, size_t size, uint64_t seed)
+{
+	verify_from(buf, 0, size, seed);
+}
+
+void payload_verify_body(const void *buf, size_t size, uint64_t seed)
+{
+	verify_from(buf, WORD, size, seed);
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The ports of RDMA devices that the module uses. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <stdlib.h>
+
+#include "rails.h"
+#include "table.h"
+
+int rails_read(int fd, struct weft_rail_info **rails)
+{
+	*rails = NULL;
+	for (int count = 0;; count++) {
+		struct weft_rail_info rail = { .index = count };
+
+		if (ioctl(fd, WEFT_IOC_RAIL_INFO, &rail)) {
+			if (errno != ENOENT)
+				die("cannot list the devices: %s",
+				    strerror(errno));
+			return count;
+		}
+		make_printable(rail.device);
+		*rails = must_have(
+			reallocarray(*rails, count + 1, sizeof(rail)));
+		(*rails)[count] = rail;
+	}
+}
+
+bool rail_is_ready(const struct weft_rail_info *rail)
+{
+	return (rail->flags & WEFT_RAIL_UP) &&
+	       (rail->flags & WEFT_RAIL_LISTENING);
+}
+
+static const char *rail_state(const struct weft_rail_info *rail)
+{
+	if (!(rail->flags & WEFT_RAIL_UP))
+		return "down";
+	return rail_is_ready(rail) ? "listening" : "up";
+}
+
+const char *rail_address(const struct weft_rail_info *rail,
+			 char text[INET6_ADDRSTRLEN])
+{
+	struct in6_addr ip;
+
+	memcpy(&ip, rail->ip, sizeof(ip));
+	if (IN6_IS_ADDR_UNSPECIFIED(&ip))
+		return NULL;
+	if (IN6_IS_ADDR_V4MAPPED(&ip))
+		return inet_ntop(AF_INET, &ip.s6_addr32[3], text,
+				 INET6_ADDRSTRLEN);
+	return inet_ntop(AF_INET6, &ip, text, INET6_ADDRSTRLEN);
+}
+
+void rails_print(const struct weft_rail_info *rails, int count)
+{
+	struct table *table = table_new(
+		"RAIL\tTRANSPORT\tADDRESS\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED");
+	char text[INET6_ADDRSTRLEN];
+
+	for (const struct weft_rail_info *r = rails; count--; r++)
+		table_row(table, "%s/%u\t%s\t%s\t%s\t%u\t%s\t%s", r->device,
+			  r->port, r->transport, rail_address(r, text) ?: "-",
+			  rail_state(r), r->connections,
+			  size_text(r->bytes_sent),
+			  size_text(r->bytes_received));
+	table_print(table);
+}
+
+void rails_put(struct json_object *in, const struct weft_rail_info *rails,
+	       int count)
+{
+	struct json_object *list = json_put_array(in, "rails");
+	char text[INET6_ADDRSTRLEN];
+
+	for (const struct weft_rail_info *r = rails; count--; r++) {
+		struct json_object *out = json_put_object(list, NULL);
+
+		json_put_string(out, "device", r->device);
+		json_put_uint(out, "port", r->port);
+		json_put_string(out, "transport", r->transport);
+		json_put_string(out, "address", rail_address(r, text));
+		json_put_string(out, "state", rail_state(r));
+		json_put_uint(out, "connections", r->connections);
+		json_put_uint(out, "bytes_sent", r->bytes_sent);
+		json_put_uint(out, "bytes_received", r->bytes_received);
+	}
+}
