@@ -6,3 +6,13 @@ include $(wildcard tools/bench/*/build.mk)
 
 run-bench: all
 	$(Q)tools/bench/run $(ONLY)
+
+TEST_PROGRAMS += build/bench/memory_probe build/bench/mpi_probe
+run-bench: build/bench/memory_probe build/bench/mpi_probe
+
+build/bench/memory_probe: $(call objs,tools/bench/memory_probe.c) $(LIBWEFT)
+
+build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
+build/bench/mpi_probe: private LDLIBS += $(shell pkg-config --libs ompi-c)
+build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
