@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+NATIVE_TESTS += build/selftests/tools/keyfile selftests/tools/usage.sh \
+	selftests/tools/report.sh
+build/selftests/tools/keyfile: $(LIBWEFT) $(call san-objs, \
+	selftests/tools/keyfile.c tools/weft/keyfile.c tools/weft/util.c)
+build/selftests/tools/keyfile: private LDLIBS += -lm
+
+GUEST_TESTS += $(addprefix selftests/tools/,hello.sh perf.sh)
+
+tests: build/selftests/tools/corrupt.so
+build/selftests/tools/corrupt.so: $(call objs,selftests/tools/corrupt.c)
+	$(call say,LD) $(link) -shared

@@ -1,0 +1,52 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The table of make bench judges figures rightly.
+. selftests/tools/lib.sh
+
+# table TARGET WHO=VALUE...
+table() {
+	local sample
+
+	{
+		printf 'figure\tSpeed\tMB/s\temulated\t%s\n' "$1"
+		for sample in "${@:2}"; do
+			printf 'sample\tSpeed\t%s\t%s\n' "${sample%=*}" "${sample#*=}"
+		done
+	} | tools/bench/report
+}
+
+shows_median_and_spread() {
+	matches "$(table - weft=3 weft=100 weft=2.5 peer=7)" \
+		'^Speed, MB/s +3 \(2.50-100\) +peer 7 +- +emulated$'
+}
+
+compares_with_a_number() {
+	matches "$(table '>= 90' weft=90)" ' met '
+	matches "$(table '>= 90' weft=89.9)" ' MISSED '
+	matches "$(table '< 64' weft=64)" ' MISSED '
+	matches "$(table '= 0' weft=0.001)" ' MISSED '
+}
+
+compares_with_the_best_peer() {
+	matches "$(table '>= 0.85x' weft=80 slow=10 fast=100)" 'MISSED, 0.80x'
+	matches "$(table '<= 1.5x' weft=14 slow=100 fast=10)" 'met, 1.40x'
+}
+
+never_meets_by_default() {
+	matches "$(table '>= 1x' weft=1)" 'no peer'
+	matches "$(table '>= 1x' peer=1)" 'not measured'
+}
+
+refuses_bad_input() {
+	refuses 1 ":1: not a target" table fast weft=1
+	refuses 1 ":3: not a finite number" table - weft=1 weft=nan
+	refuses 2 "no part is called 'nothing'" tools/bench/run nothing
+}
+
+check "median and spread" shows_median_and_spread
+check "an absolute target" compares_with_a_number
+check "a target relative to the best peer" compares_with_the_best_peer
+check "missing samples" never_meets_by_default
+check "bad input" refuses_bad_input
+finish
