@@ -2,3 +2,9 @@
 
 # What a guest test links with; see support/test.h.
 TEST_SUPPORT := $(call objs,$(wildcard selftests/support/*.c)) $(LIBWEFT)
+
+# The library on the model of the module; see native/model/model.h. A native
+# test links $(call san-objs,...) of these, and a benchmark $(LIBWEFT_MODEL).
+MODEL_SOURCES := $(filter-out lib/core/sys.c,$(LIBWEFT_SOURCES)) \
+	$(wildcard selftests/native/model/*.c) driver/core/claim.c
+LIBWEFT_MODEL := build/lib/libweft-model.so.1

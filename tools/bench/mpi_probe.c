@@ -15,17 +15,26 @@
 #include <string.h>
 #include <time.h>
 
-#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
-#define KIB		((size_t)1024)
-#define MIB		(KIB * KIB)
-#define WORLD		MPI_COMM_WORLD
-#define BATCHES		9
-#define BATCH_SECONDS	0.1
-#define WINDOW		64
-#define OVERLAP_SAMPLES	21
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define KIB ((size_t)1024)
+#define MIB (KIB * KIB)
+#define WORLD MPI_COMM_WORLD
+#define BATCHES 9
+#define BATCH_SECONDS 0.1
+#define WINDOW 64
+#define OVERLAP_SAMPLES 21
 
-enum { TAG_DATA, TAG_ACK, TAG_PARKED };
-enum away { AWAY_NONE, AWAY_SLEEP, AWAY_COMPUTE };
+enum {
+	TAG_DATA,
+	TAG_ACK,
+	TAG_PARKED
+};
+
+enum away {
+	AWAY_NONE,
+	AWAY_SLEEP,
+	AWAY_COMPUTE
+};
 
 /* Runs @iters iterations on @bytes bytes; returns the seconds they took. */
 typedef double (*batch_fn)(size_t bytes, long iters);
@@ -302,13 +311,14 @@ struct overlap {
 	long seed;
 	enum away how;
 	double gap;
-	double post, wait;	/* results: seconds inside MPI */
+	double post, wait; /* results: seconds inside MPI */
 };
 
 static void finish(struct overlap *o, MPI_Request *req, double start)
 {
 	stay_away(o->how, start + o->gap);
 	start = now();
+	/* NOLINTNEXTLINE(*MPI-Checker): a null request may be waited for. */
 	MPI_Wait(req, MPI_STATUS_IGNORE);
 	o->wait = now() - start;
 }
@@ -381,7 +391,9 @@ static void overlap_figures(const char *name, size_t bytes,
 			    void (*once)(struct overlap *))
 {
 	struct overlap o = {
-		.in = alloc(bytes), .out = alloc(bytes), .bytes = bytes,
+		.in = alloc(bytes),
+		.out = alloc(bytes),
+		.bytes = bytes,
 	};
 	double base, inside, hidden;
 	char label[64];
@@ -483,10 +495,10 @@ static void cmd_deepest(void)
 
 static void cmd_allreduce(void)
 {
-	report("allreduce", "_8B",
-	       measure(allreduce_batch, 8, 50000) * 1e6, "us");
-	report("allreduce", "_1MiB",
-	       measure(allreduce_batch, MIB, 200) * 1e6, "us");
+	report("allreduce", "_8B", measure(allreduce_batch, 8, 50000) * 1e6,
+	       "us");
+	report("allreduce", "_1MiB", measure(allreduce_batch, MIB, 200) * 1e6,
+	       "us");
 }
 
 static void cmd_oversubscribed(void)
@@ -517,7 +529,7 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-static void usage(void)
+static void print_help(void)
 {
 	fputs("usage (2 ranks or more): mpi_probe COMMAND...\n", stderr);
 	fputs("commands:", stderr);
@@ -541,7 +553,7 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		valid = valid && find_command(argv[i]);
 	if (!valid && rank == 0)
-		usage();
+		print_help();
 	for (int i = 1; valid && i < argc; i++)
 		find_command(argv[i])->run();
 	MPI_Finalize();

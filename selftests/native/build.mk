@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+# The model's folder stands in for the kernel's headers.
+$(foreach kind,obj san,build/$(kind)/selftests/native/%.o \
+	build/$(kind)/driver/%.o): WEFT_CFLAGS += -Iselftests/native/model
+
+# Linked as libweft is, so that it is as fast.
+$(LIBWEFT_MODEL): $(call objs,$(MODEL_SOURCES)) lib/libweft.map
+	$(call say,LD) $(link) -shared -flto=auto -Wl,-Bsymbolic-functions \
+		-Wl,-z,defs,-soname,$(@F),--version-script=lib/libweft.map
+
+# The native part of make bench
+NATIVE_PROBES := build/bench/native_probe build/bench/mpi_probe
+TEST_PROGRAMS += $(NATIVE_PROBES)
+run-bench: $(NATIVE_PROBES)
+build/bench/native_probe: $(call objs,tools/bench/native_probe.c) \
+	$(LIBWEFT_MODEL)
+build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
+build/bench/mpi_probe: private LDLIBS += $(shell pkg-config --libs ompi-c)
+build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The model's lock, and the work that the module does in the background. */
+#include <pthread.h>
+
+#include "internal.h"
+
+/* How far into the queue model_step() chooses. */
+#define REACH 16
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
+static bool is_paused;
+
+struct job *job_add(struct chan *chan, const void *lane,
+		    void (*run)(struct job *job))
+{
+	struct job *job = obj_new(sizeof(*job), NULL);
+
+	job->run = run;
+	job->lane = lane ?: job;
+	job->chan = obj_get(chan);
+	TAILQ_INSERT_TAIL(&jobs, job, node);
+	return job;
+}
+
+static bool run_one(u32 pick)
+{
+	struct job *job = TAILQ_FIRST(&jobs), *chosen = job;
+
+	if (!job)
+		return false;
+	for (pick %= REACH; pick; pick--)
+		chosen = TAILQ_NEXT(chosen, node) ?: job;
+	while (job->lane != chosen->lane)
+		job = TAILQ_NEXT(job, node);
+	TAILQ_REMOVE(&jobs, job, node);
+	job->run(job);
+	obj_put(job->chan);
+	obj_put(job);
+	return true;
+}
+
+void model_lock(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+void model_unlock(void)
+{
+	while (!is_paused && run_one(0))
+		;
+	pthread_mutex_unlock(&lock);
+}
+
+void model_pause(bool paused)
+{
+	model_lock();
+	is_paused = paused;
+	model_unlock();
+}
+
+bool model_step(uint32_t pick)
+{
+	bool ran;
+
+	model_lock();
+	ran = run_one(pick);
+	model_unlock();
+	return ran;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A model of the module, linked in place of lib/core/sys.c, so that the real
+ * library runs with no kernel.  All contexts live in one process, and any
+ * thread may use them.  Look-ahead is the module's own driver/core/claim.c.
+ *
+ * A program that calls nothing in this header gets one node, on which all the
+ * module's work is done before the system call that caused it returns.
+ */
+#ifndef WEFT_MODEL_H
+#define WEFT_MODEL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct weft_addr;
+struct weft_ring;
+
+/* Where this thread's next contexts live.  Nodes talk by the remote link. */
+void model_set_node(unsigned int node);
+
+/*
+ * While the model is paused, what the module does in the background waits for
+ * model_step(): deliveries over the wire, look-ahead and copies.
+ */
+void model_pause(bool paused);
+
+/* Do one waiting piece of work, chosen by @pick; false if there was none. */
+bool model_step(uint32_t pick);
+
+/*
+ * End an endpoint's context as if its process were killed.  The library's
+ * memory still has to be freed with weft_close().
+ */
+void model_kill(const struct weft_addr *addr);
+
+/* Add to the position at which an endpoint's inbox is written. */
+void model_shift_inbox(const struct weft_addr *addr, uint32_t bytes);
+
+/* The ring between two local endpoints, or NULL if there is none yet. */
+struct weft_ring *model_ring(const struct weft_addr *from,
+			     const struct weft_addr *to);
+
+/* Contexts, channels, rings, transfers and records that exist. */
+unsigned long model_objects(void);
+
+#endif /* WEFT_MODEL_H */
