@@ -55,6 +55,7 @@ struct weft_dev_link {
  * @sq_head: where the next entry goes
  * @sq_rung: how far the kernel is known to have read
  * @event_tail: the next event
+ * @inbox_tail: the next record of the inbox
  * @error: the mapped area holds garbage, and the context is of no more use
  * @fd: the descriptor
  * @nr_pages: of @chans
@@ -66,6 +67,7 @@ struct weft_device {
 	uint32_t sq_head;
 	uint32_t sq_rung;
 	uint32_t event_tail;
+	uint32_t inbox_tail;
 	int error;
 	int fd;
 	uint32_t nr_pages;

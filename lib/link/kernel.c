@@ -5,24 +5,14 @@
  */
 #include "ring.h"
 
-struct kernel_link {
-	struct weft_dev_link dlink;
-	uint32_t pos;
-};
-
 _Static_assert((int)WEFT_PRESSURE_HEADERS == WEFT_THROTTLE_HEADERS &&
 		       (int)WEFT_PRESSURE_HOLD == WEFT_THROTTLE_HOLD,
 	       "pressure goes to the kernel as it is");
 
-static struct kernel_link *kernel_of(struct weft_link *link)
-{
-	return container_of(link, struct kernel_link, dlink.link);
-}
-
 static struct weft_reader reader_of(struct weft_link *link)
 {
 	return (struct weft_reader){ link->rx->dev.shared->inbox,
-				     kernel_of(link)->pos };
+				     link->rx->dev.inbox_tail };
 }
 
 static bool spend(struct weft_chan *chan, const struct weft_envelope *env,
@@ -81,7 +71,7 @@ static int read_record(struct weft_link *link, struct weft_dev_chan **dchan,
 	int size = weft_ring_read(&reader, WEFT_INBOX_SIZE, arrival);
 	struct weft_device *dev = &link->rx->dev;
 
-	kernel_of(link)->pos = reader.pos;
+	dev->inbox_tail = reader.pos;
 	if (size < 0)
 		dev->error = size;
 	if (size <= 0)
@@ -97,14 +87,15 @@ static int read_record(struct weft_link *link, struct weft_dev_chan **dchan,
 static void pass(struct weft_link *link, const struct weft_arrival *arrival,
 		 int size)
 {
-	kernel_of(link)->pos += size;
+	link->rx->dev.inbox_tail += size;
 	weft_device_count_message(&link->rx->dev, WEFT_C_RDMA_MESSAGES_RECEIVED,
 				  arrival->env.len);
 }
 
 static void release(struct weft_link *link)
 {
-	store_release(link->rx->dev.shared->inbox_tail, kernel_of(link)->pos);
+	store_release(link->rx->dev.shared->inbox_tail,
+		      link->rx->dev.inbox_tail);
 }
 
 /* With @all, what cannot be taken ends its channel and holds up no other. */
@@ -144,7 +135,7 @@ static int kernel_arm(struct weft_link *link)
 
 static void kernel_close(struct weft_link *link)
 {
-	free(kernel_of(link));
+	free(container_of(link, struct weft_dev_link, link));
 }
 
 static int kernel_attach(struct weft_dev_chan *dchan)
@@ -171,7 +162,7 @@ static int kernel_take_record(struct weft_link *link, uint32_t pos,
 {
 	int size = read_record(link, dchan, arrival);
 
-	if (size <= 0 || kernel_of(link)->pos != pos) {
+	if (size <= 0 || link->rx->dev.inbox_tail != pos) {
 		link->rx->dev.error = -EBADMSG;
 		return -EBADMSG;
 	}
@@ -201,16 +192,16 @@ static const struct weft_link_ops kernel_ops = {
 
 struct weft_dev_link *weft_kernel_link_create(void)
 {
-	struct kernel_link *kernel = calloc(1, sizeof(*kernel));
+	struct weft_dev_link *dlink = malloc(sizeof(*dlink));
 
-	if (!kernel)
+	if (!dlink)
 		return NULL;
-	kernel->dlink = (struct weft_dev_link){
+	*dlink = (struct weft_dev_link){
 		.link.ops = &kernel_ops,
 		.attach = kernel_attach,
 		.event = kernel_event,
 		.take_record = kernel_take_record,
 		.record_done = kernel_record_done,
 	};
-	return &kernel->dlink;
+	return dlink;
 }
