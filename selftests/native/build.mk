@@ -19,3 +19,27 @@ build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
 build/bench/mpi_probe: private LDLIBS += $(shell pkg-config --libs ompi-c)
 build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+
+# Tests
+NATIVE_OUT := build/selftests/native
+native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
+MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away errors garbage plugin threads)
+
+NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
+$(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))
+$(MODEL_TESTS): $(NATIVE_OUT)/%: build/san/selftests/native/%.o
+$(NATIVE_OUT)/matching: $(call native-objs,matching/* clock)
+$(NATIVE_OUT)/away: $(call native-objs,clock)
+$(NATIVE_OUT)/plugin: $(call native-objs,pipe_link)
+
+# ThreadSanitizer excludes ASan, so it has objects of its own.
+TSAN_OBJS := $(patsubst %.c,build/tsan/%.o,$(MODEL_SOURCES) \
+	selftests/native/threads.c)
+
+NATIVE_TESTS += $(NATIVE_OUT)/threads-tsan
+$(NATIVE_OUT)/threads-tsan: $(TSAN_OBJS)
+$(NATIVE_OUT)/threads-tsan: private LDFLAGS += -fsanitize=thread
+$(TSAN_OBJS): build/tsan/%.o: %.c Makefile | build/extras
+	$(call say,CC) $(compile) -fsanitize=thread \
+		-Iselftests/native/model -isystem $(HARNESS)
+-include $(TSAN_OBJS:.o=.d)

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What happens while a program is away from the library, asleep or stuck. */
+#include <poll.h>
+
+#include "clock.h"
+#include "endpoints.h"
+#include "kselftest_harness.h"
+#include "uapi/weft_ring.h"
+
+#define LARGE (4 * WEFT_INJECT_MAX)
+#define CAP (256 << 10)
+#define FLOOD 5000
+
+static char out[LARGE] = "first", in[LARGE];
+
+FIXTURE(away)
+{
+	struct weft_ep *from;
+	struct weft_ep *to;
+};
+
+FIXTURE_VARIANT(away)
+{
+	unsigned int node;
+};
+
+FIXTURE_VARIANT_ADD(away, local){ .node = 0 };
+FIXTURE_VARIANT_ADD(away, remote){ .node = 1 };
+
+FIXTURE_SETUP(away)
+{
+	struct weft_attr attr = { .unexpected_max = CAP };
+
+	self->to = open_on(0, &attr);
+	self->from = open_on(variant->node, NULL);
+	add_peer(self->to, self->from);
+	add_peer(self->from, self->to);
+}
+
+FIXTURE_TEARDOWN(away)
+{
+	weft_close(self->from);
+	weft_close(self->to);
+	EXPECT_EQ(model_objects(), 0);
+}
+
+static bool is_readable(struct weft_ep *ep)
+{
+	struct pollfd pfd = { .fd = weft_fd(ep), .events = POLLIN };
+
+	return poll(&pfd, 1, 0) == 1;
+}
+
+/* Past the settling time, only the peer's doorbell can end the sleep. */
+static void arm_for_long(struct weft_ep *ep)
+{
+	while (weft_arm(ep))
+		weft_poll(ep, NULL, 0);
+	clock_advance(2000 * WEFT_SETTLE_MS);
+	CHECK_EQ(weft_arm(ep), 0);
+	CHECK(!is_readable(ep));
+}
+
+TEST_F(away, large_message_arrives_behind_small_ones)
+{
+	char small[8];
+
+	ASSERT_EQ(weft_recv(self->to, 0, small, 8, 1, small), 0);
+	ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 1, in), 0);
+	ASSERT_EQ(weft_inject(self->from, 0, "other", 6, 2), 0);
+	ASSERT_EQ(weft_inject(self->from, 0, "small", 6, 1), 0);
+	ASSERT_EQ(weft_send(self->from, 0, out, LARGE, 1, NULL), 0);
+	ASSERT_EQ(next_completion(self->from).status, 0);
+	EXPECT_STREQ(in, out);
+
+	EXPECT_EQ(weft_cancel(self->to, in), -ENOENT);
+	EXPECT_EQ(next_completion(self->to).context, &small[0]);
+	EXPECT_STREQ(small, "small");
+	EXPECT_EQ(next_completion(self->to).len, LARGE);
+}
+
+TEST_F(away, late_receive_starts_before_it_returns)
+{
+	ASSERT_EQ(weft_send(self->from, 0, out, LARGE, 1, NULL), 0);
+	ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 1, NULL), 0);
+	EXPECT_STREQ(in, out);
+}
+
+TEST_F(away, message_wakes_the_receiver)
+{
+	for (int i = 0; i < 3; i++) {
+		ASSERT_EQ(weft_recv(self->to, 0, in, 8, 1, NULL), 0);
+		arm_for_long(self->to);
+		ASSERT_EQ(weft_inject(self->from, 0, out, 8, 1), 0);
+		ASSERT_TRUE(is_readable(self->to));
+		EXPECT_EQ(next_completion(self->to).status, 0);
+	}
+}
+
+TEST_F(away, room_wakes_the_sender)
+{
+	int err;
+
+	check_path(self->from, self->to);
+	while (!(err = weft_inject(self->from, 0, out, 1000, 1)))
+		weft_poll(self->from, NULL, 0);
+	ASSERT_EQ(err, -EAGAIN);
+	ASSERT_EQ(weft_send(self->from, 0, out, 1000, 1, NULL), 0);
+	arm_for_long(self->from);
+	weft_poll(self->to, NULL, 0);
+	for (int i = 0; i < FLOOD && !is_readable(self->from); i++)
+		ASSERT_EQ(weft_recv(self->to, 0, in, 1000, 1, NULL), 0);
+	EXPECT_TRUE(is_readable(self->from));
+}
+
+TEST_F(away, receive_behind_a_flood_gets_a_limit_error)
+{
+	struct weft_completion done;
+	uint64_t word;
+
+	for (uint64_t i = 0; i < FLOOD; i++) {
+		struct iovec iov = { &i, 8 };
+		struct weft_msg msg = { &iov, 1, .tag = i == FLOOD - 1 };
+
+		ASSERT_EQ(weft_sendmsg(self->from, &msg, WEFT_INJECT), 0);
+		weft_poll(self->from, NULL, 0);
+		weft_poll(self->to, NULL, 0);
+	}
+	EXPECT_LE(counter(self->to, "unexpected.bytes"), CAP);
+	ASSERT_EQ(weft_recv(self->to, 0, &word, 8, 1, NULL), 0);
+	ASSERT_EQ(weft_poll(self->to, &done, 1), 0);
+	clock_advance(2000000);
+	ASSERT_EQ(weft_poll(self->to, &done, 1), 1);
+	EXPECT_EQ(done.status, -ENOBUFS);
+
+	for (uint64_t i = 0; i < FLOOD; i++) {
+		weft_poll(self->from, NULL, 0);
+		ASSERT_EQ(weft_recv(self->to, 0, &word, 8, i == FLOOD - 1,
+				    NULL),
+			  0);
+		ASSERT_EQ(next_completion(self->to).status, 0);
+		ASSERT_EQ(word, i);
+	}
+}
+
+TEST_HARNESS_MAIN

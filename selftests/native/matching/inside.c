@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The one file of this test that looks into the library. */
+#include "../model/model.h"
+#include "history.h"
+#include "lib/link/shm.h"
+
+static struct weft_shm *shm_of(struct weft_ep *ep, weft_peer_t peer)
+{
+	struct weft_chan *chan = ep->rx->peers.entries[peer].chans;
+
+	return chan ? weft_dev_chan_of(chan)->shm : NULL;
+}
+
+/* Move a position to the same place in the last lap before 2^32. */
+static uint32_t warp(uint32_t *pos, uint32_t size)
+{
+	uint32_t shift = *pos % size - size - *pos;
+
+	*pos += shift;
+	return shift;
+}
+
+/* Every ring is empty, and the peers are warped too before anything moves. */
+void inside_warp(struct weft_ep *ep)
+{
+	struct weft_device *dev = &ep->rx->dev;
+	struct weft_shared *shared = dev->shared;
+
+	warp(&dev->event_tail, WEFT_NR_EVENTS);
+	shared->event_head = dev->event_tail;
+	shared->event_tail = dev->event_tail;
+
+	warp(&dev->sq_head, WEFT_SQ_SIZE);
+	dev->sq_rung = dev->sq_head;
+	shared->sq_head = dev->sq_head;
+	shared->sq_tail = dev->sq_head;
+
+	model_shift_inbox(&ep->addr, warp(&dev->inbox_tail, WEFT_INBOX_SIZE));
+	shared->inbox_tail = dev->inbox_tail;
+
+	for (weft_peer_t peer = 0; peer < ep->rx->peers.count; peer++) {
+		struct weft_shm *shm = shm_of(ep, peer);
+
+		if (shm && shm->out)
+			shm->limit += warp(&shm->head, WEFT_RING_SIZE);
+		if (shm && shm->in)
+			shm->in->tail += warp(&shm->reader.pos, WEFT_RING_SIZE);
+	}
+}
+
+/* Have the inbox and every local ring passed 2^32 since the warp? */
+bool inside_wrapped(struct weft_ep *ep)
+{
+	for (weft_peer_t peer = 0; peer < ep->rx->peers.count; peer++)
+		if (shm_of(ep, peer) &&
+		    (int32_t)shm_of(ep, peer)->reader.pos < 0)
+			return false;
+	return (int32_t)ep->rx->dev.inbox_tail >= 0;
+}
+
+void inside_observe(struct weft_ep *ep, struct coverage *coverage)
+{
+	struct weft_rx *rx = ep->rx;
+
+	coverage->full_boards += rx->ahead.nr_slots == WEFT_NR_SLOTS;
+	coverage->holds += !!rx->flood.nr_stuck;
+	for (weft_peer_t peer = 0; peer < rx->peers.count; peer++) {
+		struct weft_chan *chan = rx->peers.entries[peer].chans;
+
+		if (chan && chan->pressure == WEFT_PRESSURE_HEADERS)
+			coverage->headers_only++;
+	}
+}
