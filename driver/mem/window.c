@@ -8,6 +8,9 @@
 #include "../compat.h"
 #include "cache.h"
 
+/* Of each use. A window may take a memory region, of which devices have few. */
+#define MAX_WINDOWS 256
+
 /* So that the first window of each use fits, with one to spare. */
 static unsigned int max_pages(struct weft_mem *mem)
 {
@@ -145,8 +148,10 @@ static struct weft_pin *get_pin(struct weft_mem *mem,
 	struct weft_pin *pin;
 
 	spin_lock(&mem->lock);
-	pin = weft_cache_get(mem, start, nr, win->write);
-	if (!pin)
+	if (mem->windows[win->use] == MAX_WINDOWS)
+		nr = 0;
+	pin = nr ? weft_cache_get(mem, start, nr, win->write) : NULL;
+	if (!pin && nr)
 		nr = reserve(mem, nr, !mem->windows[win->use]);
 	if (!nr) {
 		if (list_empty(&waiter->node))
