@@ -7,7 +7,10 @@ weft-y += $(addprefix driver/core/, channel.o claim.o context.o counters.o \
 	work.o xfer.o)
 weft-y += $(addprefix driver/mem/, buffer.o cache.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o)
-weft-y += $(addprefix driver/rdma/, link.o)
+weft-y += $(addprefix driver/rdma/, address.o channel.o conn.o cq.o debugfs.o \
+	device.o flow.o handshake.o key.o landing.o link.o offer.o path.o \
+	rail.o receive.o send.o session.o sink.o source.o span.o srq.o \
+	stream.o stripe.o watch.o wire.o write.o)
 
 # Distributions backport, so driver/compat.h asks the headers, not the version.
 # $(call probe,MACRO,HEADER,PATTERN) defines MACRO if the header matches.

@@ -1,28 +1,117 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RDMA link.  It has no rails yet, so no other node is in reach. */
-#include "../core/link.h"
+/* The RDMA link, as the core sees it. */
+#include <linux/moduleparam.h>
 
-static struct weft_chan *rdma_link_connect(struct weft_ep *ep,
-					   const struct weft_address *addr)
-{
-	return ERR_PTR(-EHOSTUNREACH);
-}
+#include "flow.h"
+
+unsigned short weft_port = 9338;
+module_param_named(port, weft_port, ushort, 0444);
+MODULE_PARM_DESC(port, "The rdma_cm port to listen on");
+
+struct workqueue_struct *weft_poll_wq;
+struct workqueue_struct *weft_conn_wq;
 
 int weft_rdma_set_key(const u8 *key)
 {
-	return 0;
-}
-
-int weft_rdma_rail_info(struct weft_rail_info *info)
-{
-	return -ENOENT;
+	weft_key_set(key);
+	return weft_rails_scan();
 }
 
 void weft_rdma_node_info(struct weft_node_info *info)
 {
+	if (weft_has_key())
+		info->flags |= WEFT_NODE_HAS_KEY;
+	info->port = weft_port;
+}
+
+static const char *transport_of(struct weft_rail *rail)
+{
+	if (rdma_protocol_roce(rail->dev->ib, rail->port))
+		return "RoCE";
+	if (rdma_protocol_iwarp(rail->dev->ib, rail->port))
+		return "iWARP";
+	return "InfiniBand";
+}
+
+static void describe_rail(struct weft_rail *rail, struct weft_rail_info *info)
+{
+	info->flags = (rail->up ? WEFT_RAIL_UP : 0) |
+		      (rail->listener ? WEFT_RAIL_LISTENING : 0);
+	strscpy_pad(info->device, dev_name(&rail->dev->ib->dev),
+		    sizeof(info->device));
+	strscpy_pad(info->transport, transport_of(rail),
+		    sizeof(info->transport));
+	memcpy(info->ip, &rail->ip, sizeof(info->ip));
+	info->port = rail->port;
+	info->connections = weft_conns_count(rail);
+	info->bytes_sent = atomic64_read(&rail->bytes_sent);
+	info->bytes_received = atomic64_read(&rail->bytes_received);
+}
+
+int weft_rdma_rail_info(struct weft_rail_info *info)
+{
+	struct weft_rail *rail;
+	u32 count = 0;
+
+	mutex_lock(&weft_rails_lock);
+	weft_for_each_rail(rail) if (count++ == info->index)
+		describe_rail(rail, info);
+	mutex_unlock(&weft_rails_lock);
+	return info->index < count ? 0 : -ENOENT;
+}
+
+static void describe(struct weft_address *addr)
+{
+	struct in6_addr ips[WEFT_MAX_RAILS];
+
+	mutex_lock(&weft_rails_lock);
+	weft_route_write(addr, ips, weft_rails_list(ips));
+	mutex_unlock(&weft_rails_lock);
+}
+
+static int link_init(void)
+{
+	int err = -ENOMEM;
+
+	weft_poll_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
+	if (!weft_poll_wq)
+		return err;
+	weft_conn_wq = alloc_workqueue("weft_conn", WQ_UNBOUND, 0);
+	if (!weft_conn_wq)
+		goto out_poll;
+	err = weft_rails_init();
+	if (err)
+		goto out_conn;
+	weft_debugfs_init();
+	return 0;
+
+out_conn:
+	destroy_workqueue(weft_conn_wq);
+out_poll:
+	destroy_workqueue(weft_poll_wq);
+	return err;
+}
+
+static void link_exit(void)
+{
+	weft_debugfs_exit();
+	weft_sessions_linger();
+	weft_rails_exit();
+	weft_sessions_exit();
+	destroy_workqueue(weft_conn_wq);
+	destroy_workqueue(weft_poll_wq);
+	weft_key_set(NULL);
 }
 
 const struct weft_link weft_rdma_link = {
-	.chan_size = sizeof(struct weft_chan),
-	.connect = rdma_link_connect,
+	.chan_size = sizeof(struct weft_rchan),
+	.init = link_init,
+	.exit = link_exit,
+	.describe = describe,
+	.connect = weft_channel_connect,
+	.send = weft_channel_send,
+	.pull = weft_offer_pull,
+	.credit = weft_channel_credit,
+	.shut = weft_channel_shut,
+	.release = weft_channel_release,
 };

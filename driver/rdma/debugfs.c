@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* For root: a list of the sessions, and a way to break their queue pairs. */
+#include <linux/debugfs.h>
+#include <linux/seq_file.h>
+
+#include "session.h"
+
+static struct dentry *folder;
+
+static void show_session(struct weft_session *s, void *file)
+{
+	struct sockaddr_storage from, to;
+	struct weft_conn *conn;
+
+	seq_printf(file, "node %016llx session %llu/%llu sent %u received %u\n",
+		   s->peer_node, s->id, s->peer_id, s->stream.next_seq,
+		   READ_ONCE(s->stream.expected));
+	list_for_each_entry(conn, &s->conns, node)
+		seq_printf(
+			file,
+			"  %s %pISc %pISc %s credits %u share %u rate %u%s\n",
+			dev_name(&conn->rail->dev->ib->dev),
+			weft_sockaddr(&from, &conn->ip, 0),
+			weft_sockaddr(&to, &conn->peer_ip, 0),
+			weft_conn_usable(conn) ? "ready" : "unready",
+			conn->credits, conn->share, conn->sink.rate,
+			conn == s->stream.conn ? " stream" : "");
+}
+
+static int sessions_show(struct seq_file *file, void *unused)
+{
+	weft_sessions_each(show_session, file);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(sessions);
+
+static void break_session(struct weft_session *s, void *rails)
+{
+	struct weft_conn *conn;
+
+	weft_for_each_usable(conn,
+			     s) if (*(u64 *)rails & BIT(conn->rail->index))
+		weft_conn_close(conn, -EIO);
+}
+
+/* Takes a bit mask of rails. */
+static int break_rails(void *unused, u64 rails)
+{
+	weft_sessions_each(break_session, &rails);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(break_fops, NULL, break_rails, "%llu\n");
+
+void weft_debugfs_init(void)
+{
+	folder = debugfs_create_dir("weft", NULL);
+	debugfs_create_file("sessions", 0400, folder, NULL, &sessions_fops);
+	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
+}
+
+void weft_debugfs_exit(void)
+{
+	debugfs_remove(folder);
+}

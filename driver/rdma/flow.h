@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Remote channels, and the bulk data that flows over them.
+ *
+ * Data moves from a source to a sink, a window at a time.  The sink's side pins
+ * and registers a window, and names it in WINDOW.  The source's side pins the
+ * same range in one piece or several, writes them, and answers with FILLED,
+ * which also invalidates the window.  All that happens on one connection.  If
+ * that breaks, the sink's side asks again on another.
+ *
+ * Whatever may fault or wait for a page is done by the flow's work, in the
+ * owner's context.  Pollers only hand things to it.
+ */
+#ifndef WEFT_FLOW_H
+#define WEFT_FLOW_H
+
+#include <linux/scatterlist.h>
+
+#include "session.h"
+
+/**
+ * struct weft_rchan - a channel to another node
+ * @chan: the core's part
+ * @session: set once and held
+ * @flow: while it has transfers under way
+ * @number: this side's name for it in the session; set once, and not 0
+ * @peer_number: the other side's, or 0 until it has said
+ * @opened: this side has sent OPEN
+ * @unanswered: and that has had no answer yet
+ * @peer_opened: the peer's OPEN was accepted, so it may send records
+ * @shut: this side has sent GONE
+ *
+ * Under the session's lock.
+ */
+struct weft_rchan {
+	struct weft_chan chan;
+	struct weft_session *session;
+	struct weft_flow *flow;
+	u32 number;
+	u32 peer_number : WEFT_WIRE_CHANNEL_BITS;
+	u32 opened : 1;
+	u32 unanswered : 1;
+	u32 peer_opened : 1;
+	u32 shut : 1;
+};
+
+static inline struct weft_rchan *to_rchan(struct weft_chan *chan)
+{
+	return container_of(chan, struct weft_rchan, chan);
+}
+
+/**
+ * struct weft_sink - a buffer to fill from one of the peer's sources
+ * @buf: all of it is filled
+ * @source: the peer's name for the source
+ * @base: where in the source to start
+ * @done: called by the flow's work, with no lock, once nothing touches @buf
+ * @status: enum weft_status; the first failure counts
+ * @node: private, like all below
+ * @pinned: bytes that have been given a landing
+ * @landings: how many it has
+ * @placed: @distances is known
+ * @distances: from the source to the peer's rails
+ */
+struct weft_sink {
+	const struct weft_buf *buf;
+	u64 source;
+	u64 base;
+	void (*done)(struct weft_sink *sink);
+	u8 status;
+	struct list_head node;
+	u64 pinned;
+	unsigned int landings;
+	bool placed;
+	u64 distances;
+};
+
+/**
+ * struct weft_source - a buffer that the peer may ask for
+ * @buf: the bytes
+ * @name: what the peer calls it
+ * @compress: try to make its windows smaller
+ * @done: called by the flow's work, with no lock, once nothing touches @buf
+ * @status: enum weft_status, as the peer reported it
+ * @node: private, like all below
+ * @users: requests and pieces
+ * @finished: the peer wants no more of it
+ * @skip: windows to send as they are, since one did not shrink
+ */
+struct weft_source {
+	const struct weft_buf *buf;
+	u64 name;
+	bool compress;
+	void (*done)(struct weft_source *source);
+	u8 status;
+	struct list_head node;
+	unsigned int users;
+	bool finished;
+	u8 skip;
+};
+
+/**
+ * struct weft_span - memory that a device reads or writes
+ * @win: pinned pages of a user's buffer
+ * @staging: or else the kernel's own
+ * @len: bytes
+ * @node: the NUMA node of its first page
+ * @table: the same, for the device
+ */
+struct weft_span {
+	struct weft_window win;
+	void *staging;
+	u32 len;
+	int node;
+	struct sg_table table;
+};
+
+/**
+ * struct weft_flow - the transfers of one channel
+ * @rchan: the channel, which it holds
+ * @node: in the session's list
+ * @ref: one while the channel points to it, and one while @work is queued
+ * @work: does all that can be done, and ends the flow when nothing is left
+ * @mem: the address space that @waiter waits for; private to @work
+ * @waiter: private to @work
+ * @sinks: those with bytes that have no landing yet
+ * @nr_sinks: all that are not done
+ * @waiting: landings with no connection; private to @work
+ * @flying: landings that a connection has
+ * @landed: landings that it has given back
+ * @sources: those that the peer has asked for
+ * @requests: windows that have not been pinned in full
+ * @serving: the one that @work is pinning, unless it has been taken away
+ * @written: pieces that the device has finished with
+ *
+ * Under the session's lock.
+ */
+struct weft_flow {
+	struct weft_rchan *rchan;
+	struct list_head node;
+	refcount_t ref;
+	struct weft_work work;
+	struct weft_mem *mem;
+	struct weft_window_waiter waiter;
+
+	struct list_head sinks;
+	unsigned int nr_sinks;
+	struct list_head waiting;
+	struct list_head flying;
+	struct list_head landed;
+
+	struct list_head sources;
+	struct list_head requests;
+	struct weft_request *serving;
+	struct list_head written;
+};
+
+static inline struct weft_session *weft_flow_session(struct weft_flow *flow)
+{
+	return flow->rchan->session;
+}
+
+static inline void weft_flow_count(struct weft_flow *flow,
+				   enum weft_counter_id id, s64 n)
+{
+	weft_count(flow->rchan->chan.ep->ctx, id, n);
+}
+
+static inline bool weft_flow_failed(struct weft_flow *flow)
+{
+	return weft_chan_error(&flow->rchan->chan);
+}
+
+/* channel.c */
+struct weft_chan *weft_channel_connect(struct weft_ep *ep,
+				       const struct weft_address *addr);
+int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
+		      const void *payload);
+void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
+void weft_channel_shut(struct weft_chan *chan);
+void weft_channel_release(struct weft_chan *chan);
+void weft_channel_deliver(struct weft_session *s,
+			  const struct weft_frame *frame);
+void weft_channels_fail(struct weft_session *s);
+
+/* offer.c */
+void weft_offer_pull(struct weft_xfer *xfer);
+struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name);
+void weft_offer_finish(struct weft_rchan *rchan,
+		       const struct weft_frame *frame);
+
+/* flow.c; all with the session's lock, but for weft_flow_pin() */
+struct weft_flow *weft_flow_get(struct weft_rchan *rchan);
+void weft_flow_kick(struct weft_flow *flow);
+void weft_flows_kick(struct weft_session *s);
+int weft_flow_pin(struct weft_flow *flow, struct weft_window *win,
+		  const struct weft_buf *buf, u64 offset, u64 len,
+		  enum weft_window_use use);
+u8 weft_pin_status(int error, enum weft_status fault);
+
+/* span.c */
+int weft_span_describe(struct weft_span *span);
+void weft_span_release(struct weft_span *span);
+int weft_span_map(struct weft_span *span, struct weft_conn *conn,
+		  enum dma_data_direction dir);
+void weft_span_unmap(struct weft_span *span, struct weft_conn *conn,
+		     enum dma_data_direction dir);
+
+/* sink.c */
+int weft_sink_start(struct weft_rchan *rchan, struct weft_sink *sink);
+bool weft_sinks_work(struct weft_flow *flow);
+
+/* landing.c */
+void weft_sinks_pump(struct weft_conn *conn);
+int weft_sink_filled(struct weft_conn *conn, const struct weft_frame *frame,
+		     struct ib_wc *wc);
+void weft_sinks_release(struct weft_conn *conn);
+
+/* source.c */
+struct weft_source *weft_source_find(struct weft_flow *flow, u64 name);
+void weft_source_finish(struct weft_flow *flow, struct weft_source *source,
+			u8 status);
+int weft_source_request(struct weft_conn *conn, const struct weft_frame *frame);
+void weft_sources_cancel(struct weft_flow *flow, struct weft_source *source);
+bool weft_sources_work(struct weft_flow *flow);
+
+/* write.c */
+void weft_sources_pump(struct weft_conn *conn);
+void weft_piece_written(struct weft_conn *conn, struct weft_piece *piece);
+void weft_sources_release(struct weft_conn *conn);
+
+#endif /* WEFT_FLOW_H */

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Landings on a connection: registered, asked for, and given back to their flow
+ * once the peer cannot reach them.  That is when FILLED has invalidated the key,
+ * or else when the queue pair and the registration have been destroyed.
+ */
+#include <linux/slab.h>
+
+#include "window.h"
+
+/* A memory region, which only ever serves one connection. */
+struct weft_rkey {
+	struct list_head node;
+	struct ib_mr *mr;
+	u32 id;
+	struct weft_landing *landing;
+};
+
+static struct weft_rkey *get_key(struct weft_conn *conn)
+{
+	struct weft_conn_sink *sink = &conn->sink;
+	struct weft_rkey *key;
+
+	if (!list_empty(&sink->free_keys))
+		return list_first_entry(&sink->free_keys, struct weft_rkey,
+					node);
+	key = kzalloc(sizeof(*key), GFP_KERNEL);
+	if (!key)
+		return NULL;
+	key->mr = ib_alloc_mr(conn->rail->dev->pd, IB_MR_TYPE_MEM_REG,
+			      WEFT_WINDOW_PAGES);
+	if (IS_ERR(key->mr))
+		goto out_key;
+	if (xa_alloc(&sink->keys, &key->id, key,
+		     XA_LIMIT(0, WEFT_WIRE_WINDOWS - 1), GFP_KERNEL))
+		goto out_mr;
+	list_add(&key->node, &sink->free_keys);
+	return key;
+
+out_mr:
+	ib_dereg_mr(key->mr);
+out_key:
+	kfree(key);
+	return NULL;
+}
+
+int weft_landing_launch(struct weft_landing *landing, struct weft_conn *conn)
+{
+	struct weft_span *span = &landing->span;
+	struct weft_rkey *key = get_key(conn);
+	struct ib_mr *mr;
+
+	if (!key || weft_span_map(span, conn, DMA_FROM_DEVICE))
+		return -ENOMEM;
+	mr = key->mr;
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	if (ib_map_mr_sg(mr, span->table.sgl, span->table.nents, NULL,
+			 PAGE_SIZE) != span->table.nents) {
+		weft_span_unmap(span, conn, DMA_FROM_DEVICE);
+		return -EIO;
+	}
+	/* The peer has no business with this node's addresses. */
+	mr->iova = offset_in_page(mr->iova);
+
+	list_del(&key->node);
+	key->landing = landing;
+	landing->key = key;
+	landing->conn = conn;
+	landing->answered = false;
+	landing->placed = landing->sink->placed;
+	list_move_tail(&landing->node, &landing->flow->flying);
+	list_add_tail(&landing->unsent, &conn->sink.unsent);
+	weft_stripe_started(conn, span->len);
+	weft_pump(conn);
+	return 0;
+}
+
+static void ask(struct weft_conn *conn, struct weft_landing *landing)
+{
+	struct weft_sink *sink = landing->sink;
+	struct ib_mr *mr = landing->key->mr;
+	struct ib_reg_wr reg = {
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = mr,
+		.key = mr->rkey,
+		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+	};
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_WINDOW,
+		.yours = landing->flow->rchan->peer_number,
+		.window.id = landing->key->id,
+		.window.source = sink->source,
+		.window.offset = sink->base + landing->offset,
+		.window.len = landing->span.len,
+		.window.rkey = mr->rkey,
+		.window.iova = mr->iova,
+		.window.flags = landing->placed ? WEFT_WINDOW_PLACED : 0,
+	};
+
+	list_del_init(&landing->unsent);
+	weft_post(conn, &reg.wr, NULL);
+	weft_send_frame(conn, &frame, NULL);
+}
+
+void weft_sinks_pump(struct weft_conn *conn)
+{
+	struct list_head *unsent = &conn->sink.unsent;
+
+	while (!list_empty(unsent) && weft_can_send(conn))
+		ask(conn,
+		    list_first_entry(unsent, struct weft_landing, unsent));
+}
+
+static void give_back(struct weft_landing *landing)
+{
+	weft_span_unmap(&landing->span, landing->conn, DMA_FROM_DEVICE);
+	landing->conn = NULL;
+	list_move_tail(&landing->node, &landing->flow->landed);
+	weft_flow_kick(landing->flow);
+}
+
+static bool is_answer(const struct weft_rkey *key,
+		      const struct weft_frame *frame, const struct ib_wc *wc)
+{
+	const struct weft_landing *landing = key ? key->landing : NULL;
+
+	return landing && list_empty(&landing->unsent) &&
+	       wc->wc_flags & IB_WC_WITH_INVALIDATE &&
+	       wc->ex.invalidate_rkey == key->mr->rkey &&
+	       frame->filled.packed < landing->span.len &&
+	       !(frame->status == WEFT_ST_FARTHER && landing->placed);
+}
+
+int weft_sink_filled(struct weft_conn *conn, const struct weft_frame *frame,
+		     struct ib_wc *wc)
+{
+	struct weft_session *s = conn->session;
+	struct weft_landing *landing;
+	struct weft_rkey *key;
+
+	mutex_lock(&s->lock);
+	key = xa_load(&conn->sink.keys, frame->filled.id);
+	if (!is_answer(key, frame, wc)) {
+		mutex_unlock(&s->lock);
+		return -EBADMSG;
+	}
+	landing = key->landing;
+	key->landing = NULL;
+	list_add(&key->node, &conn->sink.free_keys);
+	if (!frame->status)
+		atomic64_add(frame->filled.packed ?: landing->span.len,
+			     &conn->rail->bytes_received);
+	weft_stripe_ended(conn, landing->span.len, !frame->status);
+	landing->answered = true;
+	landing->filled = *frame;
+	give_back(landing);
+	mutex_unlock(&s->lock);
+	return 0;
+}
+
+/* The queue pair is gone. */
+void weft_sinks_release(struct weft_conn *conn)
+{
+	struct weft_rkey *key;
+	unsigned long id;
+
+	xa_for_each(&conn->sink.keys, id, key) {
+		ib_dereg_mr(key->mr);
+		if (key->landing)
+			give_back(key->landing);
+		kfree(key);
+	}
+	xa_destroy(&conn->sink.keys);
+}

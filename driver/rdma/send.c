@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's send queue.  Whoever has something to send, or has made room,
+ * posts it there and then: a small message leaves in its sender's system call.
+ * Few requests ask for a completion, which then stands for all before it.
+ */
+#include <linux/slab.h>
+
+#include "flow.h"
+
+#define SIGNAL_EVERY 16
+#define SLOT_BYTES (WEFT_SQ_DEPTH * WEFT_SLOT_SIZE)
+
+int weft_sq_init(struct weft_conn *conn)
+{
+	struct ib_device *ib = conn->rail->dev->ib;
+	u8 *bytes = kzalloc(SLOT_BYTES, GFP_KERNEL);
+
+	if (!bytes)
+		return -ENOMEM;
+	conn->sq.dma = ib_dma_map_single(ib, bytes, SLOT_BYTES, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(ib, conn->sq.dma)) {
+		kfree(bytes);
+		return -ENOMEM;
+	}
+	conn->sq.bytes = bytes;
+	return 0;
+}
+
+static struct weft_sq_slot *slot_at(struct weft_conn *conn, u32 pos)
+{
+	return &conn->sq.slots[pos % WEFT_SQ_DEPTH];
+}
+
+static void retire(struct weft_conn *conn, u32 end)
+{
+	struct weft_sq_slot *slot;
+
+	while (conn->sq.tail != end) {
+		slot = slot_at(conn, conn->sq.tail++);
+		if (slot->packet) {
+			ib_dma_unmap_single(conn->rail->dev->ib, slot->dma,
+					    slot->len, DMA_TO_DEVICE);
+			kfree(slot->packet);
+		}
+		if (slot->piece)
+			weft_piece_written(conn, slot->piece);
+		memset(slot, 0, sizeof(*slot));
+	}
+}
+
+/* The queue pair is gone. */
+void weft_sq_release(struct weft_conn *conn)
+{
+	if (!conn->sq.bytes)
+		return;
+	retire(conn, conn->sq.head);
+	ib_dma_unmap_single(conn->rail->dev->ib, conn->sq.dma, SLOT_BYTES,
+			    DMA_TO_DEVICE);
+	kfree(conn->sq.bytes);
+}
+
+void weft_sq_complete(struct weft_conn *conn, u64 wr_id)
+{
+	struct weft_session *s = conn->session;
+	u32 end = wr_id >> 1;
+
+	if (!s)
+		return;
+	mutex_lock(&s->lock);
+	if (end - conn->sq.tail <= weft_sq_used(conn))
+		retire(conn, end);
+	weft_pump(conn);
+	mutex_unlock(&s->lock);
+}
+
+/* There is room.  If the device refuses, tear_down() releases the slot. */
+void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
+	       struct weft_piece *piece)
+{
+	struct weft_sq *sq = &conn->sq;
+	struct weft_sq_slot *slot = slot_at(conn, sq->head++);
+	int err;
+
+	slot->piece = piece;
+	wr->wr_id = (u64)sq->head << 1 | WEFT_WR_SEND;
+	/* siw may send a long packet in place, unless it is signalled. */
+	if (piece || slot->len >= PAGE_SIZE ||
+	    sq->head - sq->signalled >= SIGNAL_EVERY) {
+		wr->send_flags |= IB_SEND_SIGNALED;
+		sq->signalled = sq->head;
+	}
+	err = ib_post_send(conn->qp, wr, NULL);
+	if (err)
+		weft_conn_close(conn, err);
+}
+
+/*
+ * Is there room for a packet and a registration?  The last credit goes only to a
+ * packet that returns some, so the two sides never wait for each other.
+ */
+bool weft_can_send(const struct weft_conn *conn)
+{
+	return conn->credits > !conn->owed && !weft_conn_error(conn) &&
+	       weft_sq_used(conn) + 2 <= WEFT_SQ_DEPTH;
+}
+
+/* Where to write the frames of a packet, which takes @len bytes in all. */
+static u8 *begin_packet(struct weft_conn *conn, u32 len, u32 seq)
+{
+	u32 offset = conn->sq.head % WEFT_SQ_DEPTH * WEFT_SLOT_SIZE;
+	struct weft_packet packet = { .credits = conn->owed, .seq = seq };
+	u8 *bytes = conn->sq.bytes + offset;
+
+	if (len <= WEFT_SLOT_SIZE)
+		ib_dma_sync_single_for_cpu(conn->rail->dev->ib,
+					   conn->sq.dma + offset,
+					   WEFT_SLOT_SIZE, DMA_TO_DEVICE);
+	else
+		bytes = kmalloc(len, GFP_KERNEL);
+	if (!bytes) {
+		weft_conn_close(conn, -ENOMEM);
+		return NULL;
+	}
+	if (conn->state == WEFT_CONN_READY) {
+		packet.ack = READ_ONCE(conn->session->stream.expected);
+		conn->session->stream.acked = packet.ack;
+	}
+	if (conn->ping)
+		packet.flags |= WEFT_PACKET_PING;
+	if (--conn->credits <= 1)
+		packet.flags |= WEFT_PACKET_STARVED;
+	conn->owed = 0;
+	conn->ping = false;
+	conn->due = false;
+	weft_packet_write(bytes, &packet);
+	return bytes;
+}
+
+static void end_packet(struct weft_conn *conn, u8 *bytes, u32 len,
+		       const u32 *invalidate)
+{
+	struct weft_sq_slot *slot = slot_at(conn, conn->sq.head);
+	struct weft_dev *dev = conn->rail->dev;
+	struct ib_sge sge = { .length = len, .lkey = dev->pd->local_dma_lkey };
+	struct ib_send_wr wr = {
+		.opcode = invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
+		.ex.invalidate_rkey = invalidate ? *invalidate : 0,
+		.sg_list = &sge,
+		.num_sge = 1,
+	};
+
+	if (len <= WEFT_SLOT_SIZE) {
+		sge.addr = conn->sq.dma + (bytes - conn->sq.bytes);
+		ib_dma_sync_single_for_device(dev->ib, sge.addr, WEFT_SLOT_SIZE,
+					      DMA_TO_DEVICE);
+	} else {
+		sge.addr = ib_dma_map_single(dev->ib, bytes, len,
+					     DMA_TO_DEVICE);
+		if (ib_dma_mapping_error(dev->ib, sge.addr)) {
+			kfree(bytes);
+			weft_conn_close(conn, -ENOMEM);
+			return;
+		}
+		slot->packet = bytes;
+		slot->dma = sge.addr;
+		slot->len = len;
+	}
+	atomic64_add(len, &conn->rail->bytes_sent);
+	weft_post(conn, &wr, NULL);
+}
+
+/* A packet with one frame that is not of the stream, or with none. */
+void weft_send_frame(struct weft_conn *conn, const struct weft_frame *frame,
+		     const u32 *invalidate)
+{
+	u8 *bytes = begin_packet(conn, WEFT_SLOT_SIZE, 0);
+	u32 len = WEFT_PACKET_HEADER;
+
+	BUILD_BUG_ON(WEFT_PACKET_HEADER + WEFT_FRAME_HEADER_MAX >
+		     WEFT_SLOT_SIZE);
+	if (frame)
+		len += weft_frame_write(bytes + len, frame);
+	end_packet(conn, bytes, len, invalidate);
+}
+
+/* A packet with as many of the stream's waiting frames as fit. */
+static void send_stream(struct weft_conn *conn, struct weft_stream *stream)
+{
+	struct weft_queued *frame = stream->unsent, *end = frame;
+	u32 len = WEFT_PACKET_HEADER, pos = len;
+	u8 *bytes;
+
+	list_for_each_entry_from(end, &stream->queue, node)
+	{
+		if (len + end->len > WEFT_PACKET_MAX)
+			break;
+		len += end->len;
+	}
+	bytes = begin_packet(conn, len, frame->seq);
+	if (!bytes)
+		return;
+	for (; frame != end; frame = list_next_entry(frame, node)) {
+		memcpy(bytes + pos, frame->bytes, frame->len);
+		pos += frame->len;
+	}
+	if (list_entry_is_head(end, &stream->queue, node))
+		end = NULL;
+	stream->unsent = end;
+	end_packet(conn, bytes, len, NULL);
+}
+
+/* Post all that there are room and credits for. */
+void weft_pump(struct weft_conn *conn)
+{
+	struct weft_stream *stream = &conn->session->stream;
+
+	lockdep_assert_held(&conn->session->lock);
+	if (!weft_conn_usable(conn))
+		return;
+	/* Windows go first: they are few, while the stream may be endless. */
+	weft_sinks_pump(conn);
+	weft_sources_pump(conn);
+	while (stream->conn == conn && stream->unsent && weft_can_send(conn))
+		send_stream(conn, stream);
+	if ((conn->due || conn->ping || conn->owed >= conn->share / 2) &&
+	    weft_can_send(conn))
+		weft_send_frame(conn, NULL, NULL);
+}

@@ -1,0 +1,383 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Sessions, and the connections that carry them.
+ *
+ * Locks are taken in this order, and the core is called with none below a
+ * session's rx_lock, unless the call does not sleep:
+ *
+ *	weft_rails_lock
+ *	a device's qp_lock
+ *	a completion queue's lock
+ *	a session's rx_lock
+ *	the table of sessions
+ *	a session's lock
+ *	weft_conns_lock, a receive queue's lock
+ */
+#ifndef WEFT_SESSION_H
+#define WEFT_SESSION_H
+
+#include <linux/xarray.h>
+
+#include "device.h"
+
+#define WEFT_SQ_DEPTH 128
+/* When a queue pair breaks, all its requests complete. */
+#define WEFT_CONN_COMPLETIONS (WEFT_SQ_DEPTH + WEFT_CREDITS_MAX + 1)
+#define WEFT_SLOT_SIZE 128
+
+struct weft_piece;
+
+/**
+ * struct weft_sq_slot - what a posted request holds until it completes
+ * @packet: a packet too long for the slot's own bytes
+ * @dma: of @packet
+ * @len: of @packet
+ * @piece: the source memory that it is the last to read
+ */
+struct weft_sq_slot {
+	void *packet;
+	u64 dma;
+	u32 len;
+	struct weft_piece *piece;
+};
+
+/**
+ * struct weft_sq - a connection's send queue
+ * @head: requests posted
+ * @tail: requests known to be complete
+ * @signalled: @head after the last request that asked for a completion
+ * @bytes: WEFT_SLOT_SIZE for each slot, mapped for good
+ * @dma: of @bytes
+ * @sge: to build a request in
+ * @slots: by position
+ */
+struct weft_sq {
+	u32 head;
+	u32 tail;
+	u32 signalled;
+	u8 *bytes;
+	u64 dma;
+	struct ib_sge sge[WEFT_MAX_SGE];
+	struct weft_sq_slot slots[WEFT_SQ_DEPTH];
+};
+
+/**
+ * struct weft_conn_sink - the windows that a connection fills on this side
+ * @keys: every struct weft_rkey that it has needed, by id
+ * @free_keys: those that are not in use
+ * @unsent: landings that the peer has not been told of
+ * @bytes: in all its landings
+ * @rate: at which they fill, in bytes a millisecond; 0 if not known
+ * @since: when the oldest could start to fill, or the last was full; in ns
+ */
+struct weft_conn_sink {
+	struct xarray keys;
+	struct list_head free_keys;
+	struct list_head unsent;
+	u64 bytes;
+	u32 rate;
+	u64 since;
+};
+
+/**
+ * struct weft_conn_source - the windows that a connection fills at the peer
+ * @requests: all that have not been answered
+ * @nr_requests: how many
+ * @outbox: pieces and answers to post, in order
+ * @bytes: in pieces whose writes are posted and not complete
+ */
+struct weft_conn_source {
+	struct list_head requests;
+	unsigned int nr_requests;
+	struct list_head outbox;
+	u32 bytes;
+};
+
+/*
+ * A connection only ever moves down this list.  An outgoing one starts as
+ * DIALING and an incoming one as ACCEPTED.
+ */
+enum weft_conn_state {
+	WEFT_CONN_DIALING, /* waits for rdma_cm */
+	WEFT_CONN_ACCEPTED, /* waits for HELLO */
+	WEFT_CONN_PROVING, /* has sent HELLO, and waits for WELCOME */
+	WEFT_CONN_READY,
+	WEFT_CONN_REFUSED, /* has said why, and waits for the peer to hang up */
+	WEFT_CONN_CLOSED, /* has left its session, and is being torn down */
+};
+
+/**
+ * struct weft_conn - a queue pair to another node
+ * @rail: this end
+ * @rail_node: in the rail's list
+ * @session: set once and held: from the start if outgoing, else at HELLO
+ * @node: in the session's list, until it is closed
+ * @id: rdma_cm's
+ * @qp: the queue pair
+ * @cq: its completion queue
+ * @error: why it is closing; set once, with no lock
+ * @close_work: tears it down and frees it
+ * @deadline: closes it if the handshake takes too long
+ * @state: enum weft_conn_state
+ * @outgoing: this side dialed
+ * @half_open: it counts against the limit on unproven connections
+ * @wrong_key: the listener's proof was wrong
+ * @ip: this end's address
+ * @peer_ip: the other end's
+ * @peer_port: where the other end listens, if outgoing
+ * @peer_rail: the other end's index among its node's rails
+ * @greetings: the dialer's and the listener's
+ * @made_at: in ns
+ * @ready_at: in ns
+ * @credits: packets that it may send
+ * @share: packets that the peer may have in flight; changed by its poller only
+ * @owed: credits to give the peer
+ * @due: send a packet even if there is no frame for it
+ * @ping: ask for an answer in the next packet
+ * @waiting: it has asked, at @waiting_since, and heard nothing since
+ * @waiting_since: in jiffies
+ * @heard: when its last packet came, in jiffies
+ * @sink: see there
+ * @source: see there
+ * @sq: see there
+ *
+ * What changes is under the session's lock; with no session, only the poller
+ * touches it.  There are no references: @close_work first waits for the poller
+ * and for rdma_cm, and takes it off every list.
+ */
+struct weft_conn {
+	struct weft_rail *rail;
+	struct list_head rail_node;
+	struct weft_session *session;
+	struct list_head node;
+	struct rdma_cm_id *id;
+	struct ib_qp *qp;
+	struct weft_cq *cq;
+	int error;
+	struct work_struct close_work;
+	struct delayed_work deadline;
+	enum weft_conn_state state;
+	bool outgoing;
+	bool half_open;
+	bool wrong_key;
+	struct in6_addr ip;
+	struct in6_addr peer_ip;
+	u16 peer_port;
+	u8 peer_rail;
+	struct weft_greeting greetings[2];
+	u64 made_at;
+	u64 ready_at;
+	u16 credits;
+	u16 share;
+	u16 owed;
+	bool due;
+	bool ping;
+	bool waiting;
+	unsigned long waiting_since;
+	unsigned long heard;
+	struct weft_conn_sink sink;
+	struct weft_conn_source source;
+	struct weft_sq sq;
+};
+
+enum {
+	WEFT_DIALER,
+	WEFT_LISTENER
+};
+
+/**
+ * struct weft_stream - the frames that outlive connections
+ * @queue: frames that the peer has not acknowledged
+ * @unsent: the first of them that @conn has not sent, or NULL
+ * @conn: the one connection that sends them, or NULL
+ * @next_seq: for the next frame queued
+ * @expected: the next to arrive; changed under rx_lock, read with no lock
+ * @acked: @expected, as the peer was last told
+ */
+struct weft_stream {
+	struct list_head queue;
+	struct weft_queued *unsent;
+	struct weft_conn *conn;
+	u32 next_seq;
+	u32 expected;
+	u32 acked;
+};
+
+/* An encoded frame of the stream. */
+struct weft_queued {
+	struct list_head node;
+	u32 seq;
+	u32 len;
+	u8 bytes[];
+};
+
+/* An address of the peer, and the error that it gave for good, if any. */
+struct weft_target {
+	struct in6_addr ip;
+	u16 port;
+	int verdict;
+};
+
+/* When one of this node's rails may dial next, after @failures in a row. */
+struct weft_redial {
+	unsigned long at;
+	unsigned int failures;
+};
+
+/**
+ * struct weft_session - all traffic with one load of another node's module
+ * @table_node: in the table, which holds a reference until it has failed
+ * @ref: channels and connections hold the others
+ * @peer_node: as in an address
+ * @id: greater than that of every earlier session of this node
+ * @creator: the user whose connect() made it, if any
+ * @rx_lock: held to deliver a packet
+ * @lock: protects all below, and its connections, channels and flows
+ * @peer_id: the peer's @id; 0 until the first connection is ready
+ * @error: why it ended
+ * @work: dials, watches over connections, and in the end buries the session
+ * @armed: @work is queued, to run at @wake_at
+ * @wake_at: in jiffies
+ * @heard: the time-out counts from here, in jiffies
+ * @announce: the peer needs a new list of this node's rails
+ * @conns: those that are not closed
+ * @stream: see there
+ * @chans: its channels, by this side's number; holds references
+ * @next_chan: numbers are not used again soon
+ * @peer_chans: those that the peer has named, by its number
+ * @flows: of the channels with transfers under way
+ * @nr_targets: in @targets
+ * @targets: where to dial
+ * @redial: by rail
+ * @broken: the rails whose connection has not been replaced yet
+ */
+struct weft_session {
+	struct hlist_node table_node;
+	refcount_t ref;
+	u64 peer_node;
+	u64 id;
+	kuid_t creator;
+	struct mutex rx_lock;
+	struct mutex lock;
+	u64 peer_id;
+	int error;
+	struct delayed_work work;
+	bool armed;
+	unsigned long wake_at;
+	unsigned long heard;
+	bool announce;
+	struct list_head conns;
+	struct weft_stream stream;
+	struct xarray chans;
+	u32 next_chan;
+	struct xarray peer_chans;
+	struct list_head flows;
+	unsigned int nr_targets;
+	struct weft_target targets[WEFT_MAX_RAILS];
+	struct weft_redial redial[WEFT_MAX_RAILS];
+	unsigned long broken;
+};
+
+static inline int weft_conn_error(const struct weft_conn *conn)
+{
+	return READ_ONCE(conn->error);
+}
+
+static inline bool weft_conn_usable(const struct weft_conn *conn)
+{
+	return conn->state == WEFT_CONN_READY && !weft_conn_error(conn);
+}
+
+#define weft_for_each_usable(conn, session)                \
+	list_for_each_entry(conn, &(session)->conns, node) \
+		if (!weft_conn_usable(conn)) {             \
+		} else
+
+static inline u32 weft_sq_used(const struct weft_conn *conn)
+{
+	return conn->sq.head - conn->sq.tail;
+}
+
+static inline struct weft_session *weft_session_get(struct weft_session *s)
+{
+	refcount_inc(&s->ref);
+	return s;
+}
+
+/* conn.c */
+void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
+		    const struct weft_target *target);
+int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void weft_conn_proven(struct weft_conn *conn);
+void weft_conn_close(struct weft_conn *conn, int error);
+void weft_conns_close(struct weft_rail *rail);
+void weft_conns_wait(struct weft_rail *rail);
+unsigned int weft_conns_count(struct weft_rail *rail);
+
+/* handshake.c */
+#define WEFT_REPLY_SIZE (WEFT_GREETING_SIZE + WEFT_PROOF_SIZE)
+void weft_greet(struct weft_conn *conn, u8 *data);
+bool weft_greeting_check(struct weft_greeting *greeting, struct rdma_cm_id *id,
+			 const struct rdma_conn_param *param);
+void weft_greeting_reject(struct rdma_cm_id *id, enum weft_status status);
+int weft_rejected(struct weft_conn *conn, struct rdma_cm_event *event);
+int weft_send_hello(struct weft_conn *conn,
+		    const struct rdma_conn_param *reply);
+int weft_handshake(struct weft_conn *conn, const struct weft_frame *frame);
+u64 weft_conn_name(const struct weft_conn *conn);
+
+/* send.c; all with the session's lock, but for weft_sq_complete() */
+int weft_sq_init(struct weft_conn *conn);
+void weft_sq_release(struct weft_conn *conn);
+void weft_sq_complete(struct weft_conn *conn, u64 wr_id);
+void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
+	       struct weft_piece *piece);
+bool weft_can_send(const struct weft_conn *conn);
+void weft_send_frame(struct weft_conn *conn, const struct weft_frame *frame,
+		     const u32 *invalidate);
+void weft_pump(struct weft_conn *conn);
+
+/* receive.c */
+void weft_receive(struct weft_conn *conn, struct ib_wc *wc, const u8 *data);
+void weft_reposted(struct weft_conn *conn);
+
+/* stream.c; all with the session's lock, but for weft_encode() */
+struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp);
+void weft_stream_queue(struct weft_session *s, struct weft_queued *queued);
+void weft_stream_send(struct weft_session *s, const struct weft_frame *frame);
+int weft_stream_ack(struct weft_stream *stream, u32 ack);
+void weft_stream_move(struct weft_session *s);
+
+/* session.c */
+struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
+				       unsigned int count, u16 port);
+struct weft_session *weft_session_match(u64 node, u64 peer_id, u64 own_id);
+void weft_session_put(struct weft_session *s);
+void weft_session_wake(struct weft_session *s, unsigned long at);
+void weft_session_fail(struct weft_session *s, int error);
+void weft_sessions_each(void (*fn)(struct weft_session *s, void *arg),
+			void *arg);
+void weft_sessions_rails_changed(void);
+void weft_sessions_linger(void);
+void weft_sessions_exit(void);
+
+/* path.c; all with the session's lock */
+void weft_path_learn(struct weft_session *s, const struct in6_addr *ip,
+		     u16 port);
+void weft_path_rails(struct weft_session *s, const struct weft_frame *frame);
+void weft_path_retry(struct weft_session *s);
+int weft_path_verdict(struct weft_session *s, int otherwise);
+void weft_path_dial(struct weft_session *s);
+void weft_path_up(struct weft_conn *conn);
+void weft_path_down(struct weft_conn *conn);
+void weft_path_drop(struct weft_session *s, u64 name);
+
+/* watch.c; all with the session's lock */
+void weft_watch(struct weft_session *s);
+void weft_watch_soon(struct weft_session *s);
+
+/* debugfs.c */
+void weft_debugfs_init(void);
+void weft_debugfs_exit(void);
+
+#endif /* WEFT_SESSION_H */

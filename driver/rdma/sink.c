@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sinks: cutting them into landings, and taking those back.  All but the start
+ * is the flow's work, which alone touches a sink's fields.
+ */
+#include <linux/slab.h>
+
+#include "window.h"
+
+/* The sink has some bytes.  After an error, its done() is not called. */
+int weft_sink_start(struct weft_rchan *rchan, struct weft_sink *sink)
+{
+	struct weft_session *s = rchan->session;
+	struct weft_flow *flow;
+
+	mutex_lock(&s->lock);
+	flow = weft_flow_get(rchan);
+	if (flow) {
+		list_add_tail(&sink->node, &flow->sinks);
+		flow->nr_sinks++;
+		weft_flow_kick(flow);
+	}
+	mutex_unlock(&s->lock);
+	return flow ? 0 : -ENOMEM;
+}
+
+static void fail(struct weft_sink *sink, u8 status)
+{
+	if (!sink->status)
+		sink->status = status;
+}
+
+/* After any change: see whether it needs more landings, and whether it is done. */
+static void settle(struct weft_flow *flow, struct weft_sink *sink)
+{
+	struct weft_session *s = weft_flow_session(flow);
+	bool done = !sink->landings;
+
+	if (!sink->status && sink->pinned < sink->buf->len)
+		return;
+	mutex_lock(&s->lock);
+	list_del_init(&sink->node);
+	flow->nr_sinks -= done;
+	mutex_unlock(&s->lock);
+	if (done)
+		sink->done(sink);
+}
+
+static void discard(struct weft_landing *landing)
+{
+	struct weft_flow *flow = landing->flow;
+	struct weft_sink *sink = landing->sink;
+
+	list_del(&landing->node);
+	weft_span_release(&landing->span);
+	kfree(landing);
+	sink->landings--;
+	settle(flow, sink);
+}
+
+static void take_back(struct weft_landing *landing)
+{
+	struct weft_flow *flow = landing->flow;
+	struct weft_sink *sink = landing->sink;
+	u8 status = landing->filled.status;
+
+	if (landing->answered && status == WEFT_ST_FARTHER) {
+		sink->placed = true;
+		sink->distances = landing->filled.filled.distances;
+	}
+	if (!landing->answered || status == WEFT_ST_FARTHER) {
+		list_move_tail(&landing->node, &flow->waiting);
+		return;
+	}
+	if (status)
+		fail(sink, status);
+	else
+		weft_flow_count(flow, WEFT_C_RDMA_BYTES_DIRECT,
+				landing->span.len);
+	discard(landing);
+}
+
+/* Returns true if no landing is left waiting. */
+static bool launch(struct weft_flow *flow)
+{
+	struct weft_session *s = weft_flow_session(flow);
+	struct weft_landing *landing, *next;
+	struct weft_conn *conn;
+	struct weft_sink *sink;
+
+	list_for_each_entry_safe(landing, next, &flow->waiting, node) {
+		sink = landing->sink;
+		mutex_lock(&s->lock);
+		if (weft_flow_failed(flow))
+			fail(sink, WEFT_ST_RESET);
+		conn = sink->status ? NULL : weft_stripe_choose(landing);
+		if (conn && weft_landing_launch(landing, conn))
+			fail(sink, WEFT_ST_NO_MEMORY);
+		mutex_unlock(&s->lock);
+		if (sink->status)
+			discard(landing);
+	}
+	return list_empty(&flow->waiting);
+}
+
+static int add_landing(struct weft_flow *flow, struct weft_sink *sink, u32 len)
+{
+	struct weft_landing *landing = kzalloc(sizeof(*landing), GFP_KERNEL);
+	int err;
+
+	if (!landing)
+		return -ENOMEM;
+	err = weft_flow_pin(flow, &landing->span.win, sink->buf, sink->pinned,
+			    len, WEFT_WINDOW_SINK);
+	err = err ?: weft_span_describe(&landing->span);
+	if (err) {
+		kfree(landing);
+		return err;
+	}
+	landing->flow = flow;
+	landing->sink = sink;
+	landing->offset = sink->pinned;
+	list_add_tail(&landing->node, &flow->waiting);
+	sink->pinned += landing->span.len;
+	sink->landings++;
+	return 0;
+}
+
+/* Pin the next window.  Returns false if there is none to be had now. */
+static bool advance(struct weft_flow *flow)
+{
+	struct weft_session *s = weft_flow_session(flow);
+	struct weft_sink *sink;
+	u32 len = 0;
+	int err;
+
+	mutex_lock(&s->lock);
+	sink = list_first_entry_or_null(&flow->sinks, struct weft_sink, node);
+	if (sink)
+		len = weft_stripe_size(s, sink->buf->len - sink->pinned);
+	mutex_unlock(&s->lock);
+	if (!sink)
+		return false;
+
+	err = weft_flow_failed(flow) ? -ESRCH : add_landing(flow, sink, len);
+	if (err == -EAGAIN)
+		return false;
+	if (err)
+		fail(sink, weft_pin_status(err, WEFT_ST_SINK_FAULT));
+	settle(flow, sink);
+	return true;
+}
+
+/* Returns true if there may be more to do at once. */
+bool weft_sinks_work(struct weft_flow *flow)
+{
+	struct weft_session *s = weft_flow_session(flow);
+	struct weft_landing *landing, *next;
+	LIST_HEAD(landed);
+
+	mutex_lock(&s->lock);
+	list_splice_init(&flow->landed, &landed);
+	mutex_unlock(&s->lock);
+	list_for_each_entry_safe(landing, next, &landed, node)
+		take_back(landing);
+
+	/* One window is kept pinned beyond those that connections will take. */
+	if (!launch(flow) || !advance(flow))
+		return false;
+	return launch(flow) && !list_empty_careful(&flow->sinks);
+}

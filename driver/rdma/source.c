@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sources: taking the peer's requests, and pinning their pieces.  A request can
+ * be answered with an error at any time, even while the flow's work is stuck in
+ * a page fault for it, so the peer never waits on a process that has been killed.
+ */
+#include <linux/slab.h>
+
+#include "window.h"
+
+struct weft_source *weft_source_find(struct weft_flow *flow, u64 name)
+{
+	struct weft_source *source;
+
+	list_for_each_entry(source, &flow->sources, node)
+		if (source->name == name && !source->finished)
+			return source;
+	return NULL;
+}
+
+/* Turn down the requests for @source, or for all if it is NULL. */
+void weft_sources_cancel(struct weft_flow *flow, struct weft_source *source)
+{
+	struct weft_request *request, *next;
+
+	list_for_each_entry_safe(request, next, &flow->requests, node)
+		if (!source || request->source == source)
+			weft_request_answer(request, WEFT_ST_RESET);
+}
+
+void weft_source_finish(struct weft_flow *flow, struct weft_source *source,
+			u8 status)
+{
+	source->finished = true;
+	source->status = status;
+	weft_sources_cancel(flow, source);
+	weft_flow_kick(flow);
+}
+
+/* Give a request to its flow, or return why not. */
+static u8 assign(struct weft_session *s, struct weft_request *request)
+{
+	const struct weft_frame *frame = &request->window;
+	struct weft_rchan *rchan = xa_load(&s->chans, frame->yours);
+	struct weft_source *source;
+	struct weft_flow *flow;
+
+	if (!rchan || weft_chan_error(&rchan->chan))
+		return WEFT_ST_RESET;
+	flow = weft_flow_get(rchan);
+	if (!flow)
+		return WEFT_ST_NO_MEMORY;
+	weft_flow_kick(flow);
+
+	source = weft_source_find(flow, frame->window.source);
+	if (!source) {
+		source = weft_offer_source(rchan, frame->window.source);
+		if (PTR_ERR(source) == -ENOMEM)
+			return WEFT_ST_NO_MEMORY;
+		if (IS_ERR(source))
+			return weft_flow_failed(flow) ? WEFT_ST_RESET :
+							WEFT_ST_PROTOCOL;
+		list_add_tail(&source->node, &flow->sources);
+	}
+	if (frame->window.offset + frame->window.len > source->buf->len)
+		return WEFT_ST_PROTOCOL;
+	source->users++;
+	request->source = source;
+	request->flow = flow;
+	list_add_tail(&request->node, &flow->requests);
+	return WEFT_ST_OK;
+}
+
+int weft_source_request(struct weft_conn *conn, const struct weft_frame *frame)
+{
+	struct weft_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
+	struct weft_session *s = conn->session;
+	bool too_many;
+	u8 status;
+
+	if (!request)
+		return -ENOMEM;
+	request->conn = conn;
+	request->window = *frame;
+
+	mutex_lock(&s->lock);
+	list_add_tail(&request->conn_node, &conn->source.requests);
+	too_many = ++conn->source.nr_requests > WEFT_WIRE_WINDOWS;
+	status = assign(s, request);
+	if (status)
+		weft_request_answer(request, status);
+	mutex_unlock(&s->lock);
+	return too_many ? -EBADMSG : 0;
+}
+
+static void free_piece(struct weft_piece *piece)
+{
+	weft_span_release(&piece->span);
+	kfree(piece);
+}
+
+static struct weft_piece *make_piece(struct weft_flow *flow,
+				     struct weft_source *source, u64 offset,
+				     u32 len)
+{
+	struct weft_piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL);
+	int err;
+
+	if (!piece)
+		return ERR_PTR(-ENOMEM);
+	err = weft_flow_pin(flow, &piece->span.win, source->buf, offset, len,
+			    WEFT_WINDOW_SOURCE);
+	err = err ?: weft_span_describe(&piece->span);
+	if (err) {
+		kfree(piece);
+		return ERR_PTR(err);
+	}
+	piece->flow = flow;
+	piece->source = source;
+	return piece;
+}
+
+/* Returns true if the connection has taken the piece. */
+static bool add_piece(struct weft_request *request, struct weft_piece *piece)
+{
+	const struct weft_frame *frame = &request->window;
+	u64 distances = 0;
+
+	if (!request->pinned && !(frame->window.flags & WEFT_WINDOW_PLACED))
+		distances = weft_stripe_nearer(request->conn, &piece->span);
+	if (distances) {
+		request->filled.filled.distances = distances;
+		weft_request_answer(request, WEFT_ST_FARTHER);
+		return false;
+	}
+	if (weft_piece_queue(request, piece)) {
+		weft_request_answer(request, WEFT_ST_NO_MEMORY);
+		return false;
+	}
+	request->pinned += piece->span.len;
+	if (request->pinned == frame->window.len)
+		weft_request_answer(request, WEFT_ST_OK);
+	else
+		weft_pump(request->conn);
+	return true;
+}
+
+/* Pin a piece of the oldest request.  Returns true if there are more to pin. */
+static bool serve(struct weft_flow *flow)
+{
+	struct weft_session *s = weft_flow_session(flow);
+	struct weft_request *request;
+	struct weft_source *source;
+	struct weft_piece *piece;
+	bool more, taken = false;
+	u64 offset;
+	u32 len;
+
+	mutex_lock(&s->lock);
+	if (list_empty(&flow->requests)) {
+		mutex_unlock(&s->lock);
+		return false;
+	}
+	request = list_first_entry(&flow->requests, struct weft_request, node);
+	flow->serving = request;
+	source = request->source;
+	offset = request->window.window.offset + request->pinned;
+	len = request->window.window.len - request->pinned;
+	mutex_unlock(&s->lock);
+
+	piece = make_piece(flow, source, offset, len);
+	if (PTR_ERR(piece) == -EAGAIN)
+		return false;
+
+	mutex_lock(&s->lock);
+	if (flow->serving && IS_ERR(piece))
+		weft_request_answer(request,
+				    weft_pin_status(PTR_ERR(piece),
+						    WEFT_ST_SOURCE_FAULT));
+	else if (flow->serving)
+		taken = add_piece(request, piece);
+	more = !list_empty(&flow->requests);
+	mutex_unlock(&s->lock);
+	if (!taken && !IS_ERR(piece))
+		free_piece(piece);
+	return more;
+}
+
+/* Unpin what has been written, and then end the sources that are finished. */
+static void reap(struct weft_flow *flow)
+{
+	struct weft_session *s = weft_flow_session(flow);
+	struct weft_source *source, *next_source;
+	struct weft_piece *piece, *next;
+	LIST_HEAD(written);
+	LIST_HEAD(ended);
+
+	mutex_lock(&s->lock);
+	list_splice_init(&flow->written, &written);
+	list_for_each_entry(piece, &written, node)
+		piece->source->users--;
+	list_for_each_entry_safe(source, next_source, &flow->sources, node) {
+		if (source->users || !(source->finished || flow->rchan->shut))
+			continue;
+		if (!source->finished)
+			source->status = WEFT_ST_RESET;
+		list_move_tail(&source->node, &ended);
+	}
+	mutex_unlock(&s->lock);
+
+	list_for_each_entry_safe(piece, next, &written, node)
+		free_piece(piece);
+	list_for_each_entry_safe(source, next_source, &ended, node)
+		source->done(source);
+}
+
+/* Returns true if there may be more to do at once. */
+bool weft_sources_work(struct weft_flow *flow)
+{
+	reap(flow);
+	return serve(flow);
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A session's stream.  Frames are numbered, and kept until the peer has
+ * acknowledged them.  One connection sends them all; when it breaks, another
+ * starts again from the oldest, and the peer skips those it has had.
+ */
+#include <linux/slab.h>
+
+#include "session.h"
+
+struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)
+{
+	size_t room = WEFT_FRAME_HEADER_MAX + frame->payload_len;
+	struct weft_queued *queued;
+
+	queued = kmalloc(struct_size(queued, bytes, room), gfp);
+	if (queued)
+		queued->len = weft_frame_write(queued->bytes, frame);
+	return queued;
+}
+
+void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
+{
+	struct weft_stream *stream = &s->stream;
+
+	lockdep_assert_held(&s->lock);
+	if (s->error) {
+		kfree(queued);
+		return;
+	}
+	queued->seq = stream->next_seq++;
+	list_add_tail(&queued->node, &stream->queue);
+	if (!stream->unsent)
+		stream->unsent = queued;
+	if (stream->conn)
+		weft_pump(stream->conn);
+	weft_watch_soon(s);
+}
+
+/* For a short frame whose loss would leave the peer waiting for ever. */
+void weft_stream_send(struct weft_session *s, const struct weft_frame *frame)
+{
+	weft_stream_queue(s, weft_encode(frame, GFP_KERNEL | __GFP_NOFAIL));
+}
+
+static struct weft_queued *oldest(struct weft_stream *stream)
+{
+	return list_first_entry_or_null(&stream->queue, struct weft_queued,
+					node);
+}
+
+int weft_stream_ack(struct weft_stream *stream, u32 ack)
+{
+	struct weft_queued *queued;
+
+	if ((s32)(ack - stream->next_seq) > 0)
+		return -EBADMSG;
+	while ((queued = oldest(stream)) && (s32)(ack - queued->seq) > 0) {
+		list_del(&queued->node);
+		/* An earlier connection delivered it. */
+		if (stream->unsent == queued)
+			stream->unsent = oldest(stream);
+		kfree(queued);
+	}
+	return 0;
+}
+
+/* Find the stream a connection, if it has none that works. */
+void weft_stream_move(struct weft_session *s)
+{
+	struct weft_stream *stream = &s->stream;
+	struct weft_conn *conn;
+
+	lockdep_assert_held(&s->lock);
+	if (stream->conn && weft_conn_usable(stream->conn))
+		return;
+	stream->conn = NULL;
+	stream->unsent = oldest(stream);
+	weft_for_each_usable(conn, s)
+	{
+		stream->conn = conn;
+		weft_pump(conn);
+		return;
+	}
+}

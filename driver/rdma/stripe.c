@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which rail a window takes.  Only those nearest to the two buffers count, and
+ * each is kept busy with a few windows of a flow.  A slow one is passed over near
+ * the end of a transfer, where the others would be left waiting for it.
+ */
+#include <linux/math64.h>
+
+#include "window.h"
+
+#define WINDOW_MIN SZ_128K
+/* A flow's share of a connection: this many windows, or more if they are small. */
+#define DEPTH 3
+#define DEPTH_BYTES SZ_256K
+#define DEPTH_MAX 16
+/* A rate is measured on windows this long, and trusted for this long. */
+#define SAMPLE_MIN SZ_64K
+#define RATE_LIFE_NS (2 * NSEC_PER_SEC)
+
+#define BITS_PER_RAIL 4
+
+enum distance {
+	NEAR,
+	OTHER_NODE,
+};
+
+/* A rail whose place is unknown is taken to be near. */
+static enum distance distance(struct weft_conn *conn,
+			      const struct weft_span *span)
+{
+	int node = READ_ONCE(conn->rail->node);
+
+	if (node == NUMA_NO_NODE || node == span->node)
+		return NEAR;
+	return OTHER_NODE;
+}
+
+/* If a source is nearer to another rail, its distance to each; otherwise 0. */
+u64 weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span)
+{
+	enum distance own = distance(conn, span), other;
+	struct weft_conn *rival;
+	bool nearer = false;
+	u64 distances = 0;
+
+	weft_for_each_usable(rival, conn->session)
+	{
+		other = distance(rival, span);
+		nearer |= other < own;
+		distances |= (u64)other << rival->rail->index * BITS_PER_RAIL;
+	}
+	return nearer ? distances : 0;
+}
+
+static unsigned int both_distances(struct weft_conn *conn,
+				   const struct weft_landing *landing)
+{
+	u64 theirs = landing->sink->distances >>
+		     conn->peer_rail * BITS_PER_RAIL;
+
+	return distance(conn, &landing->span) +
+	       (theirs & GENMASK(BITS_PER_RAIL - 1, 0));
+}
+
+/* With several rails, windows shrink towards the end, so all finish together. */
+u32 weft_stripe_size(struct weft_session *s, u64 left)
+{
+	struct weft_conn *conn;
+	unsigned int count = 0;
+	u64 size = WEFT_WINDOW_MAX;
+
+	weft_for_each_usable(conn, s) count++;
+	if (count > 1)
+		size = clamp_t(u64,
+			       round_down(div_u64(left, 2 * DEPTH * count),
+					  WINDOW_MIN),
+			       WINDOW_MIN, WEFT_WINDOW_MAX);
+	return min(left, size);
+}
+
+void weft_stripe_started(struct weft_conn *conn, u32 len)
+{
+	struct weft_conn_sink *sink = &conn->sink;
+	u64 now = ktime_get_ns();
+
+	if (!sink->bytes) {
+		if (now - sink->since > RATE_LIFE_NS)
+			sink->rate = 0;
+		sink->since = now;
+	}
+	sink->bytes += len;
+	/* Equals take turns. */
+	list_move_tail(&conn->node, &conn->session->conns);
+}
+
+void weft_stripe_ended(struct weft_conn *conn, u32 len, bool filled)
+{
+	struct weft_conn_sink *sink = &conn->sink;
+	u64 now = ktime_get_ns(), ns = now - sink->since;
+
+	sink->bytes -= len;
+	sink->since = now;
+	if (!filled || len < SAMPLE_MIN)
+		return;
+	/* Times are averaged, not rates, since answers come in bursts. */
+	if (sink->rate)
+		ns = (ns + 3 * div_u64((u64)len * NSEC_PER_MSEC, sink->rate)) /
+		     4;
+	sink->rate = clamp_t(u64, div64_u64((u64)len * NSEC_PER_MSEC, ns + 1),
+			     1, U32_MAX);
+}
+
+static bool has_rate(const struct weft_conn *conn, u64 now)
+{
+	return conn->sink.rate &&
+	       (conn->sink.bytes || now - conn->sink.since <= RATE_LIFE_NS);
+}
+
+static bool has_room(struct weft_flow *flow, struct weft_conn *conn)
+{
+	struct weft_landing *landing;
+	unsigned int count = 0;
+	u32 bytes = 0;
+
+	list_for_each_entry(landing, &flow->flying, node) {
+		if (landing->conn != conn)
+			continue;
+		count++;
+		bytes += landing->span.len;
+	}
+	return count < DEPTH || (count < DEPTH_MAX && bytes < DEPTH_BYTES);
+}
+
+/* What the flow will ask for after @landing, as far as it matters. */
+static u64 backlog(const struct weft_landing *landing)
+{
+	struct weft_sink *sink;
+	unsigned int count = 0;
+	u64 bytes = 0;
+
+	list_for_each_entry(sink, &landing->flow->sinks, node) {
+		bytes += min_t(u64, sink->buf->len - sink->pinned, SZ_1G);
+		if (++count == DEPTH_MAX)
+			break;
+	}
+	return bytes;
+}
+
+/* The rails that a landing may take, taken together. */
+struct choice {
+	unsigned int distance;
+	bool rated;
+	u64 rate;
+	u64 bytes;
+};
+
+static void survey(struct choice *choice, struct weft_landing *landing)
+{
+	struct weft_session *s = weft_flow_session(landing->flow);
+	u64 now = ktime_get_ns();
+	struct weft_conn *conn;
+	unsigned int distance;
+
+	choice->distance = UINT_MAX;
+	weft_for_each_usable(conn, s)
+	{
+		distance = both_distances(conn, landing);
+		if (distance < choice->distance)
+			*choice = (struct choice){ distance, true };
+		if (distance > choice->distance)
+			continue;
+		choice->rated &= has_rate(conn, now);
+		choice->rate += conn->sink.rate;
+		choice->bytes += conn->sink.bytes;
+	}
+}
+
+/* Would the others still be at work when @conn has filled the landing? */
+static bool helps(struct weft_conn *conn, u64 time, const struct choice *choice,
+		  const struct weft_landing *landing)
+{
+	u64 bytes = choice->bytes - conn->sink.bytes + landing->span.len;
+	u64 rate = choice->rate - conn->sink.rate;
+
+	if (!choice->rated || !rate)
+		return true;
+	return time <=
+	       div64_u64((bytes + backlog(landing)) * USEC_PER_MSEC, rate);
+}
+
+/* Returns NULL only if the flow's work is sure to run again. */
+struct weft_conn *weft_stripe_choose(struct weft_landing *landing)
+{
+	struct weft_session *s = weft_flow_session(landing->flow);
+	u64 time, best_time = U64_MAX, soonest = U64_MAX;
+	struct weft_conn *conn, *best = NULL;
+	struct choice choice;
+
+	survey(&choice, landing);
+	weft_for_each_usable(conn, s)
+	{
+		if (both_distances(conn, landing) != choice.distance)
+			continue;
+		time = (conn->sink.bytes + landing->span.len) * USEC_PER_MSEC;
+		if (choice.rated)
+			time = div_u64(time, conn->sink.rate);
+		soonest = min(soonest, time);
+		if (time < best_time && has_room(landing->flow, conn)) {
+			best = conn;
+			best_time = time;
+		}
+	}
+	if (best && best_time > soonest &&
+	    !helps(best, best_time, &choice, landing))
+		return NULL;
+	return best;
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Watching for silence.  A quiet connection is pinged, the sooner the more there
+ * is at stake, and closed if that brings no answer.  A session fails when no
+ * connection has brought anything for the time-out.
+ */
+#include <linux/moduleparam.h>
+
+#include "session.h"
+
+/* How long an acknowledgement waits for a packet to ride on. */
+#define ACK_DELAY (HZ / 2)
+#define QUIET_BUSY HZ
+#define QUIET_UNUSED (60 * HZ)
+#define ANSWER_MAX (5 * HZ)
+
+static unsigned int timeout = 30;
+
+static void wake_now(struct weft_session *s, void *arg)
+{
+	weft_session_wake(s, jiffies);
+}
+
+static int set_timeout(const char *text, const struct kernel_param *param)
+{
+	int err = param_set_uint_minmax(text, param, 2, 7 * 24 * 3600);
+
+	if (!err)
+		weft_sessions_each(wake_now, NULL);
+	return err;
+}
+
+static const struct kernel_param_ops timeout_ops = {
+	.set = set_timeout,
+	.get = param_get_uint,
+};
+module_param_cb(timeout, &timeout_ops, &timeout, 0644);
+MODULE_PARM_DESC(timeout, "Seconds of silence after which a node is given up");
+
+/* There is new traffic to look after. */
+void weft_watch_soon(struct weft_session *s)
+{
+	weft_session_wake(s, jiffies + ACK_DELAY);
+}
+
+static void watch_conn(struct weft_conn *conn, unsigned long quiet,
+		       unsigned long answer)
+{
+	struct weft_session *s = conn->session;
+
+	if (!conn->waiting && time_after_eq(jiffies, conn->heard + quiet)) {
+		conn->waiting = true;
+		conn->waiting_since = jiffies;
+		conn->ping = true;
+		weft_pump(conn);
+	}
+	if (!conn->waiting)
+		/* In step with other sessions, so that an idle node sleeps. */
+		weft_session_wake(s, round_jiffies_up(conn->heard + quiet));
+	else if (time_before(jiffies, conn->waiting_since + answer))
+		weft_session_wake(s, conn->waiting_since + answer);
+	else
+		weft_conn_close(conn, -ETIMEDOUT);
+}
+
+void weft_watch(struct weft_session *s)
+{
+	unsigned long limit = (unsigned long)READ_ONCE(timeout) * HZ;
+	unsigned long quiet = xa_empty(&s->chans) ? QUIET_UNUSED : limit / 4;
+	struct weft_stream *stream = &s->stream;
+	struct weft_conn *conn;
+
+	if (!list_empty(&stream->queue) || !list_empty(&s->flows))
+		quiet = min_t(unsigned long, quiet, QUIET_BUSY);
+	weft_for_each_usable(conn, s)
+		watch_conn(conn, quiet,
+			   min_t(unsigned long, limit / 2, ANSWER_MAX));
+
+	if (stream->conn) {
+		stream->conn->due |= stream->acked !=
+				     READ_ONCE(stream->expected);
+		weft_pump(stream->conn);
+	} else if (time_before(jiffies, s->heard + limit)) {
+		weft_session_wake(s, s->heard + limit);
+	} else {
+		weft_session_fail(s, weft_path_verdict(s, -ETIMEDOUT));
+	}
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A window on its way, as each side sees it.  Under the session's lock. */
+#ifndef WEFT_WINDOW_H
+#define WEFT_WINDOW_H
+
+#include "flow.h"
+
+/**
+ * struct weft_landing - a pinned window of a sink
+ * @node: in one of the flow's lists
+ * @flow: the flow
+ * @sink: the sink
+ * @offset: in the sink
+ * @span: the memory; mapped while it has a connection
+ * @conn: that is to fill it, or NULL
+ * @key: its registration there
+ * @unsent: in the connection's list, until WINDOW is posted
+ * @placed: that choice took the source's place into account
+ * @answered: it came back with @filled, and not with a broken connection
+ * @filled: the answer
+ */
+struct weft_landing {
+	struct list_head node;
+	struct weft_flow *flow;
+	struct weft_sink *sink;
+	u64 offset;
+	struct weft_span span;
+	struct weft_conn *conn;
+	struct weft_rkey *key;
+	struct list_head unsent;
+	bool placed;
+	bool answered;
+	struct weft_frame filled;
+};
+
+/**
+ * struct weft_piece - an entry of a connection's outbox
+ * @node: in the outbox, and afterwards in the flow's list of written pieces
+ * @request: if set, the entry is its answer, and has none of the fields below
+ * @flow: the flow
+ * @source: the source
+ * @span: the memory; mapped until it is written
+ * @rkey: where it goes
+ * @iova: where the next write goes
+ * @next: the first segment that is not posted, or NULL before any is
+ * @left: segments that are not posted
+ */
+struct weft_piece {
+	struct list_head node;
+	struct weft_request *request;
+	struct weft_flow *flow;
+	struct weft_source *source;
+	struct weft_span span;
+	u32 rkey;
+	u64 iova;
+	struct scatterlist *next;
+	unsigned int left;
+};
+
+/**
+ * struct weft_request - a window that the peer has asked for
+ * @conn: that brought it
+ * @conn_node: in the connection's list
+ * @flow: until it is answered
+ * @node: in the flow's list, until then
+ * @source: until then
+ * @window: the frame
+ * @pinned: bytes of it that have pieces
+ * @filled: the answer
+ * @answer: its place in the outbox, behind its pieces
+ */
+struct weft_request {
+	struct weft_conn *conn;
+	struct list_head conn_node;
+	struct weft_flow *flow;
+	struct list_head node;
+	struct weft_source *source;
+	struct weft_frame window;
+	u32 pinned;
+	struct weft_frame filled;
+	struct weft_piece answer;
+};
+
+/* landing.c */
+int weft_landing_launch(struct weft_landing *landing, struct weft_conn *conn);
+
+/* write.c */
+int weft_piece_queue(struct weft_request *request, struct weft_piece *piece);
+void weft_request_answer(struct weft_request *request, u8 status);
+
+/* stripe.c */
+u32 weft_stripe_size(struct weft_session *s, u64 left);
+struct weft_conn *weft_stripe_choose(struct weft_landing *landing);
+void weft_stripe_started(struct weft_conn *conn, u32 len);
+void weft_stripe_ended(struct weft_conn *conn, u32 len, bool filled);
+u64 weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span);
+
+#endif /* WEFT_WINDOW_H */
