@@ -6,6 +6,7 @@
 declare -A RDMA_DRIVER=([roce]=rxe [iwarp]=siw)
 
 nodes=1 cpus=2 memory=2048 kernel=6.12 fabric=roce timeout=600 kvm=0 log=0
+rails=1 machine=plain kernels=("$kernel")
 shares=()
 
 usage() {
@@ -16,8 +17,10 @@ usage() {
 	  --nodes N                guests, called node0, node1, ... ($nodes)
 	  --cpus N                 CPUs in each ($cpus)
 	  --memory MIB             memory in each ($memory)
-	  --kernel 6.1|6.12|debug  ($kernel)
+	  --kernel 6.1|6.12|debug  ($kernel); nodes take turns at a list like 6.1,6.12
 	  --fabric roce|iwarp      ($fabric)
+	  --rails N                networks that join the nodes ($rails)
+	  --machine plain|pcie     pcie has two NUMA nodes and PCIe switches
 	  --share DIR              also show DIR, writable; may be repeated
 	  --timeout SECONDS        the limit for COMMAND ($timeout)
 	  --log                    show the kernel logs even if all is well
@@ -51,6 +54,15 @@ set_choice() {
 	die "$option takes one of $*, not '$value'"
 }
 
+set_kernels() {
+	local name
+
+	IFS=, read -ra kernels <<<"$1"
+	for name in "${kernels[@]:-}"; do
+		set_choice --kernel "$name" 6.1 6.12 debug
+	done
+}
+
 # A folder reached through a link appears under both of its names.
 add_share() {
 	local path
@@ -71,7 +83,9 @@ set_option() {
 	--nodes | --cpus) set_number "$@" 1 16 ;;
 	--memory) set_number "$@" 512 1048576 ;;
 	--timeout) set_number "$@" 1 604800 ;;
-	--kernel) set_choice "$@" 6.1 6.12 debug ;;
+	--rails) set_number "$@" 1 8 ;;
+	--kernel) set_kernels "$2" ;;
+	--machine) set_choice "$@" plain pcie ;;
 	--fabric) set_choice "$@" roce iwarp ;;
 	--share) add_share "$2" ;;
 	*) die "unknown option $1; see --help" ;;
@@ -102,9 +116,13 @@ parse_options() {
 	(($#)) || die "no command given; see --help"
 	command=("$@")
 
-	[[ $fabric:$kernel != iwarp:6.1 ]] ||
+	[[ $fabric != iwarp || " ${kernels[*]} " != *" 6.1 "* ]] ||
 		die "--fabric iwarp needs --kernel 6.12 or debug:" \
 			"Debian's 6.1 has no siw"
+	if [[ $machine == pcie ]]; then
+		((cpus > 1)) || die "--machine pcie needs two CPUs or more"
+		rails=$((rails > 1 ? rails : 2))
+	fi
 	add_share "$tree"
 	mapfile -d '' shares < <(printf '%s\0' "${shares[@]}" |
 		LC_ALL=C sort -zu)

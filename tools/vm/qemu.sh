@@ -42,6 +42,32 @@ add_ports() {
 	done
 }
 
+# Node0 asks over a fourth port for cables to be moved, which monitors then do.
+add_controls() {
+	local node=$1
+
+	mkfifo "$work/node$node".monitor.{in,out}
+	qemu+=(-chardev "pipe,id=monitor,path=$work/node$node.monitor"
+		-mon "monitor,mode=control")
+	((node > 0)) || qemu+=(-chardev "pipe,id=requests,path=$work/requests"
+		-device "virtserialport,chardev=requests,nr=4")
+}
+
+# Does what tools/vm/guest/cable asks for, and nothing else.
+move_cable() {
+	local node rail up=false monitor
+
+	[[ $1 =~ ^([0-9]|1[0-5])\ ([0-7])\ (in|out)$ ]] || return 0
+	node=${BASH_REMATCH[1]} rail=${BASH_REMATCH[2]}
+	[[ ${BASH_REMATCH[3]} == out ]] || up=true
+	((node < nodes)) || return 0
+	monitor=$work/node$node.monitor
+	printf '{"execute":"%s","arguments":{%s}}\n' qmp_capabilities '' \
+		set_link "\"name\":\"nic$rail\",\"up\":$up" 1<>"$monitor.in"
+	# Discard its answers, before they fill the pipe.
+	while read -rt 0.01; do :; done <>"$monitor.out"
+}
+
 add_folder() {
 	local tag=$1 path=$2 readonly=$3
 	local options=security_model=none,multidevs=remap,readonly=$readonly
@@ -64,7 +90,7 @@ add_cable() {
 
 # Two nodes are joined directly. More meet at a hub in node0's QEMU.
 add_rail() {
-	local node=$1 rail=$2 id=rail$2 mac peer
+	local node=$1 rail=$2 id=rail$2 bus=pcie.0 mac peer
 
 	if ((node > 0)); then
 		add_cable "$id" off "$(cable "$node" "$rail")"
@@ -79,27 +105,64 @@ add_rail() {
 		done
 	fi
 	printf -v mac 52:54:00:00:%02x:%02x "$rail" $((node + 1))
-	qemu+=(-device "virtio-net-pci,netdev=$id,mac=$mac,romfile=")
+	[[ $machine != pcie ]] || bus=switch$rail-0
+	qemu+=(-device
+		"virtio-net-pci,id=nic$rail,bus=$bus,netdev=$id,mac=$mac,romfile=")
+}
+
+# Two NUMA nodes, each with half of the CPUs and memory, and a host bridge.
+add_numa_nodes() {
+	local i size=$((memory / 2)) first last
+
+	for i in 0 1; do
+		first=$((i * cpus / 2)) last=$(((i + 1) * cpus / 2 - 1))
+		qemu+=(-object "memory-backend-ram,id=ram$i,size=${size}M"
+			-numa "node,nodeid=$i,cpus=$first-$last,memdev=ram$i"
+			-device
+			"pxb-pcie,id=host$i,bus=pcie.0,bus_nr=$((64 << i)),numa_node=$i")
+		size=$((memory - size))
+	done
+}
+
+# A rail's own root port and switch, which has a port for its NIC and one for
+# a device with memory in a BAR. The first half of the rails are on NUMA node 0.
+add_switch() {
+	local rail=$1 id=switch$1 host=host$((2 * $1 / rails)) port
+
+	qemu+=(-device "pcie-root-port,id=root$rail,bus=$host,chassis=$((rail + 16))"
+		-device "x3130-upstream,id=$id,bus=root$rail")
+	for port in 0 1; do
+		qemu+=(-device
+			"xio3130-downstream,id=$id-$port,bus=$id,chassis=$rail,slot=$port")
+	done
+	qemu+=(-object "memory-backend-ram,id=bar$rail,size=16M"
+		-device "ivshmem-plain,bus=$id-1,memdev=bar$rail")
 }
 
 # Succeeds once node0 listens for this node.
 cable_ready() {
-	grep -q " 00010000 .* $(cable "$1" 0)\$" /proc/net/unix
+	grep -q " 00010000 .* $(cable "$1" $((rails - 1)))\$" /proc/net/unix
 }
 
 # Set qemu to the command that boots a node.
 describe_node() {
-	local node=$1 i
+	local node=$1 kernel=${kernels[$1 % ${#kernels[@]}]} i
 
 	qemu=(qemu-system-x86_64 -name "node$node" -nodefaults -no-user-config
 		-no-reboot -display none
-		-kernel "$kernel_image" -initrd "$work/initramfs"
+		-kernel "${kernel_images[$kernel]}"
+		-initrd "$work/initramfs-$kernel"
 		-append "${KERNEL_ARGUMENTS[*]} weft_node=$node")
 	add_machine
 	add_ports "$node"
-	add_rail "$node" 0
+	add_controls "$node"
 	add_folder usr /usr on
 	for i in "${!shares[@]}"; do
 		add_folder "$(share_tag "$i")" "${shares[i]}" off
+	done
+	[[ $machine != pcie ]] || add_numa_nodes
+	for ((i = 0; i < rails; i++)); do
+		[[ $machine != pcie ]] || add_switch "$i"
+		add_rail "$node" "$i"
 	done
 }

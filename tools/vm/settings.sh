@@ -41,6 +41,7 @@ write_config() {
 	mkdir -p vm/shares
 	{
 		echo "tree=$(quote "$tree")"
+		echo "rails=$rails"
 		echo "rdma=${RDMA_DRIVER[$fabric]}"
 	} >vm/config
 	for i in "${!shares[@]}"; do
