@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "../support/check.h"
+#include "../support/process.h"
+#include "fabric.h"
+
+#define ORDER_TAG 1
+#define ROUND_TAG 2
+
+static const size_t sizes[] = {
+	8, 700 * KIB + 1, 0, 8192, 8193, 8, 1200 * KIB, 100, 40 * KIB, 5000, 8,
+};
+
+#define ROUND_MESSAGES (int)(sizeof(sizes) / sizeof(sizes[0]))
+
+static uint64_t next_number, bytes_before_round;
+
+void shell(const char *format, ...)
+{
+	va_list args;
+	char *command;
+
+	va_start(args, format);
+	CHECK_SYS(vasprintf(&command, format, args));
+	va_end(args);
+	if (system(command))
+		fail("failed: %s", command);
+	free(command);
+}
+
+static bool get_rail(struct weft_rail_info *info, int index)
+{
+	int fd = open("/dev/weft", O_RDWR), ret;
+
+	CHECK_SYS(fd);
+	*info = (struct weft_rail_info){ .index = index };
+	ret = ioctl(fd, WEFT_IOC_RAIL_INFO, info);
+	close(fd);
+	return !ret;
+}
+
+int nr_rails(void)
+{
+	struct weft_rail_info info;
+	int count = 0;
+
+	while (get_rail(&info, count))
+		count++;
+	return count;
+}
+
+/* All zero if there is none. */
+struct weft_rail_info rail(int n)
+{
+	struct weft_rail_info info;
+
+	for (int i = 0; get_rail(&info, i); i++)
+		if (atoi(info.device + strlen("rxe")) == n)
+			return info;
+	return (struct weft_rail_info){};
+}
+
+uint64_t rail_bytes(int n)
+{
+	struct weft_rail_info info = rail(n);
+
+	return info.bytes_sent + info.bytes_received;
+}
+
+const char *soft_driver(void)
+{
+	return access("/sys/module/siw", F_OK) ? "rxe" : "siw";
+}
+
+void set_loss(int n, bool lose)
+{
+	if (lose)
+		shell("tc qdisc replace dev eth%d root netem loss 100%%", n);
+	else
+		shell("tc qdisc del dev eth%d root", n);
+}
+
+void restore_node(void)
+{
+	shell("selftests/rdma/restore");
+}
+
+static uint64_t all_bytes(void)
+{
+	struct weft_rail_info info;
+	uint64_t bytes = 0;
+
+	for (int i = 0; get_rail(&info, i); i++)
+		bytes += info.bytes_sent + info.bytes_received;
+	return bytes;
+}
+
+static void post_round(struct peer *peer)
+{
+	for (int i = 0; i < ROUND_MESSAGES; i++, next_number++) {
+		struct weft_msg msg = { .tag = ROUND_TAG,
+					.label = next_number };
+
+		post_recvmsg(peer, sizes[i], msg, 0);
+		post_numbered(peer, sizes[i], ROUND_TAG, next_number);
+	}
+}
+
+/* The peer hears this through weft, which may be all that works. */
+static void order(struct peer *peer, bool more)
+{
+	send_from(peer, &more, sizeof(more), ORDER_TAG);
+}
+
+void round_begin(struct peer *peer)
+{
+	bytes_before_round = all_bytes();
+	order(peer, true);
+	post_round(peer);
+}
+
+void await_traffic(void)
+{
+	AWAIT(all_bytes() - bytes_before_round > 400 * KIB);
+}
+
+void round_end(struct peer *peer)
+{
+	for (int i = 0; i < 2 * ROUND_MESSAGES; i++) {
+		struct weft_completion done = finish(peer->ep, 1);
+
+		if (done.flags & WEFT_RECV)
+			CHECK_EQ(done.data, done.label);
+	}
+}
+
+void whole_round(struct peer *peer)
+{
+	round_begin(peer);
+	round_end(peer);
+}
+
+static void check_nothing_doubled(struct peer *peer)
+{
+	struct weft_msg msg = { .peer = peer->id, .tag = ROUND_TAG };
+	struct weft_completion info;
+
+	CHECK(weft_peek(peer->ep, &msg, 0, &info, NULL) < 0);
+}
+
+void no_more_rounds(struct peer *peer)
+{
+	order(peer, false);
+	recv_one(peer, SMALL, ORDER_TAG);
+	check_nothing_doubled(peer);
+}
+
+void follow_rounds(struct peer *test)
+{
+	bool more;
+
+	for (;;) {
+		recv_into(test, &more, sizeof(more), ORDER_TAG);
+		if (!more)
+			break;
+		post_round(test);
+		round_end(test);
+	}
+	check_nothing_doubled(test);
+	send_one(test, SMALL, ORDER_TAG);
+}
