@@ -85,7 +85,7 @@ set_option() {
 	--timeout) set_number "$@" 1 604800 ;;
 	--rails) set_number "$@" 1 8 ;;
 	--kernel) set_kernels "$2" ;;
-	--machine) set_choice "$@" plain pcie ;;
+	--machine) set_choice "$@" "${MACHINES[@]}" ;;
 	--fabric) set_choice "$@" roce iwarp ;;
 	--share) add_share "$2" ;;
 	*) die "unknown option $1; see --help" ;;

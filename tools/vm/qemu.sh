@@ -19,9 +19,9 @@ KERNEL_ARGUMENTS=(
 )
 
 add_machine() {
-	qemu+=(-machine "q35,sata=off,smbus=off,i8042=off" -smp "$cpus"
-		-m "$memory"
+	qemu+=(-machine "q35,sata=off,smbus=off,i8042=off"
 		-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off)
+	"machine_$machine"
 	if ((kvm)); then
 		qemu+=(-accel kvm -cpu host)
 	else
@@ -147,20 +147,20 @@ cable_ready() {
 # Set qemu to the command that boots a node.
 describe_node() {
 	local node=$1 kernel=${kernels[$1 % ${#kernels[@]}]} i
+	local arguments=("${KERNEL_ARGUMENTS[@]}" "weft_node=$node")
 
 	qemu=(qemu-system-x86_64 -name "node$node" -nodefaults -no-user-config
 		-no-reboot -display none
 		-kernel "${kernel_images[$kernel]}"
-		-initrd "$work/initramfs-$kernel"
-		-append "${KERNEL_ARGUMENTS[*]} weft_node=$node")
+		-initrd "$work/initramfs-$kernel")
 	add_machine
+	qemu+=(-append "${arguments[*]}")
 	add_ports "$node"
 	add_controls "$node"
 	add_folder usr /usr on
 	for i in "${!shares[@]}"; do
 		add_folder "$(share_tag "$i")" "${shares[i]}" off
 	done
-	[[ $machine != pcie ]] || add_numa_nodes
 	for ((i = 0; i < rails; i++)); do
 		[[ $machine != pcie ]] || add_switch "$i"
 		add_rail "$node" "$i"

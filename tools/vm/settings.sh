@@ -42,6 +42,7 @@ write_config() {
 	{
 		echo "tree=$(quote "$tree")"
 		echo "rails=$rails"
+		echo "machine=$machine"
 		echo "rdma=${RDMA_DRIVER[$fabric]}"
 	} >vm/config
 	for i in "${!shares[@]}"; do
