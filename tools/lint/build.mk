@@ -16,7 +16,7 @@ LINT_SHELL := $(sort $(filter %.sh,$(LINT_FILES)) $(shell \
 
 run-lint: $(LINT_C:%=build/lint/%.style) $(LINT_TIDY:%=build/lint/%.tidy) \
 		$(LINT_SHELL:%=build/lint/%.shell) \
-		$(if $(and $(wildcard Kbuild),$(filter driver/%,$(LINT_C))),build/lint/sparse)
+		$(if $(filter driver/%,$(LINT_C)),build/lint/sparse)
 	$(Q)tools/lint/spdx $(LINT_FILES)
 
 run-format:
