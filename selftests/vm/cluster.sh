@@ -25,6 +25,15 @@ key() {
 	rsh node1 cat /etc/weft/key | cmp - /etc/weft/key
 }
 
+module_reloads() {
+	same "$(stat -c %a /dev/weft)" 666
+	rmmod weft
+	[[ ! -e /dev/weft ]]
+	modprobe weft
+	weft key load
+	[[ -c /dev/weft ]]
+}
+
 rdma_works() {
 	local server tries=100
 
@@ -41,5 +50,6 @@ rdma_works() {
 check "commands run on the other node" remote_commands
 check "root and user have their memlock limits" users
 check "the nodes hold one private key" key
+check "weft is open to all, and can be reloaded" module_reloads
 check "RDMA crosses the wire" rdma_works
 finish
