@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Domains.
+ *
+ * A weft completion queue exists only through its endpoints, but libfabric's
+ * queues and counters come first and go last. So a domain with no endpoint
+ * holds a spare one, and hands it to the first that is opened.
+ */
+#include "ofi.h"
+
+static int open_logged(struct weft_ep **weft, const struct weft_attr *attr)
+{
+	int err = weft_open(weft, attr);
+
+	if (err)
+		wfi_warn(DOMAIN, "%s\n", weft_strerror(err));
+	return err;
+}
+
+/* Give @ep its weft endpoint, with the receive context of @srx if not NULL. */
+int wfi_weft_open(struct wfi_ep *ep, struct wfi_ep *srx)
+{
+	struct wfi_domain *domain = ep->domain;
+	struct weft_attr attr = { .share_cq = domain->queue };
+
+	if (domain->spare && !srx) {
+		domain->spare = false;
+		ep->weft = domain->queue;
+		return 0;
+	}
+	if (srx)
+		attr.share_rx = srx->weft;
+	return open_logged(&ep->weft, &attr);
+}
+
+static int replace_queue(struct wfi_domain *domain)
+{
+	struct weft_attr attr = { .share_cq = domain->queue };
+	struct weft_ep *spare;
+	int err;
+
+	for (unsigned int i = 0; i < domain->nr_eps; i++) {
+		struct wfi_ep *ep = domain->eps[i];
+
+		if (ep && ep->weft && ep->weft != domain->queue) {
+			domain->queue = ep->weft;
+			return 0;
+		}
+	}
+	err = open_logged(&spare, &attr);
+	if (err)
+		return err;
+	domain->queue = spare;
+	domain->spare = true;
+	return 0;
+}
+
+int wfi_weft_close(struct wfi_ep *ep)
+{
+	struct wfi_domain *domain = ep->domain;
+	int err = ep->weft == domain->queue ? replace_queue(domain) : 0;
+
+	if (err)
+		return err;
+	/* What has completed is reported; what the close cancels is not. */
+	wfi_drain(domain);
+	wfi_ports_remove(ep);
+	weft_close(ep->weft);
+	wfi_drain(domain);
+	return 0;
+}
+
+static void domain_free(struct wfi_domain *domain)
+{
+	weft_close(domain->queue);
+	pthread_mutex_destroy(&domain->lock);
+	free(domain->eps);
+	free(domain);
+}
+
+static int domain_close(struct fid *fid)
+{
+	struct wfi_domain *domain = wfi_of(domain, fid);
+
+	if (domain->users)
+		return -FI_EBUSY;
+	wfi_thread_stop(domain);
+	domain->fabric->users--;
+	domain_free(domain);
+	return 0;
+}
+
+static struct fi_ops domain_fid_ops = WFI_FID_OPS(domain_close, WFI_NOSYS,
+						  WFI_NOSYS);
+
+static struct fi_ops_domain domain_ops = {
+	.size = sizeof(domain_ops),
+	.av_open = wfi_av_open,
+	.cq_open = wfi_cq_open,
+	.endpoint = wfi_ep_open,
+	.scalable_ep = WFI_NOSYS,
+	.cntr_open = wfi_cntr_open,
+	.poll_open = WFI_NOSYS,
+	.stx_ctx = WFI_NOSYS,
+	.srx_ctx = wfi_srx_open,
+	.query_atomic = WFI_NOSYS,
+	.query_collective = WFI_NOSYS,
+};
+
+int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
+		    struct fid_domain **out, void *context)
+{
+	struct wfi_domain *domain;
+	bool automatic;
+	int err;
+
+	if (!info || !info->domain_attr || !wfi_can_meet(info))
+		return -FI_EINVAL;
+	domain = calloc(1, sizeof(*domain));
+	if (!domain)
+		return -FI_ENOMEM;
+	wfi_fid_init(&domain->fid.fid, FI_CLASS_DOMAIN, &domain_fid_ops,
+		     context);
+	domain->fid.ops = &domain_ops;
+	domain->fid.mr = &wfi_mr_ops;
+	domain->fabric = wfi_of(fabric, fabric);
+	domain->spare = true;
+	automatic = info->domain_attr->data_progress == FI_PROGRESS_AUTO;
+	domain->threaded = automatic ||
+			   info->domain_attr->threading != FI_THREAD_DOMAIN;
+	pthread_mutex_init(&domain->lock, NULL);
+
+	err = open_logged(&domain->queue, NULL);
+	if (!err && automatic)
+		err = wfi_thread_start(domain);
+	if (err) {
+		domain_free(domain);
+		return err;
+	}
+	domain->fabric->users++;
+	*out = &domain->fid;
+	return 0;
+}

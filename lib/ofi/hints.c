@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Whether the offer meets a program's attributes; the log says why not. */
+#include <inttypes.h>
+
+#include "ofi.h"
+
+/* libfabric 2's FI_PROGRESS_CONTROL_UNIFIED, which asks for nothing. */
+#define PROGRESS_UNIFIED 3
+
+/* These compare one field of the variables hint and offer. */
+#define AT_MOST(field) at_most(#field, hint->field, offer->field)
+#define AMONG(field, type) among(#field, hint->field, offer->field, type)
+#define SAME(field) same(#field, hint->field, offer->field)
+
+static bool at_most(const char *field, uint64_t asked, uint64_t limit)
+{
+	if (asked > limit)
+		wfi_info(FABRIC,
+			 "%s is %" PRIu64 "; the limit is %" PRIu64 "\n", field,
+			 asked, limit);
+	return asked <= limit;
+}
+
+static bool among(const char *field, uint64_t asked, uint64_t offered,
+		  enum fi_type type)
+{
+	uint64_t lacking = asked & ~offered;
+	char text[512];
+
+	if (lacking)
+		wfi_info(FABRIC, "%s has %s (%#" PRIx64 "), which weft lacks\n",
+			 field, fi_tostr_r(text, sizeof(text), &lacking, type),
+			 lacking);
+	return !lacking;
+}
+
+static bool same(const char *field, uint64_t asked, uint64_t offered)
+{
+	if (!asked || asked == offered)
+		return true;
+	wfi_info(FABRIC, "%s is %" PRIu64 "; weft has only %" PRIu64 "\n",
+		 field, asked, offered);
+	return false;
+}
+
+static bool our_name(const char *kind, const char *name)
+{
+	if (!name || !strcmp(name, WFI_NAME))
+		return true;
+	wfi_info(FABRIC, "there is no %s called %s\n", kind, name);
+	return false;
+}
+
+static bool tx_fits(const struct fi_tx_attr *hint)
+{
+	const struct fi_tx_attr *offer = wfi_offer.tx_attr;
+
+	return among("caps", hint->caps, wfi_offer.caps, FI_TYPE_CAPS) &&
+	       AMONG(op_flags, FI_TYPE_OP_FLAGS) &&
+	       AMONG(msg_order, FI_TYPE_MSG_ORDER) &&
+	       AMONG(comp_order, FI_TYPE_MSG_ORDER) && AT_MOST(inject_size) &&
+	       AT_MOST(size) && AT_MOST(iov_limit) && AT_MOST(rma_iov_limit);
+}
+
+static bool rx_fits(const struct fi_rx_attr *hint)
+{
+	const struct fi_rx_attr *offer = wfi_offer.rx_attr;
+
+	return among("caps", hint->caps, wfi_offer.caps, FI_TYPE_CAPS) &&
+	       AMONG(op_flags, FI_TYPE_OP_FLAGS) &&
+	       AMONG(msg_order, FI_TYPE_MSG_ORDER) &&
+	       AMONG(comp_order, FI_TYPE_MSG_ORDER) && AT_MOST(size) &&
+	       AT_MOST(iov_limit);
+}
+
+static bool ep_fits(const struct fi_ep_attr *hint)
+{
+	const struct fi_ep_attr *offer = wfi_offer.ep_attr;
+
+	return SAME(type) && SAME(protocol) && AT_MOST(protocol_version) &&
+	       AT_MOST(max_msg_size) && AT_MOST(max_order_raw_size) &&
+	       AT_MOST(max_order_war_size) && AT_MOST(max_order_waw_size) &&
+	       AT_MOST(auth_key_size) && AT_MOST(tx_ctx_cnt) &&
+	       (hint->rx_ctx_cnt == FI_SHARED_CONTEXT || AT_MOST(rx_ctx_cnt));
+}
+
+static bool domain_fits(const struct fi_domain_attr *hint)
+{
+	const struct fi_domain_attr *offer = wfi_offer.domain_attr;
+
+	return our_name("domain", hint->name) &&
+	       at_most("threading", hint->threading, FI_THREAD_ENDPOINT) &&
+	       at_most("control_progress", hint->control_progress,
+		       PROGRESS_UNIFIED) &&
+	       at_most("data_progress", hint->data_progress,
+		       PROGRESS_UNIFIED) &&
+	       AT_MOST(resource_mgmt) && AT_MOST(av_type) &&
+	       AMONG(caps, FI_TYPE_CAPS) && AT_MOST(cq_data_size) &&
+	       AT_MOST(cq_cnt) && AT_MOST(ep_cnt) && AT_MOST(tx_ctx_cnt) &&
+	       AT_MOST(rx_ctx_cnt) && AT_MOST(max_ep_tx_ctx) &&
+	       AT_MOST(max_ep_rx_ctx) && AT_MOST(max_ep_stx_ctx) &&
+	       AT_MOST(max_ep_srx_ctx) && AT_MOST(cntr_cnt) &&
+	       AT_MOST(mr_iov_limit) && AT_MOST(mr_cnt) &&
+	       AT_MOST(auth_key_size);
+}
+
+static bool addresses_fit(const struct fi_info *hint)
+{
+	if (hint->src_addr && (hint->src_addrlen != wfi_offer.src_addrlen ||
+			       memcmp(hint->src_addr, wfi_offer.src_addr,
+				      hint->src_addrlen) != 0)) {
+		wfi_info(FABRIC, "an endpoint cannot choose its address\n");
+		return false;
+	}
+	if (hint->dest_addr && hint->dest_addrlen != sizeof(struct weft_addr)) {
+		wfi_info(FABRIC, "dest_addr is not a weft address\n");
+		return false;
+	}
+	return same("addr_format", hint->addr_format, FI_FORMAT_UNSPEC);
+}
+
+bool wfi_can_meet(const struct fi_info *hint)
+{
+	return among("caps", hint->caps, wfi_offer.caps, FI_TYPE_CAPS) &&
+	       addresses_fit(hint) &&
+	       (!hint->tx_attr || tx_fits(hint->tx_attr)) &&
+	       (!hint->rx_attr || rx_fits(hint->rx_attr)) &&
+	       (!hint->ep_attr || ep_fits(hint->ep_attr)) &&
+	       (!hint->domain_attr || domain_fits(hint->domain_attr)) &&
+	       (!hint->fabric_attr ||
+		our_name("fabric", hint->fabric_attr->name));
+}

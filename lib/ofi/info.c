@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* fi_getinfo(): what the provider offers, narrowed to what was asked. */
+#include <limits.h>
+
+#include "ofi.h"
+
+#define MESSAGES (FI_MSG | FI_TAGGED)
+#define REACH (FI_LOCAL_COMM | FI_REMOTE_COMM)
+#define TX_CAPS FI_SEND
+#define RX_CAPS (FI_RECV | FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE)
+
+/* Set by a utility provider that looks for another to run on top of. */
+#define LAYERING (1ULL << 59)
+
+#define OLDEST_API FI_VERSION(1, 5)
+
+static struct fi_tx_attr tx_offer = {
+	.caps = MESSAGES | TX_CAPS,
+	.op_flags = WFI_TX_OP_FLAGS,
+	.msg_order = FI_ORDER_SAS,
+	.inject_size = WEFT_INJECT_MAX,
+	.size = WEFT_OPS_MAX / 2,
+	.iov_limit = WEFT_IOV_MAX,
+};
+
+static struct fi_rx_attr rx_offer = {
+	.caps = MESSAGES | RX_CAPS,
+	.op_flags = WFI_RX_OP_FLAGS,
+	.msg_order = FI_ORDER_SAS,
+	.size = WEFT_OPS_MAX / 2,
+	.iov_limit = WEFT_IOV_MAX,
+};
+
+static struct fi_ep_attr ep_offer = {
+	.type = FI_EP_RDM,
+	.protocol = FI_PROV_SPECIFIC | 0x77656674, /* "weft" */
+	.protocol_version = 1,
+	.max_msg_size = SSIZE_MAX,
+	.mem_tag_format = 0xaaaaaaaaaaaaaaaa, /* 64 fields of one bit */
+	.tx_ctx_cnt = 1,
+	.rx_ctx_cnt = 1,
+};
+
+static struct fi_domain_attr domain_offer = {
+	.name = WFI_NAME,
+	.threading = FI_THREAD_SAFE,
+	.control_progress = FI_PROGRESS_AUTO,
+	.data_progress = FI_PROGRESS_AUTO,
+	.resource_mgmt = FI_RM_ENABLED,
+	.av_type = FI_AV_TABLE,
+	.mr_key_size = sizeof(uint64_t),
+	.cq_data_size = sizeof(uint64_t),
+	.cq_cnt = 2 * WFI_EPS_MAX,
+	.ep_cnt = WFI_EPS_MAX,
+	.tx_ctx_cnt = WFI_EPS_MAX,
+	.rx_ctx_cnt = WFI_EPS_MAX,
+	.max_ep_tx_ctx = 1,
+	.max_ep_rx_ctx = 1,
+	.max_ep_srx_ctx = WFI_EPS_MAX,
+	.cntr_cnt = WFI_DIRECTIONS * WFI_EPS_MAX,
+	.mr_iov_limit = 1,
+	.mr_cnt = 1 << 16,
+	.caps = REACH,
+};
+
+static struct fi_fabric_attr fabric_offer = {
+	.name = WFI_NAME,
+};
+
+/* The module chooses an endpoint's address, so the source is a wildcard. */
+static struct weft_addr any_address;
+
+const struct fi_info wfi_offer = {
+	.src_addr = &any_address,
+	.src_addrlen = sizeof(any_address),
+	.caps = MESSAGES | TX_CAPS | RX_CAPS | REACH,
+	.tx_attr = &tx_offer,
+	.rx_attr = &rx_offer,
+	.ep_attr = &ep_offer,
+	.domain_attr = &domain_offer,
+	.fabric_attr = &fabric_offer,
+};
+
+/* The capabilities that were asked for, and those that they imply. */
+uint64_t wfi_caps(uint64_t asked)
+{
+	uint64_t caps = asked | REACH;
+
+	if (!asked)
+		return wfi_offer.caps;
+	if (!(caps & MESSAGES))
+		caps |= MESSAGES;
+	if (!(caps & (FI_SEND | FI_RECV)))
+		caps |= FI_SEND | FI_RECV;
+	return caps;
+}
+
+static void narrow_domain(struct fi_domain_attr *attr,
+			  const struct fi_domain_attr *hint)
+{
+	attr->domain = hint->domain;
+	attr->threading = hint->threading ?: attr->threading;
+	attr->control_progress = hint->control_progress ?: FI_PROGRESS_AUTO;
+	attr->av_type = hint->av_type ?: attr->av_type;
+	/* Who asks for no locks does not want a progress thread to add one. */
+	if (hint->threading == FI_THREAD_DOMAIN)
+		attr->data_progress = FI_PROGRESS_MANUAL;
+	attr->data_progress = hint->data_progress ?: attr->data_progress;
+}
+
+static int narrow(struct fi_info *info, const struct fi_info *hints)
+{
+	struct fi_tx_attr *tx = info->tx_attr;
+	struct fi_rx_attr *rx = info->rx_attr;
+	struct fi_ep_attr *ep = info->ep_attr;
+
+	info->caps = wfi_caps(hints->caps);
+	tx->caps &= info->caps;
+	rx->caps &= info->caps;
+	if (hints->tx_attr)
+		tx->op_flags = hints->tx_attr->op_flags;
+	if (hints->rx_attr)
+		rx->op_flags = hints->rx_attr->op_flags;
+	if (hints->ep_attr) {
+		ep->mem_tag_format = hints->ep_attr->mem_tag_format ?:
+					     ep->mem_tag_format;
+		ep->rx_ctx_cnt = hints->ep_attr->rx_ctx_cnt ?: 1;
+	}
+	if (hints->domain_attr)
+		narrow_domain(info->domain_attr, hints->domain_attr);
+	if (hints->fabric_attr)
+		info->fabric_attr->fabric = hints->fabric_attr->fabric;
+	if (!hints->dest_addr)
+		return 0;
+
+	info->dest_addr = malloc(hints->dest_addrlen);
+	if (!info->dest_addr)
+		return -FI_ENOMEM;
+	memcpy(info->dest_addr, hints->dest_addr, hints->dest_addrlen);
+	info->dest_addrlen = hints->dest_addrlen;
+	return 0;
+}
+
+static bool module_answers(void)
+{
+	uint64_t value;
+	int err = weft_counter(NULL, weft_counter_name(0), &value);
+
+	if (err)
+		wfi_warn(FABRIC, "%s\n", weft_strerror(err));
+	return !err;
+}
+
+int wfi_getinfo(uint32_t version, const char *node, const char *service,
+		uint64_t flags, const struct fi_info *hints,
+		struct fi_info **out)
+{
+	struct fi_info *info;
+
+	if (flags & LAYERING)
+		return -FI_ENODATA;
+	if (version < OLDEST_API) {
+		wfi_info(FABRIC, "the program's API version is before 1.5\n");
+		return -FI_ENODATA;
+	}
+	/* As a source, any name will do: an endpoint is on every link. */
+	if ((node || service) && !(flags & FI_SOURCE)) {
+		wfi_info(
+			FABRIC,
+			"a peer's address comes from its fi_getname(), not from a node and service\n");
+		return -FI_ENODATA;
+	}
+	if ((hints && !wfi_can_meet(hints)) || !module_answers())
+		return -FI_ENODATA;
+
+	info = fi_dupinfo(&wfi_offer);
+	if (!info)
+		return -FI_ENOMEM;
+	info->tx_attr->op_flags = 0;
+	info->rx_attr->op_flags = 0;
+	if (hints && narrow(info, hints)) {
+		fi_freeinfo(info);
+		return -FI_ENOMEM;
+	}
+	*out = info;
+	return 0;
+}

@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The libfabric provider's objects.
+ *
+ * A domain is one weft completion queue, an endpoint is a weft endpoint, and
+ * an operation is a weft operation whose label says where its completion goes.
+ * The provider keeps no state for an operation in flight.
+ */
+#ifndef WEFT_OFI_H
+#define WEFT_OFI_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_tagged.h>
+#include <rdma/providers/fi_log.h>
+#include <weft.h>
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+
+#define wfi_warn(where, ...) FI_WARN(&wfi_provider, FI_LOG_##where, __VA_ARGS__)
+#define wfi_info(where, ...) FI_INFO(&wfi_provider, FI_LOG_##where, __VA_ARGS__)
+
+/* Fills any slot of a table of operations. */
+#define WFI_NOSYS ((void *)wfi_nosys)
+
+#define WFI_NAME "weft"
+
+#define WFI_COMPLETION_LEVELS                                               \
+	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | \
+	 FI_MATCH_COMPLETE)
+#define WFI_TX_OP_FLAGS (FI_COMPLETION | FI_INJECT | WFI_COMPLETION_LEVELS)
+#define WFI_RX_OP_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
+
+/*
+ * A label holds, from the lowest bit up: whether success makes no queue entry;
+ * the entry's flags; the endpoint's number; and, if a success needs no more
+ * than that entry, the mark of its queue.
+ */
+#define WFI_LABEL_QUIET 1U
+#define WFI_LABEL_FLAGS 0xfffU
+#define WFI_LABEL_EP_SHIFT 12
+#define WFI_LABEL_MARK_SHIFT 24
+#define WFI_LABEL_MARK (~0U << WFI_LABEL_MARK_SHIFT)
+
+#define WFI_EPS_MAX (1U << (WFI_LABEL_MARK_SHIFT - WFI_LABEL_EP_SHIFT))
+/* The most completions that one poll takes. */
+#define WFI_BATCH 128
+
+struct wfi_fabric {
+	struct fid_fabric fid;
+	atomic_uint users;
+};
+
+/**
+ * struct wfi_wait - how to sleep until a queue or counter changes
+ * @type: as the program asked
+ * @fd: an epoll descriptor of @bell and the domain's weft_fd(), or -1
+ * @bell: an eventfd
+ * @sleepers: threads that the provider has put to sleep on @fd
+ * @armed: it is on the domain's list, through @link
+ * @link: see @armed
+ */
+struct wfi_wait {
+	enum fi_wait_obj type;
+	int fd;
+	int bell;
+	unsigned int sleepers;
+	bool armed;
+
+	SLIST_ENTRY(wfi_wait) link;
+};
+
+/**
+ * struct wfi_domain - a weft completion queue and all that feeds on it
+ * @fid: libfabric's part
+ * @queue: one of the queue's weft endpoints; there always is one
+ * @eps: endpoints and shared receive contexts by number; NULL where free
+ * @threaded: take @lock, which covers the domain and all its objects
+ * @spare: no libfabric endpoint uses @queue yet
+ * @visited: the program has called since the progress thread last looked
+ * @idle: polls in a row that found nothing
+ * @patience: at this value of @idle, the processor is offered to others
+ * @switches: the thread's involuntary context switches, when last offered
+ * @nr_eps: the length of @eps
+ * @marks: how many queues have been given a mark
+ * @users: open objects
+ * @broken: why weft can no longer be polled, or 0
+ * @armed: whom to wake on any change
+ * @lock: see @threaded
+ * @thread: with FI_PROGRESS_AUTO
+ * @fabric: the parent
+ */
+struct wfi_domain {
+	struct fid_domain fid;
+	struct weft_ep *queue;
+	struct wfi_ep **eps;
+	bool threaded;
+	bool spare;
+	bool visited;
+	unsigned int idle;
+	unsigned int patience;
+	long switches;
+	unsigned int nr_eps;
+	uint8_t marks;
+	atomic_uint users;
+	int broken;
+
+	SLIST_HEAD(, wfi_wait) armed;
+	pthread_mutex_t lock;
+	struct wfi_thread *thread;
+	struct wfi_fabric *fabric;
+};
+
+/* A completion that waits for the program to read it. */
+struct wfi_event {
+	struct fi_cq_tagged_entry entry;
+	fi_addr_t source;
+	size_t overflow;
+	int status;
+};
+
+/* Events wait in a ring that grows; most completions never enter it. */
+struct wfi_cq {
+	struct fid_cq fid;
+	struct wfi_domain *domain;
+	struct wfi_event *events;
+	size_t head, count, size;
+	size_t entry_size;
+	size_t direct; /* WFI_BATCH, or 0 if events wait or a lock is needed */
+	uint32_t mark; /* as in a label; 0 if the domain has run out */
+	uint32_t wanted; /* the mark, or else what no label has */
+	bool overrun;
+	atomic_bool signalled;
+	unsigned int users;
+	struct wfi_wait wait;
+};
+
+struct wfi_cntr {
+	struct fid_cntr fid;
+	struct wfi_domain *domain;
+	uint64_t value, errors;
+	uint64_t value_seen, errors_seen; /* by the program */
+	unsigned int users;
+	struct wfi_wait wait;
+};
+
+/*
+ * An address vector as one receive context sees it. weft numbers peers for
+ * each context, strangers included, so its numbers are not the vector's.
+ * The index into by_addr is one more than the address, so that FI_ADDR_UNSPEC
+ * comes first.
+ */
+struct wfi_peers {
+	weft_peer_t *by_addr;
+	size_t nr_addrs;
+	fi_addr_t *by_peer;
+	size_t nr_peers;
+	struct weft_ep *weft;
+	struct wfi_av *av;
+
+	LIST_ENTRY(wfi_peers) link;
+};
+
+/* What weft is told about an operation, beside its buffer and peer. */
+struct wfi_how {
+	uint32_t flags;
+	uint32_t label;
+};
+
+enum wfi_kind {
+	WFI_MSG,
+	WFI_TAGGED,
+	WFI_KINDS
+};
+
+/* In the order of their flags, from FI_READ up. */
+enum wfi_direction {
+	WFI_READ,
+	WFI_WRITE,
+	WFI_RECV,
+	WFI_SEND,
+	WFI_DIRECTIONS
+};
+
+/**
+ * struct wfi_port - where one direction of an endpoint reports
+ * @fast: @peers if the port is open and takes no lock; otherwise, none
+ * @cq: or NULL
+ * @cntr: or NULL
+ * @peers: to name a message's source
+ * @op_flags: for calls that take no flags
+ * @plain: @op_flags, translated for each kind of message
+ * @inject: the same for the inject calls
+ * @label: the endpoint's number, the direction and the mark
+ * @selective: @cq was bound with FI_SELECTIVE_COMPLETION
+ * @open: operations may be posted
+ */
+struct wfi_port {
+	const struct wfi_peers *fast;
+	struct wfi_cq *cq;
+	struct wfi_cntr *cntr;
+	struct wfi_peers *peers;
+	uint64_t op_flags;
+	struct wfi_how plain[WFI_KINDS];
+	struct wfi_how inject[WFI_KINDS];
+	uint32_t label;
+	bool selective;
+	bool open;
+};
+
+/**
+ * struct wfi_ep - an endpoint, or a shared receive context
+ * @fid: libfabric's part
+ * @domain: the parent
+ * @weft: NULL until an endpoint that wants a shared context is bound to one
+ * @peers: @own_peers, or those of @srx
+ * @any_source: all ones without FI_DIRECTED_RECV, or else zero
+ * @port: by direction
+ * @min_free: FI_OPT_MIN_MULTI_RECV
+ * @caps: as asked for
+ * @enabled: by fi_enable()
+ * @users: endpoints that share this context
+ * @srx: the context that this endpoint shares, or NULL
+ * @av: or NULL
+ * @own_peers: see @peers
+ */
+struct wfi_ep {
+	struct fid_ep fid;
+	struct wfi_domain *domain;
+	struct weft_ep *weft;
+	struct wfi_peers *peers;
+	fi_addr_t any_source;
+	struct wfi_port port[WFI_DIRECTIONS];
+	uint32_t min_free;
+	uint64_t caps;
+	bool enabled;
+	unsigned int users;
+	struct wfi_ep *srx;
+	struct wfi_av *av;
+	struct wfi_peers own_peers;
+};
+
+/* Every object starts with libfabric's part. */
+#define wfi_of(type, ptr) ((struct wfi_##type *)(ptr))
+
+/* provider.c */
+extern struct fi_provider wfi_provider;
+ssize_t wfi_nosys(void);
+const char *wfi_strerror(int prov_errno, char *buf, size_t len);
+
+#define WFI_FID_OPS(close_fn, bind_fn, control_fn)                  \
+	{                                                           \
+		.size = sizeof(struct fi_ops), .close = (close_fn), \
+		.bind = (bind_fn), .control = (control_fn),         \
+		.ops_open = WFI_NOSYS                               \
+	}
+
+static inline void wfi_fid_init(struct fid *fid, size_t class,
+				struct fi_ops *ops, void *context)
+{
+	*fid = (struct fid){ .fclass = class, .ops = ops, .context = context };
+}
+
+/* info.c, hints.c */
+extern const struct fi_info wfi_offer;
+int wfi_getinfo(uint32_t version, const char *node, const char *service,
+		uint64_t flags, const struct fi_info *hints,
+		struct fi_info **info);
+uint64_t wfi_caps(uint64_t asked);
+bool wfi_can_meet(const struct fi_info *hints);
+
+/* domain.c */
+int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
+		    struct fid_domain **domain, void *context);
+int wfi_weft_open(struct wfi_ep *ep, struct wfi_ep *srx);
+int wfi_weft_close(struct wfi_ep *ep);
+
+/* av.c */
+int wfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
+		struct fid_av **av, void *context);
+int wfi_av_get(struct wfi_av *av, struct wfi_domain *domain);
+void wfi_av_put(struct wfi_av *av);
+int wfi_peers_attach(struct wfi_peers *peers, struct wfi_av *av,
+		     struct weft_ep *weft);
+void wfi_peers_detach(struct wfi_peers *peers);
+
+/* ep.c, bind.c, port.c */
+int wfi_ep_open(struct fid_domain *domain, struct fi_info *info,
+		struct fid_ep **ep, void *context);
+int wfi_srx_open(struct fid_domain *domain, struct fi_rx_attr *attr,
+		 struct fid_ep **srx, void *context);
+int wfi_ep_bind(struct fid *fid, struct fid *other, uint64_t flags);
+int wfi_ep_enable(struct wfi_ep *ep);
+int wfi_ports_add(struct wfi_ep *ep);
+void wfi_ports_remove(struct wfi_ep *ep);
+struct wfi_port *wfi_port_of(const struct wfi_domain *domain, uint32_t label);
+void wfi_port_update(struct wfi_port *port);
+void wfi_port_open(struct wfi_ep *ep, struct wfi_port *port, bool open);
+ssize_t wfi_port_shut(const struct wfi_ep *ep);
+struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
+			    uint64_t flags);
+
+/* msg.c, tagged.c */
+extern struct fi_ops_msg wfi_msg_ops;
+extern struct fi_ops_tagged wfi_tagged_ops;
+
+/* mr.c */
+extern struct fi_ops_mr wfi_mr_ops;
+
+/* cq.c, cntr.c, eq.c */
+int wfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
+		struct fid_cq **cq, void *context);
+void wfi_cq_push(struct wfi_cq *cq, const struct wfi_event *event);
+bool wfi_cq_ready(void *cq);
+bool wfi_cntr_changed(void *cntr);
+int wfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
+		  struct fid_cntr **cntr, void *context);
+int wfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
+		struct fid_eq **eq, void *context);
+int wfi_eq_trywait(struct fid *fid);
+
+/* progress.c */
+void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
+		 int count);
+int wfi_progress(struct wfi_domain *domain);
+void wfi_drain(struct wfi_domain *domain);
+int wfi_refused(int err);
+void wfi_yield(struct wfi_domain *domain);
+
+/* wait.c */
+int wfi_wait_init(struct wfi_wait *wait, struct wfi_domain *domain,
+		  enum fi_wait_obj type);
+void wfi_wait_destroy(struct wfi_wait *wait, struct wfi_domain *domain);
+int wfi_wait_control(struct wfi_wait *wait, int command, void *arg);
+void wfi_wait_ring(struct wfi_wait *wait);
+void wfi_wake_all(struct wfi_domain *domain);
+bool wfi_wait_arm(struct wfi_wait *wait, struct wfi_domain *domain);
+bool wfi_wait_until(struct wfi_wait *wait, struct wfi_domain *domain,
+		    bool (*ready)(void *arg), void *arg, int timeout_ms);
+int wfi_trywait(struct fid_fabric *fabric, struct fid **fids, int count);
+int64_t wfi_now(void);
+int wfi_ms_left(int64_t start, int timeout_ms);
+
+/* thread.c */
+int wfi_thread_start(struct wfi_domain *domain);
+void wfi_thread_stop(struct wfi_domain *domain);
+
+void wfi_leave(struct wfi_domain *domain);
+
+static inline void wfi_lock(struct wfi_domain *domain)
+{
+	if (unlikely(domain->threaded))
+		pthread_mutex_lock(&domain->lock);
+}
+
+static inline void wfi_unlock(struct wfi_domain *domain)
+{
+	if (unlikely(domain->threaded))
+		wfi_leave(domain);
+}
+
+/* Unlock after a poll that found nothing. */
+static inline void wfi_unlock_idle(struct wfi_domain *domain)
+{
+	if (unlikely(++domain->idle >= domain->patience))
+		wfi_yield(domain);
+	else
+		wfi_unlock(domain);
+}
+
+static inline uint64_t wfi_entry_flags(const struct weft_completion *done)
+{
+	return (done->label & WFI_LABEL_FLAGS) |
+	       (done->flags & WEFT_DATA) * (FI_REMOTE_CQ_DATA / WEFT_DATA);
+}
+
+/* A number that weft refuses with EINVAL. */
+#define WFI_NO_PEER WEFT_PEERS_MAX
+
+static inline weft_peer_t wfi_peer(const struct wfi_ep *ep, fi_addr_t addr)
+{
+	if (addr + 1 < ep->peers->nr_addrs)
+		return ep->peers->by_addr[addr + 1];
+	return addr == FI_ADDR_UNSPEC ? WEFT_ANY_PEER : WFI_NO_PEER;
+}
+
+#endif /* WEFT_OFI_H */

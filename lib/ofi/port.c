@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Ports: their numbers, and how their settings turn into weft's flags. */
+#include "ofi.h"
+
+static const struct wfi_peers no_peers;
+
+int wfi_ports_add(struct wfi_ep *ep)
+{
+	struct wfi_domain *domain = ep->domain;
+	struct wfi_ep **eps = domain->eps;
+	unsigned int number = 0;
+
+	while (number < domain->nr_eps && eps[number])
+		number++;
+	if (number == WFI_EPS_MAX)
+		return -FI_ENOSPC;
+	if (number == domain->nr_eps) {
+		eps = reallocarray(eps, number + 1, sizeof(void *));
+		if (!eps)
+			return -FI_ENOMEM;
+		domain->eps = eps;
+		domain->nr_eps++;
+	}
+	eps[number] = ep;
+	for (int i = 0; i < WFI_DIRECTIONS; i++) {
+		ep->port[i].label = number << WFI_LABEL_EP_SHIFT | FI_READ << i;
+		ep->port[i].peers = ep->peers;
+		ep->port[i].fast = &no_peers;
+	}
+	return 0;
+}
+
+static struct wfi_ep **slot_of(const struct wfi_domain *domain, uint32_t label)
+{
+	return &domain->eps[(label >> WFI_LABEL_EP_SHIFT) % WFI_EPS_MAX];
+}
+
+void wfi_ports_remove(struct wfi_ep *ep)
+{
+	*slot_of(ep->domain, ep->port[0].label) = NULL;
+	for (int i = 0; i < WFI_DIRECTIONS; i++) {
+		if (ep->port[i].cq)
+			ep->port[i].cq->users--;
+		if (ep->port[i].cntr)
+			ep->port[i].cntr->users--;
+	}
+}
+
+/* NULL if the endpoint has been closed. */
+struct wfi_port *wfi_port_of(const struct wfi_domain *domain, uint32_t label)
+{
+	struct wfi_ep *ep = *slot_of(domain, label);
+
+	return ep ? &ep->port[__builtin_ctz(label / FI_READ)] : NULL;
+}
+
+static void keep_quiet(const struct wfi_port *port, struct wfi_how *how)
+{
+	how->label = (how->label & ~WFI_LABEL_MARK) | WFI_LABEL_QUIET;
+	if (!port->cntr)
+		how->flags |= WEFT_SILENT;
+	/*
+	 * Nothing will make the program wait for this message, so it must not
+	 * be left where only a later call would move it.
+	 */
+	if (how->flags & WEFT_INJECT)
+		how->flags |= WEFT_NOWAIT;
+}
+
+static struct wfi_how how_of(const struct wfi_port *port, enum wfi_kind kind)
+{
+	static const struct wfi_how kinds[WFI_KINDS] = {
+		[WFI_MSG] = { WEFT_UNTAGGED, FI_MSG },
+		[WFI_TAGGED] = { 0, FI_TAGGED },
+	};
+
+	return (struct wfi_how){ kinds[kind].flags,
+				 kinds[kind].label | port->label };
+}
+
+struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
+			    uint64_t flags)
+{
+	struct wfi_how how = how_of(port, kind);
+
+	if (flags & FI_INJECT)
+		how.flags |= WEFT_INJECT;
+	if (flags & FI_REMOTE_CQ_DATA)
+		how.flags |= WEFT_DATA;
+	/* weft has one level past the buffer's being free: the strongest. */
+	if (flags & WFI_COMPLETION_LEVELS & ~FI_INJECT_COMPLETE)
+		how.flags |= WEFT_DELIVERY;
+	if (flags & FI_MORE && port->label & FI_SEND)
+		how.flags |= WEFT_MORE;
+	if (flags & FI_MULTI_RECV && kind == WFI_MSG) {
+		how.flags |= WEFT_MULTI;
+		how.label &= ~WFI_LABEL_MARK;
+	}
+	if (port->selective && !(flags & FI_COMPLETION))
+		keep_quiet(port, &how);
+	return how;
+}
+
+/* Call after any change to a port's settings. */
+void wfi_port_update(struct wfi_port *port)
+{
+	port->label &= ~WFI_LABEL_MARK;
+	if (port->cq && !port->cntr)
+		port->label |= port->cq->mark;
+	for (int kind = 0; kind < WFI_KINDS; kind++) {
+		port->plain[kind] = wfi_port_how(port, kind, port->op_flags);
+		port->inject[kind] = how_of(port, kind);
+		port->inject[kind].flags |= WEFT_INJECT;
+		keep_quiet(port, &port->inject[kind]);
+	}
+}
+
+void wfi_port_open(struct wfi_ep *ep, struct wfi_port *port, bool open)
+{
+	port->open = open;
+	port->fast = open && !ep->domain->threaded ? ep->peers : &no_peers;
+}
+
+/* The error for an operation on a port that is not open. */
+ssize_t wfi_port_shut(const struct wfi_ep *ep)
+{
+	if (ep->enabled || ep->fid.fid.fclass == FI_CLASS_SRX_CTX)
+		return -FI_EOPNOTSUPP;
+	return -FI_EOPBADSTATE;
+}

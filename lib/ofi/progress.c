@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Taking completions from weft, and handing each to its queue and counter. */
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "ofi.h"
+
+/* Empty polls between offers of the processor, if nobody or somebody took it */
+#define PATIENCE_ALONE 512
+#define PATIENCE_CROWDED 2
+
+/* MPI libraries reduce these to "internal error", so log the reason. */
+static void log_failure(int err)
+{
+	static atomic_int last;
+
+	if (err == -EMSGSIZE || err == -ECANCELED || err == -ENOMSG ||
+	    atomic_exchange(&last, err) == err)
+		return;
+	wfi_warn(EP_DATA, "%s\n", weft_strerror(err));
+}
+
+static fi_addr_t source_of(const struct wfi_port *port,
+			   const struct weft_completion *done)
+{
+	if (!(done->flags & WEFT_RECV) || done->peer >= port->peers->nr_peers)
+		return FI_ADDR_NOTAVAIL;
+	return port->peers->by_peer[done->peer];
+}
+
+static void report(struct wfi_port *port, const struct weft_completion *done)
+{
+	struct wfi_event event = {
+		.entry = {
+			.op_context = done->context,
+			.flags = wfi_entry_flags(done),
+			.len = done->len,
+			.buf = done->buf,
+			.data = done->data,
+			.tag = done->tag,
+		},
+		.source = source_of(port, done),
+		.status = done->status,
+	};
+
+	event.entry.flags &= ~(uint64_t)WFI_LABEL_QUIET;
+	if (done->flags & WEFT_RELEASED)
+		event.entry.flags = FI_MULTI_RECV;
+	if (done->status == -EMSGSIZE)
+		event.overflow = done->msg_len - done->len;
+	wfi_cq_push(port->cq, &event);
+}
+
+static void deliver_one(struct wfi_domain *domain,
+			const struct weft_completion *done)
+{
+	struct wfi_port *port = wfi_port_of(domain, done->label);
+	bool released = done->flags & WEFT_RELEASED;
+
+	if (!port)
+		return;
+	if (done->status)
+		log_failure(done->status);
+	if (port->cntr && done->status)
+		port->cntr->errors++;
+	else if (port->cntr && !released)
+		port->cntr->value++;
+	if (port->cq &&
+	    (done->status || released || !(done->label & WFI_LABEL_QUIET)))
+		report(port, done);
+}
+
+void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
+		 int count)
+{
+	for (int i = 0; i < count; i++)
+		deliver_one(domain, &done[i]);
+	wfi_wake_all(domain);
+}
+
+int wfi_progress(struct wfi_domain *domain)
+{
+	struct weft_completion done[WFI_BATCH];
+	int count = weft_poll(domain->queue, done, WFI_BATCH);
+
+	if (count < 0) {
+		log_failure(count);
+		domain->broken = count;
+		wfi_wake_all(domain);
+	} else if (count) {
+		domain->idle = 0;
+		wfi_deliver(domain, done, count);
+	}
+	return count;
+}
+
+void wfi_drain(struct wfi_domain *domain)
+{
+	while (wfi_progress(domain) == WFI_BATCH)
+		;
+}
+
+/* The result for an operation that weft did not accept. */
+int wfi_refused(int err)
+{
+	if (err == -EAGAIN || err == -ENOSPC)
+		return -FI_EAGAIN;
+	log_failure(err);
+	return err;
+}
+
+/*
+ * Unlock, and offer the processor to others. MPI libraries wait by polling, so
+ * one that shares a processor would spin out its time slice while the peer that
+ * it waits for cannot run. The count of context switches tells whether the last
+ * offer was taken: a process that is alone hardly ever makes one.
+ */
+void wfi_yield(struct wfi_domain *domain)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	domain->patience = usage.ru_nivcsw == domain->switches ?
+				   PATIENCE_ALONE :
+				   PATIENCE_CROWDED;
+	domain->switches = usage.ru_nivcsw;
+	domain->idle = 0;
+	wfi_unlock(domain);
+	sched_yield();
+}
