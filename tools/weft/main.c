@@ -11,6 +11,7 @@
 static const struct command *const commands[] = {
 	&info_command,
 	&key_command,
+	&env_command,
 	&perf_command,
 };
 
