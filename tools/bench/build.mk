@@ -16,3 +16,14 @@ build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
 build/bench/mpi_probe: private LDLIBS += $(shell pkg-config --libs ompi-c)
 build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+
+# The libfabric provider's figures
+TEST_PROGRAMS += build/bench/provider_cost
+run-bench: build/bench/provider_cost build/bench/local_only.so
+
+build/bench/provider_cost: $(call objs,tools/bench/provider_cost.c) \
+	$(LIBWEFT_MODEL)
+build/bench/provider_cost: private LDLIBS += -lfabric
+
+build/bench/local_only.so: $(call objs,tools/bench/local_only.c)
+	$(call say,LD) $(link) -shared -Wl,--no-as-needed -lfabric

@@ -464,17 +464,27 @@ static void cmd_rate(void)
 	report("rate", "_8B", messages_per_second(8, 4000) / 1e6, "Mmsg/s");
 }
 
-static void cmd_bandwidth(void)
+static void cmd_bandwidth_4mib(void)
 {
-	report("bandwidth", "_64KiB",
-	       messages_per_second(64 * KIB, 100) * 64 * KIB / 1e9, "GB/s");
 	report("bandwidth", "_4MiB",
 	       messages_per_second(4 * MIB, 50) * 4 * MIB / 1e9, "GB/s");
 }
 
-static void cmd_overlap(void)
+static void cmd_bandwidth(void)
+{
+	report("bandwidth", "_64KiB",
+	       messages_per_second(64 * KIB, 100) * 64 * KIB / 1e9, "GB/s");
+	cmd_bandwidth_4mib();
+}
+
+static void cmd_overlap_p2p(void)
 {
 	overlap_figures("overlap_p2p", 4 * MIB, overlap_p2p);
+}
+
+static void cmd_overlap(void)
+{
+	cmd_overlap_p2p();
 	overlap_figures("overlap_iallreduce", MIB, overlap_iallreduce);
 }
 
@@ -514,7 +524,9 @@ static const struct command {
 	{ "latency", cmd_latency },
 	{ "rate", cmd_rate },
 	{ "bandwidth", cmd_bandwidth },
+	{ "bandwidth_4MiB", cmd_bandwidth_4mib },
 	{ "overlap", cmd_overlap },
+	{ "overlap_p2p", cmd_overlap_p2p },
 	{ "depth", cmd_depth },
 	{ "deepest", cmd_deepest },
 	{ "allreduce", cmd_allreduce },
