@@ -29,7 +29,7 @@ bool weft_user_is_full(kuid_t uid)
 
 	lockdep_assert_held(&weft_contexts_lock);
 	list_for_each_entry(ctx, &weft_contexts, node)
-		if (uid_eq(ctx->uid, uid) && !READ_ONCE(ctx->dead))
+		if (uid_eq(ctx->uid, uid) && !READ_ONCE(ctx->released))
 			count += max(ctx->nr_eps, 1U);
 	return count >= READ_ONCE(weft_max_endpoints);
 }
@@ -43,7 +43,7 @@ void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)
 	return p;
 }
 
-void weft_ctx_shut(struct weft_ctx *ctx)
+static void shut(struct weft_ctx *ctx)
 {
 	spin_lock(&ctx->lock);
 	WRITE_ONCE(ctx->dead, true);
@@ -58,7 +58,7 @@ void weft_ctx_shut(struct weft_ctx *ctx)
 
 static void exit_work(struct work_struct *work)
 {
-	weft_ctx_shut(container_of(work, struct weft_ctx, exit_work));
+	shut(container_of(work, struct weft_ctx, exit_work));
 }
 
 /* Whoever drops the last use of the address space may hold a link's locks. */
@@ -112,6 +112,14 @@ void weft_ctx_put(struct weft_ctx *ctx)
 {
 	if (refcount_dec_and_test(&ctx->ref))
 		queue_work(weft_wq, &ctx->free_work);
+}
+
+/* The file lets go of it. */
+void weft_ctx_release(struct weft_ctx *ctx)
+{
+	shut(ctx);
+	WRITE_ONCE(ctx->released, true);
+	weft_ctx_put(ctx);
 }
 
 void weft_contexts_wait(void)

@@ -44,6 +44,7 @@ struct weft_worker {
  * @exit_watch: tells when that address space ends
  * @shared: the mapped area; trust nothing in it
  * @nr_eps: open endpoints, under weft_contexts_lock
+ * @released: no file holds it, so it no longer counts against its user
  * @nr_xfers: transfers that exist
  * @submit_lock: one reader of the submission ring; guards @sq_tail
  * @sq_tail: the true one
@@ -74,6 +75,7 @@ struct weft_ctx {
 	struct mmu_notifier exit_watch;
 	struct weft_shared *shared;
 	unsigned int nr_eps;
+	bool released;
 	atomic_t nr_xfers;
 
 	struct mutex submit_lock; /* see above */
@@ -118,7 +120,7 @@ extern unsigned int weft_max_endpoints;
 
 struct weft_ctx *weft_ctx_create(void);
 struct weft_ctx *weft_ctx_of(struct file *file);
-void weft_ctx_shut(struct weft_ctx *ctx);
+void weft_ctx_release(struct weft_ctx *ctx);
 void weft_ctx_put(struct weft_ctx *ctx);
 bool weft_user_is_full(kuid_t uid);
 void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size);

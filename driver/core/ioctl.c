@@ -30,8 +30,7 @@ static int setup(const struct call *call)
 		return PTR_ERR(ctx);
 	if (!cmpxchg(&call->file->private_data, NULL, ctx))
 		return 0;
-	weft_ctx_shut(ctx);
-	weft_ctx_put(ctx);
+	weft_ctx_release(ctx);
 	return -EBADFD;
 }
 
@@ -135,7 +134,7 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 {
 	int err;
 
-	if (flags & ~WEFT_ENTER_HELP)
+	if (flags & ~(unsigned long)WEFT_ENTER_HELP)
 		return -EINVAL;
 	weft_count(ctx, WEFT_C_DOORBELLS, 1);
 	weft_mem_update_limit(ctx->mem);

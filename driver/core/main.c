@@ -22,12 +22,8 @@ static int weft_open(struct inode *inode, struct file *file)
 
 static int weft_release(struct inode *inode, struct file *file)
 {
-	struct weft_ctx *ctx = file->private_data;
-
-	if (ctx) {
-		weft_ctx_shut(ctx);
-		weft_ctx_put(ctx);
-	}
+	if (file->private_data)
+		weft_ctx_release(file->private_data);
 	return 0;
 }
 
