@@ -16,13 +16,19 @@ static inline void advance(struct weft_shm *shm, uint32_t size)
 		WRITE_ONCE(next->stamp, shm->head);
 }
 
-/* A tail that makes no sense gives no room, and harms only this ring. */
+static bool is_sound(const struct weft_shm *shm, uint32_t tail)
+{
+	return shm->head - tail <= WEFT_RING_SIZE;
+}
+
+/* A tail that makes no sense gives no room, but the next try says so. */
 bool weft_shm_has_more_room(struct weft_shm *shm)
 {
 	uint32_t tail = load_acquire(shm->out->tail), old = shm->limit;
 
-	if (shm->head - tail <= WEFT_RING_SIZE)
-		shm->limit = tail + WEFT_RING_SIZE;
+	if (!is_sound(shm, tail))
+		return true;
+	shm->limit = tail + WEFT_RING_SIZE;
 	return shm->limit != old;
 }
 
@@ -44,6 +50,8 @@ static noinline int make_room(struct weft_shm *shm, uint32_t size)
 		weft_shm_has_more_room(shm);
 	list_del_init(&shm->full);
 	if (shm->limit - pos < skip + size) {
+		if (!is_sound(shm, READ_ONCE(shm->out->tail)))
+			return -EBADMSG;
 		list_append(&weft_shm_link_of(dchan->chan.link)->full,
 			    &shm->full);
 		return -EAGAIN;
