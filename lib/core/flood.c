@@ -10,6 +10,7 @@
 #include "owner.h"
 
 #define GRACE_NS (1000 * NSEC_PER_MSEC)
+#define LARGEST (sizeof(struct weft_claim) + WEFT_EAGER_MAX)
 
 static enum weft_pressure pressure_of(size_t held, size_t headers, size_t hold)
 {
@@ -20,7 +21,7 @@ static enum weft_pressure pressure_of(size_t held, size_t headers, size_t hold)
 
 static enum weft_pressure total_pressure(const struct weft_flood *flood)
 {
-	return pressure_of(flood->held, flood->max / 2, flood->max);
+	return pressure_of(flood->held, flood->max / 2, flood->max - LARGEST);
 }
 
 void weft_flood_set_stuck(struct weft_chan *chan, bool stuck)
@@ -65,6 +66,16 @@ static void update_all(struct weft_flood *flood)
 	list_for_each(node, &flood->pressed)
 		update(flood,
 		       container_of(node, struct weft_strain, pressed)->chan);
+}
+
+/* Is there no room for its next message?  Others may have used it up. */
+bool weft_flood_holds(struct weft_chan *chan)
+{
+	struct weft_flood *flood = &chan->link->rx->flood;
+
+	if (total_pressure(flood) > chan->pressure)
+		update(flood, chan);
+	return chan->pressure == WEFT_PRESSURE_HOLD;
 }
 
 /* @chan is NULL for a message that has outlived it. */

@@ -151,7 +151,7 @@ static int keep(struct weft_chan *chan, const struct weft_arrival *arrival)
 {
 	int err = -EAGAIN;
 
-	if (chan->pressure != WEFT_PRESSURE_HOLD || !arrival->may_hold)
+	if (!arrival->may_hold || !weft_flood_holds(chan))
 		err = weft_unexpected_add(chan, arrival);
 	/* A link that cannot hold it stops the sender, out of our sight. */
 	if (chan->pressure == WEFT_PRESSURE_HOLD && (err || !arrival->may_hold))

@@ -264,6 +264,7 @@ void weft_match_withdraw(struct weft_rx *rx, struct weft_op *op, int error);
 void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error);
 
 /* flood.c */
+bool weft_flood_holds(struct weft_chan *chan);
 void weft_flood_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes);
 void weft_flood_set_stuck(struct weft_chan *chan, bool stuck);
 void weft_flood_forget(struct weft_chan *chan);

@@ -56,7 +56,9 @@ typedef uint32_t weft_peer_t;
  * @flags: WEFT_THREAD_SAFE, WEFT_BUSY_POLL and WEFT_ANY_USER
  * @spin_us: how long weft_wait() polls before it sleeps; by default 50
  * @unexpected_max: bytes kept for messages that no receive has matched yet,
- *	from 256 KiB to 2 GiB; by default 64 MiB
+ *	from 256 KiB to 2 GiB; by default 64 MiB.  One sender may fill a
+ *	quarter.  What is already on its way comes on top: from each sender,
+ *	at most 1024 messages and 64 KiB
  * @share_cq: use this endpoint's completion queue, and so its way of locking
  *	and waiting
  * @share_rx: use this endpoint's receive context, and so its peers, its
