@@ -201,6 +201,14 @@ void recv_into(struct peer *peer, void *buf, size_t len, uint64_t tag)
 	check_whole(await_status(peer->ep, 0), peer, len, WEFT_RECV);
 }
 
+int send_result(struct peer *peer)
+{
+	static char buf[LARGE];
+	int ret = weft_send(peer->ep, peer->id, buf, sizeof(buf), 1, NULL);
+
+	return ret ?: await(peer->ep).status;
+}
+
 void exchange(struct peer *peer)
 {
 	size_t bytes = 0;

@@ -57,6 +57,9 @@ void recv_one(struct peer *peer, size_t len, uint64_t tag);
 void send_from(struct peer *peer, const void *buf, size_t len, uint64_t tag);
 void recv_into(struct peer *peer, void *buf, size_t len, uint64_t tag);
 
+/* How a large send ends, whether at once or in its completion. */
+int send_result(struct peer *peer);
+
 /* On both sides: a small and a large message in each direction. */
 void exchange(struct peer *peer);
 

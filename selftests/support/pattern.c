@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,6 +18,15 @@ uint64_t random_next(uint64_t *state)
 	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
 	x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
 	return x ^ x >> 31;
+}
+
+uint64_t test_seed(void)
+{
+	const char *given = getenv("WEFT_TEST_SEED");
+	uint64_t seed = given ? strtoull(given, NULL, 0) : now_ms();
+
+	fprintf(stderr, "# WEFT_TEST_SEED=%lu\n", seed);
+	return seed;
 }
 
 /* Word N of a pattern is base + N * GOLDEN: cheap on an emulated CPU. */

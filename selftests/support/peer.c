@@ -41,11 +41,16 @@ void peer_write(struct peer *peer, const void *buf, size_t len)
 	line_write(peer->line, buf, len);
 }
 
-void peer_read(struct peer *peer, void *buf, size_t len)
+void peer_await_word(struct peer *peer)
 {
 	/* A peer waits for as long as its test lives. */
 	if (!readable(peer->line, peer->pid ? hang_ms() : -1))
 		fail("hung waiting for word from the peer");
+}
+
+void peer_read(struct peer *peer, void *buf, size_t len)
+{
+	peer_await_word(peer);
 	if (!line_read(peer->line, buf, len))
 		fail("the other process has gone");
 }
@@ -191,19 +196,29 @@ void peer_continue(struct peer *peer)
 	peer_signal(peer, SIGCONT);
 }
 
-static void reap(struct peer *peer, int sig)
+static int reap(struct peer *peer, int sig)
 {
 	int status = peer_signal(peer, sig);
 
-	if (status != W_EXITCODE(0, sig))
-		fail("the peer ended with wait status %#x", status);
 	close(peer->line);
 	if (peer->node)
 		close(peer->keeper);
 	peer->pid = 0;
+	return status;
+}
+
+static void check_ending(int status, int sig)
+{
+	if (status != W_EXITCODE(0, sig))
+		fail("the peer ended with wait status %#x", status);
 }
 
 void peer_kill(struct peer *peer)
+{
+	check_ending(reap(peer, SIGKILL), SIGKILL);
+}
+
+void peer_destroy(struct peer *peer)
 {
 	reap(peer, SIGKILL);
 }
@@ -211,5 +226,13 @@ void peer_kill(struct peer *peer)
 void peer_join(struct peer *peer)
 {
 	shutdown(peer->line, SHUT_WR);
-	reap(peer, 0);
+	check_ending(reap(peer, 0), 0);
+}
+
+void peers_introduce(struct peer *a, struct peer *b)
+{
+	peer_read(a, &a->addr, sizeof(a->addr));
+	peer_read(b, &b->addr, sizeof(b->addr));
+	peer_write(a, &b->addr, sizeof(b->addr));
+	peer_write(b, &a->addr, sizeof(a->addr));
 }

@@ -46,6 +46,8 @@ int nr_nodes(void);
 void peer_spawn(struct peer *peer, int node, peer_fn *fn, uint64_t arg);
 /* On both sides: exchange addresses and add the other's.  Does not connect. */
 void peer_meet(struct peer *peer, struct weft_ep *ep);
+/* Let two peers, each of which calls peer_meet(), meet each other instead. */
+void peers_introduce(struct peer *a, struct peer *b);
 /* Start a peer that opens a default endpoint and meets @ep before @fn. */
 void peer_start(struct peer *peer, struct weft_ep *ep, int node, peer_fn *fn,
 		uint64_t arg);
@@ -55,6 +57,8 @@ void peer_stop(struct peer *peer);
 void peer_continue(struct peer *peer);
 /* Fails if the peer had failed before. */
 void peer_kill(struct peer *peer);
+/* For a peer that is allowed to have failed. */
+void peer_destroy(struct peer *peer);
 /* The peer closes its endpoint and exits.  Fails if the peer has failed. */
 void peer_join(struct peer *peer);
 
@@ -64,6 +68,8 @@ void peer_read(struct peer *peer, void *buf, size_t len);
 void peer_tell(struct peer *peer, uint64_t value);
 uint64_t peer_hear(struct peer *peer);
 bool peer_has_told(struct peer *peer);
+/* Wait until the other has said something, or has ended. */
+void peer_await_word(struct peer *peer);
 /* Return once both sides have called it. */
 void peer_sync(struct peer *peer);
 

@@ -7,6 +7,7 @@
 
 #include "check.h"
 #include "message.h"
+#include "module.h"
 #include "process.h"
 
 /* A backstop: every wait has its own limit, which says what hung. */

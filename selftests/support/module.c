@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "message.h"
+#include "module.h"
+#include "process.h"
+#include "raw.h"
+
+void unload_module(void)
+{
+	AWAIT(!syscall(SYS_delete_module, "weft", O_NONBLOCK) ||
+	      errno == ENOENT);
+}
+
+void load_module(bool with_key)
+{
+	CHECK_EQ(system("modprobe weft"), 0);
+	if (with_key)
+		CHECK_EQ(system("weft key load >/dev/null"), 0);
+}
+
+long set_parameter(const char *name, long value)
+{
+	char path[PATH_MAX], text[32];
+	long old;
+
+	snprintf(path, sizeof(path), "/sys/module/weft/parameters/%s", name);
+	snprintf(text, sizeof(text), "%ld", value);
+	old = read_number(path, "");
+	write_text(path, text);
+	return old;
+}
+
+/* The process that a task works for, or 0 if it is no worker. */
+static pid_t employer(const char *comm_path)
+{
+	FILE *comm = fopen(comm_path, "re");
+	pid_t pid = 0;
+
+	if (!comm)
+		return 0;
+	if (fscanf(comm, "weft/%d", &pid) != 1)
+		pid = 0;
+	fclose(comm);
+	return pid;
+}
+
+pid_t find_worker(pid_t process)
+{
+	pid_t worker = 0;
+	glob_t found;
+
+	CHECK_EQ(glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &found), 0);
+	for (int i = 0; i < found.gl_pathc && !worker; i++) {
+		pid_t pid = employer(found.gl_pathv[i]);
+
+		if (pid && (!process || pid == process))
+			worker = atoi(found.gl_pathv[i] + strlen("/proc/"));
+	}
+	globfree(&found);
+	return worker;
+}
+
+void await_nothing_left(struct peer *unused)
+{
+	AWAIT(!node_info().endpoints);
+	AWAIT(!counter(NULL, "pinned.bytes"));
+	AWAIT(!counter(NULL, "cache.entries"));
+	AWAIT(!pinned_pages());
+	AWAIT(!find_worker(0));
+}
+
+void on_every_node(peer_fn *fn, uint64_t arg)
+{
+	struct peer peer;
+
+	for (int node = 0; node < nr_nodes(); node++) {
+		peer_spawn(&peer, node, fn, arg);
+		peer_join(&peer);
+	}
+}

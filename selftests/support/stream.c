@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "message.h"
+#include "process.h"
+#include "stream.h"
+
+#define DEPTH 4
+#define MAX_LEN (320 * KIB)
+#define MEMLOCK MIB
+
+enum order {
+	ORDER_CHECK,
+	ORDER_REMAP,
+	ORDER_FORK,
+	ORDER_END
+};
+
+struct slot {
+	char *buf;
+	uint64_t number;
+	bool send, stale;
+};
+
+/**
+ * struct side - one process's half of a stream
+ * @peer: the test on its line, the other side on its endpoint
+ * @slots: receives, then sends; each is always posted
+ * @next: number of the next receive, and of the next send
+ * @received: messages verified
+ * @error: the first
+ */
+struct side {
+	struct peer *peer;
+	struct slot slots[2 * DEPTH];
+	uint64_t next[2];
+	uint64_t received;
+	int error;
+};
+
+static size_t size_of(const struct side *side, uint64_t number)
+{
+	static const size_t limits[] = {
+		64,	  64,	    64,	      64,      64,	64,
+		2 * KIB,  2 * KIB,  2 * KIB,  2 * KIB, 2 * KIB, 2 * KIB,
+		16 * KIB, 16 * KIB, 32 * KIB, MAX_LEN
+	};
+	uint64_t state = (side->peer->arg << 32) + number;
+	uint64_t x = random_next(&state);
+
+	return x / 16 % limits[x % 16];
+}
+
+static void post(struct side *side, struct slot *slot)
+{
+	struct weft_ep *ep = side->peer->ep;
+	struct iovec iov = { slot->buf, MAX_LEN };
+	struct weft_msg msg = { .iov = &iov,
+				.iov_count = 1,
+				.peer = side->peer->id,
+				.context = slot };
+
+	if (slot->stale)
+		CHECK_SYS(madvise(slot->buf, MAX_LEN, MADV_DONTNEED));
+	slot->stale = false;
+	slot->number = side->next[slot->send]++;
+	if (!slot->send) {
+		CHECK_EQ(weft_recvmsg(ep, &msg, 0), 0);
+		return;
+	}
+	msg.data = slot->number;
+	iov.iov_len = size_of(side, slot->number);
+	pattern_fill_iov(&iov, 1, slot->number);
+	side->error = weft_sendmsg(ep, &msg, WEFT_DATA);
+}
+
+static void step(struct side *side)
+{
+	struct weft_completion done;
+	struct slot *slot;
+
+	if (!weft_wait(side->peer->ep, &done, 1, 10))
+		return;
+	side->error = done.status;
+	if (side->error)
+		return;
+	slot = done.context;
+	CHECK_EQ(done.len, size_of(side, slot->number));
+	if (!slot->send) {
+		CHECK_EQ(done.data, slot->number);
+		pattern_check(slot->buf, done.len, slot->number);
+		side->received++;
+	}
+	post(side, slot);
+}
+
+static void obey(struct side *side, enum order order)
+{
+	uint64_t since = now_ms(), goal = side->received + 2 * DEPTH;
+
+	switch (order) {
+	case ORDER_CHECK:
+		for (; !side->error && side->received < goal; step(side))
+			check_hang(since, "the stream to move");
+		CHECK_EQ(side->error, 0);
+		break;
+	case ORDER_REMAP:
+		for (int i = 0; i < 2 * DEPTH; i++)
+			side->slots[i].stale = true;
+		break;
+	case ORDER_FORK:
+		if (!fork())
+			_exit(0);
+		CHECK_SYS(wait(NULL));
+		break;
+	case ORDER_END:
+		for (; !side->error; step(side))
+			check_hang(since, "the other side's death to show");
+		CHECK_EQ(side->error, -ECONNRESET);
+		break;
+	}
+	peer_tell(side->peer, side->received);
+}
+
+static void run_side(struct peer *test)
+{
+	struct side side = { .peer = test };
+	enum order order = ORDER_CHECK;
+
+	become_user(test->arg >> 32, MEMLOCK);
+	peer_meet(test, open_ep(NULL));
+	for (int i = 0; i < 2 * DEPTH && !side.error; i++) {
+		side.slots[i].buf = map_pages(MAX_LEN);
+		side.slots[i].send = i >= DEPTH;
+		post(&side, &side.slots[i]);
+	}
+	while (order != ORDER_END) {
+		while (!side.error && !peer_has_told(test))
+			step(&side);
+		order = peer_hear(test);
+		obey(&side, order);
+	}
+}
+
+void stream_start(struct stream *stream)
+{
+	for (int i = 0; i < 2; i++)
+		peer_spawn(&stream->sides[i], stream->nodes[i], run_side,
+			   (uint64_t)stream->uid << 32 | stream->seed);
+	peers_introduce(&stream->sides[0], &stream->sides[1]);
+}
+
+static uint64_t give(struct stream *stream, int side, enum order order)
+{
+	peer_tell(&stream->sides[side], order);
+	return peer_hear(&stream->sides[side]);
+}
+
+void stream_check(struct stream *stream)
+{
+	stream->received = 0;
+	for (int i = 0; i < 2; i++)
+		peer_tell(&stream->sides[i], ORDER_CHECK);
+	for (int i = 0; i < 2; i++)
+		stream->received += peer_hear(&stream->sides[i]);
+}
+
+void stream_remap(struct stream *stream, int side)
+{
+	give(stream, side, ORDER_REMAP);
+}
+
+void stream_fork(struct stream *stream, int side)
+{
+	give(stream, side, ORDER_FORK);
+}
+
+void stream_kill(struct stream *stream, int side)
+{
+	peer_kill(&stream->sides[side]);
+	give(stream, !side, ORDER_END);
+	peer_join(&stream->sides[!side]);
+}
