@@ -8,3 +8,15 @@ TEST_SUPPORT := $(call objs,$(wildcard selftests/support/*.c)) $(LIBWEFT)
 MODEL_SOURCES := $(filter-out lib/core/sys.c,$(LIBWEFT_SOURCES)) \
 	$(wildcard selftests/native/model/*.c) driver/core/claim.c
 LIBWEFT_MODEL := build/lib/libweft-model.so.1
+
+SELFTESTS := $(addprefix build/selftests/,sizes flags match peek multi \
+	lookahead share wait threads access pages faults death flood \
+	arguments ioctl garbage counts memory cache caps limits nomem \
+	scribble module kills huge)
+$(SELFTESTS): build/%: build/obj/%.o $(TEST_SUPPORT)
+
+SLOW_SELFTESTS := build/selftests/huge
+GUEST_TESTS += $(filter-out $(SLOW_SELFTESTS),$(SELFTESTS))
+FULL_TESTS += $(SLOW_SELFTESTS)
+
+TIMEOUT_huge := 2400
