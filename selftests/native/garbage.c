@@ -174,7 +174,7 @@ TEST_F(ring, tail_ahead_of_the_head)
 	while (sent < 10000 && !weft_inject(t->victim, rogue, NULL, 0, 0))
 		sent++;
 	EXPECT_EQ(sent, WEFT_RING_SIZE / WEFT_LINE - 1);
-	EXPECT_EQ(weft_inject(t->victim, rogue, NULL, 0, 0), -EAGAIN);
+	EXPECT_EQ(weft_inject(t->victim, rogue, NULL, 0, 0), -EBADMSG);
 }
 
 /* No garbage, but a payload that holds the stamps of the ring's next lap. */
