@@ -5,7 +5,7 @@
 #include "clock.h"
 #include "endpoints.h"
 #include "kselftest_harness.h"
-#include "uapi/weft_ring.h"
+#include "lib/core/owner.h"
 
 #define LARGE (4 * WEFT_INJECT_MAX)
 #define CAP (256 << 10)
@@ -86,6 +86,17 @@ TEST_F(away, late_receive_starts_before_it_returns)
 	EXPECT_STREQ(in, out);
 }
 
+/* As if it came just after the library's last look at its rings. */
+TEST_F(away, offer_that_finds_the_token_taken)
+{
+	ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 1, NULL), 0);
+	weft_rx_enter(self->to->rx);
+	ASSERT_EQ(weft_send(self->from, 0, out, LARGE, 1, NULL), 0);
+	ASSERT_EQ(in[0], 0);
+	weft_rx_leave(self->to->rx);
+	EXPECT_STREQ(in, out);
+}
+
 TEST_F(away, message_wakes_the_receiver)
 {
 	for (int i = 0; i < 3; i++) {
@@ -141,6 +152,77 @@ TEST_F(away, receive_behind_a_flood_gets_a_limit_error)
 		ASSERT_EQ(next_completion(self->to).status, 0);
 		ASSERT_EQ(word, i);
 	}
+}
+
+/* Send until the receiver, which posts nothing, takes no more. */
+static int flood(struct weft_ep *from, struct weft_ep *to, uint32_t flags)
+{
+	struct weft_msg msg = { .peer = add_peer(from, to) };
+	int sent = 0;
+
+	for (int i = 0; i < FLOOD; i++) {
+		sent += !weft_sendmsg(from, &msg,
+				      flags | WEFT_NOWAIT | WEFT_SILENT);
+		weft_poll(from, NULL, 0);
+		weft_poll(to, NULL, 0);
+	}
+	return sent;
+}
+
+TEST_F(away, look_ahead_lets_no_flood_past_the_cap)
+{
+	ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 1, NULL), 0);
+	EXPECT_LT(flood(self->from, self->to, WEFT_DELIVERY), FLOOD);
+	EXPECT_LE(counter(self->to, "unexpected.bytes"), CAP);
+}
+
+TEST_F(away, sender_held_for_others_floods_goes_on)
+{
+	struct weft_completion done;
+	struct weft_ep *others[4];
+	int queued = 0;
+
+	for (int i = 0; i < 4; i++) {
+		others[i] = open_on(2, NULL);
+		queued += flood(others[i], self->to, WEFT_UNTAGGED);
+	}
+	ASSERT_EQ(weft_inject(self->from, 0, out, 8, 1), 0);
+	weft_poll(self->to, NULL, 0);
+	while (queued--) {
+		struct weft_msg msg = { .peer = WEFT_ANY_PEER };
+
+		ASSERT_EQ(weft_recvmsg(self->to, &msg, WEFT_UNTAGGED), 0);
+		ASSERT_EQ(weft_poll(self->to, &done, 1), 1);
+	}
+	for (int i = 0; i < FLOOD; i++) {
+		weft_poll(self->from, NULL, 0);
+		check_path(self->from, self->to);
+	}
+	for (int i = 0; i < 4; i++)
+		weft_close(others[i]);
+}
+
+/* Whether a ring is polled shows in whether its sender has to ring. */
+TEST(idle_rings_are_let_go)
+{
+	struct weft_ep *to = open_on(0, NULL), *from[32];
+	int polled = 0;
+
+	for (int i = 0; i < 32; i++) {
+		from[i] = open_on(0, NULL);
+		check_path(from[i], to);
+	}
+	for (int i = 0; i < 1000; i++) {
+		clock_advance(100);
+		weft_poll(to, NULL, 0);
+	}
+	for (int i = 0; i < 32; i++) {
+		uint64_t before = counter(from[i], "doorbells");
+
+		check_path(from[i], to);
+		polled += counter(from[i], "doorbells") == before;
+	}
+	EXPECT_LE(polled, 4);
 }
 
 TEST_HARNESS_MAIN
