@@ -2,12 +2,12 @@
 
 obj-m := weft.o
 
-weft-y += $(addprefix driver/core/, channel.o claim.o context.o counters.o \
-	endpoint.o event.o inbox.o ioctl.o lookahead.o main.o mmap.o submit.o \
-	work.o xfer.o)
+weft-y += $(addprefix driver/core/, access.o channel.o claim.o context.o \
+	counters.o endpoint.o event.o inbox.o ioctl.o lookahead.o main.o \
+	mmap.o region.o submit.o work.o xfer.o)
 weft-y += $(addprefix driver/mem/, buffer.o cache.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o)
-weft-y += $(addprefix driver/rdma/, address.o channel.o conn.o cq.o debugfs.o \
+weft-y += $(addprefix driver/rdma/, access.o status.o address.o channel.o conn.o cq.o debugfs.o \
 	device.o flow.o handshake.o key.o landing.o link.o offer.o path.o \
 	rail.o receive.o send.o session.o sink.o source.o span.o srq.o \
 	stream.o stripe.o watch.o wire.o write.o)

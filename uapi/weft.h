@@ -24,6 +24,9 @@
  * ECANCELED	 this side shut the channel
  * EFAULT	 this side's buffer is not accessible
  * EREMOTEIO	 the peer's buffer is not accessible
+ * EKEYREVOKED	 no region has that key, or it has been unmapped
+ * ERANGE	 an access lies outside its region
+ * EOPNOTSUPP	 the region does not give the right for an access
  * EBADMSG	 a ring or the peer broke the protocol
  */
 #ifndef _UAPI_WEFT_H
@@ -43,6 +46,11 @@
 #define WEFT_MAX_CHANNELS (1U << 20)
 #define WEFT_MAX_TRANSFERS (1U << 18)
 #define WEFT_MAX_SEGMENTS 256
+#define WEFT_MAX_REGIONS (1U << 18)
+/* By its peers: under way, or waiting to be reported. */
+#define WEFT_MAX_ACCESSES (1U << 18)
+/* Under way from one end of a channel. */
+#define WEFT_ACCESS_DEPTH 64
 
 /**
  * struct weft_address - all that it takes to reach an endpoint
@@ -126,6 +134,51 @@ struct weft_channel_info {
 	__u64 peer;
 };
 
+/**
+ * struct weft_buffer - memory of the context's process
+ * @addr: the bytes, or the array of struct iovec if @segments is not 0
+ * @len: bytes in all
+ * @segments: up to WEFT_MAX_SEGMENTS; the array lasts as long as the transfer
+ * @reserved: zero
+ */
+struct weft_buffer {
+	__u64 addr;
+	__u64 len;
+	__u32 segments;
+	__u32 reserved;
+};
+
+enum weft_access_op {
+	WEFT_ACCESS_GET,
+	WEFT_ACCESS_PUT,
+	WEFT_ACCESS_ATOMIC,
+	WEFT_NR_ACCESS_OPS,
+};
+
+/**
+ * struct weft_register - make a region, which the process's peers may reach
+ * @buffer: one piece of mapped memory
+ * @rights: a bit for each enum weft_access_op
+ * @reserved: zero
+ * @key: out
+ */
+struct weft_register {
+	struct weft_buffer buffer;
+	__u32 rights;
+	__u32 reserved;
+	__u64 key;
+};
+
+/**
+ * struct weft_region_info - what peers have done to a region of this context
+ * @key: in
+ * @counts: successful accesses, by enum weft_access_op
+ */
+struct weft_region_info {
+	__u64 key;
+	__u64 counts[WEFT_NR_ACCESS_OPS];
+};
+
 /*
  * WEFT_IOC_ENTER is the doorbell, and takes these flags by value.  It runs
  * the submission ring, then refills the event ring and the inbox.  After
@@ -148,6 +201,8 @@ enum weft_counter_id {
 	WEFT_C_UNEXPECTED_MESSAGES,
 	WEFT_C_UNEXPECTED_BYTES,
 	WEFT_C_SEND_STALLS,
+	WEFT_C_RMA_OPERATIONS,
+	WEFT_C_RMA_BYTES,
 	WEFT_NR_USER_COUNTERS = 32,
 
 	WEFT_C_DOORBELLS = WEFT_NR_USER_COUNTERS,
@@ -238,7 +293,10 @@ struct weft_key {
 #define WEFT_IOC_SETUP _IOW(WEFT_IOC_TYPE, 1, struct weft_setup)
 #define WEFT_IOC_ENDPOINT_OPEN \
 	_IOWR(WEFT_IOC_TYPE, 2, struct weft_endpoint_open)
-/* Takes the endpoint's id.  Each of its channels reports WEFT_EVENT_GONE. */
+/*
+ * Takes the endpoint's id.  Each of its channels reports WEFT_EVENT_GONE.
+ * Closing the last endpoint deregisters the context's regions.
+ */
 #define WEFT_IOC_ENDPOINT_CLOSE _IOW(WEFT_IOC_TYPE, 3, __u64)
 #define WEFT_IOC_CONNECT _IOWR(WEFT_IOC_TYPE, 4, struct weft_connect)
 #define WEFT_IOC_CHANNEL_INFO _IOWR(WEFT_IOC_TYPE, 5, struct weft_channel_info)
@@ -246,5 +304,9 @@ struct weft_key {
 #define WEFT_IOC_NODE_INFO _IOR(WEFT_IOC_TYPE, 7, struct weft_node_info)
 #define WEFT_IOC_RAIL_INFO _IOWR(WEFT_IOC_TYPE, 8, struct weft_rail_info)
 #define WEFT_IOC_SET_KEY _IOW(WEFT_IOC_TYPE, 9, struct weft_key)
+#define WEFT_IOC_REGISTER _IOWR(WEFT_IOC_TYPE, 16, struct weft_register)
+/* Takes the key, and returns when no peer touches the memory. */
+#define WEFT_IOC_DEREGISTER _IOW(WEFT_IOC_TYPE, 17, __u64)
+#define WEFT_IOC_REGION_INFO _IOWR(WEFT_IOC_TYPE, 18, struct weft_region_info)
 
 #endif /* _UAPI_WEFT_H */

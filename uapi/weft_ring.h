@@ -123,17 +123,37 @@ struct weft_ring {
 	__u8 records[WEFT_RING_SIZE];
 };
 
+enum weft_atomic {
+	WEFT_ATOMIC_ADD,
+	WEFT_ATOMIC_SWAP,
+	WEFT_ATOMIC_COMPARE_SWAP,
+	WEFT_ATOMIC_AND,
+	WEFT_ATOMIC_OR,
+	WEFT_ATOMIC_XOR,
+	WEFT_NR_ATOMICS,
+};
+
 /**
- * struct weft_buffer - memory of the context's process
- * @addr: the bytes, or the array of struct iovec if @segments is not 0
- * @len: bytes in all
- * @segments: up to WEFT_MAX_SEGMENTS; the array lasts as long as the transfer
+ * struct weft_access - a one-sided operation on a peer's region
+ * @key: the region's
+ * @offset: from its start
+ * @len: bytes; 4 or 8 for an atomic
+ * @data: an atomic's operand, or a put's immediate data
+ * @compare: for WEFT_ATOMIC_COMPARE_SWAP
+ * @op: enum weft_access_op
+ * @atomic: enum weft_atomic, or 0 for a put or get
+ * @notify: 1 if a put is to end in WEFT_EVENT_WRITTEN at the target
  * @reserved: zero
  */
-struct weft_buffer {
-	__u64 addr;
+struct weft_access {
+	__u64 key;
+	__u64 offset;
 	__u64 len;
-	__u32 segments;
+	__u64 data;
+	__u64 compare;
+	__u8 op;
+	__u8 atomic;
+	__u16 notify;
 	__u32 reserved;
 };
 
@@ -157,6 +177,11 @@ enum weft_sqe_op {
 	WEFT_OP_SHUT,
 	/* After WEFT_EVENT_GONE, let the channel's number be used again. */
 	WEFT_OP_FREE,
+	/*
+	 * As transfer @id, do the struct weft_access that follows the entry,
+	 * from or into @buffer, which is empty for an atomic.
+	 */
+	WEFT_OP_ACCESS,
 	WEFT_NR_OPS,
 };
 
@@ -193,7 +218,10 @@ struct weft_sqe {
 };
 
 enum weft_event_type {
-	/* Transfer @id ended with @status; its buffer is free. */
+	/*
+	 * Transfer @id ended with @status; its buffer is free.  An atomic
+	 * gives the word's old value in @data.
+	 */
 	WEFT_EVENT_DONE = 1,
 	/* Look at the rings of local channel @id. */
 	WEFT_EVENT_READY,
@@ -204,6 +232,8 @@ enum weft_event_type {
 	WEFT_EVENT_CREDIT,
 	/* Channel @id ended with @status; its last record is in its ring. */
 	WEFT_EVENT_GONE,
+	/* Endpoint @peer has put @len bytes into region @key, with @data. */
+	WEFT_EVENT_WRITTEN,
 };
 
 /**
@@ -212,12 +242,20 @@ enum weft_event_type {
  * @id: a transfer or a channel
  * @status: 0 or a negative errno, unless @type says otherwise
  * @value: depends on @type
+ * @data: likewise
+ * @peer: likewise
+ * @key: likewise
+ * @len: likewise
  */
 struct weft_event {
 	__u32 type;
 	__u32 id;
 	__s32 status;
 	__u32 value;
+	__u64 data;
+	__u64 peer;
+	__u64 key;
+	__u64 len;
 };
 
 /* A slot's flags hold its space too. */

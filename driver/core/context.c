@@ -51,6 +51,7 @@ static void shut(struct weft_ctx *ctx)
 	spin_unlock(&ctx->lock);
 
 	weft_ep_close_all(ctx);
+	weft_region_remove_all(ctx, false);
 	weft_inbox_flush(ctx);
 	weft_chan_free_ids(ctx);
 	weft_mem_drop_idle(ctx->mem);
@@ -166,6 +167,7 @@ struct weft_ctx *weft_ctx_create(void)
 	xa_init_flags(&ctx->chans, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&ctx->offers, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&ctx->node);
+	INIT_LIST_HEAD(&ctx->regions);
 	INIT_LIST_HEAD(&ctx->done);
 	INIT_LIST_HEAD(&ctx->inbox_queue);
 	ctx->notices_end = &ctx->notices;

@@ -46,6 +46,10 @@ struct weft_worker {
  * @nr_eps: open endpoints, under weft_contexts_lock
  * @released: no file holds it, so it no longer counts against its user
  * @nr_xfers: transfers that exist
+ * @nr_xfers: transfers of its library's that exist
+ * @nr_accesses: and of its peers'
+ * @regions: under the lock of their table
+ * @nr_regions: likewise
  * @submit_lock: one reader of the submission ring; guards @sq_tail
  * @sq_tail: the true one
  * @lock: guards the fields from here to @inbox_cursor, and all its channels
@@ -77,6 +81,9 @@ struct weft_ctx {
 	unsigned int nr_eps;
 	bool released;
 	atomic_t nr_xfers;
+	atomic_t nr_accesses;
+	struct list_head regions;
+	unsigned int nr_regions;
 
 	struct mutex submit_lock; /* see above */
 	u32 sq_tail;
@@ -123,7 +130,6 @@ struct weft_ctx *weft_ctx_of(struct file *file);
 void weft_ctx_release(struct weft_ctx *ctx);
 void weft_ctx_put(struct weft_ctx *ctx);
 bool weft_user_is_full(kuid_t uid);
-void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size);
 void weft_contexts_wait(void);
 
 /* endpoint.c */
@@ -161,6 +167,20 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe);
 int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe);
 void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
 void weft_xfer_fail_offers(struct weft_chan *chan);
+
+/* region.c */
+int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);
+int weft_region_remove(struct weft_ctx *ctx, u64 key);
+void weft_region_remove_all(struct weft_ctx *ctx, bool wait);
+int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info);
+int weft_region_enter(struct weft_xfer *xfer, const struct weft_access *access);
+void weft_region_leave(struct weft_region *region, u8 op, bool success);
+
+/* access.c */
+int weft_access_submit(struct weft_chan *chan, const struct weft_sqe *sqe,
+		       const void *payload);
+bool weft_access_end(struct weft_xfer *xfer);
+struct weft_event weft_access_event(const struct weft_xfer *xfer);
 
 /* submit.c */
 int weft_submit(struct weft_ctx *ctx);

@@ -5,7 +5,7 @@
  */
 #include "core.h"
 
-static bool post(struct weft_ctx *ctx, u32 type, u32 id, int status, u32 value)
+static bool post(struct weft_ctx *ctx, struct weft_event event)
 {
 	struct weft_shared *shared = ctx->shared;
 	u32 head = ctx->event_head;
@@ -15,31 +15,44 @@ static bool post(struct weft_ctx *ctx, u32 type, u32 id, int status, u32 value)
 	/* Pairs with the library's release, after it has read the entry. */
 	if (head - smp_load_acquire(&shared->event_tail) >= WEFT_NR_EVENTS)
 		return false;
-	shared->events[head % WEFT_NR_EVENTS] = (struct weft_event){
-		.type = type, .id = id, .status = status, .value = value
-	};
+	shared->events[head % WEFT_NR_EVENTS] = event;
 	WRITE_ONCE(ctx->event_head, head + 1);
 	/* Publishes the entry. */
 	smp_store_release(&shared->event_head, head + 1);
 	return true;
 }
 
-static bool post_notices(struct weft_ctx *ctx, struct weft_chan *chan)
+static bool post_chan(struct weft_chan *chan, u32 type, int status, u32 value)
+{
+	struct weft_event event = { type, chan->id, status, value };
+
+	return post(chan->ep->ctx, event);
+}
+
+static bool post_xfer(struct weft_ctx *ctx, const struct weft_xfer *xfer)
+{
+	struct weft_event done = { WEFT_EVENT_DONE, xfer->id, xfer->status,
+				   .data = xfer->result };
+
+	return post(ctx, xfer->region ? weft_access_event(xfer) : done);
+}
+
+static bool post_notices(struct weft_chan *chan)
 {
 	if (chan->notices & WEFT_NOTICE_CREDIT) {
-		if (!post(ctx, WEFT_EVENT_CREDIT, chan->id, chan->headers_only,
+		if (!post_chan(chan, WEFT_EVENT_CREDIT, chan->headers_only,
 			  chan->tx_granted))
 			return false;
 		chan->tx_granted = 0;
 		chan->notices &= ~WEFT_NOTICE_CREDIT;
 	}
 	if (chan->notices & WEFT_NOTICE_READY) {
-		if (!post(ctx, WEFT_EVENT_READY, chan->id, 0, 0))
+		if (!post_chan(chan, WEFT_EVENT_READY, 0, 0))
 			return false;
 		chan->notices &= ~WEFT_NOTICE_READY;
 	}
 	if ((chan->notices & WEFT_NOTICE_GONE) &&
-	    !post(ctx, WEFT_EVENT_GONE, chan->id, chan->error, 0))
+	    !post_chan(chan, WEFT_EVENT_GONE, chan->error, 0))
 		return false;
 	chan->notices = 0;
 	return true;
@@ -53,12 +66,12 @@ void weft_events_flush(struct weft_ctx *ctx)
 
 	lockdep_assert_held(&ctx->lock);
 	list_for_each_entry_safe(xfer, next, &ctx->done, work.node) {
-		if (!post(ctx, WEFT_EVENT_DONE, xfer->id, xfer->status, 0))
+		if (!post_xfer(ctx, xfer))
 			break;
 		list_del(&xfer->work.node);
 		weft_xfer_free(ctx, xfer);
 	}
-	while ((chan = ctx->notices) && post_notices(ctx, chan)) {
+	while ((chan = ctx->notices) && post_notices(chan)) {
 		ctx->notices = chan->next_notice;
 		if (!ctx->notices)
 			ctx->notices_end = &ctx->notices;

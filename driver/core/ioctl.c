@@ -51,7 +51,24 @@ static int endpoint_close(const struct call *call)
 		return -ENOENT;
 	weft_ep_close(ep);
 	weft_ep_put(ep);
+	if (!READ_ONCE(call->ctx->nr_eps))
+		weft_region_remove_all(call->ctx, true);
 	return 0;
+}
+
+static int add_region(const struct call *call)
+{
+	return weft_region_add(call->ctx, call->arg);
+}
+
+static int remove_region(const struct call *call)
+{
+	return weft_region_remove(call->ctx, *(u64 *)call->arg);
+}
+
+static int region_info(const struct call *call)
+{
+	return weft_region_info(call->ctx, call->arg);
 }
 
 static int connect(const struct call *call)
@@ -128,6 +145,9 @@ static const struct command {
 	COMMAND(NODE_INFO, node_info, false),
 	COMMAND(RAIL_INFO, rail_info, false),
 	COMMAND(SET_KEY, set_key, false),
+	COMMAND(REGISTER, add_region, true),
+	COMMAND(DEREGISTER, remove_region, true),
+	COMMAND(REGION_INFO, region_info, true),
 };
 
 static int enter(struct weft_ctx *ctx, unsigned long flags)

@@ -23,6 +23,7 @@
 
 struct weft_chan;
 struct weft_ctx;
+struct weft_region;
 struct weft_xfer;
 
 /**
@@ -64,6 +65,7 @@ struct weft_ep {
  * @link: enum weft_link_type
  * @notices: events to report
  * @throttle: enum weft_throttle, as this side's library set it
+ * @nr_accesses: that this side has started, and that have not ended
  * @headers_only: as the peer's library set it
  * @may_send: this side has shown the peer's address
  *
@@ -86,6 +88,7 @@ struct weft_chan {
 	u8 link;
 	u8 notices;
 	u8 throttle;
+	u8 nr_accesses;
 	bool headers_only;
 	bool may_send;
 };
@@ -103,12 +106,23 @@ struct weft_work {
 	void (*fn)(struct weft_work *work);
 };
 
+/* What the peer may do with a transfer that waits in its channel. */
+enum weft_await {
+	WEFT_AWAIT_PULL, /* read its buffer */
+	WEFT_AWAIT_BYTES, /* fill it */
+	WEFT_AWAIT_RESULT, /* neither */
+};
+
 /**
- * struct weft_xfer - one side of a large message
+ * struct weft_xfer - one side of a large message or a one-sided access
  * @chan: its channel
  * @buf: the bytes to send, or exactly the room for those to receive
  * @id: the library's; a send's is its handle
  * @handle: of the offer that a receive pulls
+ * @result: of an atomic; the link carries it from target to initiator
+ * @awaits: enum weft_await
+ * @is_access: private
+ * @region: private
  * @status: private
  * @offer_node: private
  * @work: private
@@ -118,6 +132,10 @@ struct weft_xfer {
 	struct weft_buf buf;
 	u32 id;
 	u32 handle;
+	u64 result;
+	u8 awaits;
+	bool is_access;
+	struct weft_region *region;
 	int status;
 	struct hlist_node offer_node;
 	struct weft_work work;
@@ -139,6 +157,9 @@ struct weft_xfer {
  * @pull: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
  *	offer; ends with weft_xfer_done() on both sides.  It may be called from
  *	within weft_inbox_put(), and on a channel that has failed
+ * @access: starts a one-sided access, for which the peer's side calls
+ *	weft_access_begin(); ends as @pull does.  Called in the initiator's
+ *	address space, maybe on a channel that has failed
  * @wake: optional; see WEFT_OP_WAKE
  * @credit: where there is @send: passes its arguments to the peer's
  *	weft_chan_credit(), in order.  May be called from weft_inbox_put()
@@ -160,6 +181,8 @@ struct weft_link {
 		    const void *payload);
 	void (*publish)(struct weft_chan *chan, u32 pos);
 	void (*pull)(struct weft_xfer *xfer);
+	void (*access)(struct weft_xfer *xfer,
+		       const struct weft_access *access);
 	void (*wake)(struct weft_chan *chan);
 	void (*credit)(struct weft_chan *chan, u32 bytes, bool headers_only);
 	void (*shut)(struct weft_chan *chan);
@@ -225,9 +248,26 @@ int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 			 struct weft_cursor *cursor);
 
-/* Take over the offered transfer @handle of @chan, if there is one. */
-struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 handle);
-/* Give a transfer back: nothing touches its buffer now.  Does not sleep. */
+/*
+ * Leave a transfer with the core, like an offer, until the peer answers.
+ * Returns false if it could not be, and has been ended.
+ */
+bool weft_xfer_park(struct weft_xfer *xfer);
+/* Take over transfer @id of @chan, if it is there and waits for that. */
+struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
+				 enum weft_await awaits);
+/*
+ * A peer asks for an access, still unchecked.  Returns the target's transfer,
+ * whose buffer is that part of the region, or why not.
+ */
+struct weft_xfer *weft_access_begin(struct weft_chan *chan,
+				    const struct weft_access *access);
+/* Do the atomic that such a transfer is for.  It may fault. */
+int weft_access_atomic(struct weft_xfer *xfer);
+/*
+ * Give a transfer back: nothing touches its buffer now.  -ESRCH stands for the
+ * end of the channel or of a process.  Does not sleep.
+ */
 void weft_xfer_done(struct weft_xfer *xfer, int status);
 
 static inline void weft_work_init(struct weft_work *work,
@@ -248,6 +288,9 @@ void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);
 
 /* For clean-up that sleeps.  Drained at unload, after the links' exit(). */
 extern struct workqueue_struct *weft_wq;
+
+/* kzalloc(), charged to a context's cgroup whoever calls. */
+void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size);
 
 /* Zeroed pages that user space may map, charged to the caller; vfree(). */
 void *weft_shared_alloc(size_t size);

@@ -36,6 +36,11 @@ static int op_pull(const struct request *req)
 	return weft_xfer_pull(req->chan, &req->sqe);
 }
 
+static int op_access(const struct request *req)
+{
+	return weft_access_submit(req->chan, &req->sqe, req->payload);
+}
+
 static int op_wake(const struct request *req)
 {
 	if (!weft_link_of(req->chan)->wake)
@@ -72,6 +77,8 @@ static const struct op {
 	[WEFT_OP_THROTTLE] = { op_throttle },
 	[WEFT_OP_SHUT] = { op_shut },
 	[WEFT_OP_FREE] = { op_free },
+	[WEFT_OP_ACCESS] = { op_access, sizeof(struct weft_access),
+			     .sends = true },
 };
 
 static int run(struct weft_ctx *ctx, struct request *req)

@@ -23,7 +23,7 @@ struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
 
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 {
-	atomic_dec(&ctx->nr_xfers);
+	atomic_dec(xfer->region ? &ctx->nr_accesses : &ctx->nr_xfers);
 	weft_buf_release(&xfer->buf);
 	if (xfer->chan)
 		weft_chan_put(xfer->chan);
@@ -34,9 +34,16 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 {
 	struct weft_ctx *ctx = xfer->chan->ep->ctx;
 
+	if (status == -ESRCH)
+		status = weft_chan_error(xfer->chan) ?: -ECONNRESET;
 	xfer->status = status;
+	if (xfer->region && !weft_access_end(xfer)) {
+		weft_xfer_free(ctx, xfer);
+		return;
+	}
 	refcount_inc(&ctx->ref);
 	spin_lock(&ctx->lock);
+	xfer->chan->nr_accesses -= xfer->is_access;
 	list_add_tail(&xfer->work.node, &ctx->done);
 	weft_events_flush(ctx);
 	spin_unlock(&ctx->lock);
@@ -49,14 +56,15 @@ static void unlist_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
 	hlist_del(&xfer->offer_node);
 }
 
-struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 handle)
+struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
+ enum weft_await awaits)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer;
 
 	spin_lock(&ctx->lock);
-	xfer = xa_load(&ctx->offers, handle);
-	if (xfer && xfer->chan == chan)
+	xfer = xa_load(&ctx->offers, id);
+	if (xfer && xfer->chan == chan && xfer->awaits == awaits)
 		unlist_offer(ctx, xfer);
 	else
 		xfer = NULL;
@@ -97,6 +105,17 @@ static bool list_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
 	return live;
 }
 
+bool weft_xfer_park(struct weft_xfer *xfer)
+{
+	struct weft_ctx *ctx = xfer->chan->ep->ctx;
+	int err = xa_insert(&ctx->offers, xfer->id, NULL, GFP_KERNEL);
+
+	if (!err && list_offer(ctx, xfer))
+		return true;
+	weft_xfer_done(xfer, err == -EBUSY ? -EINVAL : err ?: -ESRCH);
+	return false;
+}
+
 static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 {
 	struct weft_offer offer = { .len = sqe->buffer.len, .handle = sqe->id };
@@ -108,7 +127,7 @@ static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		.data = sqe->data,
 	};
 	int err = weft_chan_send(chan, &rec, &offer);
-	struct weft_xfer *xfer = err ? weft_xfer_take(chan, sqe->id) : NULL;
+	struct weft_xfer *xfer = err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_PULL) : NULL;
 
 	/* If it is gone, the channel has failed and said so. */
 	if (!xfer)

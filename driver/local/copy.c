@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Large local messages: one copy, from one address space into the other.  Both
+ * Large local messages and accesses: one copy, from one address space into the other.  Both
  * contexts take chunks of it until none is left, so two cores share the work.
  */
 #include <linux/slab.h>
@@ -47,9 +47,7 @@ struct copy {
 static void end(struct weft_xfer *xfer, int error,
 		const struct weft_buf *culprit)
 {
-	if (error == -ESRCH)
-		error = weft_chan_error(xfer->chan) ?: -ECONNRESET;
-	else if (error == -EFAULT && culprit != &xfer->buf)
+	if (error == -EFAULT && culprit != &xfer->buf)
 		error = -EREMOTEIO;
 	weft_xfer_done(xfer, error);
 }
@@ -105,10 +103,16 @@ static void step(struct weft_work *work)
 static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 {
 	struct copy *copy = kzalloc(sizeof(*copy), GFP_KERNEL_ACCOUNT);
+	struct weft_xfer *takers[] = { dst, src };
 	int i, nr_sides = dst->buf.len > CHUNK ? 2 : 1;
 
 	if (!copy)
 		return -ENOMEM;
+	/* An access is its initiator's work alone. */
+	if (dst->buf.revoked || src->buf.revoked) {
+		takers[0] = dst->buf.revoked ? src : dst;
+		nr_sides = 1;
+	}
 	copy->dst = dst;
 	copy->src = src;
 	copy->len = dst->buf.len;
@@ -116,7 +120,7 @@ static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 	refcount_set(&copy->ref, nr_sides);
 	for (i = 0; i < nr_sides; i++) {
 		weft_work_init(&copy->sides[i].work, step);
-		copy->sides[i].chan = weft_chan_get(i ? src->chan : dst->chan);
+		copy->sides[i].chan = weft_chan_get(takers[i]->chan);
 		copy->sides[i].copy = copy;
 	}
 	for (i = 0; i < nr_sides; i++)
@@ -125,25 +129,10 @@ static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 	return 0;
 }
 
-/* Runs in the address space of one side: it offered, pulled, or is a worker. */
-void weft_local_pull(struct weft_xfer *dst)
+static void move(struct weft_xfer *dst, struct weft_xfer *src)
 {
-	struct weft_chan *peer = weft_local_peer(dst->chan);
 	const struct weft_buf *culprit = NULL;
-	struct weft_xfer *src;
 	int err;
-
-	if (!peer) {
-		end(dst, -ESRCH, NULL);
-		return;
-	}
-	src = weft_xfer_take(peer, dst->handle);
-	err = weft_chan_error(peer) ? -ESRCH : -EBADMSG;
-	weft_chan_put(peer);
-	if (!src) {
-		end(dst, err, NULL);
-		return;
-	}
 
 	if (dst->buf.len > src->buf.len) {
 		err = -EBADMSG;
@@ -156,4 +145,46 @@ void weft_local_pull(struct weft_xfer *dst)
 	}
 	end(dst, err, culprit);
 	end(src, err, culprit);
+}
+
+/* Runs in the address space of one side: it offered, pulled, or is a worker. */
+void weft_local_pull(struct weft_xfer *dst)
+{
+	struct weft_chan *peer = weft_local_peer(dst->chan);
+	struct weft_xfer *src;
+
+	if (!peer) {
+		end(dst, -ESRCH, NULL);
+		return;
+	}
+	src = weft_xfer_take(peer, dst->handle, WEFT_AWAIT_PULL);
+	if (src)
+		move(dst, src);
+	else
+		end(dst, weft_chan_error(peer) ? -ESRCH : -EBADMSG, NULL);
+	weft_chan_put(peer);
+}
+
+void weft_local_access(struct weft_xfer *xfer, const struct weft_access *access)
+{
+	struct weft_chan *peer = weft_local_peer(xfer->chan);
+	struct weft_xfer *target = ERR_PTR(-ESRCH);
+	int err;
+
+	if (peer) {
+		target = weft_access_begin(peer, access);
+		weft_chan_put(peer);
+	}
+	if (IS_ERR(target)) {
+		end(xfer, PTR_ERR(target), NULL);
+	} else if (access->op == WEFT_ACCESS_PUT) {
+		move(target, xfer);
+	} else if (access->op == WEFT_ACCESS_GET) {
+		move(xfer, target);
+	} else {
+		err = weft_access_atomic(target);
+		xfer->result = target->result;
+		weft_xfer_done(target, err);
+		end(xfer, err, NULL);
+	}
 }

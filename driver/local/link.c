@@ -245,6 +245,7 @@ const struct weft_link weft_local_link = {
 	.connect = local_connect,
 	.publish = local_publish,
 	.pull = weft_local_pull,
+	.access = weft_local_access,
 	.wake = local_wake,
 	.shut = local_shut,
 	.ring = local_ring,

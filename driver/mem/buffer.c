@@ -49,6 +49,14 @@ void weft_buf_release(struct weft_buf *buf)
 	buf->segs = NULL;
 }
 
+void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
+		    u64 offset, u64 len)
+{
+	*part = *whole;
+	part->addr += offset;
+	part->len = len;
+}
+
 u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr)
 {
 	struct iovec whole = { u64_to_user_ptr(buf->addr), buf->len };
@@ -95,11 +103,14 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 	return true;
 }
 
-/* Only the other side is pinned, so no window is held while waiting for one. */
+/*
+ * Only the other side is pinned, so no window is held while waiting for one.
+ * A region is always that side: only a pin shows whose pages are reached.
+ */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 offset, u64 len, const struct weft_buf **culprit)
 {
-	bool push = !weft_mem_is_current(dst->mem);
+	bool push = dst->revoked || !weft_mem_is_current(dst->mem);
 	const struct weft_buf *own = push ? src : dst;
 	const struct weft_buf *other = push ? dst : src;
 	u64 end = offset + len;
@@ -127,6 +138,36 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		if (!copied)
 			return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
 		offset += win.len;
+	}
+	return 0;
+}
+
+int weft_buf_transfer(const struct weft_buf *buf, void *bytes, bool write)
+{
+	struct weft_window win;
+	u64 offset;
+	int err;
+
+	for (offset = 0; offset < buf->len; offset += win.len) {
+		size_t done, at, len;
+
+		err = weft_window_get_wait(&win, buf, offset, buf->len - offset,
+					   write);
+		if (err)
+			return err;
+		for (done = 0; done < win.len; done += len, bytes += len) {
+			struct page *page;
+
+			at = win.offset + done;
+			page = win.pages[at >> PAGE_SHIFT];
+			at = offset_in_page(at);
+			len = min(win.len - done, PAGE_SIZE - at);
+			if (write)
+				memcpy(page_address(page) + at, bytes, len);
+			else
+				memcpy(bytes, page_address(page) + at, len);
+		}
+		weft_window_put(&win);
 	}
 	return 0;
 }

@@ -75,8 +75,5 @@ void weft_mem_charge(struct weft_mem *mem, long nr_pages);
 
 /* The address and length of the contiguous bytes at @offset; 0 if bad. */
 u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr);
-/* For the CPU; waits for room where weft_window_get() would say -EAGAIN. */
-int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
-			 u64 offset, u64 len, bool write);
 
 #endif /* WEFT_CACHE_H */

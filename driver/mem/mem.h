@@ -32,6 +32,7 @@ void weft_mem_limits(struct weft_node_info *info);
  * @addr: the bytes, or the user's array of @nr_segs segments
  * @segs: the kernel's copy of that array, once it is loaded
  * @nr_segs: 0 for plain bytes
+ * @revoked: of a region; turns true before its addresses can mean other memory
  */
 struct weft_buf {
 	struct weft_mem *mem;
@@ -39,12 +40,16 @@ struct weft_buf {
 	u64 addr;
 	struct iovec *segs;
 	u32 nr_segs;
+	const bool *revoked;
 };
 
 int weft_buf_init(struct weft_buf *buf, struct weft_mem *mem,
 		  const struct weft_buffer *desc);
 int weft_buf_load(struct weft_buf *buf);
 void weft_buf_release(struct weft_buf *buf);
+/* A part of a buffer that has no segments.  Does not sleep. */
+void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
+		    u64 offset, u64 len);
 
 static inline bool weft_buf_is_loaded(const struct weft_buf *buf)
 {
@@ -98,7 +103,8 @@ struct weft_window_waiter {
  * Pin up to @len bytes, not 0, at @offset of a loaded buffer, for a device.
  * It may fault pages in, so call it from the owner's work, holding no lock that
  * another user needs.  Returns -EAGAIN at the memlock limit, having queued
- * @waiter if it was not queued; -ESRCH if the process is gone or going; -EFAULT.
+ * @waiter if it was not queued; -ESRCH if the process is gone or going;
+ * -EKEYREVOKED; -EFAULT.
  */
 int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    u64 offset, u64 len, enum weft_window_use use,
@@ -109,10 +115,17 @@ void weft_window_put(struct weft_window *win);
 bool weft_window_cancel_wait(struct weft_mem *mem,
 			     struct weft_window_waiter *waiter);
 
+/* For the CPU; waits for room where weft_window_get() would say -EAGAIN. */
+int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
+			 u64 offset, u64 len, bool write);
+
+/* Copy all of a short buffer to or from the kernel's memory, from any work. */
+int weft_buf_transfer(const struct weft_buf *buf, void *bytes, bool write);
+
 /*
  * Copy @len bytes at @offset of @src to the same offset of @dst, once.  The
- * caller runs in the address space of either.  On an error, *@culprit is the
- * buffer that caused it.
+ * caller runs in the address space of either, but not that of a region alone.
+ * On an error, *@culprit is the buffer that caused it.
  */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 offset, u64 len, const struct weft_buf **culprit);

@@ -167,7 +167,7 @@ static struct weft_pin *get_pin(struct weft_mem *mem,
 }
 
 /* The window's use and direction are set. */
-static int get_window(struct weft_window *win, const struct weft_buf *buf,
+static int pin_window(struct weft_window *win, const struct weft_buf *buf,
 		      u64 offset, u64 len, struct weft_window_waiter *waiter)
 {
 	unsigned long addr, start;
@@ -188,6 +188,19 @@ static int get_window(struct weft_window *win, const struct weft_buf *buf,
 	win->len = min_t(u64, len, pin->range.last - addr + 1);
 	win->nr_pages = PFN_UP(win->offset + win->len);
 	return 0;
+}
+
+/* A region is looked at after the pin, which may be of what replaced it. */
+static int get_window(struct weft_window *win, const struct weft_buf *buf,
+		      u64 offset, u64 len, struct weft_window_waiter *waiter)
+{
+	int err = pin_window(win, buf, offset, len, waiter);
+
+	if (err == -EAGAIN || !buf->revoked || !READ_ONCE(*buf->revoked))
+		return err;
+	if (!err)
+		weft_window_put(win);
+	return -EKEYREVOKED;
 }
 
 int weft_window_get(struct weft_window *win, const struct weft_buf *buf,

@@ -141,7 +141,7 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 	return &rchan->chan;
 }
 
-static void queue(struct weft_rchan *rchan, struct weft_queued *queued)
+void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
 {
 	struct weft_session *s = rchan->session;
 
@@ -174,7 +174,7 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
-	queue(to_rchan(chan), queued);
+	weft_channel_queue(to_rchan(chan), queued);
 	return 0;
 }
 
@@ -188,7 +188,7 @@ void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 	};
 
 	if (frame.mine)
-		queue(to_rchan(chan),
+		weft_channel_queue(to_rchan(chan),
 		      weft_encode(&frame, GFP_KERNEL | __GFP_NOFAIL));
 }
 
@@ -390,6 +390,10 @@ static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
 	case WEFT_FRAME_CREDIT:
 		return weft_chan_credit(&rchan->chan, frame->credit.bytes,
 					frame->credit.headers_only);
+	case WEFT_FRAME_ACCESS:
+		return weft_access_on_request(rchan, frame);
+	case WEFT_FRAME_RESULT:
+		return weft_access_on_result(rchan, frame);
 	case WEFT_FRAME_FINISH:
 		weft_offer_finish(rchan, frame);
 		return 0;

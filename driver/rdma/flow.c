@@ -35,13 +35,6 @@ int weft_flow_pin(struct weft_flow *flow, struct weft_window *win,
 	return weft_window_get(win, buf, offset, len, use, &flow->waiter);
 }
 
-u8 weft_pin_status(int error, enum weft_status fault)
-{
-	if (error == -ENOMEM)
-		return WEFT_ST_NO_MEMORY;
-	return error == -ESRCH ? WEFT_ST_RESET : fault;
-}
-
 /* Returns true if it took the flow from its channel. */
 static bool end_if_idle(struct weft_flow *flow)
 {

@@ -176,6 +176,7 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 				       const struct weft_address *addr);
 int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 		      const void *payload);
+void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued);
 void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
 void weft_channel_shut(struct weft_chan *chan);
 void weft_channel_release(struct weft_chan *chan);
@@ -183,7 +184,19 @@ void weft_channel_deliver(struct weft_session *s,
 			  const struct weft_frame *frame);
 void weft_channels_fail(struct weft_session *s);
 
+/* access.c */
+void weft_access_request(struct weft_xfer *xfer,
+			 const struct weft_access *access);
+int weft_access_on_request(struct weft_rchan *rchan,
+			   const struct weft_frame *frame);
+int weft_access_on_result(struct weft_rchan *rchan,
+			  const struct weft_frame *frame);
+
 /* offer.c */
+void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault);
+void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame);
+void weft_offer_fill(struct weft_xfer *xfer, u64 source);
+int weft_offer_expose(struct weft_xfer *xfer, u64 name);
 void weft_offer_pull(struct weft_xfer *xfer);
 struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name);
 void weft_offer_finish(struct weft_rchan *rchan,
@@ -196,7 +209,10 @@ void weft_flows_kick(struct weft_session *s);
 int weft_flow_pin(struct weft_flow *flow, struct weft_window *win,
 		  const struct weft_buf *buf, u64 offset, u64 len,
 		  enum weft_window_use use);
-u8 weft_pin_status(int error, enum weft_status fault);
+
+/* status.c */
+u8 weft_status_of(int error, enum weft_status fault);
+int weft_status_error(u8 status, u8 own_fault);
 
 /* span.c */
 int weft_span_describe(struct weft_span *span);

@@ -111,6 +111,7 @@ const struct weft_link weft_rdma_link = {
 	.connect = weft_channel_connect,
 	.send = weft_channel_send,
 	.pull = weft_offer_pull,
+	.access = weft_access_request,
 	.credit = weft_channel_credit,
 	.shut = weft_channel_shut,
 	.release = weft_channel_release,

@@ -18,51 +18,67 @@ struct send {
 };
 
 /* @own_fault is the status that blames this side's buffer. */
-static void complete_xfer(struct weft_xfer *xfer, u8 status, u8 own_fault)
+void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault)
 {
-	int error = -EBADMSG;
-
-	switch (status) {
-	case WEFT_ST_OK:
-		error = 0;
-		break;
-	case WEFT_ST_RESET:
-		error = weft_chan_error(xfer->chan) ?: -ECONNRESET;
-		break;
-	case WEFT_ST_NO_MEMORY:
-		error = -ENOMEM;
-		break;
-	case WEFT_ST_SOURCE_FAULT:
-	case WEFT_ST_SINK_FAULT:
-		error = status == own_fault ? -EFAULT : -EREMOTEIO;
-		break;
-	}
-	weft_xfer_done(xfer, error);
+	weft_xfer_done(xfer, weft_status_error(status, own_fault));
 }
 
-static void end_receive(struct weft_xfer *xfer, u8 status)
+/*
+ * End a transfer here, and at the peer with @frame.  Under the lock, so that
+ * neither side's program can act on the end before the other's is settled.
+ */
+void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame)
 {
-	struct weft_rchan *rchan = to_rchan(xfer->chan);
+	struct weft_rchan *rchan = to_rchan(weft_chan_get(xfer->chan));
+
+	frame->mine = rchan->number;
+	mutex_lock(&rchan->session->lock);
+	weft_offer_end(xfer, frame->status, WEFT_ST_SINK_FAULT);
+	if (!rchan->shut)
+		weft_stream_send(rchan->session, frame);
+	mutex_unlock(&rchan->session->lock);
+	weft_chan_put(&rchan->chan);
+}
+
+static void end_receive(struct weft_xfer *xfer, u64 source, u8 status)
+{
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_FINISH,
 		.status = status,
-		.mine = rchan->number,
-		.finish.source = xfer->handle,
+		.finish.source = source,
 	};
 
-	mutex_lock(&rchan->session->lock);
-	if (!rchan->shut)
-		weft_stream_send(rchan->session, &frame);
-	mutex_unlock(&rchan->session->lock);
-	complete_xfer(xfer, status, WEFT_ST_SINK_FAULT);
+	weft_offer_report(xfer, &frame);
 }
 
 static void sink_done(struct weft_sink *sink)
 {
 	struct receive *receive = container_of(sink, struct receive, sink);
 
-	end_receive(receive->xfer, sink->status);
+	end_receive(receive->xfer, sink->source, sink->status);
 	kfree(receive);
+}
+
+/* Fill a transfer's buffer from the peer's source, and end both. */
+void weft_offer_fill(struct weft_xfer *xfer, u64 source)
+{
+	struct receive *receive;
+
+	if (!xfer->buf.len) {
+		end_receive(xfer, source, WEFT_ST_OK);
+		return;
+	}
+	receive = weft_ctx_zalloc(xfer->chan->ep->ctx, sizeof(*receive));
+	if (receive) {
+		receive->xfer = xfer;
+		receive->sink.buf = &xfer->buf;
+		receive->sink.source = source;
+		receive->sink.done = sink_done;
+		if (!weft_sink_start(to_rchan(xfer->chan), &receive->sink))
+			return;
+		kfree(receive);
+	}
+	end_receive(xfer, source, WEFT_ST_NO_MEMORY);
 }
 
 /* A library may pull whatever it likes, even where no offer can have come. */
@@ -81,41 +97,31 @@ static bool takes_offers(struct weft_rchan *rchan)
 
 void weft_offer_pull(struct weft_xfer *xfer)
 {
-	struct weft_rchan *rchan = to_rchan(xfer->chan);
-	struct receive *receive;
-
-	if (!takes_offers(rchan)) {
+	if (takes_offers(to_rchan(xfer->chan)))
+		weft_offer_fill(xfer, xfer->handle);
+	else
 		weft_xfer_done(xfer, weft_chan_error(xfer->chan) ?: -EBADMSG);
-		return;
-	}
-	if (!xfer->buf.len) {
-		end_receive(xfer, WEFT_ST_OK);
-		return;
-	}
-	receive = kzalloc(sizeof(*receive), GFP_KERNEL_ACCOUNT);
-	if (receive) {
-		receive->xfer = xfer;
-		receive->sink.buf = &xfer->buf;
-		receive->sink.source = xfer->handle;
-		receive->sink.done = sink_done;
-		if (!weft_sink_start(rchan, &receive->sink))
-			return;
-		kfree(receive);
-	}
-	end_receive(xfer, WEFT_ST_NO_MEMORY);
 }
 
 static void source_done(struct weft_source *source)
 {
 	struct send *send = container_of(source, struct send, source);
 
-	complete_xfer(send->xfer, source->status, WEFT_ST_SOURCE_FAULT);
+	weft_offer_end(send->xfer, source->status, WEFT_ST_SOURCE_FAULT);
 	kfree(send);
+}
+
+static struct weft_source *init_source(struct send *send, u64 name)
+{
+	send->source.buf = &send->xfer->buf;
+	send->source.name = name;
+	send->source.done = source_done;
+	return &send->source;
 }
 
 static struct weft_xfer *take(struct weft_rchan *rchan, u64 name)
 {
-	return name > U32_MAX ? NULL : weft_xfer_take(&rchan->chan, name);
+	return name > U32_MAX ? NULL : weft_xfer_take(&rchan->chan, name, WEFT_AWAIT_PULL);
 }
 
 /* With the session's lock. */
@@ -130,10 +136,30 @@ struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name)
 		kfree(send);
 		return ERR_PTR(-ENOENT);
 	}
-	send->source.buf = &send->xfer->buf;
-	send->source.name = name;
-	send->source.done = source_done;
-	return &send->source;
+	return init_source(send, name);
+}
+
+/* Let the peer fill a sink from the transfer's buffer, by @name. */
+int weft_offer_expose(struct weft_xfer *xfer, u64 name)
+{
+	struct send *send = weft_ctx_zalloc(xfer->chan->ep->ctx, sizeof(*send));
+	struct weft_rchan *rchan = to_rchan(xfer->chan);
+	struct weft_flow *flow;
+
+	if (!send)
+		return -ENOMEM;
+	send->xfer = xfer;
+	mutex_lock(&rchan->session->lock);
+	flow = weft_flow_get(rchan);
+	if (flow) {
+		list_add_tail(&init_source(send, name)->node, &flow->sources);
+		weft_flow_kick(flow);
+	}
+	mutex_unlock(&rchan->session->lock);
+	if (flow)
+		return 0;
+	kfree(send);
+	return -ENOMEM;
 }
 
 void weft_offer_finish(struct weft_rchan *rchan, const struct weft_frame *frame)
@@ -151,5 +177,5 @@ void weft_offer_finish(struct weft_rchan *rchan, const struct weft_frame *frame)
 	/* The receiver may have needed no window. */
 	xfer = source ? NULL : take(rchan, frame->finish.source);
 	if (xfer)
-		complete_xfer(xfer, frame->status, WEFT_ST_SOURCE_FAULT);
+		weft_offer_end(xfer, frame->status, WEFT_ST_SOURCE_FAULT);
 }

@@ -146,7 +146,7 @@ static bool advance(struct weft_flow *flow)
 	if (err == -EAGAIN)
 		return false;
 	if (err)
-		fail(sink, weft_pin_status(err, WEFT_ST_SINK_FAULT));
+		fail(sink, weft_status_of(err, WEFT_ST_SINK_FAULT));
 	settle(flow, sink);
 	return true;
 }

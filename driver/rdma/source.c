@@ -175,7 +175,7 @@ static bool serve(struct weft_flow *flow)
 	mutex_lock(&s->lock);
 	if (flow->serving && IS_ERR(piece))
 		weft_request_answer(request,
-				    weft_pin_status(PTR_ERR(piece),
+				    weft_status_of(PTR_ERR(piece),
 						    WEFT_ST_SOURCE_FAULT));
 	else if (flow->serving)
 		taken = add_piece(request, piece);

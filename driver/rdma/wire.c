@@ -140,6 +140,22 @@ static void window_fields(struct cursor *c, struct weft_frame *f)
 	require(c, !(f->window.flags & ~WEFT_WINDOW_PLACED));
 }
 
+static void access_fields(struct cursor *c, struct weft_frame *f)
+{
+	struct weft_access *what = &f->access.what;
+
+	channel(c, &f->mine, false);
+	NUMBER(c, f->access.id);
+	NUMBER(c, what->key);
+	NUMBER(c, what->offset);
+	NUMBER(c, what->len);
+	NUMBER(c, what->data);
+	NUMBER(c, what->compare);
+	NUMBER(c, what->op);
+	NUMBER(c, what->atomic);
+	NUMBER(c, what->notify);
+}
+
 /* All that follows the common header.  Returns the longest payload. */
 static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 {
@@ -200,6 +216,14 @@ static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 		channel(c, &f->mine, false);
 		NUMBER(c, f->finish.source);
 		return 0;
+	case WEFT_FRAME_ACCESS:
+		access_fields(c, f);
+		return WEFT_EAGER_MAX;
+	case WEFT_FRAME_RESULT:
+		channel(c, &f->mine, false);
+		NUMBER(c, f->access.id);
+		NUMBER(c, f->access.what.data);
+		return WEFT_EAGER_MAX;
 	case WEFT_FRAME_GONE:
 		channel(c, &f->mine, false);
 		return 0;

@@ -45,6 +45,11 @@ enum weft_status {
 	WEFT_ST_SOURCE_FAULT,
 	WEFT_ST_SINK_FAULT,
 	WEFT_ST_FARTHER,
+	WEFT_ST_NO_REGION,
+	WEFT_ST_RANGE,
+	WEFT_ST_NO_RIGHT,
+	WEFT_ST_MISALIGNED,
+	WEFT_ST_FULL,
 	WEFT_NR_STATUSES,
 };
 
@@ -99,6 +104,8 @@ enum weft_frame_type {
 	WEFT_FRAME_CREDIT,
 	WEFT_FRAME_FINISH,
 	WEFT_FRAME_GONE,
+	WEFT_FRAME_ACCESS,
+	WEFT_FRAME_RESULT,
 };
 
 /* The receiver has weighed the source's distances: do not send them again. */
@@ -157,6 +164,10 @@ struct weft_frame {
 		struct {
 			__u64 source;
 		} finish;
+		struct {
+			__u32 id;
+			struct weft_access what;
+		} access;
 	};
 	const void *payload;
 	__u32 payload_len;

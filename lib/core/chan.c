@@ -88,6 +88,7 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 
 	error = chan->error ?: error;
 	weft_send_fail(chan, error);
+	weft_rma_orphan(chan);
 	weft_unexpected_orphan(chan, error);
 	weft_flood_forget(chan);
 	weft_chan_relax(chan);
@@ -123,6 +124,8 @@ struct weft_strain *weft_chan_strain(struct weft_chan *chan)
 	list_init(&strain->unconfirmed);
 	list_init(&strain->blocked);
 	list_init(&strain->pressed);
+	list_init(&strain->accesses);
+	strain->nr_accesses = 0;
 	chan->strain = strain;
 	return strain;
 }
@@ -132,7 +135,7 @@ void weft_chan_relax(struct weft_chan *chan)
 {
 	struct weft_strain *strain = chan->strain;
 
-	if (!strain || !list_empty(&strain->backlog) ||
+	if (!strain || strain->nr_accesses || !list_empty(&strain->backlog) ||
 	    !list_empty(&strain->unconfirmed) || !list_empty(&strain->pressed))
 		return;
 	free(strain);

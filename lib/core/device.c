@@ -171,10 +171,13 @@ static void transfer_done(struct weft_device *dev,
 {
 	struct weft_op *op = weft_op_by_id(&rx_of(dev)->cq->ops, event->id);
 
-	if (op && op->ep && op->ep->rx == rx_of(dev))
-		weft_owner_complete(op, event->status);
-	else
+	if (!op || !op->ep || op->ep->rx != rx_of(dev)) {
 		dev->error = -EBADMSG;
+		return;
+	}
+	if (op->flags & WEFT_ATOMIC)
+		op->done.data = event->data;
+	weft_owner_complete(op, event->status);
 }
 
 static void dispatch(struct weft_device *dev, const struct weft_event *event)
@@ -209,9 +212,13 @@ void weft_device_events(struct weft_device *dev)
 		dev->error = -EBADMSG;
 	while (dev->event_tail != head && !dev->error) {
 		struct weft_event event =
-			shared->events[dev->event_tail++ % WEFT_NR_EVENTS];
+			shared->events[dev->event_tail % WEFT_NR_EVENTS];
 
-		dispatch(dev, &event);
+		if (event.type != WEFT_EVENT_WRITTEN)
+			dispatch(dev, &event);
+		else if (weft_rma_written(rx_of(dev), &event))
+			break;
+		dev->event_tail++;
 	}
 	store_release(shared->event_tail, dev->event_tail);
 }

@@ -153,6 +153,8 @@ void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status)
 		op->done.status = status;
 		op->done.len = 0;
 	}
+	if (op->flags & WEFT_OP_RMA)
+		weft_rma_end(op);
 	op->multi = NULL;
 	report(cq, op);
 	if (multi && !--multi->parts)

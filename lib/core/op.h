@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <string.h>
 #include <weft/peer.h>
+#include <weft/rma.h>
 
 #include "util.h"
 
@@ -19,7 +20,25 @@
 #define WEFT_OP_LARGE (1U << 2)
 
 /**
- * struct weft_op - a send or a receive
+ * struct weft_op_rma - what a one-sided operation has beyond a send
+ * @offset: in the region
+ * @compare: for a compare-swap
+ * @count: to count it in
+ * @chan: while it is under way there
+ * @atomic: enum weft_atomic_op
+ */
+struct weft_op_rma {
+	uint64_t offset;
+	uint64_t compare;
+	struct weft_count *count;
+	struct weft_chan *chan;
+	uint8_t atomic;
+};
+
+#define WEFT_OP_RMA (WEFT_GET | WEFT_PUT | WEFT_ATOMIC)
+
+/**
+ * struct weft_op - a send, a receive or a one-sided operation
  * @node: in the one list that holds it, if any
  * @done: its completion so far.  While a receive is posted, its tag and peer
  *	are what it asks for
@@ -39,6 +58,7 @@
  * @multi: the multi-receive buffer that it fills a part of
  * @parts: of a multi-receive buffer: those being filled, and 1 while posted
  * @min_free: of a multi-receive buffer; @one is the room that is left
+ * @rma: see there
  *
  * A free one has @iov at @one, and @marks, @ep and @multi clear.
  */
@@ -61,6 +81,7 @@ struct weft_op {
 	struct weft_op *multi;
 	uint32_t parts;
 	uint32_t min_free;
+	struct weft_op_rma rma;
 };
 
 #define WEFT_OP_BATCH 256

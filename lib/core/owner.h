@@ -108,12 +108,14 @@ struct weft_peers {
 };
 
 /**
- * struct weft_strain - what a channel needs only while it cannot keep up
+ * struct weft_strain - what a channel needs only while it has work in hand
  * @chan: the channel
  * @backlog: sends that wait for room
  * @unconfirmed: sends that wait for the peer to accept the channel
  * @blocked: in its context's list while it has a backlog
  * @pressed: in its context's list while its sender is under pressure
+ * @accesses: one-sided operations under way
+ * @nr_accesses: how many
  */
 struct weft_strain {
 	struct weft_chan *chan;
@@ -121,6 +123,8 @@ struct weft_strain {
 	struct list unconfirmed;
 	struct list blocked;
 	struct list pressed;
+	struct list accesses;
+	unsigned int nr_accesses;
 };
 
 /**
@@ -250,7 +254,38 @@ void weft_chan_abort(struct weft_chan *chan, int error);
 struct weft_strain *weft_chan_strain(struct weft_chan *chan);
 void weft_chan_relax(struct weft_chan *chan);
 
+/* The channel to send on, made if need be. */
+static inline int weft_chan_to(struct weft_ep *ep, weft_peer_t peer,
+			       struct weft_chan **chan)
+{
+	struct weft_peers *peers = &ep->rx->peers;
+
+	if (unlikely(peer >= peers->count))
+		return -EINVAL;
+	for (*chan = peers->entries[peer].chans; *chan; *chan = (*chan)->next)
+		if (likely((*chan)->ep == ep && (*chan)->may_send))
+			return 0;
+	return weft_chan_connect(ep, peer, chan);
+}
+
+/* Ring the doorbell for what was just posted, unless more is to come. */
+static inline void weft_send_ring(struct weft_ep *ep, uint32_t flags, int err)
+{
+	if (flags & WEFT_MORE && !err)
+		ep->cq->unrung = true;
+	else
+		weft_device_flush(&ep->rx->dev);
+}
+
+/* rma.c */
+int weft_rma_start(struct weft_chan *chan, struct weft_op *op);
+void weft_rma_end(struct weft_op *op);
+void weft_rma_orphan(struct weft_chan *chan);
+int weft_rma_written(struct weft_rx *rx, const struct weft_event *event);
+
 /* send.c */
+int weft_send_op(struct weft_chan *chan, struct weft_op *op,
+		 const struct iovec *iov, uint32_t iov_count);
 void weft_send_backlogs(struct weft_rx *rx);
 void weft_send_fail(struct weft_chan *chan, int error);
 

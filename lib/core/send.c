@@ -4,22 +4,9 @@
 
 #define SEND_FLAGS                                                 \
 	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY | \
-	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT)
+	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE)
 
 _Static_assert(WEFT_INJECT_MAX == WEFT_EAGER_MAX, "an inject is one record");
-
-static inline int find_chan(struct weft_ep *ep, weft_peer_t peer,
-			    struct weft_chan **chan)
-{
-	struct weft_peers *peers = &ep->rx->peers;
-
-	if (unlikely(peer >= peers->count))
-		return -EINVAL;
-	for (*chan = peers->entries[peer].chans; *chan; *chan = (*chan)->next)
-		if (likely((*chan)->ep == ep && (*chan)->may_send))
-			return 0;
-	return weft_chan_connect(ep, peer, chan);
-}
 
 static bool has_backlog(const struct weft_chan *chan)
 {
@@ -39,6 +26,10 @@ static int try_op(struct weft_chan *chan, struct weft_op *op)
 				     op->flags & WEFT_ENVELOPE_FLAGS };
 	int err = WEFT_WANT_OFFER;
 
+	if (op->flags & WEFT_FENCE && chan->strain && chan->strain->nr_accesses)
+		return -EAGAIN;
+	if (op->flags & WEFT_OP_RMA)
+		return weft_rma_start(chan, op);
 	if (is_eager(op->size, op->flags))
 		err = link->send(chan, &env, op->iov, op->iov_count,
 				 op->flags & WEFT_INJECT);
@@ -140,7 +131,8 @@ static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 	return 0;
 }
 
-static noinline int send_slowly(struct weft_chan *chan, struct weft_op *op,
+/* The way for all that cannot go at once.  On an error it frees @op. */
+noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 				const struct iovec *iov, uint32_t iov_count)
 {
 	int err = chan->error;
@@ -174,7 +166,7 @@ static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
 	bool sent;
 	int err;
 
-	err = find_chan(ep, msg->peer, &chan);
+	err = weft_chan_to(ep, msg->peer, &chan);
 	err = err ?: weft_op_get(&cq->ops, &op);
 	if (unlikely(err))
 		return err;
@@ -201,7 +193,7 @@ static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
 		return 0;
 	}
 	op->flags = flags;
-	return send_slowly(chan, op, msg->iov, msg->iov_count);
+	return weft_send_op(chan, op, msg->iov, msg->iov_count);
 }
 
 static __always_inline int send_locked(struct weft_ep *ep,
@@ -217,10 +209,7 @@ static __always_inline int send_locked(struct weft_ep *ep,
 	if (unlikely(err))
 		return err;
 	err = send(ep, msg, size, flags);
-	if (flags & WEFT_MORE && !err)
-		ep->cq->unrung = true;
-	else
-		weft_device_flush(&ep->rx->dev);
+	weft_send_ring(ep, flags, err);
 	weft_cq_leave(ep->cq);
 	return err;
 }

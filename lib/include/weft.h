@@ -90,6 +90,8 @@ struct weft_attr {
 #define WEFT_SILENT (1U << 7)
 /* Receive: fill one buffer with many messages, each aligned to 8 bytes. */
 #define WEFT_MULTI (1U << 8)
+/* Send: start only when all earlier puts, gets and atomics to the peer end. */
+#define WEFT_FENCE (1U << 9)
 /* Completion: of a send. */
 #define WEFT_SEND (1U << 16)
 /* Completion: of a receive. */

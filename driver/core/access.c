@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One-sided access.  Each side has a transfer, as for a message: the
+ * initiator's is its library's, and the target's is made here, over a region.
+ */
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "core.h"
+
+struct target {
+	struct weft_xfer xfer;
+	struct weft_access access;
+};
+
+#define to_target(x) container_of(x, struct target, xfer)
+
+static bool is_valid(const struct weft_access *access)
+{
+	if (access->op >= WEFT_NR_ACCESS_OPS || access->reserved ||
+	    access->notify > (access->op == WEFT_ACCESS_PUT))
+		return false;
+	if (access->op != WEFT_ACCESS_ATOMIC)
+		return !access->atomic;
+	return access->atomic < WEFT_NR_ATOMICS &&
+	       (access->len == 4 || access->len == 8);
+}
+
+static bool admit(struct weft_xfer *xfer)
+{
+	struct weft_chan *chan = xfer->chan;
+
+	spin_lock(&chan->ep->ctx->lock);
+	xfer->is_access = chan->nr_accesses < WEFT_ACCESS_DEPTH;
+	chan->nr_accesses += xfer->is_access;
+	spin_unlock(&chan->ep->ctx->lock);
+	return xfer->is_access;
+}
+
+int weft_access_submit(struct weft_chan *chan, const struct weft_sqe *sqe,
+		       const void *payload)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct weft_access access;
+	struct weft_xfer *xfer;
+	int err;
+
+	if (sqe->len != sizeof(access))
+		return -EINVAL;
+	memcpy(&access, payload, sizeof(access));
+	/* From here on, only the copy. */
+	barrier();
+	if (!is_valid(&access) ||
+	    sqe->buffer.len != (access.op == WEFT_ACCESS_ATOMIC ? 0 : access.len))
+		return -EINVAL;
+
+	xfer = weft_xfer_alloc(ctx);
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
+	xfer->chan = weft_chan_get(chan);
+	xfer->id = sqe->id;
+	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
+	err = err ?: weft_buf_load(&xfer->buf);
+	if (err)
+		weft_xfer_free(ctx, xfer);
+	else if (admit(xfer))
+		weft_link_of(chan)->access(xfer, &access);
+	else
+		weft_xfer_done(xfer, -ENOSPC);
+	return err;
+}
+
+struct weft_xfer *weft_access_begin(struct weft_chan *chan,
+				    const struct weft_access *access)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct target *target;
+	int err = -ENOMEM;
+
+	if (!is_valid(access))
+		return ERR_PTR(-EBADMSG);
+	if (!atomic_add_unless(&ctx->nr_accesses, 1, WEFT_MAX_ACCESSES))
+		return ERR_PTR(-ENOSPC);
+	target = weft_ctx_zalloc(ctx, sizeof(*target));
+	if (target) {
+		target->access = *access;
+		target->xfer.chan = chan;
+		err = weft_region_enter(&target->xfer, access);
+	}
+	if (!err) {
+		weft_chan_get(chan);
+		return &target->xfer;
+	}
+	kfree(target);
+	atomic_dec(&ctx->nr_accesses);
+	return ERR_PTR(err);
+}
+
+/* Let go of the region.  Says whether the library is to hear of it. */
+bool weft_access_end(struct weft_xfer *xfer)
+{
+	const struct weft_access *access = &to_target(xfer)->access;
+
+	weft_buf_release(&xfer->buf);
+	weft_region_leave(xfer->region, access->op, !xfer->status);
+	return access->notify && !xfer->status;
+}
+
+struct weft_event weft_access_event(const struct weft_xfer *xfer)
+{
+	const struct weft_access *access = &to_target(xfer)->access;
+
+	return (struct weft_event){
+		.type = WEFT_EVENT_WRITTEN,
+		.data = access->data,
+		.peer = xfer->chan->peer_id,
+		.key = access->key,
+		.len = access->len,
+	};
+}
+
+static u64 apply(const struct weft_access *access, u64 old, u64 mask)
+{
+	switch (access->atomic) {
+	case WEFT_ATOMIC_ADD:
+		return old + access->data;
+	case WEFT_ATOMIC_COMPARE_SWAP:
+		return old == (access->compare & mask) ? access->data : old;
+	case WEFT_ATOMIC_AND:
+		return old & access->data;
+	case WEFT_ATOMIC_OR:
+		return old | access->data;
+	case WEFT_ATOMIC_XOR:
+		return old ^ access->data;
+	default:
+		return access->data;
+	}
+}
+
+/* The program can change the word for ever, so stay preemptible and stoppable. */
+static int update(struct weft_xfer *xfer, void *word)
+{
+	const struct weft_access *access = &to_target(xfer)->access;
+	bool wide = access->len == 8;
+	u64 old, new, seen;
+
+	seen = wide ? READ_ONCE(*(u64 *)word) : READ_ONCE(*(u32 *)word);
+	for (;;) {
+		old = seen;
+		new = apply(access, old, wide ? U64_MAX : U32_MAX);
+		seen = wide ? cmpxchg((u64 *)word, old, new) :
+			      cmpxchg((u32 *)word, (u32)old, (u32)new);
+		if (seen == old)
+			break;
+		if (fatal_signal_pending(current) || weft_chan_error(xfer->chan))
+			return -ESRCH;
+		cond_resched();
+	}
+	xfer->result = old;
+	return 0;
+}
+
+int weft_access_atomic(struct weft_xfer *xfer)
+{
+	struct weft_window win;
+	int err;
+
+	if (xfer->buf.addr % xfer->buf.len)
+		return -EINVAL;
+	err = weft_window_get_wait(&win, &xfer->buf, 0, xfer->buf.len, true);
+	if (err)
+		return err;
+	err = update(xfer, page_address(win.pages[0]) + win.offset);
+	weft_window_put(&win);
+	return err;
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Regions: memory that peers may reach with a key.  A region pins nothing, and
+ * each access finds the pages anew, so it follows them through fork, swap and
+ * migration.  Only an unmap ends it, before anything else can be mapped there.
+ */
+#include <linux/mm.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "core.h"
+
+/**
+ * struct weft_region - registered memory
+ * @node: in the node's table, until it is withdrawn
+ * @in_ctx: in its context's list, likewise
+ * @ctx: held
+ * @key: random
+ * @buf: the memory
+ * @rights: a bit for each enum weft_access_op
+ * @dead: unmapped or withdrawn; may be read with no lock
+ * @ref: the table's, and one for each access
+ * @users: the table, and each access that may still touch the memory
+ * @idle: when @users has fallen to 0
+ * @watch: tells of unmaps
+ * @counts: by enum weft_access_op
+ * @free_work: frees it, since removing @watch sleeps
+ */
+struct weft_region {
+	struct rb_node node;
+	struct list_head in_ctx;
+	struct weft_ctx *ctx;
+	u64 key;
+	struct weft_buf buf;
+	u32 rights;
+	bool dead;
+	refcount_t ref;
+	refcount_t users;
+	struct completion idle;
+	struct mmu_interval_notifier watch;
+	atomic64_t counts[WEFT_NR_ACCESS_OPS];
+	struct work_struct free_work;
+};
+
+/* Guards the table, and each context's list and count of regions. */
+static DEFINE_RWLOCK(table_lock);
+static struct rb_root table = RB_ROOT;
+
+#define to_region(n) rb_entry(n, struct weft_region, node)
+
+static int compare_key(const void *key, const struct rb_node *node)
+{
+	u64 a = *(const u64 *)key, b = to_region(node)->key;
+
+	return a < b ? -1 : a > b;
+}
+
+static int compare_regions(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_key(&to_region(a)->key, b);
+}
+
+static struct weft_region *find(u64 key)
+{
+	return rb_entry_safe(rb_find(&key, &table, compare_key),
+			     struct weft_region, node);
+}
+
+static bool invalidate(struct mmu_interval_notifier *watch,
+		       const struct mmu_notifier_range *range,
+		       unsigned long sequence)
+{
+	struct weft_region *region =
+		container_of(watch, struct weft_region, watch);
+
+	mmu_interval_set_seq(watch, sequence);
+	if (range->event == MMU_NOTIFY_UNMAP)
+		WRITE_ONCE(region->dead, true);
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops watch_ops = {
+	.invalidate = invalidate,
+};
+
+static void free_region(struct work_struct *work)
+{
+	struct weft_region *region =
+		container_of(work, struct weft_region, free_work);
+
+	if (region->watch.mm)
+		mmu_interval_notifier_remove(&region->watch);
+	weft_buf_release(&region->buf);
+	weft_ctx_put(region->ctx);
+	kfree(region);
+}
+
+static void put_region(struct weft_region *region)
+{
+	if (refcount_dec_and_test(&region->ref))
+		queue_work(weft_wq, &region->free_work);
+}
+
+static void end_use(struct weft_region *region)
+{
+	if (refcount_dec_and_test(&region->users))
+		complete(&region->idle);
+}
+
+static bool is_mapped(unsigned long at, unsigned long end, vm_flags_t need)
+{
+	struct vm_area_struct *vma;
+
+	for (; at < end; at = vma->vm_end) {
+		vma = vma_lookup(current->mm, at);
+		if (!vma || (vma->vm_flags & need) != need)
+			return false;
+	}
+	return true;
+}
+
+static int watch(struct weft_region *region)
+{
+	unsigned long start = untagged_addr(region->buf.addr);
+	bool writes = region->rights & ~BIT(WEFT_ACCESS_GET);
+	u64 len = region->buf.len;
+	int err = -EFAULT;
+
+	if (!len)
+		return 0;
+	if (!access_ok(u64_to_user_ptr(region->buf.addr), len))
+		return -EFAULT;
+	if (mmap_write_lock_killable(current->mm))
+		return -EINTR;
+	if (is_mapped(start, start + len, writes ? VM_WRITE : VM_READ))
+		err = mmu_interval_notifier_insert_locked(
+			&region->watch, current->mm, start, len, &watch_ops);
+	mmap_write_unlock(current->mm);
+	if (err)
+		region->watch.mm = NULL;
+	return err;
+}
+
+static int publish(struct weft_region *region, u64 *key)
+{
+	struct weft_ctx *ctx = region->ctx;
+	int err = -ENOSPC;
+
+	write_lock(&table_lock);
+	if (ctx->nr_regions < WEFT_MAX_REGIONS) {
+		do
+			region->key = get_random_u64();
+		while (rb_find_add(&region->node, &table, compare_regions));
+		list_add(&region->in_ctx, &ctx->regions);
+		ctx->nr_regions++;
+		*key = region->key;
+		err = 0;
+	}
+	write_unlock(&table_lock);
+	return err;
+}
+
+int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg)
+{
+	struct weft_region *region;
+	int err;
+
+	if (!arg->rights || arg->rights >= BIT(WEFT_NR_ACCESS_OPS) ||
+	    arg->reserved || arg->buffer.segments)
+		return -EINVAL;
+	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
+	if (!region)
+		return -ENOMEM;
+	refcount_inc(&ctx->ref);
+	region->ctx = ctx;
+	region->rights = arg->rights;
+	refcount_set(&region->ref, 1);
+	refcount_set(&region->users, 1);
+	init_completion(&region->idle);
+	INIT_WORK(&region->free_work, free_region);
+
+	err = weft_buf_init(&region->buf, ctx->mem, &arg->buffer);
+	err = err ?: watch(region);
+	err = err ?: publish(region, &arg->key);
+	if (err)
+		free_region(&region->free_work);
+	return err;
+}
+
+/* Under the write lock.  The caller takes over the table's reference. */
+static void withdraw(struct weft_region *region)
+{
+	WRITE_ONCE(region->dead, true);
+	rb_erase(&region->node, &table);
+	list_del(&region->in_ctx);
+	region->ctx->nr_regions--;
+	end_use(region);
+}
+
+int weft_region_remove(struct weft_ctx *ctx, u64 key)
+{
+	struct weft_region *region;
+	int err;
+
+	write_lock(&table_lock);
+	region = find(key);
+	if (region && region->ctx == ctx)
+		withdraw(region);
+	else
+		region = NULL;
+	write_unlock(&table_lock);
+	if (!region)
+		return -EKEYREVOKED;
+	err = wait_for_completion_killable(&region->idle);
+	put_region(region);
+	return err;
+}
+
+/* With @wait, as weft_region_remove() for each. */
+void weft_region_remove_all(struct weft_ctx *ctx, bool wait)
+{
+	struct weft_region *region;
+
+	for (;;) {
+		write_lock(&table_lock);
+		region = list_first_entry_or_null(&ctx->regions,
+						  struct weft_region, in_ctx);
+		if (region)
+			withdraw(region);
+		write_unlock(&table_lock);
+		if (!region)
+			return;
+		wait = wait && !wait_for_completion_killable(&region->idle);
+		put_region(region);
+		cond_resched();
+	}
+}
+
+int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
+{
+	struct weft_region *region;
+	int op, err = -EKEYREVOKED;
+
+	read_lock(&table_lock);
+	region = find(info->key);
+	if (region && region->ctx == ctx) {
+		for (op = 0; op < WEFT_NR_ACCESS_OPS; op++)
+			info->counts[op] =
+				atomic64_read_acquire(&region->counts[op]);
+		err = 0;
+	}
+	read_unlock(&table_lock);
+	return err;
+}
+
+static int check(const struct weft_region *region, const struct weft_mem *mem,
+		 const struct weft_access *access)
+{
+	if (!region || region->buf.mem != mem || READ_ONCE(region->dead))
+		return -EKEYREVOKED;
+	if (!(region->rights & BIT(access->op)))
+		return -EOPNOTSUPP;
+	if (access->offset > region->buf.len ||
+	    access->len > region->buf.len - access->offset)
+		return -ERANGE;
+	return 0;
+}
+
+/* Make the transfer's buffer the part of a region that @access names. */
+int weft_region_enter(struct weft_xfer *xfer, const struct weft_access *access)
+{
+	struct weft_region *region;
+	int err;
+
+	read_lock(&table_lock);
+	region = find(access->key);
+	err = check(region, xfer->chan->ep->ctx->mem, access);
+	if (!err) {
+		refcount_inc(&region->ref);
+		refcount_inc(&region->users);
+	}
+	read_unlock(&table_lock);
+	if (err)
+		return err;
+	xfer->region = region;
+	weft_buf_slice(&xfer->buf, &region->buf, access->offset, access->len);
+	xfer->buf.revoked = &region->dead;
+	return 0;
+}
+
+void weft_region_leave(struct weft_region *region, u8 op, bool success)
+{
+	if (success)
+		atomic64_inc_return_release(&region->counts[op]);
+	end_use(region);
+	put_region(region);
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Regions, and one-sided operations on those of peers. */
+#include "owner.h"
+#include "sys.h"
+
+#define KINDS WEFT_OP_RMA
+#define ANY_FLAGS (WEFT_FENCE | WEFT_SILENT | WEFT_NOWAIT | WEFT_MORE)
+#define PUT_FLAGS (WEFT_INJECT | WEFT_DATA)
+
+_Static_assert(KINDS / WEFT_GET == (1 << WEFT_NR_ACCESS_OPS) - 1 &&
+		       WEFT_PUT / WEFT_GET == 1 << WEFT_ACCESS_PUT &&
+		       (int)WEFT_FETCH_XOR == WEFT_ATOMIC_XOR &&
+		       WEFT_REGIONS_MAX == WEFT_MAX_REGIONS,
+	       "rights and atomics go to the kernel as they are");
+
+/* These need no lock, so a deregistration that waits holds up no thread. */
+int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
+		  uint64_t *key)
+{
+	struct weft_register arg = {
+		.buffer = { .addr = (uintptr_t)buf, .len = len },
+		.rights = rights / WEFT_GET,
+	};
+	int err;
+
+	if (rights & ~KINDS)
+		return -EINVAL;
+	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGISTER, &arg);
+	if (!err)
+		*key = arg.key;
+	return err;
+}
+
+int weft_deregister(struct weft_ep *ep, uint64_t key)
+{
+	return weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_DEREGISTER, &key);
+}
+
+int weft_region_counts(struct weft_ep *ep, uint64_t key,
+		       struct weft_region_counts *counts)
+{
+	struct weft_region_info info = { .key = key };
+	int err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGION_INFO, &info);
+
+	if (!err)
+		*counts = (struct weft_region_counts){
+			.gets = info.counts[WEFT_ACCESS_GET],
+			.puts = info.counts[WEFT_ACCESS_PUT],
+			.atomics = info.counts[WEFT_ACCESS_ATOMIC],
+		};
+	return err;
+}
+
+/* Its turn has come.  Returns 0 once the kernel has it, or as a link would. */
+int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
+{
+	struct weft_device *dev = &chan->link->rx->dev;
+	bool atomic = op->flags & WEFT_ATOMIC;
+	struct weft_access access = {
+		.key = op->done.tag,
+		.offset = op->rma.offset,
+		.len = op->done.msg_len,
+		.data = op->done.data,
+		.compare = op->rma.compare,
+		.op = __builtin_ctz((op->flags & KINDS) / WEFT_GET),
+		.atomic = op->rma.atomic,
+		.notify = !!(op->flags & WEFT_DATA),
+	};
+	struct weft_sqe *sqe;
+
+	if (chan->link->ops->connect != weft_device_connect)
+		return -EOPNOTSUPP;
+	if (!weft_chan_strain(chan))
+		return -ENOMEM;
+	if (chan->strain->nr_accesses == WEFT_ACCESS_DEPTH)
+		return -EAGAIN;
+	chan->strain->nr_accesses++;
+	list_append(&chan->strain->accesses, &op->node);
+	op->rma.chan = chan;
+	weft_op_hand_over(op, chan->ep);
+
+	sqe = weft_device_sqe(dev, WEFT_OP_ACCESS, weft_dev_chan_of(chan)->id,
+			      sizeof(access));
+	sqe->id = op->id;
+	sqe->buffer = weft_device_buffer(op, atomic ? 0 : op->size);
+	memcpy(sqe + 1, &access, sizeof(access));
+	weft_device_count(dev, WEFT_C_RMA_OPERATIONS, 1);
+	weft_device_count(dev, WEFT_C_RMA_BYTES, access.len);
+	return 0;
+}
+
+static void take_off_chan(struct weft_op *op)
+{
+	list_del(&op->node);
+	op->rma.chan->strain->nr_accesses--;
+	op->rma.chan = NULL;
+}
+
+/* The channel has ended; the kernel still reports each operation. */
+void weft_rma_orphan(struct weft_chan *chan)
+{
+	if (!chan->strain)
+		return;
+	list_for_each(node, &chan->strain->accesses)
+		take_off_chan(weft_op_of(node));
+}
+
+/* The operation is about to be reported, however far it got. */
+void weft_rma_end(struct weft_op *op)
+{
+	struct weft_count *count = op->rma.count;
+	struct weft_chan *chan = op->rma.chan;
+	uint32_t narrow = op->done.data;
+
+	if (chan) {
+		take_off_chan(op);
+		weft_chan_relax(chan);
+	}
+	if (op->flags & WEFT_ATOMIC && op->size && !op->done.status)
+		weft_iov_scatter(op->iov,
+				 op->size == 4 ? (void *)&narrow :
+						 (void *)&op->done.data,
+				 op->size);
+	if (!count)
+		return;
+	__atomic_add_fetch(op->done.status ? &count->failed : &count->done, 1,
+			   __ATOMIC_RELEASE);
+	if (count->done + count->failed == count->notify_at)
+		op->flags &= ~WEFT_SILENT;
+}
+
+/* Returns EAGAIN if the event must wait for the program to reap. */
+int weft_rma_written(struct weft_rx *rx, const struct weft_event *event)
+{
+	weft_peer_t peer = WEFT_ANY_PEER;
+	struct weft_op *op;
+
+	if (weft_op_get(&rx->cq->ops, &op))
+		return -EAGAIN;
+	if (!weft_peer_intern(&rx->peers, event->peer, &peer) &&
+	    rx->peers.entries[peer].state == WEFT_PEER_STRANGER)
+		rx->peers.entries[peer].state = WEFT_PEER_HEARD;
+	op->done = (struct weft_completion){
+		.len = event->len,
+		.msg_len = event->len,
+		.tag = event->key,
+		.data = event->data,
+		.peer = peer,
+		.flags = WEFT_WRITTEN | WEFT_DATA,
+	};
+	list_append(&rx->cq->done, &op->node);
+	return 0;
+}
+
+static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
+{
+	uint32_t kind = flags & KINDS;
+	int err = weft_iov_check(rma->iov, rma->iov_count, size);
+
+	if (err)
+		return err;
+	if (__builtin_popcount(kind) != 1 ||
+	    flags & ~(kind | ANY_FLAGS | (kind == WEFT_PUT ? PUT_FLAGS : 0)))
+		return -EINVAL;
+	if (flags & WEFT_INJECT && *size > WEFT_INJECT_MAX)
+		return -EMSGSIZE;
+	if (kind == WEFT_ATOMIC &&
+	    (rma->op >= WEFT_NR_ATOMICS || (rma->size != 4 && rma->size != 8) ||
+	     (*size && *size != rma->size)))
+		return -EINVAL;
+	return 0;
+}
+
+static int post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
+		uint32_t flags)
+{
+	bool atomic = flags & WEFT_ATOMIC;
+	struct weft_chan *chan;
+	struct weft_op *op;
+	int err;
+
+	err = weft_chan_to(ep, rma->peer, &chan);
+	err = err ?: weft_op_get(&ep->cq->ops, &op);
+	if (err)
+		return err;
+	op->done = (struct weft_completion){
+		.context = rma->context,
+		.len = size,
+		.msg_len = atomic ? rma->size : size,
+		.tag = rma->key,
+		.data = rma->data,
+		.peer = rma->peer,
+		.label = rma->label,
+		.flags = flags & KINDS,
+	};
+	op->flags = flags;
+	op->rma = (struct weft_op_rma){
+		.offset = rma->offset,
+		.compare = rma->compare,
+		.count = rma->count,
+		.atomic = atomic ? rma->op : 0,
+	};
+	return weft_send_op(chan, op, rma->iov, rma->iov_count);
+}
+
+int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags)
+{
+	size_t size;
+	int err = check(rma, flags, &size);
+
+	err = err ?: weft_cq_enter(ep->cq);
+	if (err)
+		return err;
+	err = post(ep, rma, size, flags);
+	weft_send_ring(ep, flags, err);
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+static int plain(struct weft_ep *ep, weft_peer_t peer, struct iovec iov,
+		 uint64_t key, uint64_t offset, void *context, uint32_t kind)
+{
+	struct weft_rma rma = {
+		.iov = &iov,
+		.iov_count = 1,
+		.peer = peer,
+		.key = key,
+		.offset = offset,
+		.context = context,
+	};
+
+	return weft_rmamsg(ep, &rma, kind);
+}
+
+int weft_put(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
+	     uint64_t key, uint64_t offset, void *context)
+{
+	return plain(ep, peer, (struct iovec){ (void *)buf, len }, key, offset,
+		     context, WEFT_PUT);
+}
+
+int weft_get(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
+	     uint64_t key, uint64_t offset, void *context)
+{
+	return plain(ep, peer, (struct iovec){ buf, len }, key, offset, context,
+		     WEFT_GET);
+}

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * One-sided access: put, get and atomics on memory that a peer has registered.
+ * The target's kernel does the work, so its program may be busy or stopped.
+ *
+ * An operation completes when it has taken effect at the target.  Besides the
+ * errors of a send, it may complete with EKEYREVOKED for a key that is wrong or
+ * whose region is gone, ERANGE outside the region, EOPNOTSUPP without the
+ * right, and EINVAL for a misaligned atomic.  None of these affects any other.
+ */
+#ifndef WEFT_RMA_H
+#define WEFT_RMA_H
+
+#include <weft.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* For each receive context. */
+#define WEFT_REGIONS_MAX (1U << 18)
+
+/* Rights to a region, and what a completion is of. */
+#define WEFT_GET (1U << 20)
+#define WEFT_PUT (1U << 21)
+#define WEFT_ATOMIC (1U << 22)
+/* Completion: a peer's put with WEFT_DATA has landed; its tag is the key. */
+#define WEFT_WRITTEN (1U << 23)
+
+/**
+ * weft_register() - let peers reach some memory
+ * @ep: any endpoint; the region ends with its receive context at the latest
+ * @buf: the memory, which must be mapped
+ * @len: its size
+ * @rights: any of WEFT_GET, WEFT_PUT and WEFT_ATOMIC
+ * @key: gets the region's key, which cannot be guessed
+ *
+ * A peer needs the key and the address of any endpoint of this process.  This
+ * pins nothing.  Unmapping or moving any part of the memory ends the region.
+ *
+ * Return: 0; EFAULT if the memory is not mapped with the rights given, EINVAL,
+ * ENOSPC past WEFT_REGIONS_MAX.
+ */
+int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
+		  uint64_t *key);
+
+/**
+ * weft_deregister() - withdraw a region
+ * @ep: an endpoint of the receive context that registered it
+ * @key: its key
+ *
+ * Operations under way are cut short.  On return no peer touches the memory.
+ *
+ * Return: 0, or EKEYREVOKED if there is no such region.
+ */
+int weft_deregister(struct weft_ep *ep, uint64_t key);
+
+/**
+ * struct weft_region_counts - the operations that have succeeded on a region
+ * @gets: by all peers
+ * @puts: likewise; the bytes of those counted are in place
+ * @atomics: likewise
+ */
+struct weft_region_counts {
+	uint64_t gets;
+	uint64_t puts;
+	uint64_t atomics;
+};
+
+/**
+ * weft_region_counts() - count what peers have done to a region
+ * @ep: an endpoint of the receive context that registered it
+ * @key: its key
+ * @counts: gets the counts
+ *
+ * Return: 0, or EKEYREVOKED if there is no such region.
+ */
+int weft_region_counts(struct weft_ep *ep, uint64_t key,
+		       struct weft_region_counts *counts);
+
+/**
+ * struct weft_count - counts operations as a poll or wait finds them ended
+ * @done: those that succeeded
+ * @failed: the others
+ * @notify_at: the operation that takes their sum here makes a completion even
+ *	with WEFT_SILENT, so one weft_wait() covers a batch
+ */
+struct weft_count {
+	uint64_t done;
+	uint64_t failed;
+	uint64_t notify_at;
+};
+
+enum weft_atomic_op {
+	WEFT_FETCH_ADD,
+	WEFT_SWAP,
+	WEFT_COMPARE_SWAP,
+	WEFT_FETCH_AND,
+	WEFT_FETCH_OR,
+	WEFT_FETCH_XOR,
+};
+
+/**
+ * struct weft_rma - an operation in full; free again when the call returns
+ * @iov: this side's buffer; for an atomic, none, or room for the old value
+ * @iov_count: up to WEFT_IOV_MAX
+ * @peer: the target
+ * @key: of its region
+ * @offset: from the region's start
+ * @data: for a put's WEFT_DATA; or an atomic's operand
+ * @compare: for WEFT_COMPARE_SWAP
+ * @count: to count the operation in, or NULL
+ * @context: comes back in the completion
+ * @label: comes back too
+ * @op: an atomic's enum weft_atomic_op
+ * @size: of an atomic's word: 4 or 8 bytes, and aligned to that
+ */
+struct weft_rma {
+	const struct iovec *iov;
+	uint32_t iov_count;
+	weft_peer_t peer;
+	uint64_t key;
+	uint64_t offset;
+	uint64_t data;
+	uint64_t compare;
+	struct weft_count *count;
+	void *context;
+	uint32_t label;
+	uint16_t op;
+	uint16_t size;
+};
+
+/**
+ * weft_put() - start to write to a peer's region
+ * @ep: the endpoint
+ * @peer: the target
+ * @buf: the bytes
+ * @len: how many
+ * @key: of the region
+ * @offset: from its start
+ * @context: comes back in the completion
+ *
+ * Puts and gets take effect in any order, unless WEFT_FENCE parts them.
+ *
+ * Return: as weft_send().
+ */
+int weft_put(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
+	     uint64_t key, uint64_t offset, void *context);
+
+/**
+ * weft_get() - start to read from a peer's region
+ * @ep: the endpoint
+ * @peer: the target
+ * @buf: where the bytes go
+ * @len: how many
+ * @key: of the region
+ * @offset: from its start
+ * @context: comes back in the completion
+ *
+ * Return: as weft_send().
+ */
+int weft_get(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
+	     uint64_t key, uint64_t offset, void *context);
+
+/**
+ * weft_rmamsg() - start a put, get or atomic, with every option
+ * @ep: the endpoint
+ * @rma: the operation
+ * @flags: one of WEFT_PUT, WEFT_GET and WEFT_ATOMIC; any of WEFT_FENCE,
+ *	WEFT_SILENT, WEFT_NOWAIT and WEFT_MORE; and for a put, WEFT_INJECT, and
+ *	WEFT_DATA, which gives the target a WEFT_WRITTEN completion
+ *
+ * An atomic's completion has the word's old value as its data.  Atomics are
+ * atomic against each other, from all peers, and against those of the target's
+ * CPUs.  Those from one endpoint to one peer take effect in order.
+ *
+ * Return: as weft_sendmsg().
+ */
+int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WEFT_RMA_H */
