@@ -52,7 +52,8 @@ int weft_access_submit(struct weft_chan *chan, const struct weft_sqe *sqe,
 	/* From here on, only the copy. */
 	barrier();
 	if (!is_valid(&access) ||
-	    sqe->buffer.len != (access.op == WEFT_ACCESS_ATOMIC ? 0 : access.len))
+	    sqe->buffer.len !=
+		    (access.op == WEFT_ACCESS_ATOMIC ? 0 : access.len))
 		return -EINVAL;
 
 	xfer = weft_xfer_alloc(ctx);
@@ -150,10 +151,11 @@ static int update(struct weft_xfer *xfer, void *word)
 		old = seen;
 		new = apply(access, old, wide ? U64_MAX : U32_MAX);
 		seen = wide ? cmpxchg((u64 *)word, old, new) :
-			      cmpxchg((u32 *)word, (u32)old, (u32)new);
+			      cmpxchg((u32 *)word, (u32)old, (u32) new);
 		if (seen == old)
 			break;
-		if (fatal_signal_pending(current) || weft_chan_error(xfer->chan))
+		if (fatal_signal_pending(current) ||
+		    weft_chan_error(xfer->chan))
 			return -ESRCH;
 		cond_resched();
 	}

@@ -41,7 +41,7 @@ static bool post_notices(struct weft_chan *chan)
 {
 	if (chan->notices & WEFT_NOTICE_CREDIT) {
 		if (!post_chan(chan, WEFT_EVENT_CREDIT, chan->headers_only,
-			  chan->tx_granted))
+			       chan->tx_granted))
 			return false;
 		chan->tx_granted = 0;
 		chan->notices &= ~WEFT_NOTICE_CREDIT;

@@ -70,8 +70,8 @@ static bool invalidate(struct mmu_interval_notifier *watch,
 		       const struct mmu_notifier_range *range,
 		       unsigned long sequence)
 {
-	struct weft_region *region =
-		container_of(watch, struct weft_region, watch);
+	struct weft_region *region = container_of(watch, struct weft_region,
+						  watch);
 
 	mmu_interval_set_seq(watch, sequence);
 	if (range->event == MMU_NOTIFY_UNMAP)
@@ -85,8 +85,8 @@ static const struct mmu_interval_notifier_ops watch_ops = {
 
 static void free_region(struct work_struct *work)
 {
-	struct weft_region *region =
-		container_of(work, struct weft_region, free_work);
+	struct weft_region *region = container_of(work, struct weft_region,
+						  free_work);
 
 	if (region->watch.mm)
 		mmu_interval_notifier_remove(&region->watch);
@@ -133,8 +133,9 @@ static int watch(struct weft_region *region)
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
 	if (is_mapped(start, start + len, writes ? VM_WRITE : VM_READ))
-		err = mmu_interval_notifier_insert_locked(
-			&region->watch, current->mm, start, len, &watch_ops);
+		err = mmu_interval_notifier_insert_locked(&region->watch,
+							  current->mm, start,
+							  len, &watch_ops);
 	mmap_write_unlock(current->mm);
 	if (err)
 		region->watch.mm = NULL;

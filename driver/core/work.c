@@ -113,8 +113,8 @@ int weft_worker_start(struct weft_ctx *ctx)
 	INIT_LIST_HEAD(&worker->queue);
 	init_waitqueue_head(&worker->wait);
 	mutex_init(&worker->turn);
-	worker->task =
-		kthread_create(worker_thread, ctx, "weft/%d", current->tgid);
+	worker->task = kthread_create(worker_thread, ctx, "weft/%d",
+				      current->tgid);
 	if (IS_ERR(worker->task))
 		return PTR_ERR(worker->task);
 	err = cgroup_attach_task_all(current, worker->task);

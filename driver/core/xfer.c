@@ -57,7 +57,7 @@ static void unlist_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
 }
 
 struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
- enum weft_await awaits)
+				 enum weft_await awaits)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer;
@@ -127,7 +127,8 @@ static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		.data = sqe->data,
 	};
 	int err = weft_chan_send(chan, &rec, &offer);
-	struct weft_xfer *xfer = err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_PULL) : NULL;
+	struct weft_xfer *xfer =
+		err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_PULL) : NULL;
 
 	/* If it is gone, the channel has failed and said so. */
 	if (!xfer)

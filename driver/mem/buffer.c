@@ -91,8 +91,8 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 	while (at < end) {
 		unsigned int i = at >> PAGE_SHIFT;
 		void *bytes = page_address(win->pages[i]) + offset_in_page(at);
-		size_t len =
-			min(end - at, run_length(win, i) - offset_in_page(at));
+		size_t len = min(end - at,
+				 run_length(win, i) - offset_in_page(at));
 
 		if (win->write ? copy_from_user(bytes, user, len) :
 				 copy_to_user(user, bytes, len))

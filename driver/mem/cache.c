@@ -21,9 +21,9 @@ MODULE_PARM_DESC(cache_max_entries, "Pins that one process keeps for reuse");
 
 static struct weft_mem_stats node_stats;
 
-#define count(mem, field, n)                             \
-	do {                                             \
-		long __n = (n);                          \
+#define count(mem, field, n)                               \
+	do {                                               \
+		long __n = (n);                            \
 		atomic_long_add(__n, &(mem)->stats.field); \
 		atomic_long_add(__n, &node_stats.field);   \
 	} while (0)

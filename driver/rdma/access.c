@@ -34,7 +34,8 @@ static int queue_errand(struct weft_xfer *xfer, const struct weft_frame *frame,
 	struct weft_ctx *ctx = xfer->chan->ep->ctx;
 	struct errand *errand;
 
-	errand = weft_ctx_zalloc(ctx, struct_size(errand, bytes, xfer->buf.len));
+	errand = weft_ctx_zalloc(ctx,
+				 struct_size(errand, bytes, xfer->buf.len));
 	if (!errand)
 		return -ENOMEM;
 	weft_work_init(&errand->work, fn);
@@ -100,7 +101,8 @@ static void store_bytes(struct weft_work *work)
 	struct errand *errand = container_of(work, struct errand, work);
 	struct weft_xfer *xfer = errand->xfer;
 
-	weft_xfer_done(xfer, weft_buf_transfer(&xfer->buf, errand->bytes, true));
+	weft_xfer_done(xfer,
+		       weft_buf_transfer(&xfer->buf, errand->bytes, true));
 	kfree(errand);
 }
 
@@ -157,7 +159,8 @@ int weft_access_on_request(struct weft_rchan *rchan,
 			   const struct weft_frame *frame)
 {
 	const struct weft_access *access = &frame->access.what;
-	bool put = access->op == WEFT_ACCESS_PUT, small = fits_frame(access->len);
+	bool put = access->op == WEFT_ACCESS_PUT,
+	     small = fits_frame(access->len);
 	struct weft_frame reply = { .type = WEFT_FRAME_RESULT,
 				    .mine = rchan->number };
 	u32 id = frame->access.id;

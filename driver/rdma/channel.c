@@ -189,7 +189,8 @@ void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 
 	if (frame.mine)
 		weft_channel_queue(to_rchan(chan),
-		      weft_encode(&frame, GFP_KERNEL | __GFP_NOFAIL));
+				   weft_encode(&frame,
+					       GFP_KERNEL | __GFP_NOFAIL));
 }
 
 void weft_channel_shut(struct weft_chan *chan)

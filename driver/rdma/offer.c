@@ -121,7 +121,9 @@ static struct weft_source *init_source(struct send *send, u64 name)
 
 static struct weft_xfer *take(struct weft_rchan *rchan, u64 name)
 {
-	return name > U32_MAX ? NULL : weft_xfer_take(&rchan->chan, name, WEFT_AWAIT_PULL);
+	return name > U32_MAX ?
+		       NULL :
+		       weft_xfer_take(&rchan->chan, name, WEFT_AWAIT_PULL);
 }
 
 /* With the session's lock. */

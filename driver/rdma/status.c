@@ -4,14 +4,10 @@
 
 /* The statuses that mean the same on both sides. */
 static const int errors[WEFT_NR_STATUSES] = {
-	[WEFT_ST_RESET] = -ESRCH,
-	[WEFT_ST_PROTOCOL] = -EBADMSG,
-	[WEFT_ST_NO_MEMORY] = -ENOMEM,
-	[WEFT_ST_NO_REGION] = -EKEYREVOKED,
-	[WEFT_ST_RANGE] = -ERANGE,
-	[WEFT_ST_NO_RIGHT] = -EOPNOTSUPP,
-	[WEFT_ST_MISALIGNED] = -EINVAL,
-	[WEFT_ST_FULL] = -ENOSPC,
+	[WEFT_ST_RESET] = -ESRCH,	[WEFT_ST_PROTOCOL] = -EBADMSG,
+	[WEFT_ST_NO_MEMORY] = -ENOMEM,	[WEFT_ST_NO_REGION] = -EKEYREVOKED,
+	[WEFT_ST_RANGE] = -ERANGE,	[WEFT_ST_NO_RIGHT] = -EOPNOTSUPP,
+	[WEFT_ST_MISALIGNED] = -EINVAL, [WEFT_ST_FULL] = -ENOSPC,
 };
 
 /* Any other error is blamed on the buffer, with @fault. */

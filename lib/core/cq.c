@@ -30,7 +30,7 @@ static int open_descriptors(struct weft_cq *cq)
 	if (cq->epoll_fd < 0 || cq->event_fd < 0 || cq->timer_fd < 0)
 		return -errno;
 	return weft_cq_watch(cq, cq->event_fd) ?:
-		       weft_cq_watch(cq, cq->timer_fd);
+						 weft_cq_watch(cq, cq->timer_fd);
 }
 
 int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)

@@ -6,29 +6,43 @@
 
 static const char *const texts[] = {
 	[0] = "success",
-	[EACCES] = "no rights to /dev/weft: run 'chmod 666 /dev/weft' as root, or pass the device into the container",
+	[EACCES] =
+		"no rights to /dev/weft: run 'chmod 666 /dev/weft' as root, or pass the device into the container",
 	[EAGAIN] = "no room now: poll the queue and try again",
 	[EBADMSG] = "a ring holds garbage, or the peer broke the protocol",
 	[ECANCELED] = "cancelled on this side",
-	[ECONNREFUSED] = "the peer refused: its address is wrong, or it belongs to another user and was not opened with WEFT_ANY_USER",
+	[ECONNREFUSED] =
+		"the peer refused: its address is wrong, or it belongs to another user and was not opened with WEFT_ANY_USER",
 	[ECONNRESET] = "the peer closed, exited or was killed",
-	[EDESTADDRREQ] = "the peer's address is not known: pass it to weft_peer_add()",
+	[EDESTADDRREQ] =
+		"the peer's address is not known: pass it to weft_peer_add()",
 	[EFAULT] = "the buffer is not mapped, or not with the rights needed",
-	[EHOSTUNREACH] = "no RDMA route to the peer's node: check 'weft info' on both, and that both loaded a key before their endpoints were opened",
+	[EHOSTUNREACH] =
+		"no RDMA route to the peer's node: check 'weft info' on both, and that both loaded a key before their endpoints were opened",
 	[EINVAL] = "a flag, peer, address, count or attribute is not valid",
-	[EKEYREJECTED] = "the peer's node has another cluster key: copy /etc/weft/key to it and run 'weft key' there",
-	[EKEYREVOKED] = "no region has this key: it is wrong, or the memory was deregistered or unmapped",
-	[EMSGSIZE] = "the message is longer than the receive buffer, or than an inject may be",
-	[ENOBUFS] = "the message lies behind more unexpected ones than the cap allows: receive those first, or raise unexpected_max",
+	[EKEYREJECTED] =
+		"the peer's node has another cluster key: copy /etc/weft/key to it and run 'weft key' there",
+	[EKEYREVOKED] =
+		"no region has this key: it is wrong, or the memory was deregistered or unmapped",
+	[EMSGSIZE] =
+		"the message is longer than the receive buffer, or than an inject may be",
+	[ENOBUFS] =
+		"the message lies behind more unexpected ones than the cap allows: receive those first, or raise unexpected_max",
 	[ENODEV] = "the weft module is not loaded: run 'modprobe weft' as root",
-	[ENOKEY] = "this node has no cluster key: run 'weft key' as root, with the same /etc/weft/key on every node",
+	[ENOKEY] =
+		"this node has no cluster key: run 'weft key' as root, with the same /etc/weft/key on every node",
 	[ENOMSG] = "no such message has arrived",
-	[ENOSPC] = "a limit on endpoints, peers, regions or operations is reached: see 'weft info'",
-	[EOPNOTSUPP] = "the region was registered without the right for this operation",
-	[EPERM] = "not permitted: an endpoint works only in the process that opened it, and loading a key needs root",
-	[EPROTO] = "versions differ: use one release of weft for the library, the module and all nodes",
+	[ENOSPC] =
+		"a limit on endpoints, peers, regions or operations is reached: see 'weft info'",
+	[EOPNOTSUPP] =
+		"the region was registered without the right for this operation",
+	[EPERM] =
+		"not permitted: an endpoint works only in the process that opened it, and loading a key needs root",
+	[EPROTO] =
+		"versions differ: use one release of weft for the library, the module and all nodes",
 	[ERANGE] = "the offset and length lie outside the region",
-	[EREMOTEIO] = "the peer's buffer is not mapped, or not with the rights needed",
+	[EREMOTEIO] =
+		"the peer's buffer is not mapped, or not with the rights needed",
 	[ETIMEDOUT] = "the peer's node stopped answering",
 };
 

@@ -119,10 +119,10 @@ static void replay_one(struct weft_rx *rx, struct weft_claim_entry entry,
 	if (op && entry.started) {
 		/* The kernel has the buffer, and says when it is done. */
 		op->done.status = err;
-		weft_op_hand_over(op, dchan ? dchan->chan.ep :
-					      container_of(rx->eps.next,
-							   struct weft_ep,
-							   node));
+		weft_op_hand_over(op,
+				  dchan ? dchan->chan.ep :
+					  container_of(rx->eps.next,
+						       struct weft_ep, node));
 	} else if (op) {
 		weft_op_finish(rx->cq, op, err);
 	}

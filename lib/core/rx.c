@@ -62,7 +62,9 @@ int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 
 	err = weft_device_open(&rx->dev);
 	err = err ?: weft_cq_watch(cq, rx->dev.fd);
-	err = err ?: add_dev_link(rx, WEFT_LINK_RDMA, weft_kernel_link_create());
+	err = err   ?:
+		      add_dev_link(rx, WEFT_LINK_RDMA,
+				   weft_kernel_link_create());
 	err = err ?: add_dev_link(rx, WEFT_LINK_LOCAL, weft_shm_link_create());
 	if (err)
 		weft_rx_destroy(rx);

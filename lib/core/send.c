@@ -133,7 +133,7 @@ static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 
 /* The way for all that cannot go at once.  On an error it frees @op. */
 noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
-				const struct iovec *iov, uint32_t iov_count)
+			  const struct iovec *iov, uint32_t iov_count)
 {
 	int err = chan->error;
 

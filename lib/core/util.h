@@ -96,7 +96,7 @@ static inline void list_del_init(struct list *node)
 }
 
 /* The body may remove @pos, and no other node. */
-#define list_for_each(pos, head)                                    \
+#define list_for_each(pos, head)                                       \
 	for (struct list *pos = (head)->next, *pos##_next = pos->next; \
 	     pos != (head); pos = pos##_next, pos##_next = pos->next)
 

@@ -153,8 +153,9 @@ static int shm_arm(struct weft_link *base)
 	list_for_each(node, &link->polled)
 		fresh |= ask_for_wakeup(&polled_shm(node)->in->wake_consumer);
 	list_for_each(node, &link->full)
-		fresh |= ask_for_wakeup(&container_of(node, struct weft_shm, full)
-						 ->out->wake_producer);
+		fresh |= ask_for_wakeup(
+			&container_of(node, struct weft_shm, full)
+				 ->out->wake_producer);
 	now = now_ns();
 	if (fresh)
 		link->settled_at = now + WEFT_SETTLE_NS;

@@ -10,7 +10,8 @@ ON_BOTH_LINKS(access);
 
 TEST_F(access, every_size_with_the_target_stopped)
 {
-	static const size_t sizes[] = { 0, 1, 8, 4097, 8192, 8193, LARGE, MIB + 3 };
+	static const size_t sizes[] = { 0,    1,    8,	   4097,
+					8192, 8193, LARGE, MIB + 3 };
 	struct peer *peer = START(expose_zeroes, REGION);
 	uint64_t key = peer_hear(peer);
 
@@ -100,7 +101,12 @@ TEST_F(access, put_with_a_remote_completion)
 
 	for (size_t len = 40; len < MIB; len *= 4000) {
 		struct iovec iov = { malloc(len), len };
-		struct weft_rma rma = { .iov = &iov, .iov_count = 1, .peer = peer->id, .key = key, .offset = len, .data = ~len };
+		struct weft_rma rma = { .iov = &iov,
+					.iov_count = 1,
+					.peer = peer->id,
+					.key = key,
+					.offset = len,
+					.data = ~len };
 		uint32_t inject = len == 40 ? WEFT_INJECT : 0;
 
 		pattern_fill(iov.iov_base, len, len);
@@ -127,7 +133,11 @@ TEST_F(access, fence_orders_puts_and_sends)
 {
 	struct peer *peer = START(check_after_message, 0);
 	struct iovec iov = { malloc(MIB), MIB };
-	struct weft_rma rma = { .iov = &iov, .iov_count = 1, .peer = peer->id, .key = peer_hear(peer), .offset = MIB - 8 };
+	struct weft_rma rma = { .iov = &iov,
+				.iov_count = 1,
+				.peer = peer->id,
+				.key = peer_hear(peer),
+				.offset = MIB - 8 };
 	char last[8];
 
 	pattern_fill(iov.iov_base, MIB, 5);
@@ -139,7 +149,8 @@ TEST_F(access, fence_orders_puts_and_sends)
 	iov = (struct iovec){ last, 8 };
 	ASSERT_EQ(0, weft_rmamsg(peer->ep, &rma,
 				 WEFT_PUT | WEFT_SILENT | WEFT_FENCE));
-	post_sendmsg(peer, SMALL, (struct weft_msg){ .peer = peer->id, .tag = 1 },
+	post_sendmsg(peer, SMALL,
+		     (struct weft_msg){ .peer = peer->id, .tag = 1 },
 		     WEFT_FENCE);
 	finish(peer->ep, 1);
 }

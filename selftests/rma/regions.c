@@ -72,7 +72,14 @@ TEST_F(region, a_bad_buffer_on_this_side)
 	ASSERT_EQ(0, put_pattern(peer, key, 0, LARGE, 1));
 }
 
-enum change { UNMAP, REPLACE_A_PAGE, MOVE, DEREGISTER, CLOSE_OWNER, NR_ENDS };
+enum change {
+	UNMAP,
+	REPLACE_A_PAGE,
+	MOVE,
+	DEREGISTER,
+	CLOSE_OWNER,
+	NR_ENDS
+};
 
 static void end_regions(struct peer *test)
 {
@@ -96,7 +103,8 @@ static void end_regions(struct peer *test)
 		if (how == UNMAP || how == MOVE)
 			CHECK(mmap(buf, REGION, rw, fixed, -1, 0) == buf);
 		if (how == REPLACE_A_PAGE)
-			CHECK(mmap(buf + PAGE, PAGE, rw, fixed, -1, 0) != MAP_FAILED);
+			CHECK(mmap(buf + PAGE, PAGE, rw, fixed, -1, 0) !=
+			      MAP_FAILED);
 		if (how == DEREGISTER)
 			CHECK_EQ(weft_deregister(test->ep, key), 0);
 		if (how == CLOSE_OWNER)
@@ -136,7 +144,14 @@ TEST_F(region, once_ended_it_reaches_neither_old_pages_nor_new)
 	}
 }
 
-enum { FORK, DROP_PAGES, PAGE_OUT, PROTECT, COMPACT, NR_UPSETS };
+enum {
+	FORK,
+	DROP_PAGES,
+	PAGE_OUT,
+	PROTECT,
+	COMPACT,
+	NR_UPSETS
+};
 
 /* The child keeps the old bytes until @hold closes. */
 static pid_t fork_witness(const char *buf, uint64_t seed, int *hold)
@@ -175,7 +190,8 @@ static void upset_region(struct peer *test)
 			CHECK_SYS(madvise(buf, REGION, MADV_PAGEOUT));
 		if (how == PROTECT) {
 			CHECK_SYS(mprotect(buf, REGION, PROT_NONE));
-			CHECK_SYS(mprotect(buf, REGION, PROT_READ | PROT_WRITE));
+			CHECK_SYS(
+				mprotect(buf, REGION, PROT_READ | PROT_WRITE));
 		}
 		if (how == COMPACT)
 			write_text("/proc/sys/vm/compact_memory", "1");
