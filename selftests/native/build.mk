@@ -43,3 +43,22 @@ $(TSAN_OBJS): build/tsan/%.o: %.c Makefile | build/extras
 	$(call say,CC) $(compile) -fsanitize=thread \
 		-Iselftests/native/model -isystem $(HARNESS)
 -include $(TSAN_OBJS:.o=.d)
+
+# So has libFuzzer, which comes with clang.
+FUZZERS := $(addprefix $(NATIVE_OUT)/fuzz-,claim ring wire)
+fuzz-objs = $(patsubst %.c,build/fuzz/%.o,$(1))
+
+NATIVE_TESTS += selftests/native/fuzz/fuzz.sh
+TEST_PROGRAMS += $(FUZZERS)
+$(FUZZERS): $(NATIVE_OUT)/fuzz-%: build/fuzz/selftests/native/fuzz/%.o
+$(NATIVE_OUT)/fuzz-claim: $(call fuzz-objs,driver/core/claim.c)
+$(NATIVE_OUT)/fuzz-ring: $(call fuzz-objs,$(MODEL_SOURCES))
+$(NATIVE_OUT)/fuzz-wire: $(call fuzz-objs,driver/rdma/wire.c)
+$(FUZZERS) build/fuzz/%.o: private override CC := clang
+$(FUZZERS): private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer
+build/fuzz/%.o: %.c Makefile
+	$(call say,CC) $(compile) $(SANITIZE) -fsanitize=fuzzer-no-link \
+		-Iselftests/native/model
+-include $(shell find build/fuzz -name '*.d' 2>/dev/null)
+
+NATIVE_TESTS += selftests/native/spin/spin.sh

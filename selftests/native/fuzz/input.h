@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A fuzzer's bytes, read as a program of steps. */
+#ifndef WEFT_FUZZ_INPUT_H
+#define WEFT_FUZZ_INPUT_H
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "uapi/weft_ring.h"
+
+struct input {
+	const uint8_t *data;
+	size_t size;
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A number of up to 8 bytes.  Past the end there are zeros. */
+static inline uint64_t take(struct input *in, int bytes)
+{
+	uint64_t value = 0;
+
+	for (int i = 0; i < bytes && in->size; i++, in->size--)
+		value |= (uint64_t)*in->data++ << 8 * i;
+	return value;
+}
+
+/*
+ * Write a record in which only the stamp is sure to be right, since a fuzzer
+ * would seldom guess that.  Returns where a reader would look next.
+ */
+static inline uint32_t take_record(struct input *in, uint8_t *records,
+				   uint32_t pos)
+{
+	struct weft_record *rec = (void *)&records[pos % WEFT_RING_SIZE];
+	struct weft_offer *offer = (void *)(rec + 1);
+
+	rec->stamp = WEFT_STAMP(pos);
+	rec->type = take(in, 1);
+	rec->flags = take(in, 1);
+	rec->len = take(in, 2);
+	rec->tag = take(in, 1);
+	rec->channel = take(in, 1);
+	if (rec->type == WEFT_RECORD_OFFER) {
+		offer->len = take(in, 8);
+		offer->handle = take(in, 4);
+	}
+	if (rec->type == WEFT_RECORD_WRAP)
+		return pos + WEFT_RING_SIZE - pos % WEFT_RING_SIZE;
+	return pos + WEFT_RECORD_SIZE(rec->len);
+}
+
+#endif /* WEFT_FUZZ_INPUT_H */
