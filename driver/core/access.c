@@ -19,7 +19,9 @@ struct target {
 static bool is_valid(const struct weft_access *access)
 {
 	if (access->op >= WEFT_NR_ACCESS_OPS || access->reserved ||
-	    access->notify > (access->op == WEFT_ACCESS_PUT))
+	    access->notify > 1)
+		return false;
+	if (access->notify && access->op != WEFT_ACCESS_PUT)
 		return false;
 	if (access->op != WEFT_ACCESS_ATOMIC)
 		return !access->atomic;
@@ -139,7 +141,9 @@ static u64 apply(const struct weft_access *access, u64 old, u64 mask)
 	}
 }
 
-/* The program can change the word for ever, so stay preemptible and stoppable. */
+/*
+ * The program can change the word for ever, so stay preemptible and stoppable.
+ */
 static int update(struct weft_xfer *xfer, void *word)
 {
 	const struct weft_access *access = &to_target(xfer)->access;

@@ -18,6 +18,7 @@ unsigned int weft_max_endpoints = 1024;
 module_param_named(max_endpoints, weft_max_endpoints, uint, 0644);
 MODULE_PARM_DESC(max_endpoints, "Endpoints that one user may have open");
 
+/* Guards the list of all contexts, and their counts of endpoints. */
 DEFINE_MUTEX(weft_contexts_lock);
 LIST_HEAD(weft_contexts);
 

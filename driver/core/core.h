@@ -45,7 +45,6 @@ struct weft_worker {
  * @shared: the mapped area; trust nothing in it
  * @nr_eps: open endpoints, under weft_contexts_lock
  * @released: no file holds it, so it no longer counts against its user
- * @nr_xfers: transfers that exist
  * @nr_xfers: transfers of its library's that exist
  * @nr_accesses: and of its peers'
  * @regions: under the lock of their table

@@ -6,7 +6,9 @@
 
 #include "core.h"
 
-/* Changing the table takes weft_contexts_lock as well.  It holds its entries. */
+/*
+ * Changing the table takes weft_contexts_lock as well.  It holds its entries.
+ */
 static DEFINE_RWLOCK(table_lock);
 static struct rb_root table = RB_ROOT;
 

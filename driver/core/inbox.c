@@ -4,7 +4,8 @@
  *
  * A record that finds it full is queued here, so the link can repost its
  * buffer at once.  A sender gets its credit back only for records that have
- * reached the ring, which bounds the queue and pushes back on that sender alone.
+ * reached the ring, which bounds the queue and pushes back on that sender
+ * alone.
  */
 #include <linux/slab.h>
 
@@ -67,6 +68,7 @@ static bool write_record(struct weft_chan *chan, const struct weft_record *rec,
 
 /* Drops the context's lock, and returns credit if @least bytes are owed. */
 static void unlock_and_credit(struct weft_chan *chan, u32 least)
+	__releases(&chan->ep->ctx->lock)
 {
 	bool headers_only = chan->throttle == WEFT_THROTTLE_HEADERS;
 	bool due = chan->throttle != WEFT_THROTTLE_HOLD && !chan->error &&

@@ -23,7 +23,9 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 	unsigned long flags;
 	bool fresh;
 
-	/* Wake under the lock: once it has run, nothing may hold the context. */
+	/*
+	 * Wake under the lock: once it has run, nothing may hold the context.
+	 */
 	spin_lock_irqsave(&worker->lock, flags);
 	fresh = list_empty(&work->node);
 	if (fresh) {

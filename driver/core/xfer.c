@@ -158,13 +158,15 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 	if (!list_offer(ctx, xfer))
 		weft_xfer_done(xfer, weft_chan_error(chan));
 	else if (weft_link_of(chan)->send)
-		return send_offer(chan, sqe);
+		err = send_offer(chan, sqe);
 	else
 		weft_link_of(chan)->publish(chan, sqe->arg);
-	return 0;
+	return err;
 }
 
-/* The offer's record is spent, so only the channel's end can tell its sender. */
+/*
+ * The offer's record is spent, so only the channel's end can tell its sender.
+ */
 static void abandon(struct weft_xfer *xfer, int error)
 {
 	weft_chan_fail(xfer->chan, error);

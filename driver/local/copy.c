@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Large local messages and accesses: one copy, from one address space into the other.  Both
- * contexts take chunks of it until none is left, so two cores share the work.
+ * Large local messages and accesses: one copy, from one address space into the
+ * other.  Both contexts take chunks of it until none is left, so two cores
+ * share the work.
  */
 #include <linux/slab.h>
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Buffers in a process's memory, and the windows through which links see them. */
+/*
+ * Buffers in a process's memory, and the windows through which links see them.
+ */
 #ifndef WEFT_MEM_H
 #define WEFT_MEM_H
 

@@ -76,7 +76,9 @@ static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 	long got = pin_pages(pin, nr, 0);
 
 	*keep = got > 0 && may_stay_pinned(pin->pages, got);
-	/* All that FOLL_LONGTERM adds for such pages is to move them off CMA. */
+	/*
+	 * All that FOLL_LONGTERM adds for such pages is to move them off CMA.
+	 */
 	if (*keep && IS_ENABLED(CONFIG_CMA)) {
 		unpin_user_pages(pin->pages, got);
 		got = pin_pages(pin, nr, FOLL_LONGTERM);
@@ -102,6 +104,7 @@ static void end_use(struct weft_mem *mem, enum weft_window_use use)
 static struct weft_pin *create_pin(struct weft_mem *mem,
 				   const struct weft_window *win,
 				   unsigned long start, unsigned int nr)
+	__releases(&mem->lock)
 {
 	struct mm_struct *mm = mem->notifier.mm;
 	unsigned long sequence = mem->sequence;

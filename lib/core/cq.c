@@ -24,13 +24,15 @@ int weft_cq_watch(struct weft_cq *cq, int fd)
 
 static int open_descriptors(struct weft_cq *cq)
 {
+	int err;
+
 	cq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	cq->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	cq->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (cq->epoll_fd < 0 || cq->event_fd < 0 || cq->timer_fd < 0)
 		return -errno;
-	return weft_cq_watch(cq, cq->event_fd) ?:
-						 weft_cq_watch(cq, cq->timer_fd);
+	err = weft_cq_watch(cq, cq->event_fd);
+	return err ?: weft_cq_watch(cq, cq->timer_fd);
 }
 
 int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
@@ -197,7 +199,9 @@ int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max)
 	return result;
 }
 
-/* Forget what last woke a sleeper; the caller then looks at all it stood for. */
+/*
+ * Forget what last woke a sleeper; the caller then looks at all it stood for.
+ */
 static void clear_wakeups(struct weft_cq *cq)
 {
 	eventfd_t ignored;

@@ -10,7 +10,9 @@
 
 #include "owner.h"
 
-/* The kernel holds the token for microseconds; this many tries take a minute. */
+/*
+ * The kernel holds the token for microseconds; this many tries take a minute.
+ */
 #define TOKEN_SPINS (1U << 31)
 
 static struct weft_board *board_of(struct weft_rx *rx)

@@ -4,9 +4,9 @@
 
 #include "owner.h"
 
-_Static_assert(WEFT_OPS_MAX == WEFT_MAX_TRANSFERS &&
-		       WEFT_IOV_MAX == WEFT_MAX_SEGMENTS,
-	       "what the library accepts, the kernel must");
+/* What the library accepts, the kernel must. */
+ASSERT_SAME(WEFT_OPS_MAX, WEFT_MAX_TRANSFERS);
+ASSERT_SAME(WEFT_IOV_MAX, WEFT_MAX_SEGMENTS);
 
 int weft_op_pool_grow(struct weft_op_pool *pool)
 {

@@ -244,7 +244,9 @@ int weft_discard(struct weft_ep *ep, struct weft_claim *claim)
 	return take_claim(ep, claim, &nothing, WEFT_SILENT | WEFT_OP_DISCARD);
 }
 
-/* From both ends, since programs cancel in the order of posting or against it. */
+/*
+ * From both ends, since programs cancel in the order of posting or against it.
+ */
 static struct weft_op *find_by_context(struct list *queue, void *context)
 {
 	struct list *front = queue->next, *back = queue->prev;

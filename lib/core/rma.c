@@ -7,11 +7,11 @@
 #define ANY_FLAGS (WEFT_FENCE | WEFT_SILENT | WEFT_NOWAIT | WEFT_MORE)
 #define PUT_FLAGS (WEFT_INJECT | WEFT_DATA)
 
-_Static_assert(KINDS / WEFT_GET == (1 << WEFT_NR_ACCESS_OPS) - 1 &&
-		       WEFT_PUT / WEFT_GET == 1 << WEFT_ACCESS_PUT &&
-		       (int)WEFT_FETCH_XOR == WEFT_ATOMIC_XOR &&
-		       WEFT_REGIONS_MAX == WEFT_MAX_REGIONS,
-	       "rights and atomics go to the kernel as they are");
+/* Rights and atomics go to the kernel as they are. */
+ASSERT_SAME(WEFT_PUT, WEFT_GET << WEFT_ACCESS_PUT);
+ASSERT_SAME(WEFT_ATOMIC, WEFT_GET << WEFT_ACCESS_ATOMIC);
+ASSERT_SAME(WEFT_FETCH_XOR, WEFT_ATOMIC_XOR);
+ASSERT_SAME(WEFT_REGIONS_MAX, WEFT_MAX_REGIONS);
 
 /* These need no lock, so a deregistration that waits holds up no thread. */
 int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,

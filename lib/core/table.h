@@ -64,20 +64,6 @@ static inline bool weft_table_fits(const struct weft_table *table, size_t count)
 }
 
 /* Empty it, with room for @count and more.  If that fails, it is unchanged. */
-static inline bool weft_table_reset(struct weft_table *table, size_t count)
-{
-	unsigned int bits = 65 - __builtin_clzl(count | 16);
-	struct list *buckets = malloc(sizeof(*buckets) << bits);
-	size_t i;
-
-	if (!buckets)
-		return false;
-	for (i = 0; i < 1UL << bits; i++)
-		list_init(&buckets[i]);
-	free(table->buckets);
-	table->buckets = buckets;
-	table->bits = bits;
-	return true;
-}
+bool weft_table_reset(struct weft_table *table, size_t count);
 
 #endif /* WEFT_TABLE_H */

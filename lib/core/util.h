@@ -22,6 +22,8 @@
 #define exchange(x, v) __atomic_exchange_n(&(x), v, __ATOMIC_SEQ_CST)
 #define compiler_barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+#define ASSERT_SAME(a, b) _Static_assert((long)(a) == (b), #a " is " #b)
+
 #define NSEC_PER_MSEC 1000000ULL
 
 static inline void cpu_relax(void)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Put, get and atomics that are in order, mostly on a target that is stopped. */
+/*
+ * Put, get and atomics that are in order, mostly on a target that is stopped.
+ */
 #include "../support/test.h"
 #include "target.h"
 
@@ -204,7 +206,9 @@ TEST_F(access, each_atomic_in_each_width)
 	uint64_t key = peer_hear(peer), old, want;
 
 	peer_stop(peer);
-	/* The wide word holds the narrow one, so it shows any carry out of it. */
+	/*
+	 * The wide word holds the narrow one, so it shows any carry out of it.
+	 */
 	for (int size = 4; size <= 8; size += 4) {
 		want = 0;
 		for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
