@@ -6,6 +6,7 @@ LIBRARIES += $(LIBWEFT)
 $(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
 
 # The links call the owner on every message, so let the compiler see across.
+# Joining two fresh stores into one vector load would stall each message.
 $(call objs,$(LIBWEFT_SOURCES)): WEFT_CFLAGS += -fvisibility=hidden \
-	-fno-semantic-interposition -flto
+	-fno-semantic-interposition -flto -fno-tree-slp-vectorize
 $(LIBWEFT): private LDFLAGS += -flto=auto -Wl,-Bsymbolic-functions

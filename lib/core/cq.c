@@ -6,12 +6,13 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "../link/shm.h"
 #include "owner.h"
 
 #define SPIN_DEFAULT_US 50
 /* A queue that is never empty still makes progress this often. */
 #define PROGRESS_EVERY 64
-#define POLLS_PER_CLOCK 8
+#define POLLS_PER_CLOCK 32
 
 #define rx_of(n) container_of(n, struct weft_rx, node)
 
@@ -148,7 +149,24 @@ static inline void progress_rx(struct weft_rx *rx)
 }
 
 /* Returns an error, or 1 if it lent the kernel this thread. */
-static inline int progress(struct weft_cq *cq)
+static noinline int progress_fully(struct weft_rx *rx)
+{
+	progress_rx(rx);
+	if (unlikely(rx->dev.error))
+		return rx->dev.error;
+	if (likely(!READ_ONCE(rx->dev.shared->work)) ||
+	    !list_empty(&rx->cq->done))
+		return 0;
+	weft_device_enter(&rx->dev, WEFT_ENTER_HELP);
+	progress_rx(rx);
+	return 1;
+}
+
+/*
+ * The local rings come last, since latency counts from the moment that a
+ * record is seen.  Returns as progress_fully().
+ */
+static __always_inline int progress(struct weft_cq *cq)
 {
 	struct list *node;
 	int result = 0;
@@ -156,16 +174,16 @@ static inline int progress(struct weft_cq *cq)
 	for (node = cq->contexts.next; node != &cq->contexts;
 	     node = node->next) {
 		struct weft_rx *rx = rx_of(node);
+		int ret;
 
-		progress_rx(rx);
-		if (unlikely(rx->dev.error)) {
-			result = rx->dev.error;
-		} else if (unlikely(READ_ONCE(rx->dev.shared->work)) &&
-			   list_empty(&cq->done)) {
-			weft_device_enter(&rx->dev, WEFT_ENTER_HELP);
-			progress_rx(rx);
-			result = result ?: 1;
+		if (likely(weft_rx_is_quiet(rx))) {
+			weft_shm_poll(rx->links);
+			if (likely(rx->dev.sq_head == rx->dev.sq_rung))
+				continue;
 		}
+		ret = progress_fully(rx);
+		if (ret < 0 || !result)
+			result = ret;
 	}
 	return result;
 }
@@ -243,10 +261,11 @@ static noinline int wait_slowly(struct weft_cq *cq,
 {
 	uint64_t now = now_ns(), spin_end = now + cq->spin_ns;
 	uint64_t end = now + timeout_ms * NSEC_PER_MSEC;
-	int count = 0, i;
+	int count = 0;
 
 	while (!count) {
 		int left = timeout_ms < 0 ? INT_MAX : ms_until(end, now);
+		int polls = POLLS_PER_CLOCK, result;
 		bool busy = false;
 
 		if (!left || (READ_ONCE(cq->woken) && exchange(cq->woken, 0)))
@@ -258,12 +277,14 @@ static noinline int wait_slowly(struct weft_cq *cq,
 			cpu_relax();
 			weft_cq_lock(cq);
 		}
-		for (i = 0; i < POLLS_PER_CLOCK && !count; i++)
-			count = poll_once(cq, done, max, &busy);
+		do {
+			result = progress(cq);
+		} while (list_empty(&cq->done) && !result && --polls);
+		count = reap(cq, done, max) ?: min_int(result, 0);
 		if (count)
 			break;
 		now = now_ns();
-		if (busy)
+		if (busy || result)
 			spin_end = now + cq->spin_ns;
 	}
 	return count;

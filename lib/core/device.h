@@ -121,6 +121,18 @@ static inline bool weft_device_has_events(const struct weft_device *dev)
 	       READ_ONCE(dev->shared->overflow);
 }
 
+/* Nothing has come from the kernel, and it could use no help. */
+static inline bool weft_device_is_quiet(const struct weft_device *dev)
+{
+	const struct weft_shared *shared = dev->shared;
+	const struct weft_record *next =
+		(const void *)&shared->inbox[dev->inbox_tail % WEFT_INBOX_SIZE];
+
+	return !dev->error && !weft_device_has_events(dev) &&
+	       !READ_ONCE(shared->work) &&
+	       READ_ONCE(next->stamp) != WEFT_STAMP(dev->inbox_tail);
+}
+
 static inline void weft_device_count(struct weft_device *dev,
 				     enum weft_counter_id id, uint64_t n)
 {

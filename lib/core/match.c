@@ -1,21 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Where a message meets a receive, whichever came first. */
-#include "owner.h"
+#include "match.h"
 
 #define MULTI_ALIGN 8
-
-static inline void describe(struct weft_op *op, weft_peer_t peer,
-			    const struct weft_envelope *env)
-{
-	op->done.len = min_size(env->len, op->size);
-	op->done.msg_len = env->len;
-	op->done.tag = env->tag;
-	op->done.data = env->data;
-	op->done.peer = peer;
-	op->done.flags |= env->flags & WEFT_DATA;
-	if (unlikely(env->len > op->size))
-		op->done.status = -EMSGSIZE;
-}
 
 static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
 			      const void *bytes)
@@ -34,7 +21,7 @@ static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
 static inline void deliver(struct weft_op *op, struct weft_chan *chan,
 			   const struct weft_arrival *arrival)
 {
-	describe(op, chan->peer, &arrival->env);
+	weft_match_describe(op, chan->peer, &arrival->env);
 	if (likely(arrival->payload)) {
 		take_bytes(chan->ep->cq, op, arrival->payload);
 		return;
@@ -52,7 +39,7 @@ void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
 		deliver(op, chan, arrival);
 		return;
 	}
-	describe(op, chan->peer, &arrival->env);
+	weft_match_describe(op, chan->peer, &arrival->env);
 	weft_op_hand_over(op, chan->ep);
 }
 
@@ -64,7 +51,7 @@ void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
 		deliver(op, msg->chan, &msg->arrival);
 		return;
 	}
-	describe(op, msg->peer, &msg->arrival.env);
+	weft_match_describe(op, msg->peer, &msg->arrival.env);
 	if (msg->arrival.payload)
 		take_bytes(cq, op, msg->arrival.payload);
 	else
@@ -159,34 +146,35 @@ static int keep(struct weft_chan *chan, const struct weft_arrival *arrival)
 	return err;
 }
 
-static noinline int arrive_slowly(struct weft_chan *chan,
-				  const struct weft_arrival *arrival,
-				  struct weft_match_key key, struct weft_op *op)
+/* @op is the oldest receive that it matches, if any. */
+noinline int weft_match_slowly(struct weft_chan *chan,
+			       struct weft_arrival arrival, struct weft_op *op)
 {
+	struct weft_match_key key = weft_match_key_of(chan, &arrival.env);
 	struct weft_rx *rx = chan->link->rx;
 	struct weft_op *part;
 	bool last;
 
 	if (chan->error)
 		return 0;
-	while (op && op->flags & WEFT_MULTI && is_spent(op, arrival->env.len)) {
+	while (op && op->flags & WEFT_MULTI && is_spent(op, arrival.env.len)) {
 		weft_match_withdraw(rx, op, 0);
 		op = weft_posted_find(&rx->posted, key);
 	}
 	if (!op)
-		return keep(chan, arrival);
+		return keep(chan, &arrival);
 
-	if (arrival->may_hold)
+	if (arrival.may_hold)
 		weft_flood_set_stuck(chan, false);
 	if (!(op->flags & WEFT_MULTI)) {
 		weft_posted_remove(rx, op);
-		deliver(op, chan, arrival);
+		deliver(op, chan, &arrival);
 		return 0;
 	}
 	if (weft_op_get(&rx->cq->ops, &part))
 		return -EAGAIN;
-	last = carve(op, part, arrival->env.len);
-	deliver(part, chan, arrival);
+	last = carve(op, part, arrival.env.len);
+	deliver(part, chan, &arrival);
 	if (last)
 		weft_match_withdraw(rx, op, 0);
 	return 0;
@@ -195,16 +183,5 @@ static noinline int arrive_slowly(struct weft_chan *chan,
 int weft_owner_arrive(struct weft_chan *chan,
 		      const struct weft_arrival *arrival)
 {
-	struct weft_match_key key = { arrival->env.tag, chan->peer,
-				      arrival->env.flags & WEFT_SPACE_MASK };
-	struct weft_rx *rx = chan->link->rx;
-	struct weft_op *op = weft_posted_find(&rx->posted, key);
-
-	chan->heard = true;
-	if (unlikely(!op || op->flags & WEFT_MULTI || chan->error ||
-		     chan->stuck))
-		return arrive_slowly(chan, arrival, key, op);
-	weft_posted_remove(rx, op);
-	deliver(op, chan, arrival);
-	return 0;
+	return weft_match_arrive(chan->link->rx, chan, arrival);
 }

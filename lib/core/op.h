@@ -113,6 +113,15 @@ static inline struct weft_op *weft_op_of(struct list *node)
 	return container_of(node, struct weft_op, node);
 }
 
+/* From a pool that is not empty. */
+static inline struct weft_op *weft_op_take(struct weft_op_pool *pool)
+{
+	struct weft_op *op = weft_op_of(pool->free);
+
+	pool->free = op->node.next;
+	return op;
+}
+
 static inline int weft_op_get(struct weft_op_pool *pool, struct weft_op **op)
 {
 	if (unlikely(!pool->free)) {
@@ -121,8 +130,7 @@ static inline int weft_op_get(struct weft_op_pool *pool, struct weft_op **op)
 		if (err)
 			return err;
 	}
-	*op = weft_op_of(pool->free);
-	pool->free = pool->free->next;
+	*op = weft_op_take(pool);
 	return 0;
 }
 
@@ -144,6 +152,23 @@ static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
 	return likely(iov->iov_base) || !*size ? 0 : -EFAULT;
 }
 
+/* What the short calls' arguments stand for. */
+#define WEFT_PLAIN_MSG(_peer, _buf, _len, _tag, _context)                    \
+	(&(struct weft_msg){ .iov = &(struct iovec){ (void *)(_buf), _len }, \
+			     .iov_count = 1,                                 \
+			     .peer = _peer,                                  \
+			     .tag = _tag,                                    \
+			     .context = _context })
+
+/* Is its buffer one valid segment of up to @max bytes? */
+static inline bool weft_msg_fits(const struct weft_msg *msg, size_t max)
+{
+	const struct iovec *iov = msg->iov;
+
+	return msg->iov_count == 1 && iov && iov->iov_len <= max &&
+	       (likely(iov->iov_base) || !iov->iov_len);
+}
+
 /* Remember the buffer, so that the caller's array may go. */
 static inline int weft_op_set_buffer(struct weft_op *op,
 				     const struct iovec *iov, uint32_t count,
@@ -157,15 +182,29 @@ static inline int weft_op_set_buffer(struct weft_op *op,
 	return 0;
 }
 
-/* memcpy(), with no call for the sizes that latency is judged by. */
-static inline void weft_copy(void *to, const void *from, size_t len)
+/* Copy from @step to twice @step bytes, in two moves that may overlap. */
+static __always_inline void weft_copy_ends(char *to, const char *from,
+					   size_t len, size_t step)
 {
-	if (likely(len >= 8 && len <= 16)) {
-		memcpy(to, from, 8);
-		memcpy((char *)to + len - 8, (const char *)from + len - 8, 8);
-	} else if (len) {
+	memcpy(to, from, step);
+	memcpy(to + len - step, from + len - step, step);
+}
+
+/* memcpy(), with no call for the sizes that latency is judged by. */
+static __always_inline void weft_copy(void *to, const void *from, size_t len)
+{
+	if (likely(len >= 8 && len <= 16))
+		weft_copy_ends(to, from, len, 8);
+	else if (len > 32)
 		memcpy(to, from, len);
-	}
+	else if (len > 16)
+		weft_copy_ends(to, from, len, 16);
+	else if (len >= 4)
+		weft_copy_ends(to, from, len, 4);
+	else if (len >= 2)
+		weft_copy_ends(to, from, len, 2);
+	else if (len)
+		memcpy(to, from, 1);
 }
 
 #endif /* WEFT_OP_H */

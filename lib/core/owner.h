@@ -208,6 +208,12 @@ static inline void weft_cq_leave(struct weft_cq *cq)
 		weft_cq_unlock(cq);
 }
 
+/* Can an operation be had with no lock and no allocation? */
+static inline bool weft_cq_is_ready(const struct weft_cq *cq)
+{
+	return cq->mode == WEFT_CQ_PLAIN && cq->ops.free;
+}
+
 /* And whatever matches, or looks at posted receives, lies between these. */
 static inline void weft_rx_enter(struct weft_rx *rx)
 {
@@ -220,6 +226,14 @@ static inline void weft_rx_leave(struct weft_rx *rx)
 	if (unlikely(rx->posted.nr_large))
 		weft_lookahead_give(rx);
 	weft_device_flush(&rx->dev);
+}
+
+/* Would weft_rx_progress() do no more than poll the shm link? */
+static inline bool weft_rx_is_quiet(const struct weft_rx *rx)
+{
+	return !rx->ahead.token_is_out && !rx->flood.nr_stuck &&
+	       list_empty(&rx->blocked) && weft_device_is_quiet(&rx->dev) &&
+	       rx->links == &rx->dev.links[WEFT_LINK_LOCAL]->link;
 }
 
 /* rx.c */
@@ -244,6 +258,13 @@ static inline struct weft_peer *weft_peer_at(struct weft_rx *rx,
 		     peers->entries[peer].state == WEFT_PEER_FREE))
 		return NULL;
 	return &peers->entries[peer];
+}
+
+/* NULL too if there is no such peer. */
+static inline struct weft_chan *weft_peer_chans(struct weft_rx *rx,
+						weft_peer_t peer)
+{
+	return peer < rx->peers.count ? rx->peers.entries[peer].chans : NULL;
 }
 
 /* chan.c */

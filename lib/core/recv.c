@@ -16,6 +16,21 @@ static inline uint64_t ignore_of(const struct weft_msg *msg, uint32_t flags)
 	return flags & WEFT_UNTAGGED ? 0 : msg->ignore;
 }
 
+static __always_inline void fill_op(struct weft_op *op,
+				    const struct weft_msg *msg, uint32_t flags)
+{
+	op->done = (struct weft_completion){
+		.context = msg->context,
+		.buf = op->one.iov_base,
+		.tag = key_of(msg, flags).tag,
+		.peer = msg->peer,
+		.label = msg->label,
+		.flags = WEFT_RECV | (flags & (WEFT_UNTAGGED | WEFT_MULTI)),
+	};
+	op->ignore = ignore_of(msg, flags);
+	op->flags = flags;
+}
+
 static __always_inline int make_op(struct weft_cq *cq,
 				   const struct weft_msg *msg, size_t size,
 				   uint32_t flags, struct weft_op **opp)
@@ -30,16 +45,7 @@ static __always_inline int make_op(struct weft_cq *cq,
 		weft_op_put(&cq->ops, op);
 		return err;
 	}
-	op->done = (struct weft_completion){
-		.context = msg->context,
-		.buf = op->one.iov_base,
-		.tag = key_of(msg, flags).tag,
-		.peer = msg->peer,
-		.label = msg->label,
-		.flags = WEFT_RECV | (flags & (WEFT_UNTAGGED | WEFT_MULTI)),
-	};
-	op->ignore = ignore_of(msg, flags);
-	op->flags = flags;
+	fill_op(op, msg, flags);
 	*opp = op;
 	return 0;
 }
@@ -106,36 +112,8 @@ static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
 	return 0;
 }
 
-static __always_inline int post_locked(struct weft_ep *ep,
-				       const struct weft_msg *msg, size_t size,
-				       uint32_t flags)
-{
-	int err = weft_cq_enter(ep->cq);
-
-	if (unlikely(err))
-		return err;
-	err = post(ep, msg, size, flags);
-	weft_cq_leave(ep->cq);
-	return err;
-}
-
-int weft_recv(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
-	      uint64_t tag, void *context)
-{
-	struct iovec iov = { buf, len };
-	struct weft_msg msg = {
-		.iov = &iov,
-		.iov_count = 1,
-		.peer = peer,
-		.tag = tag,
-		.context = context,
-	};
-	int err = weft_iov_check(&iov, 1, &len);
-
-	return unlikely(err) ? err : post_locked(ep, &msg, len, 0);
-}
-
-int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
+static noinline int post_slowly(struct weft_ep *ep, const struct weft_msg *msg,
+				uint32_t flags)
 {
 	size_t size;
 	int err = weft_iov_check(msg->iov, msg->iov_count, &size);
@@ -145,7 +123,58 @@ int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 	if (unlikely(flags & ~RECV_FLAGS ||
 		     (flags & WEFT_MULTI && (msg->iov_count != 1 || !size))))
 		return -EINVAL;
-	return post_locked(ep, msg, size, flags);
+	err = weft_cq_enter(ep->cq);
+	if (unlikely(err))
+		return err;
+	err = post(ep, msg, size, flags);
+	weft_cq_leave(ep->cq);
+	return err;
+}
+
+/*
+ * Most receives only have to join the queue: they are small and in one piece,
+ * nothing waits for them, and the token is in.  That takes no call at all.
+ */
+static __always_inline bool post_at_once(struct weft_ep *ep,
+					 const struct weft_msg *msg,
+					 uint32_t flags)
+{
+	struct weft_rx *rx = ep->rx;
+	struct weft_cq *cq = ep->cq;
+	struct weft_op *op;
+
+	if (unlikely(flags & ~WEFT_UNTAGGED || !weft_cq_is_ready(cq) ||
+		     !weft_msg_fits(msg, WEFT_EAGER_MAX) ||
+		     rx->unexpected.count || rx->posted.nr_large))
+		return false;
+	if (msg->peer != WEFT_ANY_PEER &&
+	    unlikely(!weft_peer_chans(rx, msg->peer)))
+		return false;
+	op = weft_op_take(&cq->ops);
+	weft_op_set_buffer(op, msg->iov, 1, msg->iov->iov_len);
+	fill_op(op, msg, flags);
+	list_append(&rx->posted.queue, &op->node);
+	return true;
+}
+
+/* Apart, so that the caller needs no stack frame. */
+static noinline int recv_slowly(struct weft_ep *ep, weft_peer_t peer, void *buf,
+				size_t len, uint64_t tag, void *context)
+{
+	return post_slowly(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, context), 0);
+}
+
+int weft_recv(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
+	      uint64_t tag, void *context)
+{
+	if (post_at_once(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, context), 0))
+		return 0;
+	return recv_slowly(ep, peer, buf, len, tag, context);
+}
+
+int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
+{
+	return post_at_once(ep, msg, flags) ? 0 : post_slowly(ep, msg, flags);
 }
 
 static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The calls that send, and the backlog of sends that found no room. */
+#include "../link/shm_send.h"
 #include "owner.h"
 
 #define SEND_FLAGS                                                 \
 	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY | \
 	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE)
+#define INJECT_FLAGS (WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT)
+#define AT_ONCE_FLAGS (INJECT_FLAGS | WEFT_UNTAGGED | WEFT_DATA | WEFT_MORE)
 
 _Static_assert(WEFT_INJECT_MAX == WEFT_EAGER_MAX, "an inject is one record");
 
@@ -151,15 +154,36 @@ noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 	return err;
 }
 
-static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
-				size_t size, uint32_t flags)
+static inline struct weft_envelope envelope_of(const struct weft_msg *msg,
+					       size_t size, uint32_t flags)
 {
-	struct weft_envelope env = {
+	return (struct weft_envelope){
 		.tag = flags & WEFT_UNTAGGED ? 0 : msg->tag,
 		.data = flags & WEFT_DATA ? msg->data : 0,
 		.len = size,
 		.flags = flags & WEFT_ENVELOPE_FLAGS,
 	};
+}
+
+static inline void describe(struct weft_op *op, const struct weft_msg *msg,
+			    const struct weft_envelope *env)
+{
+	op->done = (struct weft_completion){
+		.context = msg->context,
+		.len = env->len,
+		.msg_len = env->len,
+		.tag = env->tag,
+		.data = env->data,
+		.peer = msg->peer,
+		.label = msg->label,
+		.flags = WEFT_SEND | (env->flags & WEFT_UNTAGGED),
+	};
+}
+
+static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
+				size_t size, uint32_t flags)
+{
+	struct weft_envelope env = envelope_of(msg, size, flags);
 	struct weft_cq *cq = ep->cq;
 	struct weft_chan *chan;
 	struct weft_op *op;
@@ -178,16 +202,7 @@ static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
 		weft_op_put(&cq->ops, op);
 		return 0;
 	}
-	op->done = (struct weft_completion){
-		.context = msg->context,
-		.len = size,
-		.msg_len = size,
-		.tag = env.tag,
-		.data = env.data,
-		.peer = msg->peer,
-		.label = msg->label,
-		.flags = WEFT_SEND | (flags & WEFT_UNTAGGED),
-	};
+	describe(op, msg, &env);
 	if (likely(sent)) {
 		list_append(&cq->done, &op->node);
 		return 0;
@@ -214,37 +229,90 @@ static __always_inline int send_locked(struct weft_ep *ep,
 	return err;
 }
 
-int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
+/*
+ * A message of one line to a local peer, whose ring has room, can go with no
+ * call at all.  Returns the channel if this is one.
+ */
+static __always_inline struct weft_chan *open_path(struct weft_ep *ep,
+						   const struct weft_msg *msg,
+						   uint32_t flags)
+{
+	struct weft_chan *chan;
+
+	if (unlikely(flags & ~AT_ONCE_FLAGS || !weft_cq_is_ready(ep->cq) ||
+		     !weft_msg_fits(msg, WEFT_TINY) || ep->cq->unrung))
+		return NULL;
+	chan = weft_peer_chans(ep->rx, msg->peer);
+	if (unlikely(!chan || chan->ep != ep || !chan->may_send ||
+		     chan->strain || !weft_shm_has_line(chan)))
+		return NULL;
+	return chan;
+}
+
+static __always_inline int send_at_once(struct weft_chan *chan,
+					const struct weft_msg *msg,
+					uint32_t flags)
+{
+	struct weft_envelope env = envelope_of(msg, msg->iov->iov_len, flags);
+	struct weft_cq *cq = chan->ep->cq;
+
+	weft_shm_put_line(chan, &env, msg->iov->iov_base);
+	if (!(flags & WEFT_SILENT)) {
+		struct weft_op *op = weft_op_take(&cq->ops);
+
+		describe(op, msg, &env);
+		list_append(&cq->done, &op->node);
+	}
+	return weft_shm_ring_if_asked(chan);
+}
+
+static noinline int sendmsg_slowly(struct weft_ep *ep,
+				   const struct weft_msg *msg, uint32_t flags)
 {
 	if (unlikely(flags & ~SEND_FLAGS))
 		return -EINVAL;
 	return send_locked(ep, msg, flags);
 }
 
+int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
+{
+	struct weft_chan *chan = open_path(ep, msg, flags);
+
+	return chan ? send_at_once(chan, msg, flags) :
+		      sendmsg_slowly(ep, msg, flags);
+}
+
+/* These two stand apart, so that their callers need no stack frame. */
+static noinline int send_plainly(struct weft_ep *ep, weft_peer_t peer,
+				 const void *buf, size_t len, uint64_t tag,
+				 void *context)
+{
+	return send_locked(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, context), 0);
+}
+
+static noinline int inject_plainly(struct weft_ep *ep, weft_peer_t peer,
+				   const void *buf, size_t len, uint64_t tag)
+{
+	return send_locked(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, NULL),
+			   INJECT_FLAGS | WEFT_OP_DISCARD);
+}
+
 int weft_send(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
 	      uint64_t tag, void *context)
 {
-	struct iovec iov = { (void *)buf, len };
-	struct weft_msg msg = {
-		.iov = &iov,
-		.iov_count = 1,
-		.peer = peer,
-		.tag = tag,
-		.context = context,
-	};
+	struct weft_msg *msg = WEFT_PLAIN_MSG(peer, buf, len, tag, context);
+	struct weft_chan *chan = open_path(ep, msg, 0);
 
-	return send_locked(ep, &msg, 0);
+	return chan ? send_at_once(chan, msg, 0) :
+		      send_plainly(ep, peer, buf, len, tag, context);
 }
 
 int weft_inject(struct weft_ep *ep, weft_peer_t peer, const void *buf,
 		size_t len, uint64_t tag)
 {
-	struct iovec iov = { (void *)buf, len };
-	struct weft_msg msg = {
-		.iov = &iov, .iov_count = 1, .peer = peer, .tag = tag
-	};
+	struct weft_msg *msg = WEFT_PLAIN_MSG(peer, buf, len, tag, NULL);
+	struct weft_chan *chan = open_path(ep, msg, INJECT_FLAGS);
 
-	return send_locked(ep, &msg,
-			   WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT |
-				   WEFT_OP_DISCARD);
+	return chan ? send_at_once(chan, msg, INJECT_FLAGS) :
+		      inject_plainly(ep, peer, buf, len, tag);
 }

@@ -5,14 +5,11 @@
  * A few rings are polled for good.  Beyond those, a ring that has been idle
  * gets its wake flag set and is let go, until its producer rings the kernel.
  */
+#include "../core/match.h"
 #include "../core/sys.h"
 #include "shm.h"
 
-#define ALWAYS_POLLED 4
-#define POLLS_PER_CLOCK 64
 #define RETRY_MS 20
-
-#define polled_shm(node) container_of(node, struct weft_shm, polled)
 
 int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 		 struct weft_ring **ring)
@@ -57,15 +54,15 @@ static bool start_polling(struct weft_dev_chan *dchan)
 	return true;
 }
 
-static inline void pass(struct weft_shm *shm, struct weft_device *dev,
+static inline void pass(struct weft_reader *reader, struct weft_device *dev,
 			const struct weft_arrival *arrival, int size)
 {
-	shm->reader.pos += size;
+	reader->pos += size;
 	weft_device_count_message(dev, WEFT_C_LOCAL_MESSAGES_RECEIVED,
 				  arrival->env.len);
 }
 
-static void release(struct weft_dev_chan *dchan)
+static inline void release(struct weft_dev_chan *dchan)
 {
 	struct weft_shm *shm = dchan->shm;
 
@@ -76,41 +73,47 @@ static void release(struct weft_dev_chan *dchan)
 }
 
 /* At most one lap, so that no producer can keep the caller here. */
-static void drain(struct weft_shm *shm, bool may_hold)
+void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 {
 	struct weft_arrival arrival = { .may_hold = may_hold };
 	struct weft_chan *chan = &shm->dchan->chan;
-	struct weft_device *dev = &chan->link->rx->dev;
-	uint32_t start = shm->reader.pos;
+	struct weft_reader reader = shm->reader;
+	struct weft_rx *rx = chan->link->rx;
+	bool stalled = false;
 	int size;
 
 	shm->active = true;
 	do {
-		size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, &arrival);
-		shm->stalled = size > 0 && weft_owner_arrive(chan, &arrival);
-		if (size <= 0 || shm->stalled)
+		size = weft_ring_read(&reader, WEFT_RING_SIZE, &arrival);
+		if (size <= 0)
 			break;
-		pass(shm, dev, &arrival, size);
-	} while (shm->reader.pos - start < WEFT_RING_SIZE);
+		stalled = weft_match_arrive(rx, chan, &arrival);
+		if (stalled)
+			break;
+		pass(&reader, &rx->dev, &arrival, size);
+	} while (reader.pos - shm->reader.pos < WEFT_RING_SIZE);
 
-	if (shm->reader.pos != start)
+	shm->stalled = stalled;
+	if (reader.pos != shm->reader.pos) {
+		shm->reader.pos = reader.pos;
 		release(shm->dchan);
+	}
 	if (unlikely(size < 0)) {
 		stop_polling(shm);
 		weft_chan_abort(chan, size);
 	}
 }
 
-static noinline void sweep(struct weft_shm_link *link)
+noinline void weft_shm_sweep(struct weft_shm_link *link)
 {
 	uint64_t now = now_ns();
 
 	if (now < link->sweep_at)
 		return;
 	list_for_each(node, &link->polled) {
-		struct weft_shm *shm = polled_shm(node);
+		struct weft_shm *shm = weft_shm_polled(node);
 
-		if (shm->active || link->nr_polled <= ALWAYS_POLLED) {
+		if (shm->active || link->nr_polled <= WEFT_ALWAYS_POLLED) {
 			shm->active = false;
 			shm->cooling = false;
 		} else if (!shm->cooling ||
@@ -123,18 +126,6 @@ static noinline void sweep(struct weft_shm_link *link)
 	}
 	link->sweep_at = now_ns() + WEFT_SETTLE_NS;
 	link->settled_at = link->sweep_at;
-}
-
-static void shm_progress(struct weft_link *base)
-{
-	struct weft_shm_link *link = weft_shm_link_of(base);
-
-	list_for_each(node, &link->polled)
-		if (weft_ring_ready(&polled_shm(node)->reader, WEFT_RING_SIZE))
-			drain(polled_shm(node), true);
-	if (unlikely(link->nr_polled > ALWAYS_POLLED) &&
-	    ++link->polls % POLLS_PER_CLOCK == 0)
-		sweep(link);
 }
 
 /* Says whether the flag is newly set. */
@@ -151,7 +142,8 @@ static int shm_arm(struct weft_link *base)
 	int ms;
 
 	list_for_each(node, &link->polled)
-		fresh |= ask_for_wakeup(&polled_shm(node)->in->wake_consumer);
+		fresh |= ask_for_wakeup(
+			&weft_shm_polled(node)->in->wake_consumer);
 	list_for_each(node, &link->full)
 		fresh |= ask_for_wakeup(
 			&container_of(node, struct weft_shm, full)
@@ -162,7 +154,7 @@ static int shm_arm(struct weft_link *base)
 	ms = ms_until(link->settled_at, now) ?: INT_MAX;
 
 	list_for_each(node, &link->polled) {
-		struct weft_shm *shm = polled_shm(node);
+		struct weft_shm *shm = weft_shm_polled(node);
 
 		if (weft_ring_ready(&shm->reader, WEFT_RING_SIZE))
 			ms = min_int(ms, shm->stalled ? RETRY_MS : 0);
@@ -209,7 +201,7 @@ static void shm_event(struct weft_dev_chan *dchan,
 	if (event->type != WEFT_EVENT_GONE)
 		return;
 	if (readable)
-		drain(shm, false);
+		weft_shm_drain(shm, false);
 	if (readable && shm->stalled)
 		weft_chan_abort(&dchan->chan, -ENOMEM);
 	stop_polling(shm);
@@ -233,18 +225,18 @@ static int shm_take_record(struct weft_link *link, uint32_t pos,
 	size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, arrival);
 	if (size <= 0 || shm->reader.pos != pos)
 		return -EBADMSG;
-	pass(shm, &link->rx->dev, arrival, size);
+	pass(&shm->reader, &link->rx->dev, arrival, size);
 	return 0;
 }
 
-static const struct weft_link_ops shm_ops = {
+const struct weft_link_ops weft_shm_ops = {
 	.connect = weft_device_connect,
 	.send = weft_shm_send,
 	.offer = weft_shm_offer,
 	.start = weft_device_start,
 	.throttle = shm_throttle,
 	.shut = weft_device_shut,
-	.progress = shm_progress,
+	.progress = weft_shm_poll,
 	.arm = shm_arm,
 	.close = shm_close,
 };
@@ -256,7 +248,7 @@ struct weft_dev_link *weft_shm_link_create(void)
 	if (!link)
 		return NULL;
 	link->dlink = (struct weft_dev_link){
-		.link.ops = &shm_ops,
+		.link.ops = &weft_shm_ops,
 		.attach = shm_attach,
 		.event = shm_event,
 		.take_record = shm_take_record,

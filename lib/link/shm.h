@@ -38,7 +38,7 @@ struct weft_shm {
  * @dlink: the common part
  * @polled: the rings that are looked at; the others ring the kernel
  * @nr_polled: how many
- * @polls: since the clock was read
+ * @polls: counts calls of progress()
  * @sweep_at: when idle rings are next let go
  * @full: channels that wait for room
  * @settled_at: when the wake flags that were last set can be relied on
@@ -53,6 +53,8 @@ struct weft_shm_link {
 	uint64_t settled_at;
 };
 
+#define WEFT_ALWAYS_POLLED 4
+#define WEFT_POLLS_PER_SWEEP 64
 #define WEFT_SETTLE_NS (WEFT_SETTLE_MS * NSEC_PER_MSEC)
 
 static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
@@ -69,6 +71,8 @@ static inline void weft_shm_wake(struct weft_dev_chan *dchan, uint32_t *flag)
 				dchan->id, 0);
 }
 
+extern const struct weft_link_ops weft_shm_ops;
+
 int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 		 struct weft_ring **ring);
 int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
@@ -76,5 +80,29 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		   struct weft_op *op);
 bool weft_shm_has_more_room(struct weft_shm *shm);
+void weft_shm_drain(struct weft_shm *shm, bool may_hold);
+void weft_shm_sweep(struct weft_shm_link *link);
+
+static inline struct weft_shm *weft_shm_polled(struct list *node)
+{
+	return container_of(node, struct weft_shm, polled);
+}
+
+/* The link's progress().  The owner's polling loop compiles it in too. */
+static inline void weft_shm_poll(struct weft_link *base)
+{
+	struct weft_shm_link *link = weft_shm_link_of(base);
+
+	link->polls++;
+	if (unlikely(link->nr_polled > WEFT_ALWAYS_POLLED) &&
+	    link->polls % WEFT_POLLS_PER_SWEEP == 0)
+		weft_shm_sweep(link);
+	list_for_each(node, &link->polled) {
+		struct weft_shm *shm = weft_shm_polled(node);
+
+		if (weft_ring_ready(&shm->reader, WEFT_RING_SIZE))
+			weft_shm_drain(shm, true);
+	}
+}
 
 #endif /* WEFT_LINK_SHM_H */

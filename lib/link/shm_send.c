@@ -1,20 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The shm link's producer: records go straight into the peer's ring. */
-#include "shm.h"
-
-static inline struct weft_record *record_at(struct weft_shm *shm, uint32_t pos)
-{
-	return (void *)&shm->out->records[pos % WEFT_RING_SIZE];
-}
-
-/* Move past a record, and spoil old bytes that would pass for the next. */
-static inline void advance(struct weft_shm *shm, uint32_t size)
-{
-	struct weft_record *next = record_at(shm, shm->head += size);
-
-	if (unlikely(READ_ONCE(next->stamp) == WEFT_STAMP(shm->head)))
-		WRITE_ONCE(next->stamp, shm->head);
-}
+#include "shm_send.h"
 
 static bool is_sound(const struct weft_shm *shm, uint32_t tail)
 {
@@ -57,9 +43,10 @@ static noinline int make_room(struct weft_shm *shm, uint32_t size)
 		return -EAGAIN;
 	}
 	if (skip) {
-		record_at(shm, pos)->type = WEFT_RECORD_WRAP;
-		advance(shm, skip);
-		store_release(record_at(shm, pos)->stamp, WEFT_STAMP(pos));
+		weft_shm_record(shm, pos)->type = WEFT_RECORD_WRAP;
+		weft_shm_advance(shm, skip);
+		store_release(weft_shm_record(shm, pos)->stamp,
+			      WEFT_STAMP(pos));
 	}
 	return 0;
 }
@@ -70,24 +57,6 @@ static inline int reserve(struct weft_shm *shm, uint32_t size)
 		   shm->head % WEFT_RING_SIZE + size <= WEFT_RING_SIZE))
 		return 0;
 	return make_room(shm, size);
-}
-
-static inline struct weft_record *begin(struct weft_chan *chan,
-					struct weft_shm *shm,
-					const struct weft_envelope *env,
-					uint8_t type, uint16_t len)
-{
-	struct weft_record *rec = record_at(shm, shm->head);
-
-	weft_device_count_message(&chan->link->rx->dev,
-				  WEFT_C_LOCAL_MESSAGES_SENT, env->len);
-	advance(shm, WEFT_RECORD_SIZE(len));
-	rec->type = type;
-	rec->flags = env->flags;
-	rec->len = len;
-	rec->tag = env->tag;
-	rec->data = env->data;
-	return rec;
 }
 
 int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
@@ -106,7 +75,7 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 	if (unlikely(err))
 		return err;
 	pos = shm->head;
-	rec = begin(chan, shm, env, WEFT_RECORD_EAGER, env->len);
+	rec = weft_shm_begin(chan, env, WEFT_RECORD_EAGER, env->len);
 	weft_gather(rec + 1, iov, iov_count);
 	store_release(rec->stamp, WEFT_STAMP(pos));
 	weft_shm_wake(dchan, &shm->out->wake_consumer);
@@ -124,8 +93,17 @@ int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 
 	if (err)
 		return err;
-	memcpy(begin(chan, shm, env, WEFT_RECORD_OFFER, sizeof(offer)) + 1,
+	memcpy(weft_shm_begin(chan, env, WEFT_RECORD_OFFER, sizeof(offer)) + 1,
 	       &offer, sizeof(offer));
 	weft_device_offer(chan, env, op, pos);
+	return 0;
+}
+
+noinline int weft_shm_ring(struct weft_chan *chan)
+{
+	struct weft_dev_chan *dchan = weft_dev_chan_of(chan);
+
+	weft_shm_wake(dchan, &dchan->shm->out->wake_consumer);
+	weft_device_flush(&chan->link->rx->dev);
 	return 0;
 }
