@@ -24,6 +24,9 @@
 #   GUEST_TESTS       run on node0 of two nodes, on each kernel
 #   GUEST_TESTS_ONCE  the same, on 6.12 only
 #   FULL_TESTS        the same, on 6.12 and only by make test-full
+#   TESTS_name        the same as GUEST_TESTS_ONCE and FULL_TESTS, for a suite
+#   FULL_TESTS_name   with a cluster of its own, such as hbm or pcie
+#   CLUSTER_name      that suite's options for tools/vm/run
 #   TIMEOUT_name      seconds for the test whose file is called name (120)
 #
 # make demo and make bench set the machine up and then make run-demo and
@@ -67,7 +70,8 @@ endef
 
 include $(sort $(wildcard */build.mk */*/build.mk))
 
-TESTS = $(NATIVE_TESTS) $(GUEST_TESTS) $(GUEST_TESTS_ONCE) $(FULL_TESTS)
+TESTS = $(NATIVE_TESTS) $(GUEST_TESTS) $(GUEST_TESTS_ONCE) $(FULL_TESTS) \
+	$(foreach name,$(CLUSTERS),$(TESTS_$(name)) $(FULL_TESTS_$(name)))
 EXECUTABLES := $(sort $(PROGRAMS) $(TEST_PROGRAMS) $(filter build/%,$(TESTS)))
 LIBRARY_LINKS := $(patsubst %.so.1,%.so,$(filter %.so.1,$(LIBRARIES)))
 

@@ -2,14 +2,40 @@
 #
 # SUITES chooses where tests run, and T keeps those whose path contains it.
 
-run-test: SUITES ?= native 6.1 6.12
-run-test-full: SUITES ?= native 6.1 6.12 debug iwarp
+CLUSTER_hbm := --machine hbm
+CLUSTER_pcie := --machine pcie --rails 2
+CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
+
+# NAME@KERNEL is the suite NAME on another kernel, without its slow tests.
+clusters-on = $(addsuffix @$(1),$(CLUSTERS))
+common-suites = native 6.1 6.12 $(CLUSTERS)
+all-suites = $(common-suites) debug iwarp $(call clusters-on,6.1) \
+	$(call clusters-on,debug)
+
+run-test: SUITES ?= $(common-suites)
+run-test-full: SUITES ?= $(all-suites)
 run-test-full: export WEFT_TEST_FULL := 1
 
-suite-native = $(NATIVE_TESTS)
-suite-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
+suite-name = $(firstword $(subst @, ,$(1)))
+suite-kernel = $(addprefix --kernel ,$(word 2,$(subst @, ,$(1))))
+
+options-6.1 := --kernel 6.1
+options-6.12 := --kernel 6.12
+options-debug := --kernel debug
+options-iwarp := --fabric iwarp
+suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
+	$(call suite-kernel,$(1)))
+
+tests-native = $(NATIVE_TESTS)
+tests-6.1 = $(GUEST_TESTS)
+tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))
-suite-tests = $(if $(filter native 6.12,$(1)),$(suite-$(1)),$(GUEST_TESTS))
+tests-debug = $(GUEST_TESTS)
+tests-iwarp = $(GUEST_TESTS)
+suite-tests = $(if $(filter $(1),$(all-suites)),, \
+		$(error No suite $(1): there are $(all-suites))) \
+	$(tests-$(1)) $(TESTS_$(call suite-name,$(1))) \
+	$(if $(WEFT_TEST_FULL),$(FULL_TESTS_$(1)))
 
 test-entry = $(if $(findstring $(or $(T),/),$(1)), \
 	$(or $(TIMEOUT_$(notdir $(1))),120):$(1))
@@ -18,6 +44,7 @@ suite-entries = $(foreach test,$(call suite-tests,$(1)),$(call test-entry,$(test
 run-test run-test-full: tests
 	$(Q)rm -rf build/results
 	$(foreach suite,$(SUITES),$(Q)selftests/runner/suite $(suite) \
+		'$(call suite-options,$(suite))' \
 		$(strip $(call suite-entries,$(suite)))$(newline))
 	$(Q)selftests/runner/summary build/results
 
