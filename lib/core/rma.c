@@ -141,6 +141,7 @@ int weft_rma_written(struct weft_rx *rx, const struct weft_event *event)
 	    rx->peers.entries[peer].state == WEFT_PEER_STRANGER)
 		rx->peers.entries[peer].state = WEFT_PEER_HEARD;
 	op->done = (struct weft_completion){
+		.context = container_of(rx->eps.next, struct weft_ep, node),
 		.len = event->len,
 		.msg_len = event->len,
 		.tag = event->key,

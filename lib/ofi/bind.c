@@ -143,6 +143,13 @@ static bool reports(const struct wfi_port *port)
 	return port->cq || port->cntr;
 }
 
+static bool transmits_unheard(const struct wfi_ep *ep)
+{
+	return (ep->caps & (FI_SEND | FI_READ | FI_WRITE)) &&
+	       !reports(&ep->port[WFI_SEND]) && !reports(&ep->port[WFI_READ]) &&
+	       !reports(&ep->port[WFI_WRITE]);
+}
+
 int wfi_ep_enable(struct wfi_ep *ep)
 {
 	struct wfi_ep *rx = ep->srx ?: ep;
@@ -157,7 +164,7 @@ int wfi_ep_enable(struct wfi_ep *ep)
 	err = ep->srx ? join_srx(ep, rx) : 0;
 	if (err)
 		return err;
-	if (((ep->caps & FI_SEND) && !reports(&ep->port[WFI_SEND])) ||
+	if (transmits_unheard(ep) ||
 	    ((ep->caps & FI_RECV) && !reports(&rx->port[WFI_RECV])))
 		return -FI_ENOCQ;
 	err = ep->peers->av ? 0 : wfi_peers_attach(ep->peers, ep->av, rx->weft);

@@ -163,12 +163,27 @@ static ssize_t cq_read_any(struct fid_cq *fid, void *buf, size_t count)
 	return cq_read(fid, buf, count, wfi_of(cq, fid)->entry_size);
 }
 
+static int fabric_errno(int status)
+{
+	switch (status) {
+	case -EMSGSIZE:
+		return FI_ETRUNC;
+	case -EKEYREVOKED:
+		return FI_EKEYREJECTED;
+	case -ERANGE:
+	case -EOPNOTSUPP:
+		return FI_EACCES;
+	default:
+		return -status;
+	}
+}
+
 static void put_error(struct wfi_cq *cq, struct fi_cq_err_entry *out,
 		      const struct wfi_event *event)
 {
 	memcpy(out, &event->entry, sizeof(event->entry));
 	out->olen = event->overflow;
-	out->err = event->status == -EMSGSIZE ? FI_ETRUNC : -event->status;
+	out->err = fabric_errno(event->status);
 	out->prov_errno = -event->status;
 	if (!out->err_data_size)
 		out->err_data = NULL;

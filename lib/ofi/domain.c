@@ -70,8 +70,23 @@ int wfi_weft_close(struct wfi_ep *ep)
 	return 0;
 }
 
+/* A weft region ends with its endpoint, but libfabric's outlive theirs. */
+int wfi_regions_open(struct wfi_domain *domain)
+{
+	int err = 0;
+
+	wfi_lock(domain);
+	if (!domain->regions)
+		err = open_logged(&domain->regions,
+				  &(struct weft_attr){
+					  .share_cq = domain->queue });
+	wfi_unlock(domain);
+	return err;
+}
+
 static void domain_free(struct wfi_domain *domain)
 {
+	weft_close(domain->regions);
 	weft_close(domain->queue);
 	pthread_mutex_destroy(&domain->lock);
 	free(domain->eps);
@@ -103,7 +118,7 @@ static struct fi_ops_domain domain_ops = {
 	.poll_open = WFI_NOSYS,
 	.stx_ctx = WFI_NOSYS,
 	.srx_ctx = wfi_srx_open,
-	.query_atomic = WFI_NOSYS,
+	.query_atomic = wfi_query_atomic,
 	.query_collective = WFI_NOSYS,
 };
 

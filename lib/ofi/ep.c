@@ -179,6 +179,8 @@ static int ep_create(struct wfi_domain *domain, const struct fi_info *info,
 	ep->fid.cm = &cm_ops;
 	ep->fid.msg = &wfi_msg_ops;
 	ep->fid.tagged = &wfi_tagged_ops;
+	ep->fid.rma = &wfi_rma_ops;
+	ep->fid.atomic = &wfi_atomic_ops;
 	ep->domain = domain;
 	ep->peers = &ep->own_peers;
 	ep->caps = wfi_caps(info->caps);

@@ -1,13 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* fi_getinfo(): what the provider offers, narrowed to what was asked. */
 #include <limits.h>
+#include <weft/rma.h>
 
 #include "ofi.h"
 
 #define MESSAGES (FI_MSG | FI_TAGGED)
 #define REACH (FI_LOCAL_COMM | FI_REMOTE_COMM)
-#define TX_CAPS FI_SEND
-#define RX_CAPS (FI_RECV | FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE)
+#define ONE_SIDED (FI_RMA | FI_ATOMIC)
+#define ACCESS (FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define TX_CAPS (FI_SEND | FI_READ | FI_WRITE | FI_FENCE)
+#define RX_CAPS                                                   \
+	(FI_RECV | FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE | \
+	 FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define ORDER                                                       \
+	(FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | \
+	 FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW)
+
+/* weft chooses keys that cannot be guessed, for memory that is mapped. */
+#define MR_MODE (FI_MR_PROV_KEY | FI_MR_ALLOCATED)
 
 /* Set by a utility provider that looks for another to run on top of. */
 #define LAYERING (1ULL << 59)
@@ -15,18 +26,19 @@
 #define OLDEST_API FI_VERSION(1, 5)
 
 static struct fi_tx_attr tx_offer = {
-	.caps = MESSAGES | TX_CAPS,
+	.caps = MESSAGES | ONE_SIDED | TX_CAPS,
 	.op_flags = WFI_TX_OP_FLAGS,
-	.msg_order = FI_ORDER_SAS,
+	.msg_order = ORDER,
 	.inject_size = WEFT_INJECT_MAX,
 	.size = WEFT_OPS_MAX / 2,
 	.iov_limit = WEFT_IOV_MAX,
+	.rma_iov_limit = 1,
 };
 
 static struct fi_rx_attr rx_offer = {
-	.caps = MESSAGES | RX_CAPS,
+	.caps = MESSAGES | ONE_SIDED | RX_CAPS,
 	.op_flags = WFI_RX_OP_FLAGS,
-	.msg_order = FI_ORDER_SAS,
+	.msg_order = ORDER,
 	.size = WEFT_OPS_MAX / 2,
 	.iov_limit = WEFT_IOV_MAX,
 };
@@ -36,6 +48,9 @@ static struct fi_ep_attr ep_offer = {
 	.protocol = FI_PROV_SPECIFIC | 0x77656674, /* "weft" */
 	.protocol_version = 1,
 	.max_msg_size = SSIZE_MAX,
+	.max_order_raw_size = sizeof(uint64_t),
+	.max_order_war_size = sizeof(uint64_t),
+	.max_order_waw_size = sizeof(uint64_t),
 	.mem_tag_format = 0xaaaaaaaaaaaaaaaa, /* 64 fields of one bit */
 	.tx_ctx_cnt = 1,
 	.rx_ctx_cnt = 1,
@@ -59,7 +74,7 @@ static struct fi_domain_attr domain_offer = {
 	.max_ep_srx_ctx = WFI_EPS_MAX,
 	.cntr_cnt = WFI_DIRECTIONS * WFI_EPS_MAX,
 	.mr_iov_limit = 1,
-	.mr_cnt = 1 << 16,
+	.mr_cnt = WEFT_REGIONS_MAX,
 	.caps = REACH,
 };
 
@@ -73,7 +88,7 @@ static struct weft_addr any_address;
 const struct fi_info wfi_offer = {
 	.src_addr = &any_address,
 	.src_addrlen = sizeof(any_address),
-	.caps = MESSAGES | TX_CAPS | RX_CAPS | REACH,
+	.caps = MESSAGES | ONE_SIDED | TX_CAPS | RX_CAPS | REACH,
 	.tx_attr = &tx_offer,
 	.rx_attr = &rx_offer,
 	.ep_attr = &ep_offer,
@@ -87,12 +102,40 @@ uint64_t wfi_caps(uint64_t asked)
 	uint64_t caps = asked | REACH;
 
 	if (!asked)
-		return wfi_offer.caps;
-	if (!(caps & MESSAGES))
+		return wfi_offer.caps & ~FI_FENCE;
+	if (!(caps & (MESSAGES | ONE_SIDED)))
 		caps |= MESSAGES;
-	if (!(caps & (FI_SEND | FI_RECV)))
+	if ((caps & MESSAGES) && !(caps & (FI_SEND | FI_RECV)))
 		caps |= FI_SEND | FI_RECV;
+	if ((caps & ONE_SIDED) && !(caps & ACCESS))
+		caps |= ACCESS;
 	return caps;
+}
+
+static bool takes_our_keys(const struct fi_info *hints)
+{
+	return hints->domain_attr &&
+	       (hints->domain_attr->mr_mode & MR_MODE) == MR_MODE;
+}
+
+/* The capabilities to answer @hints with, or 0 if they cannot be had. */
+static uint64_t granted(const struct fi_info *hints)
+{
+	uint64_t caps = wfi_caps(hints ? hints->caps : 0);
+
+	if ((caps & FI_FENCE) && (caps & FI_SEND)) {
+		wfi_info(FABRIC,
+			 "FI_FENCE orders no sends, so it excludes FI_SEND\n");
+		return 0;
+	}
+	if (!hints || !(caps & ONE_SIDED) || takes_our_keys(hints))
+		return caps;
+	if (!hints->caps)
+		return caps & ~(ONE_SIDED | ACCESS);
+	wfi_info(
+		FABRIC,
+		"FI_RMA and FI_ATOMIC need FI_MR_PROV_KEY and FI_MR_ALLOCATED in mr_mode\n");
+	return 0;
 }
 
 static void narrow_domain(struct fi_domain_attr *attr,
@@ -114,9 +157,6 @@ static int narrow(struct fi_info *info, const struct fi_info *hints)
 	struct fi_rx_attr *rx = info->rx_attr;
 	struct fi_ep_attr *ep = info->ep_attr;
 
-	info->caps = wfi_caps(hints->caps);
-	tx->caps &= info->caps;
-	rx->caps &= info->caps;
 	if (hints->tx_attr)
 		tx->op_flags = hints->tx_attr->op_flags;
 	if (hints->rx_attr)
@@ -156,6 +196,7 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 		struct fi_info **out)
 {
 	struct fi_info *info;
+	uint64_t caps;
 
 	if (flags & LAYERING)
 		return -FI_ENODATA;
@@ -170,12 +211,19 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 			"a peer's address comes from its fi_getname(), not from a node and service\n");
 		return -FI_ENODATA;
 	}
-	if ((hints && !wfi_can_meet(hints)) || !module_answers())
+	if (hints && !wfi_can_meet(hints))
+		return -FI_ENODATA;
+	caps = granted(hints);
+	if (!caps || !module_answers())
 		return -FI_ENODATA;
 
 	info = fi_dupinfo(&wfi_offer);
 	if (!info)
 		return -FI_ENOMEM;
+	info->caps = caps;
+	info->tx_attr->caps &= caps;
+	info->rx_attr->caps &= caps;
+	info->domain_attr->mr_mode = caps & ONE_SIDED ? MR_MODE : 0;
 	info->tx_attr->op_flags = 0;
 	info->rx_attr->op_flags = 0;
 	if (hints && narrow(info, hints)) {

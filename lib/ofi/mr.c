@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Memory regions. Message buffers need none, but programs may make them. */
+/* Memory regions. Only those with remote access are anything to weft. */
+#include <weft/rma.h>
+
 #include "ofi.h"
 
 #define LOCAL_ACCESS (FI_SEND | FI_RECV | FI_READ | FI_WRITE)
@@ -8,12 +10,15 @@
 struct wfi_mr {
 	struct fid_mr fid;
 	struct wfi_domain *domain;
+	bool exposed;
 };
 
 static int mr_close(struct fid *fid)
 {
 	struct wfi_mr *mr = wfi_of(mr, fid);
 
+	if (mr->exposed)
+		weft_deregister(mr->domain->regions, mr->fid.key);
 	mr->domain->users--;
 	free(mr);
 	return 0;
@@ -21,14 +26,38 @@ static int mr_close(struct fid *fid)
 
 static struct fi_ops mr_fid_ops = WFI_FID_OPS(mr_close, WFI_NOSYS, WFI_NOSYS);
 
+static int expose(struct wfi_mr *mr, struct iovec iov, uint64_t access)
+{
+	uint32_t rights = (access & FI_REMOTE_READ ? WEFT_GET : 0) |
+			  (access & FI_REMOTE_WRITE ? WEFT_PUT : 0);
+	int err = wfi_regions_open(mr->domain);
+
+	if (err)
+		return err;
+	/* Every atomic of weft's returns the old value. */
+	if (rights == (WEFT_GET | WEFT_PUT))
+		rights |= WEFT_ATOMIC;
+	err = weft_register(mr->domain->regions, iov.iov_base, iov.iov_len,
+			    rights, &mr->fid.key);
+	/* Open MPI asks for every right, even to the constant source of a put. */
+	if (err == -EFAULT && (rights & WEFT_ATOMIC))
+		err = weft_register(mr->domain->regions, iov.iov_base,
+				    iov.iov_len, WEFT_GET, &mr->fid.key);
+	if (err)
+		wfi_warn(MR, "%zu bytes at %p: %s\n", iov.iov_len, iov.iov_base,
+			 weft_strerror(err));
+	return err == -ENOSPC ? -FI_ENOKEY : err;
+}
+
 static int mr_regattr(struct fid *domain, const struct fi_mr_attr *attr,
 		      uint64_t flags, struct fid_mr **out)
 {
 	struct wfi_mr *mr;
+	int err;
 
 	if (flags)
 		return -FI_EBADFLAGS;
-	if (!attr || attr->iov_count > 1 || attr->offset ||
+	if (!attr || attr->iov_count != 1 || !attr->mr_iov || attr->offset ||
 	    (attr->access & ~(LOCAL_ACCESS | REMOTE_ACCESS)))
 		return -FI_EINVAL;
 	mr = calloc(1, sizeof(*mr));
@@ -37,6 +66,12 @@ static int mr_regattr(struct fid *domain, const struct fi_mr_attr *attr,
 	wfi_fid_init(&mr->fid.fid, FI_CLASS_MR, &mr_fid_ops, attr->context);
 	mr->fid.key = attr->requested_key;
 	mr->domain = wfi_of(domain, domain);
+	mr->exposed = attr->access & REMOTE_ACCESS;
+	err = mr->exposed ? expose(mr, *attr->mr_iov, attr->access) : 0;
+	if (err) {
+		free(mr);
+		return err;
+	}
 	mr->domain->users++;
 	*out = &mr->fid;
 	return 0;

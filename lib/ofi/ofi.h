@@ -82,6 +82,7 @@ struct wfi_wait {
  * struct wfi_domain - a weft completion queue and all that feeds on it
  * @fid: libfabric's part
  * @queue: one of the queue's weft endpoints; there always is one
+ * @regions: the weft endpoint that holds the regions, or NULL until the first
  * @eps: endpoints and shared receive contexts by number; NULL where free
  * @threaded: take @lock, which covers the domain and all its objects
  * @spare: no libfabric endpoint uses @queue yet
@@ -101,6 +102,7 @@ struct wfi_wait {
 struct wfi_domain {
 	struct fid_domain fid;
 	struct weft_ep *queue;
+	struct weft_ep *regions;
 	struct wfi_ep **eps;
 	bool threaded;
 	bool spare;
@@ -178,6 +180,8 @@ struct wfi_how {
 enum wfi_kind {
 	WFI_MSG,
 	WFI_TAGGED,
+	WFI_RMA,
+	WFI_ATOMIC,
 	WFI_KINDS
 };
 
@@ -197,7 +201,7 @@ enum wfi_direction {
  * @cntr: or NULL
  * @peers: to name a message's source
  * @op_flags: for calls that take no flags
- * @plain: @op_flags, translated for each kind of message
+ * @plain: @op_flags, translated for each kind of operation
  * @inject: the same for the inject calls
  * @label: the endpoint's number, the direction and the mark
  * @selective: @cq was bound with FI_SELECTIVE_COMPLETION
@@ -282,6 +286,7 @@ int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 		    struct fid_domain **domain, void *context);
 int wfi_weft_open(struct wfi_ep *ep, struct wfi_ep *srx);
 int wfi_weft_close(struct wfi_ep *ep);
+int wfi_regions_open(struct wfi_domain *domain);
 
 /* av.c */
 int wfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
@@ -308,9 +313,14 @@ ssize_t wfi_port_shut(const struct wfi_ep *ep);
 struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
 			    uint64_t flags);
 
-/* msg.c, tagged.c */
+/* msg.c, tagged.c, rma.c, atomic.c */
 extern struct fi_ops_msg wfi_msg_ops;
 extern struct fi_ops_tagged wfi_tagged_ops;
+extern struct fi_ops_rma wfi_rma_ops;
+extern struct fi_ops_atomic wfi_atomic_ops;
+int wfi_query_atomic(struct fid_domain *domain, enum fi_datatype type,
+		     enum fi_op op, struct fi_atomic_attr *attr,
+		     uint64_t flags);
 
 /* mr.c */
 extern struct fi_ops_mr wfi_mr_ops;

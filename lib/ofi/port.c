@@ -72,6 +72,8 @@ static struct wfi_how how_of(const struct wfi_port *port, enum wfi_kind kind)
 	static const struct wfi_how kinds[WFI_KINDS] = {
 		[WFI_MSG] = { WEFT_UNTAGGED, FI_MSG },
 		[WFI_TAGGED] = { 0, FI_TAGGED },
+		[WFI_RMA] = { 0, FI_RMA },
+		[WFI_ATOMIC] = { 0, FI_ATOMIC },
 	};
 
 	return (struct wfi_how){ kinds[kind].flags,

@@ -2,6 +2,7 @@
 /* Taking completions from weft, and handing each to its queue and counter. */
 #include <sched.h>
 #include <sys/resource.h>
+#include <weft/rma.h>
 
 #include "ofi.h"
 
@@ -23,7 +24,8 @@ static void log_failure(int err)
 static fi_addr_t source_of(const struct wfi_port *port,
 			   const struct weft_completion *done)
 {
-	if (!(done->flags & WEFT_RECV) || done->peer >= port->peers->nr_peers)
+	if (!(done->flags & (WEFT_RECV | WEFT_WRITTEN)) ||
+	    done->peer >= port->peers->nr_peers)
 		return FI_ADDR_NOTAVAIL;
 	return port->peers->by_peer[done->peer];
 }
@@ -46,6 +48,11 @@ static void report(struct wfi_port *port, const struct weft_completion *done)
 	event.entry.flags &= ~(uint64_t)WFI_LABEL_QUIET;
 	if (done->flags & WEFT_RELEASED)
 		event.entry.flags = FI_MULTI_RECV;
+	if (done->flags & WEFT_WRITTEN) {
+		event.entry.op_context = NULL;
+		event.entry.flags = FI_RMA | FI_REMOTE_WRITE |
+				    FI_REMOTE_CQ_DATA;
+	}
 	if (done->status == -EMSGSIZE)
 		event.overflow = done->msg_len - done->len;
 	wfi_cq_push(port->cq, &event);
@@ -70,11 +77,27 @@ static void deliver_one(struct wfi_domain *domain,
 		report(port, done);
 }
 
+/* A peer's write with data has no label, and is not counted. */
+static void deliver_written(struct wfi_domain *domain,
+			    const struct weft_completion *done)
+{
+	for (unsigned int i = 0; i < domain->nr_eps; i++) {
+		struct wfi_ep *ep = domain->eps[i];
+
+		if (ep && ep->weft == done->context && ep->port[WFI_RECV].cq)
+			report(&ep->port[WFI_RECV], done);
+	}
+}
+
 void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
 		 int count)
 {
-	for (int i = 0; i < count; i++)
-		deliver_one(domain, &done[i]);
+	for (int i = 0; i < count; i++) {
+		if (done[i].flags & WEFT_WRITTEN)
+			deliver_written(domain, &done[i]);
+		else
+			deliver_one(domain, &done[i]);
+	}
 	wfi_wake_all(domain);
 }
 

@@ -29,6 +29,12 @@ static const struct setting {
 	{ "OMPI_MCA_mtl_ofi_provider_include", "weft" },
 	{ "OMPI_MCA_btl", "self,ofi" },
 	{ "OMPI_MCA_osc", "^ucx" },
+	/*
+	 * Otherwise it hands signed minima and maxima down as unsigned ones,
+	 * and makes a round trip for each element of a short accumulate.
+	 */
+	{ "OMPI_MCA_osc_rdma_acc_use_amo", "0" },
+	{ "OMPI_MCA_osc_rdma_network_amo_max_count", "1" },
 	{ "OMPI_MCA_coll", "^hcoll,ucc" },
 	/*
 	 * What mpirun takes to other nodes: 4.1, then 5. With the documented

@@ -26,7 +26,10 @@ extern "C" {
 #define WEFT_GET (1U << 20)
 #define WEFT_PUT (1U << 21)
 #define WEFT_ATOMIC (1U << 22)
-/* Completion: a peer's put with WEFT_DATA has landed; its tag is the key. */
+/*
+ * Completion: a peer's put with WEFT_DATA has landed.  Its tag is the key, and
+ * its context the oldest endpoint of the receive context that was addressed.
+ */
 #define WEFT_WRITTEN (1U << 23)
 
 /**
