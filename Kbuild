@@ -7,10 +7,10 @@ weft-y += $(addprefix driver/core/, access.o channel.o claim.o context.o \
 	mmap.o region.o submit.o work.o xfer.o)
 weft-y += $(addprefix driver/mem/, buffer.o cache.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o)
-weft-y += $(addprefix driver/rdma/, access.o status.o address.o channel.o conn.o cq.o debugfs.o \
-	device.o flow.o handshake.o key.o landing.o link.o offer.o path.o \
-	rail.o receive.o send.o session.o sink.o source.o span.o srq.o \
-	stream.o stripe.o watch.o wire.o write.o)
+weft-y += $(addprefix driver/rdma/, access.o address.o channel.o conn.o cq.o \
+	debugfs.o device.o flow.o handshake.o key.o landing.o link.o offer.o \
+	pack.o path.o place.o rail.o receive.o send.o session.o sink.o \
+	source.o span.o srq.o status.o stream.o stripe.o watch.o wire.o write.o)
 
 # Distributions backport, so driver/compat.h asks the headers, not the version.
 # $(call probe,MACRO,HEADER,PATTERN) defines MACRO if the header matches.

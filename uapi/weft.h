@@ -27,6 +27,7 @@
  * EKEYREVOKED	 no region has that key, or it has been unmapped
  * ERANGE	 an access lies outside its region
  * EOPNOTSUPP	 the region does not give the right for an access
+ * EILSEQ	 a compressed message was damaged on its way
  * EBADMSG	 a ring or the peer broke the protocol
  */
 #ifndef _UAPI_WEFT_H
@@ -210,6 +211,7 @@ enum weft_counter_id {
 	WEFT_C_LOCAL_BYTES_COPIED,
 	WEFT_C_RDMA_BYTES_COPIED,
 	WEFT_C_RDMA_BYTES_DIRECT,
+	WEFT_C_RDMA_BYTES_SAVED,
 	WEFT_C_RDMA_SESSIONS,
 	WEFT_C_RDMA_RECONNECTS,
 	WEFT_C_RDMA_REFUSALS,
@@ -262,6 +264,8 @@ struct weft_node_info {
  * @device: its name
  * @transport: "RoCE", "iWARP" or "InfiniBand"
  * @ip: as an IPv6 address, IPv4 being mapped; zero if it has none
+ * @pci: the PCI address of its hardware, or empty
+ * @numa_node: of its hardware, or -1 if that is unknown
  * @port: of the device, from 1
  * @connections: queue pairs in use
  * @bytes_sent: frames and RDMA payload
@@ -273,6 +277,8 @@ struct weft_rail_info {
 	char device[64];
 	char transport[16];
 	__u8 ip[16];
+	char pci[20];
+	__s32 numa_node;
 	__u32 port;
 	__u32 connections;
 	__u64 bytes_sent;

@@ -164,7 +164,8 @@ enum weft_sqe_op {
 	WEFT_OP_SEND,
 	/*
 	 * Offer @buffer as transfer @id.  On a local channel the library has
-	 * written the record at position @arg, and the kernel stamps it.
+	 * written the record at position @arg, and the kernel stamps it.  On a
+	 * remote one, @arg is 0 or WEFT_OFFER_COMPRESS.
 	 */
 	WEFT_OP_OFFER,
 	/* As transfer @id, fill @buffer from the offer whose handle is @arg. */
@@ -184,6 +185,8 @@ enum weft_sqe_op {
 	WEFT_OP_ACCESS,
 	WEFT_NR_OPS,
 };
+
+#define WEFT_OFFER_COMPRESS 1
 
 enum weft_throttle {
 	WEFT_THROTTLE_OPEN,

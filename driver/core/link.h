@@ -121,6 +121,7 @@ enum weft_await {
  * @handle: of the offer that a receive pulls
  * @result: of an atomic; the link carries it from target to initiator
  * @awaits: enum weft_await
+ * @compress: the sender asks for that
  * @is_access: private
  * @region: private
  * @status: private
@@ -134,6 +135,7 @@ struct weft_xfer {
 	u32 handle;
 	u64 result;
 	u8 awaits;
+	bool compress;
 	bool is_access;
 	struct weft_region *region;
 	int status;

@@ -147,6 +147,7 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		return PTR_ERR(xfer);
 	xfer->chan = weft_chan_get(chan);
 	xfer->id = sqe->id;
+	xfer->compress = sqe->arg == WEFT_OFFER_COMPRESS;
 	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
 	err = err ?: weft_buf_load(&xfer->buf);
 	err = err ?: xa_insert(&ctx->offers, xfer->id, NULL, GFP_KERNEL);

@@ -142,16 +142,17 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 	return 0;
 }
 
-int weft_buf_transfer(const struct weft_buf *buf, void *bytes, bool write)
+int weft_buf_transfer_part(const struct weft_buf *buf, u64 offset, u64 size,
+			   void *bytes, bool write)
 {
 	struct weft_window win;
-	u64 offset;
+	u64 end = offset + size;
 	int err;
 
-	for (offset = 0; offset < buf->len; offset += win.len) {
+	for (; offset < end; offset += win.len) {
 		size_t done, at, len;
 
-		err = weft_window_get_wait(&win, buf, offset, buf->len - offset,
+		err = weft_window_get_wait(&win, buf, offset, end - offset,
 					   write);
 		if (err)
 			return err;

@@ -121,8 +121,15 @@ bool weft_window_cancel_wait(struct weft_mem *mem,
 int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
 			 u64 offset, u64 len, bool write);
 
-/* Copy all of a short buffer to or from the kernel's memory, from any work. */
-int weft_buf_transfer(const struct weft_buf *buf, void *bytes, bool write);
+/* Copy a short part of a buffer to or from the kernel's memory, in any work. */
+int weft_buf_transfer_part(const struct weft_buf *buf, u64 offset, u64 size,
+			   void *bytes, bool write);
+
+static inline int weft_buf_transfer(const struct weft_buf *buf, void *bytes,
+				    bool write)
+{
+	return weft_buf_transfer_part(buf, 0, buf->len, bytes, write);
+}
 
 /*
  * Copy @len bytes at @offset of @src to the same offset of @dst, once.  The

@@ -158,6 +158,7 @@ static void tear_down(struct work_struct *work)
 		mutex_unlock(&s->lock);
 	}
 
+	cancel_work_sync(&conn->dial_work);
 	/* This also tells the peer, if it can be reached. */
 	if (conn->id)
 		rdma_destroy_id(conn->id);
@@ -183,6 +184,42 @@ static void tear_down(struct work_struct *work)
 	kfree(conn);
 }
 
+/* Ask for the connection, or grant it. */
+static int greet(struct weft_conn *conn)
+{
+	u8 data[WEFT_REPLY_SIZE];
+	struct rdma_conn_param param = {
+		.private_data = data,
+		.private_data_len = conn->outgoing ? WEFT_GREETING_SIZE :
+						     WEFT_REPLY_SIZE,
+		/* iWARP may begin with a read, and InfiniBand ties writes to it. */
+		.responder_resources = 1,
+		.initiator_depth = 1,
+		.retry_count = RETRIES,
+		.rnr_retry_count = RNR_FOREVER,
+	};
+	int err = create_qp(conn);
+
+	if (err)
+		return err;
+	weft_greet(conn, data);
+	err = conn->outgoing ? rdma_connect(conn->id, &param) :
+			       rdma_accept(conn->id, &param);
+	/* A transport's errors must not be taken for the handshake's. */
+	return err ? -ENOTCONN : 0;
+}
+
+/* siw waits for TCP here, which in a handler would hold up all of rdma_cm. */
+static void dial(struct work_struct *work)
+{
+	struct weft_conn *conn = container_of(work, struct weft_conn,
+					      dial_work);
+	int err = greet(conn);
+
+	if (err)
+		weft_conn_close(conn, err);
+}
+
 static void deadline_passed(struct work_struct *work)
 {
 	weft_conn_close(container_of(work, struct weft_conn, deadline.work),
@@ -198,6 +235,7 @@ static struct weft_conn *alloc_conn(struct weft_rail *rail)
 	conn->rail = rail;
 	conn->credits = WEFT_CREDITS_FIRST;
 	conn->made_at = ktime_get_ns();
+	INIT_WORK(&conn->dial_work, dial);
 	INIT_WORK(&conn->close_work, tear_down);
 	INIT_DELAYED_WORK(&conn->deadline, deadline_passed);
 	xa_init_flags(&conn->sink.keys, XA_FLAGS_ALLOC);
@@ -226,38 +264,17 @@ static int reserve_buffers(struct weft_conn *conn)
 	return err;
 }
 
-/* Ask for the connection, or grant it. */
-static int greet(struct weft_conn *conn)
-{
-	u8 data[WEFT_REPLY_SIZE];
-	struct rdma_conn_param param = {
-		.private_data = data,
-		.private_data_len = conn->outgoing ? WEFT_GREETING_SIZE :
-						     WEFT_REPLY_SIZE,
-		/* iWARP may begin with a read, and InfiniBand ties writes to it. */
-		.responder_resources = 1,
-		.initiator_depth = 1,
-		.retry_count = RETRIES,
-		.rnr_retry_count = RNR_FOREVER,
-	};
-	int err = create_qp(conn);
-
-	if (err)
-		return err;
-	weft_greet(conn, data);
-	err = conn->outgoing ? rdma_connect_locked(conn->id, &param) :
-			       rdma_accept(conn->id, &param);
-	/* A transport's errors must not be taken for the handshake's. */
-	return err ? -ENOTCONN : 0;
-}
-
 static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_resolve_route(conn->id, RESOLVE_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		return greet(conn);
+		mutex_lock(&conn->session->lock);
+		if (conn->state == WEFT_CONN_DIALING)
+			queue_work(weft_conn_wq, &conn->dial_work);
+		mutex_unlock(&conn->session->lock);
+		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!conn->outgoing)
 			return 0;

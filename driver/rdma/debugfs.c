@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For root: a list of the sessions, and a way to break their queue pairs. */
+/* For root: a list of the sessions, and ways to disturb them. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
-#include "session.h"
+#include "window.h"
 
 static struct dentry *folder;
 
@@ -38,9 +38,9 @@ static void break_session(struct weft_session *s, void *rails)
 {
 	struct weft_conn *conn;
 
-	weft_for_each_usable(conn,
-			     s) if (*(u64 *)rails & BIT(conn->rail->index))
-		weft_conn_close(conn, -EIO);
+	weft_for_each_usable(conn, s)
+		if (*(u64 *)rails & BIT(conn->rail->index))
+			weft_conn_close(conn, -EIO);
 }
 
 /* Takes a bit mask of rails. */
@@ -56,6 +56,8 @@ void weft_debugfs_init(void)
 	folder = debugfs_create_dir("weft", NULL);
 	debugfs_create_file("sessions", 0400, folder, NULL, &sessions_fops);
 	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
+	debugfs_create_atomic_t("damage", 0600, folder,
+				&weft_windows_to_damage);
 }
 
 void weft_debugfs_exit(void)

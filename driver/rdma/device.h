@@ -11,6 +11,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "../core/link.h"
+#include "place.h"
 #include "wire.h"
 
 #define WEFT_WINDOW_PAGES (WEFT_WINDOW_MAX / PAGE_SIZE)
@@ -103,7 +104,7 @@ struct weft_dev {
  * @prefix: the length of its subnet's, as an IPv6 address
  * @up: it has an address, and the interface has carrier
  * @listener: once there is an address and a key
- * @node: the NUMA node of its hardware, or NUMA_NO_NODE; read with no lock
+ * @place: of its hardware; constant while it has a usable connection
  * @conns: its connections, until they are freed; under weft_conns_lock
  * @bytes_sent: frames and RDMA payload
  * @bytes_received: likewise
@@ -118,7 +119,7 @@ struct weft_rail {
 	unsigned int prefix;
 	bool up;
 	struct rdma_cm_id *listener;
-	int node;
+	struct weft_nic_place place;
 	struct list_head conns;
 	atomic64_t bytes_sent;
 	atomic64_t bytes_received;

@@ -104,14 +104,14 @@ struct weft_source {
  * @win: pinned pages of a user's buffer
  * @staging: or else the kernel's own
  * @len: bytes
- * @node: the NUMA node of its first page
+ * @place: where it starts
  * @table: the same, for the device
  */
 struct weft_span {
 	struct weft_window win;
 	void *staging;
 	u32 len;
-	int node;
+	struct weft_place place;
 	struct sg_table table;
 };
 
@@ -216,6 +216,7 @@ int weft_status_error(u8 status, u8 own_fault);
 
 /* span.c */
 int weft_span_describe(struct weft_span *span);
+int weft_span_describe_staging(struct weft_span *span, u32 len);
 void weft_span_release(struct weft_span *span);
 int weft_span_map(struct weft_span *span, struct weft_conn *conn,
 		  enum dma_data_direction dir);

@@ -42,6 +42,8 @@ static void describe_rail(struct weft_rail *rail, struct weft_rail_info *info)
 	strscpy_pad(info->transport, transport_of(rail),
 		    sizeof(info->transport));
 	memcpy(info->ip, &rail->ip, sizeof(info->ip));
+	strscpy_pad(info->pci, rail->place.name, sizeof(info->pci));
+	info->numa_node = rail->place.node;
 	info->port = rail->port;
 	info->connections = weft_conns_count(rail);
 	info->bytes_sent = atomic64_read(&rail->bytes_sent);
@@ -54,8 +56,9 @@ int weft_rdma_rail_info(struct weft_rail_info *info)
 	u32 count = 0;
 
 	mutex_lock(&weft_rails_lock);
-	weft_for_each_rail(rail) if (count++ == info->index)
-		describe_rail(rail, info);
+	weft_for_each_rail(rail)
+		if (count++ == info->index)
+			describe_rail(rail, info);
 	mutex_unlock(&weft_rails_lock);
 	return info->index < count ? 0 : -ENOENT;
 }

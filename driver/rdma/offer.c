@@ -115,6 +115,7 @@ static struct weft_source *init_source(struct send *send, u64 name)
 {
 	send->source.buf = &send->xfer->buf;
 	send->source.name = name;
+	send->source.compress = send->xfer->compress;
 	send->source.done = source_done;
 	return &send->source;
 }

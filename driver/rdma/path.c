@@ -109,8 +109,7 @@ static bool plan(struct weft_session *s, unsigned long *masks)
 	int routed;
 
 	for (routed = 0; routed < 2 && !any; routed++) {
-		weft_for_each_rail(rail)
-		{
+		weft_for_each_rail(rail) {
 			masks[rail->index] = reachable(s, rail, routed);
 			any |= masks[rail->index];
 		}
@@ -168,8 +167,7 @@ void weft_path_dial(struct weft_session *s)
 	    list_empty(&s->conns))
 		weft_session_fail(s, weft_path_verdict(s, -EHOSTUNREACH));
 
-	weft_for_each_rail(rail)
-	{
+	weft_for_each_rail(rail) {
 		redial = &s->redial[rail->index];
 		if (!rail->up || !masks[rail->index] || has_conn(s, rail))
 			continue;
@@ -252,6 +250,7 @@ void weft_path_drop(struct weft_session *s, u64 name)
 {
 	struct weft_conn *conn;
 
-	weft_for_each_usable(conn, s) if (weft_conn_name(conn) == name)
-		weft_conn_close(conn, -ECONNABORTED);
+	weft_for_each_usable(conn, s)
+		if (weft_conn_name(conn) == name)
+			weft_conn_close(conn, -ECONNABORTED);
 }

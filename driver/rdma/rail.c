@@ -20,7 +20,7 @@ struct weft_rail *weft_rails[WEFT_MAX_RAILS];
 struct address {
 	struct in6_addr ip;
 	unsigned int prefix;
-	int node;
+	struct weft_nic_place place;
 	bool up;
 	struct weft_rail *rail;
 };
@@ -33,24 +33,17 @@ struct scan {
 
 static struct scan scan; /* under weft_rails_lock */
 
-static int node_of(struct device *dev)
-{
-	while (dev && dev_to_node(dev) == NUMA_NO_NODE)
-		dev = dev->parent;
-	return dev ? dev_to_node(dev) : NUMA_NO_NODE;
-}
-
 static void note(struct net_device *netdev, const struct in6_addr *ip,
 		 unsigned int prefix)
 {
 	if (scan.count == MAX_ADDRESSES)
 		return;
-	scan.found[scan.count++] = (struct address){
+	scan.found[scan.count] = (struct address){
 		.ip = *ip,
 		.prefix = prefix,
-		.node = node_of(netdev->dev.parent),
 		.up = netif_running(netdev) && netif_carrier_ok(netdev),
 	};
+	weft_place_nic(&scan.found[scan.count++].place, netdev->dev.parent);
 }
 
 static void note_ipv4(struct net_device *netdev)
@@ -61,8 +54,7 @@ static void note_ipv4(struct net_device *netdev)
 
 	if (!in)
 		return;
-	in_dev_for_each_ifa_rcu(ifa, in)
-	{
+	in_dev_for_each_ifa_rcu(ifa, in) {
 		ipv6_addr_set_v4mapped(ifa->ifa_local, &ip);
 		note(netdev, &ip, 96 + ifa->ifa_prefixlen);
 	}
@@ -110,8 +102,9 @@ static struct weft_rail *rail_with(const struct in6_addr *ip)
 
 	if (IS_ERR(id))
 		return NULL;
-	weft_for_each_rail(rail) if (rail->dev->ib == id->device &&
-				     rail->port == id->port_num) found = rail;
+	weft_for_each_rail(rail)
+		if (rail->dev->ib == id->device && rail->port == id->port_num)
+			found = rail;
 	rdma_destroy_id(id);
 	return found;
 }
@@ -124,8 +117,7 @@ static void find_addresses(void)
 	scan.error = 0;
 	scan.count = 0;
 	rcu_read_lock();
-	for_each_netdev_rcu(&init_net, netdev)
-	{
+	for_each_netdev_rcu(&init_net, netdev) {
 		if (netdev->flags & IFF_LOOPBACK)
 			continue;
 		note_ipv4(netdev);
@@ -139,7 +131,7 @@ static void find_addresses(void)
 /* A rail keeps its address for as long as it can, and else takes the first. */
 static const struct address *address_for(struct weft_rail *rail)
 {
-	static const struct address none = { .node = NUMA_NO_NODE };
+	static const struct address none;
 	const struct address *addr, *first = NULL;
 
 	for (addr = scan.found; addr < scan.found + scan.count; addr++) {
@@ -180,7 +172,6 @@ static bool update(struct weft_rail *rail, const struct address *addr)
 {
 	bool moved = !ipv6_addr_equal(&addr->ip, &rail->ip);
 	bool changed = moved || addr->up != rail->up;
-	int node = node_of(rail->dev->ib->dev.parent);
 
 	if (moved)
 		stop_listening(rail);
@@ -190,7 +181,8 @@ static bool update(struct weft_rail *rail, const struct address *addr)
 	rail->prefix = addr->prefix;
 	rail->up = addr->up;
 	/* A software device is where its network interface is. */
-	WRITE_ONCE(rail->node, node == NUMA_NO_NODE ? addr->node : node);
+	if (moved && addr->rail && !rail->dev->ib->dev.parent)
+		rail->place = addr->place;
 	if (!rail->listener && addr->rail && weft_has_key()) {
 		scan.error = listen(rail) ?: scan.error;
 		changed = true;
@@ -207,7 +199,8 @@ int weft_rails_scan(void)
 
 	mutex_lock(&weft_rails_lock);
 	find_addresses();
-	weft_for_each_rail(rail) changed |= update(rail, address_for(rail));
+	weft_for_each_rail(rail)
+		changed |= update(rail, address_for(rail));
 	if (changed)
 		weft_sessions_rails_changed();
 	err = scan.error;
@@ -234,7 +227,9 @@ unsigned int weft_rails_list(struct in6_addr *ips)
 	unsigned int count = 0;
 
 	lockdep_assert_held(&weft_rails_lock);
-	weft_for_each_rail(rail) if (rail->listener) ips[count++] = rail->ip;
+	weft_for_each_rail(rail)
+		if (rail->listener)
+			ips[count++] = rail->ip;
 	return count;
 }
 
@@ -252,7 +247,7 @@ static int add_rail(struct weft_dev *dev, u32 port)
 	rail->dev = dev;
 	rail->port = port;
 	rail->index = index;
-	rail->node = NUMA_NO_NODE;
+	weft_place_nic(&rail->place, dev->ib->dev.parent);
 	INIT_LIST_HEAD(&rail->conns);
 	weft_rails[index] = rail;
 	return 0;
@@ -280,8 +275,7 @@ void weft_rails_remove(struct weft_dev *dev)
 	unsigned int count = 0;
 
 	mutex_lock(&weft_rails_lock);
-	weft_for_each_rail(rail)
-	{
+	weft_for_each_rail(rail) {
 		if (rail->dev != dev)
 			continue;
 		weft_rails[rail->index] = NULL;

@@ -191,8 +191,7 @@ static void send_stream(struct weft_conn *conn, struct weft_stream *stream)
 	u32 len = WEFT_PACKET_HEADER, pos = len;
 	u8 *bytes;
 
-	list_for_each_entry_from(end, &stream->queue, node)
-	{
+	list_for_each_entry_from(end, &stream->queue, node) {
 		if (len + end->len > WEFT_PACKET_MAX)
 			break;
 		len += end->len;

@@ -116,6 +116,7 @@ enum weft_conn_state {
  * @qp: the queue pair
  * @cq: its completion queue
  * @error: why it is closing; set once, with no lock
+ * @dial_work: asks for the connection, once there is a route
  * @close_work: tears it down and frees it
  * @deadline: closes it if the handshake takes too long
  * @state: enum weft_conn_state
@@ -154,6 +155,7 @@ struct weft_conn {
 	struct ib_qp *qp;
 	struct weft_cq *cq;
 	int error;
+	struct work_struct dial_work;
 	struct work_struct close_work;
 	struct delayed_work deadline;
 	enum weft_conn_state state;

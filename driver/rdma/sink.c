@@ -46,13 +46,16 @@ static void settle(struct weft_flow *flow, struct weft_sink *sink)
 		sink->done(sink);
 }
 
-static void discard(struct weft_landing *landing)
+static void end_landing(struct weft_landing *landing)
 {
 	struct weft_flow *flow = landing->flow;
 	struct weft_sink *sink = landing->sink;
 
 	list_del(&landing->node);
 	weft_span_release(&landing->span);
+	if (!sink->status && landing->filled.filled.packed)
+		fail(sink,
+		     weft_status_of(weft_unpack(landing), WEFT_ST_SINK_FAULT));
 	kfree(landing);
 	sink->landings--;
 	settle(flow, sink);
@@ -74,10 +77,10 @@ static void take_back(struct weft_landing *landing)
 	}
 	if (status)
 		fail(sink, status);
-	else
+	else if (!landing->filled.filled.packed)
 		weft_flow_count(flow, WEFT_C_RDMA_BYTES_DIRECT,
 				landing->span.len);
-	discard(landing);
+	end_landing(landing);
 }
 
 /* Returns true if no landing is left waiting. */
@@ -98,7 +101,7 @@ static bool launch(struct weft_flow *flow)
 			fail(sink, WEFT_ST_NO_MEMORY);
 		mutex_unlock(&s->lock);
 		if (sink->status)
-			discard(landing);
+			end_landing(landing);
 	}
 	return list_empty(&flow->waiting);
 }

@@ -101,13 +101,17 @@ static void free_piece(struct weft_piece *piece)
 
 static struct weft_piece *make_piece(struct weft_flow *flow,
 				     struct weft_source *source, u64 offset,
-				     u32 len)
+				     u32 len, bool whole)
 {
 	struct weft_piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL);
 	int err;
 
 	if (!piece)
 		return ERR_PTR(-ENOMEM);
+	piece->flow = flow;
+	piece->source = source;
+	if (whole && weft_pack(piece, offset, len))
+		return piece;
 	err = weft_flow_pin(flow, &piece->span.win, source->buf, offset, len,
 			    WEFT_WINDOW_SOURCE);
 	err = err ?: weft_span_describe(&piece->span);
@@ -115,8 +119,6 @@ static struct weft_piece *make_piece(struct weft_flow *flow,
 		kfree(piece);
 		return ERR_PTR(err);
 	}
-	piece->flow = flow;
-	piece->source = source;
 	return piece;
 }
 
@@ -124,12 +126,12 @@ static struct weft_piece *make_piece(struct weft_flow *flow,
 static bool add_piece(struct weft_request *request, struct weft_piece *piece)
 {
 	const struct weft_frame *frame = &request->window;
-	u64 distances = 0;
+	struct weft_frame *answer = &request->filled;
 
-	if (!request->pinned && !(frame->window.flags & WEFT_WINDOW_PLACED))
-		distances = weft_stripe_nearer(request->conn, &piece->span);
-	if (distances) {
-		request->filled.filled.distances = distances;
+	if (!request->pinned && !piece->unpacked &&
+	    !(frame->window.flags & WEFT_WINDOW_PLACED) &&
+	    weft_stripe_nearer(request->conn, &piece->span,
+			       &answer->filled.distances)) {
 		weft_request_answer(request, WEFT_ST_FARTHER);
 		return false;
 	}
@@ -137,7 +139,11 @@ static bool add_piece(struct weft_request *request, struct weft_piece *piece)
 		weft_request_answer(request, WEFT_ST_NO_MEMORY);
 		return false;
 	}
-	request->pinned += piece->span.len;
+	if (piece->unpacked) {
+		answer->filled.packed = piece->span.len;
+		answer->filled.checksum = piece->checksum;
+	}
+	request->pinned += piece->unpacked ?: piece->span.len;
 	if (request->pinned == frame->window.len)
 		weft_request_answer(request, WEFT_ST_OK);
 	else
@@ -152,7 +158,7 @@ static bool serve(struct weft_flow *flow)
 	struct weft_request *request;
 	struct weft_source *source;
 	struct weft_piece *piece;
-	bool more, taken = false;
+	bool more, whole, taken = false;
 	u64 offset;
 	u32 len;
 
@@ -166,9 +172,10 @@ static bool serve(struct weft_flow *flow)
 	source = request->source;
 	offset = request->window.window.offset + request->pinned;
 	len = request->window.window.len - request->pinned;
+	whole = !request->pinned;
 	mutex_unlock(&s->lock);
 
-	piece = make_piece(flow, source, offset, len);
+	piece = make_piece(flow, source, offset, len, whole);
 	if (PTR_ERR(piece) == -EAGAIN)
 		return false;
 
@@ -176,7 +183,7 @@ static bool serve(struct weft_flow *flow)
 	if (flow->serving && IS_ERR(piece))
 		weft_request_answer(request,
 				    weft_status_of(PTR_ERR(piece),
-						    WEFT_ST_SOURCE_FAULT));
+						   WEFT_ST_SOURCE_FAULT));
 	else if (flow->serving)
 		taken = add_piece(request, piece);
 	more = !list_empty(&flow->requests);

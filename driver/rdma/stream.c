@@ -76,8 +76,7 @@ void weft_stream_move(struct weft_session *s)
 		return;
 	stream->conn = NULL;
 	stream->unsent = oldest(stream);
-	weft_for_each_usable(conn, s)
-	{
+	weft_for_each_usable(conn, s) {
 		stream->conn = conn;
 		weft_pump(conn);
 		return;

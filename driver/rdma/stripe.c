@@ -19,47 +19,55 @@
 
 #define BITS_PER_RAIL 4
 
-enum distance {
-	NEAR,
-	OTHER_NODE,
-};
-
-/* A rail whose place is unknown is taken to be near. */
-static enum distance distance(struct weft_conn *conn,
-			      const struct weft_span *span)
+static unsigned int distance_in(u64 distances, unsigned int rail)
 {
-	int node = READ_ONCE(conn->rail->node);
-
-	if (node == NUMA_NO_NODE || node == span->node)
-		return NEAR;
-	return OTHER_NODE;
+	return distances >> rail * BITS_PER_RAIL & WEFT_DISTANCE_MAX;
 }
 
-/* If a source is nearer to another rail, its distance to each; otherwise 0. */
-u64 weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span)
+/*
+ * From a span to each rail that the session can use.  One whose place is unknown
+ * counts as near as any that shares no bridge with the span, so it is used.
+ */
+static u64 measure(struct weft_session *s, const struct weft_span *span)
 {
-	enum distance own = distance(conn, span), other;
-	struct weft_conn *rival;
-	bool nearer = false;
-	u64 distances = 0;
+	unsigned int distance, shift, outside = WEFT_DISTANCE_UNKNOWN;
+	u64 distances = U64_MAX;
+	struct weft_conn *conn;
 
-	weft_for_each_usable(rival, conn->session)
-	{
-		other = distance(rival, span);
-		nearer |= other < own;
-		distances |= (u64)other << rival->rail->index * BITS_PER_RAIL;
+	weft_for_each_usable(conn, s) {
+		distance = weft_place_distance(&conn->rail->place,
+					       &span->place);
+		if (distance >= WEFT_DISTANCE_NODE)
+			outside = min(outside, distance);
 	}
-	return nearer ? distances : 0;
+	if (outside == WEFT_DISTANCE_UNKNOWN)
+		outside = WEFT_DISTANCE_NODE;
+	weft_for_each_usable(conn, s) {
+		distance = weft_place_distance(&conn->rail->place,
+					       &span->place);
+		if (distance == WEFT_DISTANCE_UNKNOWN)
+			distance = outside;
+		shift = conn->rail->index * BITS_PER_RAIL;
+		distances &= ~((u64)(WEFT_DISTANCE_MAX - distance) << shift);
+	}
+	return distances;
 }
 
-static unsigned int both_distances(struct weft_conn *conn,
-				   const struct weft_landing *landing)
+/* Is a source nearer to another rail?  If so, gives its distance to each. */
+bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span,
+			u64 *distances)
 {
-	u64 theirs = landing->sink->distances >>
-		     conn->peer_rail * BITS_PER_RAIL;
+	u64 all = measure(conn->session, span);
+	struct weft_conn *rival;
 
-	return distance(conn, &landing->span) +
-	       (theirs & GENMASK(BITS_PER_RAIL - 1, 0));
+	weft_for_each_usable(rival, conn->session) {
+		if (distance_in(all, rival->rail->index) <
+		    distance_in(all, conn->rail->index)) {
+			*distances = all;
+			return true;
+		}
+	}
+	return false;
 }
 
 /* With several rails, windows shrink towards the end, so all finish together. */
@@ -69,7 +77,8 @@ u32 weft_stripe_size(struct weft_session *s, u64 left)
 	unsigned int count = 0;
 	u64 size = WEFT_WINDOW_MAX;
 
-	weft_for_each_usable(conn, s) count++;
+	weft_for_each_usable(conn, s)
+		count++;
 	if (count > 1)
 		size = clamp_t(u64,
 			       round_down(div_u64(left, 2 * DEPTH * count),
@@ -152,7 +161,16 @@ struct choice {
 	bool rated;
 	u64 rate;
 	u64 bytes;
+	u64 from_sink;
+	u64 from_source;
 };
+
+static unsigned int both_distances(struct weft_conn *conn,
+				   const struct choice *choice)
+{
+	return distance_in(choice->from_sink, conn->rail->index) +
+	       distance_in(choice->from_source, conn->peer_rail);
+}
 
 static void survey(struct choice *choice, struct weft_landing *landing)
 {
@@ -162,11 +180,16 @@ static void survey(struct choice *choice, struct weft_landing *landing)
 	unsigned int distance;
 
 	choice->distance = UINT_MAX;
-	weft_for_each_usable(conn, s)
-	{
-		distance = both_distances(conn, landing);
-		if (distance < choice->distance)
-			*choice = (struct choice){ distance, true };
+	choice->from_sink = measure(s, &landing->span);
+	choice->from_source = landing->sink->distances;
+	weft_for_each_usable(conn, s) {
+		distance = both_distances(conn, choice);
+		if (distance < choice->distance) {
+			choice->distance = distance;
+			choice->rated = true;
+			choice->rate = 0;
+			choice->bytes = 0;
+		}
 		if (distance > choice->distance)
 			continue;
 		choice->rated &= has_rate(conn, now);
@@ -197,9 +220,8 @@ struct weft_conn *weft_stripe_choose(struct weft_landing *landing)
 	struct choice choice;
 
 	survey(&choice, landing);
-	weft_for_each_usable(conn, s)
-	{
-		if (both_distances(conn, landing) != choice.distance)
+	weft_for_each_usable(conn, s) {
+		if (both_distances(conn, &choice) != choice.distance)
 			continue;
 		time = (conn->sink.bytes + landing->span.len) * USEC_PER_MSEC;
 		if (choice.rated)

@@ -11,6 +11,7 @@
 /* How long an acknowledgement waits for a packet to ride on. */
 #define ACK_DELAY (HZ / 2)
 #define QUIET_BUSY HZ
+#define QUIET_ROUNDED (2 * HZ)
 #define QUIET_UNUSED (60 * HZ)
 #define ANSWER_MAX (5 * HZ)
 
@@ -54,7 +55,9 @@ static void watch_conn(struct weft_conn *conn, unsigned long quiet,
 		conn->ping = true;
 		weft_pump(conn);
 	}
-	if (!conn->waiting)
+	if (!conn->waiting && quiet < QUIET_ROUNDED)
+		weft_session_wake(s, conn->heard + quiet);
+	else if (!conn->waiting)
 		/* In step with other sessions, so that an idle node sleeps. */
 		weft_session_wake(s, round_jiffies_up(conn->heard + quiet));
 	else if (time_before(jiffies, conn->waiting_since + answer))

@@ -40,6 +40,8 @@ struct weft_landing {
  * @flow: the flow
  * @source: the source
  * @span: the memory; mapped until it is written
+ * @unpacked: the length of the window that it is the packed form of, or 0
+ * @checksum: of that window
  * @rkey: where it goes
  * @iova: where the next write goes
  * @next: the first segment that is not posted, or NULL before any is
@@ -51,6 +53,8 @@ struct weft_piece {
 	struct weft_flow *flow;
 	struct weft_source *source;
 	struct weft_span span;
+	u32 unpacked;
+	u32 checksum;
 	u32 rkey;
 	u64 iova;
 	struct scatterlist *next;
@@ -84,6 +88,11 @@ struct weft_request {
 /* landing.c */
 int weft_landing_launch(struct weft_landing *landing, struct weft_conn *conn);
 
+/* pack.c */
+extern atomic_t weft_windows_to_damage;
+bool weft_pack(struct weft_piece *piece, u64 offset, u32 len);
+int weft_unpack(const struct weft_landing *landing);
+
 /* write.c */
 int weft_piece_queue(struct weft_request *request, struct weft_piece *piece);
 void weft_request_answer(struct weft_request *request, u8 status);
@@ -93,6 +102,7 @@ u32 weft_stripe_size(struct weft_session *s, u64 left);
 struct weft_conn *weft_stripe_choose(struct weft_landing *landing);
 void weft_stripe_started(struct weft_conn *conn, u32 len);
 void weft_stripe_ended(struct weft_conn *conn, u32 len, bool filled);
-u64 weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span);
+bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span,
+			u64 *distances);
 
 #endif /* WEFT_WINDOW_H */

@@ -22,6 +22,7 @@ static const char *const names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_LOCAL_BYTES_COPIED] = "local.bytes_copied",
 	[WEFT_C_RDMA_BYTES_COPIED] = "rdma.bytes_copied",
 	[WEFT_C_RDMA_BYTES_DIRECT] = "rdma.bytes_direct",
+	[WEFT_C_RDMA_BYTES_SAVED] = "rdma.bytes_saved",
 	[WEFT_C_RDMA_SESSIONS] = "rdma.sessions",
 	[WEFT_C_RDMA_RECONNECTS] = "rdma.reconnects",
 	[WEFT_C_RDMA_REFUSALS] = "rdma.refusals",

@@ -19,6 +19,7 @@ static const char *const texts[] = {
 	[EFAULT] = "the buffer is not mapped, or not with the rights needed",
 	[EHOSTUNREACH] =
 		"no RDMA route to the peer's node: check 'weft info' on both, and that both loaded a key before their endpoints were opened",
+	[EILSEQ] = "a compressed message was damaged on its way: send it again",
 	[EINVAL] = "a flag, peer, address, count or attribute is not valid",
 	[EKEYREJECTED] =
 		"the peer's node has another cluster key: copy /etc/weft/key to it and run 'weft key' there",

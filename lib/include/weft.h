@@ -92,6 +92,8 @@ struct weft_attr {
 #define WEFT_MULTI (1U << 8)
 /* Send: start only when all earlier puts, gets and atomics to the peer end. */
 #define WEFT_FENCE (1U << 9)
+/* Send: compress a large message on its way to another node, if it shrinks. */
+#define WEFT_COMPRESS (1U << 10)
 /* Completion: of a send. */
 #define WEFT_SEND (1U << 16)
 /* Completion: of a receive. */

@@ -52,7 +52,8 @@ static int kernel_offer(struct weft_chan *chan, const struct weft_envelope *env,
 {
 	if (!spend(chan, env, sizeof(struct weft_offer)))
 		return -EAGAIN;
-	weft_device_offer(chan, env, op, 0);
+	weft_device_offer(chan, env, op,
+			  op->flags & WEFT_COMPRESS ? WEFT_OFFER_COMPRESS : 0);
 	return 0;
 }
 

@@ -74,6 +74,19 @@ uint64_t rail_bytes(int n)
 	return info.bytes_sent + info.bytes_received;
 }
 
+void await_rails(void)
+{
+	for (int n = 0; n < nr_rails(); n++)
+		AWAIT(rail(n).connections);
+}
+
+void start_on_all_rails(struct peer *peer, peer_fn *fn)
+{
+	peer_start(peer, open_ep(NULL), 1, fn, 0);
+	exchange(peer);
+	await_rails();
+}
+
 const char *soft_driver(void)
 {
 	return access("/sys/module/siw", F_OK) ? "rxe" : "siw";
@@ -92,7 +105,25 @@ void restore_node(void)
 	shell("selftests/rdma/restore");
 }
 
-static uint64_t all_bytes(void)
+void restore_rails(void)
+{
+	shell("selftests/rdma/restore rails");
+}
+
+void fill_records(void *buf, size_t len, size_t noise)
+{
+	uint64_t state = 1, word;
+
+	for (size_t at = 0; at < len; at += sizeof(word)) {
+		word = at % RECORD_SIZE < noise ? random_next(&state) : 0;
+		if (len - at >= sizeof(word))
+			memcpy(buf + at, &word, sizeof(word));
+		else
+			memcpy(buf + at, &word, len - at);
+	}
+}
+
+uint64_t all_rails_bytes(void)
 {
 	struct weft_rail_info info;
 	uint64_t bytes = 0;
@@ -121,14 +152,14 @@ static void order(struct peer *peer, bool more)
 
 void round_begin(struct peer *peer)
 {
-	bytes_before_round = all_bytes();
+	bytes_before_round = all_rails_bytes();
 	order(peer, true);
 	post_round(peer);
 }
 
 void await_traffic(void)
 {
-	AWAIT(all_bytes() - bytes_before_round > 400 * KIB);
+	AWAIT(all_rails_bytes() - bytes_before_round > 400 * KIB);
 }
 
 void round_end(struct peer *peer)

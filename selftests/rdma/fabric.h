@@ -16,6 +16,11 @@ int nr_rails(void);
 /* The rail of ethN. */
 struct weft_rail_info rail(int n);
 uint64_t rail_bytes(int n);
+uint64_t all_rails_bytes(void);
+/* Wait until each rail has a connection. */
+void await_rails(void);
+/* Start a peer whose @fn begins with exchange(), and await the rails. */
+void start_on_all_rails(struct peer *peer, peer_fn *fn);
 /* "rxe" or "siw", as rdma link add wants it. */
 const char *soft_driver(void);
 
@@ -24,6 +29,12 @@ void set_loss(int n, bool lose);
 
 /* Make node0 as it was at boot.  node1 is left to the test. */
 void restore_node(void);
+/* Only the network, but the cables of both nodes. */
+void restore_rails(void);
+
+/* Records, each with @noise random bytes and then zeroes. */
+#define RECORD_SIZE 64
+void fill_records(void *buf, size_t len, size_t noise);
 
 /*
  * Traffic in rounds: messages of many sizes, all with one tag, go both ways and
@@ -37,5 +48,8 @@ void no_more_rounds(struct peer *peer);
 
 /* Wait until a round has put about a tenth of its bytes on the wire. */
 void await_traffic(void);
+
+/* Start a peer, and lose nothing while @fault takes rail @n and gives it back. */
+void outlast(struct peer *peer, void (*fault)(int n, bool on));
 
 #endif /* RDMA_FABRIC_H */

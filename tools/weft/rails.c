@@ -2,9 +2,10 @@
 /* The ports of RDMA devices that the module uses. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <stdlib.h>
 
 #include "rails.h"
 #include "table.h"
@@ -58,15 +59,18 @@ const char *rail_address(const struct weft_rail_info *rail,
 void rails_print(const struct weft_rail_info *rails, int count)
 {
 	struct table *table = table_new(
-		"RAIL\tTRANSPORT\tADDRESS\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED");
-	char text[INET6_ADDRSTRLEN];
+		"RAIL\tTRANSPORT\tADDRESS\tPCI\tNUMA\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED");
+	char text[INET6_ADDRSTRLEN], node[16];
 
-	for (const struct weft_rail_info *r = rails; count--; r++)
-		table_row(table, "%s/%u\t%s\t%s\t%s\t%u\t%s\t%s", r->device,
-			  r->port, r->transport, rail_address(r, text) ?: "-",
-			  rail_state(r), r->connections,
-			  size_text(r->bytes_sent),
+	for (const struct weft_rail_info *r = rails; count--; r++) {
+		snprintf(node, sizeof(node), "%d", r->numa_node);
+		table_row(table, "%s/%u\t%s\t%s\t%s\t%s\t%s\t%u\t%s\t%s",
+			  r->device, r->port, r->transport,
+			  rail_address(r, text) ?: "-", *r->pci ? r->pci : "-",
+			  r->numa_node < 0 ? "unknown" : node, rail_state(r),
+			  r->connections, size_text(r->bytes_sent),
 			  size_text(r->bytes_received));
+	}
 	table_print(table);
 }
 
@@ -83,6 +87,11 @@ void rails_put(struct json_object *in, const struct weft_rail_info *rails,
 		json_put_uint(out, "port", r->port);
 		json_put_string(out, "transport", r->transport);
 		json_put_string(out, "address", rail_address(r, text));
+		json_put_string(out, "pci", *r->pci ? r->pci : NULL);
+		if (r->numa_node < 0)
+			json_put_string(out, "numa_node", NULL);
+		else
+			json_put_uint(out, "numa_node", r->numa_node);
 		json_put_string(out, "state", rail_state(r));
 		json_put_uint(out, "connections", r->connections);
 		json_put_uint(out, "bytes_sent", r->bytes_sent);

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The ways to lose a rail that take longer than a pulled cable. */
+#include "two_rails.h"
+
+/* The address comes back in another entry of the GID table. */
+static void move_address(int n, bool on)
+{
+	if (on) {
+		shell("ip addr flush dev eth%d", n);
+		return;
+	}
+	shell("n=%d; add() { ip addr add 10.0.$n.$1/24 dev eth$n; sleep 0.1; };"
+	      "echo 1 >/proc/sys/net/ipv4/conf/eth$n/promote_secondaries;"
+	      "add 101; add 102; add 1; for a in 101 102; do "
+	      "ip addr del 10.0.$n.$a/24 dev eth$n; done",
+	      n);
+}
+
+static void remove_device(int n, bool on)
+{
+	const char *driver = soft_driver();
+
+	if (on)
+		shell("rdma link delete %s%d", driver, n);
+	else
+		shell("rdma link add %s%d type %s netdev eth%d", driver, n,
+		      driver, n);
+}
+
+TEST_F(rails, lost_address)
+{
+	outlast(&self->peer, move_address);
+}
+
+TEST_F(rails, removed_device)
+{
+	outlast(&self->peer, remove_device);
+}
+
+TEST_F(rails, lost_packets)
+{
+	outlast(&self->peer, set_loss);
+}
+
+CLUSTER_MAIN
