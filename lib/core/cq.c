@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "../link/shm.h"
-#include "owner.h"
+#include "agent.h"
+#include "deputy.h"
 
 #define SPIN_DEFAULT_US 50
 /* A queue that is never empty still makes progress this often. */
@@ -44,8 +45,8 @@ int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
 
 	if (cq == MAP_FAILED)
 		return -ENOMEM;
-	cq->mode = attr->flags & WEFT_THREAD_SAFE ? WEFT_CQ_LOCKED :
-						    WEFT_CQ_PLAIN;
+	cq->thread_safe = attr->flags & WEFT_THREAD_SAFE;
+	cq->mode = cq->thread_safe ? WEFT_CQ_LOCKED : WEFT_CQ_PLAIN;
 	cq->spin_ns = attr->flags & WEFT_BUSY_POLL ?
 			      INT64_MAX :
 			      (attr->spin_us ?: SPIN_DEFAULT_US) * 1000LL;
@@ -64,6 +65,7 @@ int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
 
 void weft_cq_destroy(struct weft_cq *cq)
 {
+	weft_deputy_stop(cq);
 	close(cq->epoll_fd);
 	close(cq->event_fd);
 	close(cq->timer_fd);
@@ -108,7 +110,7 @@ int weft_cq_lock(struct weft_cq *cq)
 }
 
 /* This call may have made work for a sleeper, or used up what would wake it. */
-void weft_cq_unlock(struct weft_cq *cq)
+void weft_cq_hand_over(struct weft_cq *cq)
 {
 	if (cq->sleepers || cq->armed) {
 		int ms = arm(cq);
@@ -121,6 +123,13 @@ void weft_cq_unlock(struct weft_cq *cq)
 		}
 	}
 	pthread_mutex_unlock(&cq->lock);
+}
+
+void weft_cq_unlock(struct weft_cq *cq)
+{
+	if (cq->deputy)
+		weft_deputy_brief(cq);
+	weft_cq_hand_over(cq);
 }
 
 static inline int reap(struct weft_cq *cq, struct weft_completion *done,
@@ -152,6 +161,10 @@ static inline void progress_rx(struct weft_rx *rx)
 static noinline int progress_fully(struct weft_rx *rx)
 {
 	progress_rx(rx);
+	if (unlikely(rx->agent)) {
+		weft_deputy_visit(rx->cq);
+		weft_agent_run(rx->agent);
+	}
 	if (unlikely(rx->dev.error))
 		return rx->dev.error;
 	if (likely(!READ_ONCE(rx->dev.shared->work)) ||
@@ -275,7 +288,7 @@ static noinline int wait_slowly(struct weft_cq *cq,
 		} else if (cq->mode == WEFT_CQ_LOCKED) {
 			weft_cq_unlock(cq);
 			cpu_relax();
-			weft_cq_lock(cq);
+			weft_cq_enter(cq);
 		}
 		do {
 			result = progress(cq);

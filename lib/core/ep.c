@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An endpoint's life. */
-#include "owner.h"
+#include "agent.h"
 #include "sys.h"
 
 #define ATTR_FLAGS (WEFT_THREAD_SAFE | WEFT_BUSY_POLL | WEFT_ANY_USER)
@@ -19,7 +19,7 @@ static bool is_valid(const struct weft_attr *attr)
 	if (!other)
 		return true;
 	/* A shared queue cannot give what it was not made with. */
-	if (attr->flags & WEFT_THREAD_SAFE && other->cq->mode == WEFT_CQ_PLAIN)
+	if (attr->flags & WEFT_THREAD_SAFE && !other->cq->thread_safe)
 		return false;
 	return !attr->share_cq || attr->share_cq->cq == other->cq;
 }
@@ -128,6 +128,10 @@ void weft_close(struct weft_ep *ep)
 		return;
 	rx = ep->rx;
 	id = weft_addr_id(&ep->addr);
+	if (rx->agent) {
+		rx->agent->ops->closing(rx->agent, ep);
+		weft_agent_run(rx->agent);
+	}
 	weft_rx_enter(rx);
 	weft_device_flush(&rx->dev);
 	weft_sys_ioctl(rx->dev.fd, WEFT_IOC_ENDPOINT_CLOSE, &id);
@@ -137,6 +141,10 @@ void weft_close(struct weft_ep *ep)
 		weft_rx_linger(rx);
 	if (rx->dev.error)
 		weft_device_abandon(&rx->dev, ep);
+	if (rx->agent) {
+		weft_agent_run(rx->agent);
+		weft_rx_enter(rx);
+	}
 
 	list_del(&ep->node);
 	if (list_empty(&rx->eps)) {

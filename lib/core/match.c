@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Where a message meets a receive, whichever came first. */
+#include "agent.h"
 #include "match.h"
 
 #define MULTI_ALIGN 8
@@ -138,6 +139,8 @@ static int keep(struct weft_chan *chan, const struct weft_arrival *arrival)
 {
 	int err = -EAGAIN;
 
+	if (unlikely(chan->link->rx->agent) && weft_agent_drops(chan, arrival))
+		return 0;
 	if (!arrival->may_hold || !weft_flood_holds(chan))
 		err = weft_unexpected_add(chan, arrival);
 	/* A link that cannot hold it stops the sender, out of our sight. */

@@ -2,7 +2,7 @@
 /* The pool of operations, their buffers, and their end. */
 #include <stdlib.h>
 
-#include "owner.h"
+#include "agent.h"
 
 /* What the library accepts, the kernel must. */
 ASSERT_SAME(WEFT_OPS_MAX, WEFT_MAX_TRANSFERS);
@@ -137,8 +137,10 @@ size_t weft_op_buffer(const struct weft_op *op, const struct iovec **iov,
 static void report(struct weft_cq *cq, struct weft_op *op)
 {
 	weft_op_drop_buffer(op);
-	if (op->flags & WEFT_OP_DISCARD ||
-	    (op->flags & WEFT_SILENT && !op->done.status))
+	if (unlikely(op->flags & WEFT_OP_ERRAND))
+		weft_agent_finish(op);
+	else if (op->flags & WEFT_OP_DISCARD ||
+		 (op->flags & WEFT_SILENT && !op->done.status))
 		weft_op_put(&cq->ops, op);
 	else
 		list_append(&cq->done, &op->node);

@@ -13,6 +13,8 @@
 
 /* Beside the public flags: nobody wants the result, not even an error. */
 #define WEFT_OP_DISCARD (1U << 31)
+/* It is an agent's, and its context is a struct weft_errand. */
+#define WEFT_OP_ERRAND (1U << 30)
 
 /* In an operation's marks: what there is to undo, beyond its list node. */
 #define WEFT_OP_INDEXED (1U << 0)

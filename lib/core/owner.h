@@ -23,6 +23,9 @@ _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
 		       WEFT_DATA == WEFT_RECORD_DATA,
 	       "an operation's flags go into records as they are");
 
+struct weft_agent;
+struct weft_deputy;
+
 enum weft_cq_mode {
 	/* What a child finds, since fork() wipes the queue's page. */
 	WEFT_CQ_FORKED,
@@ -46,6 +49,8 @@ enum weft_cq_mode {
  * @sleepers: threads asleep in weft_wait()
  * @armed: the program may be asleep on weft_fd()
  * @timer_set: @timer_fd is running or has fired
+ * @thread_safe: as asked for; @deputy may put any queue in WEFT_CQ_LOCKED
+ * @deputy: NULL until it is needed
  * @lock: in WEFT_CQ_LOCKED
  */
 struct weft_cq {
@@ -63,6 +68,8 @@ struct weft_cq {
 	unsigned int sleepers;
 	bool armed;
 	bool timer_set;
+	bool thread_safe;
+	struct weft_deputy *deputy;
 	pthread_mutex_t lock;
 };
 
@@ -157,6 +164,7 @@ struct weft_flood {
  * @unexpected: see there
  * @flood: see there
  * @eps: its endpoints
+ * @agent: or NULL
  * @ahead: see there
  */
 struct weft_rx {
@@ -170,6 +178,7 @@ struct weft_rx {
 	struct weft_unexpected unexpected;
 	struct weft_flood flood;
 	struct list eps;
+	struct weft_agent *agent;
 	struct weft_lookahead ahead;
 };
 
@@ -195,6 +204,7 @@ void weft_cq_destroy(struct weft_cq *cq);
 int weft_cq_watch(struct weft_cq *cq, int fd);
 int weft_cq_lock(struct weft_cq *cq);
 void weft_cq_unlock(struct weft_cq *cq);
+void weft_cq_hand_over(struct weft_cq *cq);
 
 /* Every public call starts and ends with these. */
 static inline int weft_cq_enter(struct weft_cq *cq)
@@ -240,6 +250,7 @@ static inline bool weft_rx_is_quiet(const struct weft_rx *rx)
 int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 		   struct weft_rx **rx);
 void weft_rx_destroy(struct weft_rx *rx);
+int weft_rx_attach(struct weft_rx *rx, struct weft_link *link, int fd);
 void weft_rx_progress(struct weft_rx *rx);
 void weft_rx_linger(struct weft_rx *rx);
 int weft_rx_arm(struct weft_rx *rx);
@@ -309,6 +320,11 @@ int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 		 const struct iovec *iov, uint32_t iov_count);
 void weft_send_backlogs(struct weft_rx *rx);
 void weft_send_fail(struct weft_chan *chan, int error);
+
+/* recv.c */
+int weft_recv_post(struct weft_ep *ep, const struct weft_msg *msg,
+		   uint32_t flags);
+int weft_recv_cancel(struct weft_rx *rx, void *context);
 
 /* match.c */
 void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,

@@ -112,6 +112,13 @@ static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
 	return 0;
 }
 
+/* For an agent: the queue is locked, and the one segment is valid. */
+int weft_recv_post(struct weft_ep *ep, const struct weft_msg *msg,
+		   uint32_t flags)
+{
+	return post(ep, msg, msg->iov->iov_len, flags);
+}
+
 static noinline int post_slowly(struct weft_ep *ep, const struct weft_msg *msg,
 				uint32_t flags)
 {
@@ -289,19 +296,25 @@ static struct weft_op *find_by_context(struct list *queue, void *context)
 	return NULL;
 }
 
-int weft_cancel(struct weft_ep *ep, void *context)
+int weft_recv_cancel(struct weft_rx *rx, void *context)
 {
-	struct weft_rx *rx = ep->rx;
-	int err = weft_cq_enter(ep->cq);
 	struct weft_op *op;
 
-	if (err)
-		return err;
 	weft_rx_enter(rx);
 	op = find_by_context(&rx->posted.queue, context);
 	if (op)
 		weft_match_withdraw(rx, op, -ECANCELED);
 	weft_rx_leave(rx);
-	weft_cq_leave(ep->cq);
 	return op ? 0 : -ENOENT;
+}
+
+int weft_cancel(struct weft_ep *ep, void *context)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	err = weft_recv_cancel(ep->rx, context);
+	weft_cq_leave(ep->cq);
+	return err;
 }

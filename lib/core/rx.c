@@ -11,11 +11,17 @@
 /* How often to try again what waits for memory, or for the program. */
 #define RETRY_MS 20
 
-static void add_link(struct weft_rx *rx, struct weft_link *link)
+int weft_rx_attach(struct weft_rx *rx, struct weft_link *link, int fd)
 {
+	int err = fd < 0 ? 0 : weft_cq_watch(rx->cq, fd);
+
+	if (err)
+		return err;
 	link->rx = rx;
+	link->fd = fd;
 	link->next = rx->links;
 	rx->links = link;
+	return 0;
 }
 
 int weft_link_attach(struct weft_ep *ep, struct weft_link *link, int fd)
@@ -24,9 +30,7 @@ int weft_link_attach(struct weft_ep *ep, struct weft_link *link, int fd)
 
 	if (err)
 		return err;
-	err = fd < 0 ? 0 : weft_cq_watch(ep->cq, fd);
-	if (!err)
-		add_link(ep->rx, link);
+	err = weft_rx_attach(ep->rx, link, fd);
 	weft_cq_leave(ep->cq);
 	return err;
 }
@@ -37,8 +41,7 @@ static int add_dev_link(struct weft_rx *rx, enum weft_link_type type,
 	if (!link)
 		return -ENOMEM;
 	rx->dev.links[type] = link;
-	add_link(rx, &link->link);
-	return 0;
+	return weft_rx_attach(rx, &link->link, -1);
 }
 
 int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,

@@ -139,11 +139,13 @@ struct weft_link_ops {
  * @ops: set by the link
  * @rx: the owner's
  * @next: the owner's
+ * @fd: the owner's
  */
 struct weft_link {
 	const struct weft_link_ops *ops;
 	struct weft_rx *rx;
 	struct weft_link *next;
+	int fd;
 };
 
 /**
