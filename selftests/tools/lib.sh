@@ -23,7 +23,7 @@ refuses() {
 
 # holds JSON CONDITION [JQ_OPTION...]
 holds() {
-	jq -e "${@:3}" "$2" <<<"$1" >/dev/null && return
+	[[ $1 ]] && jq -e "${@:3}" "$2" <<<"$1" >/dev/null && return
 	printf 'not true: %s\nof: %s\n' "$2" "$1"
 	return 1
 }

@@ -13,12 +13,14 @@
  * @name: as typed
  * @summary: its line in "weft --help"
  * @help: what "weft NAME --help" prints
+ * @short_options: as for getopt(), or NULL
  * @run: gets the arguments from @name on, and returns the exit status
  */
 struct command {
 	const char *name;
 	const char *summary;
 	const char *help;
+	const char *short_options;
 	int (*run)(int argc, char **argv);
 };
 
@@ -26,6 +28,8 @@ extern const struct command env_command;
 extern const struct command info_command;
 extern const struct command key_command;
 extern const struct command perf_command;
+extern const struct command place_command;
+extern const struct command topo_command;
 
 /* The one that is running, or NULL. */
 extern const struct command *current_command;
@@ -34,7 +38,7 @@ extern const struct command *current_command;
 
 void usage_error(const char *fmt, ...) __printf(1, 2) __noreturn;
 
-/* As getopt_long(), for long options only.  Adds --help; ends on a mistake. */
+/* As getopt_long().  Adds --help; ends on a mistake. */
 int next_option(int argc, char **argv, const struct option *options);
 void no_more_arguments(int argc, char **argv);
 

@@ -13,6 +13,8 @@ static const struct command *const commands[] = {
 	&key_command,
 	&env_command,
 	&perf_command,
+	&topo_command,
+	&place_command,
 };
 
 const struct command *current_command;

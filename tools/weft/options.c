@@ -32,6 +32,7 @@ void usage_error(const char *fmt, ...)
 
 static int get_option(int argc, char **argv, const struct option *options)
 {
+	char *letters = format(":h%s", current_command->short_options ?: "");
 	struct option *all;
 	size_t count = 0;
 	int option;
@@ -41,7 +42,8 @@ static int get_option(int argc, char **argv, const struct option *options)
 	all = zalloc(count + 2, sizeof(*all));
 	memcpy(all, options, count * sizeof(*all));
 	all[count] = (struct option){ "help", no_argument, NULL, 'h' };
-	option = getopt_long(argc, argv, ":h", all, NULL);
+	option = getopt_long(argc, argv, letters, all, NULL);
+	free(letters);
 	free(all);
 	return option;
 }
