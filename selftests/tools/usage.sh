@@ -9,7 +9,7 @@ commands=$(weft --help | awk '/^  [a-z]/ { print $1 }')
 has_help() {
 	contains "$commands" perf
 	for command in $commands; do
-		contains "$(weft "$command" --help)" "usage: weft $command"
+		matches "$(weft "$command" --help)" "^usage: .*weft $command"
 		same "$(weft help "$command")" "$(weft "$command" -h)"
 		same "$(weft "$command" --help | awk 'length > 80')" ""
 	done
