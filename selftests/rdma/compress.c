@@ -47,7 +47,9 @@ static char *make_data(size_t noise)
 
 static void post_compressed(struct peer *peer, struct iovec *iov, int count)
 {
-	struct weft_msg msg = { iov, count, peer->id, TAG };
+	struct weft_msg msg = {
+		.iov = iov, .iov_count = count, .peer = peer->id, .tag = TAG
+	};
 
 	CHECK_EQ(weft_sendmsg(peer->ep, &msg, WEFT_COMPRESS), 0);
 }
@@ -97,7 +99,9 @@ static void take_truncated(struct peer *test)
 {
 	char *buf = map_pages(SIZE);
 	struct iovec iov[] = { { buf, 70001 }, { buf + 70001, 300000 } };
-	struct weft_msg msg = { iov, 2, test->id, TAG };
+	struct weft_msg msg = {
+		.iov = iov, .iov_count = 2, .peer = test->id, .tag = TAG
+	};
 
 	CHECK_EQ(weft_recvmsg(test->ep, &msg, 0), 0);
 	CHECK_EQ(await_status(test->ep, -EMSGSIZE).len, 370001);

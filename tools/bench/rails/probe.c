@@ -45,7 +45,9 @@ static void take_all(struct peer *test)
 static void post(struct peer *peer, size_t len, uint32_t flags)
 {
 	struct iovec iov = { buf, len };
-	struct weft_msg msg = { &iov, 1, peer->id, 1 };
+	struct weft_msg msg = {
+		.iov = &iov, .iov_count = 1, .peer = peer->id, .tag = 1
+	};
 
 	CHECK_EQ(weft_sendmsg(peer->ep, &msg, flags), 0);
 }
