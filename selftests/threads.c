@@ -162,12 +162,17 @@ TEST_F(threads, endpoint_outlives_the_thread_that_opened_it)
 	exchange(peer);
 }
 
+/* By the send's number.  Closing would cancel one that has not completed. */
+static _Atomic bool completed[10 * THREADS];
+
 static void *open_use_and_close(void *arg)
 {
+	static _Atomic int sends;
 	struct worker *me = arg;
 	struct weft_attr attr = {};
 
 	for (int i = 0; i < 10; i++) {
+		int number = sends++;
 		struct weft_ep *ep;
 		struct peer view;
 
@@ -176,7 +181,8 @@ static void *open_use_and_close(void *arg)
 		ep = open_ep(&attr);
 		view = (struct peer){ .ep = ep };
 		CHECK_EQ(weft_peer_add(ep, &me->peer.addr, &view.id), 0);
-		post_send(&view, SMALL, 1);
+		post_numbered(&view, SMALL, 1, number);
+		AWAIT(completed[number]);
 		weft_close(ep);
 	}
 	return NULL;
@@ -199,7 +205,8 @@ TEST_F(threads, endpoints_come_and_go_under_a_sleeper)
 	for (int i = 0; i < THREADS; i++)
 		workers[i].peer = *peer;
 	start_workers(workers, open_use_and_close);
-	finish(peer->ep, 10 * THREADS);
+	for (int i = 0; i < 10 * THREADS; i++)
+		completed[finish(peer->ep, 1).data] = true;
 	join_workers(workers);
 	peer_sync(peer);
 }
