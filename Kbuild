@@ -4,7 +4,7 @@ obj-m := weft.o
 
 weft-y += $(addprefix driver/core/, access.o channel.o claim.o context.o \
 	counters.o endpoint.o event.o inbox.o ioctl.o lookahead.o main.o \
-	mmap.o region.o submit.o work.o xfer.o)
+	mmap.o poller.o region.o submit.o work.o xfer.o)
 weft-y += $(addprefix driver/mem/, buffer.o cache.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o)
 weft-y += $(addprefix driver/rdma/, access.o address.o channel.o conn.o cq.o \

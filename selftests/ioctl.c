@@ -63,7 +63,7 @@ TEST_F(ioctl, set_up_once)
 	ASSERT_EQ(-EPROTO, CALL(fd, SETUP, struct weft_setup,
 				.abi = WEFT_ABI_VERSION + 1));
 	ASSERT_EQ(-EINVAL, CALL(fd, SETUP, struct weft_setup,
-				.abi = WEFT_ABI_VERSION, .flags = 1));
+				.abi = WEFT_ABI_VERSION, .flags = 2));
 	ASSERT_EQ(-EBADFD, raw_ioctl(fd, WEFT_IOC_ENTER, NULL));
 	ASSERT_EQ(-EBADFD, CALL(fd, ENDPOINT_OPEN, struct weft_endpoint_open));
 	ASSERT_EQ(-EBADFD, CALL(fd, CONNECT, struct weft_connect));

@@ -79,10 +79,13 @@ enum weft_link_type {
 	WEFT_NR_LINKS,
 };
 
+/* A kernel thread reads the submission ring; see struct weft_shared. */
+#define WEFT_SETUP_POLLER (1U << 0)
+
 /**
  * struct weft_setup - make the file a context of the caller's address space
  * @abi: WEFT_ABI_VERSION
- * @flags: none yet
+ * @flags: WEFT_SETUP_*
  */
 struct weft_setup {
 	__u32 abi;

@@ -20,6 +20,8 @@
 
 #define WEFT_LINE 64
 #define WEFT_SETTLE_MS 2
+/* The poller sleeps once the submission ring has been empty this long. */
+#define WEFT_POLL_IDLE_MS 100
 
 /* The most bytes that travel inside a record. */
 #define WEFT_EAGER_MAX 8192
@@ -337,6 +339,8 @@ struct weft_board {
  * @sq_tail: written by the kernel
  * @overflow: events or records wait for room; ring the doorbell after reading
  * @work: there is work that WEFT_ENTER_HELP would do
+ * @polling: the poller is awake, so the submission ring needs no doorbell.
+ *	Put a full barrier between storing @sq_head and reading this
  * @pad0: keeps the kernel's words away from the library's
  * @event_tail: written by the library
  * @sq_head: written by the library, in bytes
@@ -355,7 +359,8 @@ struct weft_shared {
 	__u32 sq_tail;
 	__u32 overflow;
 	__u32 work;
-	__u32 pad0[28];
+	__u32 polling;
+	__u32 pad0[27];
 	__u32 event_tail;
 	__u32 sq_head;
 	__u32 inbox_tail;

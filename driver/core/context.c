@@ -46,6 +46,7 @@ void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)
 
 static void shut(struct weft_ctx *ctx)
 {
+	weft_poller_drain(ctx);
 	spin_lock(&ctx->lock);
 	WRITE_ONCE(ctx->dead, true);
 	weft_events_flush(ctx);
@@ -153,7 +154,7 @@ static int populate(struct weft_ctx *ctx)
 	return err ?: weft_worker_start(ctx);
 }
 
-struct weft_ctx *weft_ctx_create(void)
+struct weft_ctx *weft_ctx_create(u32 flags)
 {
 	struct weft_ctx *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
 	int err = 0;
@@ -174,6 +175,7 @@ struct weft_ctx *weft_ctx_create(void)
 	ctx->notices_end = &ctx->notices;
 	ctx->claimer.epoch = 1;
 	init_waitqueue_head(&ctx->wait);
+	weft_poller_init(ctx, flags & WEFT_SETUP_POLLER);
 	INIT_WORK(&ctx->exit_work, exit_work);
 	INIT_WORK(&ctx->free_work, free_work);
 

@@ -35,6 +35,20 @@ struct weft_worker {
 };
 
 /**
+ * struct weft_poller - reads a context's submission ring with no doorbell
+ * @work: one look at the ring; holds the context while it is queued
+ * @idle_at: when it goes to sleep, in jiffies
+ * @error: for the next doorbell to return; under the context's lock
+ * @enabled: the context asked for it
+ */
+struct weft_poller {
+	struct weft_work work;
+	unsigned long idle_at;
+	int error;
+	bool enabled;
+};
+
+/**
  * struct weft_ctx - an open file that has been set up
  * @ref: the file's, and one for each endpoint
  * @node: in weft_contexts, until it is freed
@@ -65,6 +79,7 @@ struct weft_worker {
  * @inbox_cursor: its place in the inbox
  * @wait: for poll()
  * @worker: see there
+ * @poller: see there
  * @exit_work: shuts it down once the address space has ended
  * @free_work: frees it
  * @counters: the kernel's
@@ -102,6 +117,7 @@ struct weft_ctx {
 
 	wait_queue_head_t wait;
 	struct weft_worker worker;
+	struct weft_poller poller;
 	struct work_struct exit_work;
 	struct work_struct free_work;
 	atomic64_t counters[WEFT_NR_KERNEL_COUNTERS];
@@ -124,7 +140,7 @@ extern struct mutex weft_contexts_lock;
 extern struct list_head weft_contexts;
 extern unsigned int weft_max_endpoints;
 
-struct weft_ctx *weft_ctx_create(void);
+struct weft_ctx *weft_ctx_create(u32 flags);
 struct weft_ctx *weft_ctx_of(struct file *file);
 void weft_ctx_release(struct weft_ctx *ctx);
 void weft_ctx_put(struct weft_ctx *ctx);
@@ -183,6 +199,17 @@ struct weft_event weft_access_event(const struct weft_xfer *xfer);
 
 /* submit.c */
 int weft_submit(struct weft_ctx *ctx);
+
+static inline bool weft_submit_keeps_entry(int error)
+{
+	return error == -ENOMEM || error == -ENOSPC;
+}
+
+/* poller.c */
+void weft_poller_init(struct weft_ctx *ctx, bool enabled);
+void weft_poller_wake(struct weft_ctx *ctx);
+void weft_poller_drain(struct weft_ctx *ctx);
+int weft_poller_take_error(struct weft_ctx *ctx);
 
 /* work.c */
 int weft_worker_start(struct weft_ctx *ctx);

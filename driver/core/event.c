@@ -79,7 +79,7 @@ void weft_events_flush(struct weft_ctx *ctx)
 	}
 	WRITE_ONCE(ctx->shared->overflow,
 		   ctx->notices || !list_empty(&ctx->done) ||
-			   !list_empty(&ctx->inbox_queue));
+			   !list_empty(&ctx->inbox_queue) || ctx->poller.error);
 	if (wq_has_sleeper(&ctx->wait))
 		wake_up_interruptible_poll(&ctx->wait, EPOLLIN);
 }

@@ -21,11 +21,11 @@ static int setup(const struct call *call)
 
 	if (arg->abi != WEFT_ABI_VERSION)
 		return -EPROTO;
-	if (arg->flags)
+	if (arg->flags & ~WEFT_SETUP_POLLER)
 		return -EINVAL;
 	if (call->ctx)
 		return -EBADFD;
-	ctx = weft_ctx_create();
+	ctx = weft_ctx_create(arg->flags);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
 	if (!cmpxchg(&call->file->private_data, NULL, ctx))
@@ -49,6 +49,7 @@ static int endpoint_close(const struct call *call)
 
 	if (!ep)
 		return -ENOENT;
+	weft_poller_drain(call->ctx);
 	weft_ep_close(ep);
 	weft_ep_put(ep);
 	if (!READ_ONCE(call->ctx->nr_eps))
@@ -158,7 +159,10 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 		return -EINVAL;
 	weft_count(ctx, WEFT_C_DOORBELLS, 1);
 	weft_mem_update_limit(ctx->mem);
-	err = weft_submit(ctx);
+	err = ctx->poller.enabled ? weft_poller_take_error(ctx) : 0;
+	err = err ?: weft_submit(ctx);
+	if (ctx->poller.enabled && !err)
+		weft_poller_wake(ctx);
 	if (READ_ONCE(ctx->shared->overflow))
 		weft_inbox_flush(ctx);
 	if (flags & WEFT_ENTER_HELP)

@@ -120,13 +120,13 @@ static int run_next(struct weft_ctx *ctx, u32 head)
 		       WEFT_SQ_SIZE - at :
 		       WEFT_LINES(sizeof(req.sqe) + req.sqe.len);
 	if (size > WEFT_SQ_SIZE - at || size > head - ctx->sq_tail) {
-		ctx->sq_tail = head;
+		WRITE_ONCE(ctx->sq_tail, head);
 		return -EBADMSG;
 	}
 	if (req.sqe.op != WEFT_OP_WRAP)
 		err = run(ctx, &req);
-	if (err != -ENOMEM && err != -ENOSPC)
-		ctx->sq_tail += size;
+	if (!weft_submit_keeps_entry(err))
+		WRITE_ONCE(ctx->sq_tail, ctx->sq_tail + size);
 	return err;
 }
 

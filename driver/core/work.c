@@ -17,6 +17,13 @@
 #define HELP_GAP_NS (100 * NSEC_PER_USEC)
 #define NAP_US 500
 
+/* A program that asked for a poller wants to stay out of the kernel. */
+static void ask_for_help(struct weft_ctx *ctx)
+{
+	if (!ctx->poller.enabled)
+		WRITE_ONCE(ctx->shared->work, !list_empty(&ctx->worker.queue));
+}
+
 bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 {
 	struct weft_worker *worker = &ctx->worker;
@@ -30,7 +37,7 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 	fresh = list_empty(&work->node);
 	if (fresh) {
 		list_add_tail(&work->node, &worker->queue);
-		WRITE_ONCE(ctx->shared->work, 1);
+		ask_for_help(ctx);
 		wake_up(&worker->wait);
 	}
 	spin_unlock_irqrestore(&worker->lock, flags);
@@ -46,7 +53,7 @@ static void run_one(struct weft_ctx *ctx)
 	work = list_first_entry_or_null(&worker->queue, struct weft_work, node);
 	if (work)
 		list_del_init(&work->node);
-	WRITE_ONCE(ctx->shared->work, !list_empty(&worker->queue));
+	ask_for_help(ctx);
 	spin_unlock_irq(&worker->lock);
 	if (work)
 		work->fn(work);

@@ -15,12 +15,14 @@ static struct weft_dev_link *link_of(const struct weft_dev_chan *dchan)
 	return container_of(dchan->chan.link, struct weft_dev_link, link);
 }
 
-int weft_device_open(struct weft_device *dev)
+int weft_device_open(struct weft_device *dev, bool polled)
 {
-	struct weft_setup setup = { .abi = WEFT_ABI_VERSION };
+	struct weft_setup setup = { .abi = WEFT_ABI_VERSION,
+				    .flags = polled ? WEFT_SETUP_POLLER : 0 };
 	void *shared = NULL;
 	int err;
 
+	dev->polled = polled;
 	dev->fd = weft_sys_open();
 	if (dev->fd < 0)
 		return dev->fd;

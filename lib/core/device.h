@@ -53,11 +53,13 @@ struct weft_dev_link {
  * struct weft_device - the file
  * @shared: its mapped area
  * @sq_head: where the next entry goes
- * @sq_rung: how far the kernel is known to have read
+ * @sq_rung: how far the kernel will read with no further doorbell
+ * @sq_tail: how far it is known to have read
  * @event_tail: the next event
  * @inbox_tail: the next record of the inbox
  * @error: the mapped area holds garbage, and the context is of no more use
  * @fd: the descriptor
+ * @polled: it has a poller
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
  * @links: by enum weft_link_type
@@ -66,10 +68,12 @@ struct weft_device {
 	struct weft_shared *shared;
 	uint32_t sq_head;
 	uint32_t sq_rung;
+	uint32_t sq_tail;
 	uint32_t event_tail;
 	uint32_t inbox_tail;
 	int error;
 	int fd;
+	bool polled;
 	uint32_t nr_pages;
 	struct weft_dev_chan **chans;
 	struct weft_dev_link *links[WEFT_NR_LINKS];
@@ -80,7 +84,7 @@ struct weft_dev_link *weft_shm_link_create(void);
 struct weft_dev_link *weft_kernel_link_create(void);
 
 /* device.c */
-int weft_device_open(struct weft_device *dev);
+int weft_device_open(struct weft_device *dev, bool polled);
 void weft_device_close(struct weft_device *dev);
 void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep);
 int weft_device_connect(struct weft_link *link, struct weft_ep *ep,

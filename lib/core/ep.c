@@ -3,7 +3,8 @@
 #include "agent.h"
 #include "sys.h"
 
-#define ATTR_FLAGS (WEFT_THREAD_SAFE | WEFT_BUSY_POLL | WEFT_ANY_USER)
+#define ATTR_FLAGS \
+	(WEFT_THREAD_SAFE | WEFT_BUSY_POLL | WEFT_ANY_USER | WEFT_KERNEL_POLL)
 
 static bool is_valid(const struct weft_attr *attr)
 {
@@ -18,8 +19,11 @@ static bool is_valid(const struct weft_attr *attr)
 		return false;
 	if (!other)
 		return true;
-	/* A shared queue cannot give what it was not made with. */
+	/* What is shared cannot give what it was not made with. */
 	if (attr->flags & WEFT_THREAD_SAFE && !other->cq->thread_safe)
+		return false;
+	if (attr->flags & WEFT_KERNEL_POLL && attr->share_rx &&
+	    !other->rx->dev.polled)
 		return false;
 	return !attr->share_cq || attr->share_cq->cq == other->cq;
 }

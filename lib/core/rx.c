@@ -63,7 +63,7 @@ int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 	list_init(&rx->flood.pressed);
 	rx->flood.max = attr->unexpected_max ?: UNEXPECTED_DEFAULT;
 
-	err = weft_device_open(&rx->dev);
+	err = weft_device_open(&rx->dev, attr->flags & WEFT_KERNEL_POLL);
 	err = err ?: weft_cq_watch(cq, rx->dev.fd);
 	err = err   ?:
 		      add_dev_link(rx, WEFT_LINK_RDMA,

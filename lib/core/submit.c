@@ -5,29 +5,48 @@
 #include "owner.h"
 #include "sys.h"
 
-void weft_device_enter(struct weft_device *dev, unsigned int flags)
+static void ring_doorbell(struct weft_device *dev, unsigned int flags)
 {
 	int err;
 
 	store_release(dev->shared->sq_head, dev->sq_head);
 	err = weft_sys_enter(dev->fd, flags);
-	if (err == -ENOMEM || err == -ENOSPC) {
-		/* What is left is tried again at the next doorbell. */
-		dev->sq_rung = load_acquire(dev->shared->sq_tail);
-		return;
-	}
-	dev->sq_rung = dev->sq_head;
-	if (err)
+	dev->sq_tail = dev->sq_head;
+	/* What is left is tried again at the next doorbell. */
+	if (err == -ENOMEM || err == -ENOSPC)
+		dev->sq_tail = load_acquire(dev->shared->sq_tail);
+	else if (err)
 		dev->error = err;
+	dev->sq_rung = dev->sq_tail;
+}
+
+/* The barrier pairs with the one that the poller passes before it sleeps. */
+static bool leave_to_poller(struct weft_device *dev)
+{
+	struct weft_shared *shared = dev->shared;
+
+	__atomic_store_n(&shared->sq_head, dev->sq_head, __ATOMIC_SEQ_CST);
+	if (!__atomic_load_n(&shared->polling, __ATOMIC_SEQ_CST) ||
+	    READ_ONCE(shared->overflow))
+		return false;
+	dev->sq_rung = dev->sq_head;
+	dev->sq_tail = load_acquire(shared->sq_tail);
+	return true;
+}
+
+void weft_device_enter(struct weft_device *dev, unsigned int flags)
+{
+	if (!dev->polled || !leave_to_poller(dev))
+		ring_doorbell(dev, flags);
 }
 
 static struct weft_sqe *reserve(struct weft_device *dev, uint32_t size)
 {
 	struct weft_sqe *sqe;
 
-	while (dev->sq_head + size - dev->sq_rung > WEFT_SQ_SIZE) {
-		weft_device_enter(dev, 0);
-		if (dev->sq_rung != dev->sq_head)
+	while (dev->sq_head + size - dev->sq_tail > WEFT_SQ_SIZE) {
+		ring_doorbell(dev, 0);
+		if (dev->sq_tail != dev->sq_head)
 			sched_yield();
 	}
 	sqe = (void *)&dev->shared->sq[dev->sq_head % WEFT_SQ_SIZE];

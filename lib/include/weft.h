@@ -50,10 +50,12 @@ typedef uint32_t weft_peer_t;
 #define WEFT_BUSY_POLL (1U << 1)
 /* Take messages from other user ids too. */
 #define WEFT_ANY_USER (1U << 2)
+/* A kernel thread polls for work while there is some, to save system calls. */
+#define WEFT_KERNEL_POLL (1U << 3)
 
 /**
  * struct weft_attr - how to open an endpoint; zero is the default throughout
- * @flags: WEFT_THREAD_SAFE, WEFT_BUSY_POLL and WEFT_ANY_USER
+ * @flags: WEFT_THREAD_SAFE, WEFT_BUSY_POLL, WEFT_ANY_USER and WEFT_KERNEL_POLL
  * @spin_us: how long weft_wait() polls before it sleeps; by default 50
  * @unexpected_max: bytes kept for messages that no receive has matched yet,
  *	from 256 KiB to 2 GiB; by default 64 MiB.  One sender may fill a
@@ -62,7 +64,7 @@ typedef uint32_t weft_peer_t;
  * @share_cq: use this endpoint's completion queue, and so its way of locking
  *	and waiting
  * @share_rx: use this endpoint's receive context, and so its peers, its
- *	@unexpected_max and its completion queue
+ *	@unexpected_max, its poller and its completion queue
  * @reserved: zero
  */
 struct weft_attr {

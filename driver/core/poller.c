@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The poller: a work that reads the submission ring and queues itself again, so
+ * that the library need not ring the doorbell.  Being a work, it runs on the
+ * context's worker, in turn with the transfers and in the job's cgroup.
+ *
+ * It alone writes shared->polling.  The library stores the ring's head and then
+ * reads that flag, and the poller clears the flag and then reads the head, each
+ * with a full barrier between: so one of them sees the other.
+ */
+#include "core.h"
+
+static bool has_entries(struct weft_ctx *ctx)
+{
+	return READ_ONCE(ctx->shared->sq_head) != READ_ONCE(ctx->sq_tail);
+}
+
+static void queue_step(struct weft_ctx *ctx)
+{
+	refcount_inc(&ctx->ref);
+	if (!weft_work_queue(ctx, &ctx->poller.work))
+		weft_ctx_put(ctx);
+}
+
+void weft_poller_wake(struct weft_ctx *ctx)
+{
+	WRITE_ONCE(ctx->poller.idle_at,
+		   jiffies + msecs_to_jiffies(WEFT_POLL_IDLE_MS));
+	queue_step(ctx);
+}
+
+/* Only the doorbell can return an error, so ask the library to ring it. */
+static void report(struct weft_ctx *ctx, int error)
+{
+	WRITE_ONCE(ctx->shared->polling, 0);
+	spin_lock(&ctx->lock);
+	ctx->poller.error = error;
+	weft_events_flush(ctx);
+	spin_unlock(&ctx->lock);
+}
+
+/* The error of an entry that was dropped; one that was kept is tried again. */
+int weft_poller_take_error(struct weft_ctx *ctx)
+{
+	int error;
+
+	spin_lock(&ctx->lock);
+	error = ctx->poller.error;
+	ctx->poller.error = 0;
+	spin_unlock(&ctx->lock);
+	return weft_submit_keeps_entry(error) ? 0 : error;
+}
+
+static bool may_sleep(struct weft_ctx *ctx)
+{
+	if (READ_ONCE(ctx->dead))
+		return true;
+	if (time_before_eq(jiffies, READ_ONCE(ctx->poller.idle_at)))
+		return false;
+	WRITE_ONCE(ctx->shared->polling, 0);
+	/* See the top. */
+	smp_mb();
+	return !has_entries(ctx);
+}
+
+static void step(struct weft_work *work)
+{
+	struct weft_ctx *ctx = container_of(work, struct weft_ctx, poller.work);
+	int err;
+
+	if (!READ_ONCE(ctx->shared->polling))
+		WRITE_ONCE(ctx->shared->polling, 1);
+	if (has_entries(ctx) && !READ_ONCE(ctx->dead)) {
+		err = weft_submit(ctx);
+		if (err)
+			report(ctx, err);
+		else
+			weft_poller_wake(ctx);
+	} else if (!may_sleep(ctx)) {
+		queue_step(ctx);
+	}
+	weft_ctx_put(ctx);
+}
+
+/* What the library left to the poller must go out before its endpoint ends. */
+void weft_poller_drain(struct weft_ctx *ctx)
+{
+	int err = ctx->poller.enabled ? weft_submit(ctx) : 0;
+
+	if (err)
+		report(ctx, err);
+}
+
+void weft_poller_init(struct weft_ctx *ctx, bool enabled)
+{
+	weft_work_init(&ctx->poller.work, step);
+	ctx->poller.enabled = enabled;
+}
