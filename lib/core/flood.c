@@ -42,6 +42,12 @@ static void update(struct weft_flood *flood, struct weft_chan *chan)
 {
 	enum weft_pressure own, pressure = total_pressure(flood);
 
+	/*
+	 * Only a look at its next message shows whether that needs any room, so
+	 * a sender is never stopped for what others hold.
+	 */
+	if (pressure == WEFT_PRESSURE_HOLD && !chan->held)
+		pressure = WEFT_PRESSURE_HEADERS;
 	own = pressure_of(chan->held, flood->max / 16, flood->max / 4);
 	if (own > pressure)
 		pressure = own;
@@ -75,7 +81,8 @@ bool weft_flood_holds(struct weft_chan *chan)
 
 	if (total_pressure(flood) > chan->pressure)
 		update(flood, chan);
-	return chan->pressure == WEFT_PRESSURE_HOLD;
+	return chan->pressure == WEFT_PRESSURE_HOLD ||
+	       total_pressure(flood) == WEFT_PRESSURE_HOLD;
 }
 
 /* @chan is NULL for a message that has outlived it. */

@@ -137,15 +137,17 @@ void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi)
 
 static int keep(struct weft_chan *chan, const struct weft_arrival *arrival)
 {
-	int err = -EAGAIN;
+	bool held;
+	int err;
 
 	if (unlikely(chan->link->rx->agent) && weft_agent_drops(chan, arrival))
 		return 0;
-	if (!arrival->may_hold || !weft_flood_holds(chan))
-		err = weft_unexpected_add(chan, arrival);
+	held = arrival->may_hold && weft_flood_holds(chan);
+	err = held ? -EAGAIN : weft_unexpected_add(chan, arrival);
 	/* A link that cannot hold it stops the sender, out of our sight. */
-	if (chan->pressure == WEFT_PRESSURE_HOLD && (err || !arrival->may_hold))
-		weft_flood_set_stuck(chan, true);
+	if (!arrival->may_hold)
+		held = chan->pressure == WEFT_PRESSURE_HOLD;
+	weft_flood_set_stuck(chan, held);
 	return err;
 }
 
