@@ -84,7 +84,6 @@ TEST_F(cache, posting_pins_nothing)
 	peer_sync(peer);
 }
 
-#define LONG_LEN (64 * MIB)
 
 static void *watch_pins(void *arg)
 {
@@ -109,13 +108,18 @@ static void open_limited(struct peer *peer)
 static void send_limited(struct peer *test)
 {
 	open_limited(test);
-	send_one(test, LONG_LEN, 1);
+	send_one(test, peer_hear(test), 1);
 }
 
 static void recv_limited(struct peer *peer)
 {
+	/* The emulated wire is slow, and slower still in small windows. */
+	bool brief = peer->node && !getenv("WEFT_TEST_FULL");
+	size_t len = brief ? peer->arg + MIB : 64 * MIB;
+
 	open_limited(peer);
-	recv_one(peer, LONG_LEN, 1);
+	peer_tell(peer, len);
+	recv_one(peer, len, 1);
 	CHECK_LE(counter(peer->ep, "pinned.bytes"), peer->arg);
 }
 

@@ -178,6 +178,8 @@ TEST_F(garbage, pull_cannot_reach_past_the_offer)
 	struct peer *thief = SPAWN(pull_every_handle, LARGE + 1);
 
 	peer_meet(thief, open_ep(NULL));
+	/* Once this is done, the other node knows the channel. */
+	send_one(thief, SMALL, 2);
 	post_send(thief, LARGE, 1);
 	peer_sync(thief);
 	peer_sync(thief);
