@@ -33,7 +33,7 @@ static bool watch(struct weft_deputy *deputy, unsigned int *count, int fd)
 		deputy->fds = fds;
 		deputy->room *= 2;
 	}
-	deputy->fds[(*count)++] = (struct pollfd){ fd, POLLIN };
+	deputy->fds[(*count)++] = (struct pollfd){ fd, POLLIN, 0 };
 	return true;
 }
 
@@ -121,7 +121,7 @@ static int spawn(struct weft_cq *cq)
 	deputy->fds = malloc(sizeof(*deputy->fds));
 	if (!deputy->fds)
 		return -ENOMEM;
-	deputy->fds[0] = (struct pollfd){ deputy->bell, POLLIN };
+	deputy->fds[0] = (struct pollfd){ deputy->bell, POLLIN, 0 };
 	deputy->room = 1;
 
 	/* Signals are for the program's own threads. */
