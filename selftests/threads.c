@@ -163,7 +163,7 @@ TEST_F(threads, endpoint_outlives_the_thread_that_opened_it)
 }
 
 /* By the send's number.  Closing would cancel one that has not completed. */
-static _Atomic bool completed[10 * THREADS];
+static _Atomic bool reaped[10 * THREADS];
 
 static void *open_use_and_close(void *arg)
 {
@@ -182,7 +182,7 @@ static void *open_use_and_close(void *arg)
 		view = (struct peer){ .ep = ep };
 		CHECK_EQ(weft_peer_add(ep, &me->peer.addr, &view.id), 0);
 		post_numbered(&view, SMALL, 1, number);
-		AWAIT(completed[number]);
+		AWAIT(reaped[number]);
 		weft_close(ep);
 	}
 	return NULL;
@@ -206,7 +206,7 @@ TEST_F(threads, endpoints_come_and_go_under_a_sleeper)
 		workers[i].peer = *peer;
 	start_workers(workers, open_use_and_close);
 	for (int i = 0; i < 10 * THREADS; i++)
-		completed[finish(peer->ep, 1).data] = true;
+		reaped[finish(peer->ep, 1).data] = true;
 	join_workers(workers);
 	peer_sync(peer);
 }
