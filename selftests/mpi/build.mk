@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan)
+TEST_PROGRAMS += $(MPI_PROGRAMS)
+$(MPI_PROGRAMS): build/%: build/obj/%.o
+$(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
+build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
+
+GUEST_TESTS_ONCE += $(addprefix selftests/mpi/,clients.sh launch.sh)
+FULL_TESTS += $(addprefix selftests/mpi/,newer.sh lammps.sh)
+TIMEOUT_clients.sh := 600
+TIMEOUT_launch.sh := 300
+TIMEOUT_newer.sh := 900
+TIMEOUT_lammps.sh := 600
+
+# The newer MPI libraries, where micromamba is there to fetch them
+NEWER_MPIS := $(if $(shell command -v micromamba),openmpi mpich)
+
+build/conda/%:
+	$(call say,CONDA) prefix=$$(tools/conda $*) && ln -sfn "$$prefix" $@
+.PRECIOUS: build/conda/%
+
+# $(call link-with-mpi,ENTRY) builds a program of one file for that library.
+link-with-mpi = prefix=$$(realpath build/conda/$(1)) && \
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -o $@ $< -isystem "$$prefix/include" \
+	-L"$$prefix/lib" -Wl,-rpath,"$$prefix/lib" -lmpi
+
+run-test-full: $(NEWER_MPIS:%=build/selftests/mpi/semantics-%)
+build/selftests/mpi/semantics-%: selftests/mpi/semantics.c | build/conda/%
+	$(call say,CC) $(call link-with-mpi,$*)

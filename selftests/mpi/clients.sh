@@ -1,0 +1,62 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Debian's own binaries, unchanged, over the provider.
+. selftests/mpi/lib.sh
+
+# pingpong NODE MODE SIZE: the server is here, and the client on NODE.
+pingpong() {
+	local run=(fi_pingpong -p weft -e rdm -m "$2" -c -I 4 -S "$3") server
+
+	"${run[@]}" >/dev/null &
+	server=$!
+	until [[ $(ss -Htln sport = 47592) ]]; do
+		kill -0 $server
+		sleep 0.1
+	done
+	matches "$(rsh "$1" env FI_PROVIDER_PATH="$FI_PROVIDER_PATH" \
+		"${run[@]}" node0)" ' =4 '
+	wait $server
+}
+
+pingpongs() {
+	pingpong node0 tagged 65536
+	pingpong node1 msg 65536
+	pingpong node1 tagged 8
+}
+
+hpc_challenge() {
+	local folder=$tree/build/results/hpcc report
+
+	rm -rf "$folder"
+	mkdir -p "$folder"
+	cp selftests/mpi/hpccinf.txt "$folder"
+	cd "$folder"
+	four hpcc
+	report=$(<hpccoutf.txt)
+	matches "$report" '^Success=1$'
+	matches "$report" '^MPIRandomAccess_Errors=0$'
+	matches "$report" '^MPIRandomAccess_LCG_Errors=0$'
+	matches "$report" '^ *1 tests completed and passed residual checks'
+	same "$(grep -c FAILED <<<"$report")" 0
+}
+
+# NetPIPE takes two ranks, so it runs once for each link.
+netpipe() {
+	local hosts output
+
+	for hosts in node0:2 node0,node1; do
+		output=$(mpirun --host $hosts NPopenmpi -i -n 2 -u 262144 \
+			-o /dev/null 2>&1)
+		matches "$output" '196609 bytes.*Integrity check passed'
+		same "$(grep -c 'check failed' <<<"$output")" 0
+	done
+}
+
+check "fi_pingpong, with data checks" on_both_links pingpongs
+check "MPI's semantics" on_both_links \
+	passes_all build/selftests/mpi/semantics four
+check "HPC Challenge" on_both_links hpc_challenge
+check "NetPIPE's integrity mode" on_both_links netpipe
+check "mpi4py" on_both_links passes_all selftests/mpi/ring.py four
+finish

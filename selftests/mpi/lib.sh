@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# What the tests of MPI programs share.
+. selftests/tools/lib.sh
+
+tree=$PWD
+eval "$(weft env)"
+export PROBE_SCALE=0.02
+
+# total COUNTER: over both nodes
+total() {
+	{
+		weft info --json
+		rsh node1 weft info --json
+	} | jq -es --arg name "$1" 'map(.counters[$name]) | add'
+}
+
+# on_both_links COMMAND...: each link carries at least 64 KiB meanwhile.
+on_both_links() {
+	local near far
+
+	near=$(total local.bytes_sent) far=$(total rdma.bytes_sent)
+	"$@"
+	(($(total local.bytes_sent) - near >= 65536))
+	(($(total rdma.bytes_sent) - far >= 65536))
+}
+
+# four PROGRAM...: two ranks on each node
+four() {
+	mpirun --host node0:2,node1:2 --bind-to none "$@"
+}
+
+# passes_all PROGRAM LAUNCHER...: PROGRAM prints "ok" or "FAIL" for each case.
+passes_all() {
+	local output
+
+	output=$("${@:2}" "$1") || {
+		echo "$output"
+		return 1
+	}
+	matches "$output" '^ok '
+	same "$(grep -v '^ok ' <<<"$output")" ""
+}
