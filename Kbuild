@@ -2,15 +2,20 @@
 
 obj-m := weft.o
 
-weft-y += $(addprefix driver/core/, access.o channel.o claim.o context.o \
-	counters.o endpoint.o event.o inbox.o ioctl.o lookahead.o main.o \
-	mmap.o poller.o region.o submit.o work.o xfer.o)
-weft-y += $(addprefix driver/mem/, buffer.o cache.o window.o)
+weft-y += $(addprefix driver/core/, access.o channel.o claim.o command.o \
+	context.o counters.o endpoint.o event.o inbox.o ioctl.o lane.o \
+	lookahead.o main.o mmap.o outbox.o poller.o region.o submit.o uring.o \
+	work.o xfer.o)
+weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o fence.o \
+	import.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o)
 weft-y += $(addprefix driver/rdma/, access.o address.o channel.o conn.o cq.o \
-	debugfs.o device.o flow.o handshake.o key.o landing.o link.o offer.o \
-	pack.o path.o place.o rail.o receive.o send.o session.o sink.o \
+	debugfs.o device.o flow.o handshake.o import.o key.o landing.o link.o \
+	offer.o pack.o path.o place.o rail.o receive.o send.o session.o sink.o \
 	source.o span.o srq.o status.o stream.o stripe.o watch.o wire.o write.o)
+
+# For the kernel's tracing headers, which include driver/core/trace.h again.
+ccflags-y += -I$(src)
 
 # Distributions backport, so driver/compat.h asks the headers, not the version.
 # $(call probe,MACRO,HEADER,PATTERN) defines MACRO if the header matches.
@@ -18,3 +23,5 @@ probe = $(shell grep -qsPzo '$(3)' $(srctree)/include/$(2) && echo -D$(1))
 
 ccflags-y += $(call probe,WEFT_HAVE_VM_FLAGS_SET,linux/mm.h,void vm_flags_set)
 ccflags-y += $(call probe,WEFT_HAVE_GUP_VMAS,linux/mm.h,long pin_user_pages_remote[^;]*vmas)
+ccflags-y += $(call probe,WEFT_HAVE_VMAP_UNLOCKED,linux/dma-buf.h,dma_buf_vmap_unlocked)
+ccflags-y += $(call probe,WEFT_HAVE_URING_CANCEL,linux/io_uring/cmd.h,mark_cancelable)

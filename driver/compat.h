@@ -3,6 +3,9 @@
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
+#include <linux/dma-buf.h>
+#include <linux/io_uring.h>
+#include <linux/io_uring_types.h>
 #include <linux/mm.h>
 
 #ifndef WEFT_HAVE_VM_FLAGS_SET
@@ -15,6 +18,33 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #ifdef WEFT_HAVE_GUP_VMAS
 #define pin_user_pages_remote(mm, start, nr, flags, pages, locked) \
 	pin_user_pages_remote(mm, start, nr, flags, pages, NULL, locked)
+#endif
+
+#ifndef WEFT_HAVE_VMAP_UNLOCKED
+#define dma_buf_vmap_unlocked dma_buf_vmap
+#define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
+#ifdef WEFT_HAVE_URING_CANCEL
+#include <linux/io_uring/cmd.h>
+
+#define WEFT_URING_CANCELS true
+#define weft_uring_payload(cmd) ((const void *)(cmd)->sqe->cmd)
+#define weft_uring_is_orphan(cmd) false
+#else
+/* A ring that ends waits for its commands, and does not say so. */
+#define WEFT_URING_CANCELS false
+#define IO_URING_F_CANCEL 0
+#define io_uring_cmd_mark_cancelable(cmd, issue_flags) ((void)0)
+#define weft_uring_payload(ioucmd) ((ioucmd)->cmd)
+
+static inline bool weft_uring_is_orphan(struct io_uring_cmd *cmd)
+{
+	struct io_kiocb *req = cmd_to_io_kiocb(cmd);
+
+	return percpu_ref_is_dying(&req->ctx->refs) || req->task->in_execve ||
+	       req->task->flags & PF_EXITING;
+}
 #endif
 
 #endif /* WEFT_COMPAT_H */

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-LIBWEFT_SOURCES := $(wildcard $(addprefix lib/,core/*.c link/*.c))
+LIBWEFT_SOURCES := $(wildcard $(addprefix lib/,core/*.c link/*.c coll/*.c mem/*.c))
 
 LIBRARIES += $(LIBWEFT)
 $(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
@@ -10,3 +10,8 @@ $(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
 $(call objs,$(LIBWEFT_SOURCES)): WEFT_CFLAGS += -fvisibility=hidden \
 	-fno-semantic-interposition -flto -fno-tree-slp-vectorize
 $(LIBWEFT): private LDFLAGS += -flto=auto -Wl,-Bsymbolic-functions
+$(LIBWEFT): private LDLIBS += -lrdmacm -libverbs -lhwloc -ldaxctl
+
+# Reductions are loops for the compiler to vectorise.
+$(foreach kind,obj san tsan fuzz,build/$(kind)/lib/coll/reduce.o): WEFT_CFLAGS += \
+	-fopenmp-simd -fno-trapping-math

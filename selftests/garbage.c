@@ -199,6 +199,7 @@ static void ignore_credit(struct peer *test)
 	for (int i = 0; i < 2 * WEFT_INBOX_SIZE / WEFT_EAGER_MAX; i++)
 		CHECK_EQ(raw_submit(&raw, send), 0);
 	CHECK_EQ(raw_await(&raw, WEFT_EVENT_GONE).status, -EBADMSG);
+	raw_close(&raw);
 	peer_sync(test);
 }
 

@@ -12,7 +12,7 @@ echo "TAP version 13"
 # check NAME COMMAND...: passes if COMMAND succeeds. It may be a function, which
 # then runs in a subshell under set -e, so that each of its lines must succeed.
 check() {
-	local name=$1
+	local name=$1 start=$SECONDS
 
 	shift
 	tap_cases=$((tap_cases + 1))
@@ -27,6 +27,7 @@ check() {
 		echo "not ok $tap_cases $name"
 		tap_failures=$((tap_failures + 1))
 	fi
+	((SECONDS - start < 10)) || echo "# That took $((SECONDS - start)) s."
 }
 
 # skip NAME REASON

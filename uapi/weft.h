@@ -27,6 +27,7 @@
  * EKEYREVOKED	 no region has that key, or it has been unmapped
  * ERANGE	 an access lies outside its region
  * EOPNOTSUPP	 the region does not give the right for an access
+ * EMEDIUMTYPE	 a descriptor is not of the kind that is needed
  * EILSEQ	 a compressed message was damaged on its way
  * EBADMSG	 a ring or the peer broke the protocol
  */
@@ -52,6 +53,16 @@
 #define WEFT_MAX_ACCESSES (1U << 18)
 /* Under way from one end of a channel. */
 #define WEFT_ACCESS_DEPTH 64
+
+/*
+ * An imported dma-buf has addresses that no mapping can have.  Above the offset
+ * in the import they hold its number, which counts in one address space.
+ */
+#define WEFT_IMPORT_BASE 0xff80000000000000ULL
+#define WEFT_IMPORT_SHIFT 40
+#define WEFT_MAX_IMPORTS (1U << 14)
+#define WEFT_IMPORT_NUMBER(addr) \
+	(((__u64)(addr) - WEFT_IMPORT_BASE) >> WEFT_IMPORT_SHIFT)
 
 /**
  * struct weft_address - all that it takes to reach an endpoint
@@ -183,6 +194,58 @@ struct weft_region_info {
 	__u64 counts[WEFT_NR_ACCESS_OPS];
 };
 
+/* The import's PCI address is given. */
+#define WEFT_IMPORT_PCI (1U << 0)
+
+/**
+ * struct weft_import_dmabuf - give addresses to a part of a dma-buf
+ * @fd: the dma-buf; it may be closed afterwards
+ * @flags: WEFT_IMPORT_*
+ * @offset: of the part
+ * @len: of the part; not 0, and below 1 << WEFT_IMPORT_SHIFT
+ * @domain: of the device that has the memory
+ * @bus: likewise
+ * @devfn: likewise
+ * @reserved: zero
+ * @addr: out; good for a buffer without segments, in any of the process's
+ *	contexts, until it is released or this context ends
+ */
+struct weft_import_dmabuf {
+	__s32 fd;
+	__u32 flags;
+	__u64 offset;
+	__u64 len;
+	__u32 domain;
+	__u8 bus;
+	__u8 devfn;
+	__u16 reserved;
+	__u64 addr;
+};
+
+/**
+ * struct weft_import_store - copy a small message into an import
+ * @to: an address in the import
+ * @from: one in the process
+ * @len: up to WEFT_EAGER_MAX
+ */
+struct weft_import_store {
+	__u64 to;
+	__u64 from;
+	__u64 len;
+};
+
+/**
+ * struct weft_lane_open - take one of the node's places for a direct lane
+ * @channel: a remote one, which then has a struct weft_lane until it ends
+ * @reserved: zero
+ * @ip: out; of a rail that reaches the peer, as in struct weft_rail_info
+ */
+struct weft_lane_open {
+	__u32 channel;
+	__u32 reserved;
+	__u8 ip[16];
+};
+
 /*
  * WEFT_IOC_ENTER is the doorbell, and takes these flags by value.  It runs
  * the submission ring, then refills the event ring and the inbox.  After
@@ -207,6 +270,10 @@ enum weft_counter_id {
 	WEFT_C_SEND_STALLS,
 	WEFT_C_RMA_OPERATIONS,
 	WEFT_C_RMA_BYTES,
+	WEFT_C_LANE_MESSAGES_SENT,
+	WEFT_C_LANE_MESSAGES_RECEIVED,
+	WEFT_C_COLL_OPERATIONS,
+	WEFT_C_COLL_OFFLOADED,
 	WEFT_NR_USER_COUNTERS = 32,
 
 	WEFT_C_DOORBELLS = WEFT_NR_USER_COUNTERS,
@@ -222,6 +289,15 @@ enum weft_counter_id {
 	WEFT_C_CACHE_MISSES,
 	WEFT_C_CACHE_ENTRIES,
 	WEFT_C_PINNED_BYTES,
+	WEFT_C_RDMA_SEGMENTS,
+	WEFT_C_RDMA_RETRIES,
+	WEFT_C_RDMA_FAILOVERS,
+	WEFT_C_DMABUF_BYTES_DIRECT,
+	WEFT_C_DMABUF_BYTES_MAPPED,
+	WEFT_C_DMABUF_BYTES_STAGED,
+	WEFT_C_LANES_OPEN,
+	WEFT_C_LANE_REPEATS,
+	WEFT_C_URING_OPERATIONS,
 	WEFT_NR_COUNTERS = 96,
 };
 
@@ -231,6 +307,29 @@ enum weft_counter_id {
  */
 struct weft_counters {
 	__u64 value[WEFT_NR_COUNTERS];
+};
+
+/**
+ * struct weft_context_info - a context with endpoints; needs no set-up
+ * @serial: in: give the first after this one.  Out: its own.  ENOENT follows the
+ *	last of the caller's user, or of all with CAP_SYS_ADMIN
+ * @endpoint: the id of its first endpoint
+ * @pid: of its process, or 0 if the caller cannot see that
+ * @uid: its user's
+ * @endpoints: open in it
+ * @reserved: unused
+ * @command: its creator's name
+ * @counters: its own
+ */
+struct weft_context_info {
+	__u64 serial;
+	__u64 endpoint;
+	__u32 pid;
+	__u32 uid;
+	__u32 endpoints;
+	__u32 reserved;
+	char command[16];
+	struct weft_counters counters;
 };
 
 #define WEFT_NODE_HAS_KEY (1U << 0)
@@ -245,6 +344,8 @@ struct weft_counters {
  * @cache_max_bytes: of cached pins, for each process
  * @cache_max_entries: likewise
  * @port: where the node listens once it has a key
+ * @max_lanes: on the node
+ * @reserved: unused
  */
 struct weft_node_info {
 	__u32 abi;
@@ -255,6 +356,8 @@ struct weft_node_info {
 	__u64 cache_max_bytes;
 	__u32 cache_max_entries;
 	__u32 port;
+	__u32 max_lanes;
+	__u32 reserved;
 };
 
 #define WEFT_RAIL_UP (1U << 0)
@@ -273,6 +376,7 @@ struct weft_node_info {
  * @connections: queue pairs in use
  * @bytes_sent: frames and RDMA payload
  * @bytes_received: likewise
+ * @failovers: connections lost, whose traffic another rail took over
  */
 struct weft_rail_info {
 	__u32 index;
@@ -286,6 +390,7 @@ struct weft_rail_info {
 	__u32 connections;
 	__u64 bytes_sent;
 	__u64 bytes_received;
+	__u64 failovers;
 };
 
 /**
@@ -313,9 +418,17 @@ struct weft_key {
 #define WEFT_IOC_NODE_INFO _IOR(WEFT_IOC_TYPE, 7, struct weft_node_info)
 #define WEFT_IOC_RAIL_INFO _IOWR(WEFT_IOC_TYPE, 8, struct weft_rail_info)
 #define WEFT_IOC_SET_KEY _IOW(WEFT_IOC_TYPE, 9, struct weft_key)
+#define WEFT_IOC_CONTEXT_INFO _IOWR(WEFT_IOC_TYPE, 10, struct weft_context_info)
+#define WEFT_IOC_LANE_OPEN _IOWR(WEFT_IOC_TYPE, 11, struct weft_lane_open)
 #define WEFT_IOC_REGISTER _IOWR(WEFT_IOC_TYPE, 16, struct weft_register)
 /* Takes the key, and returns when no peer touches the memory. */
 #define WEFT_IOC_DEREGISTER _IOW(WEFT_IOC_TYPE, 17, __u64)
 #define WEFT_IOC_REGION_INFO _IOWR(WEFT_IOC_TYPE, 18, struct weft_region_info)
+#define WEFT_IOC_IMPORT _IOWR(WEFT_IOC_TYPE, 19, struct weft_import_dmabuf)
+/* Takes the import's address, and returns when nothing touches the memory. */
+#define WEFT_IOC_RELEASE _IOW(WEFT_IOC_TYPE, 20, __u64)
+#define WEFT_IOC_STORE _IOW(WEFT_IOC_TYPE, 21, struct weft_import_store)
+/* Brings writable memory into the cache of pins, as far as that has room. */
+#define WEFT_IOC_PIN _IOW(WEFT_IOC_TYPE, 22, struct weft_buffer)
 
 #endif /* _UAPI_WEFT_H */

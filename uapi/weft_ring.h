@@ -38,12 +38,13 @@
 
 /*
  * Offsets for mmap().  Mapping a ring to send on makes it; until then, the
- * peer's attempt to map it fails with ENOENT.
+ * peer's attempt to map it fails with ENOENT.  A remote channel has no rings.
  */
 #define WEFT_MAP_SHARED 0ULL
 #define WEFT_MAP_SHIFT 20
 #define WEFT_MAP_RING(channel, to_send) \
 	((((__u64)(channel) + 1) * 2 + (to_send)) << WEFT_MAP_SHIFT)
+#define WEFT_MAP_LANE(channel) WEFT_MAP_RING(channel, 0)
 
 enum weft_record_type {
 	/* Nothing; the next record is at the start of the ring. */
@@ -72,7 +73,7 @@ enum weft_record_type {
  * @tag: to match
  * @data: immediate data
  * @channel: in an inbox, where the message came from
- * @reserved: unused
+ * @number: in an inbox, 0 or as struct weft_lane says
  *
  * Records start on a line and never straddle the end.  Before it publishes
  * one, the producer spoils whatever looks like a stamp where the next starts.
@@ -85,7 +86,7 @@ struct weft_record {
 	__u64 tag;
 	__u64 data;
 	__u32 channel;
-	__u32 reserved;
+	__u32 number;
 };
 
 #define WEFT_STAMP(pos) (~(__u32)(pos))
@@ -123,6 +124,51 @@ struct weft_ring {
 	__u32 headers_only;
 	__u32 pad1[29];
 	__u8 records[WEFT_RING_SIZE];
+};
+
+#define WEFT_LANE_SLOTS 64
+#define WEFT_LANE_SLOT_SIZE 256
+#define WEFT_LANE_PAYLOAD (WEFT_LANE_SLOT_SIZE - sizeof(struct weft_record))
+/* Messages have odd numbers, counted in twos.  This one is for the library. */
+#define WEFT_NUMBER_INVITATION 2
+
+struct weft_lane_slot {
+	struct weft_record record;
+	__u8 payload[WEFT_LANE_PAYLOAD];
+};
+
+/**
+ * struct weft_lane - what the kernel knows of a channel's direct lane
+ * @head: counts the records that the library has sent on its own queue pair
+ * @tail: and those of them that the peer's library has taken
+ * @expected: the number of the next message from the peer.  It belongs to the
+ *	board's token.  Look-ahead matches no record that is older
+ * @watched: the kernel looks at @head now and then.  Put a full barrier between
+ *	storing @head and reading this, and if it is 0 submit WEFT_LANE_WATCH
+ * @broken: the kernel asks the library to close the lane
+ * @pad: unused
+ * @slots: the records from @tail to @head
+ *
+ * Once it has had a lane, a library numbers its messages on both ways, and its
+ * peer takes each number once, in order.  The kernel repeats the lane's untaken
+ * records on its own way before any other, when a rail fails, when they have
+ * waited for seconds, and when the endpoint ends.  So the lane may lose what it
+ * likes, and the inbox never has a gap for look-ahead to stop at.
+ */
+struct weft_lane {
+	__u32 head;
+	__u32 tail;
+	__u32 expected;
+	__u32 watched;
+	__u32 broken;
+	__u32 pad[59];
+	struct weft_lane_slot slots[WEFT_LANE_SLOTS];
+};
+
+enum weft_lane_op {
+	WEFT_LANE_WATCH,
+	/* Repeat what is untaken, and give the lane's place back. */
+	WEFT_LANE_CLOSE,
 };
 
 enum weft_atomic {
@@ -174,7 +220,7 @@ enum weft_sqe_op {
 	WEFT_OP_PULL,
 	/* Give a local peer WEFT_EVENT_READY. */
 	WEFT_OP_WAKE,
-	/* Set how a remote peer may send: @arg is an enum weft_throttle. */
+	/* Set how a peer may fill the inbox: @arg is an enum weft_throttle. */
 	WEFT_OP_THROTTLE,
 	/* End the channel.  Both sides get WEFT_EVENT_GONE. */
 	WEFT_OP_SHUT,
@@ -185,6 +231,8 @@ enum weft_sqe_op {
 	 * from or into @buffer, which is empty for an atomic.
 	 */
 	WEFT_OP_ACCESS,
+	/* @arg is an enum weft_lane_op. */
+	WEFT_OP_LANE,
 	WEFT_NR_OPS,
 };
 
@@ -207,6 +255,7 @@ enum weft_throttle {
  * @tag: as in a record
  * @data: as in a record
  * @buffer: of a transfer
+ * @number: as in a record
  * @reserved: zero
  */
 struct weft_sqe {
@@ -219,7 +268,8 @@ struct weft_sqe {
 	__u64 tag;
 	__u64 data;
 	struct weft_buffer buffer;
-	__u64 reserved;
+	__u32 number;
+	__u32 reserved;
 };
 
 enum weft_event_type {
@@ -228,7 +278,7 @@ enum weft_event_type {
 	 * gives the word's old value in @data.
 	 */
 	WEFT_EVENT_DONE = 1,
-	/* Look at the rings of local channel @id. */
+	/* Look at the rings or the lane of channel @id. */
 	WEFT_EVENT_READY,
 	/*
 	 * Remote channel @id may send @value more bytes of records; @status is
@@ -346,11 +396,12 @@ struct weft_board {
  * @sq_head: written by the library, in bytes
  * @inbox_tail: written by the library
  * @pad1: unused
+ * @owner: where the library has its receive context, for debuggers
  * @counters: kept by the library, and only ever shown
  * @board: for look-ahead matching
  * @events: the event ring
  * @sq: the submission ring
- * @inbox: the ring of records from all remote senders, written by the kernel
+ * @inbox: the ring that the kernel writes, for remote senders and io_uring
  *
  * The file polls readable while @events or @inbox holds something unread.
  */
@@ -364,7 +415,8 @@ struct weft_shared {
 	__u32 event_tail;
 	__u32 sq_head;
 	__u32 inbox_tail;
-	__u32 pad1[29];
+	__u32 pad1[27];
+	__u64 owner;
 	__u64 counters[WEFT_NR_USER_COUNTERS];
 	struct weft_board board;
 	struct weft_event events[WEFT_NR_EVENTS];

@@ -48,6 +48,8 @@ void weft_chan_put(struct weft_chan *chan)
 		return;
 	if (weft_link_of(chan)->release)
 		weft_link_of(chan)->release(chan);
+	if (chan->outbox)
+		weft_outbox_free(chan->outbox);
 	kmem_cache_free(caches[chan->link], chan);
 	weft_ep_put(ep);
 }
@@ -196,10 +198,19 @@ void weft_chan_fail(struct weft_chan *chan, int error)
 	/* Otherwise the inbox reports it, after the last record. */
 	if (!chan->rx_queued)
 		weft_event_notice(chan, WEFT_NOTICE_GONE);
+	weft_outbox_kick(chan);
 	spin_unlock(&ctx->lock);
 
+	weft_lane_break(chan);
 	weft_xfer_fail_offers(chan);
 	weft_link_of(chan)->shut(chan);
+}
+
+/* End it from this side.  What its lane may have lost still arrives. */
+void weft_chan_close(struct weft_chan *chan)
+{
+	weft_lane_flush(chan);
+	weft_chan_fail(chan, -ECANCELED);
 }
 
 void weft_chan_ready(struct weft_chan *chan)
@@ -218,13 +229,17 @@ int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 	int err = 0;
 
 	spin_lock(&ctx->lock);
+	bytes -= weft_outbox_repay(chan, bytes);
 	if (bytes > WEFT_CREDIT_WINDOW - chan->tx_credit) {
 		err = -EBADMSG;
 	} else if (!chan->error) {
 		chan->tx_credit += bytes;
 		chan->tx_granted += bytes;
 		chan->headers_only = headers_only;
-		weft_event_notice(chan, WEFT_NOTICE_CREDIT);
+		chan->accepted = true;
+		weft_outbox_kick(chan);
+		if (!weft_link_of(chan)->publish)
+			weft_event_notice(chan, WEFT_NOTICE_CREDIT);
 	}
 	spin_unlock(&ctx->lock);
 	return err;
@@ -249,10 +264,11 @@ int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
 		   const void *payload)
 {
 	int size = WEFT_RECORD_SIZE(rec->len);
-	int err = -EBADMSG;
+	int err = weft_lane_flush(chan);
 
-	if (weft_chan_error(chan))
-		return 0;
+	if (err || weft_chan_error(chan))
+		return err;
+	err = -EBADMSG;
 	if (spend_credit(chan, size))
 		err = weft_link_of(chan)->send(chan, rec, payload);
 	if (err == -ENOMEM) {

@@ -97,7 +97,8 @@ static enum weft_claim_result step(struct weft_claimer *claimer,
 	u32 pos = walk->cursor->pos, at = pos & (walk->size - 1);
 	const struct weft_record *rec = (const void *)(walk->records + at);
 	struct weft_claim_entry entry = { .ring = walk->ring, .pos = pos };
-	u32 type, len;
+	u32 type, len, number;
+	bool stale;
 	u64 source;
 
 	/* Pairs with the producer's release of the stamp. */
@@ -120,11 +121,14 @@ static enum weft_claim_result step(struct weft_claimer *claimer,
 	    claimer->nr_claims == WEFT_NR_CLAIMS)
 		return WEFT_CLAIM_END;
 
-	entry.slot = match(claimer, rec, source);
+	number = READ_ONCE(rec->number);
+	stale = number && walk->is_stale &&
+		walk->is_stale(walk->arg, start->channel, number);
+	entry.slot = stale ? WEFT_CLAIM_NO_SLOT : match(claimer, rec, source);
 	if (entry.slot != WEFT_CLAIM_NO_SLOT) {
 		WRITE_ONCE(board->slots[entry.slot].flags, 0);
 		entry.started = type == WEFT_RECORD_OFFER;
-	} else if (READ_ONCE(board->crowded)) {
+	} else if (!stale && READ_ONCE(board->crowded)) {
 		return WEFT_CLAIM_END;
 	}
 	board->claims[claimer->nr_claims++] = entry;

@@ -40,7 +40,8 @@ struct weft_cursor {
  * @tail: the library's position in it
  * @cursor: the kernel's
  * @source: the sender's id for a channel, or 0 if there is no such channel
- * @arg: for @source
+ * @is_stale: optional; is a numbered record of that channel no news?
+ * @arg: for both
  */
 struct weft_walk {
 	const u8 *records;
@@ -49,6 +50,7 @@ struct weft_walk {
 	const u32 *tail;
 	struct weft_cursor *cursor;
 	u64 (*source)(void *arg, u32 channel);
+	bool (*is_stale)(void *arg, u32 channel, u32 number);
 	void *arg;
 };
 

@@ -12,6 +12,7 @@
 #include <linux/vmalloc.h>
 #include <linux/wait_bit.h>
 
+#include "../mem/import.h"
 #include "core.h"
 
 unsigned int weft_max_endpoints = 1024;
@@ -21,6 +22,7 @@ MODULE_PARM_DESC(max_endpoints, "Endpoints that one user may have open");
 /* Guards the list of all contexts, and their counts of endpoints. */
 DEFINE_MUTEX(weft_contexts_lock);
 LIST_HEAD(weft_contexts);
+static u64 last_serial;
 
 /* A context with no endpoint costs as much as one with one. */
 bool weft_user_is_full(kuid_t uid)
@@ -54,6 +56,7 @@ static void shut(struct weft_ctx *ctx)
 
 	weft_ep_close_all(ctx);
 	weft_region_remove_all(ctx, false);
+	weft_imports_release(ctx->mem, ctx);
 	weft_inbox_flush(ctx);
 	weft_chan_free_ids(ctx);
 	weft_mem_drop_idle(ctx->mem);
@@ -88,6 +91,7 @@ static void destroy(struct weft_ctx *ctx)
 	xa_destroy(&ctx->chans);
 	xa_destroy(&ctx->offers);
 	mem_cgroup_put(ctx->memcg);
+	put_pid(ctx->pid);
 
 	mutex_lock(&weft_contexts_lock);
 	if (ctx->shared)
@@ -162,6 +166,8 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	if (!ctx)
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&ctx->ref, 1);
+	ctx->pid = get_task_pid(current, PIDTYPE_TGID);
+	get_task_comm(ctx->command, current);
 	ctx->uid = current_euid();
 	ctx->memcg = get_mem_cgroup_from_mm(current->mm);
 	mutex_init(&ctx->submit_lock);
@@ -176,10 +182,12 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	ctx->claimer.epoch = 1;
 	init_waitqueue_head(&ctx->wait);
 	weft_poller_init(ctx, flags & WEFT_SETUP_POLLER);
+	weft_uring_init(ctx);
 	INIT_WORK(&ctx->exit_work, exit_work);
 	INIT_WORK(&ctx->free_work, free_work);
 
 	mutex_lock(&weft_contexts_lock);
+	ctx->serial = ++last_serial;
 	if (weft_user_is_full(ctx->uid))
 		err = -ENOSPC;
 	else

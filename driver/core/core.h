@@ -7,6 +7,7 @@
 #include <linux/mmu_notifier.h>
 #include <linux/mutex.h>
 #include <linux/poll.h>
+#include <linux/sched.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
@@ -49,9 +50,39 @@ struct weft_poller {
 };
 
 /**
+ * struct weft_outbox - what the kernel sends on a channel on its own account
+ * @chan: the channel, which it lasts as long as
+ * @debt: bytes of such records that the peer has not credited
+ * @nr_accesses: of io_uring's that have not ended
+ * @lane: set once
+ * @waiting: io_uring's commands, in order; under the context's submit_lock
+ * @work: starts them; holds the channel while it is queued
+ * @free_work: frees it
+ *
+ * The counts are under the context's lock.  The library knows nothing of this
+ * traffic, so it has a share of the peer's inbox beside the library's credit.
+ */
+struct weft_outbox {
+	struct weft_chan *chan;
+	u32 debt;
+	u32 nr_accesses;
+	struct weft_lane_state *lane;
+	struct list_head waiting;
+	struct weft_work work;
+	struct work_struct free_work;
+};
+
+/* Commands wait at half of this, so that a lane's repeats never have to. */
+#define WEFT_DEBT_MAX (2 * WEFT_CREDIT_WINDOW)
+
+/**
  * struct weft_ctx - an open file that has been set up
  * @ref: the file's, and one for each endpoint
  * @node: in weft_contexts, until it is freed
+ * @serial: greater than that of all before it in that list
+ * @pid: its process
+ * @command: its creator's name
+ * @first_ep: the id of its first endpoint, under weft_contexts_lock
  * @uid: its creator's
  * @memcg: to charge for what others allocate on its behalf
  * @mem: its address space's pins
@@ -63,8 +94,11 @@ struct weft_poller {
  * @nr_accesses: and of its peers'
  * @regions: under the lock of their table
  * @nr_regions: likewise
- * @submit_lock: one reader of the submission ring; guards @sq_tail
+ * @submit_lock: one sender at a time; guards the next three
  * @sq_tail: the true one
+ * @commands: io_uring's that have not completed
+ * @next_own_id: for their transfers
+ * @orphan_work: looks for those whose ring has gone; holds the context
  * @lock: guards the fields from here to @inbox_cursor, and all its channels
  * @dead: the file is closed or the process gone; no event is kept
  * @chans: channels by number, until the library frees the number
@@ -87,6 +121,10 @@ struct weft_poller {
 struct weft_ctx {
 	refcount_t ref;
 	struct list_head node;
+	u64 serial;
+	struct pid *pid;
+	char command[TASK_COMM_LEN];
+	u64 first_ep;
 	kuid_t uid;
 	struct mem_cgroup *memcg;
 	struct weft_mem *mem;
@@ -101,6 +139,9 @@ struct weft_ctx {
 
 	struct mutex submit_lock; /* see above */
 	u32 sq_tail;
+	struct list_head commands;
+	u32 next_own_id;
+	struct delayed_work orphan_work;
 
 	spinlock_t lock; /* see above */
 	bool dead;
@@ -160,8 +201,33 @@ int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg);
 struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id);
 int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
 		   const void *payload);
+void weft_chan_close(struct weft_chan *chan);
 int weft_chan_free_id(struct weft_chan *chan);
 void weft_chan_free_ids(struct weft_ctx *ctx);
+
+/* outbox.c */
+struct weft_outbox *weft_outbox_get(struct weft_chan *chan);
+void weft_outbox_free(struct weft_outbox *outbox);
+void weft_outbox_kick(struct weft_chan *chan);
+u32 weft_outbox_repay(struct weft_chan *chan, u32 bytes);
+int weft_outbox_send(struct weft_outbox *outbox, const struct weft_record *rec,
+		     const void *payload, u32 debt_max);
+
+/* lane.c */
+extern unsigned int weft_max_lanes;
+int weft_lane_open(struct weft_chan *chan, u8 *ip);
+int weft_lane_submit(struct weft_chan *chan, u32 op);
+int weft_lane_flush(struct weft_chan *chan);
+bool weft_lane_is_stale(struct weft_chan *chan, u32 number);
+struct weft_lane *weft_lane_map(struct weft_chan *chan);
+void weft_lane_free(struct weft_lane_state *lane);
+
+/* uring.c, command.c */
+struct io_uring_cmd;
+void weft_uring_init(struct weft_ctx *ctx);
+int weft_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags);
+void weft_commands_start(struct weft_outbox *outbox);
+void weft_command_end(struct weft_command *command, int status);
 
 /* event.c; all but the last need the context's lock */
 void weft_event_notice(struct weft_chan *chan, u8 notice);
@@ -182,6 +248,8 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe);
 int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe);
 void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
 void weft_xfer_fail_offers(struct weft_chan *chan);
+bool weft_xfer_disown(struct weft_ctx *ctx, u32 id,
+		      struct weft_command *command);
 
 /* region.c */
 int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);
@@ -218,6 +286,7 @@ void weft_worker_help(struct weft_ctx *ctx);
 /* counters.c */
 void weft_counters_read(struct weft_ctx *ctx, struct weft_counters *out);
 void weft_counters_retire(struct weft_ctx *ctx);
+int weft_context_info(struct weft_context_info *info);
 
 /* ioctl.c, mmap.c */
 long weft_ioctl(struct file *file, unsigned int cmd, unsigned long arg);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counters.  The node's are the sum over contexts, past and present. */
+#include <linux/capability.h>
+#include <linux/cred.h>
+
 #include "core.h"
 
 /* What belongs to no context, or to one that has been freed. */
@@ -57,4 +60,32 @@ void weft_counters_read(struct weft_ctx *ctx, struct weft_counters *out)
 	list_for_each_entry(ctx, &weft_contexts, node)
 		add_context(ctx, out);
 	mutex_unlock(&weft_contexts_lock);
+}
+
+int weft_context_info(struct weft_context_info *info)
+{
+	bool sees_all = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+	u64 after = info->serial;
+	struct weft_ctx *ctx;
+	int err = -ENOENT;
+
+	memset(info, 0, sizeof(*info));
+	mutex_lock(&weft_contexts_lock);
+	list_for_each_entry(ctx, &weft_contexts, node) {
+		/* An endpoint keeps its context whole. */
+		if (ctx->serial <= after || !ctx->nr_eps ||
+		    !(sees_all || uid_eq(ctx->uid, current_euid())))
+			continue;
+		info->serial = ctx->serial;
+		info->endpoint = ctx->first_ep;
+		info->pid = pid_vnr(ctx->pid);
+		info->uid = from_kuid_munged(current_user_ns(), ctx->uid);
+		info->endpoints = ctx->nr_eps;
+		strscpy(info->command, ctx->command, sizeof(info->command));
+		weft_counters_read(ctx, &info->counters);
+		err = 0;
+		break;
+	}
+	mutex_unlock(&weft_contexts_lock);
+	return err;
 }

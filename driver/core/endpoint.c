@@ -107,6 +107,7 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 		ep->id = get_random_u64();
 	while (!ep->id || rb_find_add(&ep->node, &table, compare_eps));
 	write_unlock(&table_lock);
+	ctx->first_ep = ctx->first_ep ?: ep->id;
 	mutex_unlock(&weft_contexts_lock);
 
 	describe(ep, addr);
@@ -144,7 +145,7 @@ void weft_ep_close(struct weft_ep *ep)
 	mutex_unlock(&weft_contexts_lock);
 
 	while ((chan = get_any_chan(ep))) {
-		weft_chan_fail(chan, -ECANCELED);
+		weft_chan_close(chan);
 		weft_chan_put(chan);
 		cond_resched();
 	}

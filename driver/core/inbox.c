@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The inbox: the ring that all remote senders to a context share.
+ * The inbox: the ring that all remote senders to a context share, with those
+ * that send through io_uring.
  *
  * A record that finds it full is queued here, so the link can repost its
  * buffer at once.  A sender gets its credit back only for records that have
@@ -10,6 +11,7 @@
 #include <linux/slab.h>
 
 #include "core.h"
+#include "trace.h"
 
 struct queued_record {
 	struct list_head node;
@@ -60,6 +62,7 @@ static bool write_record(struct weft_chan *chan, const struct weft_record *rec,
 	slot->tag = rec->tag;
 	slot->data = rec->data;
 	slot->channel = chan->id;
+	slot->number = rec->number;
 	memcpy((void *)slot + sizeof(*slot), payload, rec->len);
 	publish(ctx, size);
 	chan->rx_owed += size;
@@ -162,9 +165,11 @@ int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 
 	if (!is_valid(rec))
 		return -EBADMSG;
+	trace_weft_arrive(chan, rec);
 
 	spin_lock(&ctx->lock);
-	over = chan->rx_queued + chan->rx_owed + size > WEFT_CREDIT_WINDOW;
+	over = chan->rx_queued + chan->rx_owed + size >
+	       WEFT_CREDIT_WINDOW + WEFT_DEBT_MAX;
 	if (chan->error || over) {
 		spin_unlock(&ctx->lock);
 		return weft_chan_error(chan) ? 0 : -EBADMSG;
@@ -183,7 +188,7 @@ int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 
 int weft_inbox_throttle(struct weft_chan *chan, u32 throttle)
 {
-	if (throttle > WEFT_THROTTLE_HOLD || !weft_link_of(chan)->credit)
+	if (throttle > WEFT_THROTTLE_HOLD)
 		return -EINVAL;
 	spin_lock(&chan->ep->ctx->lock);
 	chan->throttle = throttle;

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "../mem/import.h"
 #include "core.h"
 
 /* One call.  @ctx is NULL if the file is not set up. */
@@ -72,6 +73,69 @@ static int region_info(const struct call *call)
 	return weft_region_info(call->ctx, call->arg);
 }
 
+static int import(const struct call *call)
+{
+	return weft_import_dmabuf(call->ctx->mem, call->ctx, call->arg);
+}
+
+static int release(const struct call *call)
+{
+	return weft_import_release(call->ctx->mem, *(u64 *)call->arg);
+}
+
+static int store(const struct call *call)
+{
+	const struct weft_import_store *arg = call->arg;
+	struct weft_buffer to = { .addr = arg->to, .len = arg->len };
+	struct weft_buf buf;
+	void *bytes;
+	int err;
+
+	if (arg->len > WEFT_EAGER_MAX)
+		return -EINVAL;
+	bytes = memdup_user(u64_to_user_ptr(arg->from), arg->len);
+	if (IS_ERR(bytes))
+		return PTR_ERR(bytes);
+	weft_buf_init(&buf, call->ctx->mem, &to);
+	err = buf.import ? weft_buf_transfer(&buf, bytes, true) : -EFAULT;
+	if (!err)
+		weft_count(call->ctx, WEFT_C_DMABUF_BYTES_STAGED, arg->len);
+	weft_buf_release(&buf);
+	kfree(bytes);
+	return err;
+}
+
+static int pin(const struct call *call)
+{
+	struct weft_buf buf;
+	int err = weft_buf_init(&buf, call->ctx->mem, call->arg);
+
+	if (err)
+		return err;
+	weft_mem_update_limit(buf.mem);
+	err = buf.nr_segs ? -EINVAL : weft_buf_pin(&buf);
+	weft_buf_release(&buf);
+	return err;
+}
+
+static int lane_open(const struct call *call)
+{
+	struct weft_lane_open *arg = call->arg;
+	struct weft_chan *chan = weft_chan_lookup(call->ctx, arg->channel);
+	int err;
+
+	if (!chan)
+		return -ENOENT;
+	err = arg->reserved ? -EINVAL : weft_lane_open(chan, arg->ip);
+	weft_chan_put(chan);
+	return err;
+}
+
+static int context_info(const struct call *call)
+{
+	return weft_context_info(call->arg);
+}
+
 static int connect(const struct call *call)
 {
 	return weft_chan_connect(call->ctx, call->arg);
@@ -105,6 +169,7 @@ static int node_info(const struct call *call)
 	info->abi = WEFT_ABI_VERSION;
 	info->node = weft_node_id;
 	info->max_endpoints = READ_ONCE(weft_max_endpoints);
+	info->max_lanes = READ_ONCE(weft_max_lanes);
 	mutex_lock(&weft_contexts_lock);
 	list_for_each_entry(ctx, &weft_contexts, node)
 		info->endpoints += ctx->nr_eps;
@@ -146,9 +211,15 @@ static const struct command {
 	COMMAND(NODE_INFO, node_info, false),
 	COMMAND(RAIL_INFO, rail_info, false),
 	COMMAND(SET_KEY, set_key, false),
+	COMMAND(CONTEXT_INFO, context_info, false),
+	COMMAND(LANE_OPEN, lane_open, true),
 	COMMAND(REGISTER, add_region, true),
 	COMMAND(DEREGISTER, remove_region, true),
 	COMMAND(REGION_INFO, region_info, true),
+	COMMAND(IMPORT, import, true),
+	COMMAND(RELEASE, release, true),
+	COMMAND(STORE, store, true),
+	COMMAND(PIN, pin, true),
 };
 
 static int enter(struct weft_ctx *ctx, unsigned long flags)

@@ -22,7 +22,9 @@
 #include "claim.h"
 
 struct weft_chan;
+struct weft_command;
 struct weft_ctx;
+struct weft_outbox;
 struct weft_region;
 struct weft_xfer;
 
@@ -55,6 +57,7 @@ struct weft_ep {
  * @peer_id: the other end
  * @offers: offered transfers that no link has taken
  * @next_notice: in the context's queue of channels with events to report
+ * @outbox: once the kernel has had to send on its own account; set once
  * @ref: references
  * @id: its number in the context
  * @tx_credit: bytes of records that it may still send
@@ -67,6 +70,7 @@ struct weft_ep {
  * @throttle: enum weft_throttle, as this side's library set it
  * @nr_accesses: that this side has started, and that have not ended
  * @headers_only: as the peer's library set it
+ * @accepted: the peer has answered this side's connect()
  * @may_send: this side has shown the peer's address
  *
  * All under the context's lock.  A link embeds it first in its own structure,
@@ -78,6 +82,7 @@ struct weft_chan {
 	u64 peer_id;
 	struct hlist_head offers;
 	struct weft_chan *next_notice;
+	struct weft_outbox *outbox;
 	refcount_t ref;
 	u32 id;
 	u32 tx_credit;
@@ -89,7 +94,8 @@ struct weft_chan {
 	u8 notices;
 	u8 throttle;
 	u8 nr_accesses;
-	bool headers_only;
+	bool headers_only : 1;
+	bool accepted : 1;
 	bool may_send;
 };
 
@@ -123,6 +129,8 @@ enum weft_await {
  * @awaits: enum weft_await
  * @compress: the sender asks for that
  * @is_access: private
+ * @is_own: private
+ * @command: private
  * @region: private
  * @status: private
  * @offer_node: private
@@ -137,6 +145,8 @@ struct weft_xfer {
 	u8 awaits;
 	bool compress;
 	bool is_access;
+	bool is_own;
+	struct weft_command *command;
 	struct weft_region *region;
 	int status;
 	struct hlist_node offer_node;
@@ -153,9 +163,9 @@ struct weft_xfer {
  *	without waiting for the network; may be called again for a live channel
  * @send: queues a record for the peer's weft_inbox_put(), in order.  The
  *	payload may be user-writable: read it once.  After -ENOMEM it is tried
- *	again; any other error fails the channel.  NULL if the library writes
- *	the records itself
- * @publish: where @send is NULL: makes the offer at @pos visible to the peer
+ *	again; any other error fails the channel
+ * @publish: only where libraries write their records into a @ring themselves:
+ *	makes the offer at @pos visible to the peer
  * @pull: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
  *	offer; ends with weft_xfer_done() on both sides.  It may be called from
  *	within weft_inbox_put(), and on a channel that has failed
@@ -163,8 +173,9 @@ struct weft_xfer {
  *	weft_access_begin(); ends as @pull does.  Called in the initiator's
  *	address space, maybe on a channel that has failed
  * @wake: optional; see WEFT_OP_WAKE
- * @credit: where there is @send: passes its arguments to the peer's
- *	weft_chan_credit(), in order.  May be called from weft_inbox_put()
+ * @credit: passes its arguments to the peer's weft_chan_credit(), in order.
+ *	May be called from weft_inbox_put()
+ * @lane_rail: optional; gives the address of a rail for a direct lane
  * @shut: the channel has failed, on either side.  Called once, maybe from
  *	within the link's own weft_chan_fail(), or before the link has set up a
  *	channel that weft_chan_open() made.  Tells the peer, after all that was
@@ -187,6 +198,7 @@ struct weft_link {
 		       const struct weft_access *access);
 	void (*wake)(struct weft_chan *chan);
 	void (*credit)(struct weft_chan *chan, u32 bytes, bool headers_only);
+	int (*lane_rail)(struct weft_chan *chan, u8 *ip);
 	void (*shut)(struct weft_chan *chan);
 	struct weft_ring *(*ring)(struct weft_chan *chan, bool to_send);
 	void (*release)(struct weft_chan *chan);
@@ -237,6 +249,9 @@ void weft_chan_ready(struct weft_chan *chan);
  * peer has accepted connect().  Returns -EBADMSG for more than was spent.
  */
 int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
+
+/* The way that the channel's lane takes may have failed.  Does not sleep. */
+void weft_lane_break(struct weft_chan *chan);
 
 /*
  * A record came over the wire; its stamp and channel do not count.  Returns

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* When an offer arrives, look ahead in its ring and start what matches. */
 #include "core.h"
+#include "trace.h"
 
 static void look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 {
@@ -28,6 +29,7 @@ static void look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 
 		if (result == WEFT_CLAIM_START) {
 			weft_count(ctx, WEFT_C_LOOKAHEAD_HITS, 1);
+			trace_weft_match(xfer->chan, start.id, start.handle, start.len);
 			weft_xfer_start(xfer, &start);
 			xfer = NULL;
 		}
@@ -62,12 +64,19 @@ void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 	look_ahead(chan->ep->ctx, &walk);
 }
 
+static bool inbox_is_stale(void *arg, u32 channel, u32 number)
+{
+	struct weft_ctx *ctx = arg;
+
+	return weft_lane_is_stale(xa_load(&ctx->chans, channel), number);
+}
+
 static u64 inbox_source(void *arg, u32 channel)
 {
 	struct weft_ctx *ctx = arg;
 	struct weft_chan *chan = xa_load(&ctx->chans, channel);
 
-	return chan && weft_link_of(chan)->send ? chan->peer_id : 0;
+	return chan ? chan->peer_id : 0;
 }
 
 void weft_lookahead_inbox(struct weft_ctx *ctx)
@@ -79,6 +88,7 @@ void weft_lookahead_inbox(struct weft_ctx *ctx)
 		.tail = &ctx->shared->inbox_tail,
 		.cursor = &ctx->inbox_cursor,
 		.source = inbox_source,
+		.is_stale = inbox_is_stale,
 		.arg = ctx,
 	};
 

@@ -6,6 +6,9 @@
 
 #include "core.h"
 
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
 u64 weft_node_id;
 struct workqueue_struct *weft_wq;
 
@@ -34,6 +37,7 @@ static const struct file_operations weft_fops = {
 	.unlocked_ioctl = weft_ioctl,
 	.mmap = weft_mmap,
 	.poll = weft_poll,
+	.uring_cmd = weft_uring_cmd,
 };
 
 static struct miscdevice weft_device = {

@@ -29,10 +29,15 @@ static int map_ring(struct vm_area_struct *vma, struct weft_chan *chan,
 {
 	const struct weft_link *link = weft_link_of(chan);
 	struct weft_ring *ring;
+	struct weft_lane *lane;
 
 	if (to_send && !READ_ONCE(chan->may_send))
 		return -EPERM;
-	ring = link->ring ? link->ring(chan, to_send) : NULL;
+	if (!link->ring) {
+		lane = to_send ? NULL : weft_lane_map(chan);
+		return lane ? map(vma, lane, sizeof(*lane)) : -ENOENT;
+	}
+	ring = link->ring(chan, to_send);
 	if (IS_ERR_OR_NULL(ring))
 		return ring ? PTR_ERR(ring) : -ENOENT;
 	return map(vma, ring, sizeof(*ring));

@@ -126,6 +126,9 @@ static int watch(struct weft_region *region)
 	u64 len = region->buf.len;
 	int err = -EFAULT;
 
+	/* Its release ends the region.  No CPU is atomic against a device. */
+	if (region->buf.import)
+		return region->rights & BIT(WEFT_ACCESS_ATOMIC) ? -EINVAL : 0;
 	if (!len)
 		return 0;
 	if (!access_ok(u64_to_user_ptr(region->buf.addr), len))

@@ -3,6 +3,7 @@
 #include <linux/nospec.h>
 
 #include "core.h"
+#include "trace.h"
 
 /* An entry, checked as far as all operations agree. */
 struct request {
@@ -19,9 +20,10 @@ static int op_send(const struct request *req)
 		.len = req->sqe.len,
 		.tag = req->sqe.tag,
 		.data = req->sqe.data,
+		.number = req->sqe.number,
 	};
 
-	if (!weft_link_of(req->chan)->send)
+	if (weft_link_of(req->chan)->publish)
 		return -EINVAL;
 	return weft_chan_send(req->chan, &rec, req->payload);
 }
@@ -41,6 +43,11 @@ static int op_access(const struct request *req)
 	return weft_access_submit(req->chan, &req->sqe, req->payload);
 }
 
+static int op_lane(const struct request *req)
+{
+	return weft_lane_submit(req->chan, req->sqe.arg);
+}
+
 static int op_wake(const struct request *req)
 {
 	if (!weft_link_of(req->chan)->wake)
@@ -56,7 +63,7 @@ static int op_throttle(const struct request *req)
 
 static int op_shut(const struct request *req)
 {
-	weft_chan_fail(req->chan, -ECANCELED);
+	weft_chan_close(req->chan);
 	return 0;
 }
 
@@ -79,6 +86,7 @@ static const struct op {
 	[WEFT_OP_FREE] = { op_free },
 	[WEFT_OP_ACCESS] = { op_access, sizeof(struct weft_access),
 			     .sends = true },
+	[WEFT_OP_LANE] = { op_lane },
 };
 
 static int run(struct weft_ctx *ctx, struct request *req)
@@ -98,6 +106,7 @@ static int run(struct weft_ctx *ctx, struct request *req)
 	req->chan = weft_chan_lookup(ctx, sqe->channel);
 	if (!req->chan)
 		return -ENOENT;
+	trace_weft_submit(req->chan, sqe);
 	if (op->sends && !READ_ONCE(req->chan->may_send))
 		err = -EPERM;
 	else

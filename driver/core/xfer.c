@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "core.h"
+#include "trace.h"
 
 struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
 {
@@ -30,6 +31,20 @@ void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 	kfree(xfer);
 }
 
+/* One of io_uring's, which makes no event. */
+static void end_own(struct weft_ctx *ctx, struct weft_xfer *xfer)
+{
+	if (xfer->is_access) {
+		spin_lock(&ctx->lock);
+		xfer->chan->outbox->nr_accesses--;
+		weft_outbox_kick(xfer->chan);
+		spin_unlock(&ctx->lock);
+	}
+	if (xfer->command)
+		weft_command_end(xfer->command, xfer->status);
+	weft_xfer_free(ctx, xfer);
+}
+
 void weft_xfer_done(struct weft_xfer *xfer, int status)
 {
 	struct weft_ctx *ctx = xfer->chan->ep->ctx;
@@ -37,6 +52,11 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 	if (status == -ESRCH)
 		status = weft_chan_error(xfer->chan) ?: -ECONNRESET;
 	xfer->status = status;
+	trace_weft_done(xfer);
+	if (xfer->is_own) {
+		end_own(ctx, xfer);
+		return;
+	}
 	if (xfer->region && !weft_access_end(xfer)) {
 		weft_xfer_free(ctx, xfer);
 		return;
@@ -70,6 +90,28 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 		xfer = NULL;
 	spin_unlock(&ctx->lock);
 	return xfer;
+}
+
+/*
+ * Take a command's buffer back, if nobody has asked for it yet.  The offer stays,
+ * since the peer holds its record, and fails the receive that takes it.
+ */
+bool weft_xfer_disown(struct weft_ctx *ctx, u32 id,
+		      struct weft_command *command)
+{
+	struct weft_xfer *xfer;
+	bool untaken;
+
+	spin_lock(&ctx->lock);
+	xfer = xa_load(&ctx->offers, id);
+	untaken = xfer && xfer->command == command &&
+		  xfer->awaits == WEFT_AWAIT_PULL;
+	if (untaken) {
+		xfer->command = NULL;
+		weft_buf_withdraw(&xfer->buf);
+	}
+	spin_unlock(&ctx->lock);
+	return untaken;
 }
 
 void weft_xfer_fail_offers(struct weft_chan *chan)
@@ -125,6 +167,7 @@ static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		.len = sizeof(offer),
 		.tag = sqe->tag,
 		.data = sqe->data,
+		.number = sqe->number,
 	};
 	int err = weft_chan_send(chan, &rec, &offer);
 	struct weft_xfer *xfer =
@@ -158,10 +201,10 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 
 	if (!list_offer(ctx, xfer))
 		weft_xfer_done(xfer, weft_chan_error(chan));
-	else if (weft_link_of(chan)->send)
-		err = send_offer(chan, sqe);
-	else
+	else if (weft_link_of(chan)->publish)
 		weft_link_of(chan)->publish(chan, sqe->arg);
+	else
+		err = send_offer(chan, sqe);
 	return err;
 }
 

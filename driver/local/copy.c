@@ -6,6 +6,7 @@
  */
 #include <linux/slab.h>
 
+#include "../mem/import.h"
 #include "local.h"
 
 #define CHUNK SZ_256K
@@ -17,6 +18,7 @@ struct copy;
 /* One context's share.  It holds @chan, as it may outlast the transfers. */
 struct side {
 	struct weft_work work;
+	struct weft_window_waiter waiter;
 	struct weft_chan *chan;
 	struct copy *copy;
 };
@@ -30,6 +32,7 @@ struct side {
  * @left: bytes not finished; whoever takes it to 0 ends both transfers
  * @error: the first
  * @culprit: the buffer that caused it, or NULL if a channel failed
+ * @imported: either buffer is in an import
  * @ref: one for each side
  * @sides: the receiver's and the sender's
  */
@@ -41,6 +44,7 @@ struct copy {
 	atomic64_t left;
 	int error;
 	const struct weft_buf *culprit;
+	bool imported;
 	refcount_t ref;
 	struct side sides[2];
 };
@@ -53,6 +57,16 @@ static void end(struct weft_xfer *xfer, int error,
 	weft_xfer_done(xfer, error);
 }
 
+static void count_import(struct weft_xfer *xfer, struct weft_xfer *other,
+			 u64 len)
+{
+	if (xfer->buf.import && xfer->buf.import->dmabuf)
+		weft_count(xfer->chan->ep->ctx,
+			   other->buf.import ? WEFT_C_DMABUF_BYTES_STAGED :
+					       WEFT_C_DMABUF_BYTES_MAPPED,
+			   len);
+}
+
 static int copy_range(struct weft_xfer *dst, struct weft_xfer *src, u64 offset,
 		      u64 len, const struct weft_buf **culprit)
 {
@@ -61,9 +75,12 @@ static int copy_range(struct weft_xfer *dst, struct weft_xfer *src, u64 offset,
 	if (weft_chan_error(dst->chan) || weft_chan_error(src->chan))
 		return -ESRCH;
 	err = weft_buf_copy(&dst->buf, &src->buf, offset, len, culprit);
-	if (!err)
-		weft_count(dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED, len);
-	return err;
+	if (err)
+		return err;
+	weft_count(dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED, len);
+	count_import(dst, src, len);
+	count_import(src, dst, len);
+	return 0;
 }
 
 static void copy_chunk(struct copy *copy, u64 offset)
@@ -84,12 +101,32 @@ static void copy_chunk(struct copy *copy, u64 offset)
 	end(copy->src, copy->error, copy->culprit);
 }
 
+static void wake_side(struct weft_window_waiter *waiter)
+{
+	struct side *side = container_of(waiter, struct side, waiter);
+
+	weft_work_queue(side->chan->ep->ctx, &side->work);
+}
+
+/* A copy with an import has one side, so its transfers last while that does. */
+static bool awaits_fence(struct side *side)
+{
+	struct copy *copy = side->copy;
+
+	return copy->imported &&
+	       (weft_buf_ready(&copy->src->buf, false, &side->waiter) ||
+		weft_buf_ready(&copy->dst->buf, true, &side->waiter));
+}
+
 static void step(struct weft_work *work)
 {
 	struct side *side = container_of(work, struct side, work);
 	struct copy *copy = side->copy;
-	u64 offset = atomic64_fetch_add(CHUNK, &copy->next);
+	u64 offset;
 
+	if (awaits_fence(side))
+		return;
+	offset = atomic64_fetch_add(CHUNK, &copy->next);
 	if (offset < copy->len)
 		copy_chunk(copy, offset);
 	if (atomic64_read(&copy->next) < copy->len) {
@@ -109,6 +146,11 @@ static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 
 	if (!copy)
 		return -ENOMEM;
+	copy->imported = dst->buf.import || src->buf.import;
+	if (copy->imported) {
+		takers[0] = dst->buf.import ? dst : src;
+		nr_sides = 1;
+	}
 	/* An access is its initiator's work alone. */
 	if (dst->buf.revoked || src->buf.revoked) {
 		takers[0] = dst->buf.revoked ? src : dst;
@@ -121,6 +163,8 @@ static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 	refcount_set(&copy->ref, nr_sides);
 	for (i = 0; i < nr_sides; i++) {
 		weft_work_init(&copy->sides[i].work, step);
+		INIT_LIST_HEAD(&copy->sides[i].waiter.node);
+		copy->sides[i].waiter.wake = wake_side;
 		copy->sides[i].chan = weft_chan_get(takers[i]->chan);
 		copy->sides[i].copy = copy;
 	}
@@ -137,7 +181,8 @@ static void move(struct weft_xfer *dst, struct weft_xfer *src)
 
 	if (dst->buf.len > src->buf.len) {
 		err = -EBADMSG;
-	} else if (dst->buf.len <= COPY_NOW_MAX) {
+	} else if (dst->buf.len <= COPY_NOW_MAX &&
+		   !(dst->buf.len && (dst->buf.import || src->buf.import))) {
 		err = copy_range(dst, src, 0, dst->buf.len, &culprit);
 	} else {
 		err = copy_later(dst, src);

@@ -179,6 +179,9 @@ static struct weft_chan *local_connect(struct weft_ep *ep,
 		mutex_unlock(&connect_lock);
 	}
 	weft_ep_put(dst);
+	/* The peer has accepted. */
+	if (!err && !IS_ERR(chan))
+		weft_chan_credit(chan, 0, false);
 	if (!err)
 		return chan;
 	weft_chan_put(chan);
@@ -240,13 +243,38 @@ static void local_publish(struct weft_chan *chan, u32 pos)
 	weft_chan_put(peer);
 }
 
+static int local_send(struct weft_chan *chan, const struct weft_record *rec,
+		      const void *payload)
+{
+	struct weft_chan *peer = weft_local_peer(chan);
+	int err;
+
+	if (!peer)
+		return -ECONNRESET;
+	err = weft_inbox_put(peer, rec, payload);
+	weft_chan_put(peer);
+	return err;
+}
+
+static void local_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
+{
+	struct weft_chan *peer = weft_local_peer(chan);
+
+	if (peer) {
+		weft_chan_credit(peer, bytes, headers_only);
+		weft_chan_put(peer);
+	}
+}
+
 const struct weft_link weft_local_link = {
 	.chan_size = sizeof(struct end),
 	.connect = local_connect,
+	.send = local_send,
 	.publish = local_publish,
 	.pull = weft_local_pull,
 	.access = weft_local_access,
 	.wake = local_wake,
+	.credit = local_credit,
 	.shut = local_shut,
 	.ring = local_ring,
 	.release = local_release,

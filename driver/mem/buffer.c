@@ -4,11 +4,11 @@
  * one fails its transfer in the same way as one that is unmapped later.
  */
 #include <linux/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "cache.h"
+#include "import.h"
 
 int weft_buf_init(struct weft_buf *buf, struct weft_mem *mem,
 		  const struct weft_buffer *desc)
@@ -22,6 +22,8 @@ int weft_buf_init(struct weft_buf *buf, struct weft_mem *mem,
 		.addr = desc->addr,
 		.nr_segs = desc->segments,
 	};
+	if (!buf->nr_segs && WEFT_IMPORT_NUMBER(buf->addr) < WEFT_MAX_IMPORTS)
+		weft_import_resolve(buf);
 	return 0;
 }
 
@@ -47,6 +49,16 @@ void weft_buf_release(struct weft_buf *buf)
 {
 	kfree(buf->segs);
 	buf->segs = NULL;
+	if (buf->import)
+		weft_import_put(buf->import);
+	buf->import = NULL;
+}
+
+void weft_buf_withdraw(struct weft_buf *buf)
+{
+	weft_buf_release(buf);
+	buf->nr_segs = 0;
+	buf->addr = U64_MAX;
 }
 
 void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
@@ -55,6 +67,8 @@ void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
 	*part = *whole;
 	part->addr += offset;
 	part->len = len;
+	if (part->import)
+		refcount_inc(&part->import->ref);
 }
 
 u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr)
@@ -65,110 +79,25 @@ u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr)
 
 	for (; left && offset >= seg->iov_len; left--, seg++)
 		offset -= seg->iov_len;
-	if (!left || !access_ok(seg->iov_base, seg->iov_len))
+	if (!left || buf->import || !access_ok(seg->iov_base, seg->iov_len))
 		return 0;
 	*addr = untagged_addr((unsigned long)seg->iov_base) + offset;
 	return seg->iov_len - offset;
 }
 
-/* Bytes from page @i on that lie together; usercopy checks by the folio. */
-static size_t run_length(const struct weft_window *win, unsigned int i)
-{
-	struct folio *folio = page_folio(win->pages[i]);
-	unsigned int end = i + 1;
-
-	while (end < win->nr_pages &&
-	       win->pages[end] == nth_page(win->pages[i], end - i) &&
-	       page_folio(win->pages[end]) == folio)
-		end++;
-	return (size_t)(end - i) << PAGE_SHIFT;
-}
-
-static bool copy_window(const struct weft_window *win, void __user *user)
-{
-	size_t at = win->offset, end = at + win->len;
-
-	while (at < end) {
-		unsigned int i = at >> PAGE_SHIFT;
-		void *bytes = page_address(win->pages[i]) + offset_in_page(at);
-		size_t len = min(end - at,
-				 run_length(win, i) - offset_in_page(at));
-
-		if (win->write ? copy_from_user(bytes, user, len) :
-				 copy_to_user(user, bytes, len))
-			return false;
-		at += len;
-		user += len;
-	}
-	return true;
-}
-
-/*
- * Only the other side is pinned, so no window is held while waiting for one.
- * A region is always that side: only a pin shows whose pages are reached.
- */
-int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
-		  u64 offset, u64 len, const struct weft_buf **culprit)
-{
-	bool push = dst->revoked || !weft_mem_is_current(dst->mem);
-	const struct weft_buf *own = push ? src : dst;
-	const struct weft_buf *other = push ? dst : src;
-	u64 end = offset + len;
-
-	if (!weft_mem_is_current(own->mem)) {
-		*culprit = dst;
-		return -ESRCH;
-	}
-	while (offset < end) {
-		struct weft_window win;
-		unsigned long addr;
-		bool copied;
-		int err;
-
-		len = min(end - offset, weft_buf_piece(own, offset, &addr));
-		*culprit = len ? other : own;
-		if (!len)
-			return -EFAULT;
-		err = weft_window_get_wait(&win, other, offset, len, push);
-		if (err)
-			return err;
-		copied = copy_window(&win, (void __user *)addr);
-		weft_window_put(&win);
-		*culprit = own;
-		if (!copied)
-			return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
-		offset += win.len;
-	}
-	return 0;
-}
-
-int weft_buf_transfer_part(const struct weft_buf *buf, u64 offset, u64 size,
-			   void *bytes, bool write)
+int weft_buf_pin(const struct weft_buf *buf)
 {
 	struct weft_window win;
-	u64 end = offset + size;
+	u64 offset;
 	int err;
 
-	for (; offset < end; offset += win.len) {
-		size_t done, at, len;
-
-		err = weft_window_get_wait(&win, buf, offset, end - offset,
-					   write);
+	for (offset = 0; offset < buf->len; offset += win.len) {
+		err = weft_window_get_wait(&win, buf, offset, buf->len - offset,
+					   true);
 		if (err)
 			return err;
-		for (done = 0; done < win.len; done += len, bytes += len) {
-			struct page *page;
-
-			at = win.offset + done;
-			page = win.pages[at >> PAGE_SHIFT];
-			at = offset_in_page(at);
-			len = min(win.len - done, PAGE_SIZE - at);
-			if (write)
-				memcpy(page_address(page) + at, bytes, len);
-			else
-				memcpy(bytes, page_address(page) + at, len);
-		}
 		weft_window_put(&win);
+		cond_resched();
 	}
 	return 0;
 }

@@ -4,6 +4,7 @@
  * An MMU notifier drops them before the address space changes, so a cached pin
  * always holds the pages that the process sees.
  */
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
@@ -42,6 +43,8 @@ static void free_pin(struct weft_pin *pin)
 {
 	unpin_user_pages(pin->pages, pin->nr_pages);
 	weft_mem_charge(pin->mem, -(long)pin->nr_pages);
+	if (pin->file)
+		fput(pin->file);
 	kfree(pin);
 }
 
@@ -177,6 +180,7 @@ static struct mmu_notifier *alloc_mem(struct mm_struct *mm)
 
 	if (!mem)
 		return ERR_PTR(-ENOMEM);
+	xa_init_flags(&mem->imports, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&mem->lock);
 	mem->tree = RB_ROOT_CACHED;
 	INIT_LIST_HEAD(&mem->idle);
@@ -186,6 +190,7 @@ static struct mmu_notifier *alloc_mem(struct mm_struct *mm)
 
 static void free_mem(struct mmu_notifier *mn)
 {
+	xa_destroy(&to_mem(mn)->imports);
 	kfree(to_mem(mn));
 }
 

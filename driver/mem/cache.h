@@ -5,6 +5,7 @@
 
 #include <linux/interval_tree.h>
 #include <linux/mmu_notifier.h>
+#include <linux/xarray.h>
 
 #include "mem.h"
 
@@ -19,12 +20,14 @@ struct weft_mem_stats {
 /**
  * struct weft_mem - the pins of one address space
  * @notifier: also its reference count
+ * @imports: by number, under its own lock
+ * @next_import: numbers are not used again soon
  * @limit: RLIMIT_MEMLOCK in pages, as of the last doorbell
  * @lock: guards the rest, and its pins; taken by the notifier, so nothing is
  *	allocated under it
  * @tree: cached pins by address
  * @idle: those that no window uses, least recent first
- * @waiters: for room under @limit
+ * @waiters: for room under @limit, or for a fence
  * @windows: in use
  * @invalidating: invalidations under way
  * @sequence: invalidations so far
@@ -32,6 +35,8 @@ struct weft_mem_stats {
  */
 struct weft_mem {
 	struct mmu_notifier notifier;
+	struct xarray imports;
+	u32 next_import;
 	unsigned long limit;
 	spinlock_t lock; /* see above */
 	struct rb_root_cached tree;
@@ -48,6 +53,7 @@ struct weft_mem {
  * @range: their addresses
  * @idle: in the idle list
  * @mem: their address space
+ * @file: the DAX device that has the pages, whose claim must last as long
  * @users: windows
  * @nr_pages: in @pages, all charged
  * @write: pinned for writing
@@ -58,6 +64,7 @@ struct weft_pin {
 	struct interval_tree_node range;
 	struct list_head idle;
 	struct weft_mem *mem;
+	struct file *file;
 	unsigned int users;
 	unsigned int nr_pages;
 	bool write;
@@ -72,6 +79,7 @@ void weft_cache_add(struct weft_pin *pin);
 void weft_cache_put(struct weft_pin *pin);
 bool weft_cache_evict(struct weft_mem *mem);
 void weft_mem_charge(struct weft_mem *mem, long nr_pages);
+void weft_mem_wake(struct weft_mem *mem);
 
 /* The address and length of the contiguous bytes at @offset; 0 if bad. */
 u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr);

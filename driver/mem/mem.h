@@ -18,6 +18,7 @@
 /* The pins of one address space, shared by all its contexts. */
 struct weft_mem;
 struct weft_pin;
+struct weft_import;
 
 struct weft_mem *weft_mem_get(void);
 void weft_mem_put(struct weft_mem *mem);
@@ -28,10 +29,26 @@ void weft_mem_counters(struct weft_mem *mem, u64 *value);
 void weft_mem_limits(struct weft_node_info *info);
 
 /**
+ * struct weft_place - where some memory is
+ * @node: its NUMA node, or NUMA_NO_NODE
+ * @on_pci: it belongs to a device on this bus:
+ * @domain: the PCI domain
+ * @bus: the bus
+ */
+struct weft_place {
+	int node;
+	bool on_pci;
+	u32 domain;
+	u8 bus;
+};
+
+/**
  * struct weft_buf - a checked description of user memory; it pins nothing
  * @mem: the address space; the buffer's owner keeps it alive
  * @len: bytes in all
- * @addr: the bytes, or the user's array of @nr_segs segments
+ * @addr: the bytes, or the user's array of @nr_segs segments, or their offset
+ *	in @import
+ * @import: held, if the bytes are not in the address space
  * @segs: the kernel's copy of that array, once it is loaded
  * @nr_segs: 0 for plain bytes
  * @revoked: of a region; turns true before its addresses can mean other memory
@@ -40,6 +57,7 @@ struct weft_buf {
 	struct weft_mem *mem;
 	u64 len;
 	u64 addr;
+	struct weft_import *import;
 	struct iovec *segs;
 	u32 nr_segs;
 	const bool *revoked;
@@ -49,6 +67,10 @@ int weft_buf_init(struct weft_buf *buf, struct weft_mem *mem,
 		  const struct weft_buffer *desc);
 int weft_buf_load(struct weft_buf *buf);
 void weft_buf_release(struct weft_buf *buf);
+/* From now on every use is a fault.  Neither of these sleeps. */
+void weft_buf_withdraw(struct weft_buf *buf);
+/* Fill the cache with the pins that a transfer into the buffer would need. */
+int weft_buf_pin(const struct weft_buf *buf);
 /* A part of a buffer that has no segments.  Does not sleep. */
 void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
 		    u64 offset, u64 len);
@@ -138,5 +160,12 @@ static inline int weft_buf_transfer(const struct weft_buf *buf, void *bytes,
  */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 offset, u64 len, const struct weft_buf **culprit);
+
+/*
+ * Returns -EAGAIN, having queued @waiter, while a device is still to finish with
+ * the buffer.  Whatever touches it sooner sleeps instead.
+ */
+int weft_buf_ready(const struct weft_buf *buf, bool write,
+		   struct weft_window_waiter *waiter);
 
 #endif /* WEFT_MEM_H */

@@ -70,6 +70,19 @@ static bool may_stay_pinned(struct page **pages, long nr)
 	return true;
 }
 
+static void hold_device(struct weft_pin *pin)
+{
+	struct mm_struct *mm = pin->mem->notifier.mm;
+	struct vm_area_struct *vma;
+
+	if (mmap_read_lock_killable(mm))
+		return;
+	vma = vma_lookup(mm, pin->range.start);
+	if (vma && vma->vm_file)
+		pin->file = get_file(vma->vm_file);
+	mmap_read_unlock(mm);
+}
+
 /* Returns the pages pinned or an error, and whether they may be cached. */
 static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 {
@@ -84,20 +97,27 @@ static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 		got = pin_pages(pin, nr, FOLL_LONGTERM);
 		*keep = got > 0 && may_stay_pinned(pin->pages, got);
 	}
+	if (got > 0 && is_zone_device_page(pin->pages[0]))
+		hold_device(pin);
 	if (got > 0 || got == -ENOMEM)
 		return got;
 	return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
 }
 
-static void end_use(struct weft_mem *mem, enum weft_window_use use)
+void weft_mem_wake(struct weft_mem *mem)
 {
 	struct weft_window_waiter *waiter, *next;
 
-	mem->windows[use]--;
 	list_for_each_entry_safe(waiter, next, &mem->waiters, node) {
 		list_del_init(&waiter->node);
 		waiter->wake(waiter);
 	}
+}
+
+static void end_use(struct weft_mem *mem, enum weft_window_use use)
+{
+	mem->windows[use]--;
+	weft_mem_wake(mem);
 }
 
 /* Called with the lock held and @nr pages charged; drops the lock. */
@@ -119,6 +139,7 @@ static struct weft_pin *create_pin(struct weft_mem *mem,
 	if (pin && alive) {
 		pin->range.start = start;
 		pin->mem = mem;
+		pin->file = NULL;
 		pin->users = 1;
 		pin->write = win->write;
 		pin->cached = false;

@@ -163,6 +163,7 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 		.record.flags = rec->flags,
 		.record.tag = rec->tag,
 		.record.data = rec->data,
+		.record.number = rec->number,
 		.payload = payload,
 		.payload_len = rec->len,
 	};
@@ -191,6 +192,19 @@ void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 		weft_channel_queue(to_rchan(chan),
 				   weft_encode(&frame,
 					       GFP_KERNEL | __GFP_NOFAIL));
+}
+
+int weft_channel_lane_rail(struct weft_chan *chan, u8 *ip)
+{
+	struct weft_session *s = READ_ONCE(to_rchan(chan)->session);
+	int err;
+
+	if (!s)
+		return -EHOSTUNREACH;
+	mutex_lock(&s->lock);
+	err = weft_path_for_lane(s, ip);
+	mutex_unlock(&s->lock);
+	return err;
 }
 
 void weft_channel_shut(struct weft_chan *chan)
@@ -372,6 +386,7 @@ static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
 		.len = frame->payload_len,
 		.tag = frame->record.tag,
 		.data = frame->record.data,
+		.number = frame->record.number,
 	};
 
 	/* Its OPEN was refused, and its GONE will follow. */

@@ -58,6 +58,7 @@ void weft_debugfs_init(void)
 	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
 	debugfs_create_atomic_t("damage", 0600, folder,
 				&weft_windows_to_damage);
+	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
 }
 
 void weft_debugfs_exit(void)

@@ -2,7 +2,10 @@
 /* RDMA devices, as they come and go. */
 #include <linux/slab.h>
 
+#include "../mem/import.h"
 #include "session.h"
+
+static atomic64_t last_id;
 
 static const char *missing_feature(struct ib_device *ib)
 {
@@ -39,6 +42,7 @@ static int add_device(struct ib_device *ib)
 	if (!dev)
 		return -ENOMEM;
 	dev->ib = ib;
+	dev->id = atomic64_inc_return(&last_id);
 	dev->max_sge = min_t(u32, ib->attrs.max_send_sge, WEFT_MAX_SGE);
 	mutex_init(&dev->qp_lock);
 	INIT_LIST_HEAD(&dev->cqs);
@@ -71,6 +75,7 @@ static void remove_device(struct ib_device *ib, void *data)
 
 	ib_unregister_event_handler(&dev->events);
 	weft_rails_remove(dev);
+	weft_imports_detach(dev);
 	weft_cqs_destroy(dev);
 	weft_srq_destroy(dev);
 	ib_dealloc_pd(dev->pd);

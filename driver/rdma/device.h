@@ -78,6 +78,7 @@ struct weft_cq {
 /**
  * struct weft_dev - an RDMA device; it outlives its rails
  * @ib: the device
+ * @id: not 0, and never used again
  * @pd: its protection domain
  * @max_sge: in one RDMA WRITE
  * @srq: its receive buffers
@@ -87,6 +88,7 @@ struct weft_cq {
  */
 struct weft_dev {
 	struct ib_device *ib;
+	u64 id;
 	struct ib_pd *pd;
 	unsigned int max_sge;
 	struct weft_srq srq;
@@ -108,6 +110,8 @@ struct weft_dev {
  * @conns: its connections, until they are freed; under weft_conns_lock
  * @bytes_sent: frames and RDMA payload
  * @bytes_received: likewise
+ * @failovers: connections lost, whose traffic another rail took over
+ * @lanes: direct lanes that it has been chosen for
  *
  * What may change is under weft_rails_lock, unless it says otherwise.
  */
@@ -123,6 +127,8 @@ struct weft_rail {
 	struct list_head conns;
 	atomic64_t bytes_sent;
 	atomic64_t bytes_received;
+	atomic64_t failovers;
+	atomic_t lanes;
 };
 
 /* No rdma_cm handler takes this lock, for its holder waits for them. */

@@ -26,15 +26,6 @@ static void window_returned(struct weft_window_waiter *waiter)
 	weft_flow_kick(container_of(waiter, struct weft_flow, waiter));
 }
 
-/* From the work.  After -EAGAIN, the work runs again when it is worth it. */
-int weft_flow_pin(struct weft_flow *flow, struct weft_window *win,
-		  const struct weft_buf *buf, u64 offset, u64 len,
-		  enum weft_window_use use)
-{
-	flow->mem = buf->mem;
-	return weft_window_get(win, buf, offset, len, use, &flow->waiter);
-}
-
 /* Returns true if it took the flow from its channel. */
 static bool end_if_idle(struct weft_flow *flow)
 {

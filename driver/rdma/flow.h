@@ -99,10 +99,23 @@ struct weft_source {
 	u8 skip;
 };
 
+/* How a device reaches a part of an import. */
+enum weft_way {
+	WEFT_WAY_UNDECIDED,
+	WEFT_WAY_DIRECT, /* it is attached to the dma-buf */
+	WEFT_WAY_MAPPED, /* through the import's own pages */
+	WEFT_WAY_STAGED, /* through a copy */
+};
+
 /**
  * struct weft_span - memory that a device reads or writes
  * @win: pinned pages of a user's buffer
  * @staging: or else the kernel's own
+ * @import: the buffer, in place of @win, if that is in an import; held open
+ * @offset: in @import
+ * @dev_id: of the device that @way was chosen for
+ * @way: enum weft_way
+ * @write: the device writes @import
  * @len: bytes
  * @place: where it starts
  * @table: the same, for the device
@@ -110,6 +123,11 @@ struct weft_source {
 struct weft_span {
 	struct weft_window win;
 	void *staging;
+	const struct weft_buf *import;
+	u64 offset;
+	u64 dev_id;
+	u8 way;
+	bool write;
 	u32 len;
 	struct weft_place place;
 	struct sg_table table;
@@ -178,6 +196,7 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 		      const void *payload);
 void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued);
 void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
+int weft_channel_lane_rail(struct weft_chan *chan, u8 *ip);
 void weft_channel_shut(struct weft_chan *chan);
 void weft_channel_release(struct weft_chan *chan);
 void weft_channel_deliver(struct weft_session *s,
@@ -202,26 +221,35 @@ struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name);
 void weft_offer_finish(struct weft_rchan *rchan,
 		       const struct weft_frame *frame);
 
-/* flow.c; all with the session's lock, but for weft_flow_pin() */
+/* flow.c; all with the session's lock */
 struct weft_flow *weft_flow_get(struct weft_rchan *rchan);
 void weft_flow_kick(struct weft_flow *flow);
 void weft_flows_kick(struct weft_session *s);
-int weft_flow_pin(struct weft_flow *flow, struct weft_window *win,
-		  const struct weft_buf *buf, u64 offset, u64 len,
-		  enum weft_window_use use);
 
 /* status.c */
 u8 weft_status_of(int error, enum weft_status fault);
 int weft_status_error(u8 status, u8 own_fault);
 
 /* span.c */
-int weft_span_describe(struct weft_span *span);
+int weft_span_take(struct weft_span *span, struct weft_flow *flow,
+		   const struct weft_buf *buf, u64 offset, u32 len, bool write);
+void weft_span_count(const struct weft_span *span, struct weft_flow *flow);
 int weft_span_describe_staging(struct weft_span *span, u32 len);
 void weft_span_release(struct weft_span *span);
 int weft_span_map(struct weft_span *span, struct weft_conn *conn,
 		  enum dma_data_direction dir);
 void weft_span_unmap(struct weft_span *span, struct weft_conn *conn,
 		     enum dma_data_direction dir);
+
+/* import.c */
+extern bool weft_attach_software;
+int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
+		     u64 offset, u32 len, bool write);
+bool weft_span_suits(const struct weft_span *span,
+		     const struct weft_conn *conn);
+int weft_span_route(struct weft_span *span, u64 dev_id);
+int weft_span_store(const struct weft_span *span);
+void weft_span_unimport(struct weft_span *span);
 
 /* sink.c */
 int weft_sink_start(struct weft_rchan *rchan, struct weft_sink *sink);

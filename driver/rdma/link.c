@@ -48,6 +48,7 @@ static void describe_rail(struct weft_rail *rail, struct weft_rail_info *info)
 	info->connections = weft_conns_count(rail);
 	info->bytes_sent = atomic64_read(&rail->bytes_sent);
 	info->bytes_received = atomic64_read(&rail->bytes_received);
+	info->failovers = atomic64_read(&rail->failovers);
 }
 
 int weft_rdma_rail_info(struct weft_rail_info *info)
@@ -116,6 +117,7 @@ const struct weft_link weft_rdma_link = {
 	.pull = weft_offer_pull,
 	.access = weft_access_request,
 	.credit = weft_channel_credit,
+	.lane_rail = weft_channel_lane_rail,
 	.shut = weft_channel_shut,
 	.release = weft_channel_release,
 };

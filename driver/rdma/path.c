@@ -213,6 +213,22 @@ static void judge(struct weft_conn *conn)
 	}
 }
 
+/* Lanes are not told which rail they are on, so any loss closes them all. */
+static void report_loss(struct weft_conn *conn)
+{
+	struct weft_session *s = conn->session;
+	struct weft_rchan *rchan;
+	unsigned long number;
+
+	xa_for_each(&s->chans, number, rchan)
+		weft_lane_break(&rchan->chan);
+	s->broken |= BIT(conn->rail->index);
+	if (!s->stream.conn)
+		return;
+	atomic64_inc(&conn->rail->failovers);
+	weft_count(NULL, WEFT_C_RDMA_FAILOVERS, 1);
+}
+
 void weft_path_down(struct weft_conn *conn)
 {
 	struct weft_frame drop = { .type = WEFT_FRAME_DROP };
@@ -232,7 +248,7 @@ void weft_path_down(struct weft_conn *conn)
 		if (conn->error == -EALREADY)
 			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
 		else
-			s->broken |= BIT(conn->rail->index);
+			report_loss(conn);
 		/* Nobody has listened for it lately. */
 		if (xa_empty(&s->chans))
 			s->heard = jiffies;
@@ -253,4 +269,26 @@ void weft_path_drop(struct weft_session *s, u64 name)
 	weft_for_each_usable(conn, s)
 		if (weft_conn_name(conn) == name)
 			weft_conn_close(conn, -ECONNABORTED);
+}
+
+/* The rail nearest to the caller, and of those the one with the fewest lanes. */
+int weft_path_for_lane(struct weft_session *s, u8 *ip)
+{
+	struct weft_place here = { .node = numa_node_id() };
+	struct weft_conn *conn, *best = NULL;
+	u64 cost, least = U64_MAX;
+
+	weft_for_each_usable(conn, s) {
+		cost = (u64)weft_place_distance(&conn->rail->place, &here) << 32 |
+		       (u32)atomic_read(&conn->rail->lanes);
+		if (cost < least) {
+			least = cost;
+			best = conn;
+		}
+	}
+	if (!best)
+		return -EHOSTUNREACH;
+	atomic_inc(&best->rail->lanes);
+	memcpy(ip, &best->ip, sizeof(best->ip));
+	return 0;
 }

@@ -6,26 +6,12 @@
 #ifndef WEFT_PLACE_H
 #define WEFT_PLACE_H
 
-#include <linux/types.h>
+#include "../mem/mem.h"
 
 struct device;
 
 /* The bridges that tell places apart, counted from the root port down. */
 #define WEFT_PLACE_BRIDGES 6
-
-/**
- * struct weft_place - where some memory is
- * @node: its NUMA node, or NUMA_NO_NODE
- * @on_pci: it belongs to a device on this bus:
- * @domain: the PCI domain
- * @bus: the bus
- */
-struct weft_place {
-	int node;
-	bool on_pci;
-	u32 domain;
-	u8 bus;
-};
 
 /**
  * struct weft_nic_place - where a NIC is

@@ -373,6 +373,7 @@ void weft_path_dial(struct weft_session *s);
 void weft_path_up(struct weft_conn *conn);
 void weft_path_down(struct weft_conn *conn);
 void weft_path_drop(struct weft_session *s, u64 name);
+int weft_path_for_lane(struct weft_session *s, u8 *ip);
 
 /* watch.c; all with the session's lock */
 void weft_watch(struct weft_session *s);

@@ -71,35 +71,56 @@ static void take_back(struct weft_landing *landing)
 		sink->placed = true;
 		sink->distances = landing->filled.filled.distances;
 	}
+	if (!landing->answered)
+		weft_flow_count(flow, WEFT_C_RDMA_RETRIES, 1);
 	if (!landing->answered || status == WEFT_ST_FARTHER) {
 		list_move_tail(&landing->node, &flow->waiting);
 		return;
 	}
+	if (!status)
+		status = weft_status_of(weft_span_store(&landing->span),
+					WEFT_ST_SINK_FAULT);
 	if (status)
 		fail(sink, status);
 	else if (!landing->filled.filled.packed)
-		weft_flow_count(flow, WEFT_C_RDMA_BYTES_DIRECT,
-				landing->span.len);
+		weft_span_count(&landing->span, flow);
 	end_landing(landing);
+}
+
+/* Returns the device that the span must first be routed for, or 0. */
+static u64 try_launch(struct weft_landing *landing)
+{
+	struct weft_session *s = weft_flow_session(landing->flow);
+	struct weft_sink *sink = landing->sink;
+	struct weft_conn *conn;
+	u64 dev_id = 0;
+
+	mutex_lock(&s->lock);
+	if (weft_flow_failed(landing->flow))
+		fail(sink, WEFT_ST_RESET);
+	conn = sink->status ? NULL : weft_stripe_choose(landing);
+	if (conn && !weft_span_suits(&landing->span, conn))
+		dev_id = conn->rail->dev->id;
+	else if (conn && weft_landing_launch(landing, conn))
+		fail(sink, WEFT_ST_NO_MEMORY);
+	mutex_unlock(&s->lock);
+	return dev_id;
 }
 
 /* Returns true if no landing is left waiting. */
 static bool launch(struct weft_flow *flow)
 {
-	struct weft_session *s = weft_flow_session(flow);
 	struct weft_landing *landing, *next;
-	struct weft_conn *conn;
 	struct weft_sink *sink;
+	u64 dev_id;
 
 	list_for_each_entry_safe(landing, next, &flow->waiting, node) {
 		sink = landing->sink;
-		mutex_lock(&s->lock);
-		if (weft_flow_failed(flow))
-			fail(sink, WEFT_ST_RESET);
-		conn = sink->status ? NULL : weft_stripe_choose(landing);
-		if (conn && weft_landing_launch(landing, conn))
-			fail(sink, WEFT_ST_NO_MEMORY);
-		mutex_unlock(&s->lock);
+		while ((dev_id = try_launch(landing)))
+			fail(sink,
+			     weft_status_of(weft_span_route(&landing->span,
+							    dev_id),
+					    WEFT_ST_SINK_FAULT));
 		if (sink->status)
 			end_landing(landing);
 	}
@@ -113,9 +134,8 @@ static int add_landing(struct weft_flow *flow, struct weft_sink *sink, u32 len)
 
 	if (!landing)
 		return -ENOMEM;
-	err = weft_flow_pin(flow, &landing->span.win, sink->buf, sink->pinned,
-			    len, WEFT_WINDOW_SINK);
-	err = err ?: weft_span_describe(&landing->span);
+	err = weft_span_take(&landing->span, flow, sink->buf, sink->pinned, len,
+			     true);
 	if (err) {
 		kfree(landing);
 		return err;

@@ -101,7 +101,7 @@ static void free_piece(struct weft_piece *piece)
 
 static struct weft_piece *make_piece(struct weft_flow *flow,
 				     struct weft_source *source, u64 offset,
-				     u32 len, bool whole)
+				     u32 len, bool whole, u64 dev_id)
 {
 	struct weft_piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL);
 	int err;
@@ -112,14 +112,17 @@ static struct weft_piece *make_piece(struct weft_flow *flow,
 	piece->source = source;
 	if (whole && weft_pack(piece, offset, len))
 		return piece;
-	err = weft_flow_pin(flow, &piece->span.win, source->buf, offset, len,
-			    WEFT_WINDOW_SOURCE);
-	err = err ?: weft_span_describe(&piece->span);
+	err = weft_span_take(&piece->span, flow, source->buf, offset, len,
+			     false);
 	if (err) {
 		kfree(piece);
 		return ERR_PTR(err);
 	}
-	return piece;
+	err = piece->span.import ? weft_span_route(&piece->span, dev_id) : 0;
+	if (!err)
+		return piece;
+	free_piece(piece);
+	return ERR_PTR(err);
 }
 
 /* Returns true if the connection has taken the piece. */
@@ -159,7 +162,7 @@ static bool serve(struct weft_flow *flow)
 	struct weft_source *source;
 	struct weft_piece *piece;
 	bool more, whole, taken = false;
-	u64 offset;
+	u64 offset, dev_id;
 	u32 len;
 
 	mutex_lock(&s->lock);
@@ -173,9 +176,10 @@ static bool serve(struct weft_flow *flow)
 	offset = request->window.window.offset + request->pinned;
 	len = request->window.window.len - request->pinned;
 	whole = !request->pinned;
+	dev_id = request->conn->rail->dev->id;
 	mutex_unlock(&s->lock);
 
-	piece = make_piece(flow, source, offset, len, whole);
+	piece = make_piece(flow, source, offset, len, whole, dev_id);
 	if (PTR_ERR(piece) == -EAGAIN)
 		return false;
 

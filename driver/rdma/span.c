@@ -3,10 +3,11 @@
 #include <linux/highmem.h>
 #include <linux/vmalloc.h>
 
+#include "../mem/import.h"
 #include "flow.h"
 
 /* The window is pinned.  If this fails, it is not any more. */
-int weft_span_describe(struct weft_span *span)
+static int describe(struct weft_span *span)
 {
 	struct weft_window *win = &span->win;
 	int err;
@@ -20,6 +21,41 @@ int weft_span_describe(struct weft_span *span)
 	return err;
 }
 
+/*
+ * Make the span up to @len bytes of a buffer.  From the flow's work, which after
+ * -EAGAIN runs again when it is worth it.
+ */
+int weft_span_take(struct weft_span *span, struct weft_flow *flow,
+		   const struct weft_buf *buf, u64 offset, u32 len, bool write)
+{
+	flow->mem = buf->mem;
+	if (buf->import)
+		return weft_buf_ready(buf, write, &flow->waiter) ?:
+			       weft_span_import(span, buf, offset, len, write);
+	return weft_window_get(&span->win, buf, offset, len,
+			       write ? WEFT_WINDOW_SINK : WEFT_WINDOW_SOURCE,
+			       &flow->waiter) ?:
+		       describe(span);
+}
+
+/* The span has crossed the wire as it is. */
+void weft_span_count(const struct weft_span *span, struct weft_flow *flow)
+{
+	static const enum weft_counter_id by_way[] = {
+		[WEFT_WAY_DIRECT] = WEFT_C_DMABUF_BYTES_DIRECT,
+		[WEFT_WAY_MAPPED] = WEFT_C_DMABUF_BYTES_MAPPED,
+		[WEFT_WAY_STAGED] = WEFT_C_DMABUF_BYTES_STAGED,
+	};
+
+	weft_flow_count(flow,
+			span->staging ? WEFT_C_RDMA_BYTES_COPIED :
+					WEFT_C_RDMA_BYTES_DIRECT,
+			span->len);
+	weft_flow_count(flow, WEFT_C_RDMA_SEGMENTS, span->table.orig_nents);
+	if (span->import && span->import->import->dmabuf)
+		weft_flow_count(flow, by_way[span->way], span->len);
+}
+
 /* The span's memory is the first @len bytes of its staging, from vmalloc(). */
 int weft_span_describe_staging(struct weft_span *span, u32 len)
 {
@@ -29,7 +65,8 @@ int weft_span_describe_staging(struct weft_span *span, u32 len)
 	if (err)
 		return err;
 	span->len = len;
-	span->place.node = page_to_nid(vmalloc_to_page(span->staging));
+	if (!span->import)
+		span->place.node = page_to_nid(vmalloc_to_page(span->staging));
 	for_each_sgtable_sg(&span->table, sg, i)
 		sg_set_page(sg, vmalloc_to_page(span->staging + i * PAGE_SIZE),
 			    min_t(u32, len - i * PAGE_SIZE, PAGE_SIZE), 0);
@@ -41,15 +78,18 @@ int weft_span_describe_staging(struct weft_span *span, u32 len)
 void weft_span_release(struct weft_span *span)
 {
 	sg_free_table(&span->table);
-	if (span->staging)
-		vfree(span->staging);
-	else
+	vfree(span->staging);
+	if (span->import)
+		weft_span_unimport(span);
+	else if (!span->staging)
 		weft_window_put(&span->win);
 }
 
 int weft_span_map(struct weft_span *span, struct weft_conn *conn,
 		  enum dma_data_direction dir)
 {
+	if (span->way == WEFT_WAY_DIRECT)
+		return 0;
 	return ib_dma_map_sgtable_attrs(conn->rail->dev->ib, &span->table, dir,
 					0);
 }
@@ -57,5 +97,6 @@ int weft_span_map(struct weft_span *span, struct weft_conn *conn,
 void weft_span_unmap(struct weft_span *span, struct weft_conn *conn,
 		     enum dma_data_direction dir)
 {
-	ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &span->table, dir, 0);
+	if (span->way != WEFT_WAY_DIRECT)
+		ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &span->table, dir, 0);
 }

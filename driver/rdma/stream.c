@@ -74,6 +74,11 @@ void weft_stream_move(struct weft_session *s)
 	lockdep_assert_held(&s->lock);
 	if (stream->conn && weft_conn_usable(stream->conn))
 		return;
+	if (stream->conn && oldest(stream))
+		weft_count(NULL, WEFT_C_RDMA_RETRIES,
+			   (stream->unsent ? stream->unsent->seq :
+					     stream->next_seq) -
+				   oldest(stream)->seq);
 	stream->conn = NULL;
 	stream->unsent = oldest(stream);
 	weft_for_each_usable(conn, s) {

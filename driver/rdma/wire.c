@@ -205,6 +205,7 @@ static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 		NUMBER(c, f->record.flags);
 		NUMBER(c, f->record.tag);
 		NUMBER(c, f->record.data);
+		NUMBER(c, f->record.number);
 		return WEFT_EAGER_MAX;
 	case WEFT_FRAME_CREDIT:
 		channel(c, &f->mine, false);

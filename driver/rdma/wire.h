@@ -155,6 +155,7 @@ struct weft_frame {
 		struct {
 			__u64 tag;
 			__u64 data;
+			__u32 number;
 			__u8 type;
 			__u8 flags;
 		} record;

@@ -132,8 +132,7 @@ void weft_piece_written(struct weft_conn *conn, struct weft_piece *piece)
 	/* A ping may wait behind writes, but not in vain while they complete. */
 	conn->waiting_since = jiffies;
 	if (conn->state == WEFT_CONN_READY && !piece->unpacked)
-		weft_flow_count(piece->flow, WEFT_C_RDMA_BYTES_DIRECT,
-				piece->span.len);
+		weft_span_count(&piece->span, piece->flow);
 	give_back(conn, piece);
 }
 

@@ -105,7 +105,8 @@ int weft_agent_recv(struct weft_ep *ep, const struct weft_msg *msg)
 /* Has no effect on a send, or on a receive that has been matched. */
 void weft_agent_cancel(struct weft_errand *errand)
 {
-	weft_recv_cancel(errand->agent->link.rx, errand);
+	while (!weft_recv_cancel(errand->agent->link.rx, errand))
+		;
 }
 
 void weft_agent_finish(struct weft_op *op)
@@ -165,17 +166,6 @@ void weft_agent_rescreen(struct weft_agent *agent)
 		weft_unexpected_free(rx, msg);
 	}
 	weft_rx_leave(rx);
-}
-
-/* Is there a channel to @peer, by all that the kernel has reported so far? */
-bool weft_agent_reaches(struct weft_agent *agent, weft_peer_t peer)
-{
-	struct weft_rx *rx = agent->link.rx;
-
-	weft_rx_enter(rx);
-	weft_rx_progress(rx);
-	weft_rx_leave(rx);
-	return weft_peer_chans(rx, peer);
 }
 
 void weft_agent_alert(struct weft_agent *agent)

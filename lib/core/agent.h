@@ -62,7 +62,6 @@ int weft_agent_send(struct weft_ep *ep, const struct weft_msg *msg,
 int weft_agent_recv(struct weft_ep *ep, const struct weft_msg *msg);
 void weft_agent_cancel(struct weft_errand *errand);
 void weft_agent_rescreen(struct weft_agent *agent);
-bool weft_agent_reaches(struct weft_agent *agent, weft_peer_t peer);
 void weft_agent_alert(struct weft_agent *agent);
 void weft_agent_wake(struct weft_agent *agent);
 

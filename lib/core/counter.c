@@ -17,6 +17,10 @@ static const char *const names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_SEND_STALLS] = "send.stalls",
 	[WEFT_C_RMA_OPERATIONS] = "rma.operations",
 	[WEFT_C_RMA_BYTES] = "rma.bytes",
+	[WEFT_C_LANE_MESSAGES_SENT] = "lane.messages_sent",
+	[WEFT_C_LANE_MESSAGES_RECEIVED] = "lane.messages_received",
+	[WEFT_C_COLL_OPERATIONS] = "collective.operations",
+	[WEFT_C_COLL_OFFLOADED] = "collective.offloaded",
 	[WEFT_C_DOORBELLS] = "doorbells",
 	[WEFT_C_LOOKAHEAD_HITS] = "lookahead.hits",
 	[WEFT_C_LOCAL_BYTES_COPIED] = "local.bytes_copied",
@@ -30,6 +34,15 @@ static const char *const names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_CACHE_MISSES] = "cache.misses",
 	[WEFT_C_CACHE_ENTRIES] = "cache.entries",
 	[WEFT_C_PINNED_BYTES] = "pinned.bytes",
+	[WEFT_C_RDMA_SEGMENTS] = "rdma.segments",
+	[WEFT_C_RDMA_RETRIES] = "rdma.retries",
+	[WEFT_C_RDMA_FAILOVERS] = "rdma.failovers",
+	[WEFT_C_DMABUF_BYTES_DIRECT] = "dmabuf.bytes_direct",
+	[WEFT_C_DMABUF_BYTES_MAPPED] = "dmabuf.bytes_mapped",
+	[WEFT_C_DMABUF_BYTES_STAGED] = "dmabuf.bytes_staged",
+	[WEFT_C_LANES_OPEN] = "lane.open",
+	[WEFT_C_LANE_REPEATS] = "lane.repeats",
+	[WEFT_C_URING_OPERATIONS] = "uring.operations",
 };
 
 const char *weft_counter_name(unsigned int index)

@@ -31,6 +31,8 @@ int weft_device_open(struct weft_device *dev, bool polled)
 		err = weft_sys_map(dev->fd, WEFT_MAP_SHARED,
 				   sizeof(*dev->shared), &shared);
 	dev->shared = shared;
+	if (!err)
+		dev->shared->owner = (uintptr_t)rx_of(dev);
 	return err;
 }
 
@@ -196,12 +198,10 @@ static void dispatch(struct weft_device *dev, const struct weft_event *event)
 			link_of(dchan)->event(dchan, event);
 		return;
 	}
+	/* The inbox may still name it. */
+	weft_inbox_drain(dev);
 	if (dchan)
 		end(dchan, event);
-	else
-		/* The inbox may still name it. */
-		dev->links[WEFT_LINK_RDMA]->link.ops->progress(
-			&dev->links[WEFT_LINK_RDMA]->link);
 	weft_device_sqe(dev, WEFT_OP_FREE, event->id, 0);
 }
 
@@ -241,7 +241,10 @@ int weft_device_take_record(struct weft_device *dev, uint32_t ring,
 	return link->take_record(&link->link, pos, dchan, arrival);
 }
 
-void weft_device_record_done(struct weft_dev_chan *dchan)
+void weft_device_record_done(struct weft_dev_chan *dchan, uint32_t ring)
 {
-	link_of(dchan)->record_done(dchan);
+	enum weft_link_type type = ring == WEFT_CLAIM_INBOX ? WEFT_LINK_RDMA :
+							      WEFT_LINK_LOCAL;
+
+	dchan->chan.link->rx->dev.links[type]->record_done(dchan);
 }

@@ -9,6 +9,7 @@
 #include "op.h"
 #include "uapi/weft_ring.h"
 
+struct weft_direct;
 struct weft_shm;
 
 /**
@@ -17,15 +18,23 @@ struct weft_shm;
  * @id: the number
  * @credit: of the kernel link: bytes of records that it may still send
  * @headers_only: of the kernel link: the peer wants offers
+ * @streak: of the kernel link: small messages sent in a row, in rounds
  * @shm: of the shm link
+ * @direct: of the kernel link, once it has wanted a lane
  */
 struct weft_dev_chan {
 	struct weft_chan chan;
 	uint32_t id;
-	uint32_t credit : 31;
+	uint32_t credit : 23;
 	uint32_t headers_only : 1;
-	struct weft_shm *shm;
+	uint32_t streak : 8;
+	union {
+		struct weft_shm *shm;
+		struct weft_direct *direct;
+	};
 };
+
+#define WEFT_NO_NEWS 1
 
 /**
  * struct weft_dev_link - a link whose channels the kernel numbers
@@ -35,7 +44,7 @@ struct weft_dev_chan {
  *	it has handed over the last record and freed its part
  * @take_record: reads the record at @pos, which must be the next of its ring,
  *	and moves past it.  The channel is known for a local ring, and is found
- *	for the inbox
+ *	for the inbox.  Returns WEFT_NO_NEWS for one that is no message
  * @record_done: lets the producer have that record's room
  */
 struct weft_dev_link {
@@ -60,6 +69,7 @@ struct weft_dev_link {
  * @error: the mapped area holds garbage, and the context is of no more use
  * @fd: the descriptor
  * @polled: it has a poller
+ * @nr_lanes: direct lanes that need polling
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
  * @links: by enum weft_link_type
@@ -74,6 +84,7 @@ struct weft_device {
 	int error;
 	int fd;
 	bool polled;
+	uint8_t nr_lanes;
 	uint32_t nr_pages;
 	struct weft_dev_chan **chans;
 	struct weft_dev_link *links[WEFT_NR_LINKS];
@@ -94,18 +105,20 @@ void weft_device_events(struct weft_device *dev);
 int weft_device_take_record(struct weft_device *dev, uint32_t ring,
 			    uint32_t pos, struct weft_dev_chan **dchan,
 			    struct weft_arrival *arrival);
-void weft_device_record_done(struct weft_dev_chan *dchan);
+void weft_device_record_done(struct weft_dev_chan *dchan, uint32_t ring);
+void weft_inbox_drain(struct weft_device *dev);
 
 /* submit.c */
 struct weft_sqe *weft_device_sqe(struct weft_device *dev, enum weft_sqe_op op,
 				 uint32_t channel, uint16_t len);
 void weft_device_enter(struct weft_device *dev, unsigned int flags);
 struct weft_buffer weft_device_buffer(const struct weft_op *op, size_t len);
-void weft_device_offer(struct weft_chan *chan, const struct weft_envelope *env,
+struct weft_sqe *weft_device_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		       struct weft_op *op, uint32_t pos);
 void weft_device_start(struct weft_chan *chan, uint32_t handle,
 		       struct weft_op *op);
 void weft_device_shut(struct weft_chan *chan);
+void weft_device_throttle(struct weft_chan *chan, enum weft_pressure pressure);
 
 static inline struct weft_dev_chan *weft_dev_chan_of(struct weft_chan *chan)
 {
@@ -132,7 +145,7 @@ static inline bool weft_device_is_quiet(const struct weft_device *dev)
 	const struct weft_record *next =
 		(const void *)&shared->inbox[dev->inbox_tail % WEFT_INBOX_SIZE];
 
-	return !dev->error && !weft_device_has_events(dev) &&
+	return !dev->error && !dev->nr_lanes && !weft_device_has_events(dev) &&
 	       !READ_ONCE(shared->work) &&
 	       READ_ONCE(next->stamp) != WEFT_STAMP(dev->inbox_tail);
 }

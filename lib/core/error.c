@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What each error means in weft. */
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <weft.h>
+
+#include "error.h"
+
+static __thread char detail[256];
 
 static const char *const texts[] = {
 	[0] = "success",
@@ -16,6 +22,10 @@ static const char *const texts[] = {
 	[ECONNRESET] = "the peer closed, exited or was killed",
 	[EDESTADDRREQ] =
 		"the peer's address is not known: pass it to weft_peer_add()",
+	[EDOM] = "the members of a group disagree about a collective: join with WEFT_GROUP_CHECK to have the difference named",
+	[EHOSTDOWN] = "the offload engine failed during this collective; later ones do without it",
+	[EMEDIUMTYPE] = "the descriptor is not of the kind needed, such as a dma-buf",
+	[ESTALE] = "the io_uring entry was used again before the kernel read it: link entries with weft_uring_link()",
 	[EFAULT] = "the buffer is not mapped, or not with the rights needed",
 	[EHOSTUNREACH] =
 		"no RDMA route to the peer's node: check 'weft info' on both, and that both loaded a key before their endpoints were opened",
@@ -34,7 +44,7 @@ static const char *const texts[] = {
 		"this node has no cluster key: run 'weft key' as root, with the same /etc/weft/key on every node",
 	[ENOMSG] = "no such message has arrived",
 	[ENOSPC] =
-		"a limit on endpoints, peers, regions or operations is reached: see 'weft info'",
+		"a limit on endpoints, peers, regions, imports, groups or operations is reached: see 'weft info'",
 	[EOPNOTSUPP] =
 		"the region was registered without the right for this operation",
 	[EPERM] =
@@ -54,4 +64,19 @@ const char *weft_strerror(int err)
 	if (code < sizeof(texts) / sizeof(*texts) && texts[code])
 		return texts[code];
 	return strerrordesc_np((int)code) ?: "unknown error";
+}
+
+int weft_explain(int err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(detail, sizeof(detail), format, args);
+	va_end(args);
+	return err;
+}
+
+const char *weft_error_detail(void)
+{
+	return detail;
 }

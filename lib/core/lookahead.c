@@ -112,7 +112,9 @@ static void replay_one(struct weft_rx *rx, struct weft_claim_entry entry,
 	else if (!err && weft_owner_arrive(&dchan->chan, &arrival))
 		err = -ENOMEM;
 	if (dchan)
-		weft_device_record_done(dchan);
+		weft_device_record_done(dchan, entry.ring);
+	if (err == WEFT_NO_NEWS)
+		err = op ? -EBADMSG : 0;
 	if (!err)
 		return;
 

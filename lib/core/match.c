@@ -2,12 +2,28 @@
 /* Where a message meets a receive, whichever came first. */
 #include "agent.h"
 #include "match.h"
+#include "sys.h"
 
 #define MULTI_ALIGN 8
+
+static noinline int store(struct weft_cq *cq, struct weft_op *op,
+			  const void *bytes)
+{
+	/* Imports belong to the process, so any of its contexts will do. */
+	struct weft_rx *rx = container_of(cq->contexts.next, struct weft_rx, node);
+	struct weft_import_store arg = { (uintptr_t)op->one.iov_base,
+					 (uintptr_t)bytes, op->done.len };
+
+	return weft_sys_ioctl(rx->dev.fd, WEFT_IOC_STORE, &arg);
+}
 
 static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
 			      const void *bytes)
 {
+	if (unlikely(op->flags & WEFT_OP_IMPORT)) {
+		weft_op_finish(cq, op, store(cq, op, bytes));
+		return;
+	}
 	if (likely(op->iov == &op->one &&
 		   !(op->flags & (WEFT_SILENT | WEFT_MULTI)))) {
 		weft_copy(op->one.iov_base, bytes, op->done.len);

@@ -64,6 +64,8 @@ int weft_iov_size(const struct iovec *iov, uint32_t count, size_t *size)
 			return -EINVAL;
 		if (iov[i].iov_len && !iov[i].iov_base)
 			return -EFAULT;
+		if (weft_is_imported(iov[i].iov_base))
+			return -EINVAL;
 		*size += iov[i].iov_len;
 	}
 	return 0;

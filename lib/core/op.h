@@ -9,12 +9,15 @@
 #include <weft/peer.h>
 #include <weft/rma.h>
 
+#include "uapi/weft.h"
 #include "util.h"
 
 /* Beside the public flags: nobody wants the result, not even an error. */
 #define WEFT_OP_DISCARD (1U << 31)
 /* It is an agent's, and its context is a struct weft_errand. */
 #define WEFT_OP_ERRAND (1U << 30)
+/* A receive into an import, which only the kernel can write. */
+#define WEFT_OP_IMPORT (1U << 29)
 
 /* In an operation's marks: what there is to undo, beyond its list node. */
 #define WEFT_OP_INDEXED (1U << 0)
@@ -142,6 +145,17 @@ static inline void weft_op_put(struct weft_op_pool *pool, struct weft_op *op)
 	pool->free = &op->node;
 }
 
+static inline bool weft_is_imported(const void *addr)
+{
+	return WEFT_IMPORT_NUMBER((uintptr_t)addr) < WEFT_MAX_IMPORTS;
+}
+
+/* Of a vector that has been checked. */
+static inline bool weft_iov_is_imported(const struct iovec *iov, uint32_t count)
+{
+	return count == 1 && unlikely(weft_is_imported(iov->iov_base));
+}
+
 /* weft_iov_size(), with no call for one segment. */
 static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
 				 size_t *size)
@@ -162,13 +176,13 @@ static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
 			     .tag = _tag,                                    \
 			     .context = _context })
 
-/* Is its buffer one valid segment of up to @max bytes? */
+/* Is its buffer one segment of up to @max bytes, and neither null nor imported? */
 static inline bool weft_msg_fits(const struct weft_msg *msg, size_t max)
 {
 	const struct iovec *iov = msg->iov;
 
 	return msg->iov_count == 1 && iov && iov->iov_len <= max &&
-	       (likely(iov->iov_base) || !iov->iov_len);
+	       (likely((intptr_t)iov->iov_base > 0) || !iov->iov_len);
 }
 
 /* Remember the buffer, so that the caller's array may go. */

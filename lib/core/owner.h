@@ -20,6 +20,7 @@
 /* The flags that an envelope carries, and the part that matching compares. */
 #define WEFT_ENVELOPE_FLAGS WEFT_RECORD_FLAGS
 _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
+		       WEFT_PRIVATE == WEFT_SPACE_PRIVATE &&
 		       WEFT_DATA == WEFT_RECORD_DATA,
 	       "an operation's flags go into records as they are");
 
@@ -258,6 +259,8 @@ struct weft_ep *weft_rx_find_ep(struct weft_rx *rx, uint64_t id);
 
 /* peer.c */
 int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer);
+int weft_peer_insert(struct weft_peers *peers, const struct weft_addr *addr,
+		     weft_peer_t *peer);
 void weft_peer_forget(struct weft_peers *peers, weft_peer_t peer);
 
 static inline struct weft_peer *weft_peer_at(struct weft_rx *rx,

@@ -99,26 +99,34 @@ void weft_peer_forget(struct weft_peers *peers, weft_peer_t peer)
 	peers->free = peer;
 }
 
-int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
-		  weft_peer_t *peer)
+/* weft_peer_add(), with the queue locked. */
+int weft_peer_insert(struct weft_peers *peers, const struct weft_addr *addr,
+		     weft_peer_t *peer)
 {
-	struct weft_peers *peers = &ep->rx->peers;
+	struct weft_peer *entry;
 	int err;
 
 	if (!addr || addr->bytes[0] != WEFT_ADDRESS_VERSION ||
 	    !weft_addr_id(addr))
 		return -EINVAL;
-	err = weft_cq_enter(ep->cq);
+	err = weft_peer_intern(peers, weft_addr_id(addr), peer);
 	if (err)
 		return err;
-	err = weft_peer_intern(peers, weft_addr_id(addr), peer);
-	if (!err) {
-		struct weft_peer *entry = &peers->entries[*peer];
+	entry = &peers->entries[*peer];
+	memcpy(&entry->addr, addr, sizeof(entry->addr));
+	entry->state = WEFT_PEER_ADDED;
+	entry->error = 0;
+	return 0;
+}
 
-		memcpy(&entry->addr, addr, sizeof(entry->addr));
-		entry->state = WEFT_PEER_ADDED;
-		entry->error = 0;
-	}
+int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
+		  weft_peer_t *peer)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	err = weft_peer_insert(&ep->rx->peers, addr, peer);
 	weft_cq_leave(ep->cq);
 	return err;
 }

@@ -46,6 +46,8 @@ static __always_inline int make_op(struct weft_cq *cq,
 		return err;
 	}
 	fill_op(op, msg, flags);
+	if (weft_iov_is_imported(msg->iov, msg->iov_count))
+		op->flags |= WEFT_OP_IMPORT;
 	*opp = op;
 	return 0;
 }

@@ -165,6 +165,9 @@ static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
 		return -EINVAL;
 	if (flags & WEFT_INJECT && *size > WEFT_INJECT_MAX)
 		return -EMSGSIZE;
+	if ((flags & WEFT_INJECT || kind == WEFT_ATOMIC) &&
+	    weft_iov_is_imported(rma->iov, rma->iov_count))
+		return -EINVAL;
 	if (kind == WEFT_ATOMIC &&
 	    (rma->op >= WEFT_NR_ATOMICS || (rma->size != 4 && rma->size != 8) ||
 	     (*size && *size != rma->size)))

@@ -5,7 +5,7 @@
 
 #define SEND_FLAGS                                                 \
 	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY | \
-	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS)
+	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS | WEFT_PRIVATE)
 #define INJECT_FLAGS (WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT)
 #define AT_ONCE_FLAGS (INJECT_FLAGS | WEFT_UNTAGGED | WEFT_DATA | WEFT_MORE)
 
@@ -220,6 +220,12 @@ static __always_inline int send_locked(struct weft_ep *ep,
 
 	if (unlikely(!err && flags & WEFT_INJECT && size > WEFT_INJECT_MAX))
 		return -EMSGSIZE;
+	if (!err && weft_iov_is_imported(msg->iov, msg->iov_count)) {
+		/* Only the kernel can read it, so it goes as an offer. */
+		if (flags & WEFT_INJECT)
+			return -EINVAL;
+		flags |= WEFT_DELIVERY;
+	}
 	err = err ?: weft_cq_enter(ep->cq);
 	if (unlikely(err))
 		return err;
@@ -269,7 +275,8 @@ static __always_inline int send_at_once(struct weft_chan *chan,
 static noinline int sendmsg_slowly(struct weft_ep *ep,
 				   const struct weft_msg *msg, uint32_t flags)
 {
-	if (unlikely(flags & ~SEND_FLAGS))
+	if (unlikely(flags & ~SEND_FLAGS ||
+		     (flags & WEFT_SPACE_MASK) > WEFT_SPACE_PRIVATE))
 		return -EINVAL;
 	return send_locked(ep, msg, flags);
 }

@@ -93,7 +93,7 @@ static struct weft_sqe *transfer_sqe(struct weft_chan *chan,
 	return sqe;
 }
 
-void weft_device_offer(struct weft_chan *chan, const struct weft_envelope *env,
+struct weft_sqe *weft_device_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		       struct weft_op *op, uint32_t pos)
 {
 	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_OFFER, op, pos);
@@ -101,6 +101,7 @@ void weft_device_offer(struct weft_chan *chan, const struct weft_envelope *env,
 	sqe->flags = env->flags;
 	sqe->tag = env->tag;
 	sqe->data = env->data;
+	return sqe;
 }
 
 void weft_device_start(struct weft_chan *chan, uint32_t handle,
@@ -113,4 +114,15 @@ void weft_device_shut(struct weft_chan *chan)
 {
 	weft_device_sqe(&chan->link->rx->dev, WEFT_OP_SHUT,
 			weft_dev_chan_of(chan)->id, 0);
+}
+
+_Static_assert((int)WEFT_PRESSURE_HEADERS == WEFT_THROTTLE_HEADERS &&
+		       (int)WEFT_PRESSURE_HOLD == WEFT_THROTTLE_HOLD,
+	       "pressure goes to the kernel as it is");
+
+void weft_device_throttle(struct weft_chan *chan, enum weft_pressure pressure)
+{
+	weft_device_sqe(&chan->link->rx->dev, WEFT_OP_THROTTLE,
+			weft_dev_chan_of(chan)->id, 0)
+		->arg = pressure;
 }

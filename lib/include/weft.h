@@ -78,6 +78,8 @@ struct weft_attr {
 
 /* Send, receive, peek: match apart from tagged messages, with no tag. */
 #define WEFT_UNTAGGED (1U << 0)
+/* Send: for the peer's collective providers, and none of its program's receives. */
+#define WEFT_PRIVATE (1U << 1)
 /* Send: hand msg->data to the receiver's completion. */
 #define WEFT_DATA (1U << 2)
 /* Send: the buffer is free on return.  For up to WEFT_INJECT_MAX bytes. */
@@ -396,6 +398,16 @@ const char *weft_counter_name(unsigned int index);
  * Return: a constant string.
  */
 const char *weft_strerror(int err);
+
+/**
+ * weft_error_detail() - say more about this thread's last error
+ *
+ * Calls whose errors can have several causes, or depend on an amount, say in
+ * their description that they set this.
+ *
+ * Return: a string that lasts until the thread's next such error.
+ */
+const char *weft_error_detail(void);
 
 #pragma GCC visibility pop
 

@@ -171,7 +171,21 @@ static int shm_arm(struct weft_link *base)
 
 static void shm_throttle(struct weft_chan *chan, enum weft_pressure pressure)
 {
-	WRITE_ONCE(weft_dev_chan_of(chan)->shm->in->headers_only, !!pressure);
+	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
+
+	if (shm->in)
+		WRITE_ONCE(shm->in->headers_only, !!pressure);
+	if (shm->uses_inbox)
+		weft_device_throttle(chan, pressure);
+}
+
+void weft_shm_note_inbox(struct weft_dev_chan *dchan)
+{
+	if (dchan->shm->uses_inbox)
+		return;
+	dchan->shm->uses_inbox = true;
+	if (dchan->chan.pressure)
+		weft_device_throttle(&dchan->chan, dchan->chan.pressure);
 }
 
 static void shm_close(struct weft_link *link)

@@ -17,6 +17,7 @@
  * @dchan: the channel
  * @active: a record came since the last sweep
  * @cooling: the last sweep set the wake flag
+ * @uses_inbox: the peer also sends through io_uring
  * @stalled: the owner would not take the next record
  */
 struct weft_shm {
@@ -30,6 +31,7 @@ struct weft_shm {
 	struct weft_dev_chan *dchan;
 	bool active;
 	bool cooling;
+	bool uses_inbox;
 	bool stalled;
 };
 
@@ -81,6 +83,7 @@ int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		   struct weft_op *op);
 bool weft_shm_has_more_room(struct weft_shm *shm);
 void weft_shm_drain(struct weft_shm *shm, bool may_hold);
+void weft_shm_note_inbox(struct weft_dev_chan *dchan);
 void weft_shm_sweep(struct weft_shm_link *link);
 
 static inline struct weft_shm *weft_shm_polled(struct list *node)

@@ -38,7 +38,7 @@ hpc_challenge() {
 	matches "$report" '^MPIRandomAccess_Errors=0$'
 	matches "$report" '^MPIRandomAccess_LCG_Errors=0$'
 	matches "$report" '^ *1 tests completed and passed residual checks'
-	same "$(grep -c FAILED <<<"$report")" 0
+	lacks "$report" FAILED
 }
 
 # NetPIPE takes two ranks, so it runs once for each link.
@@ -49,7 +49,7 @@ netpipe() {
 		output=$(mpirun --host $hosts NPopenmpi -i -n 2 -u 262144 \
 			-o /dev/null 2>&1)
 		matches "$output" '196609 bytes.*Integrity check passed'
-		same "$(grep -c 'check failed' <<<"$output")" 0
+		lacks "$output" "check failed"
 	done
 }
 

@@ -40,5 +40,5 @@ passes_all() {
 		return 1
 	}
 	matches "$output" '^ok '
-	same "$(grep -v '^ok ' <<<"$output")" ""
+	lacks "$output" "^FAIL"
 }

@@ -51,3 +51,8 @@ restore_module() {
 	modprobe weft
 	weft key load
 }
+
+# lacks TEXT REGEX: no line matches.
+lacks() {
+	! grep -E -- "$2" <<<"$1"
+}

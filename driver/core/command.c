@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What io_uring's commands do.  All under the context's submit_lock. */
+#include <linux/file.h>
+#include <linux/magic.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "../mem/import.h"
+#include "command.h"
+
+/* Keeps the ids of their transfers apart from the library's. */
+#define OWN_ID BIT(31)
+
+static struct weft_chan *find_chan(struct weft_ctx *ctx,
+				   const struct weft_uring_cmd *arg)
+{
+	struct weft_ep *ep = weft_ep_find_own(ctx, arg->endpoint);
+	struct weft_chan *chan;
+	int err = 0;
+
+	if (!ep)
+		return ERR_PTR(-ENOENT);
+	chan = weft_chan_find(ep, arg->peer);
+	weft_ep_put(ep);
+	if (!chan)
+		return ERR_PTR(-ECONNRESET);
+	if (!READ_ONCE(chan->may_send))
+		err = -EPERM;
+	else if (!weft_outbox_get(chan))
+		err = -ENOMEM;
+	if (!err)
+		return chan;
+	weft_chan_put(chan);
+	return ERR_PTR(err);
+}
+
+static struct weft_record record_of(const struct weft_uring_cmd *arg, u8 type,
+				    u16 len)
+{
+	return (struct weft_record){ .type = type,
+				     .flags = arg->flags,
+				     .len = len,
+				     .tag = arg->tag,
+				     .data = arg->data };
+}
+
+/* Returns 1 if the message may go in a record, 0 for an offer, or an error. */
+static int may_send(struct weft_chan *chan, u64 len)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	int ret;
+
+	spin_lock(&ctx->lock);
+	if (chan->error || !chan->accepted)
+		ret = chan->error ?: -EAGAIN;
+	else if (chan->outbox->debt + WEFT_LINE > WEFT_CREDIT_WINDOW)
+		ret = -EAGAIN;
+	else
+		ret = len <= (chan->headers_only ? sizeof(struct weft_offer) :
+						   WEFT_EAGER_MAX);
+	spin_unlock(&ctx->lock);
+	return ret;
+}
+
+static int send_bytes(struct weft_chan *chan, const struct weft_uring_cmd *arg,
+		      const struct weft_buf *buf)
+{
+	struct weft_record rec = record_of(arg, WEFT_RECORD_EAGER, buf->len);
+	u8 few[WEFT_LINE];
+	void *bytes = rec.len > sizeof(few) ? kmalloc(rec.len, GFP_KERNEL) : few;
+	int err = 0;
+
+	if (!bytes)
+		return -ENOMEM;
+	if (buf->import)
+		err = weft_buf_transfer(buf, bytes, false);
+	else if (!weft_mem_is_current(buf->mem))
+		err = -ECANCELED;
+	else if (copy_from_user(bytes, u64_to_user_ptr(buf->addr), rec.len))
+		err = -EFAULT;
+	if (!err)
+		err = weft_outbox_send(chan->outbox, &rec, bytes,
+				       WEFT_CREDIT_WINDOW);
+	if (bytes != few)
+		kfree(bytes);
+	return err;
+}
+
+/* Most sends are small and find room.  Returns -EAGAIN for the others. */
+int weft_command_send_now(struct weft_ctx *ctx, const struct weft_uring_cmd *arg)
+{
+	struct weft_chan *chan = find_chan(ctx, arg);
+	struct weft_buf buf;
+	int err = -EAGAIN;
+
+	if (IS_ERR(chan))
+		return PTR_ERR(chan);
+	if (list_empty(&chan->outbox->waiting) &&
+	    may_send(chan, arg->buffer.len) > 0 &&
+	    !weft_buf_init(&buf, ctx->mem, &arg->buffer)) {
+		err = send_bytes(chan, arg, &buf);
+		weft_buf_release(&buf);
+	}
+	weft_chan_put(chan);
+	return err;
+}
+
+static void init_buf(struct weft_buf *buf, const struct weft_command *command)
+{
+	weft_buf_init(buf, command->ctx->mem, &command->arg.buffer);
+	if (!command->fixed)
+		return;
+	weft_buf_release(buf);
+	buf->addr = 0;
+	buf->import = command->fixed;
+	refcount_inc(&buf->import->ref);
+}
+
+/* From here on the transfer ends the command. */
+static struct weft_xfer *make_xfer(struct weft_command *command)
+{
+	struct weft_ctx *ctx = command->ctx;
+	struct weft_xfer *xfer = weft_xfer_alloc(ctx);
+
+	if (IS_ERR(xfer))
+		return xfer;
+	do
+		command->id = ctx->next_own_id++ | OWN_ID;
+	while (xa_load(&ctx->offers, command->id));
+	xfer->chan = weft_chan_get(command->chan);
+	xfer->id = command->id;
+	xfer->is_own = true;
+	xfer->command = command;
+	init_buf(&xfer->buf, command);
+	return xfer;
+}
+
+static int start_offer(struct weft_command *command)
+{
+	struct weft_offer offer = { .len = command->arg.buffer.len };
+	struct weft_record rec = record_of(&command->arg, WEFT_RECORD_OFFER,
+					   sizeof(offer));
+	struct weft_xfer *xfer = make_xfer(command);
+	struct weft_chan *chan = command->chan;
+	int err;
+
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
+	offer.handle = command->id;
+	if (!weft_xfer_park(xfer))
+		return 0;
+	err = weft_outbox_send(chan->outbox, &rec, &offer, WEFT_DEBT_MAX);
+	xfer = err ? weft_xfer_take(chan, offer.handle, WEFT_AWAIT_PULL) : NULL;
+	if (xfer)
+		weft_xfer_done(xfer, err == -EAGAIN ? -EBADMSG : err);
+	return 0;
+}
+
+static int start_send(struct weft_command *command)
+{
+	int err = may_send(command->chan, command->arg.buffer.len);
+	struct weft_buf buf;
+
+	if (err <= 0)
+		return err ?: start_offer(command);
+	init_buf(&buf, command);
+	err = send_bytes(command->chan, &command->arg, &buf);
+	weft_buf_release(&buf);
+	if (!err)
+		weft_command_end(command, 0);
+	return err;
+}
+
+static int start_access(struct weft_command *command)
+{
+	struct weft_access access = {
+		.key = command->arg.tag,
+		.offset = command->arg.data,
+		.len = command->arg.buffer.len,
+		.op = command->op == WEFT_URING_PUT ? WEFT_ACCESS_PUT :
+						      WEFT_ACCESS_GET,
+	};
+	struct weft_chan *chan = command->chan;
+	struct weft_xfer *xfer;
+	bool full;
+
+	/* Only the holder of the submit_lock adds to the count. */
+	spin_lock(&command->ctx->lock);
+	full = chan->outbox->nr_accesses == WEFT_ACCESS_DEPTH;
+	spin_unlock(&command->ctx->lock);
+	if (full)
+		return -EAGAIN;
+	xfer = make_xfer(command);
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
+	xfer->is_access = true;
+	spin_lock(&command->ctx->lock);
+	chan->outbox->nr_accesses++;
+	spin_unlock(&command->ctx->lock);
+	weft_link_of(chan)->access(xfer, &access);
+	return 0;
+}
+
+void weft_commands_start(struct weft_outbox *outbox)
+{
+	struct weft_command *command, *next;
+	int err;
+
+	list_for_each_entry_safe(command, next, &outbox->waiting, waiting) {
+		err = command->op == WEFT_URING_SEND ? start_send(command) :
+						       start_access(command);
+		if (err == -EAGAIN)
+			return;
+		list_del_init(&command->waiting);
+		if (err)
+			weft_command_end(command, err);
+		cond_resched();
+	}
+}
+
+static int woken(wait_queue_entry_t *entry, unsigned int mode, int sync,
+		 void *key)
+{
+	weft_command_end(container_of(entry, struct weft_command, entry), 0);
+	return 0;
+}
+
+static void join_queue(struct file *file, wait_queue_head_t *queue,
+		       poll_table *table)
+{
+	struct weft_command *command = container_of(table, struct weft_command,
+						    table);
+
+	command->queue = queue;
+	init_waitqueue_func_entry(&command->entry, woken);
+	add_wait_queue(queue, &command->entry);
+}
+
+/* Other files may have several queues, or one that goes before they do. */
+static bool is_epoll(struct file *file)
+{
+	struct dentry *dentry = file->f_path.dentry;
+
+	return dentry->d_sb->s_magic == ANON_INODE_FS_MAGIC &&
+	       !strcmp(dentry->d_name.name, "[eventpoll]");
+}
+
+/* Whatever this returns, weft_command_release() follows. */
+int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
+{
+	struct weft_chan *chan;
+
+	INIT_LIST_HEAD(&command->waiting);
+	if (command->op == WEFT_URING_WAIT) {
+		command->file = fget(command->arg.data);
+		if (!command->file)
+			return -EBADF;
+		return is_epoll(command->file) ? 0 : -EMEDIUMTYPE;
+	}
+	chan = find_chan(command->ctx, &command->arg);
+	if (IS_ERR(chan))
+		return PTR_ERR(chan);
+	command->chan = chan;
+	if (!fixed || !iov_iter_count(fixed))
+		return 0;
+	command->fixed = weft_import_pages(command->ctx->mem, fixed);
+	return command->fixed ? 0 : -ENOMEM;
+}
+
+void weft_command_start(struct weft_command *command)
+{
+	if (command->chan) {
+		list_add_tail(&command->waiting, &command->chan->outbox->waiting);
+		weft_commands_start(command->chan->outbox);
+		return;
+	}
+	init_poll_funcptr(&command->table, join_queue);
+	if (vfs_poll(command->file, &command->table) & EPOLLIN)
+		weft_command_end(command, 0);
+}
+
+/* Returns false if it is too late. */
+bool weft_command_cancel(struct weft_command *command)
+{
+	bool waiting = !list_empty(&command->waiting);
+
+	if (command->chan && !waiting &&
+	    !weft_xfer_disown(command->ctx, command->id, command))
+		return false;
+	list_del_init(&command->waiting);
+	weft_command_end(command, -ECANCELED);
+	/* Those behind it may have waited for something else. */
+	if (waiting) {
+		spin_lock(&command->ctx->lock);
+		weft_outbox_kick(command->chan);
+		spin_unlock(&command->ctx->lock);
+	}
+	return true;
+}
+
+void weft_command_release(struct weft_command *command)
+{
+	if (command->queue)
+		remove_wait_queue(command->queue, &command->entry);
+	if (command->file)
+		fput(command->file);
+	if (command->fixed)
+		weft_import_end(command->fixed);
+	if (command->chan)
+		weft_chan_put(command->chan);
+	kfree(command);
+}

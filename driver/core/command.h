@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An io_uring command that could not end while it was issued. */
+#ifndef WEFT_COMMAND_H
+#define WEFT_COMMAND_H
+
+#include "../../uapi/weft_uring.h"
+#include "core.h"
+
+/**
+ * struct weft_command - a command, until its completion is posted
+ * @cmd: io_uring's part, which holds the file and so the context
+ * @ctx: the context
+ * @node: in its list
+ * @op: enum weft_uring_op
+ * @arg: the kernel's copy
+ * @ended: bit 0 is set by the one who ends it
+ * @status: its result
+ * @chan: held, for all but a wait
+ * @waiting: in the channel's outbox, until it starts
+ * @fixed: its part of a fixed buffer, or NULL
+ * @id: of its transfer, once it has one
+ * @file: that a wait is for; held
+ * @queue: that file's, once @entry is in it
+ * @entry: see @queue
+ * @table: to learn of @queue
+ *
+ * Under the context's submit_lock, but that anybody may end it.
+ */
+struct weft_command {
+	struct io_uring_cmd *cmd;
+	struct weft_ctx *ctx;
+	struct list_head node;
+	u32 op;
+	struct weft_uring_cmd arg;
+	unsigned long ended;
+	int status;
+
+	struct weft_chan *chan;
+	struct list_head waiting;
+	struct weft_import *fixed;
+	u32 id;
+
+	struct file *file;
+	wait_queue_head_t *queue;
+	wait_queue_entry_t entry;
+	poll_table table;
+};
+
+int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed);
+void weft_command_start(struct weft_command *command);
+bool weft_command_cancel(struct weft_command *command);
+void weft_command_release(struct weft_command *command);
+int weft_command_send_now(struct weft_ctx *ctx, const struct weft_uring_cmd *arg);
+
+#endif /* WEFT_COMMAND_H */

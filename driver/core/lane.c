@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel's part in direct lanes.  It counts them, and stands behind each:
+ * struct weft_lane says when it repeats the library's records.
+ */
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "core.h"
+
+#define LOOK_EVERY (2 * HZ)
+
+unsigned int weft_max_lanes = 256;
+module_param_named(max_lanes, weft_max_lanes, uint, 0644);
+MODULE_PARM_DESC(max_lanes, "Direct lanes that the node may have open");
+
+static atomic_t nr_lanes;
+
+/**
+ * struct weft_lane_state - a channel's lanes, one after another
+ * @outbox: the channel's
+ * @map: the mapped area; trust nothing in it
+ * @work: looks at it; holds the channel while it is queued
+ * @urgent: @work is not to wait for records to age
+ * @lock: guards the rest; taken inside the context's submit_lock
+ * @repeated: records before this one need no more care
+ * @seen: the head, when @work last looked
+ * @open: it has one of the node's places
+ */
+struct weft_lane_state {
+	struct weft_outbox *outbox;
+	struct weft_lane *map;
+	struct delayed_work work;
+	bool urgent;
+	struct mutex lock;
+	u32 repeated;
+	u32 seen;
+	bool open;
+};
+
+static struct weft_lane_state *lane_of(struct weft_chan *chan)
+{
+	/* Pairs with the release in weft_outbox_get(). */
+	struct weft_outbox *outbox = smp_load_acquire(&chan->outbox);
+
+	/* Pairs with the release in create(). */
+	return outbox ? smp_load_acquire(&outbox->lane) : NULL;
+}
+
+static bool is_before(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0;
+}
+
+/* The library may reuse a slot as soon as its tail has passed it. */
+static bool copy_slot(struct weft_lane *map, u32 pos, struct weft_lane_slot *slot)
+{
+	memcpy(slot, &map->slots[pos % WEFT_LANE_SLOTS], sizeof(*slot));
+	/* Pairs with the library's fence, between its tail and the slot. */
+	smp_rmb();
+	return !is_before(pos, READ_ONCE(map->tail));
+}
+
+static int repeat_one(struct weft_lane_state *lane, u32 debt_max)
+{
+	struct weft_lane_slot slot;
+	int err;
+
+	if (!copy_slot(lane->map, lane->repeated, &slot))
+		return 0;
+	if (slot.record.len > WEFT_LANE_PAYLOAD)
+		return -EBADMSG;
+	slot.record.type = WEFT_RECORD_EAGER;
+	err = weft_outbox_send(lane->outbox, &slot.record, slot.payload,
+			       debt_max);
+	if (!err)
+		weft_count(lane->outbox->chan->ep->ctx, WEFT_C_LANE_REPEATS, 1);
+	return err;
+}
+
+/* Repeat the untaken records before @end. */
+static int repeat(struct weft_lane_state *lane, u32 end, u32 debt_max)
+{
+	int err = 0;
+
+	lockdep_assert_held(&lane->lock);
+	if (is_before(lane->repeated, end - WEFT_LANE_SLOTS))
+		lane->repeated = end - WEFT_LANE_SLOTS;
+	while (!err && end - lane->repeated - 1 < WEFT_LANE_SLOTS) {
+		err = repeat_one(lane, debt_max);
+		lane->repeated += !err;
+	}
+	return err;
+}
+
+static u32 head_of(struct weft_lane_state *lane)
+{
+	/* Pairs with the library's store, after it has written the slot. */
+	return smp_load_acquire(&lane->map->head);
+}
+
+/* Returns -ENOMEM to have it tried again.  Other errors end the channel. */
+int weft_lane_flush(struct weft_chan *chan)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+	int err;
+
+	if (!lane)
+		return 0;
+	mutex_lock(&lane->lock);
+	err = repeat(lane, head_of(lane), WEFT_DEBT_MAX);
+	mutex_unlock(&lane->lock);
+	if (err == -ENOMEM)
+		return err;
+	if (err)
+		weft_chan_fail(chan, -EBADMSG);
+	return 0;
+}
+
+static void give_place_back(struct weft_lane_state *lane)
+{
+	if (!lane->open)
+		return;
+	lane->open = false;
+	atomic_dec(&nr_lanes);
+	weft_count(lane->outbox->chan->ep->ctx, WEFT_C_LANES_OPEN, -1);
+}
+
+/* The caller holds the channel. */
+static void look_in(struct weft_lane_state *lane, unsigned long delay)
+{
+	struct weft_chan *chan = weft_chan_get(lane->outbox->chan);
+
+	if (delay ? !queue_delayed_work(weft_wq, &lane->work, delay) :
+		    mod_delayed_work(weft_wq, &lane->work, 0))
+		weft_chan_put(chan);
+}
+
+/* Returns true if there is no need to look again until the library asks. */
+static bool settle(struct weft_lane_state *lane)
+{
+	u32 head = head_of(lane), end = lane->seen;
+
+	if (xchg(&lane->urgent, false))
+		end = head;
+	lane->seen = head;
+	/* Short of the limit, which is for records that cannot wait. */
+	if (repeat(lane, end, WEFT_DEBT_MAX * 5 / 8) || end != head)
+		return false;
+	WRITE_ONCE(lane->map->watched, 0);
+	/* Pairs with the library's barrier, between its head and that flag. */
+	smp_mb();
+	return head_of(lane) == head;
+}
+
+static void look(struct work_struct *work)
+{
+	struct weft_lane_state *lane = container_of(work, struct weft_lane_state,
+						    work.work);
+	struct weft_chan *chan = lane->outbox->chan;
+
+	mutex_lock(&lane->lock);
+	if (weft_chan_error(chan))
+		give_place_back(lane);
+	else if (!settle(lane))
+		look_in(lane, round_jiffies_relative(LOOK_EVERY));
+	mutex_unlock(&lane->lock);
+	weft_chan_put(chan);
+}
+
+void weft_lane_break(struct weft_chan *chan)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+
+	if (!lane)
+		return;
+	WRITE_ONCE(lane->map->broken, 1);
+	/* The library sees that flag, or the work sees its last record. */
+	smp_store_mb(lane->urgent, true);
+	look_in(lane, 0);
+	weft_chan_ready(chan);
+}
+
+static struct weft_lane_state *create(struct weft_chan *chan)
+{
+	struct weft_outbox *outbox = weft_outbox_get(chan);
+	struct weft_lane_state *lane;
+
+	if (!outbox || outbox->lane)
+		return outbox ? outbox->lane : NULL;
+	lane = kzalloc(sizeof(*lane), GFP_KERNEL_ACCOUNT);
+	if (!lane)
+		return NULL;
+	lane->map = weft_shared_alloc(sizeof(*lane->map));
+	if (!lane->map) {
+		kfree(lane);
+		return NULL;
+	}
+	lane->map->expected = 1;
+	lane->outbox = outbox;
+	INIT_DELAYED_WORK(&lane->work, look);
+	mutex_init(&lane->lock);
+	/* Pairs with the acquire in lane_of(). */
+	smp_store_release(&outbox->lane, lane);
+	return lane;
+}
+
+void weft_lane_free(struct weft_lane_state *lane)
+{
+	if (lane)
+		vfree(lane->map);
+	kfree(lane);
+}
+
+static int take_place(struct weft_lane_state *lane)
+{
+	struct weft_chan *chan = lane->outbox->chan;
+
+	/* Either this sees the channel's error, or weft_lane_break() the lane. */
+	smp_mb();
+	if (weft_chan_error(chan) || lane->open)
+		return weft_chan_error(chan);
+	if (atomic_inc_return(&nr_lanes) > READ_ONCE(weft_max_lanes)) {
+		atomic_dec(&nr_lanes);
+		return -ENOSPC;
+	}
+	lane->open = true;
+	weft_count(chan->ep->ctx, WEFT_C_LANES_OPEN, 1);
+	return 0;
+}
+
+int weft_lane_open(struct weft_chan *chan, u8 *ip)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct weft_lane_state *lane;
+	int err;
+
+	if (!weft_link_of(chan)->lane_rail)
+		return -EINVAL;
+	/* So that those who find no place take no memory. */
+	if (atomic_read(&nr_lanes) >= READ_ONCE(weft_max_lanes))
+		return -ENOSPC;
+	if (mutex_lock_killable(&ctx->submit_lock))
+		return -EINTR;
+	lane = create(chan);
+	mutex_unlock(&ctx->submit_lock);
+	if (!lane)
+		return -ENOMEM;
+
+	WRITE_ONCE(lane->map->broken, 0);
+	err = weft_link_of(chan)->lane_rail(chan, ip);
+	mutex_lock(&lane->lock);
+	err = err ?: take_place(lane);
+	mutex_unlock(&lane->lock);
+	return err;
+}
+
+int weft_lane_submit(struct weft_chan *chan, u32 op)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+	int err;
+
+	if (!lane || op > WEFT_LANE_CLOSE)
+		return -EINVAL;
+	if (op == WEFT_LANE_WATCH) {
+		WRITE_ONCE(lane->map->watched, 1);
+		look_in(lane, round_jiffies_relative(LOOK_EVERY));
+		return 0;
+	}
+	err = weft_lane_flush(chan);
+	mutex_lock(&lane->lock);
+	give_place_back(lane);
+	mutex_unlock(&lane->lock);
+	return err;
+}
+
+/* For look-ahead, which holds the token. */
+bool weft_lane_is_stale(struct weft_chan *chan, u32 number)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+
+	if (number == WEFT_NUMBER_INVITATION)
+		return true;
+	return lane && is_before(number, READ_ONCE(lane->map->expected));
+}
+
+struct weft_lane *weft_lane_map(struct weft_chan *chan)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+
+	return lane ? lane->map : NULL;
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Copies by the CPU, between two buffers or between one and the kernel. */
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "cache.h"
+#include "import.h"
+
+/* Bytes from page @i on that lie together; usercopy checks by the folio. */
+static size_t run_length(const struct weft_window *win, unsigned int i)
+{
+	struct folio *folio = page_folio(win->pages[i]);
+	unsigned int end = i + 1;
+
+	while (end < win->nr_pages &&
+	       win->pages[end] == nth_page(win->pages[i], end - i) &&
+	       page_folio(win->pages[end]) == folio)
+		end++;
+	return (size_t)(end - i) << PAGE_SHIFT;
+}
+
+static bool copy_window(const struct weft_window *win, void __user *user)
+{
+	size_t at = win->offset, end = at + win->len;
+
+	while (at < end) {
+		unsigned int i = at >> PAGE_SHIFT;
+		void *bytes = page_address(win->pages[i]) + offset_in_page(at);
+		size_t len = min(end - at,
+				 run_length(win, i) - offset_in_page(at));
+
+		if (win->write ? copy_from_user(bytes, user, len) :
+				 copy_to_user(user, bytes, len))
+			return false;
+		at += len;
+		user += len;
+	}
+	return true;
+}
+
+/* Between a window and the same bytes of an import, which is open. */
+static void copy_pages(const struct weft_window *win, const struct weft_buf *buf,
+		       u64 offset)
+{
+	size_t at = win->offset, end = at + win->len, len;
+
+	for (; at < end; at += len, offset += len) {
+		unsigned int i = at >> PAGE_SHIFT;
+
+		len = min(end - at, run_length(win, i) - offset_in_page(at));
+		weft_import_move(buf, offset,
+				 page_address(win->pages[i]) +
+					 offset_in_page(at),
+				 len, !win->write);
+	}
+}
+
+static int copy_mixed(const struct weft_buf *device,
+		      const struct weft_buf *host, bool to_host, u64 offset,
+		      u64 end, const struct weft_buf **culprit)
+{
+	struct weft_window win;
+	int err;
+
+	*culprit = device;
+	err = weft_import_open(device, !to_host);
+	if (err)
+		return err;
+	*culprit = host;
+	for (; offset < end; offset += win.len) {
+		err = weft_window_get_wait(&win, host, offset, end - offset,
+					   to_host);
+		if (err)
+			break;
+		copy_pages(&win, device, offset);
+		weft_window_put(&win);
+	}
+	weft_import_close(device, !to_host);
+	return err;
+}
+
+/* Either may be I/O memory, which is copied only to and from ordinary memory. */
+static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
+			u64 offset, u64 len, const struct weft_buf **culprit)
+{
+	void *bytes = kvmalloc(len, GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!bytes)
+		return -ENOMEM;
+	*culprit = src;
+	err = weft_buf_transfer_part(src, offset, len, bytes, false);
+	if (!err) {
+		*culprit = dst;
+		err = weft_buf_transfer_part(dst, offset, len, bytes, true);
+	}
+	kvfree(bytes);
+	return err;
+}
+
+/*
+ * Only the other side is pinned, so no window is held while waiting for one.
+ * A region is always that side: only a pin shows whose pages are reached.
+ */
+int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
+		  u64 offset, u64 len, const struct weft_buf **culprit)
+{
+	bool push = dst->revoked || !weft_mem_is_current(dst->mem);
+	const struct weft_buf *own = push ? src : dst;
+	const struct weft_buf *other = push ? dst : src;
+	u64 end = offset + len;
+
+	if (!len)
+		return 0;
+	if (dst->import && src->import)
+		return copy_imports(dst, src, offset, len, culprit);
+	if (dst->import)
+		return copy_mixed(dst, src, false, offset, end, culprit);
+	if (src->import)
+		return copy_mixed(src, dst, true, offset, end, culprit);
+	if (!weft_mem_is_current(own->mem)) {
+		*culprit = dst;
+		return -ESRCH;
+	}
+	while (offset < end) {
+		struct weft_window win;
+		unsigned long addr;
+		bool copied;
+		int err;
+
+		len = min(end - offset, weft_buf_piece(own, offset, &addr));
+		*culprit = len ? other : own;
+		if (!len)
+			return -EFAULT;
+		err = weft_window_get_wait(&win, other, offset, len, push);
+		if (err)
+			return err;
+		copied = copy_window(&win, (void __user *)addr);
+		weft_window_put(&win);
+		*culprit = own;
+		if (!copied)
+			return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
+		offset += win.len;
+	}
+	return 0;
+}
+
+int weft_buf_transfer_part(const struct weft_buf *buf, u64 offset, u64 size,
+			   void *bytes, bool write)
+{
+	struct weft_window win;
+	u64 end = offset + size;
+	int err;
+
+	if (buf->import) {
+		err = weft_import_open(buf, write);
+		if (!err) {
+			weft_import_move(buf, offset, bytes, size, write);
+			weft_import_close(buf, write);
+		}
+		return err;
+	}
+	for (; offset < end; offset += win.len) {
+		size_t done, at, len;
+
+		err = weft_window_get_wait(&win, buf, offset, end - offset,
+					   write);
+		if (err)
+			return err;
+		for (done = 0; done < win.len; done += len, bytes += len) {
+			struct page *page;
+
+			at = win.offset + done;
+			page = win.pages[at >> PAGE_SHIFT];
+			at = offset_in_page(at);
+			len = min(win.len - done, PAGE_SIZE - at);
+			if (write)
+				memcpy(page_address(page) + at, bytes, len);
+			else
+				memcpy(bytes, page_address(page) + at, len);
+		}
+		weft_window_put(&win);
+	}
+	return 0;
+}

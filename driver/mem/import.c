@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An import's life. */
+#include <linux/module.h>
+#include <linux/pci.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "../compat.h"
+#include "cache.h"
+#include "import.h"
+
+#define OFFSET_MASK (BIT_ULL(WEFT_IMPORT_SHIFT) - 1)
+
+static struct weft_import *alloc_import(struct weft_mem *mem, u64 start, u64 len)
+{
+	struct weft_import *import = kzalloc(sizeof(*import),
+					     GFP_KERNEL_ACCOUNT);
+
+	if (!import)
+		return NULL;
+	refcount_set(&import->ref, 1);
+	refcount_set(&import->users, 1);
+	init_completion(&import->idle);
+	import->mem = mem;
+	import->start = start;
+	import->len = len;
+	import->place.node = NUMA_NO_NODE;
+	INIT_LIST_HEAD(&import->attachments);
+	weft_import_fences_init(import);
+	return import;
+}
+
+/* Does not sleep. */
+void weft_import_put(struct weft_import *import)
+{
+	if (refcount_dec_and_test(&import->ref))
+		kfree(import);
+}
+
+/* The caller has a reference. */
+void weft_import_unhold(struct weft_import *import)
+{
+	if (!refcount_dec_and_test(&import->users))
+		return;
+	if (import->dmabuf) {
+		weft_import_fences_exit(import);
+		weft_import_detach(import);
+		if (iosys_map_is_set(&import->map))
+			dma_buf_vunmap_unlocked(import->dmabuf, &import->map);
+		dma_buf_put(import->dmabuf);
+	} else {
+		vunmap(import->map.vaddr);
+	}
+	complete(&import->idle);
+}
+
+int weft_import_hold(const struct weft_buf *buf, bool write)
+{
+	struct weft_import *import = buf->import;
+
+	if (buf->revoked && READ_ONCE(*buf->revoked))
+		return -EKEYREVOKED;
+	if (write && !import->writable)
+		return -EFAULT;
+	if (!READ_ONCE(import->dead) && refcount_inc_not_zero(&import->users))
+		return 0;
+	return buf->revoked ? -EKEYREVOKED : -EFAULT;
+}
+
+static void stop(struct weft_import *import)
+{
+	struct weft_mem *mem = import->mem;
+
+	/* Under the lock, so that no waiter is queued unseen. */
+	spin_lock(&mem->lock);
+	WRITE_ONCE(import->dead, true);
+	weft_mem_wake(mem);
+	spin_unlock(&mem->lock);
+	weft_import_unhold(import);
+}
+
+/* Its maker lets go, and does not wait. */
+void weft_import_end(struct weft_import *import)
+{
+	stop(import);
+	weft_import_put(import);
+}
+
+/* An address that names no import stays as it is, and faults when it is used. */
+void weft_import_resolve(struct weft_buf *buf)
+{
+	struct xarray *imports = &buf->mem->imports;
+	u64 offset = buf->addr & OFFSET_MASK;
+	struct weft_import *import;
+
+	xa_lock(imports);
+	import = xa_load(imports, WEFT_IMPORT_NUMBER(buf->addr));
+	if (import && offset <= import->len && buf->len <= import->len - offset) {
+		refcount_inc(&import->ref);
+		buf->import = import;
+		buf->addr = offset;
+	}
+	xa_unlock(imports);
+}
+
+static struct page *page_at(const void *addr)
+{
+	unsigned long pfn = vmalloc_to_pfn(addr);
+
+	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn)) ?
+		       pfn_to_page(pfn) :
+		       NULL;
+}
+
+/* An exporter that gives the CPU no view can still serve a NIC. */
+static void map_for_cpu(struct weft_import *import)
+{
+	struct page *first = NULL;
+
+	if (dma_buf_vmap_unlocked(import->dmabuf, &import->map))
+		iosys_map_clear(&import->map);
+	else if (!import->map.is_iomem && is_vmalloc_addr(import->map.vaddr))
+		first = page_at(import->map.vaddr + import->start);
+	import->has_pages = first;
+	if (first)
+		import->place.node = page_to_nid(first);
+}
+
+static int locate(struct weft_place *place, const struct weft_import_dmabuf *arg)
+{
+	struct pci_dev *dev;
+
+	if (!(arg->flags & WEFT_IMPORT_PCI))
+		return 0;
+	dev = pci_get_domain_bus_and_slot(arg->domain, arg->bus, arg->devfn);
+	if (!dev)
+		return -ENXIO;
+	*place = (struct weft_place){ .node = dev_to_node(&dev->dev),
+				      .on_pci = true,
+				      .domain = arg->domain,
+				      .bus = arg->bus };
+	pci_dev_put(dev);
+	return 0;
+}
+
+int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
+		       struct weft_import_dmabuf *arg)
+{
+	struct weft_import *import;
+	struct dma_buf *dmabuf;
+	u32 number;
+	int err;
+
+	if (arg->flags & ~WEFT_IMPORT_PCI || arg->reserved || !arg->len ||
+	    arg->len > OFFSET_MASK)
+		return -EINVAL;
+	dmabuf = dma_buf_get(arg->fd);
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf) == -EINVAL ? -EMEDIUMTYPE : -EBADF;
+	if (arg->offset > dmabuf->size || arg->len > dmabuf->size - arg->offset) {
+		dma_buf_put(dmabuf);
+		return -ERANGE;
+	}
+	import = alloc_import(mem, arg->offset, arg->len);
+	if (!import) {
+		dma_buf_put(dmabuf);
+		return -ENOMEM;
+	}
+	import->owner = owner;
+	import->dmabuf = dmabuf;
+	import->writable = dmabuf->file->f_mode & FMODE_WRITE;
+	map_for_cpu(import);
+
+	err = locate(&import->place, arg);
+	if (!err)
+		err = xa_alloc_cyclic(&mem->imports, &number, import,
+				      XA_LIMIT(0, WEFT_MAX_IMPORTS - 1),
+				      &mem->next_import, GFP_KERNEL);
+	if (err < 0) {
+		weft_import_end(import);
+		return err == -EBUSY ? -ENOSPC : err;
+	}
+	arg->addr = WEFT_IMPORT_BASE + ((u64)number << WEFT_IMPORT_SHIFT);
+	return 0;
+}
+
+int weft_import_release(struct weft_mem *mem, u64 addr)
+{
+	struct weft_import *import = NULL;
+	int err;
+
+	if (!(addr & OFFSET_MASK))
+		import = xa_erase(&mem->imports, WEFT_IMPORT_NUMBER(addr));
+	if (!import)
+		return -EINVAL;
+	stop(import);
+	err = wait_for_completion_killable(&import->idle);
+	weft_import_put(import);
+	return err;
+}
+
+void weft_imports_release(struct weft_mem *mem, const void *owner)
+{
+	struct weft_import *import;
+	unsigned long number;
+
+	xa_lock(&mem->imports);
+	xa_for_each(&mem->imports, number, import) {
+		if (import->owner != owner)
+			continue;
+		__xa_erase(&mem->imports, number);
+		xa_unlock(&mem->imports);
+		weft_import_end(import);
+		xa_lock(&mem->imports);
+	}
+	xa_unlock(&mem->imports);
+}
+
+/* The pages stay pinned until weft_import_end().  They start at offset 0. */
+struct weft_import *weft_import_pages(struct weft_mem *mem,
+				      struct iov_iter *iter)
+{
+	size_t len = iov_iter_count(iter), start;
+	struct weft_import *import = NULL;
+	struct page **pages = NULL;
+	unsigned int nr_pages = 0;
+	void *map = NULL;
+	ssize_t got;
+
+	pages = kvmalloc_array(PFN_UP(len) + 1, sizeof(*pages),
+			       GFP_KERNEL_ACCOUNT);
+	if (!pages)
+		return NULL;
+	/* Each call gives one segment, and all but the first start on a page. */
+	got = iov_iter_get_pages2(iter, pages, len, PFN_UP(len) + 1, &start);
+	while (got > 0) {
+		size_t offset = nr_pages ? 0 : start;
+
+		nr_pages += PFN_UP(offset + got);
+		got = iov_iter_get_pages2(iter, pages + nr_pages, len,
+					  PFN_UP(len) + 1 - nr_pages, &offset);
+	}
+	if (!iov_iter_count(iter))
+		map = vmap(pages, nr_pages, VM_MAP, PAGE_KERNEL);
+	if (map)
+		import = alloc_import(mem, start, len);
+	if (import) {
+		iosys_map_set_vaddr(&import->map, map);
+		import->has_pages = true;
+		import->writable = true;
+		import->place.node = page_to_nid(pages[0]);
+	} else {
+		vunmap(map);
+	}
+	release_pages(pages, nr_pages);
+	kvfree(pages);
+	return import;
+}
+
+MODULE_IMPORT_NS(DMA_BUF);

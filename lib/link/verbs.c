@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A lane's queue pair, through rdma-core.  Nothing here waits for the network. */
+#include <errno.h>
+#include <fcntl.h>
+#include <rdma/rdma_cma.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+
+#include "verbs.h"
+
+/* Beyond the peer's window, for its acknowledgements. */
+#define RECEIVES (WEFT_LANE_SLOTS + 8)
+#define SENDS (2 * WEFT_LANE_SLOTS)
+#define SIGNAL_EVERY 16
+#define INLINE_MAX 64
+#define RESOLVE_MS 2000
+#define RETRIES 7
+#define SEND_ID 1
+
+/**
+ * struct weft_verbs - rdma-core's objects, each NULL until it is made
+ * @events: rdma_cm's
+ * @listener: of the side that invites, until its guest comes
+ * @id: the connection, which holds the queue pair
+ * @notices: of completions
+ * @cq: for both directions
+ * @sent: the map's slots, registered
+ * @received: @buffers, registered
+ * @map: the lane's
+ * @epoll_fd: that watches @events and @notices
+ * @secret: the invitation's
+ * @connected: rdma_cm has said so
+ * @armed: @cq will make a notice
+ * @posted: sends
+ * @completed: sends known to have ended
+ * @next: the buffer that the next arrival fills
+ * @len: of the arrival in that buffer, or 0
+ * @buffers: posted in turn
+ */
+struct weft_verbs {
+	struct rdma_event_channel *events;
+	struct rdma_cm_id *listener;
+	struct rdma_cm_id *id;
+	struct ibv_comp_channel *notices;
+	struct ibv_cq *cq;
+	struct ibv_mr *sent;
+	struct ibv_mr *received;
+	struct weft_lane *map;
+	int epoll_fd;
+	uint8_t secret[sizeof(((struct weft_invitation *)0)->secret)];
+	bool connected;
+	bool armed;
+	uint32_t posted;
+	uint32_t completed;
+	uint32_t next;
+	uint32_t len;
+	struct weft_lane_slot buffers[RECEIVES];
+};
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+static union address address_of(const struct weft_invitation *invitation)
+{
+	union address addr = {};
+	struct in6_addr ip;
+
+	memcpy(&ip, invitation->ip, sizeof(ip));
+	if (IN6_IS_ADDR_V4MAPPED(&ip))
+		addr.in = (struct sockaddr_in){ .sin_family = AF_INET,
+						.sin_port = invitation->port,
+						.sin_addr = { ip.s6_addr32[3] } };
+	else
+		addr.in6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
+						  .sin6_port = invitation->port,
+						  .sin6_addr = ip };
+	return addr;
+}
+
+static int watch(struct weft_verbs *verbs, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return fcntl(fd, F_SETFL, O_NONBLOCK) ?:
+		       epoll_ctl(verbs->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+void weft_verbs_close(struct weft_verbs *verbs)
+{
+	if (verbs->id && verbs->id->qp)
+		rdma_destroy_qp(verbs->id);
+	if (verbs->sent)
+		ibv_dereg_mr(verbs->sent);
+	if (verbs->received)
+		ibv_dereg_mr(verbs->received);
+	if (verbs->cq)
+		ibv_destroy_cq(verbs->cq);
+	if (verbs->notices) {
+		epoll_ctl(verbs->epoll_fd, EPOLL_CTL_DEL, verbs->notices->fd,
+			  NULL);
+		ibv_destroy_comp_channel(verbs->notices);
+	}
+	if (verbs->id)
+		rdma_destroy_id(verbs->id);
+	if (verbs->listener)
+		rdma_destroy_id(verbs->listener);
+	epoll_ctl(verbs->epoll_fd, EPOLL_CTL_DEL, verbs->events->fd, NULL);
+	rdma_destroy_event_channel(verbs->events);
+	free(verbs);
+}
+
+static struct weft_verbs *create(struct weft_lane *map, int epoll_fd)
+{
+	struct weft_verbs *verbs = calloc(1, sizeof(*verbs));
+
+	if (!verbs)
+		return NULL;
+	verbs->map = map;
+	verbs->epoll_fd = epoll_fd;
+	verbs->events = rdma_create_event_channel();
+	if (verbs->events)
+		return verbs;
+	free(verbs);
+	return NULL;
+}
+
+static int hand_out(struct weft_verbs **out, struct weft_verbs *verbs, bool failed)
+{
+	if (failed) {
+		weft_verbs_close(verbs);
+		return -ENOTCONN;
+	}
+	*out = verbs;
+	return 0;
+}
+
+int weft_verbs_listen(struct weft_verbs **out, struct weft_lane *map,
+		      int epoll_fd, struct weft_invitation *invitation)
+{
+	struct weft_verbs *verbs = create(map, epoll_fd);
+	union address addr = address_of(invitation);
+	bool failed;
+
+	if (!verbs)
+		return -ENODEV;
+	failed = watch(verbs, verbs->events->fd) ||
+		 getentropy(verbs->secret, sizeof(verbs->secret)) ||
+		 rdma_create_id(verbs->events, &verbs->listener, NULL,
+				RDMA_PS_TCP) ||
+		 rdma_bind_addr(verbs->listener, &addr.any) ||
+		 rdma_listen(verbs->listener, 1);
+	if (!failed)
+		invitation->port = rdma_get_src_port(verbs->listener);
+	memcpy(invitation->secret, verbs->secret, sizeof(verbs->secret));
+	return hand_out(out, verbs, failed);
+}
+
+int weft_verbs_connect(struct weft_verbs **out, struct weft_lane *map,
+		       int epoll_fd, const struct weft_invitation *invitation)
+{
+	struct weft_verbs *verbs = create(map, epoll_fd);
+	union address addr = address_of(invitation);
+
+	if (!verbs)
+		return -ENODEV;
+	memcpy(verbs->secret, invitation->secret, sizeof(verbs->secret));
+	return hand_out(out, verbs,
+			watch(verbs, verbs->events->fd) ||
+				rdma_create_id(verbs->events, &verbs->id, NULL,
+					       RDMA_PS_TCP) ||
+				rdma_resolve_addr(verbs->id, NULL, &addr.any,
+						  RESOLVE_MS));
+}
+
+static int post_receive(struct weft_verbs *verbs, uint32_t index)
+{
+	struct ibv_sge sge = { (uintptr_t)&verbs->buffers[index],
+			       sizeof(*verbs->buffers), verbs->received->lkey };
+	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	return ibv_post_recv(verbs->id->qp, &wr, &bad) ? -EIO : 0;
+}
+
+static bool make_queue_pair(struct weft_verbs *verbs)
+{
+	struct ibv_qp_init_attr attr = {
+		.cap = { SENDS, RECEIVES, 1, 1, INLINE_MAX },
+		.qp_type = IBV_QPT_RC,
+	};
+	struct rdma_cm_id *id = verbs->id;
+
+	verbs->notices = ibv_create_comp_channel(id->verbs);
+	if (!verbs->notices || watch(verbs, verbs->notices->fd))
+		return false;
+	verbs->cq = ibv_create_cq(id->verbs, SENDS + RECEIVES, NULL,
+				  verbs->notices, 0);
+	attr.send_cq = verbs->cq;
+	attr.recv_cq = verbs->cq;
+	if (!verbs->cq || rdma_create_qp(id, NULL, &attr))
+		return false;
+	verbs->sent = ibv_reg_mr(id->qp->pd, verbs->map->slots,
+				 sizeof(verbs->map->slots), 0);
+	verbs->received = ibv_reg_mr(id->qp->pd, verbs->buffers,
+				     sizeof(verbs->buffers),
+				     IBV_ACCESS_LOCAL_WRITE);
+	if (!verbs->sent || !verbs->received)
+		return false;
+	for (uint32_t i = 0; i < RECEIVES; i++)
+		if (post_receive(verbs, i))
+			return false;
+	return true;
+}
+
+static bool shows_secret(const struct weft_verbs *verbs,
+			 const struct rdma_conn_param *param)
+{
+	const uint8_t *shown = param->private_data;
+	uint8_t differs = 0;
+
+	if (verbs->id || param->private_data_len < sizeof(verbs->secret))
+		return false;
+	for (size_t i = 0; i < sizeof(verbs->secret); i++)
+		differs |= shown[i] ^ verbs->secret[i];
+	return !differs;
+}
+
+/* Returns false if the connection has failed. */
+static bool handle(struct weft_verbs *verbs, enum rdma_cm_event_type type)
+{
+	struct rdma_conn_param param = { .responder_resources = 1,
+					 .initiator_depth = 1,
+					 .retry_count = RETRIES,
+					 .rnr_retry_count = RETRIES };
+
+	switch (type) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		return !rdma_resolve_route(verbs->id, RESOLVE_MS);
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		param.private_data = verbs->secret;
+		param.private_data_len = sizeof(verbs->secret);
+		return make_queue_pair(verbs) && !rdma_connect(verbs->id, &param);
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		return make_queue_pair(verbs) && !rdma_accept(verbs->id, &param);
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (verbs->listener)
+			rdma_destroy_id(verbs->listener);
+		verbs->listener = NULL;
+		verbs->connected = true;
+		return true;
+	default:
+		return false;
+	}
+}
+
+int weft_verbs_events(struct weft_verbs *verbs)
+{
+	struct rdma_cm_event *event;
+	struct ibv_cq *cq;
+	void *ignored;
+
+	while (verbs->armed && !ibv_get_cq_event(verbs->notices, &cq, &ignored)) {
+		ibv_ack_cq_events(cq, 1);
+		verbs->armed = false;
+	}
+	while (!rdma_get_cm_event(verbs->events, &event)) {
+		enum rdma_cm_event_type type = event->event;
+		struct rdma_cm_id *id = event->id;
+		bool stranger = type == RDMA_CM_EVENT_CONNECT_REQUEST &&
+				!shows_secret(verbs, &event->param.conn);
+
+		rdma_ack_cm_event(event);
+		if (stranger) {
+			rdma_destroy_id(id);
+			continue;
+		}
+		if (type == RDMA_CM_EVENT_CONNECT_REQUEST)
+			verbs->id = id;
+		if (!handle(verbs, type))
+			return -ENOTCONN;
+	}
+	return verbs->connected;
+}
+
+int weft_verbs_arm(struct weft_verbs *verbs)
+{
+	if (verbs->armed || !verbs->connected)
+		return 0;
+	verbs->armed = true;
+	return ibv_req_notify_cq(verbs->cq, 0) ? -EIO : 0;
+}
+
+int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
+{
+	struct ibv_sge sge = { (uintptr_t)bytes, len, verbs->sent->lkey };
+	struct ibv_send_wr wr = { .wr_id = SEND_ID,
+				  .sg_list = &sge,
+				  .num_sge = 1,
+				  .opcode = IBV_WR_SEND };
+	struct ibv_send_wr *bad;
+
+	if (verbs->posted - verbs->completed == SENDS)
+		return -ENOBUFS;
+	if (len <= INLINE_MAX)
+		wr.send_flags |= IBV_SEND_INLINE;
+	if (++verbs->posted % SIGNAL_EVERY == 0)
+		wr.send_flags |= IBV_SEND_SIGNALED;
+	return ibv_post_send(verbs->id->qp, &wr, &bad) ? -EIO : 0;
+}
+
+int weft_verbs_peek(struct weft_verbs *verbs, const struct weft_lane_slot **slot)
+{
+	*slot = &verbs->buffers[verbs->next];
+	while (!verbs->len) {
+		struct ibv_wc wc;
+		int count = ibv_poll_cq(verbs->cq, 1, &wc);
+
+		if (!count)
+			return 0;
+		if (count < 0 || wc.status != IBV_WC_SUCCESS)
+			return -EIO;
+		if (wc.wr_id == SEND_ID)
+			verbs->completed += SIGNAL_EVERY;
+		else if (wc.byte_len < sizeof((*slot)->record))
+			return -EBADMSG;
+		else
+			verbs->len = wc.byte_len;
+	}
+	return (int)verbs->len;
+}
+
+int weft_verbs_release(struct weft_verbs *verbs)
+{
+	uint32_t index = verbs->next;
+
+	verbs->len = 0;
+	verbs->next = (index + 1) % RECEIVES;
+	return post_receive(verbs, index);
+}

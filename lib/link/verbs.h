@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A lane's queue pair: every call that the library makes to rdma-core.  The
+ * native tests link a stand-in that has no device.  Errors are negative errnos.
+ */
+#ifndef WEFT_LINK_VERBS_H
+#define WEFT_LINK_VERBS_H
+
+#include <stdint.h>
+
+#include "uapi/weft_ring.h"
+
+struct weft_verbs;
+
+/* Where one side listens, and the secret that the other must show there. */
+struct weft_invitation {
+	uint8_t ip[16];
+	uint8_t secret[16];
+	__be16 port;
+};
+
+/*
+ * Each sends from the slots of @map, and adds its descriptors to @epoll_fd.  The
+ * first fills in all of the invitation but the address.
+ */
+int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
+		      int epoll_fd, struct weft_invitation *invitation);
+int weft_verbs_connect(struct weft_verbs **verbs, struct weft_lane *map,
+		       int epoll_fd, const struct weft_invitation *invitation);
+void weft_verbs_close(struct weft_verbs *verbs);
+
+/* Take what the descriptors have.  Returns 1 once the connection is made. */
+int weft_verbs_events(struct weft_verbs *verbs);
+/* Have the next arrival make a descriptor readable. */
+int weft_verbs_arm(struct weft_verbs *verbs);
+
+/* @bytes lie in the map, or are a record's header alone. */
+int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len);
+/* Gives the oldest arrival, until it is released, and returns its length or 0. */
+int weft_verbs_peek(struct weft_verbs *verbs, const struct weft_lane_slot **slot);
+int weft_verbs_release(struct weft_verbs *verbs);
+
+#endif /* WEFT_LINK_VERBS_H */
