@@ -24,6 +24,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
+extern const struct command aggregate_command;
 extern const struct command env_command;
 extern const struct command info_command;
 extern const struct command key_command;

@@ -15,6 +15,7 @@ static const struct command *const commands[] = {
 	&perf_command,
 	&topo_command,
 	&place_command,
+	&aggregate_command,
 };
 
 const struct command *current_command;

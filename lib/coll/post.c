@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The calls that post collectives, and the checking mode. */
+#include <stdio.h>
+
+#include "group.h"
+
+/* Longer ones finish sooner if the deputy starts on them at once. */
+#define URGENT_BYTES (64UL << 10)
+
+struct arguments {
+	uint64_t kind, type, op, root, count;
+};
+
+static int check_buffers(const struct weft_group *group,
+			 const struct weft_coll *coll)
+{
+	bool is_root = group->rank == coll->root;
+	bool has_result = is_root || (coll->kind != WEFT_REDUCE &&
+				      coll->kind != WEFT_GATHER);
+	bool complete;
+
+	if (coll->kind == WEFT_SCATTER)
+		complete = is_root ? coll->in : coll->out;
+	else
+		complete = has_result ? !!coll->out :
+					coll->in || (coll->kind == WEFT_REDUCE && coll->out);
+	if (weft_is_imported(coll->in) || weft_is_imported(coll->out))
+		return -EINVAL;
+	return complete || !coll->count ? 0 : -EFAULT;
+}
+
+static int check(const struct weft_group *group, const struct weft_coll *coll,
+		 uint32_t flags)
+{
+	size_t element = weft_type_size(coll->type);
+
+	if (group->joining || group->error)
+		return group->joining ? -EINPROGRESS : group->error;
+	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT) || coll->kind > WEFT_ALLTOALL)
+		return -EINVAL;
+	if (coll->kind == WEFT_BARRIER)
+		return 0;
+	if (!element || coll->count > SSIZE_MAX / element / group->layout.size ||
+	    (weft_kind_has_root(coll->kind) && coll->root >= group->layout.size) ||
+	    (weft_kind_reduces(coll->kind) &&
+	     weft_combine(NULL, NULL, NULL, 0, coll->type, coll->op)))
+		return -EINVAL;
+	return check_buffers(group, coll);
+}
+
+/* The operation that a join or a collective completes. */
+int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
+		     struct weft_op **op)
+{
+	int err = weft_op_get(&group->ep->cq->ops, op);
+
+	if (err)
+		return err;
+	(*op)->flags = 0;
+	(*op)->done = (struct weft_completion){ .context = context,
+						.peer = WEFT_ANY_PEER,
+						.label = label,
+						.flags = WEFT_COLLECTIVE };
+	return 0;
+}
+
+#define NAME(names, index) \
+	((index) < sizeof(names) / sizeof(*(names)) ? (names)[index] : "?")
+
+static void describe(char *text, size_t size, const struct arguments *args)
+{
+	static const char *const kinds[] = { "barrier",	  "broadcast", "reduce",
+					     "allreduce", "gather",    "allgather",
+					     "scatter",	  "reduce-scatter", "all-to-all" };
+	static const char *const types[] = { "int8",  "uint8",	"int16", "uint16",
+					     "int32", "uint32", "int64", "uint64",
+					     "fp16",  "bf16",	"fp32",	 "fp64" };
+	static const char *const ops[] = { "sum", "prod", "min",  "max", "band",
+					   "bor", "bxor", "land", "lor", "lxor" };
+	char root[32] = "";
+
+	if (weft_kind_has_root(args->kind))
+		snprintf(root, sizeof(root), ", root %u", (uint32_t)args->root);
+	if (args->kind == WEFT_BARRIER)
+		snprintf(text, size, "barrier");
+	else
+		snprintf(text, size, "%s of %ju %s%s%s%s", NAME(kinds, args->kind),
+			 (uintmax_t)args->count, NAME(types, args->type),
+			 weft_kind_reduces(args->kind) ? " by " : "",
+			 weft_kind_reduces(args->kind) ? NAME(ops, args->op) : "", root);
+}
+
+/* Every member sees the same, so none has to tell the others. */
+static void on_checked(struct weft_call *check)
+{
+	struct weft_group *group = check->group;
+	const struct arguments *all = check->extra;
+	char first[80], other[80];
+
+	list_for_each(node, &group->calls)
+		if (weft_call_of(node)->check == check) {
+			weft_call_of(node)->check = NULL;
+			break;
+		}
+	for (uint32_t rank = 1; !group->error && rank < group->layout.size; rank++) {
+		if (!memcmp(all, &all[rank], sizeof(*all)))
+			continue;
+		weft_group_fail(group, -EDOM, rank, false);
+		describe(first, sizeof(first), all);
+		describe(other, sizeof(other), &all[rank]);
+		snprintf(group->reason, sizeof(group->reason), "rank 0: %s; rank %u: %s",
+			 first, rank, other);
+	}
+}
+
+static int queue_check(struct weft_call *call)
+{
+	const struct weft_task *task = &call->task;
+	struct arguments own = { task->kind, call->type, call->op, task->root,
+				 task->count };
+
+	call->check = weft_call_share(call->group, &own, sizeof(own), on_checked);
+	return call->check ? 0 : -ENOMEM;
+}
+
+static int post(struct weft_group *group, const struct weft_coll *coll,
+		uint32_t flags)
+{
+	struct weft_call *call = weft_call_create(group, coll);
+	int err;
+
+	if (!call)
+		return -ENOMEM;
+	err = weft_group_admit(group, coll->context, coll->label, &call->user);
+	call->needs_deputy = !(flags & WEFT_ATTENDED);
+	if (!err && call->needs_deputy)
+		err = weft_group_hold(group, call->task.count * call->task.element >=
+						     URGENT_BYTES);
+	if (!err && group->flags & WEFT_GROUP_CHECK)
+		err = queue_check(call);
+	if (err) {
+		if (call->user)
+			weft_op_put(&group->ep->cq->ops, call->user);
+		weft_call_free(call);
+		return err;
+	}
+	call->user->flags = flags & WEFT_SILENT;
+	call->sequence = group->next_sequence++;
+	list_append(&group->calls, &call->node);
+	group->nr_posted++;
+	group->nr_unattended += call->needs_deputy;
+	weft_device_count(&group->ep->rx->dev, WEFT_C_COLL_OPERATIONS, 1);
+	return 0;
+}
+
+int weft_collective(struct weft_group *group, const struct weft_coll *coll,
+		    uint32_t flags)
+{
+	struct weft_cq *cq = group->ep->cq;
+	int err = weft_cq_enter(cq);
+
+	if (err)
+		return err;
+	err = check(group, coll, flags) ?: post(group, coll, flags);
+	weft_group_run(group);
+	weft_cq_leave(cq);
+	return err;
+}
+
+int weft_barrier(struct weft_group *group, void *context)
+{
+	return weft_collective(group, &(struct weft_coll){ .context = context }, 0);
+}
+
+int weft_allreduce(struct weft_group *group, const void *in, void *out,
+		   size_t count, enum weft_type type, enum weft_reduce_op op,
+		   void *context)
+{
+	struct weft_coll coll = { .kind = WEFT_ALLREDUCE,
+				  .type = type,
+				  .op = op,
+				  .count = count,
+				  .in = in,
+				  .out = out,
+				  .context = context };
+
+	return weft_collective(group, &coll, 0);
+}

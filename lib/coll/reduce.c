@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Combining two arrays.  The loops are written once, and compiled for each
+ * instruction set.  The 16-bit floats are widened, combined and rounded to even.
+ */
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <weft/coll.h>
+
+#include "../core/util.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+struct operands {
+	void *out;
+	const void *a;
+	const void *b;
+	size_t count;
+};
+
+#define SAME(x) (x)
+
+/* Buffers need no alignment, and the result may replace either operand. */
+#define LOOP(type, widen, narrow, expression)                        \
+	do {                                                         \
+		typedef type __attribute__((aligned(1))) element;    \
+		const element *left = args.a, *right = args.b;       \
+		element *result = args.out;                          \
+		_Pragma("omp simd")                                  \
+		for (size_t i = 0; i < args.count; i++) {            \
+			typeof(widen(*left)) x = widen(left[i]);     \
+			typeof(widen(*left)) y = widen(right[i]);    \
+									\
+			result[i] = narrow(expression);              \
+		}                                                    \
+	} while (0)
+
+#define ORDER(type, widen, narrow)                           \
+	do {                                                 \
+		if (op == WEFT_MIN)                          \
+			LOOP(type, widen, narrow, y < x ? y : x); \
+		else                                         \
+			LOOP(type, widen, narrow, y > x ? y : x); \
+	} while (0)
+
+#define FLOATS(type, widen, narrow)                    \
+	do {                                           \
+		if (op == WEFT_SUM)                    \
+			LOOP(type, widen, narrow, x + y); \
+		else if (op == WEFT_PROD)              \
+			LOOP(type, widen, narrow, (x) * (y)); \
+		else                                   \
+			ORDER(type, widen, narrow);    \
+	} while (0)
+
+/* Only the order depends on the sign. */
+#define INTEGERS(plain, with_sign, is_signed)                      \
+	do {                                                       \
+		if (op == WEFT_SUM)                                \
+			LOOP(plain, SAME, SAME, x + y);            \
+		else if (op == WEFT_PROD)                          \
+			LOOP(plain, SAME, SAME, 1U * (x) * (y));   \
+		else if (op <= WEFT_MAX && (is_signed))            \
+			ORDER(with_sign, SAME, SAME);              \
+		else if (op <= WEFT_MAX)                           \
+			ORDER(plain, SAME, SAME);                  \
+		else if (op == WEFT_BAND)                          \
+			LOOP(plain, SAME, SAME, (x) & (y));        \
+		else if (op == WEFT_BOR)                           \
+			LOOP(plain, SAME, SAME, x | y);            \
+		else if (op == WEFT_BXOR)                          \
+			LOOP(plain, SAME, SAME, x ^ y);            \
+		else if (op == WEFT_LAND)                          \
+			LOOP(plain, SAME, SAME, !!x & !!y);        \
+		else if (op == WEFT_LOR)                           \
+			LOOP(plain, SAME, SAME, !!(x | y));        \
+		else                                               \
+			LOOP(plain, SAME, SAME, !x ^ !y);          \
+	} while (0)
+
+union word {
+	float value;
+	uint32_t bits;
+};
+
+#define FLOAT_OF(b) ((union word){ .bits = (b) }.value)
+#define BITS_OF(v) ((union word){ .value = (v) }.bits)
+#define FP32_INFINITY 0x7f800000U
+
+static __always_inline float from_bf16(uint16_t half)
+{
+	return FLOAT_OF((uint32_t)half << 16);
+}
+
+/* A NaN here came from 16 bits or from the CPU, so its low half is 0. */
+static __always_inline uint16_t to_bf16(float value)
+{
+	uint32_t bits = BITS_OF(value);
+
+	return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+static __always_inline float from_fp16(uint16_t half)
+{
+	uint32_t size = half & 0x7fff, bits = (size << 13) + (112U << 23);
+
+	if (size >= 0x7c00)
+		bits |= FP32_INFINITY;
+	else if (size < 0x400)
+		bits = BITS_OF((float)(int)size * 0x1p-24F);
+	return FLOAT_OF(bits | (uint32_t)(half & 0x8000) << 16);
+}
+
+static __always_inline uint16_t to_fp16(float value)
+{
+	uint32_t size = BITS_OF(value) & INT32_MAX, half;
+
+	if (size > FP32_INFINITY)
+		half = 0x7e00 | (size >> 13 & 0x3ff);
+	else if (size >= BITS_OF(65520.0F))
+		half = 0x7c00;
+	else if (size < BITS_OF(0x1p-14F))
+		/* Beside one half, a float's last bit is worth 2^-24. */
+		half = BITS_OF(FLOAT_OF(size) + 0.5F) - BITS_OF(0.5F);
+	else
+		half = (size - (112U << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+	return half | (BITS_OF(value) >> 16 & 0x8000);
+}
+
+static __always_inline void combine(struct operands args, enum weft_type type,
+				    enum weft_reduce_op op)
+{
+	if (type <= WEFT_UINT8)
+		INTEGERS(uint8_t, int8_t, type == WEFT_INT8);
+	else if (type <= WEFT_UINT16)
+		INTEGERS(uint16_t, int16_t, type == WEFT_INT16);
+	else if (type <= WEFT_UINT32)
+		INTEGERS(uint32_t, int32_t, type == WEFT_INT32);
+	else if (type <= WEFT_UINT64)
+		INTEGERS(uint64_t, int64_t, type == WEFT_INT64);
+	else if (type == WEFT_FP16)
+		FLOATS(uint16_t, from_fp16, to_fp16);
+	else if (type == WEFT_BF16)
+		FLOATS(uint16_t, from_bf16, to_bf16);
+	else if (type == WEFT_FP32)
+		FLOATS(float, SAME, SAME);
+	else
+		FLOATS(double, SAME, SAME);
+}
+
+#ifdef __x86_64__
+/* Every CPU with AVX2 also has the conversions of F16C. */
+#define AVX2 __attribute__((target("avx2,f16c")))
+#define LANES 8
+
+/* Does whole vectors, and leaves the rest in @args. */
+static __always_inline AVX2 void fp16_vectors(struct operands *args,
+					      enum weft_reduce_op op)
+{
+	const __m128i *a = args->a, *b = args->b;
+	__m128i *out = args->out;
+
+	for (size_t left = args->count / LANES; left; left--) {
+		__m256 x = _mm256_cvtph_ps(_mm_loadu_si128(a++));
+		__m256 y = _mm256_cvtph_ps(_mm_loadu_si128(b++));
+
+		if (op == WEFT_SUM)
+			x = _mm256_add_ps(x, y);
+		else if (op == WEFT_PROD)
+			x = _mm256_mul_ps(x, y);
+		else
+			x = op == WEFT_MIN ? _mm256_min_ps(y, x) : _mm256_max_ps(y, x);
+		_mm_storeu_si128(out++, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+	}
+	*args = (struct operands){ out, a, b, args->count % LANES };
+}
+
+static AVX2 void combine_avx2(struct operands args, enum weft_type type,
+			      enum weft_reduce_op op)
+{
+	if (type == WEFT_FP16)
+		fp16_vectors(&args, op);
+	combine(args, type, op);
+}
+#endif
+
+size_t weft_type_size(enum weft_type type)
+{
+	static const uint8_t sizes[] = { 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8 };
+
+	return type < sizeof(sizes) ? sizes[type] : 0;
+}
+
+int weft_combine(void *out, const void *a, const void *b, size_t count,
+		 enum weft_type type, enum weft_reduce_op op)
+{
+	struct operands args = { out, a, b, count };
+
+	if (type > WEFT_FP64 || op > (type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX))
+		return -EINVAL;
+	if (!count)
+		return 0;
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx2")) {
+		combine_avx2(args, type, op);
+		return 0;
+	}
+#endif
+	combine(args, type, op);
+	return 0;
+}

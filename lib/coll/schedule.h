@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Schedules.  A collective is cut into segments, each of which is a collective of
+ * its own over some of the elements.  A member's schedule for a segment is a list
+ * of steps, done in order; sends and receives run on until the next wait.  Between
+ * two members they match in order.  Nothing here needs an endpoint.
+ */
+#ifndef WEFT_COLL_SCHEDULE_H
+#define WEFT_COLL_SCHEDULE_H
+
+#include <stdbool.h>
+#include <weft/coll.h>
+
+/**
+ * struct weft_layout - which members share a node
+ * @size: members
+ * @nr_nodes: in the order of their lowest ranks.  If all members share one, each
+ *	counts as a node
+ * @widest: the most members on one
+ * @ranks: by position, which orders members by node and then by rank
+ * @position: by rank
+ * @node: by rank
+ * @first: the first position of each node, and then @size
+ */
+struct weft_layout {
+	uint32_t size;
+	uint32_t nr_nodes;
+	uint32_t widest;
+	uint32_t *ranks;
+	uint32_t *position;
+	uint32_t *node;
+	uint32_t *first;
+};
+
+enum weft_area {
+	WEFT_AREA_NONE,
+	WEFT_AREA_IN,
+	WEFT_AREA_OUT,
+	WEFT_AREA_SCRATCH,
+};
+
+struct weft_spot {
+	enum weft_area area;
+	size_t at;
+};
+
+enum weft_step_kind {
+	/* @len bytes @from, to @peer. */
+	WEFT_STEP_SEND,
+	WEFT_STEP_RECV,
+	WEFT_STEP_WAIT,
+	/* @repeat times, each further by the strides. */
+	WEFT_STEP_COPY,
+	/* @to becomes @from combined with @with. */
+	WEFT_STEP_COMBINE,
+	/* Give the provider a piece, whose root is node @peer.  A wait follows. */
+	WEFT_STEP_OFFLOAD,
+};
+
+struct weft_step {
+	enum weft_step_kind kind;
+	uint32_t peer;
+	size_t len;
+	struct weft_spot to;
+	struct weft_spot from;
+	struct weft_spot with;
+	size_t repeat;
+	size_t to_stride;
+	size_t from_stride;
+};
+
+/**
+ * struct weft_schedule - zero at first, and reused
+ * @steps: to be freed
+ * @count: of @steps
+ * @room: for @steps
+ * @scratch: bytes that they need
+ * @failed: memory ran out
+ */
+struct weft_schedule {
+	struct weft_step *steps;
+	size_t count;
+	size_t room;
+	size_t scratch;
+	bool failed;
+};
+
+/**
+ * struct weft_task - what to make schedules for
+ * @layout: the group's
+ * @rank: this member's
+ * @kind: enum weft_coll_kind
+ * @root: 0 for a kind that has none
+ * @element: bytes
+ * @count: elements in a block
+ * @in_place: the two areas overlap
+ * @offloaded: a provider does the part between nodes
+ */
+struct weft_task {
+	const struct weft_layout *layout;
+	uint32_t rank;
+	uint32_t kind;
+	uint32_t root;
+	size_t element;
+	size_t count;
+	bool in_place;
+	bool offloaded;
+};
+
+/* layout.c.  Ranks with the same entry in @hosts share a node. */
+int weft_layout_init(struct weft_layout *layout, const uint64_t *hosts,
+		     uint32_t size);
+void weft_layout_free(struct weft_layout *layout);
+
+/* plan.c */
+size_t weft_task_segments(const struct weft_task *task);
+int weft_schedule_make(struct weft_schedule *schedule,
+		       const struct weft_task *task, size_t segment);
+
+static inline bool weft_kind_reduces(uint32_t kind)
+{
+	return kind == WEFT_REDUCE || kind == WEFT_ALLREDUCE ||
+	       kind == WEFT_REDUCE_SCATTER;
+}
+
+static inline bool weft_kind_has_root(uint32_t kind)
+{
+	return kind == WEFT_BROADCAST || kind == WEFT_REDUCE ||
+	       kind == WEFT_GATHER || kind == WEFT_SCATTER;
+}
+
+#endif /* WEFT_COLL_SCHEDULE_H */

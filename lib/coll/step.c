@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Writing steps, and the teams that they are written for. */
+#include <stdlib.h>
+
+#include "plan.h"
+
+#define SCRATCH_ALIGN 64
+
+struct weft_spot plan_scratch(struct plan *plan, size_t len)
+{
+	struct weft_spot spot = { WEFT_AREA_SCRATCH, plan->schedule->scratch };
+
+	plan->schedule->scratch += len + -len % SCRATCH_ALIGN;
+	return spot;
+}
+
+void plan_step(struct plan *plan, struct weft_step step)
+{
+	struct weft_schedule *schedule = plan->schedule;
+
+	if (schedule->count == schedule->room) {
+		size_t room = 2 * schedule->room + 8;
+		void *steps = reallocarray(schedule->steps, room, sizeof(step));
+
+		if (!steps) {
+			schedule->failed = true;
+			return;
+		}
+		schedule->steps = steps;
+		schedule->room = room;
+	}
+	schedule->steps[schedule->count++] = step;
+}
+
+void plan_send(struct plan *plan, uint32_t rank, struct weft_spot from, size_t len)
+{
+	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_SEND,
+					    .peer = rank,
+					    .len = len,
+					    .from = from });
+}
+
+void plan_recv(struct plan *plan, uint32_t rank, struct weft_spot to, size_t len)
+{
+	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_RECV,
+					    .peer = rank,
+					    .len = len,
+					    .to = to });
+}
+
+void plan_wait(struct plan *plan)
+{
+	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_WAIT });
+}
+
+void plan_copy(struct plan *plan, struct weft_spot to, struct weft_spot from,
+	       size_t len)
+{
+	if (len && to.area && (to.area != from.area || to.at != from.at))
+		plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_COPY,
+						    .len = len,
+						    .to = to,
+						    .from = from,
+						    .repeat = 1 });
+}
+
+void plan_combine(struct plan *plan, struct weft_spot to, struct weft_spot left,
+		  struct weft_spot right, size_t len)
+{
+	if (len)
+		plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_COMBINE,
+						    .len = len,
+						    .to = to,
+						    .from = left,
+						    .with = right });
+}
+
+/* A root leads its node.  Elsewhere segments take turns, to share the work. */
+static uint32_t leader_place(const struct plan *plan, uint32_t node)
+{
+	const struct weft_layout *layout = plan->layout;
+	const struct weft_task *task = plan->task;
+
+	if (task->offloaded)
+		return 0;
+	if (weft_kind_has_root(task->kind) && layout->node[task->root] == node)
+		return layout->position[task->root] - layout->first[node];
+	return plan->turn % width_of(layout, node);
+}
+
+struct team team_local(struct plan *plan)
+{
+	const struct weft_layout *layout = plan->layout;
+	uint32_t rank = plan->task->rank, node = layout->node[rank];
+	uint32_t size = width_of(layout, node), shift = leader_place(plan, node);
+	uint32_t place = layout->position[rank] - layout->first[node];
+
+	return (struct team){ plan, size, (place + size - shift) % size, shift,
+			      true };
+}
+
+struct team team_leaders(struct plan *plan)
+{
+	const struct weft_layout *layout = plan->layout;
+	uint32_t size = layout->nr_nodes, shift = layout->node[plan->task->root];
+
+	return (struct team){ plan, size,
+			      (layout->node[plan->task->rank] + size - shift) % size,
+			      shift, false };
+}
+
+uint32_t team_rank(const struct team *team, uint32_t index)
+{
+	const struct weft_layout *layout = team->plan->layout;
+	uint32_t node = layout->node[team->plan->task->rank];
+
+	index = (index + team->shift) % team->size;
+	if (team->is_local)
+		return layout->ranks[layout->first[node] + index];
+	return layout->ranks[layout->first[index] + leader_place(team->plan, index)];
+}
