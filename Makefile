@@ -41,7 +41,7 @@ silent := $(findstring s,$(firstword -$(MAKEFLAGS)))
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PRECIOUS: build/obj/%.o build/san/%.o
+.PRECIOUS: build/obj/%.o build/san/%.o build/tsan/%.o
 
 CFLAGS ?= -O2 -g
 WEFT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Ilib/include -fPIC -pthread \
@@ -148,6 +148,13 @@ $(MODULE): $(shell find $(MODULE_SOURCES) 2>/dev/null) \
 		exit 1; }
 	$(call say,KBUILD) find $(@D) -type l -delete
 	$(Q)cp -rsf $(abspath $(MODULE_SOURCES)) $(@D)
+	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) modules
+	$(Q)touch $@
+
+# The guests' dma-buf exporter
+build/kernel/%-exporter/weft_exporter.ko: $(wildcard selftests/exporter/*) \
+		$(wildcard $(KDIR)/Module.symvers)
+	$(call say,KBUILD) cp -sf $(abspath $(wildcard selftests/exporter/*)) $(@D)
 	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) modules
 	$(Q)touch $@
 

@@ -13,7 +13,7 @@ LIBWEFT_MODEL := build/lib/libweft-model.so.1
 SELFTESTS := $(addprefix build/selftests/,sizes flags match peek multi \
 	lookahead share wait threads access pages faults death flood \
 	arguments ioctl garbage counts memory cache caps limits nomem \
-	scribble module kills huge)
+	scribble module kills uring poller huge)
 $(SELFTESTS): build/%: build/obj/%.o $(TEST_SUPPORT)
 
 SLOW_SELFTESTS := build/selftests/huge
@@ -21,3 +21,4 @@ GUEST_TESTS += $(filter-out $(SLOW_SELFTESTS),$(SELFTESTS))
 FULL_TESTS += $(SLOW_SELFTESTS)
 
 TIMEOUT_huge := 2400
+build/selftests/uring: private LDLIBS += -luring

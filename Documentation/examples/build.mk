@@ -3,10 +3,18 @@
 # make demo runs the executables in DEMOS one after another, on node0 of two
 # nodes. Their programs are prerequisites of run-demo.
 
-EXAMPLES := build/examples/hello build/examples/heat
+EXAMPLES := $(addprefix build/examples/,hello heat train checkpoint)
 TEST_PROGRAMS += $(EXAMPLES)
 
-build/examples/hello: $(call objs,Documentation/examples/hello.c) $(LIBWEFT)
+$(filter-out %/heat,$(EXAMPLES)): build/examples/%: \
+	build/obj/Documentation/examples/%.o $(LIBWEFT)
+build/examples/train: private LDLIBS += -lm
+build/examples/checkpoint: private LDLIBS += -luring
+
+# The program that loads a plug-in has the library already.
+tests: build/examples/libengine.so
+build/examples/libengine.so: $(call objs,Documentation/examples/engine.c)
+	$(call say,LD) $(link) -shared
 
 build/examples/heat: $(call objs,$(wildcard Documentation/examples/heat/*.c)) \
 	$(LIBWEFT)

@@ -39,10 +39,10 @@ TSAN_OBJS := $(patsubst %.c,build/tsan/%.o,$(MODEL_SOURCES) \
 NATIVE_TESTS += $(NATIVE_OUT)/threads-tsan
 $(NATIVE_OUT)/threads-tsan: $(TSAN_OBJS)
 $(NATIVE_OUT)/threads-tsan: private LDFLAGS += -fsanitize=thread
-$(TSAN_OBJS): build/tsan/%.o: %.c Makefile | build/extras
+build/tsan/%.o: %.c Makefile | build/extras
 	$(call say,CC) $(compile) -fsanitize=thread \
 		-Iselftests/native/model -isystem $(HARNESS)
--include $(TSAN_OBJS:.o=.d)
+-include $(shell find build/tsan -name '*.d' 2>/dev/null)
 
 # So has libFuzzer, which comes with clang.
 FUZZERS := $(addprefix $(NATIVE_OUT)/fuzz-,claim ring wire)

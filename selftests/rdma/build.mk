@@ -2,9 +2,15 @@
 
 RDMA_SUPPORT := $(call objs,selftests/rdma/fabric.c selftests/rdma/outlast.c) \
 	$(TEST_SUPPORT)
-RDMA_TESTS := $(addprefix build/selftests/rdma/,compress failover rails \
-	recovery refusal)
+RDMA_TESTS := $(addprefix build/selftests/rdma/,compress failover lane \
+	rails recovery refusal)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
-GUEST_TESTS += $(addprefix build/selftests/rdma/,recovery refusal)
+GUEST_TESTS += $(addprefix build/selftests/rdma/,compress lane recovery \
+	refusal)
+
+CLUSTER_rails := --rails 2
+TESTS_rails += build/selftests/rdma/rails
+FULL_TESTS_rails += build/selftests/rdma/failover
+TIMEOUT_failover := 400

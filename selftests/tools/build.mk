@@ -6,7 +6,8 @@ build/selftests/tools/keyfile: $(LIBWEFT) $(call san-objs, \
 	selftests/tools/keyfile.c tools/weft/keyfile.c tools/weft/util.c)
 build/selftests/tools/keyfile: private LDLIBS += -lm
 
-GUEST_TESTS += $(addprefix selftests/tools/,hello.sh perf.sh)
+GUEST_TESTS += selftests/tools/hello.sh
+GUEST_TESTS_ONCE += $(addprefix selftests/tools/,examples.sh perf.sh)
 
 tests: build/selftests/tools/corrupt.so
 build/selftests/tools/corrupt.so: $(call objs,selftests/tools/corrupt.c)

@@ -6,7 +6,8 @@ $(VM_PROGRAMS): build/vm/%: $(call objs,tools/vm/rsh/%.c tools/vm/rsh/frame.c)
 
 # The guests' image for KERNEL; the stem is the fabric.
 ifdef KERNEL
-VM_MODULE := build/kernel/$(KERNEL)/weft.ko
+VM_MODULE := build/kernel/$(KERNEL)/weft.ko \
+	build/kernel/$(KERNEL)-exporter/weft_exporter.ko
 
 build/vm/$(KERNEL)-%.cpio: tools/vm/image $(wildcard tools/vm/guest/*) \
 		$(VM_PROGRAMS) $(VM_MODULE)

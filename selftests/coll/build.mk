@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+COLL_OUT := build/selftests/coll
+COLL_CASES := $(addprefix selftests/coll/,trial.c member.c cases.c)
+COLL_NATIVE := $(addprefix $(COLL_OUT)/,arithmetic schedules threads)
+COLL_THREADS := $(COLL_CASES) $(MODEL_SOURCES) $(wildcard selftests/support/*.c)
+
+NATIVE_TESTS += $(COLL_NATIVE) $(COLL_OUT)/threads-tsan
+$(COLL_NATIVE): build/%: build/san/%.o $(call san-objs,$(COLL_THREADS))
+$(COLL_OUT)/threads-tsan: $(patsubst %.c,build/tsan/%.o,$(COLL_THREADS) \
+	selftests/coll/threads.c)
+$(COLL_OUT)/threads-tsan: private LDFLAGS += -fsanitize=thread
+
+# The plug-in finds the library's calls in the program.
+$(COLL_OUT)/threads: private LDFLAGS += -rdynamic
+$(COLL_OUT)/threads: | build/examples/libengine.so
+
+GUEST_TESTS += $(COLL_OUT)/processes
+$(COLL_OUT)/processes: $(call objs,selftests/coll/processes.c $(COLL_CASES)) \
+	$(TEST_SUPPORT)
+TIMEOUT_processes := 300
+
+$(COLL_OUT)/%: private LDLIBS += -lm

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The kernel's poller, and the cgroup of a context's thread. */
+#include <sys/stat.h>
+
+#include "support/test.h"
+
+ON_BOTH_LINKS(poller);
+
+#define MESSAGES 40
+
+static const struct weft_attr polled = { .flags = WEFT_KERNEL_POLL };
+
+static void answer(struct peer *test)
+{
+	exchange(test);
+	for (int i = 0; i < MESSAGES; i++)
+		recv_one(test, LARGE, i);
+	recv_one(test, SMALL, 0);
+}
+
+static bool sleeps(pid_t task)
+{
+	char path[64];
+	long before;
+
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", task);
+	before = read_number(path, "");
+	sleep_ms(50);
+	return read_number(path, "") == before;
+}
+
+TEST_F(poller, saves_the_doorbell_and_sleeps_when_idle)
+{
+	struct peer *peer = START_WITH(&polled, answer, 0);
+	uint64_t before;
+
+	exchange(peer);
+	before = counter(peer->ep, "doorbells");
+	for (int i = 0; i < MESSAGES; i++)
+		post_send(peer, LARGE, i);
+	/* It may have slept just before, or if the host held this process up. */
+	EXPECT_LE(counter(peer->ep, "doorbells") - before, MESSAGES / 8);
+	finish(peer->ep, MESSAGES);
+
+	AWAIT(sleeps(find_worker(getpid())));
+	send_one(peer, SMALL, 0);
+}
+
+static void send_and_exit(struct peer *test)
+{
+	struct peer view = *test;
+
+	peer_meet(&view, open_ep(&polled));
+	exchange(&view);
+	for (int i = 0; i < MESSAGES; i++)
+		post_send(&view, SMALL, i);
+	finish(view.ep, MESSAGES);
+	weft_close(view.ep);
+}
+
+TEST_F(poller, what_was_sent_outlasts_the_endpoint)
+{
+	struct peer *peer = SPAWN(send_and_exit, 0);
+
+	peer_meet(peer, open_ep(NULL));
+	exchange(peer);
+	for (int i = 0; i < MESSAGES; i++)
+		recv_one(peer, SMALL, i);
+}
+
+#define JOB "/sys/fs/cgroup/polled"
+
+static void poll_in_a_cpuset(struct peer *test)
+{
+	char path[64];
+	struct peer self;
+	pid_t worker;
+
+	write_text(JOB "/cgroup.procs", "0");
+	view_ep(&self, open_ep(&polled), open_ep(NULL));
+	post_send(&self, LARGE, 1);
+	worker = find_worker(getpid());
+	snprintf(path, sizeof(path), "/proc/%d/status", worker);
+	CHECK_EQ(read_number(path, "Cpus_allowed:"), 2);
+	snprintf(path, sizeof(path), "grep -qx 0::/polled /proc/%d/cgroup", worker);
+	CHECK_EQ(system(path), 0);
+}
+
+TEST(the_thread_keeps_to_the_jobs_cgroup)
+{
+	struct peer job;
+
+	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+cpuset");
+	ASSERT_EQ(0, mkdir(JOB, 0755));
+	write_text(JOB "/cpuset.cpus", "1");
+	peer_spawn(&job, 0, poll_in_a_cpuset, 0);
+	peer_join(&job);
+	AWAIT(!rmdir(JOB));
+}
+
+CLUSTER_MAIN
