@@ -15,3 +15,4 @@ $(LIBWEFT): private LDLIBS += -lrdmacm -libverbs -lhwloc -ldaxctl
 # Reductions are loops for the compiler to vectorise.
 $(foreach kind,obj san tsan fuzz,build/$(kind)/lib/coll/reduce.o): WEFT_CFLAGS += \
 	-fopenmp-simd -fno-trapping-math
+build/fuzz/lib/coll/reduce.o: WEFT_CFLAGS += -Wno-pass-failed

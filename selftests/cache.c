@@ -84,7 +84,6 @@ TEST_F(cache, posting_pins_nothing)
 	peer_sync(peer);
 }
 
-
 static void *watch_pins(void *arg)
 {
 	struct peer *peer = arg;

@@ -82,7 +82,8 @@ static void poll_in_a_cpuset(struct peer *test)
 	worker = find_worker(getpid());
 	snprintf(path, sizeof(path), "/proc/%d/status", worker);
 	CHECK_EQ(read_number(path, "Cpus_allowed:"), 2);
-	snprintf(path, sizeof(path), "grep -qx 0::/polled /proc/%d/cgroup", worker);
+	snprintf(path, sizeof(path), "grep -qx 0::/polled /proc/%d/cgroup",
+		 worker);
 	CHECK_EQ(system(path), 0);
 }
 

@@ -45,8 +45,8 @@ static void *queue_send(struct peer *peer, size_t len, uint64_t tag)
 	void *buf = malloc(len + 1);
 
 	pattern_fill(buf, len, tag);
-	CHECK_EQ(weft_uring_prep_send(entry((uintptr_t)buf), peer->ep, peer->id, buf, len,
-				      tag),
+	CHECK_EQ(weft_uring_prep_send(entry((uintptr_t)buf), peer->ep, peer->id,
+				      buf, len, tag),
 		 0);
 	return buf;
 }
@@ -66,7 +66,8 @@ static void reap_sends(int count)
 
 static size_t size_of(int i)
 {
-	static const size_t sizes[] = { 8192, 0, 8, 8000, 8193, 8192, 7000, LARGE };
+	static const size_t sizes[] = { 8192, 0,    8,	  8000,
+					8193, 8192, 7000, LARGE };
 
 	return sizes[i % ARRAY_SIZE(sizes)];
 }
@@ -75,7 +76,8 @@ static void take_in_order(struct peer *test)
 {
 	peer_sync(test);
 	for (int i = 0; i < MESSAGES; i++) {
-		post_recvmsg(test, LARGE, (struct weft_msg){ .ignore = ~0ULL }, 0);
+		post_recvmsg(test, LARGE, (struct weft_msg){ .ignore = ~0ULL },
+			     0);
 		CHECK_EQ(finish(test->ep, 1).tag, i);
 	}
 	exchange(test);
@@ -121,7 +123,8 @@ static void expose_and_receive(struct peer *test)
 {
 	uint64_t key;
 
-	CHECK_EQ(weft_register(test->ep, map_pages(LARGE), LARGE, WEFT_GET | WEFT_PUT, &key),
+	CHECK_EQ(weft_register(test->ep, map_pages(LARGE), LARGE,
+			       WEFT_GET | WEFT_PUT, &key),
 		 0);
 	peer_tell(test, key);
 	recv_one(test, SMALL, 1);
@@ -146,7 +149,8 @@ TEST_F(uring, fixed_buffers_and_links)
 	for (size_t len = SMALL; len <= LARGE; len += LARGE - SMALL) {
 		first = entry(0);
 		then = entry(0);
-		weft_uring_prep_put(first, peer->ep, peer->id, out, len, key, 0);
+		weft_uring_prep_put(first, peer->ep, peer->id, out, len, key,
+				    0);
 		weft_uring_prep_get(then, peer->ep, peer->id, in, len, key, 0);
 		weft_uring_use_fixed(then, 0);
 		weft_uring_link(first, then);
@@ -247,7 +251,8 @@ TEST_F(uring, errors_are_the_entrys_alone)
 	ASSERT_EQ(-EFAULT, reap().res);
 	weft_uring_prep_get(entry(0), peer->ep, peer->id, &byte, 1, 12345, 0);
 	ASSERT_EQ(-EKEYREVOKED, reap().res);
-	ASSERT_EQ(-EINVAL, weft_uring_prep_send(entry(0), peer->ep, 99, &byte, 1, 1));
+	ASSERT_EQ(-EINVAL,
+		  weft_uring_prep_send(entry(0), peer->ep, 99, &byte, 1, 1));
 	ASSERT_EQ(0, reap().res);
 	sqe = entry(0);
 	weft_uring_prep_send(sqe, peer->ep, peer->id, &byte, 1, 1);

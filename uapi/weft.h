@@ -62,7 +62,7 @@
 #define WEFT_IMPORT_SHIFT 40
 #define WEFT_MAX_IMPORTS (1U << 14)
 #define WEFT_IMPORT_NUMBER(addr) \
-	(((__u64)(addr) - WEFT_IMPORT_BASE) >> WEFT_IMPORT_SHIFT)
+	(((__u64)(addr)-WEFT_IMPORT_BASE) >> WEFT_IMPORT_SHIFT)
 
 /**
  * struct weft_address - all that it takes to reach an endpoint

@@ -53,9 +53,10 @@ struct weft_uring_cmd {
  * reads a linked entry's command only when its turn comes, and by then the
  * program may have used the entry again.
  */
-static inline __u32 weft_uring_cmd_op(__u32 op, const struct weft_uring_cmd *cmd)
+static inline __u32 weft_uring_cmd_op(__u32 op,
+				      const struct weft_uring_cmd *cmd)
 {
-	const __u64 words[] = { cmd->endpoint,	  cmd->peer, cmd->buffer.addr,
+	const __u64 words[] = { cmd->endpoint,	 cmd->peer, cmd->buffer.addr,
 				cmd->buffer.len, cmd->tag,  cmd->data,
 				cmd->flags };
 	__u64 sum = 0;

@@ -41,7 +41,8 @@ static void trade(const void *out, void *in, size_t len)
 	struct weft_completion done;
 
 	if (in)
-		check(weft_recv(ep, peer, in, len, TAG_CONTROL, NULL), "receive");
+		check(weft_recv(ep, peer, in, len, TAG_CONTROL, NULL),
+		      "receive");
 	if (out)
 		check(weft_send(ep, peer, out, len, TAG_CONTROL, NULL), "send");
 	for (int left = !!in + !!out; left; left--) {
@@ -59,9 +60,11 @@ static uint64_t checksum(int fd)
 	uint64_t sum = 0xcbf29ce484222325;
 	ssize_t len;
 
-	for (off_t at = 0; (len = pread(fd, buffers[0], CHUNK, at)) > 0; at += len)
+	for (off_t at = 0; (len = pread(fd, buffers[0], CHUNK, at)) > 0;
+	     at += len)
 		for (ssize_t i = 0; i < len; i++)
-			sum = (sum ^ (unsigned char)buffers[0][i]) * 0x100000001b3;
+			sum = (sum ^ (unsigned char)buffers[0][i]) *
+			      0x100000001b3;
 	if (len)
 		err(1, "cannot read");
 	return sum;
@@ -99,7 +102,8 @@ static size_t read_and_send(int fd, int buffer, uint64_t at, uint64_t size)
 
 	io_uring_prep_read_fixed(read, fd, buffers[buffer], len, at, 0);
 	io_uring_sqe_set_data64(read, READING);
-	check(weft_uring_prep_send(send, ep, peer, buffers[buffer], len, at), "send");
+	check(weft_uring_prep_send(send, ep, peer, buffers[buffer], len, at),
+	      "send");
 	weft_uring_use_fixed(send, 0);
 	weft_uring_link(read, send);
 	io_uring_sqe_set_data64(send, buffer);
@@ -129,7 +133,8 @@ static void send_file(int fd, uint64_t size)
 
 static void post_receive(uintptr_t buffer)
 {
-	struct weft_msg msg = { .iov = &(struct iovec){ buffers[buffer], CHUNK },
+	struct weft_msg msg = { .iov = &(struct iovec){ buffers[buffer],
+							CHUNK },
 				.iov_count = 1,
 				.peer = peer,
 				.ignore = TAG_CONTROL - 1,
@@ -146,7 +151,8 @@ static void write_arrivals(int fd)
 	while (weft_poll(ep, &done, 1) > 0) {
 		check(done.status, "the peer");
 		sqe = io_uring_get_sqe(&ring);
-		io_uring_prep_write_fixed(sqe, fd, done.buf, done.len, done.tag, 0);
+		io_uring_prep_write_fixed(sqe, fd, done.buf, done.len, done.tag,
+					  0);
 		io_uring_sqe_set_data64(sqe, done.label);
 	}
 	sqe = io_uring_get_sqe(&ring);
@@ -156,7 +162,8 @@ static void write_arrivals(int fd)
 
 static void receive_file(int fd, uint64_t size)
 {
-	uint64_t chunks = (size + CHUNK - 1) / CHUNK, posted = 0, written = 0, what;
+	uint64_t chunks = (size + CHUNK - 1) / CHUNK, posted = 0, written = 0,
+		 what;
 	int result;
 
 	while (posted < BUFFERS && posted < chunks)
@@ -191,7 +198,8 @@ static void meet(struct hello *hello, const char *path, int sending)
 	    !(sending ? fread(&addr, sizeof(addr), 1, file) :
 			fwrite(&addr, sizeof(addr), 1, file)) ||
 	    fclose(file))
-		errx(1, "%s: cannot pass the receiver's address through it", path);
+		errx(1, "%s: cannot pass the receiver's address through it",
+		     path);
 	peer = WEFT_ANY_PEER;
 	if (!sending)
 		trade(NULL, hello, sizeof(*hello));
@@ -209,12 +217,14 @@ int main(int argc, char **argv)
 
 	if (argc != 4 || (!sending && strcmp(argv[1], "receive")))
 		errx(2, "usage: checkpoint send|receive ADDRESS-FILE FILE");
-	fd = open(argv[3], sending ? O_RDONLY : O_RDWR | O_CREAT | O_TRUNC, 0666);
+	fd = open(argv[3], sending ? O_RDONLY : O_RDWR | O_CREAT | O_TRUNC,
+		  0666);
 	if (fd < 0)
 		err(1, "%s", argv[3]);
 	hello.size = lseek(fd, 0, SEEK_END);
 	check(weft_open(&ep, NULL), "weft");
-	check(io_uring_queue_init(4 * BUFFERS, &ring, IORING_SETUP_SQE128), "io_uring");
+	check(io_uring_queue_init(4 * BUFFERS, &ring, IORING_SETUP_SQE128),
+	      "io_uring");
 	check(io_uring_register_buffers(&ring, &fixed, 1), "fixed buffers");
 
 	meet(&hello, argv[2], sending);

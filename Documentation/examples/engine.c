@@ -53,7 +53,8 @@ static bool meet(struct leader *leader)
 
 static int run_piece(struct leader *leader, struct weft_piece *piece)
 {
-	struct port *ports = leader->ports, *own = &ports[leader->offload->node];
+	struct port *ports = leader->ports,
+		    *own = &ports[leader->offload->node];
 	size_t len = piece->count * weft_type_size(piece->type);
 	bool broadcast = piece->kind == WEFT_BROADCAST;
 	int err = 0;
@@ -64,7 +65,8 @@ static int run_piece(struct leader *leader, struct weft_piece *piece)
 	if (!meet(leader))
 		return -ECANCELED;
 	if (piece->out)
-		memcpy(piece->out, ports[broadcast ? piece->root : 0].bytes, len);
+		memcpy(piece->out, ports[broadcast ? piece->root : 0].bytes,
+		       len);
 	for (uint32_t node = 0; node < leader->offload->nr_nodes; node++) {
 		if (ports[node].check != piece->check)
 			err = -EDOM;
@@ -109,10 +111,12 @@ static int engine_engage(struct weft_piece *piece)
 	sem_init(&leader->queued, 0, 0);
 	snprintf(leader->path, sizeof(leader->path), "%s/engine-%016" PRIx64,
 		 offload->argument, offload->group);
-	fd = open(leader->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	fd = open(leader->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+		  0600);
 	leader->ports = ftruncate(fd, size) ?
 				MAP_FAILED :
-				mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+				mmap(NULL, size, PROT_READ | PROT_WRITE,
+				     MAP_SHARED, fd, 0);
 	close(fd);
 	if (leader->ports == MAP_FAILED ||
 	    pthread_create(&leader->thread, NULL, run, leader)) {

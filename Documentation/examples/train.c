@@ -24,12 +24,14 @@
 #define RATE 0.3
 
 static double weights[LAYERS][WIDTH][WIDTH], gradients[LAYERS][WIDTH][WIDTH];
-static double values[LAYERS + 1][SAMPLES][WIDTH], errors[LAYERS + 1][SAMPLES][WIDTH];
+static double values[LAYERS + 1][SAMPLES][WIDTH],
+	errors[LAYERS + 1][SAMPLES][WIDTH];
 static struct weft_group *group;
 static struct weft_ep *ep;
 static int rank, size;
 
-#define for_each_own(sample) for (int sample = rank; sample < SAMPLES; sample += size)
+#define for_each_own(sample) \
+	for (int sample = rank; sample < SAMPLES; sample += size)
 
 static void check(int result)
 {
@@ -93,7 +95,8 @@ static double forward(void)
 			values[i / WIDTH + 1][s][i % WIDTH] = tanh(sum);
 		}
 		for (int i = 0; i < WIDTH; i++) {
-			double miss = values[LAYERS][s][i] - values[0][s][WIDTH - 1 - i];
+			double miss = values[LAYERS][s][i] -
+				      values[0][s][WIDTH - 1 - i];
 
 			errors[LAYERS][s][i] = miss / SAMPLES;
 			loss += miss * miss / (2 * SAMPLES);
@@ -109,11 +112,14 @@ static void backward(int layer)
 			errors[layer][s][from] = 0;
 		for (int to = 0; to < WIDTH; to++) {
 			double out = values[layer + 1][s][to];
-			double slope = errors[layer + 1][s][to] * (1 - out * out);
+			double slope = errors[layer + 1][s][to] *
+				       (1 - out * out);
 
 			for (int from = 0; from < WIDTH; from++) {
-				gradients[layer][to][from] += slope * values[layer][s][from];
-				errors[layer][s][from] += slope * weights[layer][to][from];
+				gradients[layer][to][from] +=
+					slope * values[layer][s][from];
+				errors[layer][s][from] +=
+					slope * weights[layer][to][from];
 			}
 		}
 	}
@@ -127,13 +133,14 @@ static double step(void)
 	for (int layer = LAYERS; layer--;) {
 		backward(layer);
 		/* This goes on by itself, while the next layer is worked on. */
-		check(weft_allreduce(group, NULL, gradients[layer], WIDTH * WIDTH,
-				     WEFT_FP64, WEFT_SUM, NULL));
+		check(weft_allreduce(group, NULL, gradients[layer],
+				     WIDTH * WIDTH, WEFT_FP64, WEFT_SUM, NULL));
 	}
 	wait_for(1 + LAYERS);
 	for (int i = 0; i < LAYERS * WIDTH; i++) {
 		for (int from = 0; from < WIDTH; from++) {
-			double *gradient = &gradients[i / WIDTH][i % WIDTH][from];
+			double *gradient =
+				&gradients[i / WIDTH][i % WIDTH][from];
 
 			weights[i / WIDTH][i % WIDTH][from] -= RATE * *gradient;
 			*gradient = 0;
@@ -148,7 +155,8 @@ int main(int argc, char **argv)
 
 	size = argc == 2 ? atoi(argv[1]) : 0;
 	if (size < 1 || size > MAX_PROCESSES)
-		errx(2, "give a number of processes, from 1 to %d", MAX_PROCESSES);
+		errx(2, "give a number of processes, from 1 to %d",
+		     MAX_PROCESSES);
 	for (int i = 0; i < LAYERS * WIDTH * WIDTH; i++)
 		weights[i / WIDTH / WIDTH][i / WIDTH % WIDTH][i % WIDTH] =
 			(drand48() - 0.5) / 2;

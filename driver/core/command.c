@@ -67,7 +67,8 @@ static int send_bytes(struct weft_chan *chan, const struct weft_uring_cmd *arg,
 {
 	struct weft_record rec = record_of(arg, WEFT_RECORD_EAGER, buf->len);
 	u8 few[WEFT_LINE];
-	void *bytes = rec.len > sizeof(few) ? kmalloc(rec.len, GFP_KERNEL) : few;
+	void *bytes = rec.len > sizeof(few) ? kmalloc(rec.len, GFP_KERNEL) :
+					      few;
 	int err = 0;
 
 	if (!bytes)
@@ -87,7 +88,8 @@ static int send_bytes(struct weft_chan *chan, const struct weft_uring_cmd *arg,
 }
 
 /* Most sends are small and find room.  Returns -EAGAIN for the others. */
-int weft_command_send_now(struct weft_ctx *ctx, const struct weft_uring_cmd *arg)
+int weft_command_send_now(struct weft_ctx *ctx,
+			  const struct weft_uring_cmd *arg)
 {
 	struct weft_chan *chan = find_chan(ctx, arg);
 	struct weft_buf buf;
@@ -270,7 +272,8 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 void weft_command_start(struct weft_command *command)
 {
 	if (command->chan) {
-		list_add_tail(&command->waiting, &command->chan->outbox->waiting);
+		list_add_tail(&command->waiting,
+			      &command->chan->outbox->waiting);
 		weft_commands_start(command->chan->outbox);
 		return;
 	}

@@ -50,6 +50,7 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed);
 void weft_command_start(struct weft_command *command);
 bool weft_command_cancel(struct weft_command *command);
 void weft_command_release(struct weft_command *command);
-int weft_command_send_now(struct weft_ctx *ctx, const struct weft_uring_cmd *arg);
+int weft_command_send_now(struct weft_ctx *ctx,
+			  const struct weft_uring_cmd *arg);
 
 #endif /* WEFT_COMMAND_H */

@@ -54,7 +54,8 @@ static bool is_before(u32 a, u32 b)
 }
 
 /* The library may reuse a slot as soon as its tail has passed it. */
-static bool copy_slot(struct weft_lane *map, u32 pos, struct weft_lane_slot *slot)
+static bool copy_slot(struct weft_lane *map, u32 pos,
+		      struct weft_lane_slot *slot)
 {
 	memcpy(slot, &map->slots[pos % WEFT_LANE_SLOTS], sizeof(*slot));
 	/* Pairs with the library's fence, between its tail and the slot. */
@@ -156,8 +157,8 @@ static bool settle(struct weft_lane_state *lane)
 
 static void look(struct work_struct *work)
 {
-	struct weft_lane_state *lane = container_of(work, struct weft_lane_state,
-						    work.work);
+	struct weft_lane_state *lane =
+		container_of(work, struct weft_lane_state, work.work);
 	struct weft_chan *chan = lane->outbox->chan;
 
 	mutex_lock(&lane->lock);

@@ -29,7 +29,8 @@ static void look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 
 		if (result == WEFT_CLAIM_START) {
 			weft_count(ctx, WEFT_C_LOOKAHEAD_HITS, 1);
-			trace_weft_match(xfer->chan, start.id, start.handle, start.len);
+			trace_weft_match(xfer->chan, start.id, start.handle,
+					 start.len);
 			weft_xfer_start(xfer, &start);
 			xfer = NULL;
 		}

@@ -6,7 +6,8 @@
 
 static void run(struct weft_work *work)
 {
-	struct weft_outbox *outbox = container_of(work, struct weft_outbox, work);
+	struct weft_outbox *outbox = container_of(work, struct weft_outbox,
+						  work);
 	struct weft_chan *chan = outbox->chan;
 
 	mutex_lock(&chan->ep->ctx->submit_lock);
@@ -71,7 +72,8 @@ void weft_outbox_kick(struct weft_chan *chan)
  */
 u32 weft_outbox_repay(struct weft_chan *chan, u32 bytes)
 {
-	u32 library = min(WEFT_CREDIT_WINDOW - chan->tx_credit, bytes / 2), part;
+	u32 library = min(WEFT_CREDIT_WINDOW - chan->tx_credit, bytes / 2),
+	    part;
 
 	if (!chan->outbox)
 		return 0;

@@ -74,7 +74,8 @@ static int cancel_by_name(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
 	list_for_each_entry(command, &ctx->commands, node) {
 		req = cmd_to_io_kiocb(command->cmd);
 		if (req->ctx == cmd_to_io_kiocb(cmd)->ctx &&
-		    req->cqe.user_data == user_data && !READ_ONCE(command->ended))
+		    req->cqe.user_data == user_data &&
+		    !READ_ONCE(command->ended))
 			return weft_command_cancel(command) ? 0 : -EALREADY;
 	}
 	return -ENOENT;
@@ -89,8 +90,9 @@ static struct weft_command *make(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
 	int err = 0;
 
 	if (fixed)
-		err = io_uring_cmd_import_fixed(arg->buffer.addr, arg->buffer.len,
-						WRITE, &iter, cmd);
+		err = io_uring_cmd_import_fixed(arg->buffer.addr,
+						arg->buffer.len, WRITE, &iter,
+						cmd);
 	if (err)
 		return ERR_PTR(err);
 	command = kzalloc(sizeof(*command), GFP_KERNEL_ACCOUNT);
@@ -128,7 +130,8 @@ static int issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
 		return -EINTR;
 	if (op == WEFT_URING_CANCEL)
 		err = cancel_by_name(ctx, cmd, arg->data);
-	else if (op == WEFT_URING_SEND && !(cmd->flags & IORING_URING_CMD_FIXED))
+	else if (op == WEFT_URING_SEND &&
+		 !(cmd->flags & IORING_URING_CMD_FIXED))
 		err = weft_command_send_now(ctx, arg);
 	if (err == -EAGAIN)
 		command = make(ctx, cmd, op, arg);

@@ -77,7 +77,8 @@ static struct attachment *attach(struct weft_import *import, const void *nic,
 	list_add(&view->in_import, &import->attachments);
 	list_add(&view->node, &attachments);
 
-	attach = dma_buf_dynamic_attach(import->dmabuf, dev, &importer_ops, view);
+	attach = dma_buf_dynamic_attach(import->dmabuf, dev, &importer_ops,
+					view);
 	if (IS_ERR(attach))
 		return view;
 	view->table = pin_and_map(attach);
@@ -94,7 +95,8 @@ static void detach(struct attachment *view)
 
 	if (attach) {
 		dma_resv_lock(attach->dmabuf->resv, NULL);
-		dma_buf_unmap_attachment(attach, view->table, DMA_BIDIRECTIONAL);
+		dma_buf_unmap_attachment(attach, view->table,
+					 DMA_BIDIRECTIONAL);
 		dma_buf_unpin(attach);
 		dma_resv_unlock(attach->dmabuf->resv);
 		dma_buf_detach(attach->dmabuf, attach);

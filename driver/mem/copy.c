@@ -41,8 +41,8 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 }
 
 /* Between a window and the same bytes of an import, which is open. */
-static void copy_pages(const struct weft_window *win, const struct weft_buf *buf,
-		       u64 offset)
+static void copy_pages(const struct weft_window *win,
+		       const struct weft_buf *buf, u64 offset)
 {
 	size_t at = win->offset, end = at + win->len, len;
 

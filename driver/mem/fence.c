@@ -30,7 +30,8 @@ static void wake_waiters(struct work_struct *work)
 
 static void signalled(struct dma_fence *fence, struct dma_fence_cb *cb)
 {
-	schedule_work(&container_of(cb, struct weft_import, fence_cb)->fence_work);
+	schedule_work(
+		&container_of(cb, struct weft_import, fence_cb)->fence_work);
 }
 
 void weft_import_fences_init(struct weft_import *import)
@@ -57,7 +58,8 @@ static bool watch(struct weft_import *import, enum dma_resv_usage usage)
 	lockdep_assert_held(&import->fence_lock);
 	if (import->fence)
 		return true;
-	if (dma_resv_get_singleton(import->dmabuf->resv, usage, &fence) || !fence)
+	if (dma_resv_get_singleton(import->dmabuf->resv, usage, &fence) ||
+	    !fence)
 		return false;
 	if (dma_fence_add_callback(fence, &import->fence_cb, signalled)) {
 		dma_fence_put(fence);
@@ -106,9 +108,11 @@ static int begin(struct weft_import *import, bool write)
 			return -ESRCH;
 		if (READ_ONCE(import->dead))
 			return -EFAULT;
-		if (dma_resv_wait_timeout(dmabuf->resv, dma_resv_usage_rw(write),
-					  false, HZ / 10) > 0)
-			err = dma_buf_begin_cpu_access(dmabuf, direction(write));
+		if (dma_resv_wait_timeout(dmabuf->resv,
+					  dma_resv_usage_rw(write), false,
+					  HZ / 10) > 0)
+			err = dma_buf_begin_cpu_access(dmabuf,
+						       direction(write));
 		cond_resched();
 	}
 	return err ? -EFAULT : 0;
@@ -143,7 +147,8 @@ void weft_import_move(const struct weft_buf *buf, u64 offset, void *bytes,
 	struct iosys_map *map = &buf->import->map;
 
 	if (write)
-		iosys_map_memcpy_to(map, weft_import_at(buf, offset), bytes, len);
+		iosys_map_memcpy_to(map, weft_import_at(buf, offset), bytes,
+				    len);
 	else
 		iosys_map_memcpy_from(bytes, map, weft_import_at(buf, offset),
 				      len);

@@ -11,7 +11,8 @@
 
 #define OFFSET_MASK (BIT_ULL(WEFT_IMPORT_SHIFT) - 1)
 
-static struct weft_import *alloc_import(struct weft_mem *mem, u64 start, u64 len)
+static struct weft_import *alloc_import(struct weft_mem *mem, u64 start,
+					u64 len)
 {
 	struct weft_import *import = kzalloc(sizeof(*import),
 					     GFP_KERNEL_ACCOUNT);
@@ -95,7 +96,8 @@ void weft_import_resolve(struct weft_buf *buf)
 
 	xa_lock(imports);
 	import = xa_load(imports, WEFT_IMPORT_NUMBER(buf->addr));
-	if (import && offset <= import->len && buf->len <= import->len - offset) {
+	if (import && offset <= import->len &&
+	    buf->len <= import->len - offset) {
 		refcount_inc(&import->ref);
 		buf->import = import;
 		buf->addr = offset;
@@ -126,7 +128,8 @@ static void map_for_cpu(struct weft_import *import)
 		import->place.node = page_to_nid(first);
 }
 
-static int locate(struct weft_place *place, const struct weft_import_dmabuf *arg)
+static int locate(struct weft_place *place,
+		  const struct weft_import_dmabuf *arg)
 {
 	struct pci_dev *dev;
 
@@ -157,7 +160,8 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 	dmabuf = dma_buf_get(arg->fd);
 	if (IS_ERR(dmabuf))
 		return PTR_ERR(dmabuf) == -EINVAL ? -EMEDIUMTYPE : -EBADF;
-	if (arg->offset > dmabuf->size || arg->len > dmabuf->size - arg->offset) {
+	if (arg->offset > dmabuf->size ||
+	    arg->len > dmabuf->size - arg->offset) {
 		dma_buf_put(dmabuf);
 		return -ERANGE;
 	}

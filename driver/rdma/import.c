@@ -29,7 +29,8 @@ int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
 }
 
 /* The pages of a dma-buf are for the CPU, which is what a software device is. */
-static bool may_use_pages(const struct weft_import *import, struct weft_dev *dev)
+static bool may_use_pages(const struct weft_import *import,
+			  struct weft_dev *dev)
 {
 	return import->has_pages &&
 	       (!import->dmabuf || ib_uses_virt_dma(dev->ib));
@@ -55,7 +56,8 @@ static bool attach(struct weft_span *span, struct weft_dev *dev)
 		dma = &dev->ib->dev;
 	return import->dmabuf && dma &&
 	       !weft_import_addresses(import, dev, dma,
-				      weft_import_at(span->import, span->offset),
+				      weft_import_at(span->import,
+						     span->offset),
 				      span->len, &span->table);
 }
 
@@ -106,7 +108,8 @@ static int stage(struct weft_span *span)
 		return -ENOMEM;
 	if (!span->write) {
 		int err = weft_buf_transfer_part(span->import, span->offset,
-						 span->len, span->staging, false);
+						 span->len, span->staging,
+						 false);
 
 		if (err)
 			return err;

@@ -279,7 +279,8 @@ int weft_path_for_lane(struct weft_session *s, u8 *ip)
 	u64 cost, least = U64_MAX;
 
 	weft_for_each_usable(conn, s) {
-		cost = (u64)weft_place_distance(&conn->rail->place, &here) << 32 |
+		cost = (u64)weft_place_distance(&conn->rail->place, &here)
+			       << 32 |
 		       (u32)atomic_read(&conn->rail->lanes);
 		if (cost < least) {
 			least = cost;

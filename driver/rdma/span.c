@@ -32,9 +32,7 @@ int weft_span_take(struct weft_span *span, struct weft_flow *flow,
 	if (buf->import)
 		return weft_buf_ready(buf, write, &flow->waiter) ?:
 			       weft_span_import(span, buf, offset, len, write);
-	return weft_window_get(&span->win, buf, offset, len,
-			       write ? WEFT_WINDOW_SINK : WEFT_WINDOW_SOURCE,
-			       &flow->waiter) ?:
+	return weft_window_get(&span->win, buf, offset, len, write ? WEFT_WINDOW_SINK : WEFT_WINDOW_SOURCE, &flow->waiter) ?:
 		       describe(span);
 }
 
@@ -98,5 +96,6 @@ void weft_span_unmap(struct weft_span *span, struct weft_conn *conn,
 		     enum dma_data_direction dir)
 {
 	if (span->way != WEFT_WAY_DIRECT)
-		ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &span->table, dir, 0);
+		ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &span->table,
+					   dir, 0);
 }

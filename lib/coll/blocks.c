@@ -13,18 +13,19 @@
 #define SMALL_BLOCK_MAX 512
 #define LEADER_BYTES_MAX (4UL << 20)
 
-static void copy_strided(struct plan *plan, struct weft_spot to, size_t to_stride,
-			 struct weft_spot from, size_t from_stride, size_t len,
-			 size_t repeat)
+static void copy_strided(struct plan *plan, struct weft_spot to,
+			 size_t to_stride, struct weft_spot from,
+			 size_t from_stride, size_t len, size_t repeat)
 {
 	if (len)
-		plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_COPY,
-						    .len = len,
-						    .to = to,
-						    .from = from,
-						    .repeat = repeat,
-						    .to_stride = to_stride,
-						    .from_stride = from_stride });
+		plan_step(plan,
+			  (struct weft_step){ .kind = WEFT_STEP_COPY,
+					      .len = len,
+					      .to = to,
+					      .from = from,
+					      .repeat = repeat,
+					      .to_stride = to_stride,
+					      .from_stride = from_stride });
 }
 
 /* Between a user's buffer and a packed one that starts at position @start. */
@@ -44,9 +45,11 @@ static void permute(struct plan *plan, struct weft_spot packed, uint32_t start,
 			if (ranks[(start + i + run) % size] != rank + run)
 				break;
 		if (pack)
-			copy_strided(plan, ours, len, theirs, plan->stride, len, run);
+			copy_strided(plan, ours, len, theirs, plan->stride, len,
+				     run);
 		else
-			copy_strided(plan, theirs, plan->stride, ours, len, len, run);
+			copy_strided(plan, theirs, plan->stride, ours, len, len,
+				     run);
 	}
 }
 
@@ -57,16 +60,19 @@ static void with_locals(const struct team *local, bool to_leader,
 	struct plan *plan = local->plan;
 
 	if (local->me) {
-		(to_leader ? plan_send : plan_recv)(plan, team_rank(local, 0), own,
-						    len);
+		(to_leader ? plan_send : plan_recv)(plan, team_rank(local, 0),
+						    own, len);
 	} else {
 		struct weft_spot slot = past(all, local->shift * len);
 
 		for (uint32_t i = 1; i < local->size; i++)
 			(to_leader ? plan_recv : plan_send)(
 				plan, team_rank(local, i),
-				past(all, (i + local->shift) % local->size * len), len);
-		plan_copy(plan, to_leader ? slot : own, to_leader ? own : slot, len);
+				past(all,
+				     (i + local->shift) % local->size * len),
+				len);
+		plan_copy(plan, to_leader ? slot : own, to_leader ? own : slot,
+			  len);
 	}
 	plan_wait(plan);
 }
@@ -84,18 +90,22 @@ static void with_root(struct plan *plan, bool to_root, struct weft_spot own,
 		for (uint32_t i = 1; i < size; i++) {
 			uint32_t rank = (root + i) % size;
 
-			(to_root ? plan_recv : plan_send)(
-				plan, rank, past(all, rank * plan->stride), plan->len);
+			(to_root ? plan_recv :
+				   plan_send)(plan, rank,
+					      past(all, rank * plan->stride),
+					      plan->len);
 			if (i % BATCH == 0)
 				plan_wait(plan);
 		}
-		plan_copy(plan, to_root ? slot : own, to_root ? own : slot, plan->len);
+		plan_copy(plan, to_root ? slot : own, to_root ? own : slot,
+			  plan->len);
 	}
 	plan_wait(plan);
 }
 
 /* Bytes of the packed blocks of @count nodes, from a leader's on. */
-static size_t bytes_from(const struct team *leaders, uint32_t index, uint32_t count)
+static size_t bytes_from(const struct team *leaders, uint32_t index,
+			 uint32_t count)
 {
 	const struct weft_layout *layout = leaders->plan->layout;
 	uint32_t start = (index + leaders->shift) % leaders->size;
@@ -118,12 +128,13 @@ static void with_children(const struct team *leaders, bool to_parent,
 {
 	uint32_t me = leaders->me;
 
-	for (uint32_t bit = 1; bit < subtree_of(leaders) && me + bit < leaders->size;
-	     bit *= 2)
-		(to_parent ? plan_recv : plan_send)(
-			leaders->plan, team_rank(leaders, me + bit),
-			past(packed, bytes_from(leaders, me, bit)),
-			bytes_from(leaders, me + bit, bit));
+	for (uint32_t bit = 1;
+	     bit < subtree_of(leaders) && me + bit < leaders->size; bit *= 2)
+		(to_parent ?
+			 plan_recv :
+			 plan_send)(leaders->plan, team_rank(leaders, me + bit),
+				    past(packed, bytes_from(leaders, me, bit)),
+				    bytes_from(leaders, me + bit, bit));
 }
 
 static void with_parent(const struct team *leaders, bool to_parent,
@@ -203,10 +214,12 @@ void plan_allgather(struct plan *plan)
 	size_t all = plan->layout->size * plan->len;
 	struct weft_spot packed = plan_scratch(plan, all);
 
-	with_locals(&local, true, plan->in, own_node(&leaders, packed), plan->len);
+	with_locals(&local, true, plan->in, own_node(&leaders, packed),
+		    plan->len);
 	if (!local.me)
-		(plan->len <= DIRECT_MIN ? double_gather : ring_gather)(&leaders,
-									packed, &cuts);
+		(plan->len <= DIRECT_MIN ?
+			 double_gather :
+			 ring_gather)(&leaders, packed, &cuts);
 	tree_broadcast(&local, packed, all);
 	permute(plan, packed, 0, plan->out, false);
 }
@@ -224,7 +237,8 @@ void plan_reduce_scatter(struct plan *plan)
 		double_reduce(&leaders, packed, packed, all);
 	else if (!local.me)
 		ring_reduce(&leaders, packed, packed, &cuts);
-	with_locals(&local, false, plan->out, own_node(&leaders, packed), plan->len);
+	with_locals(&local, false, plan->out, own_node(&leaders, packed),
+		    plan->len);
 }
 
 static void alltoall_directly(struct plan *plan)
@@ -236,18 +250,20 @@ static void alltoall_directly(struct plan *plan)
 	if (plan->task->in_place) {
 		in = plan_scratch(plan, size * plan->len);
 		stride = plan->len;
-		copy_strided(plan, in, stride, plan->in, plan->stride, plan->len, size);
+		copy_strided(plan, in, stride, plan->in, plan->stride,
+			     plan->len, size);
 	}
 	for (uint32_t i = 1; i < size; i++) {
 		uint32_t to = (me + i) % size, from = (me + size - i) % size;
 
-		plan_recv(plan, from, past(plan->out, from * plan->stride), plan->len);
+		plan_recv(plan, from, past(plan->out, from * plan->stride),
+			  plan->len);
 		plan_send(plan, to, past(in, to * stride), plan->len);
 		if (i % BATCH == 0)
 			plan_wait(plan);
 	}
-	plan_copy(plan, past(plan->out, me * plan->stride), past(in, me * stride),
-		  plan->len);
+	plan_copy(plan, past(plan->out, me * plan->stride),
+		  past(in, me * stride), plan->len);
 	plan_wait(plan);
 }
 
@@ -263,12 +279,15 @@ static void exchange_rows(const struct team *leaders, struct weft_spot rows)
 
 	for (uint32_t i = 0; i < leaders->size; i++) {
 		uint32_t to = (leaders->me + i) % leaders->size;
-		uint32_t from = (leaders->me + leaders->size - i) % leaders->size;
-		struct weft_spot given = past(i ? out : in, layout->first[to] * column);
+		uint32_t from = (leaders->me + leaders->size - i) %
+				leaders->size;
+		struct weft_spot given = past(i ? out : in,
+					      layout->first[to] * column);
 		size_t part = width_of(layout, to) * len;
 
-		copy_strided(plan, given, part, past(rows, layout->first[to] * len), row,
-			     part, width);
+		copy_strided(plan, given, part,
+			     past(rows, layout->first[to] * len), row, part,
+			     width);
 		if (!i)
 			continue;
 		plan_recv(plan, team_rank(leaders, from),
@@ -280,8 +299,8 @@ static void exchange_rows(const struct team *leaders, struct weft_spot rows)
 	}
 	plan_wait(plan);
 	for (size_t i = 0; i < width; i++)
-		copy_strided(plan, past(rows, i * row), len, past(in, i * len), column,
-			     len, layout->size);
+		copy_strided(plan, past(rows, i * row), len, past(in, i * len),
+			     column, len, layout->size);
 }
 
 void plan_alltoall(struct plan *plan)

@@ -50,7 +50,8 @@ void weft_calls_free_spare(struct weft_groups *groups)
 static void take_buffers(struct weft_call *call, const struct weft_coll *coll)
 {
 	struct weft_task *task = &call->task;
-	bool gathers = coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER;
+	bool gathers = coll->kind == WEFT_GATHER ||
+		       coll->kind == WEFT_ALLGATHER;
 
 	call->in = coll->in;
 	call->out = coll->out;
@@ -87,8 +88,9 @@ struct weft_call *weft_call_create(struct weft_group *group,
 		.count = has_data ? coll->count : 0,
 	};
 	call->signature = weft_mix(weft_mix(0, call->task.count),
-				   (uint64_t)call->task.root << 32 | coll->kind << 16 |
-					   call->type << 8 | call->op);
+				   (uint64_t)call->task.root << 32 |
+					   coll->kind << 16 | call->type << 8 |
+					   call->op);
 	take_buffers(call, coll);
 	weft_strands_init(call);
 	return call;
@@ -99,7 +101,8 @@ struct weft_call *weft_call_queue(struct weft_group *group,
 				  const struct weft_coll *coll,
 				  void (*then)(struct weft_call *call))
 {
-	struct weft_call *call = group->error ? NULL : weft_call_create(group, coll);
+	struct weft_call *call = group->error ? NULL :
+						weft_call_create(group, coll);
 
 	if (!call) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
@@ -114,13 +117,16 @@ struct weft_call *weft_call_queue(struct weft_group *group,
 
 /* Queue an allgather of one record for each member, which the call then owns. */
 struct weft_call *weft_call_share(struct weft_group *group, const void *own,
-			       size_t size, void (*then)(struct weft_call *call))
+				  size_t size,
+				  void (*then)(struct weft_call *call))
 {
 	struct weft_coll coll = { .kind = WEFT_ALLGATHER,
 				  .type = WEFT_UINT8,
 				  .count = size,
 				  .out = calloc(group->layout.size, size) };
-	struct weft_call *call = coll.out ? weft_call_queue(group, &coll, then) : NULL;
+	struct weft_call *call = coll.out ?
+					 weft_call_queue(group, &coll, then) :
+					 NULL;
 
 	if (!call) {
 		free(coll.out);
@@ -178,7 +184,8 @@ static void end(struct weft_call *call)
 	struct weft_group *group = call->group;
 
 	if (call->task.offloaded && !call->status) {
-		weft_device_count(&group->ep->rx->dev, WEFT_C_COLL_OFFLOADED, 1);
+		weft_device_count(&group->ep->rx->dev, WEFT_C_COLL_OFFLOADED,
+				  1);
 		if (call->sequence >= group->relay.doomed)
 			group->relay.doomed = call->sequence + 1;
 	}
@@ -202,7 +209,8 @@ void weft_calls_advance(struct weft_group *group)
 		group->agreement = NULL;
 		end(call);
 	}
-	while (node != &group->calls && (active < WEFT_CALLS_ACTIVE || group->error)) {
+	while (node != &group->calls &&
+	       (active < WEFT_CALLS_ACTIVE || group->error)) {
 		call = weft_call_of(node);
 		node = node->next;
 		active++;
@@ -212,7 +220,8 @@ void weft_calls_advance(struct weft_group *group)
 				break;
 		} else if (!weft_call_advance(call)) {
 			continue;
-		} else if (call->task.offloaded && call->stopping && !group->error) {
+		} else if (call->task.offloaded && call->stopping &&
+			   !group->error) {
 			start_over(call);
 		} else if (!call->check) {
 			list_del(&call->node);

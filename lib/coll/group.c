@@ -50,14 +50,17 @@ void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 void weft_group_announce(struct weft_group *group, uint64_t notice)
 {
 	struct iovec nothing = {};
-	struct weft_msg msg = { .iov = &nothing, .iov_count = 1, .data = notice };
+	struct weft_msg msg = { .iov = &nothing,
+				.iov_count = 1,
+				.data = notice };
 
 	for (uint32_t rank = 0; rank < group->layout.size; rank++) {
 		if (rank == group->rank)
 			continue;
 		msg.peer = group->peers[rank];
-		msg.tag = TAG_NOTICE | (group->numbers ? weft_group_tag(group, rank) :
-							 TAG_BY_ID | group->id);
+		msg.tag = TAG_NOTICE |
+			  (group->numbers ? weft_group_tag(group, rank) :
+					    TAG_BY_ID | group->id);
 		weft_agent_send(group->ep, &msg,
 				WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
 	}
@@ -125,7 +128,8 @@ static void tend(struct weft_group *group)
 	if (!list_empty(&group->stirred))
 		return;
 
-	idle = list_empty(&group->calls) && !group->agreement && !group->awaits_parent;
+	idle = list_empty(&group->calls) && !group->agreement &&
+	       !group->awaits_parent;
 	if (idle && group->error && group->joining)
 		weft_join_end(group);
 	if (idle && group->leaving) {
@@ -140,11 +144,13 @@ static void progress(struct weft_agent *agent)
 {
 	struct weft_groups *groups = groups_of(agent);
 
-	if (READ_ONCE(groups->stirred_outside) && exchange(groups->stirred_outside, 0))
+	if (READ_ONCE(groups->stirred_outside) &&
+	    exchange(groups->stirred_outside, 0))
 		list_for_each(node, &groups->all)
 			weft_group_stir(group_of(node, node));
 	while (!list_empty(&groups->stirred)) {
-		struct weft_group *group = group_of(groups->stirred.next, stirred);
+		struct weft_group *group = group_of(groups->stirred.next,
+						    stirred);
 
 		list_del_init(&group->stirred);
 		tend(group);
@@ -291,7 +297,8 @@ int weft_group_leave(struct weft_group *group)
 		group->leaving = true;
 		/* Stay until no member can need this one to fall back. */
 		if (group->held && !group->error)
-			weft_call_queue(group, &(struct weft_coll){}, nothing_more);
+			weft_call_queue(group, &(struct weft_coll){},
+					nothing_more);
 		weft_group_run(group);
 	}
 	weft_cq_leave(cq);

@@ -272,7 +272,8 @@ static inline struct weft_call *weft_call_of(struct list *node)
 }
 
 /* The start of a tag for the member of a rank. */
-static inline uint64_t weft_group_tag(const struct weft_group *group, uint32_t rank)
+static inline uint64_t weft_group_tag(const struct weft_group *group,
+				      uint32_t rank)
 {
 	return (uint64_t)group->numbers[rank] << TAG_NUMBER_SHIFT;
 }
@@ -298,7 +299,8 @@ struct weft_call *weft_call_queue(struct weft_group *group,
 				  const struct weft_coll *coll,
 				  void (*then)(struct weft_call *call));
 struct weft_call *weft_call_share(struct weft_group *group, const void *own,
-	size_t size, void (*then)(struct weft_call *call));
+				  size_t size,
+				  void (*then)(struct weft_call *call));
 void weft_call_free(struct weft_call *call);
 void weft_calls_free_spare(struct weft_groups *groups);
 void weft_calls_advance(struct weft_group *group);

@@ -70,7 +70,8 @@ static void on_hello(struct weft_call *call)
 	if (call->status)
 		return;
 	group->numbers = calloc(group->layout.size, sizeof(*group->numbers));
-	for (uint32_t rank = 0; group->numbers && rank < group->layout.size; rank++) {
+	for (uint32_t rank = 0; group->numbers && rank < group->layout.size;
+	     rank++) {
 		group->numbers[rank] = hellos[rank].number & TAG_NUMBER_MASK;
 		group->flags |= hellos[rank].flags;
 		offload &= hellos[rank].engine == hellos->engine;
@@ -78,7 +79,8 @@ static void on_hello(struct weft_call *call)
 	if (!group->numbers || (offload && weft_relay_prepare(group))) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 	} else if (offload) {
-		call = weft_call_queue(group, &(struct weft_coll){}, on_engaged);
+		call = weft_call_queue(group, &(struct weft_coll){},
+				       on_engaged);
 		if (call)
 			call->role = WEFT_CALL_ENGAGE;
 	} else {
@@ -92,7 +94,8 @@ static void greet(struct weft_group *group)
 {
 	struct hello hello = { group->number, group->flags,
 			       weft_relay_name(&group->relay) };
-	struct weft_call *call = weft_call_share(group, &hello, sizeof(hello), on_hello);
+	struct weft_call *call = weft_call_share(group, &hello, sizeof(hello),
+						 on_hello);
 
 	if (call)
 		call->role = WEFT_CALL_HELLO;
@@ -101,7 +104,8 @@ static void greet(struct weft_group *group)
 }
 
 /* The group owns @peers from here on.  Its id becomes a hash of them. */
-static int set_members(struct weft_group *group, weft_peer_t *peers, uint32_t size)
+static int set_members(struct weft_group *group, weft_peer_t *peers,
+		       uint32_t size)
 {
 	uint64_t *hosts = calloc(size, sizeof(*hosts));
 	uint64_t self = weft_addr_id(&group->ep->addr);
@@ -110,12 +114,14 @@ static int set_members(struct weft_group *group, weft_peer_t *peers, uint32_t si
 	group->peers = peers;
 	group->rank = size;
 	for (uint32_t rank = 0; !err && rank < size; rank++) {
-		struct weft_peer *peer = weft_peer_at(group->ep->rx, peers[rank]);
+		struct weft_peer *peer = weft_peer_at(group->ep->rx,
+						      peers[rank]);
 		uint64_t id = peer ? weft_addr_id((void *)&peer->addr) : 0;
 
 		if (!peer || peer->state != WEFT_PEER_ADDED)
-			err = weft_explain(-EINVAL, "the peer of rank %u was never added",
-					   rank);
+			err = weft_explain(
+				-EINVAL, "the peer of rank %u was never added",
+				rank);
 		else
 			hosts[rank] = peer->addr.node;
 		group->id = weft_mix(group->id, id);
@@ -123,7 +129,8 @@ static int set_members(struct weft_group *group, weft_peer_t *peers, uint32_t si
 			group->rank = rank;
 	}
 	if (!err && group->rank == size)
-		err = weft_explain(-EINVAL, "the endpoint is not among the members");
+		err = weft_explain(-EINVAL,
+				   "the endpoint is not among the members");
 	err = err ?: weft_layout_init(&group->layout, hosts, size);
 	free(hosts);
 	return err;
@@ -173,7 +180,9 @@ static int begin(struct weft_ep *ep, const struct weft_group_attr *attr,
 		return err;
 	group->flags = attr->flags;
 	err = weft_relay_open(group, attr->offload);
-	err = err ?: weft_group_admit(group, context, attr->label, &group->joining);
+	err = err   ?:
+		      weft_group_admit(group, context, attr->label,
+				       &group->joining);
 	if (err)
 		weft_group_destroy(group);
 	else
@@ -196,7 +205,8 @@ static int join(struct weft_ep *ep, const struct weft_set *members,
 	int err = weft_set_union(&copy, members);
 
 	if (!err && (!copy.count || copy.count != members->count))
-		err = weft_explain(-EINVAL, "the set is empty, or has a peer twice");
+		err = weft_explain(-EINVAL,
+				   "the set is empty, or has a peer twice");
 	err = err ?: begin(ep, attr, context, &group);
 	if (err) {
 		weft_set_clear(&copy);
@@ -215,10 +225,11 @@ static int join(struct weft_ep *ep, const struct weft_set *members,
 }
 
 int weft_group_join(struct weft_ep *ep, const struct weft_set *members,
-		    const struct weft_group_attr *given, struct weft_group **group,
-		    void *context)
+		    const struct weft_group_attr *given,
+		    struct weft_group **group, void *context)
 {
-	struct weft_group_attr attr = given ? *given : (struct weft_group_attr){};
+	struct weft_group_attr attr = given ? *given :
+					      (struct weft_group_attr){};
 	int err;
 
 	if (attr.flags & ~WEFT_GROUP_CHECK)
@@ -239,7 +250,7 @@ static int compare_choices(const void *a, const void *b)
 	const struct choice *x = a, *y = b;
 
 	return (x->order > y->order) - (x->order < y->order) ?:
-								 (x->rank > y->rank) - (x->rank < y->rank);
+		       (x->rank > y->rank) - (x->rank < y->rank);
 }
 
 static int take_colour(struct weft_call *call)
@@ -252,13 +263,16 @@ static int take_colour(struct weft_call *call)
 
 	for (uint32_t rank = 0; rank < parent->layout.size; rank++)
 		if (choices[rank].colour == colour)
-			choices[size++] = (struct choice){ colour, choices[rank].order,
+			choices[size++] = (struct choice){ colour,
+							   choices[rank].order,
 							   rank };
 	qsort(choices, size, sizeof(*choices), compare_choices);
 	for (uint32_t i = 0; peers && i < size; i++)
 		peers[i] = parent->peers[choices[i].rank];
 	err = set_members(child, peers, size);
-	return err ?: name_group(child, weft_mix(parent->id, call->sequence) | 1);
+	return err   ?:
+		       name_group(child,
+				  weft_mix(parent->id, call->sequence) | 1);
 }
 
 static void on_colours(struct weft_call *call)
@@ -278,7 +292,8 @@ static void on_colours(struct weft_call *call)
 int weft_group_split(struct weft_group *parent, uint32_t colour, int32_t order,
 		     struct weft_group **group, void *context)
 {
-	struct weft_group_attr attr = { parent->flags, .offload = parent->relay.spec };
+	struct weft_group_attr attr = { parent->flags,
+					.offload = parent->relay.spec };
 	struct choice choice = { colour, order, 0 };
 	struct weft_cq *cq = parent->ep->cq;
 	struct weft_group *child = NULL;
@@ -290,7 +305,8 @@ int weft_group_split(struct weft_group *parent, uint32_t colour, int32_t order,
 	err = parent->joining ? -EINPROGRESS : parent->error;
 	err = err ?: begin(parent->ep, &attr, context, &child);
 	if (!err) {
-		call = weft_call_share(parent, &choice, sizeof(choice), on_colours);
+		call = weft_call_share(parent, &choice, sizeof(choice),
+				       on_colours);
 		if (call) {
 			call->child = child;
 			child->awaits_parent = true;

@@ -27,7 +27,8 @@ static void number_nodes(struct weft_layout *layout, const uint64_t *hosts)
 	one_host = hosts[ranks[0]] == hosts[ranks[size - 1]];
 	for (i = 0; i < size; i++)
 		lowest[ranks[i]] = i && !one_host &&
-						   hosts[ranks[i]] == hosts[ranks[i - 1]] ?
+						   hosts[ranks[i]] ==
+							   hosts[ranks[i - 1]] ?
 					   lowest[ranks[i - 1]] :
 					   ranks[i];
 	for (i = 0; i < size; i++)

@@ -28,12 +28,15 @@ static int load(struct weft_relay *relay, const char *path,
 		const struct weft_offload_ops **ops)
 {
 	relay->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	*ops = relay->library ? dlsym(relay->library, "weft_offload_provider") : NULL;
+	*ops = relay->library ? dlsym(relay->library, "weft_offload_provider") :
+				NULL;
 	if (!*ops)
-		return weft_explain(-ENOENT, "cannot load the offload provider: %s",
+		return weft_explain(-ENOENT,
+				    "cannot load the offload provider: %s",
 				    dlerror());
 	if ((*ops)->abi != WEFT_OFFLOAD_ABI)
-		return weft_explain(-ENOENT, "%s is built for another release of weft",
+		return weft_explain(-ENOENT,
+				    "%s is built for another release of weft",
 				    path);
 	return 0;
 }
@@ -94,7 +97,8 @@ int weft_relay_prepare(struct weft_group *group)
 		memcpy(&leaders[node].addr,
 		       &group->ep->rx->peers.entries[group->peers[rank]].addr,
 		       sizeof(leaders->addr));
-		leaders[node].reply_tag = weft_group_tag(group, rank) | TAG_REPLY;
+		leaders[node].reply_tag = weft_group_tag(group, rank) |
+					  TAG_REPLY;
 	}
 	offload->leaders = leaders;
 	return 0;
@@ -129,8 +133,9 @@ void weft_relay_start(struct weft_strand *strand)
 	strand->piece.offload = &relay->public;
 	strand->piece_status = 1;
 	strand->in_piece = true;
-	err = call->role == WEFT_CALL_ENGAGE ? relay->ops->engage(&strand->piece) :
-					       relay->ops->start(&strand->piece);
+	err = call->role == WEFT_CALL_ENGAGE ?
+		      relay->ops->engage(&strand->piece) :
+		      relay->ops->start(&strand->piece);
 	if (err)
 		strand->piece_status = -EHOSTDOWN;
 }
@@ -147,12 +152,13 @@ void weft_offload_done(struct weft_piece *piece, int status)
 void weft_relay_replied(struct weft_errand *errand,
 			const struct weft_completion *done)
 {
-	struct weft_strand *strand = container_of(errand, struct weft_strand, reply);
+	struct weft_strand *strand = container_of(errand, struct weft_strand,
+						  reply);
 
 	strand->pending--;
 	weft_group_stir(strand->call->group);
-	if (done->status ||
-	    (done->flags & WEFT_RECV && (done->data || done->len != strand->reply_len)))
+	if (done->status || (done->flags & WEFT_RECV &&
+			     (done->data || done->len != strand->reply_len)))
 		weft_relay_fail(strand->call, -EHOSTDOWN);
 }
 
@@ -167,10 +173,12 @@ static int find_engine(struct weft_group *group, const struct weft_addr *addr)
 	return weft_peer_insert(&rx->peers, addr, &group->relay.engine);
 }
 
-int weft_offload_exchange(struct weft_offload *offload, struct weft_piece *piece,
+int weft_offload_exchange(struct weft_offload *offload,
+			  struct weft_piece *piece,
 			  const struct weft_exchange *exchange)
 {
-	struct iovec iov = { (void *)exchange->out, piece ? exchange->out_len : 0 };
+	struct iovec iov = { (void *)exchange->out,
+			     piece ? exchange->out_len : 0 };
 	struct weft_msg msg = { .iov = &iov,
 				.iov_count = 1,
 				.tag = exchange->tag,

@@ -12,8 +12,8 @@ static void send_to(const struct team *team, uint32_t index,
 	plan_send(team->plan, team_rank(team, index), from, len);
 }
 
-static void recv_from(const struct team *team, uint32_t index, struct weft_spot to,
-		      size_t len)
+static void recv_from(const struct team *team, uint32_t index,
+		      struct weft_spot to, size_t len)
 {
 	plan_recv(team->plan, team_rank(team, index), to, len);
 }
@@ -128,12 +128,13 @@ struct span {
 };
 
 /* The @count parts, a power of two, among which is part @index. */
-static struct span around(const struct cuts *cuts, uint32_t parts, uint32_t index,
-			  uint32_t count)
+static struct span around(const struct cuts *cuts, uint32_t parts,
+			  uint32_t index, uint32_t count)
 {
 	size_t at = cut(cuts, parts, index & -count);
 
-	return (struct span){ at, cut(cuts, parts, (index & -count) + count) - at };
+	return (struct span){ at,
+			      cut(cuts, parts, (index & -count) + count) - at };
 }
 
 /* Recursive halving, and then doubling of the results. */
@@ -172,8 +173,8 @@ struct weft_spot halve_reduce(const struct team *team, struct weft_spot own,
 static struct span behind(const struct team *team, const struct cuts *cuts,
 			  uint32_t back)
 {
-	return around(cuts, team->size, (team->me + team->size - back) % team->size,
-		      1);
+	return around(cuts, team->size,
+		      (team->me + team->size - back) % team->size, 1);
 }
 
 /* Leaves each member with the result for its own part.  The team is not of one. */
@@ -189,8 +190,8 @@ void ring_reduce(const struct team *team, struct weft_spot own,
 		struct span taken = behind(team, cuts, step + 1);
 
 		recv_from(team, team->me + team->size - 1, theirs, taken.len);
-		send_to(team, team->me + 1, past(step == 1 ? own : sum, given.at),
-			given.len);
+		send_to(team, team->me + 1,
+			past(step == 1 ? own : sum, given.at), given.len);
 		plan_wait(team->plan);
 		plan_combine(team->plan, past(sum, taken.at), theirs,
 			     past(own, taken.at), taken.len);

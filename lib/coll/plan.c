@@ -64,10 +64,12 @@ static struct weft_spot reduce_leaders(struct plan *plan, struct weft_spot own)
 static void plan_allreduce(struct plan *plan)
 {
 	struct team local = team_local(plan);
-	struct weft_spot sum = tree_reduce(&local, plan->in, plan->out, plan->len);
+	struct weft_spot sum = tree_reduce(&local, plan->in, plan->out,
+					   plan->len);
 
 	if (!local.me)
-		plan_copy(plan, plan->out, reduce_leaders(plan, sum), plan->len);
+		plan_copy(plan, plan->out, reduce_leaders(plan, sum),
+			  plan->len);
 	tree_broadcast(&local, plan->out, plan->len);
 }
 
@@ -77,7 +79,8 @@ static void plan_reduce(struct plan *plan)
 	struct weft_spot none = {}, sum;
 	bool is_root = plan->task->rank == plan->task->root;
 
-	sum = tree_reduce(&local, plan->in, is_root ? plan->out : none, plan->len);
+	sum = tree_reduce(&local, plan->in, is_root ? plan->out : none,
+			  plan->len);
 	if (!local.me)
 		sum = tree_reduce(&leaders, sum, is_root ? plan->out : none,
 				  plan->len);
@@ -105,10 +108,11 @@ static void meet_root(struct plan *plan, const struct team *local, bool to_root,
 		plan_copy(plan, to_root ? plan->out : leaders_copy,
 			  to_root ? leaders_copy : plan->out, plan->len);
 	else if (task->rank == task->root)
-		(to_root ? plan_recv : plan_send)(plan, leader, plan->out, plan->len);
-	else if (task->rank == leader)
-		(to_root ? plan_send : plan_recv)(plan, task->root, leaders_copy,
+		(to_root ? plan_recv : plan_send)(plan, leader, plan->out,
 						  plan->len);
+	else if (task->rank == leader)
+		(to_root ? plan_send : plan_recv)(plan, task->root,
+						  leaders_copy, plan->len);
 	plan_wait(plan);
 }
 
@@ -128,7 +132,8 @@ static void plan_offloaded(struct plan *plan)
 	bool broadcast = task->kind == WEFT_BROADCAST;
 	struct team local = team_local(plan);
 
-	piece.from = tree_reduce(&local, plan->in, none, broadcast ? 0 : plan->len);
+	piece.from = tree_reduce(&local, plan->in, none,
+				 broadcast ? 0 : plan->len);
 	piece.to = task->kind == WEFT_REDUCE && !at_root ? none : result;
 	if (broadcast) {
 		if (at_root)
@@ -148,7 +153,8 @@ static void plan_offloaded(struct plan *plan)
 	} else if (broadcast && task->rank == task->root) {
 		tree_broadcast(&local, result, plan->len);
 	} else {
-		tree_broadcast(&local, local.me ? plan->out : result, plan->len);
+		tree_broadcast(&local, local.me ? plan->out : result,
+			       plan->len);
 		if (!local.me)
 			plan_copy(plan, plan->out, result, plan->len);
 	}
@@ -157,7 +163,7 @@ static void plan_offloaded(struct plan *plan)
 int weft_schedule_make(struct weft_schedule *schedule,
 		       const struct weft_task *task, size_t segment)
 {
-	static void (*const planners[])(struct plan *plan) = {
+	static void (*const planners[])(struct plan * plan) = {
 		[WEFT_BARRIER] = plan_allreduce,
 		[WEFT_BROADCAST] = plan_broadcast,
 		[WEFT_REDUCE] = plan_reduce,

@@ -64,8 +64,10 @@ static inline uint32_t width_of(const struct weft_layout *layout, uint32_t node)
 /* step.c */
 struct weft_spot plan_scratch(struct plan *plan, size_t len);
 void plan_step(struct plan *plan, struct weft_step step);
-void plan_send(struct plan *plan, uint32_t rank, struct weft_spot from, size_t len);
-void plan_recv(struct plan *plan, uint32_t rank, struct weft_spot to, size_t len);
+void plan_send(struct plan *plan, uint32_t rank, struct weft_spot from,
+	       size_t len);
+void plan_recv(struct plan *plan, uint32_t rank, struct weft_spot to,
+	       size_t len);
 void plan_wait(struct plan *plan);
 void plan_copy(struct plan *plan, struct weft_spot to, struct weft_spot from,
 	       size_t len);

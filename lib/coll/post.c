@@ -22,8 +22,10 @@ static int check_buffers(const struct weft_group *group,
 	if (coll->kind == WEFT_SCATTER)
 		complete = is_root ? coll->in : coll->out;
 	else
-		complete = has_result ? !!coll->out :
-					coll->in || (coll->kind == WEFT_REDUCE && coll->out);
+		complete = has_result ?
+				   !!coll->out :
+				   coll->in || (coll->kind == WEFT_REDUCE &&
+						coll->out);
 	if (weft_is_imported(coll->in) || weft_is_imported(coll->out))
 		return -EINVAL;
 	return complete || !coll->count ? 0 : -EFAULT;
@@ -36,12 +38,15 @@ static int check(const struct weft_group *group, const struct weft_coll *coll,
 
 	if (group->joining || group->error)
 		return group->joining ? -EINPROGRESS : group->error;
-	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT) || coll->kind > WEFT_ALLTOALL)
+	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT) ||
+	    coll->kind > WEFT_ALLTOALL)
 		return -EINVAL;
 	if (coll->kind == WEFT_BARRIER)
 		return 0;
-	if (!element || coll->count > SSIZE_MAX / element / group->layout.size ||
-	    (weft_kind_has_root(coll->kind) && coll->root >= group->layout.size) ||
+	if (!element ||
+	    coll->count > SSIZE_MAX / element / group->layout.size ||
+	    (weft_kind_has_root(coll->kind) &&
+	     coll->root >= group->layout.size) ||
 	    (weft_kind_reduces(coll->kind) &&
 	     weft_combine(NULL, NULL, NULL, 0, coll->type, coll->op)))
 		return -EINVAL;
@@ -69,14 +74,19 @@ int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
 
 static void describe(char *text, size_t size, const struct arguments *args)
 {
-	static const char *const kinds[] = { "barrier",	  "broadcast", "reduce",
-					     "allreduce", "gather",    "allgather",
-					     "scatter",	  "reduce-scatter", "all-to-all" };
-	static const char *const types[] = { "int8",  "uint8",	"int16", "uint16",
-					     "int32", "uint32", "int64", "uint64",
-					     "fp16",  "bf16",	"fp32",	 "fp64" };
-	static const char *const ops[] = { "sum", "prod", "min",  "max", "band",
-					   "bor", "bxor", "land", "lor", "lxor" };
+	static const char *const kinds[] = { "barrier",	  "broadcast",
+					     "reduce",	  "allreduce",
+					     "gather",	  "allgather",
+					     "scatter",	  "reduce-scatter",
+					     "all-to-all" };
+	static const char *const types[] = { "int8",   "uint8",	 "int16",
+					     "uint16", "int32",	 "uint32",
+					     "int64",  "uint64", "fp16",
+					     "bf16",   "fp32",	 "fp64" };
+	static const char *const ops[] = {
+		"sum", "prod", "min",  "max", "band",
+		"bor", "bxor", "land", "lor", "lxor"
+	};
 	char root[32] = "";
 
 	if (weft_kind_has_root(args->kind))
@@ -84,10 +94,13 @@ static void describe(char *text, size_t size, const struct arguments *args)
 	if (args->kind == WEFT_BARRIER)
 		snprintf(text, size, "barrier");
 	else
-		snprintf(text, size, "%s of %ju %s%s%s%s", NAME(kinds, args->kind),
-			 (uintmax_t)args->count, NAME(types, args->type),
+		snprintf(text, size, "%s of %ju %s%s%s%s",
+			 NAME(kinds, args->kind), (uintmax_t)args->count,
+			 NAME(types, args->type),
 			 weft_kind_reduces(args->kind) ? " by " : "",
-			 weft_kind_reduces(args->kind) ? NAME(ops, args->op) : "", root);
+			 weft_kind_reduces(args->kind) ? NAME(ops, args->op) :
+							 "",
+			 root);
 }
 
 /* Every member sees the same, so none has to tell the others. */
@@ -102,14 +115,15 @@ static void on_checked(struct weft_call *check)
 			weft_call_of(node)->check = NULL;
 			break;
 		}
-	for (uint32_t rank = 1; !group->error && rank < group->layout.size; rank++) {
+	for (uint32_t rank = 1; !group->error && rank < group->layout.size;
+	     rank++) {
 		if (!memcmp(all, &all[rank], sizeof(*all)))
 			continue;
 		weft_group_fail(group, -EDOM, rank, false);
 		describe(first, sizeof(first), all);
 		describe(other, sizeof(other), &all[rank]);
-		snprintf(group->reason, sizeof(group->reason), "rank 0: %s; rank %u: %s",
-			 first, rank, other);
+		snprintf(group->reason, sizeof(group->reason),
+			 "rank 0: %s; rank %u: %s", first, rank, other);
 	}
 }
 
@@ -119,7 +133,8 @@ static int queue_check(struct weft_call *call)
 	struct arguments own = { task->kind, call->type, call->op, task->root,
 				 task->count };
 
-	call->check = weft_call_share(call->group, &own, sizeof(own), on_checked);
+	call->check = weft_call_share(call->group, &own, sizeof(own),
+				      on_checked);
 	return call->check ? 0 : -ENOMEM;
 }
 
@@ -134,8 +149,9 @@ static int post(struct weft_group *group, const struct weft_coll *coll,
 	err = weft_group_admit(group, coll->context, coll->label, &call->user);
 	call->needs_deputy = !(flags & WEFT_ATTENDED);
 	if (!err && call->needs_deputy)
-		err = weft_group_hold(group, call->task.count * call->task.element >=
-						     URGENT_BYTES);
+		err = weft_group_hold(group,
+				      call->task.count * call->task.element >=
+					      URGENT_BYTES);
 	if (!err && group->flags & WEFT_GROUP_CHECK)
 		err = queue_check(call);
 	if (err) {
@@ -169,7 +185,8 @@ int weft_collective(struct weft_group *group, const struct weft_coll *coll,
 
 int weft_barrier(struct weft_group *group, void *context)
 {
-	return weft_collective(group, &(struct weft_coll){ .context = context }, 0);
+	return weft_collective(group, &(struct weft_coll){ .context = context },
+			       0);
 }
 
 int weft_allreduce(struct weft_group *group, const void *in, void *out,

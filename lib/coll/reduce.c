@@ -24,61 +24,61 @@ struct operands {
 #define SAME(x) (x)
 
 /* Buffers need no alignment, and the result may replace either operand. */
-#define LOOP(type, widen, narrow, expression)                        \
-	do {                                                         \
-		typedef type __attribute__((aligned(1))) element;    \
-		const element *left = args.a, *right = args.b;       \
-		element *result = args.out;                          \
-		_Pragma("omp simd")                                  \
-		for (size_t i = 0; i < args.count; i++) {            \
-			typeof(widen(*left)) x = widen(left[i]);     \
-			typeof(widen(*left)) y = widen(right[i]);    \
-									\
-			result[i] = narrow(expression);              \
-		}                                                    \
+#define LOOP(type, widen, narrow, expression)                               \
+	do {                                                                \
+		typedef type __attribute__((aligned(1))) element;           \
+		const element *left = args.a, *right = args.b;              \
+		element *result = args.out;                                 \
+		_Pragma("omp simd") for (size_t i = 0; i < args.count; i++) \
+		{                                                           \
+			typeof(widen(*left)) x = widen(left[i]);            \
+			typeof(widen(*left)) y = widen(right[i]);           \
+                                                                            \
+			result[i] = narrow(expression);                     \
+		}                                                           \
 	} while (0)
 
-#define ORDER(type, widen, narrow)                           \
-	do {                                                 \
-		if (op == WEFT_MIN)                          \
+#define ORDER(type, widen, narrow)                                \
+	do {                                                      \
+		if (op == WEFT_MIN)                               \
 			LOOP(type, widen, narrow, y < x ? y : x); \
-		else                                         \
+		else                                              \
 			LOOP(type, widen, narrow, y > x ? y : x); \
 	} while (0)
 
-#define FLOATS(type, widen, narrow)                    \
-	do {                                           \
-		if (op == WEFT_SUM)                    \
-			LOOP(type, widen, narrow, x + y); \
-		else if (op == WEFT_PROD)              \
+#define FLOATS(type, widen, narrow)                           \
+	do {                                                  \
+		if (op == WEFT_SUM)                           \
+			LOOP(type, widen, narrow, x + y);     \
+		else if (op == WEFT_PROD)                     \
 			LOOP(type, widen, narrow, (x) * (y)); \
-		else                                   \
-			ORDER(type, widen, narrow);    \
+		else                                          \
+			ORDER(type, widen, narrow);           \
 	} while (0)
 
 /* Only the order depends on the sign. */
-#define INTEGERS(plain, with_sign, is_signed)                      \
-	do {                                                       \
-		if (op == WEFT_SUM)                                \
-			LOOP(plain, SAME, SAME, x + y);            \
-		else if (op == WEFT_PROD)                          \
-			LOOP(plain, SAME, SAME, 1U * (x) * (y));   \
-		else if (op <= WEFT_MAX && (is_signed))            \
-			ORDER(with_sign, SAME, SAME);              \
-		else if (op <= WEFT_MAX)                           \
-			ORDER(plain, SAME, SAME);                  \
-		else if (op == WEFT_BAND)                          \
-			LOOP(plain, SAME, SAME, (x) & (y));        \
-		else if (op == WEFT_BOR)                           \
-			LOOP(plain, SAME, SAME, x | y);            \
-		else if (op == WEFT_BXOR)                          \
-			LOOP(plain, SAME, SAME, x ^ y);            \
-		else if (op == WEFT_LAND)                          \
-			LOOP(plain, SAME, SAME, !!x & !!y);        \
-		else if (op == WEFT_LOR)                           \
-			LOOP(plain, SAME, SAME, !!(x | y));        \
-		else                                               \
-			LOOP(plain, SAME, SAME, !x ^ !y);          \
+#define INTEGERS(plain, with_sign, is_signed)                    \
+	do {                                                     \
+		if (op == WEFT_SUM)                              \
+			LOOP(plain, SAME, SAME, x + y);          \
+		else if (op == WEFT_PROD)                        \
+			LOOP(plain, SAME, SAME, 1U * (x) * (y)); \
+		else if (op <= WEFT_MAX && (is_signed))          \
+			ORDER(with_sign, SAME, SAME);            \
+		else if (op <= WEFT_MAX)                         \
+			ORDER(plain, SAME, SAME);                \
+		else if (op == WEFT_BAND)                        \
+			LOOP(plain, SAME, SAME, (x) & (y));      \
+		else if (op == WEFT_BOR)                         \
+			LOOP(plain, SAME, SAME, x | y);          \
+		else if (op == WEFT_BXOR)                        \
+			LOOP(plain, SAME, SAME, x ^ y);          \
+		else if (op == WEFT_LAND)                        \
+			LOOP(plain, SAME, SAME, !!x & !!y);      \
+		else if (op == WEFT_LOR)                         \
+			LOOP(plain, SAME, SAME, !!(x | y));      \
+		else                                             \
+			LOOP(plain, SAME, SAME, !x ^ !y);        \
 	} while (0)
 
 union word {
@@ -172,8 +172,10 @@ static __always_inline AVX2 void fp16_vectors(struct operands *args,
 		else if (op == WEFT_PROD)
 			x = _mm256_mul_ps(x, y);
 		else
-			x = op == WEFT_MIN ? _mm256_min_ps(y, x) : _mm256_max_ps(y, x);
-		_mm_storeu_si128(out++, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+			x = op == WEFT_MIN ? _mm256_min_ps(y, x) :
+					     _mm256_max_ps(y, x);
+		_mm_storeu_si128(out++,
+				 _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 	}
 	*args = (struct operands){ out, a, b, args->count % LANES };
 }

@@ -32,7 +32,8 @@ void plan_step(struct plan *plan, struct weft_step step)
 	schedule->steps[schedule->count++] = step;
 }
 
-void plan_send(struct plan *plan, uint32_t rank, struct weft_spot from, size_t len)
+void plan_send(struct plan *plan, uint32_t rank, struct weft_spot from,
+	       size_t len)
 {
 	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_SEND,
 					    .peer = rank,
@@ -40,7 +41,8 @@ void plan_send(struct plan *plan, uint32_t rank, struct weft_spot from, size_t l
 					    .from = from });
 }
 
-void plan_recv(struct plan *plan, uint32_t rank, struct weft_spot to, size_t len)
+void plan_recv(struct plan *plan, uint32_t rank, struct weft_spot to,
+	       size_t len)
 {
 	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_RECV,
 					    .peer = rank,
@@ -92,7 +94,8 @@ struct team team_local(struct plan *plan)
 {
 	const struct weft_layout *layout = plan->layout;
 	uint32_t rank = plan->task->rank, node = layout->node[rank];
-	uint32_t size = width_of(layout, node), shift = leader_place(plan, node);
+	uint32_t size = width_of(layout, node),
+		 shift = leader_place(plan, node);
 	uint32_t place = layout->position[rank] - layout->first[node];
 
 	return (struct team){ plan, size, (place + size - shift) % size, shift,
@@ -102,10 +105,12 @@ struct team team_local(struct plan *plan)
 struct team team_leaders(struct plan *plan)
 {
 	const struct weft_layout *layout = plan->layout;
-	uint32_t size = layout->nr_nodes, shift = layout->node[plan->task->root];
+	uint32_t size = layout->nr_nodes,
+		 shift = layout->node[plan->task->root];
 
 	return (struct team){ plan, size,
-			      (layout->node[plan->task->rank] + size - shift) % size,
+			      (layout->node[plan->task->rank] + size - shift) %
+				      size,
 			      shift, false };
 }
 
@@ -117,5 +122,6 @@ uint32_t team_rank(const struct team *team, uint32_t index)
 	index = (index + team->shift) % team->size;
 	if (team->is_local)
 		return layout->ranks[layout->first[node] + index];
-	return layout->ranks[layout->first[index] + leader_place(team->plan, index)];
+	return layout
+		->ranks[layout->first[index] + leader_place(team->plan, index)];
 }

@@ -5,7 +5,8 @@
 static void message_ended(struct weft_errand *errand,
 			  const struct weft_completion *done)
 {
-	struct weft_strand *strand = container_of(errand, struct weft_strand, errand);
+	struct weft_strand *strand = container_of(errand, struct weft_strand,
+						  errand);
 	struct weft_call *call = strand->call;
 	struct weft_group *group = call->group;
 	int err = done->status;
@@ -31,9 +32,10 @@ void weft_strands_init(struct weft_call *call)
 
 	for (int i = 0; i < WEFT_STRANDS; i++) {
 		call->strands[i].call = call;
-		call->strands[i].errand = (struct weft_errand){ agent, message_ended };
-		call->strands[i].reply = (struct weft_errand){ agent,
-							       weft_relay_replied };
+		call->strands[i].errand = (struct weft_errand){ agent,
+								message_ended };
+		call->strands[i].reply =
+			(struct weft_errand){ agent, weft_relay_replied };
 	}
 }
 
@@ -98,7 +100,8 @@ static void compute(struct weft_strand *strand, const struct weft_step *step)
 	call->wrote |= step->to.area == WEFT_AREA_OUT && call->task.in_place;
 	if (step->kind == WEFT_STEP_COMBINE)
 		weft_combine(to, from, address_of(strand, step->with),
-			     step->len / call->task.element, call->type, call->op);
+			     step->len / call->task.element, call->type,
+			     call->op);
 	for (size_t i = 0; i < step->repeat && to != from; i++)
 		memcpy(to + i * step->to_stride, from + i * step->from_stride,
 		       step->len);
@@ -133,7 +136,8 @@ static bool is_waiting(struct weft_strand *strand)
 	int status = strand->in_piece ? load_acquire(strand->piece_status) : 0;
 
 	/* A provider that has been closed has let go. */
-	if (strand->in_piece && (status <= 0 || !strand->call->group->relay.ops)) {
+	if (strand->in_piece &&
+	    (status <= 0 || !strand->call->group->relay.ops)) {
 		strand->in_piece = false;
 		if (status)
 			weft_relay_fail(strand->call, -EHOSTDOWN);
@@ -150,7 +154,8 @@ static bool may_go_on(const struct weft_call *call)
 static bool run(struct weft_strand *strand)
 {
 	for (; strand->next < strand->schedule.count; strand->next++) {
-		const struct weft_step *step = &strand->schedule.steps[strand->next];
+		const struct weft_step *step =
+			&strand->schedule.steps[strand->next];
 
 		if (!may_go_on(strand->call))
 			break;
@@ -209,11 +214,12 @@ bool weft_call_advance(struct weft_call *call)
 
 		while (!strand->busy || run(strand)) {
 			strand->busy = false;
-			if (!may_go_on(call) || call->next_segment == call->nr_segments)
+			if (!may_go_on(call) ||
+			    call->next_segment == call->nr_segments)
 				break;
 			if (begin(strand))
-				weft_group_fail(call->group, -ENOMEM, call->group->rank,
-						true);
+				weft_group_fail(call->group, -ENOMEM,
+						call->group->rank, true);
 		}
 		busy |= strand->busy;
 	}

@@ -22,10 +22,14 @@ static const char *const texts[] = {
 	[ECONNRESET] = "the peer closed, exited or was killed",
 	[EDESTADDRREQ] =
 		"the peer's address is not known: pass it to weft_peer_add()",
-	[EDOM] = "the members of a group disagree about a collective: join with WEFT_GROUP_CHECK to have the difference named",
-	[EHOSTDOWN] = "the offload engine failed during this collective; later ones do without it",
-	[EMEDIUMTYPE] = "the descriptor is not of the kind needed, such as a dma-buf",
-	[ESTALE] = "the io_uring entry was used again before the kernel read it: link entries with weft_uring_link()",
+	[EDOM] =
+		"the members of a group disagree about a collective: join with WEFT_GROUP_CHECK to have the difference named",
+	[EHOSTDOWN] =
+		"the offload engine failed during this collective; later ones do without it",
+	[EMEDIUMTYPE] =
+		"the descriptor is not of the kind needed, such as a dma-buf",
+	[ESTALE] =
+		"the io_uring entry was used again before the kernel read it: link entries with weft_uring_link()",
 	[EFAULT] = "the buffer is not mapped, or not with the rights needed",
 	[EHOSTUNREACH] =
 		"no RDMA route to the peer's node: check 'weft info' on both, and that both loaded a key before their endpoints were opened",

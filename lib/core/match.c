@@ -10,7 +10,8 @@ static noinline int store(struct weft_cq *cq, struct weft_op *op,
 			  const void *bytes)
 {
 	/* Imports belong to the process, so any of its contexts will do. */
-	struct weft_rx *rx = container_of(cq->contexts.next, struct weft_rx, node);
+	struct weft_rx *rx = container_of(cq->contexts.next, struct weft_rx,
+					  node);
 	struct weft_import_store arg = { (uintptr_t)op->one.iov_base,
 					 (uintptr_t)bytes, op->done.len };
 

@@ -3,9 +3,10 @@
 #include "../link/shm_send.h"
 #include "owner.h"
 
-#define SEND_FLAGS                                                 \
-	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY | \
-	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS | WEFT_PRIVATE)
+#define SEND_FLAGS                                                            \
+	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY |            \
+	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS | \
+	 WEFT_PRIVATE)
 #define INJECT_FLAGS (WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT)
 #define AT_ONCE_FLAGS (INJECT_FLAGS | WEFT_UNTAGGED | WEFT_DATA | WEFT_MORE)
 

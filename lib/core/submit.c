@@ -93,8 +93,9 @@ static struct weft_sqe *transfer_sqe(struct weft_chan *chan,
 	return sqe;
 }
 
-struct weft_sqe *weft_device_offer(struct weft_chan *chan, const struct weft_envelope *env,
-		       struct weft_op *op, uint32_t pos)
+struct weft_sqe *weft_device_offer(struct weft_chan *chan,
+				   const struct weft_envelope *env,
+				   struct weft_op *op, uint32_t pos)
 {
 	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_OFFER, op, pos);
 

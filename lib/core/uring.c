@@ -11,7 +11,8 @@ static void prepare(struct io_uring_sqe *sqe, struct weft_ep *ep, uint32_t op,
 {
 	io_uring_prep_rw(IORING_OP_URING_CMD, sqe, ep->rx->dev.fd, NULL, 0, 0);
 	sqe->cmd_op = weft_uring_cmd_op(op, cmd);
-	memcpy((char *)sqe + offsetof(struct io_uring_sqe, cmd), cmd, sizeof(*cmd));
+	memcpy((char *)sqe + offsetof(struct io_uring_sqe, cmd), cmd,
+	       sizeof(*cmd));
 }
 
 static int connect_to(struct weft_ep *ep, weft_peer_t peer,
@@ -55,7 +56,8 @@ int weft_uring_prep_send(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			 weft_peer_t peer, const void *buf, size_t len,
 			 uint64_t tag)
 {
-	return prepare_transfer(sqe, ep, WEFT_URING_SEND, peer, buf, len, tag, 0);
+	return prepare_transfer(sqe, ep, WEFT_URING_SEND, peer, buf, len, tag,
+				0);
 }
 
 int weft_uring_prep_put(struct io_uring_sqe *sqe, struct weft_ep *ep,

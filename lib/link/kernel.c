@@ -56,7 +56,9 @@ static int kernel_offer(struct weft_chan *chan, const struct weft_envelope *env,
 	if (!spend(chan, env, sizeof(struct weft_offer)))
 		return -EAGAIN;
 	sqe = weft_device_offer(chan, env, op,
-			  op->flags & WEFT_COMPRESS ? WEFT_OFFER_COMPRESS : 0);
+				op->flags & WEFT_COMPRESS ?
+					WEFT_OFFER_COMPRESS :
+					0);
 	sqe->number = weft_lane_bypass(weft_dev_chan_of(chan), false);
 	return 0;
 }
@@ -94,8 +96,8 @@ static int read_record(struct weft_link *link, struct entry *entry)
 static bool is_news(const struct entry *entry)
 {
 	return entry->dchan &&
-	       (!entry->number ||
-		weft_lane_is_news(entry->dchan, entry->number, &entry->arrival));
+	       (!entry->number || weft_lane_is_news(entry->dchan, entry->number,
+						    &entry->arrival));
 }
 
 static void note_taken(struct weft_device *dev, const struct entry *entry)
@@ -103,8 +105,9 @@ static void note_taken(struct weft_device *dev, const struct entry *entry)
 	if (entry->number)
 		weft_lane_note_taken(entry->dchan, entry->number);
 	weft_device_count_message(dev,
-				  entry->local ? WEFT_C_LOCAL_MESSAGES_RECEIVED :
-						 WEFT_C_RDMA_MESSAGES_RECEIVED,
+				  entry->local ?
+					  WEFT_C_LOCAL_MESSAGES_RECEIVED :
+					  WEFT_C_RDMA_MESSAGES_RECEIVED,
 				  entry->arrival.env.len);
 }
 
@@ -122,7 +125,8 @@ static noinline void drain(struct weft_link *link, bool all)
 	int size;
 
 	/* The tail stays put meanwhile, so this ends within one lap. */
-	for (; (size = read_record(link, &entry)) > 0; dev->inbox_tail += size) {
+	for (; (size = read_record(link, &entry)) > 0;
+	     dev->inbox_tail += size) {
 		if (!is_news(&entry))
 			continue;
 		if (weft_owner_arrive(&entry.dchan->chan, &entry.arrival)) {

@@ -41,8 +41,9 @@ static uint32_t tell_taken(struct weft_direct *direct)
 }
 
 /* Returns false if the message is to go the kernel's way. */
-bool weft_lane_send(struct weft_dev_chan *dchan, const struct weft_envelope *env,
-		    const struct iovec *iov, uint32_t iov_count)
+bool weft_lane_send(struct weft_dev_chan *dchan,
+		    const struct weft_envelope *env, const struct iovec *iov,
+		    uint32_t iov_count)
 {
 	struct weft_direct *direct = dchan->direct;
 	struct weft_device *dev = weft_direct_device(direct);
@@ -63,7 +64,8 @@ bool weft_lane_send(struct weft_dev_chan *dchan, const struct weft_envelope *env
 		.number = next_number(direct),
 	};
 	weft_gather(slot->payload, iov, iov_count);
-	err = weft_verbs_send(direct->verbs, slot, sizeof(slot->record) + env->len);
+	err = weft_verbs_send(direct->verbs, slot,
+			      sizeof(slot->record) + env->len);
 
 	__atomic_store_n(&map->head, ++direct->head, __ATOMIC_SEQ_CST);
 	if (unlikely(err || __atomic_load_n(&map->broken, __ATOMIC_SEQ_CST)))
@@ -178,7 +180,8 @@ static int receive(struct weft_direct *direct)
 		if (ret <= 0)
 			break;
 		direct->phase = WEFT_LANE_UP;
-		ret = take(direct, slot, ret) ?: weft_verbs_release(direct->verbs);
+		ret = take(direct, slot, ret) ?:
+						weft_verbs_release(direct->verbs);
 	}
 	if (ret >= 0 && direct->taken - direct->told >= WEFT_LANE_SLOTS / 2 &&
 	    !direct->dchan->chan.pressure)
@@ -221,7 +224,8 @@ static int arm_one(struct weft_direct *direct)
 		return 0;
 	}
 	/* What waits for the inbox is woken by that. */
-	if (!ret || (slot->record.type && lead(direct, slot->record.number) > 0))
+	if (!ret ||
+	    (slot->record.type && lead(direct, slot->record.number) > 0))
 		return INT_MAX;
 	return 0;
 }

@@ -109,8 +109,9 @@ void weft_lane_free(struct weft_dev_chan *dchan);
 void weft_lanes_close(struct weft_lanes *lanes);
 
 /* lane.c */
-bool weft_lane_send(struct weft_dev_chan *dchan, const struct weft_envelope *env,
-		    const struct iovec *iov, uint32_t iov_count);
+bool weft_lane_send(struct weft_dev_chan *dchan,
+		    const struct weft_envelope *env, const struct iovec *iov,
+		    uint32_t iov_count);
 uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small);
 int weft_lane_acknowledge(struct weft_direct *direct);
 bool weft_lane_is_news(struct weft_dev_chan *dchan, uint32_t number,

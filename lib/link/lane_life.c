@@ -93,7 +93,8 @@ void weft_lane_consider(struct weft_dev_chan *dchan)
 	uint64_t now = now_ns();
 	bool recent = now - last->at < BUSY_NS;
 
-	if (direct && (direct->phase != WEFT_LANE_NONE || now < direct->deadline))
+	if (direct &&
+	    (direct->phase != WEFT_LANE_NONE || now < direct->deadline))
 		return;
 	if (recent && last->id != dchan->id)
 		return;
@@ -120,7 +121,8 @@ void weft_lane_invited(struct weft_dev_chan *dchan,
 
 	if (!arrival->payload || arrival->env.len != sizeof(direct->invitation))
 		return;
-	if (direct && direct->phase == WEFT_LANE_LISTENING && outranks_peer(dchan))
+	if (direct && direct->phase == WEFT_LANE_LISTENING &&
+	    outranks_peer(dchan))
 		return;
 	if (direct && direct->phase != WEFT_LANE_NONE)
 		weft_lane_close(direct);
@@ -152,13 +154,13 @@ static int invite(struct weft_direct *direct, const uint8_t *ip)
 	int err;
 
 	memcpy(invitation.ip, ip, sizeof(invitation.ip));
-	err = weft_verbs_listen(&direct->verbs, direct->map, dchan->chan.link->fd,
-				&invitation);
+	err = weft_verbs_listen(&direct->verbs, direct->map,
+				dchan->chan.link->fd, &invitation);
 	if (err)
 		return err;
 	dchan->credit -= WEFT_RECORD_SIZE(sizeof(invitation));
-	sqe = weft_device_sqe(weft_direct_device(direct), WEFT_OP_SEND, dchan->id,
-			      sizeof(invitation));
+	sqe = weft_device_sqe(weft_direct_device(direct), WEFT_OP_SEND,
+			      dchan->id, sizeof(invitation));
 	sqe->flags = WEFT_SPACE_PRIVATE;
 	sqe->number = WEFT_NUMBER_INVITATION;
 	memcpy(sqe + 1, &invitation, sizeof(invitation));
@@ -177,8 +179,8 @@ static int begin(struct weft_direct *direct)
 	/* The kernel must be done with the last lane. */
 	weft_device_flush(dev);
 	if (!weft_device_is_drained(dev) ||
-	    (!invited &&
-	     direct->dchan->credit < WEFT_RECORD_SIZE(sizeof(direct->invitation))))
+	    (!invited && direct->dchan->credit <
+				 WEFT_RECORD_SIZE(sizeof(direct->invitation))))
 		return 0;
 	err = weft_sys_ioctl(dev->fd, WEFT_IOC_LANE_OPEN, &arg);
 	if (err)
@@ -222,6 +224,7 @@ void weft_lane_set_up(struct weft_direct *direct)
 {
 	int err = direct->verbs ? go_on(direct) : begin(direct);
 
-	if (err || (direct->phase < WEFT_LANE_UP && now_ns() > direct->deadline))
+	if (err ||
+	    (direct->phase < WEFT_LANE_UP && now_ns() > direct->deadline))
 		weft_lane_close(direct);
 }

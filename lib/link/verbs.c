@@ -73,9 +73,10 @@ static union address address_of(const struct weft_invitation *invitation)
 
 	memcpy(&ip, invitation->ip, sizeof(ip));
 	if (IN6_IS_ADDR_V4MAPPED(&ip))
-		addr.in = (struct sockaddr_in){ .sin_family = AF_INET,
-						.sin_port = invitation->port,
-						.sin_addr = { ip.s6_addr32[3] } };
+		addr.in =
+			(struct sockaddr_in){ .sin_family = AF_INET,
+					      .sin_port = invitation->port,
+					      .sin_addr = { ip.s6_addr32[3] } };
 	else
 		addr.in6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
 						  .sin6_port = invitation->port,
@@ -130,7 +131,8 @@ static struct weft_verbs *create(struct weft_lane *map, int epoll_fd)
 	return NULL;
 }
 
-static int hand_out(struct weft_verbs **out, struct weft_verbs *verbs, bool failed)
+static int hand_out(struct weft_verbs **out, struct weft_verbs *verbs,
+		    bool failed)
 {
 	if (failed) {
 		weft_verbs_close(verbs);
@@ -244,9 +246,11 @@ static bool handle(struct weft_verbs *verbs, enum rdma_cm_event_type type)
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		param.private_data = verbs->secret;
 		param.private_data_len = sizeof(verbs->secret);
-		return make_queue_pair(verbs) && !rdma_connect(verbs->id, &param);
+		return make_queue_pair(verbs) &&
+		       !rdma_connect(verbs->id, &param);
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		return make_queue_pair(verbs) && !rdma_accept(verbs->id, &param);
+		return make_queue_pair(verbs) &&
+		       !rdma_accept(verbs->id, &param);
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (verbs->listener)
 			rdma_destroy_id(verbs->listener);
@@ -264,7 +268,8 @@ int weft_verbs_events(struct weft_verbs *verbs)
 	struct ibv_cq *cq;
 	void *ignored;
 
-	while (verbs->armed && !ibv_get_cq_event(verbs->notices, &cq, &ignored)) {
+	while (verbs->armed &&
+	       !ibv_get_cq_event(verbs->notices, &cq, &ignored)) {
 		ibv_ack_cq_events(cq, 1);
 		verbs->armed = false;
 	}
@@ -313,7 +318,8 @@ int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
 	return ibv_post_send(verbs->id->qp, &wr, &bad) ? -EIO : 0;
 }
 
-int weft_verbs_peek(struct weft_verbs *verbs, const struct weft_lane_slot **slot)
+int weft_verbs_peek(struct weft_verbs *verbs,
+		    const struct weft_lane_slot **slot)
 {
 	*slot = &verbs->buffers[verbs->next];
 	while (!verbs->len) {

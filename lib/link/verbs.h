@@ -37,7 +37,8 @@ int weft_verbs_arm(struct weft_verbs *verbs);
 /* @bytes lie in the map, or are a record's header alone. */
 int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len);
 /* Gives the oldest arrival, until it is released, and returns its length or 0. */
-int weft_verbs_peek(struct weft_verbs *verbs, const struct weft_lane_slot **slot);
+int weft_verbs_peek(struct weft_verbs *verbs,
+		    const struct weft_lane_slot **slot);
 int weft_verbs_release(struct weft_verbs *verbs);
 
 #endif /* WEFT_LINK_VERBS_H */

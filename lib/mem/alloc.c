@@ -58,9 +58,9 @@ static int compare_candidates(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
 
-	return compare_numbers(x->distance, y->distance) ?:
+	return compare_numbers(x->distance, y->distance)   ?:
 		       compare_numbers(y->merit, x->merit) ?:
-							     (int)(x->bank - y->bank);
+		       (int)(x->bank - y->bank);
 }
 
 static int compare_extents(const void *a, const void *b)
@@ -84,7 +84,8 @@ static int rank(const char *kind, struct candidate *list)
 			list[count++] = (struct candidate){
 				bank,
 				named ? 0 : weft_bank_distance(&all, bank, cpu),
-				by_size ? bank->info.size : bank->info.bandwidth,
+				by_size ? bank->info.size :
+					  bank->info.bandwidth,
 			};
 	}
 	qsort(list, count, sizeof(*list), compare_candidates);
@@ -97,18 +98,21 @@ static int take(struct weft_extent *extent, const char *kind, bool required)
 	bool ordinary = !required && !strcmp(kind, WEFT_DEFAULT);
 	int count = rank(kind, list), err;
 
-	err = weft_explain(-ENOENT,
-			   "this node has no %s memory for the %zu bytes that are needed; 'weft info' lists what it has",
-			   kind, extent->size);
+	err = weft_explain(
+		-ENOENT,
+		"this node has no %s memory for the %zu bytes that are needed; 'weft info' lists what it has",
+		kind, extent->size);
 	for (int i = 0; i < count && err; i++) {
 		if (!required && !ordinary && list[i].distance)
 			break;
 		extent->bank = list[i].bank;
-		err = extent->bank->node ? weft_node_alloc(&all, extent, !ordinary) :
-					   weft_dax_alloc(extent);
+		err = extent->bank->node ?
+			      weft_node_alloc(&all, extent, !ordinary) :
+			      weft_dax_alloc(extent);
 	}
-	return err && !required && !ordinary ? take(extent, WEFT_DEFAULT, false) :
-					       err;
+	return err && !required && !ordinary ?
+		       take(extent, WEFT_DEFAULT, false) :
+		       err;
 }
 
 static void give_back(struct weft_extent *extent)
@@ -151,16 +155,18 @@ int weft_mem_alloc(void **buf, size_t size, const char *kind, uint32_t flags)
 	int err;
 
 	if (!is_kind(kind))
-		return weft_explain(-EINVAL,
-				    "'%s' is not default, high-bandwidth, high-capacity, or the name of a node or DAX device",
-				    kind ?: "");
+		return weft_explain(
+			-EINVAL,
+			"'%s' is not default, high-bandwidth, high-capacity, or the name of a node or DAX device",
+			kind ?: "");
 	if (!size || size > SSIZE_MAX || flags & ~WEFT_MEM_REQUIRE)
 		return weft_explain(-EINVAL, "the size or a flag is not valid");
 	extent = calloc(1, sizeof(*extent));
 	if (!extent)
 		return weft_explain(-ENOMEM, "out of memory");
 	extent->size = (size + page - 1) / page * page;
-	err = enter() ?: leave(allocate(extent, kind, flags & WEFT_MEM_REQUIRE));
+	err = enter() ?:
+			leave(allocate(extent, kind, flags & WEFT_MEM_REQUIRE));
 	if (err)
 		free(extent);
 	else
@@ -177,8 +183,8 @@ int weft_mem_free(void *buf)
 	pthread_mutex_lock(&lock);
 	entry = tfind(&key, &extents, compare_extents);
 	if (!entry)
-		return leave(weft_explain(-EINVAL,
-					  "%p is not from weft_mem_alloc()", buf));
+		return leave(weft_explain(
+			-EINVAL, "%p is not from weft_mem_alloc()", buf));
 	extent = *entry;
 	tdelete(&key, &extents, compare_extents);
 	give_back(extent);
@@ -192,9 +198,11 @@ static int locate(const void *buf, size_t len, hwloc_nodeset_t nodes,
 	if (hwloc_get_area_memlocation(all.topology, buf, len, nodes,
 				       HWLOC_MEMBIND_BYNODESET))
 		hwloc_bitmap_zero(nodes);
-	for (struct weft_bank *bank = all.banks + all.count; bank-- > all.banks;) {
-		if (bank->node ? hwloc_bitmap_isequal(nodes, bank->node->nodeset) :
-				 weft_dax_holds(bank, buf)) {
+	for (struct weft_bank *bank = all.banks + all.count;
+	     bank-- > all.banks;) {
+		if (bank->node ?
+			    hwloc_bitmap_isequal(nodes, bank->node->nodeset) :
+			    weft_dax_holds(bank, buf)) {
 			*memory = bank->info;
 			return 0;
 		}

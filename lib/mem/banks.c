@@ -67,8 +67,8 @@ static uint64_t bandwidth_of(hwloc_topology_t topology, hwloc_obj_t node)
 	hwloc_uint64_t value;
 
 	return hwloc_memattr_get_best_initiator(topology,
-						HWLOC_MEMATTR_ID_BANDWIDTH, node, 0,
-						&best, &value) ?
+						HWLOC_MEMATTR_ID_BANDWIDTH,
+						node, 0, &best, &value) ?
 		       0 :
 		       value;
 }
@@ -144,8 +144,8 @@ int weft_banks_find(struct weft_banks *all)
 			err = add_node(all, node);
 	err = err ?: weft_dax_find(all);
 	if (!err) {
-		hwloc_distances_get_by_type(all->topology, HWLOC_OBJ_NUMANODE, &one,
-					    &all->distances, 0, 0);
+		hwloc_distances_get_by_type(all->topology, HWLOC_OBJ_NUMANODE,
+					    &one, &all->distances, 0, 0);
 		return 0;
 	}
 	hwloc_topology_destroy(all->topology);
@@ -168,7 +168,8 @@ uint64_t weft_bank_distance(const struct weft_banks *all,
 
 		if (hwloc_bitmap_isset(home->cpuset, cpu)) {
 			hwloc_distances_obj_pair_values(all->distances, home,
-							bank->home, &there, &back);
+							bank->home, &there,
+							&back);
 			break;
 		}
 	}

@@ -26,8 +26,8 @@ static bool parse_pci(const char *text, struct weft_import_dmabuf *arg)
 	unsigned int bus, slot, function;
 	int end = 0;
 
-	if (sscanf(text, "%8x:%2x:%2x.%1x%n", &arg->domain, &bus, &slot, &function,
-		   &end) != 4 ||
+	if (sscanf(text, "%8x:%2x:%2x.%1x%n", &arg->domain, &bus, &slot,
+		   &function, &end) != 4 ||
 	    text[end] || slot > 31 || function > 7)
 		return false;
 	arg->flags = WEFT_IMPORT_PCI;
@@ -39,13 +39,15 @@ static bool parse_pci(const char *text, struct weft_import_dmabuf *arg)
 int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 		       const char *pci, void **buf)
 {
-	struct weft_import_dmabuf arg = { .fd = fd, .offset = offset, .len = len };
+	struct weft_import_dmabuf arg = { .fd = fd,
+					  .offset = offset,
+					  .len = len };
 	int err;
 
 	if (pci && !parse_pci(pci, &arg))
-		return weft_explain(-EINVAL,
-				    "'%s' is not a PCI address like 0000:41:00.0",
-				    pci);
+		return weft_explain(
+			-EINVAL, "'%s' is not a PCI address like 0000:41:00.0",
+			pci);
 	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_IMPORT, &arg);
 	switch (err) {
 	case 0:
@@ -54,15 +56,17 @@ int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 	case -EMEDIUMTYPE:
 		return weft_explain(err, "descriptor %d is not a dma-buf", fd);
 	case -ERANGE:
-		return weft_explain(
-			err,
-			"%zu bytes at offset %" PRIu64 " are needed, and the dma-buf has %jd",
-			len, offset, (intmax_t)lseek(fd, 0, SEEK_END));
+		return weft_explain(err,
+				    "%zu bytes at offset %" PRIu64
+				    " are needed, and the dma-buf has %jd",
+				    len, offset,
+				    (intmax_t)lseek(fd, 0, SEEK_END));
 	case -ENXIO:
 		return weft_explain(err, "there is no PCI device %s", pci);
 	default:
-		return weft_explain(err, "cannot import %zu bytes of descriptor %d: %s",
-				    len, fd, weft_strerror(err));
+		return weft_explain(
+			err, "cannot import %zu bytes of descriptor %d: %s",
+			len, fd, weft_strerror(err));
 	}
 }
 
@@ -71,6 +75,7 @@ int weft_dmabuf_release(struct weft_ep *ep, void *buf)
 	uint64_t addr = (uintptr_t)buf;
 	int err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_RELEASE, &addr);
 
-	return err ? weft_explain(err, "%p is not an import of this process", buf) :
+	return err ? weft_explain(err, "%p is not an import of this process",
+				  buf) :
 		     0;
 }

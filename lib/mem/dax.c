@@ -32,15 +32,17 @@ static int add_device(struct weft_banks *all, struct daxctl_dev *dev,
 		      const char *kind)
 {
 	const char *name = daxctl_dev_get_devname(dev);
-	long long near = weft_sysfs_number("", "/sys/bus/dax/devices/%s/numa_node",
+	long long near = weft_sysfs_number("",
+					   "/sys/bus/dax/devices/%s/numa_node",
 					   name);
-	hwloc_obj_t node = hwloc_get_numanode_obj_by_os_index(all->topology,
-							      (unsigned int)near);
+	hwloc_obj_t node = hwloc_get_numanode_obj_by_os_index(
+		all->topology, (unsigned int)near);
 	struct weft_bank *bank;
 
-	bank = weft_bank_add(all, node ?: hwloc_get_obj_by_type(all->topology,
-								HWLOC_OBJ_NUMANODE,
-								0));
+	bank = weft_bank_add(
+		all, node  ?:
+			     hwloc_get_obj_by_type(all->topology,
+						   HWLOC_OBJ_NUMANODE, 0));
 	if (!bank)
 		return -ENOMEM;
 	snprintf(bank->info.name, sizeof(bank->info.name), "%s", name);
@@ -120,7 +122,8 @@ static int claim(struct weft_bank *bank, size_t needed)
 		close(fd);
 	if (!err)
 		return 0;
-	return weft_explain(err, "cannot take %zu bytes from %s: %s", needed, path,
+	return weft_explain(err, "cannot take %zu bytes from %s: %s", needed,
+			    path,
 			    err == -EBUSY ? "another process has claimed it" :
 					    strerrordesc_np(-err));
 }
@@ -153,9 +156,10 @@ int weft_dax_alloc(struct weft_extent *extent)
 		largest = to - from > largest ? to - from : largest;
 		if (next == head) {
 			release_if_unused(bank);
-			return weft_explain(-ENOMEM,
-					    "%s has %zu bytes free in one piece, and %zu are needed",
-					    bank->info.name, largest, extent->size);
+			return weft_explain(
+				-ENOMEM,
+				"%s has %zu bytes free in one piece, and %zu are needed",
+				bank->info.name, largest, extent->size);
 		}
 		from = to + extent_of(next)->size;
 	}

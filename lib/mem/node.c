@@ -25,8 +25,8 @@ void *weft_map_aligned(size_t size, size_t align)
 static int bind(const struct weft_banks *all, const struct weft_extent *extent,
 		int flags)
 {
-	return hwloc_set_area_membind(all->topology, extent->start, extent->size,
-				      extent->bank->node->nodeset,
+	return hwloc_set_area_membind(all->topology, extent->start,
+				      extent->size, extent->bank->node->nodeset,
 				      HWLOC_MEMBIND_BIND,
 				      HWLOC_MEMBIND_BYNODESET | flags);
 }
@@ -39,10 +39,11 @@ static uint64_t room_in(hwloc_obj_t node)
 	long long kib = 0;
 
 	for (size_t i = 0; i < sizeof(keys) / sizeof(*keys); i++)
-		kib += weft_sysfs_number(keys[i],
-					 "/sys/devices/system/node/node%u/meminfo",
-					 node->os_index);
-	return kib < 0 ? node->attr->numanode.local_memory : (uint64_t)kib << 10;
+		kib += weft_sysfs_number(
+			keys[i], "/sys/devices/system/node/node%u/meminfo",
+			node->os_index);
+	return kib < 0 ? node->attr->numanode.local_memory :
+			 (uint64_t)kib << 10;
 }
 
 /*
@@ -73,18 +74,22 @@ int weft_node_alloc(const struct weft_banks *all, struct weft_extent *extent,
 	const char *name = extent->bank->info.name;
 
 	if (extent->size > room)
-		return weft_explain(-ENOMEM, "%s has %ju bytes free, and %zu are needed",
+		return weft_explain(-ENOMEM,
+				    "%s has %ju bytes free, and %zu are needed",
 				    name, (uintmax_t)room, extent->size);
-	extent->start = weft_map_aligned(
-		extent->size, extent->size < HUGE_PAGE ? 0 : HUGE_PAGE);
+	extent->start = weft_map_aligned(extent->size,
+					 extent->size < HUGE_PAGE ? 0 :
+								    HUGE_PAGE);
 	if (!extent->start)
-		return weft_explain(-ENOMEM, "cannot map %zu bytes", extent->size);
+		return weft_explain(-ENOMEM, "cannot map %zu bytes",
+				    extent->size);
 	madvise(extent->start, extent->size, MADV_HUGEPAGE);
 	if (!bind(all, extent, 0) && strictly && fill(all, extent))
 		return 0;
 	if (!strictly)
 		return 0;
 	munmap(extent->start, extent->size);
-	return weft_explain(-ENOMEM, "%s cannot supply the %zu bytes that are needed",
+	return weft_explain(-ENOMEM,
+			    "%s cannot supply the %zu bytes that are needed",
 			    name, extent->size);
 }

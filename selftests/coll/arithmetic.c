@@ -6,13 +6,16 @@
 
 #include "../support/pattern.h"
 
-static bool is(const struct weft_set *set, const weft_peer_t *peers, size_t size)
+static bool is(const struct weft_set *set, const weft_peer_t *peers,
+	       size_t size)
 {
-	return set->count * sizeof(*peers) == size && !memcmp(set->peers, peers, size);
+	return set->count * sizeof(*peers) == size &&
+	       !memcmp(set->peers, peers, size);
 }
 
-#define IS(set, ...) \
-	is(set, (weft_peer_t[]){ __VA_ARGS__ }, sizeof((weft_peer_t[]){ __VA_ARGS__ }))
+#define IS(set, ...)                            \
+	is(set, (weft_peer_t[]){ __VA_ARGS__ }, \
+	   sizeof((weft_peer_t[]){ __VA_ARGS__ }))
 
 TEST(sets_keep_their_order)
 {
@@ -37,7 +40,8 @@ TEST(sets_keep_their_order)
 /* By the definition of a format with so many bits of fraction. */
 static double value_of(uint16_t half, int fraction)
 {
-	int exponents = 1 << (15 - fraction), field = (half & 0x7fff) >> fraction;
+	int exponents = 1 << (15 - fraction),
+	    field = (half & 0x7fff) >> fraction;
 	int bits = half & ((1 << fraction) - 1);
 	double size = ldexp(bits + (field ? 1 << fraction : 0),
 			    (field ?: 1) - exponents / 2 + 1 - fraction);
@@ -69,20 +73,27 @@ TEST(every_half_rounds_to_even)
 
 	for (int i = 0; i < HALVES; i++) {
 		a[i] = i;
-		b[i] = i % 2 ? random_next(&state) : i + random_next(&state) % 4096;
+		b[i] = i % 2 ? random_next(&state) :
+			       i + random_next(&state) % 4096;
 	}
 	for (int round = 0; round < 8; round++) {
-		int type = round & 1 ? WEFT_BF16 : WEFT_FP16, op = round / 2 % 2;
-		int fraction = type == WEFT_FP16 ? 10 : 7, step = round < 4 ? HALVES : 1;
+		int type = round & 1 ? WEFT_BF16 : WEFT_FP16,
+		    op = round / 2 % 2;
+		int fraction = type == WEFT_FP16 ? 10 : 7,
+		    step = round < 4 ? HALVES : 1;
 
 		for (int i = 0; i < HALVES; i += step)
-			ASSERT_EQ(0, weft_combine(out + i, a + i, b + i, step, type, op));
+			ASSERT_EQ(0, weft_combine(out + i, a + i, b + i, step,
+						  type, op));
 		for (int i = 0; i < HALVES; i++) {
-			double x = value_of(a[i], fraction), y = value_of(b[i], fraction);
-			double right = rounded(op == WEFT_SUM ? x + y : x * y, fraction);
+			double x = value_of(a[i], fraction),
+			       y = value_of(b[i], fraction);
+			double right = rounded(op == WEFT_SUM ? x + y : x * y,
+					       fraction);
 			double got = value_of(out[i], fraction);
 
-			ASSERT_TRUE(got == right || (isnan(got) && isnan(right)));
+			ASSERT_TRUE(got == right ||
+				    (isnan(got) && isnan(right)));
 		}
 	}
 	ASSERT_EQ(-EINVAL, weft_combine(out, a, b, 1, WEFT_FP32, WEFT_BAND));

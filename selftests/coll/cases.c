@@ -8,8 +8,9 @@
 
 #include "member.h"
 
-#define SUM(n, ...) \
-	((struct trial){ .coll = { WEFT_ALLREDUCE, WEFT_INT32, .count = n }, __VA_ARGS__ })
+#define SUM(n, ...)                                                          \
+	((struct trial){ .coll = { WEFT_ALLREDUCE, WEFT_INT32, .count = n }, \
+			 __VA_ARGS__ })
 
 static void leave(struct weft_group *group)
 {
@@ -31,7 +32,8 @@ void each_kind_root_and_count(struct member *member)
 	struct weft_coll *coll = &trial.coll;
 
 	for (coll->kind = 0; coll->kind <= WEFT_ALLTOALL; coll->kind++) {
-		for (uint32_t i = 0; i < 4 * (has_root(coll->kind) ? size : 2); i++) {
+		for (uint32_t i = 0; i < 4 * (has_root(coll->kind) ? size : 2);
+		     i++) {
 			coll->count = counts[i % 4];
 			coll->root = i / 4;
 			trial.in_place = i / 4 % 2;
@@ -51,7 +53,8 @@ void each_kind_once(struct member *member)
 
 	for (int i = 0; i < count; i++) {
 		trials[i] = (struct trial){
-			.coll = { i / 2, WEFT_FP32, WEFT_MAX, i % member->all.count,
+			.coll = { i / 2, WEFT_FP32, WEFT_MAX,
+				  i % member->all.count,
 				  i % 2 ? 3 : member->large },
 			.in_place = i % 3,
 			.seed = 2 * i,
@@ -60,7 +63,8 @@ void each_kind_once(struct member *member)
 	}
 	for (int i = 0; i < count; i++)
 		trial_check(await_status(member->ep, 0).context);
-	CHECK(!member->offload || strcmp(group_info(group).provider, "utility"));
+	CHECK(!member->offload ||
+	      strcmp(group_info(group).provider, "utility"));
 	leave(group);
 }
 
@@ -70,7 +74,8 @@ void each_type_and_op(struct member *member)
 	struct trial trial = SUM(67);
 
 	for (uint32_t type = 0; type <= WEFT_FP64; type++) {
-		for (uint32_t op = 0; op <= (type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX); op++) {
+		for (uint32_t op = 0;
+		     op <= (type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX); op++) {
 			trial.coll.type = type;
 			trial.coll.op = op;
 			trial.seed++;
@@ -80,8 +85,8 @@ void each_type_and_op(struct member *member)
 	leave(group);
 }
 
-static void sum_wildly(struct member *member, struct weft_group *group, float *sums,
-		       size_t count)
+static void sum_wildly(struct member *member, struct weft_group *group,
+		       float *sums, size_t count)
 {
 	uint64_t state = member->rank;
 
@@ -89,7 +94,9 @@ static void sum_wildly(struct member *member, struct weft_group *group, float *s
 		sums[i] = ldexpf((int32_t)random_next(&state),
 				 (int)(random_next(&state) % 40) - 40);
 	usleep(random() % 3000);
-	CHECK_EQ(weft_allreduce(group, NULL, sums, count, WEFT_FP32, WEFT_SUM, NULL), 0);
+	CHECK_EQ(weft_allreduce(group, NULL, sums, count, WEFT_FP32, WEFT_SUM,
+				NULL),
+		 0);
 	await_status(member->ep, 0);
 }
 
@@ -101,8 +108,8 @@ void same_bits_everywhere(struct member *member)
 	for (int i = 0; i < 3; i++) {
 		size_t len = counts[i] * sizeof(float);
 		float *first = malloc(len), *again = malloc(len);
-		struct weft_coll share = { WEFT_BROADCAST, WEFT_FP32, .count = counts[i],
-					   .out = first };
+		struct weft_coll share = { WEFT_BROADCAST, WEFT_FP32,
+					   .count = counts[i], .out = first };
 
 		sum_wildly(member, group, first, counts[i]);
 		CHECK_EQ(weft_collective(group, &share, 0), 0);
@@ -123,7 +130,8 @@ void ends_with_no_call(struct member *member)
 	struct weft_group *group = member_join(member, &member->all, 0);
 
 	for (uint32_t i = 0; i < 2 * member->all.count; i++) {
-		struct trial trial = SUM(i % 2 ? 1 : member->large, .seed = 2 * i);
+		struct trial trial = SUM(i % 2 ? 1 : member->large,
+					 .seed = 2 * i);
 		bool waits = i / 2 == member->rank;
 
 		CHECK_EQ(trial_post(group, &trial), 0);
@@ -140,8 +148,8 @@ void ends_with_no_call(struct member *member)
 /* Two of the groups have the same members, who post to them in different orders. */
 void overlapping_groups(struct member *member)
 {
-	struct trial trials[] = { SUM(member->large, .seed = 2), SUM(5, .seed = 4),
-				  SUM(5, .seed = 6) };
+	struct trial trials[] = { SUM(member->large, .seed = 2),
+				  SUM(5, .seed = 4), SUM(5, .seed = 6) };
 	int count = member->rank ? 3 : 2;
 	struct weft_set rest = { member->all.peers + 1, member->all.count - 1 };
 	struct weft_msg anything = { .peer = WEFT_ANY_PEER, .ignore = ~0ULL };
@@ -149,7 +157,8 @@ void overlapping_groups(struct member *member)
 
 	CHECK_EQ(weft_recvmsg(member->ep, &anything, 0), 0);
 	for (int i = 0; i < count; i++)
-		groups[i] = member_join(member, i < 2 ? &member->all : &rest, 0);
+		groups[i] = member_join(member, i < 2 ? &member->all : &rest,
+					0);
 	CHECK(group_info(groups[0]).id != group_info(groups[1]).id);
 	for (int i = 0; i < count; i++) {
 		int which = (i + member->rank) % count;
@@ -167,9 +176,11 @@ void overlapping_groups(struct member *member)
 void split_in_two(struct member *member)
 {
 	struct weft_group *parent = member_join(member, &member->all, 0), *half;
-	uint32_t rank = member->rank, size = (member->all.count + 1 - rank % 2) / 2;
+	uint32_t rank = member->rank,
+		 size = (member->all.count + 1 - rank % 2) / 2;
 
-	CHECK_EQ(weft_group_split(parent, rank % 2, -(int)rank, &half, NULL), 0);
+	CHECK_EQ(weft_group_split(parent, rank % 2, -(int)rank, &half, NULL),
+		 0);
 	await_status(member->ep, 0);
 	leave(parent);
 	CHECK_EQ(group_info(half).size, size);
@@ -202,14 +213,16 @@ void disagreement_is_an_error(struct member *member)
 void disagreement_is_named(struct member *member)
 {
 	struct weft_group *group = member_join(member, &member->all,
-					       member->rank ? 0 : WEFT_GROUP_CHECK);
+					       member->rank ? 0 :
+							      WEFT_GROUP_CHECK);
 	struct trial trial = { .coll = { WEFT_BROADCAST, WEFT_FP32, .count = 7,
 					 .root = member->rank != 1 } };
 
 	CHECK_EQ(trial_run(member, group, SUM(10)), 0);
 	CHECK_EQ(trial_run(member, group, trial), -EDOM);
-	CHECK(!strcmp(group_info(group).reason,
-		      "rank 0: broadcast of 7 fp32, root 1; rank 1: broadcast of 7 fp32, root 0"));
+	CHECK(!strcmp(
+		group_info(group).reason,
+		"rank 0: broadcast of 7 fp32, root 1; rank 1: broadcast of 7 fp32, root 0"));
 	leave(group);
 }
 
@@ -217,27 +230,32 @@ void refuses_bad_arguments(struct member *member)
 {
 	struct weft_group_attr missing = { .offload = "/no/such/plug-in.so" };
 	struct weft_set others = { member->all.peers + !member->rank, 1 };
-	weft_peer_t self = member->all.peers[member->rank], twice[] = { self, self };
+	weft_peer_t self = member->all.peers[member->rank],
+		    twice[] = { self, self };
 	int word;
 	struct weft_coll wrong[] = {
-		{ WEFT_ALLTOALL + 1 },
+		{ .kind = WEFT_ALLTOALL + 1 },
 		{ WEFT_BROADCAST, WEFT_FP64 + 1, .out = &word },
 		{ WEFT_BROADCAST, .root = member->all.count, .out = &word },
 		{ WEFT_ALLREDUCE, WEFT_FP32, WEFT_BXOR, .out = &word },
-		{ WEFT_ALLGATHER, WEFT_FP64, .count = SIZE_MAX / 8, .out = &word },
+		{ WEFT_ALLGATHER, WEFT_FP64, .count = SIZE_MAX / 8,
+		  .out = &word },
 	};
 	struct weft_ep *ep = member->ep;
 	struct weft_group *group;
 
 	CHECK_EQ(weft_group_join(ep, &others, NULL, &group, NULL), -EINVAL);
 	CHECK(strstr(weft_error_detail(), "not among"));
-	CHECK_EQ(weft_group_join(ep, &(struct weft_set){ twice, 2 }, NULL, &group, NULL),
+	CHECK_EQ(weft_group_join(ep, &(struct weft_set){ twice, 2 }, NULL,
+				 &group, NULL),
 		 -EINVAL);
-	CHECK_EQ(weft_group_join(ep, &member->all, &missing, &group, NULL), -ENOENT);
+	CHECK_EQ(weft_group_join(ep, &member->all, &missing, &group, NULL),
+		 -ENOENT);
 	CHECK(strstr(weft_error_detail(), missing.offload));
 
 	if (!member->rank) {
-		CHECK_EQ(weft_group_join(ep, &member->all, NULL, &group, NULL), 0);
+		CHECK_EQ(weft_group_join(ep, &member->all, NULL, &group, NULL),
+			 0);
 		CHECK_EQ(weft_barrier(group, NULL), -EINPROGRESS);
 		CHECK_EQ(weft_group_leave(group), -EBUSY);
 	}
@@ -248,7 +266,9 @@ void refuses_bad_arguments(struct member *member)
 		await_status(ep, 0);
 	for (size_t i = 0; i < sizeof(wrong) / sizeof(*wrong); i++)
 		CHECK_EQ(weft_collective(group, &wrong[i], 0), -EINVAL);
-	CHECK_EQ(weft_allreduce(group, &word, NULL, 1, WEFT_INT32, WEFT_SUM, NULL), -EFAULT);
+	CHECK_EQ(weft_allreduce(group, &word, NULL, 1, WEFT_INT32, WEFT_SUM,
+				NULL),
+		 -EFAULT);
 	CHECK_EQ(trial_run(member, group, SUM(1)), 0);
 	leave(group);
 }
@@ -256,7 +276,8 @@ void refuses_bad_arguments(struct member *member)
 void outlive_the_last(struct member *member)
 {
 	struct weft_group *group = member_join(member, &member->all, 0);
-	struct weft_set survivors = { member->all.peers, member->all.count - 1 };
+	struct weft_set survivors = { member->all.peers,
+				      member->all.count - 1 };
 	uint32_t round = 0;
 	int status;
 
@@ -264,7 +285,8 @@ void outlive_the_last(struct member *member)
 	do {
 		round++;
 		status = trial_run(member, group,
-				   SUM(round % 4 ? 1 : member->large, .seed = round));
+				   SUM(round % 4 ? 1 : member->large,
+				       .seed = round));
 	} while (!status);
 	if (member->rank == survivors.count)
 		return;

@@ -12,8 +12,8 @@ void member_add_all(struct member *member, const struct weft_addr *addrs,
 	}
 }
 
-struct weft_group *member_join(struct member *member, const struct weft_set *set,
-			       uint32_t flags)
+struct weft_group *member_join(struct member *member,
+			       const struct weft_set *set, uint32_t flags)
 {
 	struct weft_group_attr attr = { flags, .offload = member->offload };
 	struct weft_group *group;
@@ -41,7 +41,8 @@ int trial_post(struct weft_group *group, struct trial *trial)
 			       trial->seed % 2 ? WEFT_ATTENDED : 0);
 }
 
-int trial_run(struct member *member, struct weft_group *group, struct trial trial)
+int trial_run(struct member *member, struct weft_group *group,
+	      struct trial trial)
 {
 	int status = trial_post(group, &trial);
 

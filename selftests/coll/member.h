@@ -29,13 +29,14 @@ struct member {
 
 void member_add_all(struct member *member, const struct weft_addr *addrs,
 		    uint32_t size);
-struct weft_group *member_join(struct member *member, const struct weft_set *set,
-			       uint32_t flags);
+struct weft_group *member_join(struct member *member,
+			       const struct weft_set *set, uint32_t flags);
 struct weft_group_info group_info(struct weft_group *group);
 /* Start a trial, which is its own context. */
 int trial_post(struct weft_group *group, struct trial *trial);
 /* Run one, and check it if it succeeds.  Returns its status. */
-int trial_run(struct member *member, struct weft_group *group, struct trial trial);
+int trial_run(struct member *member, struct weft_group *group,
+	      struct trial trial);
 
 /* cases.c: every member runs these. */
 void each_kind_root_and_count(struct member *member);

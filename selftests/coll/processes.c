@@ -67,10 +67,11 @@ static void take_part(struct peer *test)
 	peer_tell(test, FINISHED);
 }
 
-static void start(FIXTURE_DATA(group) *self, uint32_t size, int nodes, member_fn *fn,
-		  size_t large, bool offload)
+static void start(FIXTURE_DATA(group) * self, uint32_t size, int nodes,
+		  member_fn *fn, size_t large, bool offload)
 {
-	struct order order = { (char *)fn - (char *)meet, 0, size, large, offload };
+	struct order order = { (char *)fn - (char *)meet, 0, size, large,
+			       offload };
 	struct weft_addr addrs[MAX_MEMBERS] = {};
 
 	self->size = size;
@@ -85,7 +86,7 @@ static void start(FIXTURE_DATA(group) *self, uint32_t size, int nodes, member_fn
 }
 
 /* Wait until all meet or have finished, and say which. */
-static uint64_t hear_all(FIXTURE_DATA(group) *self)
+static uint64_t hear_all(FIXTURE_DATA(group) * self)
 {
 	uint64_t word = peer_hear(self->members);
 
@@ -94,13 +95,13 @@ static uint64_t hear_all(FIXTURE_DATA(group) *self)
 	return word;
 }
 
-static void release_all(FIXTURE_DATA(group) *self)
+static void release_all(FIXTURE_DATA(group) * self)
 {
 	for (uint32_t rank = 0; rank < self->size; rank++)
 		peer_tell(&self->members[rank], 0);
 }
 
-static void see_through(FIXTURE_DATA(group) *self)
+static void see_through(FIXTURE_DATA(group) * self)
 {
 	while (hear_all(self) == MEETING)
 		release_all(self);
@@ -108,11 +109,11 @@ static void see_through(FIXTURE_DATA(group) *self)
 		peer_join(&self->members[rank]);
 }
 
-#define CASE(name, size, large)                        \
-	TEST_F(group, name)                            \
-	{                                              \
+#define CASE(name, size, large)                           \
+	TEST_F(group, name)                               \
+	{                                                 \
 		start(self, size, 2, name, large, false); \
-		see_through(self);                     \
+		see_through(self);                        \
 	}
 
 CASE(each_kind_once, 5, 20011)
@@ -147,18 +148,19 @@ TEST_F(group, sixteen_share_two_cores)
 	see_through(self);
 }
 
-static void start_aggregator(FIXTURE_DATA(group) *self, const char *groups)
+static void start_aggregator(FIXTURE_DATA(group) * self, const char *groups)
 {
 	unlink(ADDRESS_FILE);
 	self->aggregator = fork();
 	if (!self->aggregator) {
-		execlp("weft", "weft", "aggregate", "--groups", groups, ADDRESS_FILE, NULL);
+		execlp("weft", "weft", "aggregate", "--groups", groups,
+		       ADDRESS_FILE, NULL);
 		fail("weft: %m");
 	}
 	AWAIT(!access(ADDRESS_FILE, F_OK));
 }
 
-static void kill_aggregator(FIXTURE_DATA(group) *self)
+static void kill_aggregator(FIXTURE_DATA(group) * self)
 {
 	CHECK_SYS(kill(self->aggregator, SIGKILL));
 	CHECK_SYS(waitpid(self->aggregator, NULL, 0));
@@ -170,7 +172,8 @@ static bool offloads(struct weft_group *group)
 	return !strcmp(group_info(group).provider, "aggregator");
 }
 
-#define SUM(n) ((struct trial){ .coll = { WEFT_ALLREDUCE, WEFT_INT32, .count = n } })
+#define SUM(n) \
+	((struct trial){ .coll = { WEFT_ALLREDUCE, WEFT_INT32, .count = n } })
 
 static void send_the_buffer_once(struct member *member)
 {

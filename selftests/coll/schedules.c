@@ -43,15 +43,20 @@ struct world {
 
 static char *at(struct member *member, struct weft_spot spot)
 {
-	return member->areas[spot.area] ? member->areas[spot.area] + spot.at : NULL;
+	return member->areas[spot.area] ? member->areas[spot.area] + spot.at :
+					  NULL;
 }
 
-static void post(struct world *world, uint32_t rank, const struct weft_step *step)
+static void post(struct world *world, uint32_t rank,
+		 const struct weft_step *step)
 {
 	bool is_send = step->kind == WEFT_STEP_SEND;
-	uint32_t from = is_send ? rank : step->peer, to = is_send ? step->peer : rank;
-	struct member *sender = &world->members[from], *receiver = &world->members[to];
-	char *bytes = at(&world->members[rank], is_send ? step->from : step->to);
+	uint32_t from = is_send ? rank : step->peer,
+		 to = is_send ? step->peer : rank;
+	struct member *sender = &world->members[from],
+		      *receiver = &world->members[to];
+	char *bytes = at(&world->members[rank],
+			 is_send ? step->from : step->to);
 	struct message **link = &receiver->unmatched, *other;
 
 	CHECK(from != to);
@@ -60,14 +65,15 @@ static void post(struct world *world, uint32_t rank, const struct weft_step *ste
 	other = *link;
 	if (!other) {
 		*link = malloc(sizeof(**link));
-		**link = (struct message){ NULL, from, is_send, bytes, step->len };
+		**link = (struct message){ NULL, from, is_send, bytes,
+					   step->len };
 		world->members[rank].pending++;
 		return;
 	}
 	CHECK_EQ(other->len, step->len);
 	if (world->with_data && step->len)
-		memcpy(is_send ? other->bytes : bytes, is_send ? bytes : other->bytes,
-		       step->len);
+		memcpy(is_send ? other->bytes : bytes,
+		       is_send ? bytes : other->bytes, step->len);
 	if (world->hosts[from] != world->hosts[to])
 		world->node_bytes[world->layout.node[from]] += step->len;
 	if (receiver->depth_to_be <= sender->depth)
@@ -83,11 +89,13 @@ static void compute(struct member *member, const struct weft_step *step)
 
 	if (step->kind == WEFT_STEP_COMBINE)
 		weft_combine(at(member, step->to), at(member, step->from),
-			     at(member, step->with), step->len / member->task.element,
-			     coll->type, coll->op);
+			     at(member, step->with),
+			     step->len / member->task.element, coll->type,
+			     coll->op);
 	for (size_t i = 0; i < step->repeat; i++)
 		memmove(at(member, step->to) + i * step->to_stride,
-			at(member, step->from) + i * step->from_stride, step->len);
+			at(member, step->from) + i * step->from_stride,
+			step->len);
 }
 
 /* Returns true if it took a step. */
@@ -97,7 +105,8 @@ static bool run_member(struct world *world, uint32_t rank)
 	size_t before = member->next;
 
 	for (; member->next < member->schedule.count; member->next++) {
-		const struct weft_step *step = &member->schedule.steps[member->next];
+		const struct weft_step *step =
+			&member->schedule.steps[member->next];
 
 		if (step->kind == WEFT_STEP_WAIT && member->pending)
 			break;
@@ -117,18 +126,23 @@ static void run_segment(struct world *world, size_t segment)
 	struct member *member;
 	bool moved = true;
 
-	for (member = world->members; member < world->members + size; member++) {
-		CHECK_EQ(weft_schedule_make(&member->schedule, &member->task, segment), 0);
+	for (member = world->members; member < world->members + size;
+	     member++) {
+		CHECK_EQ(weft_schedule_make(&member->schedule, &member->task,
+					    segment),
+			 0);
 		member->next = 0;
 		member->depth = 0;
 		member->depth_to_be = 0;
 		if (world->with_data)
-			member->areas[WEFT_AREA_SCRATCH] = malloc(member->schedule.scratch);
+			member->areas[WEFT_AREA_SCRATCH] =
+				malloc(member->schedule.scratch);
 	}
 	while (moved)
 		for (moved = false, rank = 0; rank < size; rank++)
 			moved |= run_member(world, rank);
-	for (member = world->members; member < world->members + size; member++) {
+	for (member = world->members; member < world->members + size;
+	     member++) {
 		CHECK_EQ(member->next, member->schedule.count);
 		CHECK(!member->pending && !member->unmatched);
 		free(member->areas[WEFT_AREA_SCRATCH]);
@@ -158,7 +172,8 @@ static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 	member->areas[WEFT_AREA_IN] = (char *)coll->in ?: coll->out;
 	if (!coll->in && coll->out &&
 	    (coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER))
-		member->areas[WEFT_AREA_IN] += rank * coll->count * member->task.element;
+		member->areas[WEFT_AREA_IN] += rank * coll->count *
+					       member->task.element;
 }
 
 /* Returns the most bytes that one node sent to others. */
@@ -178,7 +193,9 @@ static size_t run(struct world *world, uint32_t size, const struct trial *model)
 		if (world->with_data)
 			trial_check(&world->members[rank].trial);
 		free(world->members[rank].schedule.steps);
-		most = world->node_bytes[rank] > most ? world->node_bytes[rank] : most;
+		most = world->node_bytes[rank] > most ?
+			       world->node_bytes[rank] :
+			       most;
 	}
 	free(world->node_bytes);
 	free(world->members);
@@ -191,8 +208,9 @@ static uint64_t hosts[4096];
 /* Counts lie on both sides of every threshold, and of a segment's end. */
 TEST(random_layouts_give_the_serial_result)
 {
-	static const size_t bytes[] = { 0,	  8,	   64,	     512,      520,
-					8 * KIB,  8200,	   64 * KIB, 100 * KIB,
+	static const size_t bytes[] = { 0,	   8,	     64,
+					512,	   520,	     8 * KIB,
+					8200,	   64 * KIB, 100 * KIB,
 					257 * KIB, 513 * KIB };
 	struct world world = { .hosts = hosts, .with_data = true };
 	uint64_t state = test_seed();
@@ -205,9 +223,11 @@ TEST(random_layouts_give_the_serial_result)
 		struct weft_coll *coll = &trial.coll;
 
 		coll->kind = random_next(&state) % (WEFT_ALLTOALL + 1);
-		coll->type = choice > 4 ? WEFT_INT64 : random_next(&state) % (WEFT_FP64 + 1);
-		coll->op = random_next(&state) %
-			   (1 + (coll->type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX));
+		coll->type = choice > 4 ? WEFT_INT64 :
+					  random_next(&state) % (WEFT_FP64 + 1);
+		coll->op =
+			random_next(&state) %
+			(1 + (coll->type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX));
 		coll->op += coll->op == WEFT_PROD && size > 14;
 		coll->root = random_next(&state) % size;
 		coll->count = bytes[choice] / weft_type_size(coll->type);
@@ -226,7 +246,9 @@ static void in_blocks(uint32_t size, uint32_t each)
 TEST(large_groups_give_the_serial_result)
 {
 	struct world world = { .hosts = hosts, .with_data = true };
-	struct trial trial = { .coll = { .type = WEFT_UINT8, .root = 777, .count = 1 } };
+	struct trial trial = {
+		.coll = { .type = WEFT_UINT8, .root = 777, .count = 1 }
+	};
 
 	for (; trial.coll.kind <= WEFT_ALLTOALL; trial.coll.kind++) {
 		/* In some, the work of checking grows with the square. */
@@ -243,15 +265,16 @@ TEST(large_groups_give_the_serial_result)
 static void count(const char *name, uint32_t kind, size_t bytes, uint32_t size,
 		  uint32_t each)
 {
-	struct trial trial = { .coll = { kind, WEFT_UINT64, .count = bytes / 8 } };
+	struct trial trial = { .coll = { kind, WEFT_UINT64,
+					 .count = bytes / 8 } };
 	struct world world = { .hosts = hosts };
 	unsigned int levels = 32 - __builtin_clz(size);
 	size_t sent;
 
 	in_blocks(size, each);
 	sent = run(&world, size, &trial);
-	printf("# %-14s %8zu B, %4u x %3u: %3u steps, %9zu B from a node\n", name, bytes,
-	       size / each, each, world.depth, sent);
+	printf("# %-14s %8zu B, %4u x %3u: %3u steps, %9zu B from a node\n",
+	       name, bytes, size / each, each, world.depth, sent);
 	if (kind != WEFT_ALLTOALL)
 		CHECK_LE(world.depth, 2 * levels);
 	if (kind == WEFT_ALLREDUCE && bytes >= MIB)
@@ -260,9 +283,11 @@ static void count(const char *name, uint32_t kind, size_t bytes, uint32_t size,
 
 TEST(steps_and_bytes_of_4096_members)
 {
-	static const char *const names[] = { "barrier",	  "broadcast", "reduce",
-					     "allreduce", "gather",    "allgather",
-					     "scatter",	  "reduce-scatter", "all-to-all" };
+	static const char *const names[] = { "barrier",	  "broadcast",
+					     "reduce",	  "allreduce",
+					     "gather",	  "allgather",
+					     "scatter",	  "reduce-scatter",
+					     "all-to-all" };
 
 	for (uint32_t kind = 0; kind <= WEFT_ALLTOALL; kind++)
 		count(names[kind], kind, 8, 4096, 64);

@@ -53,14 +53,16 @@ static void on(uint32_t size, uint32_t nodes, void (*fn)(struct member *member))
 	run.fn = fn;
 	pthread_barrier_init(&run.barrier, NULL, size);
 	for (uint32_t i = 0; i < size; i++)
-		CHECK_EQ(pthread_create(&threads[i], NULL, take_part, &run.members[i]), 0);
+		CHECK_EQ(pthread_create(&threads[i], NULL, take_part,
+					&run.members[i]),
+			 0);
 	for (uint32_t i = 0; i < size; i++)
 		pthread_join(threads[i], NULL);
 	CHECK_EQ(model_objects(), 0);
 }
 
 #ifndef __SANITIZE_THREAD__
-TEST(each_kind_root_and_count)
+TEST(test_each_kind_root_and_count)
 {
 	on(1, 1, each_kind_root_and_count);
 	on(3, 1, each_kind_root_and_count);
@@ -70,10 +72,10 @@ TEST(each_kind_root_and_count)
 }
 #endif
 
-#define CASE(name, size, nodes) \
-	TEST(name)              \
-	{                       \
-		run.large = 20011; \
+#define CASE(name, size, nodes)        \
+	TEST(test_##name)              \
+	{                              \
+		run.large = 20011;     \
 		on(size, nodes, name); \
 	}
 
@@ -108,7 +110,8 @@ static void to_the_limit(struct member *member)
 
 	for (int i = 0; i < WEFT_GROUPS_MAX; i++)
 		group = member_join(member, &member->all, 0);
-	CHECK_EQ(weft_group_join(member->ep, &member->all, NULL, &group, NULL), -ENOSPC);
+	CHECK_EQ(weft_group_join(member->ep, &member->all, NULL, &group, NULL),
+		 -ENOSPC);
 	CHECK_EQ(weft_group_leave(group), 0);
 	member_join(member, &member->all, 0);
 }

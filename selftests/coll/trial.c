@@ -20,12 +20,15 @@ static bool reduces(uint32_t kind)
 /* Element @i of a rank's input. */
 static int64_t input(const struct trial *trial, uint32_t rank, size_t i)
 {
-	uint32_t hash = (i * 4099 + rank * 131 + trial->seed) * 2654435761U >> 20;
+	uint32_t hash = (i * 4099 + rank * 131 + trial->seed) * 2654435761U >>
+			20;
 	uint32_t type = trial->coll.type;
 
 	if (reduces(trial->coll.kind) && trial->coll.op == WEFT_PROD)
-		return (hash % 8 == 0 ? 2 : 1) * (hash & 8 && is_signed(type) ? -1 : 1);
-	if (type == WEFT_FP16 || type == WEFT_BF16 || trial->coll.op >= WEFT_LAND)
+		return (hash % 8 == 0 ? 2 : 1) *
+		       (hash & 8 && is_signed(type) ? -1 : 1);
+	if (type == WEFT_FP16 || type == WEFT_BF16 ||
+	    trial->coll.op >= WEFT_LAND)
 		return (int)(hash % 5) - 2 * is_signed(type);
 	return (int)(hash % 128) - 64 * is_signed(type);
 }
@@ -128,12 +131,14 @@ void trial_prepare(struct trial *trial, uint32_t rank, uint32_t size)
 		out = 0;
 	else if (trial->in_place && in > out)
 		out = in;
-	coll->out = trial->buffers[1] = out ? memset(malloc(out), 0xa5, out) : NULL;
-	coll->in = trial->buffers[0] = in && !(trial->in_place && out) ? malloc(in) :
-									 NULL;
+	coll->out = trial->buffers[1] = out ? memset(malloc(out), 0xa5, out) :
+					      NULL;
+	coll->in = trial->buffers[0] = in && !(trial->in_place && out) ?
+					       malloc(in) :
+					       NULL;
 	start = trial->buffers[0] ?: trial->buffers[1];
-	if (!coll->in && (coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER) &&
-	    in)
+	if (!coll->in &&
+	    (coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER) && in)
 		start += rank * in;
 	for (size_t i = 0; i < in / element; i++) {
 		uint64_t bits = encode(coll->type, input(trial, rank, i));
@@ -159,9 +164,9 @@ void trial_check(struct trial *trial)
 
 		if (memcmp(trial->buffers[1] + i * element, &bits, element))
 			fail("kind %u, type %u, op %u, root %u, count %zu%s: rank %u of %u has a wrong element %zu",
-			     coll->kind, coll->type, coll->op, coll->root, coll->count,
-			     trial->in_place ? ", in place" : "", trial->rank,
-			     trial->size, i);
+			     coll->kind, coll->type, coll->op, coll->root,
+			     coll->count, trial->in_place ? ", in place" : "",
+			     trial->rank, trial->size, i);
 	}
 	trial_free(trial);
 }

@@ -33,7 +33,8 @@ static struct sg_table *map(struct dma_buf_attachment *attach,
 	if (!buffer->ram)
 		return ERR_PTR(-EOPNOTSUPP);
 	table = kmalloc(sizeof(*table), GFP_KERNEL);
-	if (!table || sg_alloc_table(table, PFN_UP(attach->dmabuf->size), GFP_KERNEL)) {
+	if (!table ||
+	    sg_alloc_table(table, PFN_UP(attach->dmabuf->size), GFP_KERNEL)) {
 		kfree(table);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -61,7 +62,8 @@ static int map_for_kernel(struct dma_buf *dmabuf, struct iosys_map *map)
 	if (buffer->ram)
 		iosys_map_set_vaddr(map, buffer->ram);
 	else
-		iosys_map_set_vaddr_iomem(map, ioremap(buffer->bar, dmabuf->size));
+		iosys_map_set_vaddr_iomem(map,
+					  ioremap(buffer->bar, dmabuf->size));
 	return iosys_map_is_null(map) ? -ENOMEM : 0;
 }
 
@@ -127,7 +129,8 @@ static int find_memory(struct buffer *buffer, struct exporter_buffer *arg)
 		return buffer->ram ? 0 : -ENOMEM;
 	}
 	do
-		dev = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET, IVSHMEM_DEVICE, dev);
+		dev = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET,
+				     IVSHMEM_DEVICE, dev);
 	while (dev && skip--);
 	if (!dev)
 		return -ENODEV;
@@ -201,7 +204,8 @@ static int add_fence(struct file *file, int fd)
 	signal_fence(NULL, file);
 	fence = kzalloc(sizeof(*fence), GFP_KERNEL);
 	if (fence)
-		dma_fence_init(fence, &fence_ops, &fence_lock, dma_fence_context_alloc(1), 1);
+		dma_fence_init(fence, &fence_ops, &fence_lock,
+			       dma_fence_context_alloc(1), 1);
 	dma_resv_lock(dmabuf->resv, NULL);
 	err = fence ? dma_resv_reserve_fences(dmabuf->resv, 1) : -ENOMEM;
 	if (!err)
@@ -212,16 +216,22 @@ static int add_fence(struct file *file, int fd)
 	return err;
 }
 
-static long exporter_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+static long exporter_ioctl(struct file *file, unsigned int cmd,
+			   unsigned long arg)
 {
-	struct exporter_counts counts = { atomic_read(&live), atomic_read(&begun),
-					  atomic_read(&ended), atomic_read(&attached) };
+	struct exporter_counts counts = { atomic_read(&live),
+					  atomic_read(&begun),
+					  atomic_read(&ended),
+					  atomic_read(&attached) };
 
 	switch (cmd) {
 	case EXPORTER_CREATE:
 		return create((void __user *)arg);
 	case EXPORTER_COUNTS:
-		return copy_to_user((void __user *)arg, &counts, sizeof(counts)) ? -EFAULT : 0;
+		return copy_to_user((void __user *)arg, &counts,
+				    sizeof(counts)) ?
+			       -EFAULT :
+			       0;
 	case EXPORTER_FENCE:
 		return add_fence(file, arg);
 	case EXPORTER_SIGNAL:

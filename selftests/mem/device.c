@@ -35,8 +35,9 @@ struct exporter_counts exporter_counts(void)
 
 static int make_udmabuf(size_t size)
 {
-	struct udmabuf_create arg = { .memfd = memfd_create("pages", MFD_ALLOW_SEALING),
-				      .size = size };
+	struct udmabuf_create arg = {
+		.memfd = memfd_create("pages", MFD_ALLOW_SEALING), .size = size
+	};
 	int device = open("/dev/udmabuf", O_RDWR), fd;
 
 	CHECK_SYS(ftruncate(arg.memfd, size));
@@ -48,19 +49,24 @@ static int make_udmabuf(size_t size)
 	return fd;
 }
 
-struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device, size_t len)
+struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
+				  size_t len)
 {
-	struct exporter_buffer arg = { device, (SKEW + len + PAGE) / PAGE * PAGE };
+	struct exporter_buffer arg = { device,
+				       (SKEW + len + PAGE) / PAGE * PAGE };
 	struct device_buffer buffer = { .len = len };
 	void *buf;
 
-	buffer.fd = device == UDMABUF ? make_udmabuf(arg.size) :
-					exporter(EXPORTER_CREATE, (uintptr_t)&arg);
+	buffer.fd = device == UDMABUF ?
+			    make_udmabuf(arg.size) :
+			    exporter(EXPORTER_CREATE, (uintptr_t)&arg);
 	strcpy(buffer.pci, arg.pci);
-	buffer.bytes = mmap(NULL, arg.size, PROT_READ | PROT_WRITE, MAP_SHARED, buffer.fd, 0);
+	buffer.bytes = mmap(NULL, arg.size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    buffer.fd, 0);
 	CHECK(buffer.bytes != MAP_FAILED);
 	buffer.bytes += SKEW;
-	CHECK_EQ(weft_dmabuf_import(ep, buffer.fd, SKEW, len, *arg.pci ? arg.pci : NULL, &buf),
+	CHECK_EQ(weft_dmabuf_import(ep, buffer.fd, SKEW, len,
+				    *arg.pci ? arg.pci : NULL, &buf),
 		 0);
 	buffer.buf = buf;
 	return buffer;

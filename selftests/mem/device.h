@@ -33,7 +33,8 @@ struct device_buffer {
 /* An ioctl of the exporter, which is loaded if need be. */
 int exporter(unsigned long cmd, unsigned long arg);
 struct exporter_counts exporter_counts(void);
-struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device, size_t len);
+struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
+				  size_t len);
 void device_free(struct weft_ep *ep, struct device_buffer *buffer);
 
 #endif /* MEM_DEVICE_H */

@@ -38,7 +38,8 @@ static void there_and_back(struct peer *peer, uint32_t device, const char *way)
 		recv_into(peer, buffer.buf, sizes[i], 2);
 		pattern_check(buffer.bytes, sizes[i], 2);
 		if (sizes[i] >= LARGE)
-			CHECK_EQ(counter(peer->ep, name) - before, 2 * sizes[i]);
+			CHECK_EQ(counter(peer->ep, name) - before,
+				 2 * sizes[i]);
 	}
 	device_free(peer->ep, &buffer);
 	counts = exporter_counts();
@@ -65,12 +66,14 @@ TEST(a_nic_that_can_attach_moves_the_data_itself)
 
 	NEED_NODE(1);
 	if (!access("/sys/module/siw", F_OK))
-		SKIP(return, "siw takes no DMA addresses that it has not mapped");
+		SKIP(return,
+			   "siw takes no DMA addresses that it has not mapped");
 	write_text(ATTACH, "1");
 	for (int refuses = 0; refuses < 2; refuses++) {
 		peer_start(&peer, open_ep(NULL), 1, return_each, 0);
 		there_and_back(&peer, refuses ? 0 : EXPORTER_RAM,
-			       refuses ? "dmabuf.bytes_staged" : "dmabuf.bytes_direct");
+			       refuses ? "dmabuf.bytes_staged" :
+					 "dmabuf.bytes_direct");
 		peer_join(&peer);
 	}
 	write_text(ATTACH, "0");
@@ -81,7 +84,8 @@ static void expose_device(struct peer *test)
 	struct device_buffer buffer = device_alloc(test->ep, 0, 2 * LARGE);
 	uint64_t key;
 
-	CHECK_EQ(weft_register(test->ep, buffer.buf, LARGE, WEFT_ATOMIC, &key), -EINVAL);
+	CHECK_EQ(weft_register(test->ep, buffer.buf, LARGE, WEFT_ATOMIC, &key),
+		 -EINVAL);
 	expose(test, buffer.buf + 8, LARGE, WEFT_GET | WEFT_PUT);
 	peer_sync(test);
 	pattern_check(buffer.bytes + 8, LARGE, 3);
@@ -97,11 +101,13 @@ TEST_F(dmabuf, regions)
 
 	for (size_t len = SMALL; len <= LARGE; len += LARGE - SMALL) {
 		ASSERT_EQ(0, put_pattern(peer, key, 0, len, 2));
-		ASSERT_EQ(0, weft_get(peer->ep, peer->id, own.buf, len, key, 0, NULL));
+		ASSERT_EQ(0, weft_get(peer->ep, peer->id, own.buf, len, key, 0,
+				      NULL));
 		await_status(peer->ep, 0);
 		pattern_check(own.bytes, len, 2);
 		pattern_fill(own.bytes, len, 3);
-		ASSERT_EQ(0, weft_put(peer->ep, peer->id, own.buf, len, key, 0, NULL));
+		ASSERT_EQ(0, weft_put(peer->ep, peer->id, own.buf, len, key, 0,
+				      NULL));
 		await_status(peer->ep, 0);
 		ASSERT_EQ(0, get_pattern(peer, key, 0, len, 3));
 	}
@@ -123,7 +129,8 @@ static void take_fenced(struct peer *test)
 TEST_F(dmabuf, a_send_waits_for_the_fence)
 {
 	struct peer *peer = START(take_fenced, 0);
-	struct device_buffer buffer = device_alloc(peer->ep, EXPORTER_RAM, LARGE);
+	struct device_buffer buffer = device_alloc(peer->ep, EXPORTER_RAM,
+						   LARGE);
 	struct weft_completion done;
 
 	exchange(peer);
@@ -149,7 +156,8 @@ static void take_old_and_new(struct peer *test)
 TEST_F(dmabuf, a_released_buffer_is_gone)
 {
 	struct peer *peer = START(take_old_and_new, 0);
-	struct device_buffer old = device_alloc(peer->ep, EXPORTER_RAM, LARGE), new;
+	struct device_buffer old = device_alloc(peer->ep, EXPORTER_RAM, LARGE),
+			     new;
 
 	ASSERT_EQ(0, weft_send(peer->ep, peer->id, old.buf, LARGE, 1, NULL));
 	device_free(peer->ep, &old);
@@ -176,11 +184,14 @@ TEST(five_thousand_imports_leak_nothing)
 	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 256, 256 }));
 	before = count_descriptors();
 	for (int i = 1; i <= 5000; i++) {
-		ASSERT_EQ(0, weft_dmabuf_import(ep, buffer.fd, SKEW + i, SMALL, NULL, &buf));
+		ASSERT_EQ(0, weft_dmabuf_import(ep, buffer.fd, SKEW + i, SMALL,
+						NULL, &buf));
 		if (i % 500 == 0) {
 			pattern_fill(buffer.bytes + i, SMALL, i);
-			ASSERT_EQ(0, weft_recv(ep, self.id, got, SMALL, 1, NULL));
-			ASSERT_EQ(0, weft_send(ep, self.id, buf, SMALL, 1, NULL));
+			ASSERT_EQ(0,
+				  weft_recv(ep, self.id, got, SMALL, 1, NULL));
+			ASSERT_EQ(0,
+				  weft_send(ep, self.id, buf, SMALL, 1, NULL));
 			await_status(ep, 0);
 			await_status(ep, 0);
 			pattern_check(got, SMALL, i);
@@ -195,9 +206,9 @@ TEST(five_thousand_imports_leak_nothing)
 	AWAIT(!exporter_counts().live);
 }
 
-#define REFUSED(call, error, text)                      \
-	do {                                            \
-		CHECK_EQ(call, error);                  \
+#define REFUSED(call, error, text)                        \
+	do {                                              \
+		CHECK_EQ(call, error);                    \
 		CHECK(strstr(weft_error_detail(), text)); \
 	} while (0)
 
@@ -209,19 +220,25 @@ TEST(errors_name_their_cause)
 	struct peer self;
 	void *buf;
 
-	REFUSED(weft_dmabuf_import(ep, 2, 0, 1, NULL, &buf), -EMEDIUMTYPE, "not a dma-buf");
+	REFUSED(weft_dmabuf_import(ep, 2, 0, 1, NULL, &buf), -EMEDIUMTYPE,
+		"not a dma-buf");
 	REFUSED(weft_dmabuf_import(ep, 999, 0, 1, NULL, &buf), -EBADF, "999");
-	REFUSED(weft_dmabuf_import(ep, buffer.fd, PAGE, MIB, NULL, &buf), -ERANGE,
+	REFUSED(weft_dmabuf_import(ep, buffer.fd, PAGE, MIB, NULL, &buf),
+		-ERANGE,
 		"1048576 bytes at offset 4096 are needed, and the dma-buf has 12288");
-	REFUSED(weft_dmabuf_import(ep, buffer.fd, 0, 1, "gpu0", &buf), -EINVAL, "gpu0");
-	REFUSED(weft_dmabuf_import(ep, buffer.fd, 0, 1, "0000:ee:00.0", &buf), -ENXIO,
-		"no PCI device");
-	REFUSED(weft_dmabuf_release(ep, buffer.buf + 1), -EINVAL, "not an import");
+	REFUSED(weft_dmabuf_import(ep, buffer.fd, 0, 1, "gpu0", &buf), -EINVAL,
+		"gpu0");
+	REFUSED(weft_dmabuf_import(ep, buffer.fd, 0, 1, "0000:ee:00.0", &buf),
+		-ENXIO, "no PCI device");
+	REFUSED(weft_dmabuf_release(ep, buffer.buf + 1), -EINVAL,
+		"not an import");
 
 	view_ep(&self, ep, ep);
 	ASSERT_EQ(-EINVAL, weft_inject(ep, self.id, buffer.buf, 8, 1));
-	ASSERT_EQ(-EINVAL, weft_sendmsg(ep, &(struct weft_msg){ two, 2, self.id }, 0));
-	ASSERT_EQ(0, weft_recv(ep, self.id, buffer.buf + PAGE - 4, SMALL, 1, NULL));
+	ASSERT_EQ(-EINVAL,
+		  weft_sendmsg(ep, &(struct weft_msg){ two, 2, self.id }, 0));
+	ASSERT_EQ(0, weft_recv(ep, self.id, buffer.buf + PAGE - 4, SMALL, 1,
+			       NULL));
 	ASSERT_EQ(0, weft_inject(ep, self.id, two, SMALL, 1));
 	await_status(ep, -EFAULT);
 }

@@ -29,7 +29,8 @@ static void check_place(const void *buf, size_t len, const char *name)
 		fail("the buffer is in %s, not %s", memory.name, name);
 }
 
-static char *take(const char *kind, size_t size, uint32_t flags, const char *name)
+static char *take(const char *kind, size_t size, uint32_t flags,
+		  const char *name)
 {
 	void *buf;
 
@@ -41,7 +42,8 @@ static char *take(const char *kind, size_t size, uint32_t flags, const char *nam
 	return buf;
 }
 
-static void check_refusal(const char *kind, size_t size, int error, const char *text)
+static void check_refusal(const char *kind, size_t size, int error,
+			  const char *text)
 {
 	void *buf;
 
@@ -85,8 +87,9 @@ TEST_F(hbm, a_full_memory_gives_way_or_says_so)
 	take("high-bandwidth", 50 * MIB, 0, "node0");
 	take("high-bandwidth", 50 * MIB, WEFT_MEM_REQUIRE, "node2");
 	check_refusal("node3", 50 * MIB, -ENOMEM, "52428800");
-	check_refusal("dax0.1", 50 * MIB, -ENOMEM,
-		      "14680064 bytes free in one piece, and 52428800 are needed");
+	check_refusal(
+		"dax0.1", 50 * MIB, -ENOMEM,
+		"14680064 bytes free in one piece, and 52428800 are needed");
 }
 
 static void claim_as_a_user(struct peer *test)
@@ -147,7 +150,8 @@ TEST_F(hbm, data_stays_where_it_was_asked_for)
 	for (int node = 0; node < 2; node++) {
 		peer_start(peer, open_ep(NULL), node, use_each, 0);
 		for (int i = 0; i < ARRAY_SIZE(places); i++) {
-			char *buf = take(places[i], MOVED, WEFT_MEM_REQUIRE, places[i]);
+			char *buf = take(places[i], MOVED, WEFT_MEM_REQUIRE,
+					 places[i]);
 
 			pattern_fill(buf, MOVED, 1);
 			send_from(peer, buf, MOVED, 1);

@@ -21,10 +21,13 @@ TEST(a_missing_kind_gives_way_or_says_so)
 	ASSERT_EQ(0, weft_mem_free(buf));
 	ASSERT_EQ(-EINVAL, weft_mem_free(buf));
 
-	ASSERT_EQ(-ENOENT, weft_mem_alloc(&buf, SIZE, "high-bandwidth", WEFT_MEM_REQUIRE));
-	ASSERT_NE(NULL, strstr(weft_error_detail(),
-			       "no high-bandwidth memory for the 4194304 bytes"));
-	ASSERT_EQ(-ENOMEM, weft_mem_alloc(&buf, 64 * GIB, "node0", WEFT_MEM_REQUIRE));
+	ASSERT_EQ(-ENOENT, weft_mem_alloc(&buf, SIZE, "high-bandwidth",
+					  WEFT_MEM_REQUIRE));
+	ASSERT_NE(NULL,
+		  strstr(weft_error_detail(),
+			 "no high-bandwidth memory for the 4194304 bytes"));
+	ASSERT_EQ(-ENOMEM,
+		  weft_mem_alloc(&buf, 64 * GIB, "node0", WEFT_MEM_REQUIRE));
 	ASSERT_EQ(-EINVAL, weft_mem_alloc(&buf, SIZE, "fast", 0));
 	ASSERT_EQ(-EINVAL, weft_mem_alloc(&buf, 0, "default", 0));
 }
@@ -51,7 +54,8 @@ TEST(huge_pages_are_pinned_ahead_and_described_whole)
 	EXPECT_EQ(misses, counter(peer.ep, "cache.misses"));
 	/* One for each window, where small pages would take a thousand. */
 	EXPECT_EQ(SIZE / MIB, counter(peer.ep, "rdma.segments"));
-	EXPECT_GE(read_number("/proc/self/smaps_rollup", "AnonHugePages:"), SIZE / KIB);
+	EXPECT_GE(read_number("/proc/self/smaps_rollup", "AnonHugePages:"),
+		  SIZE / KIB);
 	ASSERT_EQ(0, weft_mem_free(buf));
 	EXPECT_EQ(-EFAULT, weft_pin(peer.ep, buf, SIZE));
 	peer_join(&peer);

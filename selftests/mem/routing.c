@@ -12,7 +12,8 @@ static void send_back(struct peer *test)
 		void *buf;
 
 		/* Host memory at this end, on the other rail's side. */
-		CHECK_EQ(weft_mem_alloc(&buf, SIZE, peer_hear(test) ? "node0" : "node1",
+		CHECK_EQ(weft_mem_alloc(&buf, SIZE,
+					peer_hear(test) ? "node0" : "node1",
 					WEFT_MEM_REQUIRE),
 			 0);
 		recv_into(test, buf, SIZE, 1);

@@ -61,7 +61,7 @@ static void warm_up(struct peer *peer)
 	}
 }
 
-static struct peer *start(FIXTURE_DATA(lane) *self, peer_fn *fn)
+static struct peer *start(FIXTURE_DATA(lane) * self, peer_fn *fn)
 {
 	peer_start(&self->peer, open_ep(NULL), 1, fn, 0);
 	warm_up(&self->peer);
@@ -123,7 +123,11 @@ TEST_F(lane, order_holds_across_the_two_ways)
 	for (int i = 0; i < MIXED; i++) {
 		uint64_t dice = random_next(&state) % 40;
 
-		post_numbered(peer, dice > 1 ? dice * 5 : dice ? 1000 : 20000, TAG_DATA, i);
+		post_numbered(peer,
+			      dice > 1 ? dice * 5 :
+			      dice     ? 1000 :
+					 20000,
+			      TAG_DATA, i);
 		finish(peer->ep, 1);
 	}
 	EXPECT_GT(counter(peer->ep, "lane.messages_sent") - sent, 0);
@@ -135,7 +139,9 @@ static void post_four_large(struct peer *test)
 	echo(test);
 	take_numbered(test, 0, 1, LARGE);
 	for (int i = 1; i < 4; i++)
-		post_recvmsg(test, LARGE, (struct weft_msg){ .tag = TAG_DATA, .label = i }, 0);
+		post_recvmsg(test, LARGE,
+			     (struct weft_msg){ .tag = TAG_DATA, .label = i },
+			     0);
 	peer_sync(test);
 	peer_sync(test);
 	for (int i = 1; i < 4; i++) {
@@ -244,13 +250,15 @@ static void all_to_all(struct peer *other)
 	peer_read(other, theirs, sizeof(theirs));
 	for (int i = 0; i < CROWD * CROWD; i++) {
 		view.ep = eps[i / CROWD];
-		CHECK_EQ(weft_peer_add(view.ep, &theirs[i % CROWD], &view.id), 0);
+		CHECK_EQ(weft_peer_add(view.ep, &theirs[i % CROWD], &view.id),
+			 0);
 		post_recv(&view, SMALL, TAG_DATA);
 		post_send(&view, SMALL, TAG_DATA);
 	}
 	for (int i = 0; i < CROWD; i++)
 		finish(eps[i], 2 * CROWD);
-	shell("[ $(rdma resource show qp | grep -c ' type RC ') = %d ]", nr_rails());
+	shell("[ $(rdma resource show qp | grep -c ' type RC ') = %d ]",
+	      nr_rails());
 	peer_sync(other);
 }
 

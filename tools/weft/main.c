@@ -9,13 +9,8 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-	&info_command,
-	&key_command,
-	&env_command,
-	&perf_command,
-	&topo_command,
-	&place_command,
-	&aggregate_command,
+	&info_command, &key_command,   &env_command,	   &perf_command,
+	&topo_command, &place_command, &aggregate_command,
 };
 
 const struct command *current_command;

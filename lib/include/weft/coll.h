@@ -117,8 +117,8 @@ struct weft_group_attr {
  * WEFT_GROUPS_MAX, ENOMEM.
  */
 int weft_group_join(struct weft_ep *ep, const struct weft_set *members,
-		    const struct weft_group_attr *attr, struct weft_group **group,
-		    void *context);
+		    const struct weft_group_attr *attr,
+		    struct weft_group **group, void *context);
 
 /**
  * weft_group_split() - start to divide a group; a collective of that group

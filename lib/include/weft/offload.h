@@ -146,7 +146,8 @@ struct weft_exchange {
  *
  * Return: 0, or as weft_send().
  */
-int weft_offload_exchange(struct weft_offload *offload, struct weft_piece *piece,
+int weft_offload_exchange(struct weft_offload *offload,
+			  struct weft_piece *piece,
 			  const struct weft_exchange *exchange);
 
 #pragma GCC visibility pop

@@ -36,7 +36,8 @@ int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
 	abort();
 }
 
-int weft_verbs_peek(struct weft_verbs *verbs, const struct weft_lane_slot **slot)
+int weft_verbs_peek(struct weft_verbs *verbs,
+		    const struct weft_lane_slot **slot)
 {
 	abort();
 }

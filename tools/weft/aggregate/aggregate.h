@@ -14,7 +14,8 @@
 
 /* Every operation's context. */
 struct handler {
-	void (*done)(struct handler *handler, const struct weft_completion *done);
+	void (*done)(struct handler *handler,
+		     const struct weft_completion *done);
 };
 
 /**

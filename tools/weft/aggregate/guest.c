@@ -54,7 +54,8 @@ int guest_get(struct server *server, const struct weft_addr *addr,
 		guest = zalloc(1, sizeof(*guest));
 		*guest = (struct guest){ { died }, server, *peer, 0 };
 		server->guests[*peer] = guest;
-		guest->users = !weft_recv(server->ep, *peer, NULL, 0, TAG_WATCH, guest);
+		guest->users = !weft_recv(server->ep, *peer, NULL, 0, TAG_WATCH,
+					  guest);
 	}
 	guest->users++;
 	return 0;

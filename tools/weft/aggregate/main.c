@@ -31,7 +31,8 @@ static void engage(struct handler *handler, const struct weft_completion *done)
 	uint64_t ticket;
 	int ret;
 
-	if (done->len < sizeof(*leaders) || guest_get(&server, &leaders->addr, &peer)) {
+	if (done->len < sizeof(*leaders) ||
+	    guest_get(&server, &leaders->addr, &peer)) {
 		open_door();
 		return;
 	}
@@ -39,7 +40,8 @@ static void engage(struct handler *handler, const struct weft_completion *done)
 	    done->len % sizeof(*leaders))
 		ret = done->status ?: -EPROTO;
 	else
-		ret = stream_open(&server, leaders, done->len / sizeof(*leaders));
+		ret = stream_open(&server, leaders,
+				  done->len / sizeof(*leaders));
 	ticket = ret;
 	answer(&server, peer, leaders->reply_tag, ret < 0 ? ret : 0,
 	       (struct iovec){ &ticket, ret < 0 ? 0 : sizeof(ticket) }, NULL);
@@ -79,7 +81,8 @@ static int run_aggregate(int argc, char **argv)
 	const char *path;
 
 	while (next_option(argc, argv, options) == 'g')
-		server.max_groups = parse_count("--groups", optarg, 1, WEFT_GROUPS_MAX);
+		server.max_groups = parse_count("--groups", optarg, 1,
+						WEFT_GROUPS_MAX);
 	if (optind == argc)
 		usage_error("name a file for the aggregator's address");
 	path = argv[optind++];
@@ -89,7 +92,8 @@ static int run_aggregate(int argc, char **argv)
 	open_door();
 	publish(path);
 	for (;;) {
-		int count = check(weft_wait(server.ep, done, BATCH, -1), "cannot wait");
+		int count = check(weft_wait(server.ep, done, BATCH, -1),
+				  "cannot wait");
 
 		for (int i = 0; i < count; i++) {
 			struct handler *handler = done[i].context;

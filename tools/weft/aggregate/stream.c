@@ -109,7 +109,8 @@ static void note(struct leader *leader, const struct weft_completion *done)
 
 	if (done->status == -ECANCELED)
 		return;
-	if ((done->status && done->status != -EMSGSIZE) || word.kind == AGGREGATE_LEAVE)
+	if ((done->status && done->status != -EMSGSIZE) ||
+	    word.kind == AGGREGATE_LEAVE)
 		leader->left = true;
 	else
 		leader->unanswered = true;
@@ -122,13 +123,14 @@ static void refuse(struct leader *leader)
 	if (leader->left)
 		return;
 	if (leader->unanswered)
-		answer(stream->server, leader->peer, leader->reply_tag, stream->error,
-		       (struct iovec){}, NULL);
+		answer(stream->server, leader->peer, leader->reply_tag,
+		       stream->error, (struct iovec){}, NULL);
 	leader->unanswered = false;
 	post(leader, NULL, 0, &leader->drain);
 }
 
-static void send_result(struct stream *stream, struct result *result, size_t len)
+static void send_result(struct stream *stream, struct result *result,
+			size_t len)
 {
 	union aggregate_word word = result->word;
 
@@ -140,8 +142,8 @@ static void send_result(struct stream *stream, struct result *result, size_t len
 
 		leader->unanswered = false;
 		/* A leader that has died fails its next receive. */
-		if (answer(stream->server, leader->peer, leader->reply_tag, 0, bytes,
-			   &result->handler))
+		if (answer(stream->server, leader->peer, leader->reply_tag, 0,
+			   bytes, &result->handler))
 			continue;
 		result->sends++;
 		stream->pending++;
@@ -167,8 +169,8 @@ static int take(struct stream *stream, struct slot *slot, struct result *result)
 		return -EDOM;
 	if (!node || word.kind == WEFT_BROADCAST)
 		memcpy(result->bytes, slot->bytes, slot->done.len);
-	else if (weft_combine(result->bytes, result->bytes, slot->bytes, word.count,
-			      word.type, word.op))
+	else if (weft_combine(result->bytes, result->bytes, slot->bytes,
+			      word.count, word.type, word.op))
 		return -EDOM;
 	if (node == stream->count - 1)
 		send_result(stream, result, len);
@@ -180,10 +182,12 @@ static void take_all(struct stream *stream)
 	while (!stream->error) {
 		struct slot *slot = &stream->slots[stream->posted % DEPTH];
 		struct result *result =
-			&stream->results[stream->taken / stream->count % RESULTS];
+			&stream->results[stream->taken / stream->count %
+					 RESULTS];
 
 		if (stream->posted - stream->taken < DEPTH) {
-			slot->leader = &stream->leaders[stream->posted++ % stream->count];
+			slot->leader = &stream->leaders[stream->posted++ %
+							stream->count];
 			slot->arrived = false;
 			post(slot->leader, slot->bytes, sizeof(slot->bytes),
 			     &slot->handler);
@@ -211,7 +215,8 @@ static void destroy(struct stream *stream)
 static void wind_up(struct stream *stream)
 {
 	for (uint64_t i = stream->taken; i < stream->posted; i++)
-		weft_cancel(stream->server->ep, &stream->slots[i % DEPTH].handler);
+		weft_cancel(stream->server->ep,
+			    &stream->slots[i % DEPTH].handler);
 	for (; stream->taken < stream->posted; stream->taken++) {
 		struct slot *slot = &stream->slots[stream->taken % DEPTH];
 
@@ -219,7 +224,8 @@ static void wind_up(struct stream *stream)
 			return;
 		note(slot->leader, &slot->done);
 	}
-	for (uint32_t node = 0; !stream->draining && node < stream->count; node++)
+	for (uint32_t node = 0; !stream->draining && node < stream->count;
+	     node++)
 		refuse(&stream->leaders[node]);
 	stream->draining = true;
 	if (!stream->pending)
@@ -234,7 +240,8 @@ static void ended_one(struct stream *stream)
 		wind_up(stream);
 }
 
-static void received(struct handler *handler, const struct weft_completion *done)
+static void received(struct handler *handler,
+		     const struct weft_completion *done)
 {
 	struct slot *slot = (struct slot *)handler;
 
