@@ -244,6 +244,23 @@ void wfi_av_put(struct wfi_av *av)
 		av->users--;
 }
 
+struct wfi_domain *wfi_av_domain(struct wfi_av *av)
+{
+	return av->domain;
+}
+
+/* Fill an empty set with all the addresses. */
+int wfi_av_list(struct wfi_av *av, struct weft_set *set)
+{
+	set->peers = calloc(av->size + 1, sizeof(*set->peers));
+	if (!set->peers)
+		return -FI_ENOMEM;
+	for (fi_addr_t addr = 0; addr < av->size; addr++)
+		if (in_use(av, addr))
+			set->peers[set->count++] = addr;
+	return 0;
+}
+
 static int av_close(struct fid *fid)
 {
 	struct wfi_av *av = wfi_of(av, fid);
@@ -266,7 +283,7 @@ static struct fi_ops_av av_ops = {
 	.remove = av_remove,
 	.lookup = av_lookup,
 	.straddr = av_straddr,
-	.av_set = WFI_NOSYS,
+	.av_set = wfi_av_set_open,
 };
 
 int wfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr,

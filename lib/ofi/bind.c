@@ -55,6 +55,15 @@ static int bind_av(struct wfi_ep *ep, struct wfi_av *av)
 	return err;
 }
 
+static int bind_eq(struct wfi_ep *ep, struct wfi_eq *eq)
+{
+	if (ep->eq)
+		return -FI_EINVAL;
+	ep->eq = eq;
+	wfi_eq_hold(eq, 1);
+	return 0;
+}
+
 static int bind_srx(struct wfi_ep *ep, struct wfi_ep *srx)
 {
 	int err;
@@ -90,8 +99,7 @@ static int bind_locked(struct wfi_ep *ep, struct fid *other, uint64_t flags)
 	case FI_CLASS_SRX_CTX:
 		return bind_srx(ep, wfi_of(ep, other));
 	case FI_CLASS_EQ:
-		/* An endpoint without connections has no control events. */
-		return 0;
+		return bind_eq(ep, wfi_of(eq, other));
 	default:
 		return -FI_EINVAL;
 	}

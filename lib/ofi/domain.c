@@ -119,7 +119,7 @@ static struct fi_ops_domain domain_ops = {
 	.stx_ctx = WFI_NOSYS,
 	.srx_ctx = wfi_srx_open,
 	.query_atomic = wfi_query_atomic,
-	.query_collective = WFI_NOSYS,
+	.query_collective = wfi_query_collective,
 };
 
 int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
@@ -141,7 +141,8 @@ int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	domain->fabric = wfi_of(fabric, fabric);
 	domain->spare = true;
 	automatic = info->domain_attr->data_progress == FI_PROGRESS_AUTO;
-	domain->threaded = automatic ||
+	/* Any thread may read an event queue, which then drives the joins. */
+	domain->threaded = automatic || (info->caps & FI_COLLECTIVE) ||
 			   info->domain_attr->threading != FI_THREAD_DOMAIN;
 	pthread_mutex_init(&domain->lock, NULL);
 

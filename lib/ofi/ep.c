@@ -105,6 +105,8 @@ static int ep_close(struct fid *fid)
 	if (!err) {
 		wfi_peers_detach(&ep->own_peers);
 		wfi_av_put(ep->av);
+		if (ep->eq)
+			wfi_eq_hold(ep->eq, -1);
 		if (ep->srx)
 			ep->srx->users--;
 		domain->users--;
@@ -138,7 +140,7 @@ static struct fi_ops_cm cm_ops = {
 	.accept = WFI_NOSYS,
 	.reject = WFI_NOSYS,
 	.shutdown = WFI_NOSYS,
-	.join = WFI_NOSYS,
+	.join = wfi_join,
 };
 
 static int ep_register(struct wfi_ep *ep, const struct fi_info *info)
@@ -169,7 +171,8 @@ static int ep_create(struct wfi_domain *domain, const struct fi_info *info,
 	struct wfi_ep *ep;
 	int err;
 
-	if (!info || !wfi_can_meet(info))
+	if (!info || !wfi_can_meet(info) ||
+	    ((info->caps & FI_COLLECTIVE) && !domain->threaded))
 		return -FI_EINVAL;
 	ep = calloc(1, sizeof(*ep));
 	if (!ep)
@@ -181,6 +184,7 @@ static int ep_create(struct wfi_domain *domain, const struct fi_info *info,
 	ep->fid.tagged = &wfi_tagged_ops;
 	ep->fid.rma = &wfi_rma_ops;
 	ep->fid.atomic = &wfi_atomic_ops;
+	ep->fid.collective = &wfi_collective_ops;
 	ep->domain = domain;
 	ep->peers = &ep->own_peers;
 	ep->caps = wfi_caps(info->caps);

@@ -26,7 +26,7 @@
 #define OLDEST_API FI_VERSION(1, 5)
 
 static struct fi_tx_attr tx_offer = {
-	.caps = MESSAGES | ONE_SIDED | TX_CAPS,
+	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | TX_CAPS,
 	.op_flags = WFI_TX_OP_FLAGS,
 	.msg_order = ORDER,
 	.inject_size = WEFT_INJECT_MAX,
@@ -36,7 +36,7 @@ static struct fi_tx_attr tx_offer = {
 };
 
 static struct fi_rx_attr rx_offer = {
-	.caps = MESSAGES | ONE_SIDED | RX_CAPS,
+	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | RX_CAPS,
 	.op_flags = WFI_RX_OP_FLAGS,
 	.msg_order = ORDER,
 	.size = WEFT_OPS_MAX / 2,
@@ -88,7 +88,7 @@ static struct weft_addr any_address;
 const struct fi_info wfi_offer = {
 	.src_addr = &any_address,
 	.src_addrlen = sizeof(any_address),
-	.caps = MESSAGES | ONE_SIDED | TX_CAPS | RX_CAPS | REACH,
+	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | TX_CAPS | RX_CAPS | REACH,
 	.tx_attr = &tx_offer,
 	.rx_attr = &rx_offer,
 	.ep_attr = &ep_offer,
@@ -102,7 +102,7 @@ uint64_t wfi_caps(uint64_t asked)
 	uint64_t caps = asked | REACH;
 
 	if (!asked)
-		return wfi_offer.caps & ~FI_FENCE;
+		return wfi_offer.caps & ~(FI_FENCE | FI_COLLECTIVE);
 	if (!(caps & (MESSAGES | ONE_SIDED)))
 		caps |= MESSAGES;
 	if ((caps & MESSAGES) && !(caps & (FI_SEND | FI_RECV)))

@@ -18,9 +18,10 @@
 
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
+#include <rdma/fi_collective.h>
 #include <rdma/fi_tagged.h>
 #include <rdma/providers/fi_log.h>
-#include <weft.h>
+#include <weft/coll.h>
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
@@ -182,6 +183,7 @@ enum wfi_kind {
 	WFI_TAGGED,
 	WFI_RMA,
 	WFI_ATOMIC,
+	WFI_COLLECTIVE,
 	WFI_KINDS
 };
 
@@ -231,9 +233,11 @@ struct wfi_port {
  * @min_free: FI_OPT_MIN_MULTI_RECV
  * @caps: as asked for
  * @enabled: by fi_enable()
- * @users: endpoints that share this context
+ * @users: endpoints that share this context, or the endpoint's groups
  * @srx: the context that this endpoint shares, or NULL
  * @av: or NULL
+ * @eq: where joins are reported, or NULL
+ * @groups: those that it has joined
  * @own_peers: see @peers
  */
 struct wfi_ep {
@@ -249,6 +253,9 @@ struct wfi_ep {
 	unsigned int users;
 	struct wfi_ep *srx;
 	struct wfi_av *av;
+	struct wfi_eq *eq;
+
+	LIST_HEAD(, wfi_mc) groups;
 	struct wfi_peers own_peers;
 };
 
@@ -293,6 +300,8 @@ int wfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
 		struct fid_av **av, void *context);
 int wfi_av_get(struct wfi_av *av, struct wfi_domain *domain);
 void wfi_av_put(struct wfi_av *av);
+struct wfi_domain *wfi_av_domain(struct wfi_av *av);
+int wfi_av_list(struct wfi_av *av, struct weft_set *set);
 int wfi_peers_attach(struct wfi_peers *peers, struct wfi_av *av,
 		     struct weft_ep *weft);
 void wfi_peers_detach(struct wfi_peers *peers);
@@ -322,6 +331,16 @@ int wfi_query_atomic(struct fid_domain *domain, enum fi_datatype type,
 		     enum fi_op op, struct fi_atomic_attr *attr,
 		     uint64_t flags);
 
+/* avset.c, join.c, collective.c */
+extern struct fi_ops_collective wfi_collective_ops;
+int wfi_av_set_open(struct fid_av *av, struct fi_av_set_attr *attr,
+		    struct fid_av_set **set, void *context);
+int wfi_join(struct fid_ep *ep, const void *addr, uint64_t flags,
+	     struct fid_mc **mc, void *context);
+void wfi_joined(const struct weft_completion *done);
+int wfi_query_collective(struct fid_domain *domain, enum fi_collective_op kind,
+			 struct fi_collective_attr *attr, uint64_t flags);
+
 /* mr.c */
 extern struct fi_ops_mr wfi_mr_ops;
 
@@ -336,6 +355,11 @@ int wfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
 int wfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 		struct fid_eq **eq, void *context);
 int wfi_eq_trywait(struct fid *fid);
+void wfi_eq_hold(struct wfi_eq *eq, int change);
+struct wfi_report *wfi_report_expect(struct wfi_eq *eq,
+				     struct wfi_domain *domain, struct fid *fid);
+void wfi_report_cancel(struct wfi_eq *eq, struct wfi_report *report);
+void wfi_report_post(struct wfi_eq *eq, struct wfi_report *report, int status);
 
 /* progress.c */
 void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,

@@ -74,6 +74,7 @@ static struct wfi_how how_of(const struct wfi_port *port, enum wfi_kind kind)
 		[WFI_TAGGED] = { 0, FI_TAGGED },
 		[WFI_RMA] = { 0, FI_RMA },
 		[WFI_ATOMIC] = { 0, FI_ATOMIC },
+		[WFI_COLLECTIVE] = { 0, FI_COLLECTIVE },
 	};
 
 	return (struct wfi_how){ kinds[kind].flags,

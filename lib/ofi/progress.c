@@ -95,6 +95,8 @@ void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
 	for (int i = 0; i < count; i++) {
 		if (done[i].flags & WEFT_WRITTEN)
 			deliver_written(domain, &done[i]);
+		else if (!done[i].label && (done[i].flags & WEFT_COLLECTIVE))
+			wfi_joined(&done[i]);
 		else
 			deliver_one(domain, &done[i]);
 	}

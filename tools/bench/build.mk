@@ -13,8 +13,6 @@ run-bench: build/bench/memory_probe build/bench/mpi_probe
 build/bench/memory_probe: $(call objs,tools/bench/memory_probe.c) $(LIBWEFT)
 
 build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
-MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
-MPI_LIBS = $(shell pkg-config --libs ompi-c)
 build/bench/mpi_probe: private LDLIBS += $(MPI_LIBS)
 build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 
