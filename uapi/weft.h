@@ -64,12 +64,19 @@
 #define WEFT_IMPORT_NUMBER(addr) \
 	(((__u64)(addr)-WEFT_IMPORT_BASE) >> WEFT_IMPORT_SHIFT)
 
+/* Zeroes follow a route's last address. */
+enum weft_route_type {
+	WEFT_ROUTE_NONE,
+	WEFT_ROUTE_IPV4, /* up to seven IPv4 addresses */
+	WEFT_ROUTE_IPV6, /* one IPv6 address, then up to three IPv4 ones */
+};
+
 /**
  * struct weft_address - all that it takes to reach an endpoint
  * @version: WEFT_ADDRESS_VERSION
  * @route_type: how to read @route; 0 if the node does not listen
  * @port: where the node listens
- * @route: the node's network addresses, known only to the RDMA link
+ * @route: the node's network addresses
  * @node: random, new each time the module loads
  * @id: random, never 0; names the endpoint as a source
  * @secret: random; knowing it is the right to send

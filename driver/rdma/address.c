@@ -7,13 +7,6 @@
 
 #include "device.h"
 
-/* Zeroes follow the last address. */
-enum route_type {
-	ROUTE_NONE,
-	ROUTE_IPV4, /* up to seven IPv4 addresses */
-	ROUTE_IPV6, /* one IPv6 address, then up to three IPv4 ones */
-};
-
 struct sockaddr *weft_sockaddr(struct sockaddr_storage *storage,
 			       const struct in6_addr *ip, u16 port)
 {
@@ -53,11 +46,11 @@ void weft_route_write(struct weft_address *addr, const struct in6_addr *ips,
 	if (!count)
 		return;
 	addr->port = htons(weft_port);
-	addr->route_type = ROUTE_IPV4;
+	addr->route_type = WEFT_ROUTE_IPV4;
 	for (i = 0; i < count && !pos; i++) {
 		if (ipv6_addr_v4mapped(&ips[i]))
 			continue;
-		addr->route_type = ROUTE_IPV6;
+		addr->route_type = WEFT_ROUTE_IPV6;
 		memcpy(addr->route, &ips[i], sizeof(ips[i]));
 		pos = sizeof(ips[i]);
 	}
@@ -76,11 +69,11 @@ int weft_route_read(const struct weft_address *addr, struct in6_addr *ips)
 	int count = 0;
 	__be32 ip;
 
-	if (addr->route_type == ROUTE_NONE)
+	if (addr->route_type == WEFT_ROUTE_NONE)
 		return 0;
-	if (addr->route_type > ROUTE_IPV6 || !addr->port)
+	if (addr->route_type > WEFT_ROUTE_IPV6 || !addr->port)
 		return -EINVAL;
-	if (addr->route_type == ROUTE_IPV6) {
+	if (addr->route_type == WEFT_ROUTE_IPV6) {
 		memcpy(&ips[count++], addr->route, sizeof(*ips));
 		pos = sizeof(*ips);
 	}

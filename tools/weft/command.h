@@ -25,11 +25,13 @@ struct command {
 };
 
 extern const struct command aggregate_command;
+extern const struct command doctor_command;
 extern const struct command env_command;
 extern const struct command info_command;
 extern const struct command key_command;
 extern const struct command perf_command;
 extern const struct command place_command;
+extern const struct command stat_command;
 extern const struct command topo_command;
 
 /* The one that is running, or NULL. */

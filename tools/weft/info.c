@@ -6,17 +6,19 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include <weft.h>
+#include <weft/coll.h>
+#include <weft/rma.h>
 
 #include "command.h"
 #include "device.h"
+#include "memories.h"
 #include "output.h"
 #include "rails.h"
 #include "table.h"
 #include "uapi/weft_ring.h"
 
 #define UNLIMITED UINT64_MAX
-#define NR_LIMITS 9
+#define NR_LIMITS 12
 
 struct limit {
 	const char *name;
@@ -45,6 +47,9 @@ static void find_limits(struct info *info)
 		{ "endpoints", info->node.max_endpoints, "for each user" },
 		{ "peers", WEFT_PEERS_MAX, "of a receive context" },
 		{ "operations", WEFT_OPS_MAX, "pending in a receive context" },
+		{ "regions", WEFT_REGIONS_MAX, "of a receive context" },
+		{ "groups", WEFT_GROUPS_MAX, "of a receive context" },
+		{ "lanes", info->node.max_lanes, "direct ones, on the node" },
 		{ "segments", WEFT_IOV_MAX, "in a vector" },
 		{ "inject_bytes", WEFT_INJECT_MAX,
 		  "longer messages move straight between buffers" },
@@ -135,6 +140,8 @@ static void print_text(const struct info *info)
 		rails_print(info->rails, info->nr_rails);
 		putchar('\n');
 	}
+	memories_print();
+	putchar('\n');
 	print_counters();
 	putchar('\n');
 	print_limits(info);
@@ -166,6 +173,7 @@ static void print_json(const struct info *info)
 	put_link(group, "local", NULL);
 	put_link(group, "rdma", rdma_obstacle(info));
 	rails_put(root, info->rails, info->nr_rails);
+	memories_put(root);
 
 	group = json_put_object(root, "counters");
 	for (unsigned int i = 0; (name = weft_counter_name(i)); i++)
@@ -215,8 +223,8 @@ const struct command info_command = {
 	.name = "info",
 	.summary = "show this node's devices, links, counters and limits",
 	.help = "usage: weft info [--json]\n"
-		"Show this node's links, RDMA devices and limits, and its counters since the\n"
-		"module was loaded.\n"
+		"Show this node's links, RDMA devices, memories and limits, and its counters\n"
+		"since the module was loaded.\n"
 		"\n"
 		"  --json  print JSON\n",
 	.run = run_info,

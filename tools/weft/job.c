@@ -53,6 +53,14 @@ bool job_is_local(const struct job *job, int rank)
 	return node_of(job, rank) == node_of(job, job->rank);
 }
 
+static const char *failure_of(const struct weft_completion *done)
+{
+	if (done->flags & WEFT_SEND)
+		return "a send failed";
+	return done->flags & WEFT_RECV ? "a receive failed" :
+					 "a collective failed";
+}
+
 void job_wait(struct job *job, int count)
 {
 	struct weft_completion done[BATCH];
@@ -63,9 +71,7 @@ void job_wait(struct job *job, int count)
 			      "cannot wait");
 
 		for (int i = 0; i < n; i++)
-			check(done[i].status, done[i].flags & WEFT_SEND ?
-						      "a send failed" :
-						      "a receive failed");
+			check(done[i].status, failure_of(&done[i]));
 		count -= n;
 	}
 }

@@ -9,7 +9,7 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-	&info_command, &key_command,   &env_command,	   &perf_command,
+	&info_command, &key_command,   &env_command,	   &doctor_command, &stat_command, &perf_command,
 	&topo_command, &place_command, &aggregate_command,
 };
 

@@ -59,17 +59,17 @@ const char *rail_address(const struct weft_rail_info *rail,
 void rails_print(const struct weft_rail_info *rails, int count)
 {
 	struct table *table = table_new(
-		"RAIL\tTRANSPORT\tADDRESS\tPCI\tNUMA\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED");
+		"RAIL\tTRANSPORT\tADDRESS\tPCI\tNUMA\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED\t>FAILOVERS");
 	char text[INET6_ADDRSTRLEN], node[16];
 
 	for (const struct weft_rail_info *r = rails; count--; r++) {
 		snprintf(node, sizeof(node), "%d", r->numa_node);
-		table_row(table, "%s/%u\t%s\t%s\t%s\t%s\t%s\t%u\t%s\t%s",
+		table_row(table, "%s/%u\t%s\t%s\t%s\t%s\t%s\t%u\t%s\t%s\t%llu",
 			  r->device, r->port, r->transport,
 			  rail_address(r, text) ?: "-", *r->pci ? r->pci : "-",
 			  r->numa_node < 0 ? "unknown" : node, rail_state(r),
 			  r->connections, size_text(r->bytes_sent),
-			  size_text(r->bytes_received));
+			  size_text(r->bytes_received), r->failovers);
 	}
 	table_print(table);
 }
@@ -96,5 +96,6 @@ void rails_put(struct json_object *in, const struct weft_rail_info *rails,
 		json_put_uint(out, "connections", r->connections);
 		json_put_uint(out, "bytes_sent", r->bytes_sent);
 		json_put_uint(out, "bytes_received", r->bytes_received);
+		json_put_uint(out, "failovers", r->failovers);
 	}
 }

@@ -9,6 +9,7 @@
 #include "../output.h"
 #include "perf.h"
 
+#define MAX_PROCESSES 256
 #define MAX_SIZES 64
 #define MAX_SIZE (1ULL << 40)
 
@@ -17,6 +18,7 @@ static const struct perf_test *const tests[] = {
 	&rate_test,
 	&bandwidth_test,
 	&overlap_test,
+	&allreduce_test,
 };
 
 struct request {
@@ -24,6 +26,7 @@ struct request {
 	size_t nr_tests;
 	const char *sizes;
 	struct weft_attr attr;
+	int processes;
 	bool json;
 };
 
@@ -67,6 +70,8 @@ static void parse_arguments(int argc, char **argv, struct request *request,
 		{ "samples", required_argument, NULL, 'n' },
 		{ "iterations", required_argument, NULL, 'i' },
 		{ "busy-poll", no_argument, NULL, 'b' },
+		{ "mem", required_argument, NULL, 'm' },
+		{ "processes", required_argument, NULL, 'p' },
 		{ "json", no_argument, NULL, 'j' },
 		{},
 	};
@@ -92,6 +97,13 @@ static void parse_arguments(int argc, char **argv, struct request *request,
 			break;
 		case 'b':
 			request->attr.flags |= WEFT_BUSY_POLL;
+			break;
+		case 'm':
+			perf->memory = optarg;
+			break;
+		case 'p':
+			request->processes = parse_count("--processes", optarg,
+							 2, MAX_PROCESSES);
 			break;
 		case 'j':
 			request->json = true;
@@ -126,6 +138,7 @@ static void run_and_print(const struct request *request, struct perf *perf)
 
 		json_put_string(root, "link", link);
 		json_put_int(root, "processes", perf->job.size);
+		json_put_string(root, "memory", perf->memory);
 		json_put_int(root, "samples", perf->samples);
 		perf->json = json_put_array(root, "results");
 		run_tests(request, perf);
@@ -143,10 +156,10 @@ static void run_and_print(const struct request *request, struct perf *perf)
 static int run_perf(int argc, char **argv)
 {
 	struct perf perf = { .seconds = 1, .samples = 9 };
-	struct request request = {};
+	struct request request = { .processes = 2 };
 
 	parse_arguments(argc, argv, &request, &perf);
-	job_start(&perf.job, 2, &request.attr);
+	job_start(&perf.job, request.processes, &request.attr);
 	if (perf.job.size < 2)
 		die("this takes two processes; start it as: mpirun -n 2 weft perf");
 
@@ -159,7 +172,7 @@ static int run_perf(int argc, char **argv)
 
 const struct command perf_command = {
 	.name = "perf",
-	.summary = "measure latency, message rate, bandwidth and overlap",
+	.summary = "measure latency, rate, bandwidth, overlap and allreduce",
 	.help = "usage: weft perf [TEST...] [OPTION...]\n"
 		"       mpirun --host NODE,NODE weft perf [TEST...] [OPTION...]\n"
 		"Measure messages between two processes, and check their data. Alone, it\n"
@@ -171,12 +184,16 @@ const struct command perf_command = {
 		"  bandwidth       bytes a second, up to 8 MiB in flight (64K, 4M)\n"
 		"  overlap         how much of a transfer is hidden while both sides sleep,\n"
 		"                  and while they compute (4M)\n"
+		"  allreduce       the time of a sum of doubles over all processes (8, 4M)\n"
 		"\n"
 		"  --size LIST     message sizes, such as 8,64K,4M\n"
 		"  --time SECONDS  about how long to measure each figure but overlap (1)\n"
 		"  --samples N     samples of each figure (9)\n"
 		"  --iterations N  round trips or windows in a sample, in place of --time\n"
 		"  --busy-poll     never sleep while waiting\n"
+		"  --mem KIND      use high-bandwidth or high-capacity memory, or one that\n"
+		"                  weft info names\n"
+		"  --processes N   how many to start without a launcher (2)\n"
 		"  --json          print JSON\n",
 	.run = run_perf,
 };

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <weft/mem.h>
 
 #include "perf.h"
 
@@ -11,17 +12,27 @@
 
 void *payload_alloc(struct perf *perf, size_t size)
 {
-	void *buf = mmap(NULL, size ?: 1, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	void *buf;
 
+	if (perf->memory) {
+		if (weft_mem_alloc(&buf, size ?: 1, perf->memory,
+				   WEFT_MEM_REQUIRE))
+			die("%s", weft_error_detail());
+		return memset(buf, 0, size);
+	}
+	buf = mmap(NULL, size ?: 1, PROT_READ | PROT_WRITE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	if (buf == MAP_FAILED)
 		die("cannot allocate %s: %s", size_text(size), strerror(errno));
 	return buf;
 }
 
-void payload_free(void *buf, size_t size)
+void payload_free(struct perf *perf, void *buf, size_t size)
 {
-	munmap(buf, size ?: 1);
+	if (perf->memory)
+		weft_mem_free(buf);
+	else
+		munmap(buf, size ?: 1);
 }
 
 /* Every byte differs between neighbouring seeds and neighbouring words. */

@@ -18,6 +18,7 @@ enum {
  * @seconds: about how long to measure each figure
  * @samples: of each figure
  * @iterations: in each sample, or 0 to fill @seconds
+ * @memory: the kind that buffers must be of, or NULL
  * @json: the array of results, or NULL for tables
  * @figures: the table of most tests, once it has a row
  * @overlaps: that of the overlap test
@@ -27,6 +28,7 @@ struct perf {
 	double seconds;
 	int samples;
 	long iterations;
+	const char *memory;
 	struct json_object *json;
 	struct table *figures;
 	struct table *overlaps;
@@ -45,7 +47,7 @@ struct perf_test {
 };
 
 extern const struct perf_test latency_test, rate_test, bandwidth_test,
-	overlap_test;
+	overlap_test, allreduce_test;
 
 /* measure.c */
 
@@ -65,7 +67,7 @@ struct spread measure(struct perf *perf, batch_fn batch, void *arg);
 /* payload.c: buffers, and contents that depend on a seed and the position */
 
 void *payload_alloc(struct perf *perf, size_t size);
-void payload_free(void *buf, size_t size);
+void payload_free(struct perf *perf, void *buf, size_t size);
 void payload_fill(void *buf, size_t size, uint64_t seed);
 /* Ends the program at a wrong byte. */
 void payload_verify(const void *buf, size_t size, uint64_t seed);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the checks of weft doctor share. */
+#ifndef TOOL_DOCTOR_H
+#define TOOL_DOCTOR_H
+
+#include "../device.h"
+
+enum verdict {
+	FINE,
+	/* weft works, but some use of it will not, or more slowly. */
+	WARNING,
+	FAULT,
+};
+
+/* One line of the report.  All but FINE are followed by remedy(). */
+void finding(enum verdict verdict, const char *check, const char *fmt, ...)
+	__printf(3, 4);
+void remedy(const char *fmt, ...) __printf(1, 2);
+
+/* node.c: returns whether other nodes can be reached from this one. */
+bool check_node(struct weft_node_info *node);
+/* mpi.c */
+void check_mpi(void);
+/* path.c */
+void check_path(const struct weft_node_info *node, const char *host);
+
+#endif /* TOOL_DOCTOR_H */

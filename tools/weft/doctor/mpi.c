@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The libfabric provider, and the settings that select it. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../settings.h"
+#include "doctor.h"
+
+#define SET_THEM "eval \"$(weft env)\""
+
+static void check_provider(void)
+{
+	char *path = find_library(PROVIDER);
+
+	if (!path) {
+		finding(WARNING, "provider",
+			PROVIDER " is not installed, and MPI needs it");
+		remedy("sudo apt install weft-mpi, or: sudo make install");
+	} else if (!dlopen(path, RTLD_NOW)) {
+		finding(FAULT, "provider", "%s", dlerror());
+		remedy("sudo apt install --reinstall libfabric1 weft-mpi");
+	} else {
+		finding(FINE, "provider", "%s", path);
+	}
+	free(path);
+}
+
+static bool path_has_provider(void)
+{
+	char *list = format("%s", getenv("FI_PROVIDER_PATH") ?: "");
+	char *rest = list, *folder;
+	bool found = false;
+
+	while (!found && (folder = strsep(&rest, ":"))) {
+		char *path = format("%s/" PROVIDER, folder);
+
+		found = !access(path, R_OK);
+		free(path);
+	}
+	free(list);
+	return found;
+}
+
+/* Logging is the user's to change. */
+static const struct setting *first_difference(void)
+{
+	const struct setting *s;
+
+	for (s = settings; s->name; s++)
+		if (!strstr(s->name, "FI_LOG_") &&
+		    strcmp(getenv(s->name) ?: "", s->value) != 0)
+			return s;
+	return NULL;
+}
+
+void check_mpi(void)
+{
+	const struct setting *wrong = first_difference();
+
+	check_provider();
+	if (wrong == settings) {
+		finding(WARNING, "mpi",
+			"MPI programs started from this shell do not use weft");
+	} else if (wrong) {
+		finding(FAULT, "mpi", "%s should be %s", wrong->name,
+			wrong->value);
+	} else if (!path_has_provider()) {
+		finding(FAULT, "mpi", "FI_PROVIDER_PATH does not lead to " PROVIDER);
+	} else {
+		finding(FINE, "mpi", "this shell's settings select weft");
+		return;
+	}
+	remedy(SET_THEM);
+}

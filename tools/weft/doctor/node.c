@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The module, and what it needs of this node. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <weft.h>
+
+#include "../keyfile.h"
+#include "../rails.h"
+#include "doctor.h"
+
+/* Below this, large messages move in fewer and smaller windows. */
+#define MEMLOCK_ENOUGH (8UL << 20)
+
+static int check_module(struct weft_node_info *node)
+{
+	int fd = device_try_open(node);
+
+	if (fd >= 0) {
+		finding(FINE, "module", "loaded, with ABI %u", node->abi);
+		finding(FINE, "rights", "you may use " DEVICE_PATH);
+	} else if (fd == -ENODEV && access("/sys/module/weft", F_OK)) {
+		finding(FAULT, "module", "it is not loaded");
+		remedy("sudo modprobe weft");
+	} else if (fd == -ENODEV) {
+		finding(FAULT, "module", "it is loaded, but there is no " DEVICE_PATH);
+		remedy("start the container with --device " DEVICE_PATH
+		       ", or: sudo mknod -m 666 " DEVICE_PATH
+		       " c $(tr : ' ' </sys/class/misc/weft/dev)");
+	} else if (fd == -EACCES) {
+		finding(FAULT, "rights", "you may not open " DEVICE_PATH);
+		remedy("sudo chmod 666 " DEVICE_PATH);
+	} else {
+		finding(FAULT, "module", "%s", weft_strerror(fd));
+		remedy("sudo modprobe -r weft && sudo modprobe weft");
+	}
+	return fd;
+}
+
+/* A node with no RDMA device has no use for a key. */
+static bool check_key(const struct weft_node_info *node, bool needed)
+{
+	if (node->flags & WEFT_NODE_HAS_KEY) {
+		finding(FINE, "key", "loaded");
+		return true;
+	}
+	finding(needed ? FAULT : WARNING, "key",
+		"none is loaded, so no other node can be reached");
+	if (access(KEY_PATH, F_OK))
+		remedy("copy " KEY_PATH " from another node, if one has it; then: sudo weft key");
+	else
+		remedy("sudo weft key load");
+	return false;
+}
+
+static void check_memlock(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (limit.rlim_cur >= MEMLOCK_ENOUGH) {
+		finding(FINE, "memlock", "%s",
+			limit.rlim_cur == RLIM_INFINITY ?
+				"no limit" :
+				size_text(limit.rlim_cur));
+		return;
+	}
+	finding(WARNING, "memlock", "only %s, so large messages are slow",
+		size_text(limit.rlim_cur));
+	if (limit.rlim_max >= MEMLOCK_ENOUGH)
+		remedy("ulimit -l hard");
+	else
+		remedy("echo '* - memlock unlimited' | sudo tee /etc/security/limits.d/weft.conf; then log in again");
+}
+
+/* The rail's network interface, as a word for the shell; to be freed. */
+static char *interface_of(const struct weft_rail_info *rail)
+{
+	char *path = format("/sys/class/infiniband/%s/ports/%u/gid_attrs/ndevs/0",
+			       rail->device, rail->port);
+	FILE *file = fopen(path, "re");
+	char name[32] = "INTERFACE";
+
+	if (file && fgets(name, sizeof(name), file))
+		name[strcspn(name, "\n")] = '\0';
+	if (file)
+		fclose(file);
+	free(path);
+	return shell_quote(name);
+}
+
+static void check_rail(const struct weft_node_info *node,
+		       const struct weft_rail_info *rail, enum verdict failure)
+{
+	char text[INET6_ADDRSTRLEN], *interface = interface_of(rail);
+	const char *address = rail_address(rail, text);
+
+	if (!(rail->flags & WEFT_RAIL_UP)) {
+		finding(failure, "rdma", "%s/%u is down", rail->device,
+			rail->port);
+		remedy("check its cable, and: sudo ip link set %s up", interface);
+	} else if (!address) {
+		finding(failure, "rdma", "%s/%u has no IP address", rail->device,
+			rail->port);
+		remedy("sudo ip address add ADDRESS/PREFIX dev %s", interface);
+	} else if (!rail_is_ready(rail) && (node->flags & WEFT_NODE_HAS_KEY)) {
+		finding(failure, "rdma", "%s/%u cannot listen on port %u",
+			rail->device, rail->port, node->port);
+		remedy("sudo modprobe -r weft && sudo modprobe weft port=%u && sudo weft key load",
+		       node->port + 1);
+	} else {
+		finding(FINE, "rdma", "%s/%u is up, at %s", rail->device,
+			rail->port, address);
+	}
+	free(interface);
+}
+
+static bool check_rails(const struct weft_node_info *node,
+			const struct weft_rail_info *rails, int count)
+{
+	bool any = false;
+
+	if (!count) {
+		finding(WARNING, "rdma",
+			"there is no device, so no other node can be reached");
+		remedy("load the NIC's driver; or without one: sudo rdma link add rxe0 type rxe netdev INTERFACE");
+	}
+	for (int i = 0; i < count; i++)
+		any |= rail_is_ready(&rails[i]);
+	for (int i = 0; i < count; i++)
+		check_rail(node, &rails[i], any ? WARNING : FAULT);
+	return any;
+}
+
+bool check_node(struct weft_node_info *node)
+{
+	struct weft_rail_info *rails;
+	int count, fd = check_module(node);
+	bool networked;
+
+	check_memlock();
+	if (fd < 0)
+		return false;
+	count = rails_read(fd, &rails);
+	close(fd);
+	networked = check_key(node, count);
+	networked &= check_rails(node, rails, count);
+	free(rails);
+	return networked;
+}
