@@ -5,5 +5,5 @@ $(MEM_TESTS): build/%: build/obj/%.o $(TEST_SUPPORT) $(call objs, \
 	selftests/mem/device.c selftests/rma/target.c selftests/rdma/fabric.c)
 
 GUEST_TESTS += $(addprefix build/selftests/mem/,dmabuf plain)
-TESTS_hbm += build/selftests/mem/kinds
+TESTS_hbm += build/selftests/mem/kinds selftests/mem/tools.sh
 TESTS_pcie += build/selftests/mem/routing

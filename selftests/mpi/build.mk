@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan)
+MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan reductions)
 TEST_PROGRAMS += $(MPI_PROGRAMS)
 $(MPI_PROGRAMS): build/%: build/obj/%.o
 $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
+build/selftests/mpi/reductions: $(LIBWEFT)
 build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 
-GUEST_TESTS_ONCE += $(addprefix selftests/mpi/,clients.sh launch.sh)
+GUEST_TESTS_ONCE += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)
 FULL_TESTS += $(addprefix selftests/mpi/,newer.sh lammps.sh)
 TIMEOUT_clients.sh := 600
 TIMEOUT_launch.sh := 300

@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
 OFI_SUPPORT := selftests/ofi/side.c $(wildcard selftests/support/*.c)
-OFI_TESTS := $(addprefix build/selftests/ofi/,attributes messages waiting)
+OFI_TESTS := $(addprefix build/selftests/ofi/,attributes collective \
+	messages waiting)
 
 GUEST_TESTS += $(OFI_TESTS)
 $(OFI_TESTS): build/%: build/obj/%.o $(call objs,$(OFI_SUPPORT)) $(LIBWEFT)
 
 # Those that need one process also run on the model of the module, under the
 # sanitizers. The program exports the library's calls to the provider.
-OFI_NATIVE_TESTS := $(patsubst %,build/selftests/ofi/%-native,attributes messages)
+OFI_NATIVE_TESTS := $(patsubst %,build/selftests/ofi/%-native,attributes \
+	collective messages)
 SAN_PROVIDER := build/san/lib/libweft-fi.so
 
 NATIVE_TESTS += $(OFI_NATIVE_TESTS)

@@ -7,7 +7,12 @@ build/selftests/tools/keyfile: $(LIBWEFT) $(call san-objs, \
 build/selftests/tools/keyfile: private LDLIBS += -lm
 
 GUEST_TESTS += selftests/tools/hello.sh
-GUEST_TESTS_ONCE += $(addprefix selftests/tools/,examples.sh perf.sh)
+GUEST_TESTS_ONCE += $(addprefix selftests/tools/,doctor.sh examples.sh \
+	perf.sh stat.sh)
+TIMEOUT_doctor.sh := 240
+
+TEST_PROGRAMS += build/selftests/tools/stuck
+build/selftests/tools/stuck: $(call objs,selftests/tools/stuck.c) $(TEST_SUPPORT)
 
 tests: build/selftests/tools/corrupt.so
 build/selftests/tools/corrupt.so: $(call objs,selftests/tools/corrupt.c)

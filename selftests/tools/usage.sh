@@ -17,7 +17,8 @@ has_help() {
 
 is_documented() {
 	for command in $commands; do
-		matches "$(<Documentation/command.rst)" "^weft $command\$"
+		same "$(grep -x "weft $command" Documentation/command.rst)" \
+			"weft $command"
 	done
 }
 

@@ -1,0 +1,131 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Cause each fault. weft doctor names it, and its remedy works.
+. selftests/tools/lib.sh
+
+eval "$(weft env)"
+
+# Remedies are written for a user who has sudo.
+sudo() {
+	"$@"
+}
+
+healthy() {
+	local report
+
+	report=$(weft doctor "$@") || {
+		echo "$report"
+		return 1
+	}
+	lacks "$report" '^(warning|FAULT)'
+}
+
+# finds REGEX [COMMAND...]: sets remedy to the line after that finding.
+finds() {
+	local regex=$1 report status=0
+
+	shift
+	(($#)) || set -- weft doctor
+	report=$("$@") || status=$?
+	matches "$report" "$regex"
+	same $status "$(grep -c -m 1 ^FAULT <<<"$report")"
+	remedy=$(grep -E -m 1 -A 1 "$regex" <<<"$report" | sed -n 's/^ *fix: *//p')
+	[[ $remedy ]]
+}
+
+module_and_key() {
+	trap restore_module EXIT
+	rmmod weft
+	finds '^FAULT +module +it is not loaded'
+	eval "$remedy"
+	finds '^FAULT +key'
+	eval "$remedy"
+	healthy
+}
+
+device_node() {
+	trap restore_module EXIT
+	chmod 600 /dev/weft
+	finds '^FAULT +rights' as_user weft doctor
+	eval "$remedy"
+	as_user weft doctor >/dev/null
+	rm /dev/weft
+	finds '^FAULT +module .* there is no /dev/weft'
+	eval "${remedy#*or: }"
+	healthy
+	rm /dev/weft
+}
+
+memlock() {
+	ulimit -S -l 64
+	finds '^warning +memlock +only 64 KiB'
+	eval "$remedy"
+	healthy
+}
+
+eventually() {
+	local deadline=$((SECONDS + 30))
+
+	until weft doctor | grep -Eq "$1"; do
+		((SECONDS < deadline))
+	done
+}
+
+rdma_devices() {
+	local driver
+
+	driver=$(ls /sys/class/infiniband)
+	trap selftests/rdma/restore EXIT
+	cable 0 0 out
+	eventually 'is down'
+	finds '^FAULT +rdma .* is down'
+	cable 0 0 in
+	ip address flush dev eth0
+	eventually 'has no IP address'
+	finds '^FAULT +rdma .* has no IP address'
+	eval "${remedy/ADDRESS\/PREFIX/10.0.0.1/24}" ||
+		ip address add 10.0.0.1/24 dev eth0
+	rdma link delete "$driver"
+	finds '^warning +rdma +there is no device'
+}
+
+settings() {
+	OMPI_MCA_pml=ob1
+	finds '^FAULT +mpi +OMPI_MCA_pml should be cm'
+	eval "$remedy"
+	FI_PROVIDER_PATH=/usr
+	finds '^FAULT +mpi +FI_PROVIDER_PATH'
+	eval "$(weft env --unset)"
+	finds '^warning +mpi .* do not use weft'
+	eval "$remedy"
+	healthy
+}
+
+provider() {
+	mkdir "$scratch"/{bin,lib}
+	cp build/bin/weft "$scratch/bin"
+	cp build/lib/libweft.so.1 "$scratch/lib"
+	finds '^warning +provider .* not installed' "$scratch/bin/weft" doctor
+	echo broken >"$scratch/lib/libweft-fi.so"
+	finds '^FAULT +provider' "$scratch/bin/weft" doctor
+}
+
+path() {
+	trap 'rsh node1 sh -c "modprobe weft && weft key load"' EXIT
+	healthy node1
+	finds '^FAULT +path +.*nowhere' weft doctor nowhere
+	rsh node1 weft key --file /tmp/doctor.key >/dev/null
+	finds '^FAULT +path .* another key' weft doctor node1
+	rsh node1 rmmod weft
+	finds '^FAULT +path .* does not answer' weft doctor node1
+}
+
+check "the module and the key" module_and_key
+check "the device node" device_node
+check "the memlock limit" memlock
+check "MPI's settings" settings
+check "the provider" provider
+check "the path to a node" path
+check "RDMA devices" rdma_devices
+finish
