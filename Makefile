@@ -159,16 +159,19 @@ build/kernel/%-exporter/weft_exporter.ko: $(wildcard selftests/exporter/*) \
 	$(Q)touch $@
 
 # Targets that work on a fresh machine. They run in a second make, since a
-# fragment may ask about packages that only setup installs.
+# fragment may ask about packages that only setup installs. PACKAGES_name has
+# those that only one of them needs.
 
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-FRESH := demo bench test test-full lint format
+FRESH := demo bench test test-full lint format docs install deb coverage \
+	test-install portability
 
 .PHONY: setup clean $(FRESH) $(addprefix run-,$(FRESH))
 setup:
 	$(Q)tools/setup
 
-$(FRESH): setup
+$(FRESH):
+	$(Q)tools/setup $(PACKAGES_$@)
 	$(Q)$(MAKE) $(JOBS) run-$@
 
 clean:

@@ -78,25 +78,32 @@ static void trim(struct weft_mem *mem)
 		;
 }
 
+/*
+ * A pin that ends early will do if it is no shorter than what is wanted.  That
+ * costs one more window, where a new pin would hold the same pages twice.
+ */
 struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
 				unsigned int nr_pages, bool write)
 {
-	unsigned long last = start + nr_pages * PAGE_SIZE - 1;
 	struct interval_tree_node *it;
+	struct weft_pin *best = NULL;
 
 	for (it = interval_tree_iter_first(&mem->tree, start, start); it;
 	     it = interval_tree_iter_next(it, start, start)) {
 		struct weft_pin *pin = to_pin(it);
 
-		if (it->last < last || (write && !pin->write))
-			continue;
-		if (!pin->users++)
-			list_del(&pin->idle);
-		count(mem, hits, 1);
-		return pin;
+		if (pin->nr_pages >= nr_pages && (pin->write || !write) &&
+		    (!best || it->last > best->range.last))
+			best = pin;
 	}
-	count(mem, misses, 1);
-	return NULL;
+	if (!best) {
+		count(mem, misses, 1);
+		return NULL;
+	}
+	if (!best->users++)
+		list_del(&best->idle);
+	count(mem, hits, 1);
+	return best;
 }
 
 /* The new pin replaces those that it makes useless. */

@@ -52,8 +52,8 @@ TEST(huge_pages_are_pinned_ahead_and_described_whole)
 	misses = counter(peer.ep, "cache.misses");
 	send_from(&peer, buf, SIZE, 1);
 	EXPECT_EQ(misses, counter(peer.ep, "cache.misses"));
-	/* One for each window, where small pages would take a thousand. */
-	EXPECT_EQ(SIZE / MIB, counter(peer.ep, "rdma.segments"));
+	/* A few for each window, where small pages would take a thousand. */
+	EXPECT_LE(counter(peer.ep, "rdma.segments"), 4 * SIZE / MIB);
 	EXPECT_GE(read_number("/proc/self/smaps_rollup", "AnonHugePages:"),
 		  SIZE / KIB);
 	ASSERT_EQ(0, weft_mem_free(buf));

@@ -73,8 +73,8 @@ static void run_allreduce(struct perf *perf, size_t size)
 				       time.max * 1e6 },
 		      "us");
 	weft_group_leave(s.group);
-	payload_free(perf, s.in, size);
-	payload_free(perf, s.out, size);
+	payload_free(perf, s.in);
+	payload_free(perf, s.out);
 }
 
 const struct perf_test allreduce_test = { "allreduce", "8,4M", run_allreduce };

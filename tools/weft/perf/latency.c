@@ -58,8 +58,8 @@ static void run_latency(struct perf *perf, size_t size)
 				  time.max * 1e6 / 2 };
 
 	report_figure(perf, "latency", size, half_us, "us");
-	payload_free(perf, p.out, size);
-	payload_free(perf, p.in, size);
+	payload_free(perf, p.out);
+	payload_free(perf, p.in);
 }
 
 const struct perf_test latency_test = { "latency", "8,4K", run_latency };

@@ -162,7 +162,7 @@ static void run_overlap(struct perf *perf, size_t size)
 		time_together(perf, &o, &result);
 		report_overlap(perf, size, &result);
 	}
-	payload_free(perf, o.buf, size);
+	payload_free(perf, o.buf);
 }
 
 const struct perf_test overlap_test = { "overlap", "4M", run_overlap };

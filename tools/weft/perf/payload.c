@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Buffers, and contents that show a lost, stale or misplaced byte. */
 #include <endian.h>
-#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <unistd.h>
 #include <weft/mem.h>
 
 #include "perf.h"
@@ -12,27 +12,22 @@
 
 void *payload_alloc(struct perf *perf, size_t size)
 {
-	void *buf;
+	void *buf = NULL;
 
-	if (perf->memory) {
-		if (weft_mem_alloc(&buf, size ?: 1, perf->memory,
-				   WEFT_MEM_REQUIRE))
-			die("%s", weft_error_detail());
-		return memset(buf, 0, size);
-	}
-	buf = mmap(NULL, size ?: 1, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (buf == MAP_FAILED)
-		die("cannot allocate %s: %s", size_text(size), strerror(errno));
-	return buf;
+	if (!perf->memory && posix_memalign(&buf, getpagesize(), size ?: 1))
+		die("cannot allocate %s", size_text(size));
+	if (perf->memory &&
+	    weft_mem_alloc(&buf, size ?: 1, perf->memory, WEFT_MEM_REQUIRE))
+		die("%s", weft_error_detail());
+	return memset(must_have(buf), 0, size);
 }
 
-void payload_free(struct perf *perf, void *buf, size_t size)
+void payload_free(struct perf *perf, void *buf)
 {
 	if (perf->memory)
 		weft_mem_free(buf);
 	else
-		munmap(buf, size ?: 1);
+		free(buf);
 }
 
 /* Every byte differs between neighbouring seeds and neighbouring words. */

@@ -67,7 +67,7 @@ struct spread measure(struct perf *perf, batch_fn batch, void *arg);
 /* payload.c: buffers, and contents that depend on a seed and the position */
 
 void *payload_alloc(struct perf *perf, size_t size);
-void payload_free(struct perf *perf, void *buf, size_t size);
+void payload_free(struct perf *perf, void *buf);
 void payload_fill(void *buf, size_t size, uint64_t seed);
 /* Ends the program at a wrong byte. */
 void payload_verify(const void *buf, size_t size, uint64_t seed);

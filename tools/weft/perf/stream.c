@@ -75,7 +75,7 @@ static struct spread stream_rate(struct perf *perf, size_t size, double scale)
 		s.window = WINDOW_BYTES / size ?: 1;
 	s.buf = payload_alloc(perf, s.window * size);
 	time = measure(perf, stream_batch, &s);
-	payload_free(perf, s.buf, s.window * size);
+	payload_free(perf, s.buf);
 
 	scale *= s.window;
 	return (struct spread){ scale / time.median, scale / time.max,
