@@ -20,7 +20,8 @@ usage() {
 	  --kernel 6.1|6.12|debug  ($kernel); nodes take turns at a list like 6.1,6.12
 	  --fabric roce|iwarp      ($fabric)
 	  --rails N                networks that join the nodes ($rails)
-	  --machine plain|pcie     pcie has two NUMA nodes and PCIe switches
+	  --machine plain|pcie|hbm pcie has two NUMA nodes and PCIe switches, and
+	                           hbm every kind of memory
 	  --share DIR              also show DIR, writable; may be repeated
 	  --timeout SECONDS        the limit for COMMAND ($timeout)
 	  --log                    show the kernel logs even if all is well
