@@ -21,9 +21,9 @@ build/examples/heat: $(call objs,$(wildcard Documentation/examples/heat/*.c)) \
 build/examples/heat: private LDLIBS += -lpng -lm $(PMIX_LIBS)
 build/obj/Documentation/examples/heat/job.o: WEFT_CFLAGS += $(PMIX_CFLAGS)
 
-DEMOS += Documentation/examples/heat/demo
+DEMOS += Documentation/examples/heat/demo Documentation/examples/mpi_demo
 
-run-demo: all build/examples/heat
+run-demo: all build/examples/heat build/bench/mpi_probe
 	$(Q)echo 'Booting two virtual nodes; all times below are emulated.'
 	$(Q)tools/vm/run --nodes 2 --timeout 600 -- \
 		sh -ec 'for demo; do echo; "$$demo"; done' sh $(DEMOS)

@@ -5,20 +5,21 @@ $(foreach kind,obj san,build/$(kind)/selftests/native/%.o \
 	build/$(kind)/driver/%.o): WEFT_CFLAGS += -Iselftests/native/model
 
 # Linked as libweft is, so that it is as fast.
-$(LIBWEFT_MODEL): $(call objs,$(MODEL_SOURCES)) lib/libweft.map
+$(LIBWEFT_MODEL): $(call objs,$(MODEL_SOURCES))
+build/uncounted/$(notdir $(LIBWEFT_MODEL)): $(patsubst \
+	build/obj/lib/%,build/uncounted/lib/%,$(call objs,$(MODEL_SOURCES)))
+$(LIBWEFT_MODEL) build/uncounted/$(notdir $(LIBWEFT_MODEL)): lib/libweft.map
 	$(call say,LD) $(link) -shared -flto=auto -Wl,-Bsymbolic-functions \
 		-Wl,-z,defs,-soname,$(@F),--version-script=lib/libweft.map
 
 # The native part of make bench
-NATIVE_PROBES := build/bench/native_probe build/bench/mpi_probe
-TEST_PROGRAMS += $(NATIVE_PROBES)
-run-bench: $(NATIVE_PROBES)
+TEST_PROGRAMS += build/bench/native_probe
+run-bench: build/bench/native_probe build/uncounted/$(notdir $(LIBWEFT_MODEL))
 build/bench/native_probe: $(call objs,tools/bench/native_probe.c) \
 	$(LIBWEFT_MODEL)
-build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
-build/bench/mpi_probe: private LDLIBS += $(shell pkg-config --libs ompi-c)
-build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
+	$(call say,CC) xargs -d '\n' -a build/obj/lib/$*.flags $(CC) \
+		-include tools/bench/uncounted.h -c -o $@ $<
 
 # Tests
 NATIVE_OUT := build/selftests/native

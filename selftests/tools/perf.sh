@@ -18,6 +18,8 @@ prints_tables() {
 	matches "$text" '^latency +8 B( +[0-9.]+){3} +us$'
 	matches "$text" '^rate +8 B( +[0-9.]+){3} +msg/s$'
 	matches "$text" '^bandwidth +4 MiB( +[0-9.]+){3} +MB/s$'
+	matches "$text" '^put +4 MiB( +[0-9.]+){3} +MB/s$'
+	matches "$text" '^get +4 MiB( +[0-9.]+){3} +MB/s$'
 	matches "$text" '^allreduce +4 MiB( +[0-9.]+){3} +us$'
 	matches "$text" '^OVERLAP +SIZE +TRANSFER +COMPUTE +MAX +MEASURED +SUM'
 	matches "$text" "^sleep +4 MiB( +$time){5} +[0-9]+%\$"

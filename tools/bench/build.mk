@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# ONLY names the parts to run. A part's programs are prerequisites of run-bench.
+# ONLY names the parts to run, and HOSTS two real nodes to use in place of
+# guests. A part's programs are prerequisites of run-bench.
 
 include $(wildcard tools/bench/*/build.mk)
 
@@ -26,3 +27,18 @@ build/bench/provider_cost: private LDLIBS += -lfabric
 
 build/bench/local_only.so: $(call objs,tools/bench/local_only.c)
 	$(call say,LD) $(link) -shared -Wl,--no-as-needed -lfabric
+
+PACKAGES_bench := python3-matplotlib
+
+SMALL_PROBES := $(patsubst %,build/bench/%_probe,loop pin reduce)
+TEST_PROGRAMS += $(SMALL_PROBES)
+run-bench: $(SMALL_PROBES)
+$(SMALL_PROBES): build/%: build/obj/tools/%.o $(call objs,tools/weft/util.c) \
+	$(LIBWEFT)
+$(SMALL_PROBES): private LDLIBS += -lm -libverbs -luring $(PMIX_LIBS)
+build/bench/loop_probe: $(call objs,$(wildcard tools/weft/job*.c))
+
+# The same program for conda-forge's Open MPI, where micromamba can fetch that
+run-bench: $(if $(NEWER_MPIS),build/bench/mpi5_probe)
+build/bench/mpi5_probe: tools/bench/mpi_probe.c | build/conda/openmpi
+	$(call say,CC) $(call link-with-mpi,openmpi)

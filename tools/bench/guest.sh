@@ -3,6 +3,18 @@
 #
 # Reading weft's and its peers' figures, for the parts that run in guests.
 
+# HOSTS names two real nodes that share this tree; the first is this one.
+IFS=, read -r NODE0 NODE1 <<<"${HOSTS:-node0,node1}"
+WEFT=$PWD/build/bin/weft
+PATH=${WEFT%/*}:$PATH
+
+if [[ ${HOSTS-} ]]; then
+	# shellcheck disable=SC2029 # this side quotes the words
+	rsh() {
+		ssh "$1" "cd ${PWD@Q} && PATH=${PATH@Q} $(printf '%q ' "${@:2}")"
+	}
+fi
+
 MESSAGE_BYTES=$((4 << 20))
 
 # Open MPI's two ways through shared memory. Both copy large messages by CMA.

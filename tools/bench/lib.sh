@@ -8,11 +8,16 @@ shopt -s inherit_errexit
 # How often each contender is measured, in turn with the others
 : "${ROUNDS:=5}"
 
+# conda-forge's Open MPI, with its own UCX
+NEWER=$(realpath -m build/conda/openmpi)
+
 # in_guests OPTION...: start this part again on node0 of a virtual cluster with
-# those options of tools/vm/run. There the call just returns.
+# those options of tools/vm/run. There, or with HOSTS, the call just returns.
 in_guests() {
-	[[ ! ${WEFT_BENCH_GUEST-} ]] || return 0
-	exec tools/vm/run "$@" -- env WEFT_BENCH_GUEST=1 ROUNDS="$ROUNDS" "$0"
+	[[ ! ${WEFT_BENCH_GUEST-}${HOSTS-} ]] || return 0
+	[[ ! -d $NEWER ]] || set -- "$@" --share "$NEWER"
+	exec tools/vm/run --timeout 3600 "$@" -- \
+		env WEFT_BENCH_GUEST=1 ROUNDS="$ROUNDS" "$0"
 }
 
 # figure NAME UNIT TARGET: declare a row; tools/bench/report explains targets.

@@ -54,7 +54,7 @@ static void report(const char *name, const char *suffix, double value,
 {
 	if (rank)
 		return;
-	printf("%s%s %.3f %s\n", name, suffix, value, unit);
+	printf("%s%s %.5f %s\n", name, suffix, value, unit);
 	fflush(stdout);
 }
 
@@ -195,16 +195,35 @@ static double half_round_trip_us(void)
 	return measure(pingpong_batch, 8, 50000) / 2 * 1e6;
 }
 
+static uint64_t *there, *back;
+
+static double echo_batch(size_t bytes, long iters)
+{
+	double start;
+
+	MPI_Barrier(WORLD);
+	start = now();
+	for (long i = 0; rank < 2 && i < iters; i++) {
+		if (rank == 0)
+			MPI_Send(there, bytes, MPI_BYTE, 1, TAG_DATA, WORLD);
+		MPI_Recv(back, bytes, MPI_BYTE, !rank, TAG_DATA, WORLD,
+			 MPI_STATUS_IGNORE);
+		if (rank == 1)
+			MPI_Send(there, bytes, MPI_BYTE, 0, TAG_DATA, WORLD);
+	}
+	return now() - start;
+}
+
 static void wait_all(int count, MPI_Request *reqs)
 {
 	for (int i = 0; i < count; i++)
 		MPI_Wait(&reqs[i], MPI_STATUS_IGNORE);
 }
 
-/* Each message has its own buffer; a window spans at most 8 MiB. */
+/* Each message has its own buffer; a window spans 8 MiB, or one. */
 static int window_for(size_t bytes)
 {
-	return bytes * WINDOW > 8 * MIB ? 8 * MIB / bytes : WINDOW;
+	return bytes * WINDOW > 8 * MIB ? 8 * MIB / bytes ?: 1 : WINDOW;
 }
 
 static void stream_window(uint64_t *buf, size_t words, int window, long round)
@@ -470,11 +489,39 @@ static void cmd_bandwidth_4mib(void)
 	       messages_per_second(4 * MIB, 50) * 4 * MIB / 1e9, "GB/s");
 }
 
-static void cmd_bandwidth(void)
+/* Both sides of 8 KiB and of 64 KiB, where stacks change their protocols */
+static void cmd_sizes(void)
 {
-	report("bandwidth", "_64KiB",
-	       messages_per_second(64 * KIB, 100) * 64 * KIB / 1e9, "GB/s");
-	cmd_bandwidth_4mib();
+	static const size_t sizes[] = {
+		0, 8, 256, 2 * KIB, 8 * KIB, 8 * KIB + 8, 32 * KIB, 64 * KIB,
+		64 * KIB + 8, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB
+	};
+	char suffix[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		there = alloc(sizes[i] + 8);
+		back = alloc(sizes[i] + 8);
+		fill(there, sizes[i] / 8, i);
+		snprintf(suffix, sizeof(suffix), "_%zu", sizes[i]);
+		report("time", suffix,
+		       measure(echo_batch, sizes[i],
+			       sizes[i] > MIB ? 20 : 10000) / 2 * 1e6, "us");
+		if (rank < 2)
+			verify(back, sizes[i] / 8, i);
+		free(there);
+		free(back);
+	}
+}
+
+static void cmd_streams(void)
+{
+	char suffix[32];
+
+	for (size_t bytes = 256 * KIB; bytes <= 64 * MIB; bytes *= 4) {
+		snprintf(suffix, sizeof(suffix), "_%zu", bytes);
+		report("stream", suffix,
+		       messages_per_second(bytes, 50) * bytes / 1e6, "MB/s");
+	}
 }
 
 static void cmd_overlap_p2p(void)
@@ -482,9 +529,8 @@ static void cmd_overlap_p2p(void)
 	overlap_figures("overlap_p2p", 4 * MIB, overlap_p2p);
 }
 
-static void cmd_overlap(void)
+static void cmd_overlap_iallreduce(void)
 {
-	cmd_overlap_p2p();
 	overlap_figures("overlap_iallreduce", MIB, overlap_iallreduce);
 }
 
@@ -507,7 +553,7 @@ static void cmd_allreduce(void)
 {
 	report("allreduce", "_8B", measure(allreduce_batch, 8, 50000) * 1e6,
 	       "us");
-	report("allreduce", "_1MiB", measure(allreduce_batch, MIB, 200) * 1e6,
+	report("allreduce", "_4MiB", measure(allreduce_batch, 4 * MIB, 200) * 1e6,
 	       "us");
 }
 
@@ -523,9 +569,10 @@ static const struct command {
 } commands[] = {
 	{ "latency", cmd_latency },
 	{ "rate", cmd_rate },
-	{ "bandwidth", cmd_bandwidth },
 	{ "bandwidth_4MiB", cmd_bandwidth_4mib },
-	{ "overlap", cmd_overlap },
+	{ "sizes", cmd_sizes },
+	{ "streams", cmd_streams },
+	{ "overlap_iallreduce", cmd_overlap_iallreduce },
 	{ "overlap_p2p", cmd_overlap_p2p },
 	{ "depth", cmd_depth },
 	{ "deepest", cmd_deepest },

@@ -58,7 +58,7 @@ static const char *failure_of(const struct weft_completion *done)
 	if (done->flags & WEFT_SEND)
 		return "a send failed";
 	return done->flags & WEFT_RECV ? "a receive failed" :
-					 "a collective failed";
+					 "an operation failed";
 }
 
 void job_wait(struct job *job, int count)

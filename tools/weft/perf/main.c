@@ -18,6 +18,8 @@ static const struct perf_test *const tests[] = {
 	&rate_test,
 	&bandwidth_test,
 	&overlap_test,
+	&put_test,
+	&get_test,
 	&allreduce_test,
 };
 
@@ -184,6 +186,8 @@ const struct command perf_command = {
 		"  bandwidth       bytes a second, up to 8 MiB in flight (64K, 4M)\n"
 		"  overlap         how much of a transfer is hidden while both sides sleep,\n"
 		"                  and while they compute (4M)\n"
+		"  put             bytes a second into a region (4M)\n"
+		"  get             and out of one (4M)\n"
 		"  allreduce       the time of a sum of doubles over all processes (8, 4M)\n"
 		"\n"
 		"  --size LIST     message sizes, such as 8,64K,4M\n"

@@ -47,7 +47,7 @@ struct perf_test {
 };
 
 extern const struct perf_test latency_test, rate_test, bandwidth_test,
-	overlap_test, allreduce_test;
+	overlap_test, put_test, get_test, allreduce_test;
 
 /* measure.c */
 
