@@ -20,7 +20,8 @@ int weft_counter(struct weft_ep *ep, const char *name, uint64_t *value)
 	int id, fd, err;
 
 	for (id = 0; id < WEFT_NR_COUNTERS; id++)
-		if (weft_counter_names[id] && !strcmp(weft_counter_names[id], name))
+		if (weft_counter_names[id] &&
+		    !strcmp(weft_counter_names[id], name))
 			break;
 	if (id == WEFT_NR_COUNTERS)
 		return -ENOENT;

@@ -113,8 +113,9 @@ static bool take(const struct call *call, int *result)
 }
 
 /* From the parameters that the reductions name alike */
-#define REDUCTION(_kind, _root, _request) \
-	(&(struct call){ _kind, in, out, count, type, op, _root, comm, _request })
+#define REDUCTION(_kind, _root, _request)                              \
+	(&(struct call){ _kind, in, out, count, type, op, _root, comm, \
+			 _request })
 
 int MPI_Barrier(MPI_Comm comm)
 {

@@ -27,8 +27,9 @@ static void complete(const struct weft_completion *done)
 static void reap(int timeout_ms)
 {
 	struct weft_completion done[BATCH];
-	int count = timeout_ms ? weft_wait(wmpi_job.ep, done, BATCH, timeout_ms) :
-				 weft_poll(wmpi_job.ep, done, BATCH);
+	int count = timeout_ms ?
+			    weft_wait(wmpi_job.ep, done, BATCH, timeout_ms) :
+			    weft_poll(wmpi_job.ep, done, BATCH);
 
 	if (count < 0)
 		wmpi_die("cannot poll", weft_strerror(count));

@@ -142,17 +142,17 @@ static uint64_t with_defaults(struct fid_ep *ep, uint64_t flags)
 }
 
 /* From the parameters that the calls name alike */
-#define POST(_kind, _root, _op, _result)                                     \
-	post(ep,                                                             \
-	     &(struct fi_msg_collective){                                    \
-		     .msg_iov = &(struct fi_ioc){ (void *)buf, count },      \
-		     .iov_count = 1,                                         \
-		     .coll_addr = group,                                     \
-		     .root_addr = _root,                                     \
-		     .coll = _kind,                                          \
-		     .datatype = type,                                       \
-		     .op = _op,                                              \
-		     .context = context },                                   \
+#define POST(_kind, _root, _op, _result)                                \
+	post(ep,                                                        \
+	     &(struct fi_msg_collective){                               \
+		     .msg_iov = &(struct fi_ioc){ (void *)buf, count }, \
+		     .iov_count = 1,                                    \
+		     .coll_addr = group,                                \
+		     .root_addr = _root,                                \
+		     .coll = _kind,                                     \
+		     .datatype = type,                                  \
+		     .op = _op,                                         \
+		     .context = context },                              \
 	     _result, with_defaults(ep, flags))
 
 static ssize_t barrier2(struct fid_ep *ep, fi_addr_t group, uint64_t flags,

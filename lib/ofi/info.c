@@ -88,7 +88,8 @@ static struct weft_addr any_address;
 const struct fi_info wfi_offer = {
 	.src_addr = &any_address,
 	.src_addrlen = sizeof(any_address),
-	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | TX_CAPS | RX_CAPS | REACH,
+	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | TX_CAPS | RX_CAPS |
+		REACH,
 	.tx_attr = &tx_offer,
 	.rx_attr = &rx_offer,
 	.ep_attr = &ep_offer,

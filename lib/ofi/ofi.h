@@ -357,7 +357,8 @@ int wfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 int wfi_eq_trywait(struct fid *fid);
 void wfi_eq_hold(struct wfi_eq *eq, int change);
 struct wfi_report *wfi_report_expect(struct wfi_eq *eq,
-				     struct wfi_domain *domain, struct fid *fid);
+				     struct wfi_domain *domain,
+				     struct fid *fid);
 void wfi_report_cancel(struct wfi_eq *eq, struct wfi_report *report);
 void wfi_report_post(struct wfi_eq *eq, struct wfi_report *report, int status);
 

@@ -52,8 +52,9 @@ static int make_udmabuf(size_t size)
 struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
 				  size_t len)
 {
-	struct exporter_buffer arg = { .device = device, .size =
-				       (SKEW + len + PAGE) / PAGE * PAGE };
+	struct exporter_buffer arg = {
+		.device = device, .size = (SKEW + len + PAGE) / PAGE * PAGE
+	};
 	struct device_buffer buffer = { .len = len };
 	void *buf;
 

@@ -235,8 +235,11 @@ TEST(errors_name_their_cause)
 
 	view_ep(&self, ep, ep);
 	ASSERT_EQ(-EINVAL, weft_inject(ep, self.id, buffer.buf, 8, 1));
-	ASSERT_EQ(-EINVAL,
-		  weft_sendmsg(ep, &(struct weft_msg){ .iov = two, .iov_count = 2, .peer = self.id }, 0));
+	ASSERT_EQ(-EINVAL, weft_sendmsg(ep,
+					&(struct weft_msg){ .iov = two,
+							    .iov_count = 2,
+							    .peer = self.id },
+					0));
 	ASSERT_EQ(0, weft_recv(ep, self.id, buffer.buf + PAGE - 4, SMALL, 1,
 			       NULL));
 	ASSERT_EQ(0, weft_inject(ep, self.id, two, SMALL, 1));

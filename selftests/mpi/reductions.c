@@ -128,8 +128,10 @@ static void mixed_requests(void)
 		int sum = 0, got = -1, left = (rank + size - 1) % size;
 		MPI_Request reqs[4];
 
-		MPI_Iallreduce(&how, &sum, 1, MPI_INT, MPI_SUM, WORLD, &reqs[0]);
-		MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, how, WORLD, &reqs[1]);
+		MPI_Iallreduce(&how, &sum, 1, MPI_INT, MPI_SUM, WORLD,
+			       &reqs[0]);
+		MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, how, WORLD,
+			  &reqs[1]);
 		MPI_Ibarrier(WORLD, &reqs[2]);
 		MPI_Isend(&rank, 1, MPI_INT, (rank + 1) % size, how, WORLD,
 			  &reqs[3]);

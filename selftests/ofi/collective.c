@@ -34,7 +34,8 @@ static void open_all(void)
 	struct wishes wishes = { .caps = FI_MSG | FI_COLLECTIVE };
 	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_UNSPEC };
 
-	for_each_member(m) {
+	for_each_member(m)
+	{
 		struct side *side = &m->side;
 
 		side_prepare(side, &wishes);
@@ -45,9 +46,9 @@ static void open_all(void)
 		OK(fi_ep_bind(side->ep, &m->eq->fid, 0));
 		OK(fi_enable(side->ep));
 	}
-	for_each_member(m) {
-		for_each_member(other)
-			insert_name(m->side.av, other->side.ep);
+	for_each_member(m)
+	{
+		for_each_member(other) insert_name(m->side.av, other->side.ep);
 		m->set = new_set(m, 0, SIZE - 1, 1);
 	}
 }
@@ -87,25 +88,27 @@ static ssize_t await_join(struct member *m)
 }
 
 /* Rank R's input is 10 R + 1, 10 R + 2 and so on. */
-#define RUN(call, ...)                                                        \
-	do {                                                                  \
-		for_each_member(m) {                                          \
-			struct fid_ep *ep = m->side.ep;                       \
-			fi_addr_t group = fi_mc_addr(m->mc);                  \
-                                                                              \
-			for (int i = 0; i < SIZE; i++) {                      \
-				m->in[i] = 10 * (m - members) + i + 1;        \
-				m->out[i] = 0;                                \
-			}                                                     \
-			OK(call);                                             \
-		}                                                             \
-		expect_all((int32_t[SIZE][SIZE]){ __VA_ARGS__ });             \
+#define RUN(call, ...)                                                 \
+	do {                                                           \
+		for_each_member(m)                                     \
+		{                                                      \
+			struct fid_ep *ep = m->side.ep;                \
+			fi_addr_t group = fi_mc_addr(m->mc);           \
+                                                                       \
+			for (int i = 0; i < SIZE; i++) {               \
+				m->in[i] = 10 * (m - members) + i + 1; \
+				m->out[i] = 0;                         \
+			}                                              \
+			OK(call);                                      \
+		}                                                      \
+		expect_all((int32_t[SIZE][SIZE]){ __VA_ARGS__ });      \
 	} while (0)
 #define BUFFERS(count) ep, m->in, count, NULL, m->out, NULL, group
 
 static void expect_all(int32_t want[SIZE][SIZE])
 {
-	for_each_member(m) {
+	for_each_member(m)
+	{
 		struct fi_cq_tagged_entry entry = next_success(&m->side, NULL);
 
 		CHECK(entry.op_context == m && (entry.flags & FI_COLLECTIVE));
@@ -122,10 +125,8 @@ static void *copy_of_input(struct member *m)
 TEST(each_collective)
 {
 	open_all();
-	for_each_member(m)
-		OK(join(m));
-	for_each_member(m)
-		OK(await_join(m));
+	for_each_member(m) OK(join(m));
+	for_each_member(m) OK(await_join(m));
 
 	RUN(fi_barrier(ep, group, m), {});
 	RUN(fi_broadcast(ep, copy_of_input(m), 2, NULL, group, 1, FI_INT32, 0,
@@ -143,7 +144,8 @@ TEST(each_collective)
 	RUN(fi_alltoall(BUFFERS(3), FI_INT32, 0, m), { 1, 11, 21 },
 	    { 2, 12, 22 }, { 3, 13, 23 });
 
-	for_each_member(m) {
+	for_each_member(m)
+	{
 		struct fid_ep *ep = m->side.ep;
 		fi_addr_t group = fi_mc_addr(m->mc);
 
@@ -154,15 +156,15 @@ TEST(each_collective)
 			  fi_allreduce(BUFFERS(1), FI_FLOAT, FI_BOR, 0, m));
 		EXPECT_EQ(-FI_EBUSY, fi_close(&ep->fid));
 	}
-	for_each_member(m)
-		close_one(m);
+	for_each_member(m) close_one(m);
 }
 
 /* Each makes the set { 2, 0 } by algebra, and member 1 is left out. */
 TEST(sets_choose_members_and_ranks)
 {
 	open_all();
-	for_each_member(m) {
+	for_each_member(m)
+	{
 		struct fid_av_set *even = new_set(m, 0, 2, 2);
 		struct fid_av_set *zero = new_set(m, FI_ADDR_NOTAVAIL,
 						  FI_ADDR_NOTAVAIL, 1);
@@ -187,8 +189,7 @@ TEST(sets_choose_members_and_ranks)
 		expect(&m->side, m);
 		EXPECT_TRUE(m->out[0] == 2 && m->out[1] == 0);
 	}
-	for_each_member(m)
-		close_one(m);
+	for_each_member(m) close_one(m);
 }
 
 TEST(a_failed_join_is_an_error_event)
@@ -209,7 +210,8 @@ TEST(a_failed_join_is_an_error_event)
 
 TEST(query)
 {
-	struct fi_collective_attr attr = { .op = FI_SUM, .datatype = FI_DOUBLE };
+	struct fi_collective_attr attr = { .op = FI_SUM,
+					   .datatype = FI_DOUBLE };
 	struct side side;
 
 	side_open(&side, NULL);

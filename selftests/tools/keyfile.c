@@ -10,8 +10,6 @@
 #define HALF2 "101112131415161718191A1B1C1D1E1F"
 #define DIGITS HALF1 "101112131415161718191A1B1C1D1E1F"
 
-const struct command *current_command;
-
 FIXTURE(key)
 {
 	char folder[32];

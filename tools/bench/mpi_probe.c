@@ -492,10 +492,11 @@ static void cmd_bandwidth_4mib(void)
 /* Both sides of 8 KiB and of 64 KiB, where stacks change their protocols */
 static void cmd_sizes(void)
 {
-	static const size_t sizes[] = {
-		0, 8, 256, 2 * KIB, 8 * KIB, 8 * KIB + 8, 32 * KIB, 64 * KIB,
-		64 * KIB + 8, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB
-	};
+	static const size_t sizes[] = { 0,	   8,	     256,
+					2 * KIB,   8 * KIB,  8 * KIB + 8,
+					32 * KIB,  64 * KIB, 64 * KIB + 8,
+					256 * KIB, MIB,	     4 * MIB,
+					16 * MIB,  64 * MIB };
 	char suffix[32];
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -505,7 +506,9 @@ static void cmd_sizes(void)
 		snprintf(suffix, sizeof(suffix), "_%zu", sizes[i]);
 		report("time", suffix,
 		       measure(echo_batch, sizes[i],
-			       sizes[i] > MIB ? 20 : 10000) / 2 * 1e6, "us");
+			       sizes[i] > MIB ? 20 : 10000) /
+			       2 * 1e6,
+		       "us");
 		if (rank < 2)
 			verify(back, sizes[i] / 8, i);
 		free(there);
@@ -553,8 +556,8 @@ static void cmd_allreduce(void)
 {
 	report("allreduce", "_8B", measure(allreduce_batch, 8, 50000) * 1e6,
 	       "us");
-	report("allreduce", "_4MiB", measure(allreduce_batch, 4 * MIB, 200) * 1e6,
-	       "us");
+	report("allreduce", "_4MiB",
+	       measure(allreduce_batch, 4 * MIB, 200) * 1e6, "us");
 }
 
 static void cmd_oversubscribed(void)

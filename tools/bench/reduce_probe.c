@@ -43,7 +43,8 @@ int main(void)
 		middle = now();
 		weft_combine(a, a, b, BYTES / weft_type_size(type), type,
 			     WEFT_SUM);
-		printf("%s %g %g\n", names[type], 3e-9 * BYTES / (now() - middle),
+		printf("%s %g %g\n", names[type],
+		       3e-9 * BYTES / (now() - middle),
 		       3e-9 * BYTES / (middle - start));
 	}
 	free(a);

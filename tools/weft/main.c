@@ -9,11 +9,10 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-	&info_command, &key_command,   &env_command,	   &doctor_command, &stat_command, &perf_command,
-	&topo_command, &place_command, &aggregate_command,
+	&info_command,	 &key_command,	 &env_command,
+	&doctor_command, &stat_command,	 &perf_command,
+	&topo_command,	 &place_command, &aggregate_command,
 };
-
-const struct command *current_command;
 
 static void print_help(FILE *out)
 {

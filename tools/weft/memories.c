@@ -25,9 +25,9 @@ void memories_print(void)
 	struct weft_memory *list = list_memories(&count);
 
 	for (const struct weft_memory *m = list; count--; m++) {
-		char *speed = m->bandwidth ?
-				      format("%" PRIu64 " MiB/s", m->bandwidth) :
-				      format("unknown");
+		char *speed = m->bandwidth ? format("%" PRIu64 " MiB/s",
+						    m->bandwidth) :
+					     format("unknown");
 
 		table_row(table, "%s\t%s\t%s\t%s\t%s\t%s", m->name, m->kind,
 			  m->path, size_text(m->size), speed, m->cpus);

@@ -10,6 +10,8 @@
 
 #include "command.h"
 
+const struct command *current_command;
+
 static void __printf(1, 0) vcomplain(const char *fmt, va_list args)
 {
 	char text[8192];

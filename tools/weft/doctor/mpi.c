@@ -67,7 +67,8 @@ void check_mpi(void)
 		finding(FAULT, "mpi", "%s should be %s", wrong->name,
 			wrong->value);
 	} else if (!path_has_provider()) {
-		finding(FAULT, "mpi", "FI_PROVIDER_PATH does not lead to " PROVIDER);
+		finding(FAULT, "mpi",
+			"FI_PROVIDER_PATH does not lead to " PROVIDER);
 	} else {
 		finding(FINE, "mpi", "this shell's settings select weft");
 		return;

@@ -26,7 +26,8 @@ static int check_module(struct weft_node_info *node)
 		finding(FAULT, "module", "it is not loaded");
 		remedy("sudo modprobe weft");
 	} else if (fd == -ENODEV) {
-		finding(FAULT, "module", "it is loaded, but there is no " DEVICE_PATH);
+		finding(FAULT, "module",
+			"it is loaded, but there is no " DEVICE_PATH);
 		remedy("start the container with --device " DEVICE_PATH
 		       ", or: sudo mknod -m 666 " DEVICE_PATH
 		       " c $(tr : ' ' </sys/class/misc/weft/dev)");
@@ -50,7 +51,8 @@ static bool check_key(const struct weft_node_info *node, bool needed)
 	finding(needed ? FAULT : WARNING, "key",
 		"none is loaded, so no other node can be reached");
 	if (access(KEY_PATH, F_OK))
-		remedy("copy " KEY_PATH " from another node, if one has it; then: sudo weft key");
+		remedy("copy " KEY_PATH
+		       " from another node, if one has it; then: sudo weft key");
 	else
 		remedy("sudo weft key load");
 	return false;
@@ -79,8 +81,9 @@ static void check_memlock(void)
 /* The rail's network interface, as a word for the shell; to be freed. */
 static char *interface_of(const struct weft_rail_info *rail)
 {
-	char *path = format("/sys/class/infiniband/%s/ports/%u/gid_attrs/ndevs/0",
-			       rail->device, rail->port);
+	char *path =
+		format("/sys/class/infiniband/%s/ports/%u/gid_attrs/ndevs/0",
+		       rail->device, rail->port);
 	FILE *file = fopen(path, "re");
 	char name[32] = "INTERFACE";
 
@@ -101,10 +104,11 @@ static void check_rail(const struct weft_node_info *node,
 	if (!(rail->flags & WEFT_RAIL_UP)) {
 		finding(failure, "rdma", "%s/%u is down", rail->device,
 			rail->port);
-		remedy("check its cable, and: sudo ip link set %s up", interface);
+		remedy("check its cable, and: sudo ip link set %s up",
+		       interface);
 	} else if (!address) {
-		finding(failure, "rdma", "%s/%u has no IP address", rail->device,
-			rail->port);
+		finding(failure, "rdma", "%s/%u has no IP address",
+			rail->device, rail->port);
 		remedy("sudo ip address add ADDRESS/PREFIX dev %s", interface);
 	} else if (!rail_is_ready(rail) && (node->flags & WEFT_NODE_HAS_KEY)) {
 		finding(failure, "rdma", "%s/%u cannot listen on port %u",

@@ -53,7 +53,8 @@ static void judge(int err, const char *host, unsigned int port)
 {
 	switch (err) {
 	case -ECONNRESET:
-		finding(FINE, "path", "%s answers, and holds the same key", host);
+		finding(FINE, "path", "%s answers, and holds the same key",
+			host);
 		break;
 	case -EKEYREJECTED:
 		finding(FAULT, "path", "%s holds another key", host);

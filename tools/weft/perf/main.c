@@ -14,13 +14,8 @@
 #define MAX_SIZE (1ULL << 40)
 
 static const struct perf_test *const tests[] = {
-	&latency_test,
-	&rate_test,
-	&bandwidth_test,
-	&overlap_test,
-	&put_test,
-	&get_test,
-	&allreduce_test,
+	&latency_test, &rate_test, &bandwidth_test, &overlap_test,
+	&put_test,     &get_test,  &allreduce_test,
 };
 
 struct request {

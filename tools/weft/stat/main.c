@@ -88,7 +88,8 @@ static int run_stat(int argc, char **argv)
 
 const struct command stat_command = {
 	.name = "stat",
-	.summary = "show the traffic of endpoints and rails, or why a job waits",
+	.summary =
+		"show the traffic of endpoints and rails, or why a job waits",
 	.help = "usage: weft stat [--watch] [--interval SECONDS] [--count N] [--json]\n"
 		"       weft stat --pending PID [--json]\n"
 		"Show the counters of your endpoints, or as root of all, and of the rails.\n"

@@ -27,7 +27,8 @@ static void print_queue(const char *title, const struct queue *queue)
 		const struct entry *e = &queue->entries[i];
 		char *from = e->peer == WEFT_ANY_PEER ?
 				     format("any peer") :
-				     format("peer %u, " ID, e->peer, e->endpoint);
+				     format("peer %u, " ID, e->peer,
+					    e->endpoint);
 
 		table_row(table, "%s\t%s\t" TAG "\t" TAG "\t%" PRIu64, e->kind,
 			  from, e->tag, e->ignore, e->bytes);

@@ -109,7 +109,8 @@ static bool read_queue(struct walk *walk, const struct list *head,
 			return false;
 		if (entry->peer < walk->rx.peers.count)
 			entry->endpoint = id_at(
-				walk, &walk->rx.peers.entries[entry->peer].addr);
+				walk,
+				&walk->rx.peers.entries[entry->peer].addr);
 	}
 	return true;
 }
