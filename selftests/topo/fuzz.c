@@ -12,8 +12,6 @@
 
 #define RANKS 5
 
-const struct command *current_command;
-
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
 /* Most changes to XML only break its syntax, so prefer those to one value. */
