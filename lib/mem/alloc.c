@@ -60,7 +60,7 @@ static int compare_candidates(const void *a, const void *b)
 
 	return compare_numbers(x->distance, y->distance)   ?:
 		       compare_numbers(y->merit, x->merit) ?:
-		       (int)(x->bank - y->bank);
+		       strverscmp(x->bank->info.name, y->bank->info.name);
 }
 
 static int compare_extents(const void *a, const void *b)

@@ -33,7 +33,7 @@ add_machine() {
 add_ports() {
 	local node=$1 i fifo
 
-	qemu+=(-serial "file:$work/node$node.log" -device virtio-serial-pci)
+	qemu+=(-serial "file:$work/node$node.log" -device "virtio-serial-pci,bus=pcie.0")
 	for i in "${!PORTS[@]}"; do
 		fifo=$work/node$node.${PORTS[i]}
 		mkfifo "$fifo".{in,out}
@@ -73,7 +73,7 @@ add_folder() {
 	local options=security_model=none,multidevs=remap,readonly=$readonly
 
 	qemu+=(-fsdev "local,id=$tag,$options,path=${path//,/,,}"
-		-device "virtio-9p-pci,fsdev=$tag,mount_tag=$tag")
+		-device "virtio-9p-pci,bus=pcie.0,fsdev=$tag,mount_tag=$tag")
 }
 
 # The socket on which node0 waits for another node's cable
