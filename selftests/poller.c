@@ -38,7 +38,9 @@ TEST_F(poller, saves_the_doorbell_and_sleeps_when_idle)
 	before = counter(peer->ep, "doorbells");
 	for (int i = 0; i < MESSAGES; i++)
 		post_send(peer, LARGE, i);
-	/* It may have slept just before, or if the host held this process up. */
+	/*
+	 * It may have slept just before, or if the host held this process up.
+	 */
 	EXPECT_LE(counter(peer->ep, "doorbells") - before, MESSAGES / 8);
 	finish(peer->ep, MESSAGES);
 

@@ -131,7 +131,9 @@ static void expose_and_receive(struct peer *test)
 	recv_one(test, LARGE, 1);
 }
 
-/* The buffer's address no longer leads to its pages, which io_uring still has. */
+/*
+ * The buffer's address no longer leads to its pages, which io_uring still has.
+ */
 TEST_F(uring, fixed_buffers_and_links)
 {
 	struct peer *peer = START(expose_and_receive, 0);

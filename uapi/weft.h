@@ -318,8 +318,8 @@ struct weft_counters {
 
 /**
  * struct weft_context_info - a context with endpoints; needs no set-up
- * @serial: in: give the first after this one.  Out: its own.  ENOENT follows the
- *	last of the caller's user, or of all with CAP_SYS_ADMIN
+ * @serial: in: give the first after this one.  Out: its own.  ENOENT follows
+ *	the last of the caller's user, or of all with CAP_SYS_ADMIN
  * @endpoint: the id of its first endpoint
  * @pid: of its process, or 0 if the caller cannot see that
  * @uid: its user's

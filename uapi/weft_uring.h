@@ -15,7 +15,9 @@
 enum weft_uring_op {
 	/* Send @buffer with @tag, and with @data if @flags says so. */
 	WEFT_URING_SEND = 1,
-	/* Move @buffer to or from offset @data of the region whose key is @tag. */
+	/*
+	 * Move @buffer to or from offset @data of the region whose key is @tag.
+	 */
 	WEFT_URING_PUT,
 	WEFT_URING_GET,
 	/* Wait until the epoll descriptor @data is readable. */
@@ -49,8 +51,8 @@ struct weft_uring_cmd {
 #define WEFT_URING_OP_BITS 8
 
 /*
- * An entry's cmd_op: the operation, under a checksum of the command.  Linux 6.12
- * reads a linked entry's command only when its turn comes, and by then the
+ * An entry's cmd_op: the operation, under a checksum of the command.  Linux
+ * 6.12 reads a linked entry's command only when its turn comes, and by then the
  * program may have used the entry again.
  */
 static inline __u32 weft_uring_cmd_op(__u32 op,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An offload provider as a vendor would write it, outside weft.  Its "engine" is a
- * file that all leaders map, so they must be on one machine, and a thread stands in
- * for each one's interrupt.  Build it with cc -shared -fPIC, and use it with
- * WEFT_OFFLOAD=./libengine.so:FOLDER.
+ * An offload provider as a vendor would write it, outside weft.  Its "engine"
+ * is a file that all leaders map, so they must be on one machine, and a thread
+ * stands in for each one's interrupt.  Build it with cc -shared -fPIC, and use
+ * it with WEFT_OFFLOAD=./libengine.so:FOLDER.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,9 @@
 /* More than weft has under way for one group. */
 #define QUEUE 64
 
-/* A leader's place in the engine.  It reaches each of its stages twice a piece. */
+/*
+ * A leader's place in the engine.  It reaches each of its stages twice a piece.
+ */
 struct port {
 	atomic_ulong stage;
 	uint64_t check;

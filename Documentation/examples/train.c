@@ -2,9 +2,9 @@
 /*
  * Data-parallel training: usage: train PROCESSES
  *
- * Each process has a share of the samples.  A layer's gradient is summed over all
- * of them while the backward pass works on the layers before it.  The loss is the
- * same for any number of processes.
+ * Each process has a share of the samples.  A layer's gradient is summed over
+ * all of them while the backward pass works on the layers before it.  The loss
+ * is the same for any number of processes.
  */
 #include <err.h>
 #include <math.h>
@@ -80,7 +80,9 @@ static void start(void)
 	wait_for(1);
 }
 
-/* The network is to learn to reverse its input.  Returns this process's loss. */
+/*
+ * The network is to learn to reverse its input.  Returns this process's loss.
+ */
 static double forward(void)
 {
 	double loss = 0;

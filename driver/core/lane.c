@@ -218,7 +218,9 @@ static int take_place(struct weft_lane_state *lane)
 {
 	struct weft_chan *chan = lane->outbox->chan;
 
-	/* Either this sees the channel's error, or weft_lane_break() the lane. */
+	/*
+	 * Either this sees the channel's error, or weft_lane_break() the lane.
+	 */
 	smp_mb();
 	if (weft_chan_error(chan) || lane->open)
 		return weft_chan_error(chan);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sending on the kernel's own account: for io_uring, and for a lane's repeats. */
+/*
+ * Sending on the kernel's own account: for io_uring, and for a lane's repeats.
+ */
 #include <linux/slab.h>
 
 #include "core.h"
@@ -52,8 +54,8 @@ struct weft_outbox *weft_outbox_get(struct weft_chan *chan)
 }
 
 /*
- * What commands wait for may have come.  A command joins the list before it looks
- * at anything under the context's lock, which the caller holds.
+ * What commands wait for may have come.  A command joins the list before it
+ * looks at anything under the context's lock, which the caller holds.
  */
 void weft_outbox_kick(struct weft_chan *chan)
 {

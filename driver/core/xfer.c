@@ -93,8 +93,8 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 }
 
 /*
- * Take a command's buffer back, if nobody has asked for it yet.  The offer stays,
- * since the peer holds its record, and fails the receive that takes it.
+ * Take a command's buffer back, if nobody has asked for it yet.  The offer
+ * stays, since the peer holds its record, and fails the receive that takes it.
  */
 bool weft_xfer_disown(struct weft_ctx *ctx, u32 id,
 		      struct weft_command *command)

@@ -106,7 +106,10 @@ static void detach(struct attachment *view)
 	kfree(view);
 }
 
-/* Counts the pieces of @whole in a range, and gives them to @out if there is one. */
+/*
+ * Counts the pieces of @whole in a range, and gives them to @out if there is
+ * one.
+ */
 static unsigned int slice(struct sg_table *whole, u64 offset, u32 len,
 			  struct scatterlist *out)
 {
@@ -134,7 +137,9 @@ static unsigned int slice(struct sg_table *whole, u64 offset, u32 len,
 	return 0;
 }
 
-/* Fill @table with the device's addresses of a range of the dma-buf, if it can. */
+/*
+ * Fill @table with the device's addresses of a range of the dma-buf, if it can.
+ */
 int weft_import_addresses(struct weft_import *import, const void *nic,
 			  struct device *dev, u64 offset, u32 len,
 			  struct sg_table *table)

@@ -81,7 +81,9 @@ static int copy_mixed(const struct weft_buf *device,
 	return err;
 }
 
-/* Either may be I/O memory, which is copied only to and from ordinary memory. */
+/*
+ * Either may be I/O memory, which is copied only to and from ordinary memory.
+ */
 static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
 			u64 offset, u64 len, const struct weft_buf **culprit)
 {

@@ -97,7 +97,9 @@ static enum dma_data_direction direction(bool write)
 	return write ? DMA_BIDIRECTIONAL : DMA_FROM_DEVICE;
 }
 
-/* The program's thread may be here, and its signals must not fail a transfer. */
+/*
+ * The program's thread may be here, and its signals must not fail a transfer.
+ */
 static int begin(struct weft_import *import, bool write)
 {
 	struct dma_buf *dmabuf = import->dmabuf;

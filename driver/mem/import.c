@@ -87,7 +87,9 @@ void weft_import_end(struct weft_import *import)
 	weft_import_put(import);
 }
 
-/* An address that names no import stays as it is, and faults when it is used. */
+/*
+ * An address that names no import stays as it is, and faults when it is used.
+ */
 void weft_import_resolve(struct weft_buf *buf)
 {
 	struct xarray *imports = &buf->mem->imports;
@@ -235,7 +237,9 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 			       GFP_KERNEL_ACCOUNT);
 	if (!pages)
 		return NULL;
-	/* Each call gives one segment, and all but the first start on a page. */
+	/*
+	 * Each call gives one segment, and all but the first start on a page.
+	 */
 	got = iov_iter_get_pages2(iter, pages, len, PFN_UP(len) + 1, &start);
 	while (got > 0) {
 		size_t offset = nr_pages ? 0 : start;

@@ -162,8 +162,8 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 offset, u64 len, const struct weft_buf **culprit);
 
 /*
- * Returns -EAGAIN, having queued @waiter, while a device is still to finish with
- * the buffer.  Whatever touches it sooner sleeps instead.
+ * Returns -EAGAIN, having queued @waiter, while a device is still to finish
+ * with the buffer.  Whatever touches it sooner sleeps instead.
  */
 int weft_buf_ready(const struct weft_buf *buf, bool write,
 		   struct weft_window_waiter *waiter);

@@ -2,13 +2,13 @@
 /*
  * Channels within a session.
  *
- * Each side numbers its own end, and frames carry their sender's number, so data
- * can follow OPEN at once.  A later channel between the same two endpoints has
- * new numbers, and takes nothing that was meant for an earlier one.
+ * Each side numbers its own end, and frames carry their sender's number, so
+ * data can follow OPEN at once.  A later channel between the same two endpoints
+ * has new numbers, and takes nothing that was meant for an earlier one.
  *
  * Both sides may send OPEN at the same time; the two then make one channel.  So
- * that they agree on that even if one has shut its end meanwhile, a shut channel
- * stays in the session, marked, until its OPEN has been answered.
+ * that they agree on that even if one has shut its end meanwhile, a shut
+ * channel stays in the session, marked, until its OPEN has been answered.
  */
 #include <linux/slab.h>
 

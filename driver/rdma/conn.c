@@ -192,7 +192,10 @@ static int greet(struct weft_conn *conn)
 		.private_data = data,
 		.private_data_len = conn->outgoing ? WEFT_GREETING_SIZE :
 						     WEFT_REPLY_SIZE,
-		/* iWARP may begin with a read, and InfiniBand ties writes to it. */
+		/*
+		 * iWARP may begin with a read, and InfiniBand ties writes to
+		 * it.
+		 */
 		.responder_resources = 1,
 		.initiator_depth = 1,
 		.retry_count = RETRIES,

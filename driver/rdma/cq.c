@@ -150,7 +150,9 @@ static void set_dying(struct weft_cq *cq, struct ib_qp *qp)
 	mutex_unlock(&cq->lock);
 }
 
-/* On return no completion names @qp, and the device has let go of its memory. */
+/*
+ * On return no completion names @qp, and the device has let go of its memory.
+ */
 void weft_cq_destroy_qp(struct weft_cq *cq, struct ib_qp *qp)
 {
 	/* So no new queue pair gets its address meanwhile. */

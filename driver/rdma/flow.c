@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A flow's life: made for a channel's first transfer, and freed after its last. */
+/*
+ * A flow's life: made for a channel's first transfer, and freed after its last.
+ */
 #include <linux/slab.h>
 
 #include "flow.h"
@@ -50,7 +52,9 @@ static void flow_work(struct weft_work *work)
 	struct weft_flow *flow = container_of(work, struct weft_flow, work);
 	bool more = weft_sources_work(flow);
 
-	/* One step at a time, so that the context's other flows get their turn. */
+	/*
+	 * One step at a time, so that the context's other flows get their turn.
+	 */
 	more |= weft_sinks_work(flow);
 	if (end_if_idle(flow))
 		refcount_dec(&flow->ref);

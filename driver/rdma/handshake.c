@@ -145,7 +145,9 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 	/* The node has restarted, or another has its address. */
 	if (proven && theirs->node != s->peer_node)
 		return -ECONNRESET;
-	/* A stranger gets an empty proof, so that its log says why it failed. */
+	/*
+	 * A stranger gets an empty proof, so that its log says why it failed.
+	 */
 	if (proven)
 		prove(conn, WEFT_DIALER, hello.hello.proof);
 	else
@@ -168,8 +170,9 @@ static bool same_path(const struct weft_conn *a, const struct weft_conn *b)
 }
 
 /*
- * When two nodes dial each other at once, the lower node's call wins.  Otherwise
- * a node dials only if it has lost the path, so the newer connection wins.
+ * When two nodes dial each other at once, the lower node's call wins.
+ * Otherwise a node dials only if it has lost the path, so the newer connection
+ * wins.
  */
 static bool loses(const struct weft_conn *conn, struct weft_session *s)
 {

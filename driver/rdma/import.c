@@ -9,7 +9,10 @@
 #include "../mem/import.h"
 #include "flow.h"
 
-/* For tests, with an exporter that knows what such a device takes for an address. */
+/*
+ * For tests, with an exporter that knows what such a device takes for an
+ * address.
+ */
 bool weft_attach_software;
 
 int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
@@ -28,7 +31,9 @@ int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
 	return 0;
 }
 
-/* The pages of a dma-buf are for the CPU, which is what a software device is. */
+/*
+ * The pages of a dma-buf are for the CPU, which is what a software device is.
+ */
 static bool may_use_pages(const struct weft_import *import,
 			  struct weft_dev *dev)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Landings on a connection: registered, asked for, and given back to their flow
- * once the peer cannot reach them.  That is when FILLED has invalidated the key,
- * or else when the queue pair and the registration have been destroyed.
+ * once the peer cannot reach them.  That is when FILLED has invalidated the
+ * key, or else when the queue pair and the registration have been destroyed.
  */
 #include <linux/slab.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Large messages: a receive is a sink, and a send becomes a source when the peer
- * first asks for it by its handle.  The receiver ends both, with FINISH.
+ * Large messages: a receive is a sink, and a send becomes a source when the
+ * peer first asks for it by its handle.  The receiver ends both, with FINISH.
  */
 #include <linux/slab.h>
 

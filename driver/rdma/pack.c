@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Compression, a window at a time, in the flow's work.  The source's side writes
- * the packed bytes to the start of the window, and the sink's side unpacks them
- * over it.  Each works on its own copy, which no program can change meanwhile.
+ * Compression, a window at a time, in the flow's work.  The source's side
+ * writes the packed bytes to the start of the window, and the sink's side
+ * unpacks them over it.  Each works on its own copy, which no program can
+ * change meanwhile.
  */
 #include <linux/crc32.h>
 #include <linux/lz4.h>

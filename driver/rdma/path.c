@@ -271,7 +271,9 @@ void weft_path_drop(struct weft_session *s, u64 name)
 			weft_conn_close(conn, -ECONNABORTED);
 }
 
-/* The rail nearest to the caller, and of those the one with the fewest lanes. */
+/*
+ * The rail nearest to the caller, and of those the one with the fewest lanes.
+ */
 int weft_path_for_lane(struct weft_session *s, u8 *ip)
 {
 	struct weft_place here = { .node = numa_node_id() };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where memory and NICs are in the machine.  Both are plain values, so that they
- * can be compared with no lock, whatever has been unplugged meanwhile.
+ * Where memory and NICs are in the machine.  Both are plain values, so that
+ * they can be compared with no lock, whatever has been unplugged meanwhile.
  */
 #ifndef WEFT_PLACE_H
 #define WEFT_PLACE_H

@@ -96,8 +96,8 @@ void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
 }
 
 /*
- * Is there room for a packet and a registration?  The last credit goes only to a
- * packet that returns some, so the two sides never wait for each other.
+ * Is there room for a packet and a registration?  The last credit goes only to
+ * a packet that returns some, so the two sides never wait for each other.
  */
 bool weft_can_send(const struct weft_conn *conn)
 {

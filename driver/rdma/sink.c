@@ -30,7 +30,9 @@ static void fail(struct weft_sink *sink, u8 status)
 		sink->status = status;
 }
 
-/* After any change: see whether it needs more landings, and whether it is done. */
+/*
+ * After any change: see whether it needs more landings, and whether it is done.
+ */
 static void settle(struct weft_flow *flow, struct weft_sink *sink)
 {
 	struct weft_session *s = weft_flow_session(flow);

@@ -2,7 +2,8 @@
 /*
  * Sources: taking the peer's requests, and pinning their pieces.  A request can
  * be answered with an error at any time, even while the flow's work is stuck in
- * a page fault for it, so the peer never waits on a process that has been killed.
+ * a page fault for it, so the peer never waits on a process that has been
+ * killed.
  */
 #include <linux/slab.h>
 

@@ -22,8 +22,8 @@ static int describe(struct weft_span *span)
 }
 
 /*
- * Make the span up to @len bytes of a buffer.  From the flow's work, which after
- * -EAGAIN runs again when it is worth it.
+ * Make the span up to @len bytes of a buffer.  From the flow's work, which
+ * after -EAGAIN runs again when it is worth it.
  */
 int weft_span_take(struct weft_span *span, struct weft_flow *flow,
 		   const struct weft_buf *buf, u64 offset, u32 len, bool write)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Receive buffers.  A posted buffer backs every credit, so no packet finds the
- * queue empty: that would cost a long wait on RoCE, and the connection on iWARP.
- * Each connection has a few, and busy ones borrow more.
+ * queue empty: that would cost a long wait on RoCE, and the connection on
+ * iWARP.  Each connection has a few, and busy ones borrow more.
  */
 #include <linux/slab.h>
 
@@ -96,7 +96,9 @@ void weft_srq_release(struct weft_dev *dev, unsigned int have)
 	mutex_unlock(&dev->srq.lock);
 }
 
-/* Some devices never complete the buffer that a broken queue pair was filling. */
+/*
+ * Some devices never complete the buffer that a broken queue pair was filling.
+ */
 static void add_slack(struct weft_dev *dev)
 {
 	struct ib_srq_attr attr = { .srq_limit = SLACK / 2 };

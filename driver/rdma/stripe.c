@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Which rail a window takes.  Only those nearest to the two buffers count, and
- * each is kept busy with a few windows of a flow.  A slow one is passed over near
- * the end of a transfer, where the others would be left waiting for it.
+ * each is kept busy with a few windows of a flow.  A slow one is passed over
+ * near the end of a transfer, where the others would be left waiting for it.
  */
 #include <linux/math64.h>
 
 #include "window.h"
 
 #define WINDOW_MIN SZ_128K
-/* A flow's share of a connection: this many windows, or more if they are small. */
+/*
+ * A flow's share of a connection: this many windows, or more if they are small.
+ */
 #define DEPTH 3
 #define DEPTH_BYTES SZ_256K
 #define DEPTH_MAX 16
@@ -25,8 +27,9 @@ static unsigned int distance_in(u64 distances, unsigned int rail)
 }
 
 /*
- * From a span to each rail that the session can use.  One whose place is unknown
- * counts as near as any that shares no bridge with the span, so it is used.
+ * From a span to each rail that the session can use.  One whose place is
+ * unknown counts as near as any that shares no bridge with the span, so it is
+ * used.
  */
 static u64 measure(struct weft_session *s, const struct weft_span *span)
 {
@@ -70,7 +73,9 @@ bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span,
 	return false;
 }
 
-/* With several rails, windows shrink towards the end, so all finish together. */
+/*
+ * With several rails, windows shrink towards the end, so all finish together.
+ */
 u32 weft_stripe_size(struct weft_session *s, u64 left)
 {
 	struct weft_conn *conn;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Watching for silence.  A quiet connection is pinged, the sooner the more there
- * is at stake, and closed if that brings no answer.  A session fails when no
- * connection has brought anything for the time-out.
+ * Watching for silence.  A quiet connection is pinged, the sooner the more
+ * there is at stake, and closed if that brings no answer.  A session fails when
+ * no connection has brought anything for the time-out.
  */
 #include <linux/moduleparam.h>
 

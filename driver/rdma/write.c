@@ -129,7 +129,9 @@ static void give_back(struct weft_conn *conn, struct weft_piece *piece)
 void weft_piece_written(struct weft_conn *conn, struct weft_piece *piece)
 {
 	conn->source.bytes -= piece->span.len;
-	/* A ping may wait behind writes, but not in vain while they complete. */
+	/*
+	 * A ping may wait behind writes, but not in vain while they complete.
+	 */
 	conn->waiting_since = jiffies;
 	if (conn->state == WEFT_CONN_READY && !piece->unpacked)
 		weft_span_count(&piece->span, piece->flow);

@@ -2,10 +2,10 @@
 /*
  * What leaders and "weft aggregate" say to each other, in tagged messages.
  *
- * The first leader sends AGGREGATE_ENGAGE with every struct weft_leader, and the
- * answer is a ticket of 8 bytes.  After that a leader's tags have the ticket above
- * the piece's check, and its immediate data is an aggregate_word.  Each piece is
- * answered once all leaders have sent it.
+ * The first leader sends AGGREGATE_ENGAGE with every struct weft_leader, and
+ * the answer is a ticket of 8 bytes.  After that a leader's tags have the
+ * ticket above the piece's check, and its immediate data is an aggregate_word.
+ * Each piece is answered once all leaders have sent it.
  */
 #ifndef WEFT_COLL_AGGREGATE_H
 #define WEFT_COLL_AGGREGATE_H

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The collectives with a block for each member.  Blocks travel packed, in the order
- * of their members' positions, so that a node's lie together.
+ * The collectives with a block for each member.  Blocks travel packed, in the
+ * order of their members' positions, so that a node's lie together.
  */
 #include "plan.h"
 
@@ -53,7 +53,9 @@ static void permute(struct plan *plan, struct weft_spot packed, uint32_t start,
 	}
 }
 
-/* A leader and its node's members each move @len bytes, in the order of places. */
+/*
+ * A leader and its node's members each move @len bytes, in the order of places.
+ */
 static void with_locals(const struct team *local, bool to_leader,
 			struct weft_spot own, struct weft_spot all, size_t len)
 {
@@ -267,7 +269,10 @@ static void alltoall_directly(struct plan *plan)
 	plan_wait(plan);
 }
 
-/* @rows has a packed row for each of the node's members: first from, then to it. */
+/*
+ * @rows has a packed row for each of the node's members: first from, then to
+ * it.
+ */
 static void exchange_rows(const struct team *leaders, struct weft_spot rows)
 {
 	struct plan *plan = leaders->plan;

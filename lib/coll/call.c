@@ -2,7 +2,9 @@
 /* A call's life: its place in its group's queue, its way, and its end. */
 #include "group.h"
 
-/* So many calls keep their memory, which then needs no faults and no new pins. */
+/*
+ * So many calls keep their memory, which then needs no faults and no new pins.
+ */
 #define SPARE_MAX 2
 
 static struct weft_call *allocate(struct weft_groups *groups)
@@ -67,7 +69,9 @@ static void take_buffers(struct weft_call *call, const struct weft_coll *coll)
 	}
 }
 
-/* Only the fields that its kind has count, so that members may leave the rest. */
+/*
+ * Only the fields that its kind has count, so that members may leave the rest.
+ */
 struct weft_call *weft_call_create(struct weft_group *group,
 				   const struct weft_coll *coll)
 {
@@ -115,7 +119,9 @@ struct weft_call *weft_call_queue(struct weft_group *group,
 	return call;
 }
 
-/* Queue an allgather of one record for each member, which the call then owns. */
+/*
+ * Queue an allgather of one record for each member, which the call then owns.
+ */
 struct weft_call *weft_call_share(struct weft_group *group, const void *own,
 				  size_t size,
 				  void (*then)(struct weft_call *call))
@@ -166,7 +172,9 @@ static bool start(struct weft_call *call)
 	return true;
 }
 
-/* It has let go of a provider that failed, and waits for its members' verdict. */
+/*
+ * It has let go of a provider that failed, and waits for its members' verdict.
+ */
 static void start_over(struct weft_call *call)
 {
 	struct weft_relay *relay = &call->group->relay;
@@ -215,7 +223,9 @@ void weft_calls_advance(struct weft_group *group)
 		node = node->next;
 		active++;
 		if (!call->started && !call->stopping && !start(call)) {
-			/* Those that the provider had must still let go of it. */
+			/*
+			 * Those that the provider had must still let go of it.
+			 */
 			if (group->relay.state != WEFT_OFFLOAD_STOPPING)
 				break;
 		} else if (!weft_call_advance(call)) {

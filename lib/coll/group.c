@@ -90,7 +90,10 @@ int weft_group_hold(struct weft_group *group, bool urgent)
 	return err;
 }
 
-/* With a provider, a member must answer when it fails, whatever the program does. */
+/*
+ * With a provider, a member must answer when it fails, whatever the program
+ * does.
+ */
 static bool needs_deputy(const struct weft_group *group)
 {
 	return group->nr_unattended || group->joining || group->leaving ||

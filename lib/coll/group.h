@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Groups, and the collectives under way in them.  All of it belongs to one agent
- * for each receive context, and so is under the queue's lock.
+ * Groups, and the collectives under way in them.  All of it belongs to one
+ * agent for each receive context, and so is under the queue's lock.
  */
 #ifndef WEFT_COLL_GROUP_H
 #define WEFT_COLL_GROUP_H
@@ -12,9 +12,9 @@
 #include "schedule.h"
 
 /*
- * A message's tag, in the private space.  Each member names a group by a number of
- * its own choosing, so no two can collide.  Until members have exchanged those,
- * the group's id stands in.
+ * A message's tag, in the private space.  Each member names a group by a number
+ * of its own choosing, so no two can collide.  Until members have exchanged
+ * those, the group's id stands in.
  */
 #define TAG_BY_ID (1ULL << 63)
 #define TAG_NOTICE (1ULL << 62)
@@ -79,7 +79,9 @@ enum weft_call_role {
 	WEFT_CALL_HELLO,
 	/* Only the provider's engage(). */
 	WEFT_CALL_ENGAGE,
-	/* Runs beside the others, whose places in the queue it would wait for. */
+	/*
+	 * Runs beside the others, whose places in the queue it would wait for.
+	 */
 	WEFT_CALL_AGREEMENT,
 };
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Forming a group, with the utility provider's own collectives.  Members exchange
- * their numbers and what they can offload.  If all name one engine, the leaders
- * engage it, and all then agree on whether that worked.
+ * Forming a group, with the utility provider's own collectives.  Members
+ * exchange their numbers and what they can offload.  If all name one engine,
+ * the leaders engage it, and all then agree on whether that worked.
  */
 #include <search.h>
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The owner's side of an offload provider, and the way back from one that fails.
+ * The owner's side of an offload provider, and the way back from one that
+ * fails.
  *
- * Whoever sees a piece fail tells all members.  Each lets its calls go, and all then
- * agree on the last call that any of them has ended, or whose input it has
- * overwritten.  Calls up to that one fail; later ones start again, as the utility
- * provider's.
+ * Whoever sees a piece fail tells all members.  Each lets its calls go, and all
+ * then agree on the last call that any of them has ended, or whose input it has
+ * overwritten.  Calls up to that one fail; later ones start again, as the
+ * utility provider's.
  */
 #include <dlfcn.h>
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The patterns that collectives are made of, each over one team.  The order in
- * which they combine depends on the team alone, and where two members combine the
- * same operands they put the lower member's on the left: so all get the same bits.
+ * which they combine depends on the team alone, and where two members combine
+ * the same operands they put the lower member's on the left: so all get the
+ * same bits.
  */
 #include "plan.h"
 
@@ -177,7 +178,9 @@ static struct span behind(const struct team *team, const struct cuts *cuts,
 		      (team->me + team->size - back) % team->size, 1);
 }
 
-/* Leaves each member with the result for its own part.  The team is not of one. */
+/*
+ * Leaves each member with the result for its own part.  The team is not of one.
+ */
 void ring_reduce(const struct team *team, struct weft_spot own,
 		 struct weft_spot sum, const struct cuts *cuts)
 {

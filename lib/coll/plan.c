@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Cutting a collective into segments, and the collectives of one block.  Each works
- * within the nodes first, then between their leaders, and then within again.
+ * Cutting a collective into segments, and the collectives of one block.  Each
+ * works within the nodes first, then between their leaders, and then within
+ * again.
  */
 #include <errno.h>
 #include <weft/offload.h>
@@ -117,8 +118,8 @@ static void meet_root(struct plan *plan, const struct team *local, bool to_root,
 }
 
 /*
- * No member's input is touched, and none ends, before the engine has answered.  So
- * whatever was posted after an engine's death can be done again without it.
+ * No member's input is touched, and none ends, before the engine has answered.
+ * So whatever was posted after an engine's death can be done again without it.
  */
 static void plan_offloaded(struct plan *plan)
 {

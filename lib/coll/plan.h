@@ -78,8 +78,8 @@ struct team team_leaders(struct plan *plan);
 uint32_t team_rank(const struct team *team, uint32_t index);
 
 /*
- * pattern.c.  @own holds this member's part.  Those that return a spot give where
- * the result is, which is @own still if the team is of one.
+ * pattern.c.  @own holds this member's part.  Those that return a spot give
+ * where the result is, which is @own still if the team is of one.
  */
 struct weft_spot tree_reduce(const struct team *team, struct weft_spot own,
 			     struct weft_spot sum, size_t len);

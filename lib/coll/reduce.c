@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Combining two arrays.  The loops are written once, and compiled for each
- * instruction set.  The 16-bit floats are widened, combined and rounded to even.
+ * instruction set.  The 16-bit floats are widened, combined and rounded to
+ * even.
  */
 #include <errno.h>
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Schedules.  A collective is cut into segments, each of which is a collective of
- * its own over some of the elements.  A member's schedule for a segment is a list
- * of steps, done in order; sends and receives run on until the next wait.  Between
- * two members they match in order.  Nothing here needs an endpoint.
+ * Schedules.  A collective is cut into segments, each of which is a collective
+ * of its own over some of the elements.  A member's schedule for a segment is a
+ * list of steps, done in order; sends and receives run on until the next wait.
+ * Between two members they match in order.  Nothing here needs an endpoint.
  */
 #ifndef WEFT_COLL_SCHEDULE_H
 #define WEFT_COLL_SCHEDULE_H
@@ -14,8 +14,8 @@
 /**
  * struct weft_layout - which members share a node
  * @size: members
- * @nr_nodes: in the order of their lowest ranks.  If all members share one, each
- *	counts as a node
+ * @nr_nodes: in the order of their lowest ranks.  If all members share one,
+ *	each counts as a node
  * @widest: the most members on one
  * @ranks: by position, which orders members by node and then by rank
  * @position: by rank
@@ -53,7 +53,9 @@ enum weft_step_kind {
 	WEFT_STEP_COPY,
 	/* @to becomes @from combined with @with. */
 	WEFT_STEP_COMBINE,
-	/* Give the provider a piece, whose root is node @peer.  A wait follows. */
+	/*
+	 * Give the provider a piece, whose root is node @peer.  A wait follows.
+	 */
 	WEFT_STEP_OFFLOAD,
 };
 

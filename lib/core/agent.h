@@ -55,7 +55,10 @@ struct weft_errand {
 		     const struct weft_completion *done);
 };
 
-/* For the agent.  A send's flags are its space, and WEFT_OP_ERRAND if it is one. */
+/*
+ * For the agent.  A send's flags are its space, and WEFT_OP_ERRAND if it is
+ * one.
+ */
 int weft_agent_attach(struct weft_rx *rx, struct weft_agent *agent);
 int weft_agent_send(struct weft_ep *ep, const struct weft_msg *msg,
 		    uint32_t flags);

@@ -176,7 +176,9 @@ static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
 			     .tag = _tag,                                    \
 			     .context = _context })
 
-/* Is its buffer one segment of up to @max bytes, and neither null nor imported? */
+/*
+ * Is its buffer one segment of up to @max bytes, and neither null nor imported?
+ */
 static inline bool weft_msg_fits(const struct weft_msg *msg, size_t max)
 {
 	const struct iovec *iov = msg->iov;

@@ -78,7 +78,10 @@ struct weft_attr {
 
 /* Send, receive, peek: match apart from tagged messages, with no tag. */
 #define WEFT_UNTAGGED (1U << 0)
-/* Send: for the peer's collective providers, and none of its program's receives. */
+/*
+ * Send: for the peer's collective providers, and none of its program's
+ * receives.
+ */
 #define WEFT_PRIVATE (1U << 1)
 /* Send: hand msg->data to the receiver's completion. */
 #define WEFT_DATA (1U << 2)

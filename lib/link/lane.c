@@ -22,7 +22,9 @@ static bool may_send(struct weft_direct *direct, size_t len)
 		direct->detour = DETOUR_AFTER_FULL;
 		return false;
 	}
-	/* The kernel must never find here what is younger than an entry there. */
+	/*
+	 * The kernel must never find here what is younger than an entry there.
+	 */
 	return weft_device_is_drained(weft_direct_device(direct));
 }
 
@@ -32,7 +34,9 @@ static uint32_t next_number(struct weft_direct *direct)
 	return direct->number - 2;
 }
 
-/* A sender under pressure is told of no room, and so meets the kernel's limits. */
+/*
+ * A sender under pressure is told of no room, and so meets the kernel's limits.
+ */
 static uint32_t tell_taken(struct weft_direct *direct)
 {
 	if (!direct->dchan->chan.pressure)

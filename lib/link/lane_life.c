@@ -10,7 +10,9 @@
 #define BUSY_NS (1000 * NSEC_PER_MSEC)
 #define SET_UP_NS (10000 * NSEC_PER_MSEC)
 #define PAUSE_NS (5000 * NSEC_PER_MSEC)
-/* The peer must have a numbered message by the kernel's way before any other. */
+/*
+ * The peer must have a numbered message by the kernel's way before any other.
+ */
 #define FIRST_DETOUR 1
 
 static struct weft_lanes *lanes_of(struct weft_direct *direct)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A lane's queue pair, through rdma-core.  Nothing here waits for the network. */
+/*
+ * A lane's queue pair, through rdma-core.  Nothing here waits for the network.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <rdma/rdma_cma.h>

@@ -20,8 +20,8 @@ struct weft_invitation {
 };
 
 /*
- * Each sends from the slots of @map, and adds its descriptors to @epoll_fd.  The
- * first fills in all of the invitation but the address.
+ * Each sends from the slots of @map, and adds its descriptors to @epoll_fd.
+ * The first fills in all of the invitation but the address.
  */
 int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
 		      int epoll_fd, struct weft_invitation *invitation);
@@ -36,7 +36,9 @@ int weft_verbs_arm(struct weft_verbs *verbs);
 
 /* @bytes lie in the map, or are a record's header alone. */
 int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len);
-/* Gives the oldest arrival, until it is released, and returns its length or 0. */
+/*
+ * Gives the oldest arrival, until it is released, and returns its length or 0.
+ */
 int weft_verbs_peek(struct weft_verbs *verbs,
 		    const struct weft_lane_slot **slot);
 int weft_verbs_release(struct weft_verbs *verbs);

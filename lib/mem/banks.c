@@ -26,7 +26,9 @@ long long weft_sysfs_number(const char *key, const char *format, ...)
 	return at ? strtoll(at + strlen(key), NULL, 0) : -1;
 }
 
-/* hwloc gives a node the CPUs that it is near, whether or not they are its own. */
+/*
+ * hwloc gives a node the CPUs that it is near, whether or not they are its own.
+ */
 static bool has_cpus(hwloc_obj_t node)
 {
 	char path[sizeof(NODES) + 32];
@@ -154,7 +156,10 @@ int weft_banks_find(struct weft_banks *all)
 	return err;
 }
 
-/* 0 beside the CPU, and otherwise the firmware's distance between the two nodes. */
+/*
+ * 0 beside the CPU, and otherwise the firmware's distance between the two
+ * nodes.
+ */
 uint64_t weft_bank_distance(const struct weft_banks *all,
 			    const struct weft_bank *bank, unsigned int cpu)
 {

@@ -15,7 +15,9 @@
 
 #define extent_of(n) container_of(n, struct weft_extent, node)
 
-/* By what made the region.  Any other may hold persistent data, and gets NULL. */
+/*
+ * By what made the region.  Any other may hold persistent data, and gets NULL.
+ */
 static const char *kind_of(struct daxctl_region *region)
 {
 	char path[PATH_MAX];

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The node's memories.  One lock, in alloc.c, guards all of this folder's state. */
+/*
+ * The node's memories.  One lock, in alloc.c, guards all of this folder's
+ * state.
+ */
 #ifndef WEFT_MEM_MEMORY_H
 #define WEFT_MEM_MEMORY_H
 

@@ -47,8 +47,9 @@ static uint64_t room_in(hwloc_obj_t node)
 }
 
 /*
- * Pages that are bound to a full node bring on the out-of-memory killer.  So they
- * only prefer it while they are made, and are bound once all are seen to be there.
+ * Pages that are bound to a full node bring on the out-of-memory killer.  So
+ * they only prefer it while they are made, and are bound once all are seen to
+ * be there.
  */
 static bool fill(const struct weft_banks *all, const struct weft_extent *extent)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * libweft-mpi.so: MPI's barrier and reductions on weft's collectives, through the
- * profiling interface.  Whether a call is taken depends only on what MPI makes
- * all ranks agree on, so all take the same path.
+ * libweft-mpi.so: MPI's barrier and reductions on weft's collectives, through
+ * the profiling interface.  Whether a call is taken depends only on what MPI
+ * makes all ranks agree on, so all take the same path.
  */
 #ifndef WEFT_MPI_LAYER_H
 #define WEFT_MPI_LAYER_H

@@ -39,7 +39,9 @@ static int expose(struct wfi_mr *mr, struct iovec iov, uint64_t access)
 		rights |= WEFT_ATOMIC;
 	err = weft_register(mr->domain->regions, iov.iov_base, iov.iov_len,
 			    rights, &mr->fid.key);
-	/* Open MPI asks for every right, even to the constant source of a put. */
+	/*
+	 * Open MPI asks for every right, even to the constant source of a put.
+	 */
 	if (err == -EFAULT && (rights & WEFT_ATOMIC))
 		err = weft_register(mr->domain->regions, iov.iov_base,
 				    iov.iov_len, WEFT_GET, &mr->fid.key);

@@ -145,7 +145,10 @@ void ends_with_no_call(struct member *member)
 	leave(group);
 }
 
-/* Two of the groups have the same members, who post to them in different orders. */
+/*
+ * Two of the groups have the same members, who post to them in different
+ * orders.
+ */
 void overlapping_groups(struct member *member)
 {
 	struct trial trials[] = { SUM(member->large, .seed = 2),

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * All members' schedules, run together with no endpoint.  A send ends only when its
- * receive is posted, which is the least that a link promises.  Large groups are
- * also run with no data, to count the steps and bytes that the manual gives.
+ * All members' schedules, run together with no endpoint.  A send ends only when
+ * its receive is posted, which is the least that a link promises.  Large groups
+ * are also run with no data, to count the steps and bytes that the manual
+ * gives.
  */
 #include <kselftest_harness.h>
 
@@ -28,7 +29,9 @@ struct member {
 	unsigned int pending;
 	/* Sends to it and its own receives that have not met, oldest first. */
 	struct message *unmatched;
-	/* The longest chain of messages that it has waited for, and will have. */
+	/*
+	 * The longest chain of messages that it has waited for, and will have.
+	 */
 	unsigned int depth, depth_to_be;
 };
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Collectives among threads, on the model of the module, under the sanitizers. */
+/*
+ * Collectives among threads, on the model of the module, under the sanitizers.
+ */
 #include <kselftest_harness.h>
 #include <pthread.h>
 

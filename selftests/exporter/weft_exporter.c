@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A dma-buf exporter for the tests, whose memory is the BAR of QEMU's ivshmem. */
+/*
+ * A dma-buf exporter for the tests, whose memory is the BAR of QEMU's ivshmem.
+ */
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
 #include <linux/miscdevice.h>

@@ -141,7 +141,9 @@ static void mixed_requests(void)
 	}
 }
 
-/* The sender reaches the barrier only if the receiver answers from within it. */
+/*
+ * The sender reaches the barrier only if the receiver answers from within it.
+ */
 static void messages_move_meanwhile(void)
 {
 	MPI_Request req = MPI_REQUEST_NULL;

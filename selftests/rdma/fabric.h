@@ -49,7 +49,9 @@ void no_more_rounds(struct peer *peer);
 /* Wait until a round has put about a tenth of its bytes on the wire. */
 void await_traffic(void);
 
-/* Start a peer, and lose nothing while @fault takes rail @n and gives it back. */
+/*
+ * Start a peer, and lose nothing while @fault takes rail @n and gives it back.
+ */
 void outlast(struct peer *peer, void (*fault)(int n, bool on));
 
 #endif /* RDMA_FABRIC_H */

@@ -77,7 +77,9 @@ TEST_F(lane, a_busy_peer_needs_no_doorbell)
 	for (int i = 200; i--;)
 		ping(peer, i);
 	EXPECT_EQ(200, counter(peer->ep, "lane.messages_sent") - sent);
-	/* One asks the kernel to watch the lane, after seconds with no message. */
+	/*
+	 * One asks the kernel to watch the lane, after seconds with no message.
+	 */
 	EXPECT_LE(counter(peer->ep, "doorbells") - doorbells, 1);
 	EXPECT_EQ(1, counter(NULL, "lane.open"));
 	peer_join(peer);

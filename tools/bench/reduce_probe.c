@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * reduce_probe - GB/s of the reduction kernels on arrays that no cache holds.
- * Each line has a type, its sum's figure, and that of a loop with the same loads
- * and stores and next to no arithmetic.
+ * Each line has a type, its sum's figure, and that of a loop with the same
+ * loads and stores and next to no arithmetic.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -23,7 +23,9 @@ extern "C" {
 
 /* Completion: of a join, a split or a collective. */
 #define WEFT_COLLECTIVE (1U << 24)
-/* Collective: the program polls or waits until it ends, so no thread need help. */
+/*
+ * Collective: the program polls or waits until it ends, so no thread need help.
+ */
 #define WEFT_ATTENDED (1U << 25)
 
 struct weft_group;
@@ -83,15 +85,17 @@ int weft_set_subtract(struct weft_set *set, const struct weft_set *other);
  */
 void weft_set_clear(struct weft_set *set);
 
-/* Compare all members' arguments before each collective, and name a difference. */
+/*
+ * Compare all members' arguments before each collective, and name a difference.
+ */
 #define WEFT_GROUP_CHECK (1U << 0)
 
 /**
  * struct weft_group_attr - how to join; zero is the default throughout
  * @flags: WEFT_GROUP_CHECK, which holds for all if any member gives it
  * @label: comes back in the join's completion
- * @key: tells apart joins of the same members, which must otherwise make them in
- *	the same order
+ * @key: tells apart joins of the same members, which must otherwise make them
+ *	in the same order
  * @offload: "aggregator:FILE", "PLUG-IN[:ARGUMENT]" or "" for none; by default
  *	the environment's WEFT_OFFLOAD.  It is used if all members name one
  *	engine and that has room
@@ -197,7 +201,9 @@ enum weft_type {
 	WEFT_FP64,
 };
 
-/* Those from WEFT_BAND on are for integers.  Sums and products of those wrap. */
+/*
+ * Those from WEFT_BAND on are for integers.  Sums and products of those wrap.
+ */
 enum weft_reduce_op {
 	WEFT_SUM,
 	WEFT_PROD,
@@ -218,10 +224,11 @@ enum weft_reduce_op {
  * @op: enum weft_reduce_op, for those that reduce
  * @root: a rank, for broadcast, reduce, gather and scatter
  * @count: elements in a block
- * @in: one block, or one for each rank in a scatter, reduce-scatter or all-to-all.
- *	NULL means in place: this member's part lies in @out, as its result will
- * @out: one block, or one for each rank in a gather, allgather or all-to-all.  A
- *	broadcast has only this buffer.  A scatter's root may give NULL
+ * @in: one block, or one for each rank in a scatter, reduce-scatter or
+ *	all-to-all.  NULL means in place: this member's part lies in @out, as
+ *	its result will
+ * @out: one block, or one for each rank in a gather, allgather or all-to-all.
+ *	A broadcast has only this buffer.  A scatter's root may give NULL
  * @context: comes back in the completion
  * @label: comes back too
  *
@@ -246,8 +253,9 @@ struct weft_coll {
  * @coll: the operation
  * @flags: any of WEFT_ATTENDED and WEFT_SILENT
  *
- * Besides a send's errors it may complete with EDOM if members disagree, or with
- * EHOSTDOWN if the offload engine failed in its midst; the group outlives that.
+ * Besides a send's errors it may complete with EDOM if members disagree, or
+ * with EHOSTDOWN if the offload engine failed in its midst; the group outlives
+ * that.
  *
  * Return: 0; EINVAL, EFAULT for a null buffer, EINPROGRESS before the join has
  * completed, ENOSPC past WEFT_OPS_MAX, ENOMEM, or why the group has failed.

@@ -57,11 +57,12 @@ int weft_mem_list(struct weft_memory *list, int max);
  * @flags: 0 or WEFT_MEM_REQUIRE
  *
  * A preference takes the kind only from beside the caller's CPUs; a requirement
- * takes it from anywhere.  A child of fork() does not get memory of a DAX device.
+ * takes it from anywhere.  A child of fork() does not get memory of a DAX
+ * device.
  *
- * Return: 0; EINVAL for an unknown kind or flag; and for a requirement ENOENT if
- * there is no such memory, ENOMEM if it is full, EACCES without rights to the
- * device, or EBUSY while another process has it.
+ * Return: 0; EINVAL for an unknown kind or flag; and for a requirement ENOENT
+ * if there is no such memory, ENOMEM if it is full, EACCES without rights to
+ * the device, or EBUSY while another process has it.
  */
 int weft_mem_alloc(void **buf, size_t size, const char *kind, uint32_t flags);
 
@@ -89,8 +90,8 @@ int weft_mem_where(const void *buf, size_t len, struct weft_memory *memory);
  * @buf: writable memory
  * @len: its size
  *
- * The pins join the cache, which drops them when it must.  Past the memlock limit
- * or the cache's size, only the end of the buffer stays pinned.
+ * The pins join the cache, which drops them when it must.  Past the memlock
+ * limit or the cache's size, only the end of the buffer stays pinned.
  *
  * Return: 0, or EFAULT.
  */
@@ -107,11 +108,11 @@ int weft_pin(struct weft_ep *ep, void *buf, size_t len);
  * @buf: gets an address that stands for the part
  *
  * The address may be added to, and given to any of the process's endpoints as a
- * buffer of one segment.  The program cannot read or write through it, nor use it
- * for an inject, an atomic or a collective.
+ * buffer of one segment.  The program cannot read or write through it, nor use
+ * it for an inject, an atomic or a collective.
  *
- * Return: 0; EBADF, EMEDIUMTYPE if @fd is no dma-buf, ERANGE past its end, ENXIO
- * if there is no such PCI device, EINVAL, ENOSPC past WEFT_IMPORTS_MAX.
+ * Return: 0; EBADF, EMEDIUMTYPE if @fd is no dma-buf, ERANGE past its end,
+ * ENXIO if there is no such PCI device, EINVAL, ENOSPC past WEFT_IMPORTS_MAX.
  */
 int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 		       const char *pci, void **buf);
@@ -121,8 +122,8 @@ int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
  * @ep: any endpoint of the process
  * @buf: from weft_dmabuf_import()
  *
- * Transfers under way fail, and its regions end.  On return weft holds nothing of
- * the dma-buf.
+ * Transfers under way fail, and its regions end.  On return weft holds nothing
+ * of the dma-buf.
  *
  * Return: 0, or EINVAL if it is not an import.
  */

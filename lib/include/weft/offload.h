@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The interface to offload providers, which do the part of a barrier, broadcast,
- * reduce or allreduce that lies between nodes.
+ * The interface to offload providers, which do the part of a barrier,
+ * broadcast, reduce or allreduce that lies between nodes.
  *
- * weft first combines each node's data in its leader, the lowest rank there.  In a
- * group on one node, every member leads.  Each leader's provider is then given the
- * same pieces in the same order, several at a time.  If one fails, all members go
- * back to the utility provider, which repeats what it can.
+ * weft first combines each node's data in its leader, the lowest rank there.
+ * In a group on one node, every member leads.  Each leader's provider is then
+ * given the same pieces in the same order, several at a time.  If one fails,
+ * all members go back to the utility provider, which repeats what it can.
  *
- * A plug-in is a shared object that defines weft_offload_provider.  weft calls it
- * with the queue locked, and it must not wait for other members.
+ * A plug-in is a shared object that defines weft_offload_provider.  weft calls
+ * it with the queue locked, and it must not wait for other members.
  */
 #ifndef WEFT_OFFLOAD_H
 #define WEFT_OFFLOAD_H
@@ -138,8 +138,8 @@ struct weft_exchange {
 /**
  * weft_offload_exchange() - reach an engine through the member's own endpoint
  * @offload: the provider's place; call this only from one of its operations
- * @piece: ends with the answer, whose immediate data is 0 or a positive errno; or
- *	NULL for a message of no bytes that gets none
+ * @piece: ends with the answer, whose immediate data is 0 or a positive errno;
+ *	or NULL for a message of no bytes that gets none
  * @exchange: the message
  *
  * Answers must come in the order of their messages.

@@ -3,8 +3,9 @@
  * weft in an io_uring event loop.  The ring needs IORING_SETUP_SQE128.  Each
  * entry's result is 0, or a negative errno that weft_strerror() explains.
  *
- * An endpoint's entries for one peer start in order, and its sends match in that
- * order.  They have no order against what goes through the library's calls.
+ * An endpoint's entries for one peer start in order, and its sends match in
+ * that order.  They have no order against what goes through the library's
+ * calls.
  */
 #ifndef WEFT_URING_H
 #define WEFT_URING_H
@@ -66,12 +67,13 @@ int weft_uring_prep_get(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			uint64_t offset);
 
 /**
- * weft_uring_prep_wait() - prepare an entry that completes when it is time to poll
+ * weft_uring_prep_wait() - prepare an entry that completes when it is time to
+ *	poll
  * @sqe: the entry
  * @ep: any endpoint of the completion queue
  *
- * The entry completes when weft_poll() has something to do, which need not yield
- * a completion.  Prepare it after the loop's other calls on the queue.
+ * The entry completes when weft_poll() has something to do, which need not
+ * yield a completion.  Prepare it after the loop's other calls on the queue.
  *
  * Return: 0; or EPERM in a child of the process, and the entry does nothing.
  */
@@ -84,8 +86,8 @@ int weft_uring_prep_wait(struct io_uring_sqe *sqe, struct weft_ep *ep);
  * @user_data: the other's
  *
  * The other completes with ECANCELED.  If it was a send that the peer has heard
- * of, the receive that takes it fails with EREMOTEIO.  This entry's result is 0,
- * ENOENT if there is no such entry, or EALREADY if its data is moving.
+ * of, the receive that takes it fails with EREMOTEIO.  This entry's result is
+ * 0, ENOENT if there is no such entry, or EALREADY if its data is moving.
  */
 void weft_uring_prep_cancel(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			    uint64_t user_data);
@@ -93,7 +95,8 @@ void weft_uring_prep_cancel(struct io_uring_sqe *sqe, struct weft_ep *ep,
 #pragma GCC visibility pop
 
 /**
- * weft_uring_use_fixed() - say that a prepared entry's bytes are in a fixed buffer
+ * weft_uring_use_fixed() - say that a prepared entry's bytes are in a fixed
+ *	buffer
  * @sqe: a send, put or get
  * @index: as given to io_uring_register_buffers()
  */
@@ -108,8 +111,9 @@ static inline void weft_uring_use_fixed(struct io_uring_sqe *sqe, int index)
  * @first: the entry before it in the ring
  * @then: one of weft's
  *
- * This is IOSQE_IO_LINK, and has the kernel copy @then at once.  Linux 6.12 would
- * otherwise read it when its turn comes, and give ESTALE if it had been reused.
+ * This is IOSQE_IO_LINK, and has the kernel copy @then at once.  Linux 6.12
+ * would otherwise read it when its turn comes, and give ESTALE if it had been
+ * reused.
  */
 static inline void weft_uring_link(struct io_uring_sqe *first,
 				   struct io_uring_sqe *then)

@@ -6,7 +6,7 @@
  *	plain MIB	MB/s for a message of that size
  *	records MIB	the same, compressed; an eighth of each record is random
  *	noise MIB	the same, and all of it is
- *	stall RAIL	the longest wait for 64 KiB, in ms, when a cable is pulled
+ *	stall RAILthe longest wait for 64 KiB, in ms, when a cable is pulled
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,7 +8,9 @@
 #include "../util.h"
 #include "lib/coll/aggregate.h"
 
-/* A group's receives that are posted ahead, and its results on their way out. */
+/*
+ * A group's receives that are posted ahead, and its results on their way out.
+ */
 #define DEPTH 4
 #define RESULTS 2
 

@@ -49,7 +49,9 @@ static void engage(struct handler *handler, const struct weft_completion *done)
 	open_door();
 }
 
-/* Whole or not at all, and for its owner only: an address is the right to send. */
+/*
+ * Whole or not at all, and for its owner only: an address is the right to send.
+ */
 static void publish(const char *path)
 {
 	const struct weft_addr *addr = weft_address(server.ep);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * One group's stream of pieces.  Each piece is taken from the leaders in their
- * order, which fixes its bits, and a large one stays with its leader until then,
- * which bounds the memory.
+ * order, which fixes its bits, and a large one stays with its leader until
+ * then, which bounds the memory.
  *
- * When a leader leaves, dies or disagrees, the stream ends: it refuses whatever the
- * others still send, until they have left too.
+ * When a leader leaves, dies or disagrees, the stream ends: it refuses whatever
+ * the others still send, until they have left too.
  */
 #include <errno.h>
 #include <stdlib.h>

@@ -188,7 +188,9 @@ struct rank *place_ranks(const struct topo *topo, const struct parts *gpus,
 	if (plan.nr_nodes) {
 		plan.ranks = zalloc(count, sizeof(*plan.ranks));
 		plan.homes = zalloc(count, sizeof(*plan.homes));
-		/* Fewer ranks than GPUs are spread, to share the fewest links. */
+		/*
+		 * Fewer ranks than GPUs are spread, to share the fewest links.
+		 */
 		for (int i = 0; i < count && gpus->count; i++)
 			plan.ranks[i].gpu = gpus->at[i * gpus->count / count];
 		choose_homes(&plan);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading the library's queues out of another process, as a debugger would.  The
- * process may be running, so a walk that meets a change starts again.
+ * Reading the library's queues out of another process, as a debugger would.
+ * The process may be running, so a walk that meets a change starts again.
  */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* NCCL's topology files, as clouds write them and as NCCL and RCCL dump them. */
+/*
+ * NCCL's topology files, as clouds write them and as NCCL and RCCL dump them.
+ */
 #include <stdlib.h>
 #include <string.h>
 
