@@ -30,12 +30,16 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 
 #define WEFT_URING_CANCELS true
 #define weft_uring_payload(cmd) ((const void *)(cmd)->sqe->cmd)
-#define weft_uring_is_orphan(cmd) false
+
+static inline bool weft_uring_is_orphan(struct io_uring_cmd *cmd)
+{
+	return false;
+}
 #else
 /* A ring that ends waits for its commands, and does not say so. */
 #define WEFT_URING_CANCELS false
 #define IO_URING_F_CANCEL 0
-#define io_uring_cmd_mark_cancelable(cmd, issue_flags) ((void)0)
+#define io_uring_cmd_mark_cancelable(...) ((void)0)
 #define weft_uring_payload(ioucmd) ((ioucmd)->cmd)
 
 static inline bool weft_uring_is_orphan(struct io_uring_cmd *cmd)

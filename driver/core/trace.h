@@ -56,7 +56,8 @@ TRACE_EVENT(weft_submit,
 		      __entry->id, __entry->arg, __entry->tag, __entry->len));
 
 TRACE_EVENT(weft_arrive,
-	    TP_PROTO(const struct weft_chan *chan, const struct weft_record *rec),
+	    TP_PROTO(const struct weft_chan *chan,
+		     const struct weft_record *rec),
 	    TP_ARGS(chan, rec),
 	    TP_STRUCT__entry(__field(u64, endpoint)
 			     __field(u64, peer)

@@ -144,7 +144,7 @@ static const struct address *address_for(struct weft_rail *rail)
 	return first ?: &none;
 }
 
-static int listen(struct weft_rail *rail)
+static int start_listening(struct weft_rail *rail)
 {
 	struct rdma_cm_id *id = bind_id(rail, &rail->ip, weft_port);
 	int err = IS_ERR(id) ? PTR_ERR(id) : rdma_listen(id, BACKLOG);
@@ -184,7 +184,7 @@ static bool update(struct weft_rail *rail, const struct address *addr)
 	if (moved && addr->rail && !rail->dev->ib->dev.parent)
 		rail->place = addr->place;
 	if (!rail->listener && addr->rail && weft_has_key()) {
-		scan.error = listen(rail) ?: scan.error;
+		scan.error = start_listening(rail) ?: scan.error;
 		changed = true;
 	}
 	return changed;

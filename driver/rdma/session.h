@@ -292,8 +292,7 @@ static inline bool weft_conn_usable(const struct weft_conn *conn)
 
 #define weft_for_each_usable(conn, session)                \
 	list_for_each_entry(conn, &(session)->conns, node) \
-		if (!weft_conn_usable(conn)) {             \
-		} else
+		if (weft_conn_usable(conn))
 
 static inline u32 weft_sq_used(const struct weft_conn *conn)
 {

@@ -28,11 +28,14 @@ static int describe(struct weft_span *span)
 int weft_span_take(struct weft_span *span, struct weft_flow *flow,
 		   const struct weft_buf *buf, u64 offset, u32 len, bool write)
 {
+	enum weft_window_use use = write ? WEFT_WINDOW_SINK :
+					   WEFT_WINDOW_SOURCE;
+
 	flow->mem = buf->mem;
 	if (buf->import)
 		return weft_buf_ready(buf, write, &flow->waiter) ?:
 			       weft_span_import(span, buf, offset, len, write);
-	return weft_window_get(&span->win, buf, offset, len, write ? WEFT_WINDOW_SINK : WEFT_WINDOW_SOURCE, &flow->waiter) ?:
+	return weft_window_get(&span->win, buf, offset, len, use, &flow->waiter) ?:
 		       describe(span);
 }
 

@@ -29,8 +29,8 @@
 #define WEFT_CREDITS_MAX 64
 
 #define WEFT_MAX_RAILS 16
-#define WEFT_WIRE_WINDOW_MAX (1U << 20)
-#define WEFT_WIRE_WINDOWS (1U << 16)
+#define WEFT_WIRE_WINDOW_MAX 0x100000U
+#define WEFT_WIRE_WINDOWS 0x10000U
 #define WEFT_WIRE_CHANNEL_BITS 28
 
 enum weft_status {

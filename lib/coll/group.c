@@ -151,13 +151,8 @@ static void progress(struct weft_agent *agent)
 	    exchange(groups->stirred_outside, 0))
 		list_for_each(node, &groups->all)
 			weft_group_stir(group_of(node, node));
-	while (!list_empty(&groups->stirred)) {
-		struct weft_group *group = group_of(groups->stirred.next,
-						    stirred);
-
-		list_del_init(&group->stirred);
-		tend(group);
-	}
+	while (!list_empty(&groups->stirred))
+		tend(group_of(list_pop(&groups->stirred), stirred));
 }
 
 static struct weft_group *find(struct weft_groups *groups, uint64_t tag)

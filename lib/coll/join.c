@@ -107,7 +107,7 @@ static void greet(struct weft_group *group)
 static int set_members(struct weft_group *group, weft_peer_t *peers,
 		       uint32_t size)
 {
-	uint64_t *hosts = calloc(size, sizeof(*hosts));
+	uint64_t *hosts = calloc(size + 1, sizeof(*hosts));
 	uint64_t self = weft_addr_id(&group->ep->addr);
 	int err = hosts && peers ? 0 : -ENOMEM;
 

@@ -61,7 +61,7 @@ int weft_relay_open(struct weft_group *group, const char *spec)
 		err = load(relay, relay->spec, &ops);
 	if (colon)
 		*colon = ':';
-	if (!err && !ops->open(&relay->public))
+	if (!err && ops && !ops->open(&relay->public))
 		relay->ops = ops;
 	return err;
 }

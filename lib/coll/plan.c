@@ -164,7 +164,7 @@ static void plan_offloaded(struct plan *plan)
 int weft_schedule_make(struct weft_schedule *schedule,
 		       const struct weft_task *task, size_t segment)
 {
-	static void (*const planners[])(struct plan * plan) = {
+	static void (*const planners[])(struct plan *) = {
 		[WEFT_BARRIER] = plan_allreduce,
 		[WEFT_BROADCAST] = plan_broadcast,
 		[WEFT_REDUCE] = plan_reduce,

@@ -98,6 +98,17 @@ static inline void list_del_init(struct list *node)
 }
 
 /* The body may remove @pos, and no other node. */
+/* Take the first node of a list that has one. */
+static inline struct list *list_pop(struct list *head)
+{
+	struct list *node = head->next;
+
+	head->next = node->next;
+	head->next->prev = head;
+	list_init(node);
+	return node;
+}
+
 #define list_for_each(pos, head)                                       \
 	for (struct list *pos = (head)->next, *pos##_next = pos->next; \
 	     pos != (head); pos = pos##_next, pos##_next = pos->next)

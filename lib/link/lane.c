@@ -184,8 +184,9 @@ static int receive(struct weft_direct *direct)
 		if (ret <= 0)
 			break;
 		direct->phase = WEFT_LANE_UP;
-		ret = take(direct, slot, ret) ?:
-						weft_verbs_release(direct->verbs);
+		ret = take(direct, slot, ret);
+		if (!ret)
+			ret = weft_verbs_release(direct->verbs);
 	}
 	if (ret >= 0 && direct->taken - direct->told >= WEFT_LANE_SLOTS / 2 &&
 	    !direct->dchan->chan.pressure)
@@ -220,7 +221,8 @@ static int arm_one(struct weft_direct *direct)
 		return direct->verbs ? ms_until(direct->deadline, now_ns()) :
 				       RETRY_MS;
 	}
-	ret = weft_verbs_arm(direct->verbs) ?:
+	ret = weft_verbs_arm(direct->verbs) ?
+		      -EIO :
 		      weft_verbs_peek(direct->verbs, &slot);
 	if (ret < 0) {
 		/* Progress closes it. */

@@ -334,10 +334,10 @@ int weft_verbs_peek(struct weft_verbs *verbs,
 			return -EIO;
 		if (wc.wr_id == SEND_ID)
 			verbs->completed += SIGNAL_EVERY;
-		else if (wc.byte_len < sizeof((*slot)->record))
-			return -EBADMSG;
-		else
+		else if (wc.byte_len >= sizeof((*slot)->record))
 			verbs->len = wc.byte_len;
+		else
+			return -EBADMSG;
 	}
 	return (int)verbs->len;
 }

@@ -37,7 +37,8 @@ static int translate(enum fi_datatype type, enum fi_op op, uint64_t class)
 {
 	bool real = type == FI_FLOAT || type == FI_DOUBLE;
 
-	if (!size_of(type) || (op == FI_CSWAP) != (class == FI_COMPARE_ATOMIC))
+	if (!size_of(type) ||
+	    (class == FI_COMPARE_ATOMIC ? op != FI_CSWAP : op == FI_CSWAP))
 		return -FI_EOPNOTSUPP;
 	if (real && op != FI_ATOMIC_READ && op != FI_ATOMIC_WRITE)
 		return -FI_EOPNOTSUPP;

@@ -131,11 +131,10 @@ void trial_prepare(struct trial *trial, uint32_t rank, uint32_t size)
 		out = 0;
 	else if (trial->in_place && in > out)
 		out = in;
-	coll->out = trial->buffers[1] = out ? memset(malloc(out), 0xa5, out) :
-					      NULL;
-	coll->in = trial->buffers[0] = in && !(trial->in_place && out) ?
-					       malloc(in) :
-					       NULL;
+	trial->buffers[1] = out ? memset(malloc(out), 0xa5, out) : NULL;
+	coll->out = trial->buffers[1];
+	trial->buffers[0] = in && !(trial->in_place && out) ? malloc(in) : NULL;
+	coll->in = trial->buffers[0];
 	start = trial->buffers[0] ?: trial->buffers[1];
 	if (!coll->in &&
 	    (coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER) && in)

@@ -157,7 +157,7 @@ static int create(struct exporter_buffer __user *user)
 	info.ops = &buffer_ops;
 	info.size = PAGE_ALIGN(arg.size);
 	info.flags = O_RDWR;
-	info.priv = kzalloc(sizeof(struct buffer), GFP_KERNEL);
+	info.priv = kcalloc(1, sizeof(struct buffer), GFP_KERNEL);
 	if (!info.priv)
 		return -ENOMEM;
 	ret = find_memory(info.priv, &arg);

@@ -12,8 +12,8 @@ lists_memories() {
 		["node0", "default", "node", 100000, "0"],
 		["node4", "high-capacity", "node", 30000, "0"],
 		["node6", "high-bandwidth", "driver-managed", 600000, "1"],
-		["dax0.1", "high-bandwidth", "dax", 600000, "0"]])'
-	matches "$(weft info)" '^dax0.1 +high-bandwidth +dax +[0-9.]+ MiB +[0-9]+ MiB/s +0$'
+		["dax0.1", "high-bandwidth", "dax", null, "0"]])'
+	matches "$(weft info)" '^dax0.1 +high-bandwidth +dax +[0-9.]+ MiB +unknown +0$'
 }
 
 perf_uses_them() {

@@ -23,7 +23,8 @@ no_module() {
 
 no_key() {
 	trap restore_module EXIT
-	reload_module
+	rmmod weft
+	modprobe weft
 	fails_saying "no cluster key" \
 		mpirun --host node0,node1 $PROGRAM zero_length
 }

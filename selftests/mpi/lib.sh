@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the tests use these
 #
 # What the tests of MPI programs share.
 . selftests/tools/lib.sh

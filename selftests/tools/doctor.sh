@@ -91,10 +91,10 @@ rdma_devices() {
 }
 
 settings() {
-	OMPI_MCA_pml=ob1
+	export OMPI_MCA_pml=ob1
 	finds '^FAULT +mpi +OMPI_MCA_pml should be cm'
 	eval "$remedy"
-	FI_PROVIDER_PATH=/usr
+	export FI_PROVIDER_PATH=/usr
 	finds '^FAULT +mpi +FI_PROVIDER_PATH'
 	eval "$(weft env --unset)"
 	finds '^warning +mpi .* do not use weft'

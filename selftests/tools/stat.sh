@@ -7,9 +7,9 @@
 TRACING=/sys/kernel/tracing
 
 exec {stuck}< <(as_user build/selftests/tools/stuck)
-read -r users <&$stuck
+read -r users <&"$stuck"
 exec {stuck}< <(build/selftests/tools/stuck)
-read -r roots <&$stuck
+read -r roots <&"$stuck"
 
 shows_counters() {
 	local text
@@ -62,7 +62,7 @@ follows_a_message() {
 
 # The session outlives the job above.
 names_its_resources() {
-	for kind in qp cq cm_id mr; do
+	for kind in cm_id cq pd mr; do
 		contains "$(rdma resource show $kind)" "comm [weft]"
 	done
 }

@@ -43,7 +43,7 @@ real() {
 }
 
 for name in aws-{p4d,p5,g5} llnl-{pascal,lassen-v1} azure-ndv4-nccl; do
-	real "the NICs of $name" finds_nics $name.xml
+	real "the NICs of $name" finds_nics "$name.xml"
 done
 real "MCDRAM" finds_memories knl-snc4-flat-v1.xml 0:4 1:5 2:6 3:7
 real "HBM" finds_memories hbm-snc4-v3.xml 0:7 1:4 2:5 3:6

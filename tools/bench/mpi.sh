@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the parts use these
 #
 # One MPI program over weft and over its peers, for the parts that run on nodes.
 

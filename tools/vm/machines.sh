@@ -15,7 +15,7 @@ machine_plain() {
 
 # Each rail brings its own switch and devices.
 machine_pcie() {
-	qemu+=(-smp "$cpus" -m "$memory")
+	qemu+=(-smp "$cpus,sockets=$cpus" -m "$memory")
 	add_numa_nodes
 }
 

@@ -117,10 +117,13 @@ add_numa_nodes() {
 	for i in 0 1; do
 		first=$((i * cpus / 2)) last=$(((i + 1) * cpus / 2 - 1))
 		qemu+=(-object "memory-backend-ram,id=ram$i,size=${size}M"
-			-numa "node,nodeid=$i,cpus=$first-$last,memdev=ram$i"
-			-device
-			"pxb-pcie,id=host$i,bus=pcie.0,bus_nr=$((64 << i)),numa_node=$i")
+			-numa "node,nodeid=$i,cpus=$first-$last,memdev=ram$i")
 		size=$((memory - size))
+	done
+	# Guests find the last first, and number their NICs in that order.
+	for i in 1 0; do
+		qemu+=(-device
+			"pxb-pcie,id=host$i,bus=pcie.0,bus_nr=$((64 << i)),numa_node=$i")
 	done
 }
 

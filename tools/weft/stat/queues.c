@@ -137,7 +137,7 @@ void queues_free(struct queues *queues)
 {
 	free(queues->posted.entries);
 	free(queues->unmatched.entries);
-	*queues = (struct queues){};
+	memset(queues, 0, sizeof(*queues));
 }
 
 void queues_read(pid_t pid, uintptr_t mapping, struct queues *queues)

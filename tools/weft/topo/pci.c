@@ -144,7 +144,7 @@ static void check_link(struct topo *topo, struct part *part, struct pcie able)
 	    slot.gbps < part->link.gbps * 1.01)
 		cause = "; its slot can do no more";
 	else if (part->kind == PART_GPU && part->link.width == able.width)
-		cause = "; an idle GPU lowers its speed, so look again under load";
+		cause = "; an idle GPU slows it, so look again under load";
 	topo_warn(topo, "the link of %s is trained at %s, but %s %s%s",
 		  part->pci, pcie_text(part->link),
 		  part->able.gbps ? "it can do" : "another like it has",
