@@ -29,7 +29,7 @@ finds() {
 	(($#)) || set -- weft doctor
 	report=$("$@") || status=$?
 	matches "$report" "$regex"
-	same $status "$(grep -c -m 1 ^FAULT <<<"$report")"
+	same $status "$(grep -c -m 1 ^FAULT <<<"$report" || true)"
 	remedy=$(grep -E -m 1 -A 1 "$regex" <<<"$report" | sed -n 's/^ *fix: *//p')
 	[[ $remedy ]]
 }
