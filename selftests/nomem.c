@@ -210,4 +210,54 @@ TEST_F(nomem, in_the_worker)
 	fail_each(move_in_worker, SPAWN(answer, 0));
 }
 
+/* Aim at whatever runs under the module, in any thread. */
+static void aim_at_module(void)
+{
+	char line[256], text[32];
+	unsigned long size, start = 0;
+	FILE *modules = fopen("/proc/modules", "re");
+
+	while (!start && fgets(line, sizeof(line), modules))
+		if (sscanf(line, "weft %lu %*d %*s %*s %lx", &size, &start) < 2)
+			start = 0;
+	fclose(modules);
+	CHECK(start);
+	sprintf(text, "%#lx", start);
+	write_text(DEBUGFS "failslab/require-start", text);
+	sprintf(text, "%#lx", start + size);
+	write_text(DEBUGFS "failslab/require-end", text);
+}
+
+/*
+ * Connections are set up by works, where the verbs calls allocate.  The budget
+ * that the injector spends before it fails one call is in bytes.
+ */
+TEST_F(nomem, in_setting_up_a_connection)
+{
+	struct peer *peer = SPAWN(answer, 0);
+	char text[32];
+	int faults = 0;
+
+	if (!variant->node)
+		SKIP(return, "the local link has no connection");
+	aim_at_module();
+	for (long space = 0; space < 64 * KIB; space += 64 + space / 8) {
+		prepare_vectors();
+		peer_meet(peer, open_ep(NULL));
+		write_text(DEBUGFS "weft/break", "1");
+		sprintf(text, "%ld", space);
+		write_text(DEBUGFS "failslab/space", text);
+		write_text(DEBUGFS "failslab/times", "1");
+		write_text(DEBUGFS "failslab/probability", "100");
+		check_clean(move_all(peer));
+		write_text(DEBUGFS "failslab/probability", "0");
+		faults += !read_number(DEBUGFS "failslab/times", "");
+		weft_close(peer->ep);
+	}
+	write_text(DEBUGFS "failslab/require-start", "0");
+	write_text(DEBUGFS "failslab/require-end", "0xffffffffffffffff");
+	TH_LOG("%d faults", faults);
+	EXPECT_GT(faults, 10);
+}
+
 CLUSTER_MAIN

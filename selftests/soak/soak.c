@@ -13,9 +13,9 @@
 #define SLAB_SLACK_KIB 2048
 
 static struct stream streams[] = {
-	{ .nodes = { 0, 0 }, .uid = USER },
+	{ .nodes = { 0, 0 }, .uid = USER, .mixed = true },
 	{ .nodes = { 1, 1 }, .uid = OTHER_USER },
-	{ .nodes = { 0, 1 }, .uid = USER },
+	{ .nodes = { 0, 1 }, .uid = USER, .mixed = true },
 	{ .nodes = { 1, 0 }, .uid = OTHER_USER },
 };
 
@@ -118,6 +118,20 @@ static void flap_rail(void)
 	impair_wire(NETEM "loss 100%");
 }
 
+static void pull_cable(void)
+{
+	run("cable 0 0 out");
+	sleep_ms(below(500));
+	run("cable 0 0 in");
+}
+
+static void remove_device(void)
+{
+	run("rdma link delete $(ls /sys/class/infiniband)");
+	sleep_ms(below(500));
+	run("selftests/rdma/restore rails");
+}
+
 /* For the other node, this is as a reboot. */
 static void reload(struct peer *test)
 {
@@ -149,9 +163,10 @@ static struct fault {
 	unsigned int percent;
 	unsigned int count;
 } faults[] = {
-	{ "kill", kill_one, 35, 0 },	{ "stop", stop_one, 15, 0 },
+	{ "kill", kill_one, 32, 0 },	{ "stop", stop_one, 15, 0 },
 	{ "remap", remap_one, 20, 0 },	{ "fork", fork_one, 20, 0 },
 	{ "drop", drop_packets, 3, 0 }, { "reorder", reorder_packets, 3, 0 },
+	{ "cable", pull_cable, 2, 0 },	{ "device", remove_device, 1, 0 },
 	{ "flap", flap_rail, 2, 0 },	{ "restart", restart_node, 2, 0 },
 };
 

@@ -6,12 +6,15 @@
 
 #include "check.h"
 #include "message.h"
+#include "mixed.h"
 #include "process.h"
 #include "stream.h"
 
 #define DEPTH 4
 #define MAX_LEN (320 * KIB)
 #define MEMLOCK MIB
+/* In a peer's argument, above the user and the seed */
+#define MIXED (1ULL << 63)
 
 enum order {
 	ORDER_CHECK,
@@ -32,6 +35,7 @@ struct slot {
  * @slots: receives, then sends; each is always posted
  * @next: number of the next receive, and of the next send
  * @received: messages verified
+ * @mixed: its other traffic, or NULL
  * @error: the first
  */
 struct side {
@@ -39,6 +43,7 @@ struct side {
 	struct slot slots[2 * DEPTH];
 	uint64_t next[2];
 	uint64_t received;
+	struct mixed *mixed;
 	int error;
 };
 
@@ -88,6 +93,10 @@ static void step(struct side *side)
 	side->error = done.status;
 	if (side->error)
 		return;
+	if (done.label) {
+		side->error = mixed_step(side->mixed, &done);
+		return;
+	}
 	slot = done.context;
 	CHECK_EQ(done.len, size_of(side, slot->number));
 	if (!slot->send) {
@@ -106,6 +115,9 @@ static void obey(struct side *side, enum order order)
 	case ORDER_CHECK:
 		for (; !side->error && side->received < goal; step(side))
 			check_hang(since, "the stream to move");
+		for (; side->mixed && !side->error && !mixed_moved(side->mixed);
+		     step(side))
+			check_hang(since, "accesses and allreduces to move");
 		CHECK_EQ(side->error, 0);
 		break;
 	case ORDER_REMAP:
@@ -131,13 +143,15 @@ static void run_side(struct peer *test)
 	struct side side = { .peer = test };
 	enum order order = ORDER_CHECK;
 
-	become_user(test->arg >> 32, MEMLOCK);
+	become_user((test->arg & ~MIXED) >> 32, MEMLOCK);
 	peer_meet(test, open_ep(NULL));
 	for (int i = 0; i < 2 * DEPTH && !side.error; i++) {
 		side.slots[i].buf = map_pages(MAX_LEN);
 		side.slots[i].send = i >= DEPTH;
 		post(&side, &side.slots[i]);
 	}
+	if (test->arg & MIXED && !side.error)
+		side.error = mixed_start(test, &side.mixed);
 	while (order != ORDER_END) {
 		while (!side.error && !peer_has_told(test))
 			step(&side);
@@ -150,7 +164,8 @@ void stream_start(struct stream *stream)
 {
 	for (int i = 0; i < 2; i++)
 		peer_spawn(&stream->sides[i], stream->nodes[i], run_side,
-			   (uint64_t)stream->uid << 32 | stream->seed);
+			   stream->mixed * MIXED | (uint64_t)stream->uid << 32 |
+				   stream->seed);
 	peers_introduce(&stream->sides[0], &stream->sides[1]);
 }
 

@@ -15,6 +15,7 @@
  * @nodes: where they run
  * @uid: as whom
  * @seed: for the sizes
+ * @mixed: the sides also make one-sided accesses and allreduces
  * @received: by both, as of the last stream_check()
  */
 struct stream {
@@ -22,6 +23,7 @@ struct stream {
 	int nodes[2];
 	uid_t uid;
 	uint32_t seed;
+	bool mixed;
 	uint64_t received;
 };
 

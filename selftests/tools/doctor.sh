@@ -84,8 +84,9 @@ rdma_devices() {
 	ip address flush dev eth0
 	eventually 'has no IP address'
 	finds '^FAULT +rdma .* has no IP address'
-	eval "${remedy/ADDRESS\/PREFIX/10.0.0.1/24}" ||
-		ip address add 10.0.0.1/24 dev eth0
+	remedy=${remedy/INTERFACE/eth0}
+	eval "${remedy/ADDRESS\/PREFIX/10.0.0.1/24}"
+	eventually 'is up'
 	rdma link delete "$driver"
 	finds '^warning +rdma +there is no device'
 }

@@ -25,8 +25,8 @@ uninstall:
 run-deb:
 	+$(Q)tools/packaging/deb $(VERSION)
 
-run-test-install: run-deb
-	$(Q)selftests/install/run
+run-test-install:
+	+$(Q)selftests/install/run
 
 run-portability:
 	+$(Q)tools/packaging/portability

@@ -101,15 +101,15 @@ static void check_rail(const struct weft_node_info *node,
 	char text[INET6_ADDRSTRLEN], *interface = interface_of(rail);
 	const char *address = rail_address(rail, text);
 
-	if (!(rail->flags & WEFT_RAIL_UP)) {
+	if (!address) {
+		finding(failure, "rdma", "%s/%u has no IP address",
+			rail->device, rail->port);
+		remedy("sudo ip address add ADDRESS/PREFIX dev %s", interface);
+	} else if (!(rail->flags & WEFT_RAIL_UP)) {
 		finding(failure, "rdma", "%s/%u is down", rail->device,
 			rail->port);
 		remedy("check its cable, and: sudo ip link set %s up",
 		       interface);
-	} else if (!address) {
-		finding(failure, "rdma", "%s/%u has no IP address",
-			rail->device, rail->port);
-		remedy("sudo ip address add ADDRESS/PREFIX dev %s", interface);
 	} else if (!rail_is_ready(rail) && (node->flags & WEFT_NODE_HAS_KEY)) {
 		finding(failure, "rdma", "%s/%u cannot listen on port %u",
 			rail->device, rail->port, node->port);

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdlib.h>
+#include <string.h>
+#include <weft/coll.h>
+#include <weft/rma.h>
+
+#include "check.h"
+#include "mixed.h"
+#include "pattern.h"
+
+#define MAX_LEN (40 * KIB)
+#define TERMS (MAX_LEN / sizeof(uint64_t))
+#define TAG_KEY 1
+
+enum label {
+	KEY = 1,
+	PUT,
+	GET,
+	ADD,
+	JOIN,
+	SUM
+};
+
+struct mixed {
+	struct peer *peer;
+	struct weft_group *group;
+	uint64_t key, adds, sums;
+	unsigned int ended;
+	struct {
+		uint64_t word;
+		char bytes[MAX_LEN];
+	} region;
+	char buf[MAX_LEN];
+	uint64_t terms[TERMS];
+};
+
+/* Small and large in turn */
+static size_t length(uint64_t round)
+{
+	return 1 + round * 7919 % (round % 4 ? 200 : MAX_LEN - 1);
+}
+
+static int access_peer(struct mixed *m, enum label label)
+{
+	struct iovec iov = { m->buf, length(m->adds) };
+	struct weft_rma rma = { .iov = &iov,
+				.iov_count = label != ADD,
+				.peer = m->peer->id,
+				.key = m->key,
+				.offset = label == ADD ? 0 : sizeof(uint64_t),
+				.data = 1,
+				.label = label,
+				.size = sizeof(uint64_t) };
+
+	if (label == ADD)
+		return weft_rmamsg(m->peer->ep, &rma, WEFT_ATOMIC);
+	pattern_fill(m->buf, iov.iov_len, label == PUT ? m->adds : ~0ULL);
+	return weft_rmamsg(m->peer->ep, &rma,
+			   label == PUT ? WEFT_PUT : WEFT_GET);
+}
+
+static int sum(struct mixed *m)
+{
+	struct weft_coll coll = { WEFT_ALLREDUCE,  WEFT_UINT64,
+				  WEFT_SUM,	   .count = length(m->sums) / 8,
+				  .out = m->terms, .label = SUM };
+
+	for (size_t i = 0; i < coll.count; i++)
+		m->terms[i] = m->sums + i;
+	return weft_collective(m->group, &coll, 0);
+}
+
+int mixed_step(struct mixed *m, const struct weft_completion *done)
+{
+	m->ended |= 1 << done->label;
+	switch (done->label) {
+	case KEY:
+		return access_peer(m, PUT);
+	case PUT:
+		return access_peer(m, GET);
+	case GET:
+		pattern_check(m->buf, length(m->adds), m->adds);
+		return access_peer(m, ADD);
+	case ADD:
+		CHECK_EQ(done->data, m->adds++);
+		return access_peer(m, PUT);
+	case SUM:
+		for (size_t i = 0; i < length(m->sums) / 8; i++)
+			CHECK_EQ(m->terms[i], 2 * (m->sums + i));
+		m->sums++;
+		return sum(m);
+	default:
+		return sum(m);
+	}
+}
+
+bool mixed_moved(struct mixed *m)
+{
+	if (!(m->ended & 1 << ADD) || !(m->ended & 1 << SUM))
+		return false;
+	m->ended = 0;
+	return true;
+}
+
+int mixed_start(struct peer *peer, struct mixed **out)
+{
+	const struct weft_addr *own = weft_address(peer->ep);
+	bool first = memcmp(own, &peer->addr, sizeof(*own)) < 0;
+	struct mixed *m = calloc(1, sizeof(*m));
+	struct iovec iov = { &m->key, sizeof(m->key) };
+	struct weft_msg msg = { &iov, 1, peer->id, TAG_KEY, .label = KEY };
+	weft_peer_t members[2];
+
+	*out = m;
+	m->peer = peer;
+	members[first] = peer->id;
+	CHECK_EQ(weft_peer_add(peer->ep, own, &members[!first]), 0);
+	CHECK_EQ(weft_register(peer->ep, &m->region, sizeof(m->region),
+			       WEFT_GET | WEFT_PUT | WEFT_ATOMIC, &m->key),
+		 0);
+	return weft_sendmsg(peer->ep, &msg, WEFT_INJECT | WEFT_SILENT) ?:
+		       weft_recvmsg(peer->ep, &msg, 0)		       ?:
+		       weft_group_join(
+			       peer->ep, &(struct weft_set){ members, 2 },
+			       &(struct weft_group_attr){ .label = JOIN },
+			       &m->group, NULL);
+}
