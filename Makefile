@@ -68,7 +68,7 @@ define newline
 
 endef
 
-include $(sort $(wildcard */build.mk */*/build.mk))
+include $(sort $(filter-out build/%,$(wildcard */build.mk */*/build.mk)))
 
 TESTS = $(NATIVE_TESTS) $(GUEST_TESTS) $(GUEST_TESTS_ONCE) $(FULL_TESTS) \
 	$(foreach name,$(CLUSTERS),$(TESTS_$(name)) $(FULL_TESTS_$(name)))

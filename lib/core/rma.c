@@ -37,13 +37,13 @@ int weft_deregister(struct weft_ep *ep, uint64_t key)
 }
 
 int weft_region_counts(struct weft_ep *ep, uint64_t key,
-		       struct weft_region_counts *counts)
+		       struct weft_access_counts *counts)
 {
 	struct weft_region_info info = { .key = key };
 	int err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGION_INFO, &info);
 
 	if (!err)
-		*counts = (struct weft_region_counts){
+		*counts = (struct weft_access_counts){
 			.gets = info.counts[WEFT_ACCESS_GET],
 			.puts = info.counts[WEFT_ACCESS_PUT],
 			.atomics = info.counts[WEFT_ACCESS_ATOMIC],

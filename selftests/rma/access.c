@@ -31,7 +31,7 @@ static void check_put_alone(struct peer *test)
 {
 	char *buf = map_pages(REGION);
 	uint64_t key = expose(test, buf, REGION, ALL_RIGHTS);
-	struct weft_region_counts counts;
+	struct weft_access_counts counts;
 
 	peer_sync(test);
 	check_zero(buf, 100);

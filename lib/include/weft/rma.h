@@ -61,12 +61,12 @@ int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
 int weft_deregister(struct weft_ep *ep, uint64_t key);
 
 /**
- * struct weft_region_counts - the operations that have succeeded on a region
+ * struct weft_access_counts - the operations that have succeeded on a region
  * @gets: by all peers
  * @puts: likewise; the bytes of those counted are in place
  * @atomics: likewise
  */
-struct weft_region_counts {
+struct weft_access_counts {
 	uint64_t gets;
 	uint64_t puts;
 	uint64_t atomics;
@@ -81,7 +81,7 @@ struct weft_region_counts {
  * Return: 0, or EKEYREVOKED if there is no such region.
  */
 int weft_region_counts(struct weft_ep *ep, uint64_t key,
-		       struct weft_region_counts *counts);
+		       struct weft_access_counts *counts);
 
 /**
  * struct weft_count - counts operations as a poll or wait finds them ended
