@@ -3,6 +3,7 @@
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
+#include <crypto/blake2s.h>
 #include <linux/dma-buf.h>
 #include <linux/io_uring.h>
 #include <linux/io_uring_types.h>
@@ -23,6 +24,15 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #ifndef WEFT_HAVE_VMAP_UNLOCKED
 #define dma_buf_vmap_unlocked dma_buf_vmap
 #define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
+#ifdef WEFT_HAVE_MOVE_NOTIFY
+#define invalidate_mappings move_notify
+#endif
+
+#ifdef WEFT_HAVE_BLAKE2S_OUT_FIRST
+#define blake2s(key, key_len, in, in_len, out, out_len) \
+	blake2s(out, in, key, out_len, in_len, key_len)
 #endif
 
 #ifdef WEFT_HAVE_URING_CANCEL
@@ -49,6 +59,38 @@ static inline bool weft_uring_is_orphan(struct io_uring_cmd *cmd)
 	return percpu_ref_is_dying(&req->ctx->refs) || req->task->in_execve ||
 	       req->task->flags & PF_EXITING;
 }
+#endif
+
+#ifdef WEFT_HAVE_URING_DONE32
+#define weft_uring_done(cmd, ret, flags) io_uring_cmd_done(cmd, ret, flags)
+#else
+#define weft_uring_done(cmd, ret, flags) io_uring_cmd_done(cmd, ret, 0, flags)
+#endif
+
+static inline int weft_uring_import(struct io_uring_cmd *cmd, u64 addr, u64 len,
+				    struct iov_iter *iter, unsigned int flags)
+{
+#ifdef WEFT_HAVE_URING_IMPORT_FLAGS
+	return io_uring_cmd_import_fixed(addr, len, WRITE, iter, cmd, flags);
+#else
+	return io_uring_cmd_import_fixed(addr, len, WRITE, iter, cmd);
+#endif
+}
+
+/* Defines a callback for io_uring_cmd_complete_in_task() that calls @fn. */
+#ifdef IO_URING_CMD_TASK_WORK_ISSUE_FLAGS
+#define WEFT_URING_TASK_WORK(name, fn)                              \
+	static void name(struct io_tw_req req, io_tw_token_t token) \
+	{                                                           \
+		fn(io_uring_cmd_from_tw(req),                       \
+		   IO_URING_CMD_TASK_WORK_ISSUE_FLAGS);             \
+	}
+#else
+#define WEFT_URING_TASK_WORK(name, fn)                                 \
+	static void name(struct io_uring_cmd *cmd, unsigned int flags) \
+	{                                                              \
+		fn(cmd, flags);                                        \
+	}
 #endif
 
 #endif /* WEFT_COMPAT_H */

@@ -27,14 +27,20 @@ static struct io_uring_sqe *entry(uint64_t name)
 	return sqe;
 }
 
-static struct io_uring_cqe reap(void)
+struct result {
+	uint64_t user_data;
+	int res;
+};
+
+static struct result reap(void)
 {
 	struct __kernel_timespec limit = { .tv_sec = hang_ms() / 1000 };
-	struct io_uring_cqe *cqe, copy;
+	struct io_uring_cqe *cqe;
+	struct result copy;
 
 	io_uring_submit(&ring);
 	CHECK_EQ(io_uring_wait_cqe_timeout(&ring, &cqe, &limit), 0);
-	copy = *cqe;
+	copy = (struct result){ cqe->user_data, cqe->res };
 	io_uring_cqe_seen(&ring, cqe);
 	return copy;
 }
@@ -54,7 +60,7 @@ static void *queue_send(struct peer *peer, size_t len, uint64_t tag)
 static void reap_sends(int count)
 {
 	while (count--) {
-		struct io_uring_cqe cqe = reap();
+		struct result cqe = reap();
 
 		CHECK_EQ(cqe.res, 0);
 		free((void *)(uintptr_t)cqe.user_data);
@@ -213,7 +219,7 @@ static void check_cancel(struct weft_ep *ep, uint64_t name)
 {
 	weft_uring_prep_cancel(entry(1), ep, name);
 	for (int i = 0; i < 2; i++) {
-		struct io_uring_cqe cqe = reap();
+		struct result cqe = reap();
 
 		CHECK_EQ(cqe.res, cqe.user_data == name ? -ECANCELED : 0);
 	}

@@ -22,8 +22,10 @@ static void complete_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	list_del(&command->node);
 	mutex_unlock(&ctx->submit_lock);
 	weft_command_release(command);
-	io_uring_cmd_done(cmd, status, 0, issue_flags);
+	weft_uring_done(cmd, status, issue_flags);
 }
+
+WEFT_URING_TASK_WORK(complete_in_task, complete_command)
 
 /* Only the first call counts.  Safe in any context. */
 void weft_command_end(struct weft_command *command, int status)
@@ -31,7 +33,7 @@ void weft_command_end(struct weft_command *command, int status)
 	if (test_and_set_bit(0, &command->ended))
 		return;
 	command->status = status;
-	io_uring_cmd_complete_in_task(command->cmd, complete_command);
+	io_uring_cmd_complete_in_task(command->cmd, complete_in_task);
 }
 
 static void watch_for_orphans(struct weft_ctx *ctx)
@@ -82,7 +84,8 @@ static int cancel_by_name(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
 }
 
 static struct weft_command *make(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
-				 u32 op, const struct weft_uring_cmd *arg)
+				 u32 op, const struct weft_uring_cmd *arg,
+				 unsigned int issue_flags)
 {
 	bool fixed = cmd->flags & IORING_URING_CMD_FIXED;
 	struct weft_command *command;
@@ -90,9 +93,8 @@ static struct weft_command *make(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
 	int err = 0;
 
 	if (fixed)
-		err = io_uring_cmd_import_fixed(arg->buffer.addr,
-						arg->buffer.len, WRITE, &iter,
-						cmd);
+		err = weft_uring_import(cmd, arg->buffer.addr, arg->buffer.len,
+					&iter, issue_flags);
 	if (err)
 		return ERR_PTR(err);
 	command = kzalloc(sizeof(*command), GFP_KERNEL_ACCOUNT);
@@ -134,7 +136,7 @@ static int issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
 		 !(cmd->flags & IORING_URING_CMD_FIXED))
 		err = weft_command_send_now(ctx, arg);
 	if (err == -EAGAIN)
-		command = make(ctx, cmd, op, arg);
+		command = make(ctx, cmd, op, arg, issue_flags);
 	mutex_unlock(&ctx->submit_lock);
 	if (IS_ERR_OR_NULL(command))
 		return command ? PTR_ERR(command) : err;

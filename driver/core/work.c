@@ -106,7 +106,7 @@ static int worker_thread(void *arg)
 		if (kthread_should_stop())
 			return 0;
 		if (program_is_helping(worker))
-			usleep_idle_range(NAP_US, 2 * NAP_US);
+			usleep_range_state(NAP_US, 2 * NAP_US, TASK_IDLE);
 		else
 			take_turn(ctx);
 		cond_resched();

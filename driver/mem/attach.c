@@ -7,6 +7,7 @@
 #include <linux/dma-resv.h>
 #include <linux/slab.h>
 
+#include "../compat.h"
 #include "import.h"
 
 /**
@@ -36,7 +37,7 @@ static void move_notify(struct dma_buf_attachment *attach)
 
 static const struct dma_buf_attach_ops importer_ops = {
 	.allow_peer2peer = true,
-	.move_notify = move_notify,
+	.invalidate_mappings = move_notify,
 };
 
 static struct sg_table *pin_and_map(struct dma_buf_attachment *attach)

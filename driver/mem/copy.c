@@ -12,10 +12,11 @@
 static size_t run_length(const struct weft_window *win, unsigned int i)
 {
 	struct folio *folio = page_folio(win->pages[i]);
+	unsigned long pfn = page_to_pfn(win->pages[i]);
 	unsigned int end = i + 1;
 
 	while (end < win->nr_pages &&
-	       win->pages[end] == nth_page(win->pages[i], end - i) &&
+	       page_to_pfn(win->pages[end]) == pfn + end - i &&
 	       page_folio(win->pages[end]) == folio)
 		end++;
 	return (size_t)(end - i) << PAGE_SHIFT;

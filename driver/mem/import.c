@@ -265,4 +265,5 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 	return import;
 }
 
-MODULE_IMPORT_NS(DMA_BUF);
+/* MODULE_IMPORT_NS(), in the form that every kernel takes */
+MODULE_INFO(import_ns, "DMA_BUF");

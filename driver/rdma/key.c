@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cluster key. */
-#include <crypto/blake2s.h>
-
+#include "../compat.h"
 #include "device.h"
 
 static DEFINE_SPINLOCK(key_lock);
@@ -28,6 +27,6 @@ bool weft_has_key(void)
 void weft_key_prove(u8 *proof, const void *text, size_t len)
 {
 	spin_lock(&key_lock);
-	blake2s(proof, text, cluster_key, WEFT_PROOF_SIZE, len, WEFT_KEY_SIZE);
+	blake2s(cluster_key, WEFT_KEY_SIZE, text, len, proof, WEFT_PROOF_SIZE);
 	spin_unlock(&key_lock);
 }
