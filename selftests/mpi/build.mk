@@ -7,8 +7,10 @@ $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
 build/selftests/mpi/reductions: $(LIBWEFT)
 build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 
-GUEST_TESTS_ONCE += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)
-FULL_TESTS += $(addprefix selftests/mpi/,newer.sh lammps.sh)
+# Ranks spin, so a CPU more than the host has would only slow the wire.
+CLUSTER_mpi := --cpus 1
+TESTS_mpi += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)
+FULL_TESTS_mpi += $(addprefix selftests/mpi/,newer.sh lammps.sh)
 TIMEOUT_clients.sh := 600
 TIMEOUT_launch.sh := 300
 TIMEOUT_newer.sh := 900
