@@ -7,7 +7,7 @@ build/bin/weft: private LDLIBS += -ljson-c -lm $(PMIX_LIBS) $(TOPO_LIBS)
 
 # PMIx's headers are not written for these warnings.
 PMIX_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags pmix))
-PMIX_LIBS = $(shell pkg-config --libs pmix)
+PMIX_LIBS = $(shell pkg-config --libs-only-L --libs-only-l pmix)
 build/obj/tools/weft/job_pmix.o: WEFT_CFLAGS += $(PMIX_CFLAGS)
 
 TOPO_LIBS := -lhwloc -lxml2
