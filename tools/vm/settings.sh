@@ -45,6 +45,7 @@ write_config() {
 		echo "machine=$machine"
 		echo "rdma=${RDMA_DRIVER[$fabric]}"
 	} >vm/config
+	[[ ! -d $tree/build/gcov ]] || : >vm/counting
 	for i in "${!shares[@]}"; do
 		ln -s "${shares[i]}" "vm/shares/$(share_tag "$i")"
 	done
