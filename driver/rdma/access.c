@@ -93,7 +93,7 @@ void weft_access_request(struct weft_xfer *xfer,
 	if (weft_xfer_park(xfer))
 		weft_channel_queue(rchan, queued);
 	else
-		kfree(queued);
+		kvfree(queued);
 }
 
 static void store_bytes(struct weft_work *work)

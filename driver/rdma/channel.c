@@ -110,7 +110,7 @@ static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
 		queued = NULL;
 	}
 	mutex_unlock(&s->lock);
-	kfree(queued);
+	kvfree(queued);
 	return err;
 }
 
@@ -147,7 +147,7 @@ void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
 
 	mutex_lock(&s->lock);
 	if (rchan->shut)
-		kfree(queued);
+		kvfree(queued);
 	else
 		weft_stream_queue(s, queued);
 	mutex_unlock(&s->lock);

@@ -8,12 +8,13 @@
 
 #include "session.h"
 
+/* Past two pages, only kvmalloc() takes __GFP_NOFAIL. */
 struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)
 {
 	size_t room = WEFT_FRAME_HEADER_MAX + frame->payload_len;
 	struct weft_queued *queued;
 
-	queued = kmalloc(struct_size(queued, bytes, room), gfp);
+	queued = kvmalloc(struct_size(queued, bytes, room), gfp);
 	if (queued)
 		queued->len = weft_frame_write(queued->bytes, frame);
 	return queued;
@@ -25,7 +26,7 @@ void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
 
 	lockdep_assert_held(&s->lock);
 	if (s->error) {
-		kfree(queued);
+		kvfree(queued);
 		return;
 	}
 	queued->seq = stream->next_seq++;
@@ -37,7 +38,7 @@ void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
 	weft_watch_soon(s);
 }
 
-/* For a short frame whose loss would leave the peer waiting for ever. */
+/* For a frame whose loss would leave the peer waiting for ever. */
 void weft_stream_send(struct weft_session *s, const struct weft_frame *frame)
 {
 	weft_stream_queue(s, weft_encode(frame, GFP_KERNEL | __GFP_NOFAIL));
@@ -60,7 +61,7 @@ int weft_stream_ack(struct weft_stream *stream, u32 ack)
 		/* An earlier connection delivered it. */
 		if (stream->unsent == queued)
 			stream->unsent = oldest(stream);
-		kfree(queued);
+		kvfree(queued);
 	}
 	return 0;
 }
