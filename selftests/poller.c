@@ -79,6 +79,7 @@ static void poll_in_a_cpuset(struct peer *test)
 	pid_t worker;
 
 	write_text(JOB "/cgroup.procs", "0");
+	become_user(USER, 8 << 20);
 	view_ep(&self, open_ep(&polled), open_ep(NULL));
 	post_send(&self, LARGE, 1);
 	worker = find_worker(getpid());

@@ -7,6 +7,7 @@
  * out of its way: two threads on one core would only preempt each other.
  */
 #include <linux/cgroup.h>
+#include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
@@ -113,6 +114,18 @@ static int worker_thread(void *arg)
 	}
 }
 
+/* A cpuset takes a thread only from one who may schedule it: its own user. */
+static int move_to_callers_cgroups(struct task_struct *task)
+{
+	const struct cred *its = get_task_cred(task);
+	const struct cred *callers = override_creds(its);
+	int err = cgroup_attach_task_all(current, task);
+
+	revert_creds(callers);
+	put_cred(its);
+	return err;
+}
+
 int weft_worker_start(struct weft_ctx *ctx)
 {
 	struct weft_worker *worker = &ctx->worker;
@@ -126,7 +139,7 @@ int weft_worker_start(struct weft_ctx *ctx)
 				      current->tgid);
 	if (IS_ERR(worker->task))
 		return PTR_ERR(worker->task);
-	err = cgroup_attach_task_all(current, worker->task);
+	err = move_to_callers_cgroups(worker->task);
 	if (err)
 		kthread_stop(worker->task);
 	else
