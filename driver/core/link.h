@@ -300,6 +300,10 @@ static inline void weft_work_init(struct weft_work *work,
  */
 bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
 
+/* Queue an idle work, and return the thread for the caller to wake and put. */
+struct task_struct *weft_work_leave(struct weft_ctx *ctx,
+				    struct weft_work *work);
+
 /* Add to a counter of a context, or of the node alone if @ctx is NULL. */
 void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);
 

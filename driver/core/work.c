@@ -45,6 +45,19 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 	return fresh;
 }
 
+struct task_struct *weft_work_leave(struct weft_ctx *ctx,
+				    struct weft_work *work)
+{
+	struct weft_worker *worker = &ctx->worker;
+	struct task_struct *task = get_task_struct(worker->task);
+
+	spin_lock_irq(&worker->lock);
+	list_add_tail(&work->node, &worker->queue);
+	ask_for_help(ctx);
+	spin_unlock_irq(&worker->lock);
+	return task;
+}
+
 static void run_one(struct weft_ctx *ctx)
 {
 	struct weft_worker *worker = &ctx->worker;

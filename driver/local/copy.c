@@ -4,6 +4,7 @@
  * other.  Both contexts take chunks of it until none is left, so two cores
  * share the work.
  */
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "../mem/import.h"
@@ -33,6 +34,8 @@ struct side {
  * @error: the first
  * @culprit: the buffer that caused it, or NULL if a channel failed
  * @imported: either buffer is in an import
+ * @sleeper: the thread of the side that began the copy, for the first step to
+ *	wake.  Woken at once, it would take the core of the program that posts.
  * @ref: one for each side
  * @sides: the receiver's and the sender's
  */
@@ -45,6 +48,7 @@ struct copy {
 	int error;
 	const struct weft_buf *culprit;
 	bool imported;
+	struct task_struct *sleeper;
 	refcount_t ref;
 	struct side sides[2];
 };
@@ -122,8 +126,13 @@ static void step(struct weft_work *work)
 {
 	struct side *side = container_of(work, struct side, work);
 	struct copy *copy = side->copy;
+	struct task_struct *sleeper = xchg(&copy->sleeper, NULL);
 	u64 offset;
 
+	if (sleeper) {
+		wake_up_process(sleeper);
+		put_task_struct(sleeper);
+	}
 	if (awaits_fence(side))
 		return;
 	offset = atomic64_fetch_add(CHUNK, &copy->next);
@@ -136,6 +145,19 @@ static void step(struct weft_work *work)
 	weft_chan_put(side->chan);
 	if (refcount_dec_and_test(&copy->ref))
 		kfree(copy);
+}
+
+static void start(struct copy *copy, int nr_sides)
+{
+	struct side *first = &copy->sides[0], *own = &copy->sides[1];
+
+	if (nr_sides == 2) {
+		if (weft_mem_is_current(copy->dst->buf.mem))
+			swap(first, own);
+		WRITE_ONCE(copy->sleeper,
+			   weft_work_leave(own->chan->ep->ctx, &own->work));
+	}
+	weft_work_queue(first->chan->ep->ctx, &first->work);
 }
 
 static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
@@ -168,9 +190,7 @@ static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 		copy->sides[i].chan = weft_chan_get(takers[i]->chan);
 		copy->sides[i].copy = copy;
 	}
-	for (i = 0; i < nr_sides; i++)
-		weft_work_queue(copy->sides[i].chan->ep->ctx,
-				&copy->sides[i].work);
+	start(copy, nr_sides);
 	return 0;
 }
 
