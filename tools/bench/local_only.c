@@ -16,6 +16,6 @@ int fi_getinfo(uint32_t version, const char *node, const char *service,
 	if (!hints)
 		return real(version, node, service, flags, hints, info);
 	local = *hints;
-	local.caps &= ~FI_REMOTE_COMM;
+	local.caps &= ~(FI_REMOTE_COMM | FI_LOCAL_COMM);
 	return real(version, node, service, flags, &local, info);
 }
