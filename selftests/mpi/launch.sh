@@ -18,7 +18,7 @@ fails_saying() {
 no_module() {
 	trap restore_module EXIT
 	rmmod weft
-	fails_saying "modprobe weft" mpirun -n 2 $PROGRAM zero_length
+	fails_saying "modprobe weft" mpirun --host node0:2 $PROGRAM zero_length
 }
 
 no_key() {
