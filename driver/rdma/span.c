@@ -30,13 +30,14 @@ int weft_span_take(struct weft_span *span, struct weft_flow *flow,
 {
 	enum weft_window_use use = write ? WEFT_WINDOW_SINK :
 					   WEFT_WINDOW_SOURCE;
+	int err;
 
 	flow->mem = buf->mem;
 	if (buf->import)
 		return weft_buf_ready(buf, write, &flow->waiter) ?:
 			       weft_span_import(span, buf, offset, len, write);
-	return weft_window_get(&span->win, buf, offset, len, use, &flow->waiter) ?:
-		       describe(span);
+	err = weft_window_get(&span->win, buf, offset, len, use, &flow->waiter);
+	return err ?: describe(span);
 }
 
 /* The span has crossed the wire as it is. */
