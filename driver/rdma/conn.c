@@ -83,19 +83,33 @@ static void qp_event(struct ib_event *event, void *context)
 	}
 }
 
+static int book_queues(struct weft_conn *conn)
+{
+	struct weft_srq *srq = weft_srq_get(conn->rail->dev);
+	struct weft_cq *cq;
+
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	conn->srq = srq;
+	cq = weft_cq_get(conn->rail->dev, WEFT_CONN_COMPLETIONS);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	/* Pairs with the exchange in weft_conn_close(). */
+	smp_store_mb(conn->cq, cq);
+	return 0;
+}
+
 static int create_qp(struct weft_conn *conn)
 {
 	struct weft_dev *dev = conn->rail->dev;
 	struct ib_qp_init_attr attr = {
 		.event_handler = qp_event,
 		.qp_context = conn,
-		.srq = dev->srq.ib,
 		.cap.max_send_wr = WEFT_SQ_DEPTH,
 		.cap.max_send_sge = dev->max_sge,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
-	struct weft_cq *cq;
 	int err;
 
 	if (conn->id->device != dev->ib)
@@ -109,13 +123,11 @@ static int create_qp(struct weft_conn *conn)
 		return err;
 
 	mutex_lock(&dev->qp_lock);
-	cq = weft_cq_get(dev, WEFT_CONN_COMPLETIONS);
-	err = PTR_ERR_OR_ZERO(cq);
+	err = book_queues(conn);
 	if (!err) {
-		/* Pairs with the exchange in weft_conn_close(). */
-		smp_store_mb(conn->cq, cq);
-		attr.send_cq = cq->ib;
-		attr.recv_cq = cq->ib;
+		attr.srq = conn->srq->ib;
+		attr.send_cq = conn->cq->ib;
+		attr.recv_cq = conn->cq->ib;
 		err = rdma_create_qp(conn->id, dev->pd, &attr);
 	}
 	if (!err)
@@ -136,6 +148,8 @@ static void destroy_qp(struct weft_conn *conn)
 		weft_cq_destroy_qp(conn->cq, conn->qp);
 	if (conn->cq)
 		weft_cq_put(conn->cq, WEFT_CONN_COMPLETIONS);
+	if (conn->srq)
+		weft_srq_put(conn->srq, conn->share);
 	mutex_unlock(&dev->qp_lock);
 }
 
@@ -175,13 +189,21 @@ static void tear_down(struct work_struct *work)
 		mutex_unlock(&s->lock);
 		weft_session_put(s);
 	}
-	weft_srq_release(conn->rail->dev, conn->share);
 
 	spin_lock(&weft_conns_lock);
 	list_del(&conn->rail_node);
 	spin_unlock(&weft_conns_lock);
 	wake_up_all(&conn_freed);
 	kfree(conn);
+}
+
+static int reserve_buffers(struct weft_conn *conn)
+{
+	int err = weft_srq_reserve(conn->srq, 0, WEFT_CREDITS_FIRST);
+
+	if (!err)
+		conn->share = WEFT_CREDITS_FIRST;
+	return err;
 }
 
 /* Ask for the connection, or grant it. */
@@ -203,6 +225,8 @@ static int greet(struct weft_conn *conn)
 	};
 	int err = create_qp(conn);
 
+	if (!err && !conn->outgoing)
+		err = reserve_buffers(conn);
 	if (err)
 		return err;
 	weft_greet(conn, data);
@@ -256,15 +280,6 @@ static void start(struct weft_conn *conn)
 	list_add(&conn->rail_node, &conn->rail->conns);
 	queue_delayed_work(weft_conn_wq, &conn->deadline, HANDSHAKE_TIMEOUT);
 	spin_unlock(&weft_conns_lock);
-}
-
-static int reserve_buffers(struct weft_conn *conn)
-{
-	int err = weft_srq_reserve(conn->rail->dev, 0, WEFT_CREDITS_FIRST);
-
-	if (!err)
-		conn->share = WEFT_CREDITS_FIRST;
-	return err;
 }
 
 static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
@@ -368,7 +383,7 @@ int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	id->event_handler = conn_event;
 	start(conn);
 
-	err = reserve_buffers(conn) ?: greet(conn);
+	err = greet(conn);
 	if (err)
 		weft_conn_close(conn, err);
 	return 0;

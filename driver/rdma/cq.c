@@ -26,7 +26,7 @@ static void complete_receive(struct weft_cq *cq, struct weft_conn *conn,
 		ib_dma_sync_single_for_device(ib, buf->dma, WEFT_PACKET_MAX,
 					      DMA_FROM_DEVICE);
 	}
-	err = weft_srq_post(cq->dev, buf);
+	err = weft_srq_post(buf);
 	if (conn && err)
 		weft_conn_close(conn, err);
 	else if (conn)

@@ -59,6 +59,7 @@ void weft_debugfs_init(void)
 	debugfs_create_atomic_t("damage", 0600, folder,
 				&weft_windows_to_damage);
 	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
+	debugfs_create_u32("srq_conns", 0600, folder, &weft_srq_max_conns);
 }
 
 void weft_debugfs_exit(void)

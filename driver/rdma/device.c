@@ -46,13 +46,11 @@ static int add_device(struct ib_device *ib)
 	dev->max_sge = min_t(u32, ib->attrs.max_send_sge, WEFT_MAX_SGE);
 	mutex_init(&dev->qp_lock);
 	INIT_LIST_HEAD(&dev->cqs);
+	INIT_LIST_HEAD(&dev->srqs);
 	dev->pd = ib_alloc_pd(ib, 0);
 	err = PTR_ERR_OR_ZERO(dev->pd);
 	if (err)
 		goto out_dev;
-	err = weft_srq_create(dev);
-	if (err)
-		goto out_pd;
 
 	ib_set_client_data(ib, &weft_client, dev);
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, port_event);
@@ -60,8 +58,6 @@ static int add_device(struct ib_device *ib)
 	weft_rails_add(dev);
 	return 0;
 
-out_pd:
-	ib_dealloc_pd(dev->pd);
 out_dev:
 	kfree(dev);
 	pr_warn("cannot use %s: error %d\n", dev_name(&ib->dev), err);
@@ -77,7 +73,7 @@ static void remove_device(struct ib_device *ib, void *data)
 	weft_rails_remove(dev);
 	weft_imports_detach(dev);
 	weft_cqs_destroy(dev);
-	weft_srq_destroy(dev);
+	weft_srqs_destroy(dev);
 	ib_dealloc_pd(dev->pd);
 	kfree(dev);
 }

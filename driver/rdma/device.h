@@ -21,10 +21,13 @@
 struct weft_conn;
 
 /**
- * struct weft_srq - the receive buffers that a device's connections share
+ * struct weft_srq - receive buffers that connections share
+ * @node: in the device's list
+ * @dev: the device, which it lasts as long as
+ * @conns: that use it; under the device's qp_lock
  * @ib: the queue; a buffer is back in it as soon as it has been read
  * @lock: protects the fields below
- * @buffers: all there are; they last as long as the device
+ * @buffers: all there are; none is freed before the queue
  * @count: of @buffers
  * @max: what @ib holds
  * @spare: buffers that back no connection's credits
@@ -32,6 +35,9 @@ struct weft_conn;
  * @refill: makes up for buffers that broken queue pairs took with them
  */
 struct weft_srq {
+	struct list_head node;
+	struct weft_dev *dev;
+	unsigned int conns;
 	struct ib_srq *ib;
 	struct mutex lock;
 	struct list_head buffers;
@@ -44,6 +50,7 @@ struct weft_srq {
 
 struct weft_rxbuf {
 	struct list_head node;
+	struct weft_srq *srq;
 	u64 dma;
 	u8 *data;
 };
@@ -81,9 +88,9 @@ struct weft_cq {
  * @id: not 0, and never used again
  * @pd: its protection domain
  * @max_sge: in one RDMA WRITE
- * @srq: its receive buffers
- * @qp_lock: serialises making and destroying queue pairs, and protects @cqs
+ * @qp_lock: held to make or destroy a queue pair; protects the lists below
  * @cqs: made as they are needed
+ * @srqs: likewise
  * @events: reports changes to its ports
  */
 struct weft_dev {
@@ -91,9 +98,9 @@ struct weft_dev {
 	u64 id;
 	struct ib_pd *pd;
 	unsigned int max_sge;
-	struct weft_srq srq;
 	struct mutex qp_lock;
 	struct list_head cqs;
+	struct list_head srqs;
 	struct ib_event_handler events;
 };
 
@@ -148,12 +155,13 @@ extern struct workqueue_struct *weft_conn_wq;
 extern struct ib_client weft_client;
 
 /* srq.c */
-int weft_srq_create(struct weft_dev *dev);
-void weft_srq_destroy(struct weft_dev *dev);
-int weft_srq_reserve(struct weft_dev *dev, unsigned int have,
+extern u32 weft_srq_max_conns;
+struct weft_srq *weft_srq_get(struct weft_dev *dev);
+void weft_srq_put(struct weft_srq *srq, unsigned int have);
+int weft_srq_reserve(struct weft_srq *srq, unsigned int have,
 		     unsigned int more);
-void weft_srq_release(struct weft_dev *dev, unsigned int have);
-int weft_srq_post(struct weft_dev *dev, struct weft_rxbuf *buf);
+int weft_srq_post(struct weft_rxbuf *buf);
+void weft_srqs_destroy(struct weft_dev *dev);
 
 /* cq.c */
 struct weft_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries);

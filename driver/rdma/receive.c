@@ -19,7 +19,7 @@ static int take_header(struct weft_conn *conn, const struct weft_packet *packet)
 
 	if (packet->flags & WEFT_PACKET_STARVED)
 		more = min_t(u16, conn->share, WEFT_CREDITS_MAX - conn->share);
-	if (more && weft_srq_reserve(conn->rail->dev, conn->share, more))
+	if (more && weft_srq_reserve(conn->srq, conn->share, more))
 		more = 0;
 
 	mutex_lock(&s->lock);

@@ -115,6 +115,7 @@ enum weft_conn_state {
  * @id: rdma_cm's
  * @qp: the queue pair
  * @cq: its completion queue
+ * @srq: its receive queue
  * @error: why it is closing; set once, with no lock
  * @dial_work: asks for the connection, once there is a route
  * @close_work: tears it down and frees it
@@ -154,6 +155,7 @@ struct weft_conn {
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
 	struct weft_cq *cq;
+	struct weft_srq *srq;
 	int error;
 	struct work_struct dial_work;
 	struct work_struct close_work;

@@ -2,7 +2,8 @@
 /*
  * Receive buffers.  A posted buffer backs every credit, so no packet finds the
  * queue empty: that would cost a long wait on RoCE, and the connection on
- * iWARP.  Each connection has a few, and busy ones borrow more.
+ * iWARP.  Each connection has a few, and busy ones borrow more.  A device gets
+ * another queue whenever those it has are fully booked.
  */
 #include <linux/slab.h>
 
@@ -13,12 +14,15 @@
 /* Posted beyond all credits.  Dipping into them shows that some were lost. */
 #define SLACK 8
 
-int weft_srq_post(struct weft_dev *dev, struct weft_rxbuf *buf)
+/* The most connections on one queue, whatever the device allows. */
+u32 weft_srq_max_conns = U32_MAX;
+
+int weft_srq_post(struct weft_rxbuf *buf)
 {
 	struct ib_sge sge = {
 		.addr = buf->dma,
 		.length = WEFT_PACKET_MAX,
-		.lkey = dev->pd->local_dma_lkey,
+		.lkey = buf->srq->dev->pd->local_dma_lkey,
 	};
 	struct ib_recv_wr wr = {
 		.wr_id = (uintptr_t)buf,
@@ -26,18 +30,20 @@ int weft_srq_post(struct weft_dev *dev, struct weft_rxbuf *buf)
 		.num_sge = 1,
 	};
 
-	return ib_post_srq_recv(dev->srq.ib, &wr, NULL);
+	return ib_post_srq_recv(buf->srq->ib, &wr, NULL);
 }
 
-static int add_buffer(struct weft_dev *dev)
+static int add_buffer(struct weft_srq *srq)
 {
+	struct weft_dev *dev = srq->dev;
 	struct weft_rxbuf *buf;
 
-	if (dev->srq.count == dev->srq.max)
+	if (srq->count == srq->max)
 		return -ENOSPC;
 	buf = kmalloc(sizeof(*buf), GFP_KERNEL);
 	if (!buf)
 		return -ENOMEM;
+	buf->srq = srq;
 	buf->data = alloc_pages_exact(WEFT_PACKET_MAX, GFP_KERNEL);
 	if (!buf->data)
 		goto out_buf;
@@ -45,10 +51,10 @@ static int add_buffer(struct weft_dev *dev)
 				     DMA_FROM_DEVICE);
 	if (ib_dma_mapping_error(dev->ib, buf->dma))
 		goto out_data;
-	if (weft_srq_post(dev, buf))
+	if (weft_srq_post(buf))
 		goto out_unmap;
-	list_add(&buf->node, &dev->srq.buffers);
-	dev->srq.count++;
+	list_add(&buf->node, &srq->buffers);
+	srq->count++;
 	return 0;
 
 out_unmap:
@@ -67,17 +73,16 @@ static unsigned int borrowed(unsigned int credits)
 }
 
 /* Back @more credits for a connection that has @have. */
-int weft_srq_reserve(struct weft_dev *dev, unsigned int have, unsigned int more)
+int weft_srq_reserve(struct weft_srq *srq, unsigned int have, unsigned int more)
 {
 	unsigned int loan = borrowed(have + more) - borrowed(have);
-	struct weft_srq *srq = &dev->srq;
 	int err = 0;
 
 	mutex_lock(&srq->lock);
 	if (srq->lent + loan > min(srq->max / 2, (unsigned int)MAX_LENT))
 		err = -ENOSPC;
 	while (!err && srq->spare < more) {
-		err = add_buffer(dev);
+		err = add_buffer(srq);
 		srq->spare += !err;
 	}
 	if (!err) {
@@ -88,69 +93,97 @@ int weft_srq_reserve(struct weft_dev *dev, unsigned int have, unsigned int more)
 	return err;
 }
 
-void weft_srq_release(struct weft_dev *dev, unsigned int have)
-{
-	mutex_lock(&dev->srq.lock);
-	dev->srq.spare += have;
-	dev->srq.lent -= borrowed(have);
-	mutex_unlock(&dev->srq.lock);
-}
-
 /*
  * Some devices never complete the buffer that a broken queue pair was filling.
  */
-static void add_slack(struct weft_dev *dev)
+static void add_slack(struct weft_srq *srq)
 {
 	struct ib_srq_attr attr = { .srq_limit = SLACK / 2 };
 	int i;
 
-	mutex_lock(&dev->srq.lock);
-	if (dev->srq.ib) {
+	mutex_lock(&srq->lock);
+	if (srq->ib) {
 		for (i = 0; i < SLACK; i++)
-			add_buffer(dev);
-		ib_modify_srq(dev->srq.ib, &attr, IB_SRQ_LIMIT);
+			add_buffer(srq);
+		ib_modify_srq(srq->ib, &attr, IB_SRQ_LIMIT);
 	}
-	mutex_unlock(&dev->srq.lock);
+	mutex_unlock(&srq->lock);
 }
 
 static void refill(struct work_struct *work)
 {
-	add_slack(container_of(work, struct weft_dev, srq.refill));
+	add_slack(container_of(work, struct weft_srq, refill));
 }
 
 static void srq_event(struct ib_event *event, void *context)
 {
-	struct weft_dev *dev = context;
+	struct weft_srq *srq = context;
 
 	if (event->event == IB_EVENT_SRQ_LIMIT_REACHED)
-		queue_work(weft_conn_wq, &dev->srq.refill);
+		queue_work(weft_conn_wq, &srq->refill);
 }
 
-int weft_srq_create(struct weft_dev *dev)
+static struct weft_srq *create(struct weft_dev *dev)
 {
-	struct weft_srq *srq = &dev->srq;
+	struct weft_srq *srq = kzalloc(sizeof(*srq), GFP_KERNEL);
 	struct ib_srq_init_attr attr = {
 		.event_handler = srq_event,
-		.srq_context = dev,
+		.srq_context = srq,
 		.srq_type = IB_SRQT_BASIC,
+		.attr.max_wr = min_t(u32, dev->ib->attrs.max_srq_wr,
+				     MAX_BUFFERS),
 		.attr.max_sge = 1,
 	};
+	struct ib_srq *ib;
 
+	if (!srq)
+		return ERR_PTR(-ENOMEM);
+	srq->dev = dev;
+	srq->max = attr.attr.max_wr;
 	mutex_init(&srq->lock);
 	INIT_LIST_HEAD(&srq->buffers);
 	INIT_WORK(&srq->refill, refill);
-	srq->max = min_t(u32, dev->ib->attrs.max_srq_wr, MAX_BUFFERS);
-	attr.attr.max_wr = srq->max;
-	srq->ib = ib_create_srq(dev->pd, &attr);
-	if (IS_ERR(srq->ib))
-		return PTR_ERR(srq->ib);
-	add_slack(dev);
-	return 0;
+	ib = ib_create_srq(dev->pd, &attr);
+	if (IS_ERR(ib)) {
+		kfree(srq);
+		return ERR_CAST(ib);
+	}
+	srq->ib = ib;
+	add_slack(srq);
+	list_add_tail(&srq->node, &dev->srqs);
+	return srq;
 }
 
-void weft_srq_destroy(struct weft_dev *dev)
+/* Book a connection's place.  Half of a queue is kept for loans and slack. */
+struct weft_srq *weft_srq_get(struct weft_dev *dev)
 {
-	struct weft_srq *srq = &dev->srq;
+	struct weft_srq *srq;
+
+	lockdep_assert_held(&dev->qp_lock);
+	list_for_each_entry(srq, &dev->srqs, node)
+		if (srq->conns < min(srq->max / 2 / WEFT_CREDITS_FIRST,
+				     READ_ONCE(weft_srq_max_conns)))
+			break;
+	if (list_entry_is_head(srq, &dev->srqs, node))
+		srq = create(dev);
+	if (!IS_ERR(srq))
+		srq->conns++;
+	return srq;
+}
+
+/* The connection, whose queue pair is gone, had @have credits backed. */
+void weft_srq_put(struct weft_srq *srq, unsigned int have)
+{
+	lockdep_assert_held(&srq->dev->qp_lock);
+	srq->conns--;
+	mutex_lock(&srq->lock);
+	srq->spare += have;
+	srq->lent -= borrowed(have);
+	mutex_unlock(&srq->lock);
+}
+
+static void destroy(struct weft_srq *srq)
+{
 	struct weft_rxbuf *buf, *next;
 
 	mutex_lock(&srq->lock);
@@ -160,9 +193,18 @@ void weft_srq_destroy(struct weft_dev *dev)
 	cancel_work_sync(&srq->refill);
 
 	list_for_each_entry_safe(buf, next, &srq->buffers, node) {
-		ib_dma_unmap_single(dev->ib, buf->dma, WEFT_PACKET_MAX,
+		ib_dma_unmap_single(srq->dev->ib, buf->dma, WEFT_PACKET_MAX,
 				    DMA_FROM_DEVICE);
 		free_pages_exact(buf->data, WEFT_PACKET_MAX);
 		kfree(buf);
 	}
+	kfree(srq);
+}
+
+void weft_srqs_destroy(struct weft_dev *dev)
+{
+	struct weft_srq *srq, *next;
+
+	list_for_each_entry_safe(srq, next, &dev->srqs, node)
+		destroy(srq);
 }

@@ -77,6 +77,29 @@ TEST_F(fabric, broken_queue_pairs_lose_nothing)
 	no_more_rounds(peer);
 }
 
+#define SRQ_CONNS "/sys/kernel/debug/weft/srq_conns"
+
+static long receive_queues(void)
+{
+	shell("rdma resource show srq | grep -c weft >/tmp/srqs");
+	return read_number("/tmp/srqs", "");
+}
+
+TEST_F(fabric, a_full_receive_queue_gets_another)
+{
+	struct peer *peer = start(&self->peer, follow_rounds);
+	long before;
+
+	whole_round(peer);
+	before = receive_queues();
+	write_text(SRQ_CONNS, "0");
+	write_text(BREAK_FILE, ALL_RAILS);
+	whole_round(peer);
+	write_text(SRQ_CONNS, "4294967295");
+	EXPECT_GT(receive_queues(), before);
+	no_more_rounds(peer);
+}
+
 #define FLOOD 3000
 
 static void take_flood(struct peer *test)
