@@ -1,7 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#
-# make demo runs the executables in DEMOS one after another, on node0 of two
-# nodes. Their programs are prerequisites of run-demo.
 
 EXAMPLES := $(addprefix build/examples/,hello heat train checkpoint)
 TEST_PROGRAMS += $(EXAMPLES)
@@ -21,9 +18,10 @@ build/examples/heat: $(call objs,$(wildcard Documentation/examples/heat/*.c)) \
 build/examples/heat: private LDLIBS += -lpng -lm $(PMIX_LIBS)
 build/obj/Documentation/examples/heat/job.o: WEFT_CFLAGS += $(PMIX_CFLAGS)
 
-DEMOS += Documentation/examples/heat/demo Documentation/examples/mpi_demo
-
+# Each cluster has two CPUs in all, so that a small host does not set the times.
 run-demo: all build/examples/heat build/bench/mpi_probe
-	$(Q)echo 'Booting two virtual nodes; all times below are emulated.'
-	$(Q)tools/vm/run --nodes 2 --timeout 600 -- \
-		sh -ec 'for demo; do echo; "$$demo"; done' sh $(DEMOS)
+	$(Q)printf 'Booting two virtual nodes; all times below are emulated.\n\n'
+	$(Q)tools/vm/run --nodes 2 --cpus 1 -- Documentation/examples/heat/demo
+	$(Q)tools/vm/run --nodes 2 --cpus 1 -- \
+		Documentation/examples/mpi_demo node0,node1
+	$(Q)tools/vm/run -- Documentation/examples/mpi_demo node0:2

@@ -7,6 +7,9 @@
  * Each rank owns a strip of the plate.  In each step it posts the exchange of
  * its edge rows, computes its interior with no call to weft, and only then
  * waits.  Nothing here knows which neighbours are on the same node.
+ *
+ * Arithmetic hides a transfer only if a NIC or a spare core can move it.  So
+ * the exchange is also timed around a sleep, as if a GPU did the arithmetic.
  */
 #include <err.h>
 #include <stdio.h>
@@ -25,13 +28,14 @@
 struct strip {
 	struct row *now, *next;
 	int height;
+	useconds_t nap;
 };
 
 struct report {
 	char node[64];
 	uint64_t local_bytes, rdma_bytes;
-	/* Median seconds in weft for an exchange: alone, and around the work */
-	double alone, exposed;
+	/* Median seconds in weft for an exchange: alone, or around either */
+	double alone, computing, asleep;
 };
 
 static double seconds(void)
@@ -85,10 +89,15 @@ static double step(struct job *job, struct strip *s)
 
 static double bare_exchange(struct job *job, struct strip *s)
 {
-	double start = seconds();
+	double start = seconds(), posted, woken;
+	int pending = post_exchange(job, s);
 
-	job_wait(job, post_exchange(job, s));
-	return seconds() - start;
+	posted = seconds();
+	if (s->nap)
+		usleep(s->nap);
+	woken = seconds();
+	job_wait(job, pending);
+	return posted - start + seconds() - woken;
 }
 
 static int compare(const void *a, const void *b)
@@ -117,10 +126,12 @@ static void solve(struct job *job, struct strip *s, int steps,
 	for (int y = 1; y <= s->height; y++)
 		plate_start(&s->now[y], job->rank * s->height + y);
 
-	report->exposed = median_of(step, steps, job, s);
+	report->computing = median_of(step, steps, job, s);
 	check(weft_counter(job->ep, "local.bytes_sent", &report->local_bytes));
 	check(weft_counter(job->ep, "rdma.bytes_sent", &report->rdma_bytes));
 	report->alone = median_of(bare_exchange, BARE_EXCHANGES, job, s);
+	s->nap = 1e6 * 2 * job_max(job, report->alone);
+	report->asleep = median_of(bare_exchange, BARE_EXCHANGES, job, s);
 	gethostname(report->node, sizeof(report->node) - 1);
 }
 
@@ -131,22 +142,24 @@ static double percent_hidden(double exposed, double alone)
 
 static void print_reports(const struct report *reports, int count)
 {
-	double exposed = 0, alone = 0;
+	double alone = 0, computing = 0, asleep = 0;
 
 	printf("%19s %-21s  %s\n", "", "      halo bytes sent",
-	       "   ms in weft each step");
-	printf("%4s  %-13s %10s %10s  %10s %12s  %6s\n", "rank", "node",
-	       "local", "rdma", "alone", "overlapped", "hidden");
+	       "          ms in weft each step");
+	printf("%4s  %-13s %10s %10s  %8s %11s %9s\n", "rank", "node", "local",
+	       "rdma", "alone", "computing", "asleep");
 	for (const struct report *r = reports; r < reports + count; r++) {
-		printf("%4td  %-13s %10ju %10ju  %10.3f %12.3f  %5.0f%%\n",
+		printf("%4td  %-13s %10ju %10ju  %8.3f %11.3f %9.3f\n",
 		       r - reports, r->node, (uintmax_t)r->local_bytes,
 		       (uintmax_t)r->rdma_bytes, r->alone * 1e3,
-		       r->exposed * 1e3, percent_hidden(r->exposed, r->alone));
-		exposed += r->exposed;
+		       r->computing * 1e3, r->asleep * 1e3);
 		alone += r->alone;
+		computing += r->computing;
+		asleep += r->asleep;
 	}
-	printf("\nThe computation hid %.0f%% of the transfer time.\n",
-	       percent_hidden(exposed, alone));
+	printf("\nTransfer time hidden: %.0f%% asleep, and %.0f%% computing,\n",
+	       percent_hidden(asleep, alone), percent_hidden(computing, alone));
+	puts("which needs a real NIC or a spare core.");
 	fflush(stdout);
 }
 
@@ -166,7 +179,7 @@ static void check_answer(const struct row *plate, int steps)
 int main(int argc, char **argv)
 {
 	struct report report = {}, *reports;
-	struct strip strip;
+	struct strip strip = {};
 	struct row *plate;
 	struct job job;
 	char *end = "";

@@ -25,6 +25,7 @@ void job_start(struct job *job);
 void job_end(struct job *job);
 /* Takes @count completions. */
 void job_wait(struct job *job, int count);
+double job_max(struct job *job, double mine);
 /* Puts every rank's @len bytes one after another at rank 0's @all. */
 void job_gather(struct job *job, const void *mine, size_t len, void *all);
 /* Ends the program if a call of weft failed. */

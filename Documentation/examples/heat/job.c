@@ -7,6 +7,7 @@
 
 #define ADDRESS_KEY "heat.address"
 #define TAG_GATHER 100
+#define TAG_MAX 101
 
 int check(int result)
 {
@@ -98,4 +99,21 @@ void job_gather(struct job *job, const void *mine, size_t len, void *all)
 				NULL));
 	check(weft_send(job->ep, job->peers[0], mine, len, TAG_GATHER, NULL));
 	job_wait(job, receives + 1);
+}
+
+double job_max(struct job *job, double mine)
+{
+	double *all = allocate(job->size, sizeof(*all)), max = mine;
+
+	for (int rank = 0; rank < job->size; rank++) {
+		check(weft_recv(job->ep, job->peers[rank], &all[rank],
+				sizeof(*all), TAG_MAX, NULL));
+		check(weft_send(job->ep, job->peers[rank], &mine, sizeof(mine),
+				TAG_MAX, NULL));
+	}
+	job_wait(job, 2 * job->size);
+	for (int rank = 0; rank < job->size; rank++)
+		max = all[rank] > max ? all[rank] : max;
+	free(all);
+	return max;
 }
