@@ -16,3 +16,5 @@ $(LIBWEFT): private LDLIBS += -lrdmacm -libverbs -lhwloc -ldaxctl
 $(foreach kind,obj san tsan fuzz,build/$(kind)/lib/coll/reduce.o): WEFT_CFLAGS += \
 	-fopenmp-simd -fno-trapping-math
 build/fuzz/lib/coll/reduce.o: WEFT_CFLAGS += -Wno-pass-failed
+# With a path of its own, it would ignore the program's choice of rdma-core.
+$(LIBWEFT): private RPATH :=

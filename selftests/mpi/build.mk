@@ -24,9 +24,10 @@ build/conda/%:
 .PRECIOUS: build/conda/%
 
 # $(call link-with-mpi,ENTRY) builds a program of one file for that library.
+# As with conda's own programs, the path holds for indirect dependencies too.
 link-with-mpi = prefix=$$(realpath build/conda/$(1)) && \
 	$(CC) -D_GNU_SOURCE $(CFLAGS) -o $@ $< -isystem "$$prefix/include" \
-	-L"$$prefix/lib" -Wl,-rpath,"$$prefix/lib" -lmpi
+	-L"$$prefix/lib" -Wl,--disable-new-dtags,-rpath,"$$prefix/lib" -lmpi
 
 run-test-full: $(NEWER_MPIS:%=build/selftests/mpi/semantics-%)
 build/selftests/mpi/semantics-%: selftests/mpi/semantics.c | build/conda/%
