@@ -155,37 +155,81 @@ static __always_inline void combine(struct operands args, enum weft_type type,
 #ifdef __x86_64__
 /* Every CPU with AVX2 also has the conversions of F16C. */
 #define AVX2 __attribute__((target("avx2,f16c")))
-#define LANES 8
+/* In bytes.  Conversions leave the CPU too little room to read ahead itself. */
+#define READ_AHEAD 1024
 
-/* Does whole vectors, and leaves the rest in @args. */
-static __always_inline AVX2 void fp16_vectors(struct operands *args,
+typedef uint32_t words __attribute__((vector_size(32)));
+
+static __always_inline AVX2 __m256 apply(__m256 x, __m256 y,
+					 enum weft_reduce_op op)
+{
+	if (op == WEFT_SUM)
+		return x + y;
+	if (op == WEFT_PROD)
+		return x * y;
+	return op == WEFT_MIN ? _mm256_min_ps(y, x) : _mm256_max_ps(y, x);
+}
+
+static __always_inline AVX2 void fp16_vector(__m128i *out, const __m128i *a,
+					     const __m128i *b,
+					     enum weft_reduce_op op)
+{
+	__m256 x = _mm256_cvtph_ps(_mm_loadu_si128(a));
+	__m256 y = _mm256_cvtph_ps(_mm_loadu_si128(b));
+
+	_mm_storeu_si128(out, _mm256_cvtps_ph(apply(x, y, op),
+					      _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* Combines the upper halves, and rounds as to_bf16() does, but in place. */
+static __always_inline AVX2 words bf16_upper(words x, words y,
+					     enum weft_reduce_op op)
+{
+	words bits = (words)apply((__m256)x, (__m256)y, op);
+
+	return bits + 0x7fff + (bits >> 16 & 1);
+}
+
+static __always_inline AVX2 void bf16_vector(void *out, const void *a,
+					     const void *b,
+					     enum weft_reduce_op op)
+{
+	words x = (words)_mm256_loadu_si256(a),
+	      y = (words)_mm256_loadu_si256(b);
+	words even = bf16_upper(x << 16, y << 16, op);
+	words odd = bf16_upper(x & 0xffff0000, y & 0xffff0000, op);
+
+	_mm256_storeu_si256(out, (__m256i)(even >> 16 | (odd & 0xffff0000)));
+}
+
+/* Does whole vectors of 16-bit floats, and leaves the rest in @args. */
+static __always_inline AVX2 void half_vectors(struct operands *args,
+					      enum weft_type type,
 					      enum weft_reduce_op op)
 {
-	const __m128i *a = args->a, *b = args->b;
-	__m128i *out = args->out;
+	const size_t lanes = sizeof(words) / sizeof(uint16_t);
 
-	for (size_t left = args->count / LANES; left; left--) {
-		__m256 x = _mm256_cvtph_ps(_mm_loadu_si128(a++));
-		__m256 y = _mm256_cvtph_ps(_mm_loadu_si128(b++));
-
-		if (op == WEFT_SUM)
-			x = _mm256_add_ps(x, y);
-		else if (op == WEFT_PROD)
-			x = _mm256_mul_ps(x, y);
-		else
-			x = op == WEFT_MIN ? _mm256_min_ps(y, x) :
-					     _mm256_max_ps(y, x);
-		_mm_storeu_si128(out++,
-				 _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+	for (; args->count >= lanes; args->count -= lanes) {
+		__builtin_prefetch(args->a + READ_AHEAD);
+		__builtin_prefetch(args->b + READ_AHEAD);
+		if (type == WEFT_BF16) {
+			bf16_vector(args->out, args->a, args->b, op);
+		} else {
+			fp16_vector(args->out, args->a, args->b, op);
+			fp16_vector(args->out + 16, args->a + 16, args->b + 16,
+				    op);
+		}
+		args->out += sizeof(words);
+		args->a += sizeof(words);
+		args->b += sizeof(words);
 	}
-	*args = (struct operands){ out, a, b, args->count % LANES };
 }
 
 static AVX2 void combine_avx2(struct operands args, enum weft_type type,
 			      enum weft_reduce_op op)
 {
-	if (type == WEFT_FP16)
-		fp16_vectors(&args, op);
+	if (type == WEFT_FP16 || type == WEFT_BF16)
+		half_vectors(&args, type, op);
 	combine(args, type, op);
 }
 #endif
