@@ -11,6 +11,9 @@ machine_plain() {
 	qemu+=(-smp "$cpus" -m "$memory"
 		-object "memory-backend-ram,id=bar,size=16M"
 		-device "ivshmem-plain,memdev=bar")
+	# QEMU 7.2 may run stale code while another CPU patches it, as Linux does
+	# much at boot. So init starts the other CPUs.
+	arguments+=(maxcpus=1)
 }
 
 # Each rail brings its own switch and devices.
