@@ -52,7 +52,7 @@ static void uncache(struct weft_pin *pin)
 {
 	interval_tree_remove(&pin->range, &pin->mem->tree);
 	count(pin->mem, entries, -1);
-	pin->cached = false;
+	WRITE_ONCE(pin->cached, false);
 	if (pin->users)
 		return;
 	list_del(&pin->idle);

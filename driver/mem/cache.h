@@ -58,6 +58,7 @@ struct weft_mem {
  * @nr_pages: in @pages, all charged
  * @write: pinned for writing
  * @cached: in the tree
+ * @dirty: all of @pages were marked so while it was cached
  * @pages: the pages
  */
 struct weft_pin {
@@ -69,6 +70,7 @@ struct weft_pin {
 	unsigned int nr_pages;
 	bool write;
 	bool cached;
+	bool dirty;
 	struct page *pages[];
 };
 

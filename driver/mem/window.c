@@ -143,6 +143,7 @@ static struct weft_pin *create_pin(struct weft_mem *mem,
 		pin->users = 1;
 		pin->write = win->write;
 		pin->cached = false;
+		pin->dirty = false;
 		got = fill(pin, nr, &keep);
 	}
 
@@ -236,15 +237,34 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 	return get_window(win, buf, offset, len, waiter);
 }
 
+static void mark_dirty(struct page **pages, unsigned int nr)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr; i++)
+		if (!PageDirty(pages[i]))
+			set_page_dirty_lock(compound_head(pages[i]));
+}
+
+/* Whatever cleans an anonymous page first has its pin dropped from the cache. */
+static void note_written(struct weft_window *win)
+{
+	struct weft_pin *pin = win->pin;
+
+	if (!READ_ONCE(pin->cached)) {
+		mark_dirty(win->pages, win->nr_pages);
+	} else if (!READ_ONCE(pin->dirty)) {
+		mark_dirty(pin->pages, pin->nr_pages);
+		WRITE_ONCE(pin->dirty, true);
+	}
+}
+
 void weft_window_put(struct weft_window *win)
 {
 	struct weft_mem *mem = win->pin->mem;
-	unsigned int i;
 
-	for (i = 0; win->write && i < win->nr_pages; i++)
-		if (!PageDirty(win->pages[i]))
-			set_page_dirty_lock(compound_head(win->pages[i]));
-
+	if (win->write)
+		note_written(win);
 	spin_lock(&mem->lock);
 	weft_cache_put(win->pin);
 	end_use(mem, win->use);
