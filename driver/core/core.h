@@ -24,6 +24,7 @@
  * @turn: held while a work runs
  * @helpers: threads of the program that hold @turn or want it
  * @helped_at: when the last of them left, in nanoseconds
+ * @posted_on: the CPU of the last program that queued a work, or -1
  */
 struct weft_worker {
 	struct task_struct *task;
@@ -33,6 +34,7 @@ struct weft_worker {
 	struct mutex turn; /* see above */
 	atomic_t helpers;
 	u64 helped_at;
+	int posted_on;
 };
 
 /**

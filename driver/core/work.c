@@ -17,6 +17,8 @@
 /* A program that helped this recently is taken to be about to help again. */
 #define HELP_GAP_NS (100 * NSEC_PER_USEC)
 #define NAP_US 500
+/* Time for a program to return from the call that woke a worker on its CPU */
+#define RETURN_US 100
 
 /* A program that asked for a poller wants to stay out of the kernel. */
 static void ask_for_help(struct weft_ctx *ctx)
@@ -39,6 +41,8 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 	if (fresh) {
 		list_add_tail(&work->node, &worker->queue);
 		ask_for_help(ctx);
+		if (in_task() && !(current->flags & PF_KTHREAD))
+			WRITE_ONCE(worker->posted_on, smp_processor_id());
 		wake_up(&worker->wait);
 	}
 	spin_unlock_irqrestore(&worker->lock, flags);
@@ -121,6 +125,8 @@ static int worker_thread(void *arg)
 			return 0;
 		if (program_is_helping(worker))
 			usleep_range_state(NAP_US, 2 * NAP_US, TASK_IDLE);
+		else if (xchg(&worker->posted_on, -1) == raw_smp_processor_id())
+			usleep_range_state(RETURN_US, RETURN_US, TASK_IDLE);
 		else
 			take_turn(ctx);
 		cond_resched();
@@ -148,6 +154,7 @@ int weft_worker_start(struct weft_ctx *ctx)
 	INIT_LIST_HEAD(&worker->queue);
 	init_waitqueue_head(&worker->wait);
 	mutex_init(&worker->turn);
+	worker->posted_on = -1;
 	worker->task = kthread_create(worker_thread, ctx, "weft/%d",
 				      current->tgid);
 	if (IS_ERR(worker->task))
