@@ -138,16 +138,17 @@ int wfi_refused(int err)
  * Unlock, and offer the processor to others. MPI libraries wait by polling, so
  * one that shares a processor would spin out its time slice while the peer that
  * it waits for cannot run. The count of context switches tells whether the last
- * offer was taken: a process that is alone hardly ever makes one.
+ * offer was taken: a process that is alone hardly ever makes one.  If there
+ * were several, the program yields by itself, and needs no help.
  */
 void wfi_yield(struct wfi_domain *domain)
 {
 	struct rusage usage;
 
 	getrusage(RUSAGE_THREAD, &usage);
-	domain->patience = usage.ru_nivcsw == domain->switches ?
-				   PATIENCE_ALONE :
-				   PATIENCE_CROWDED;
+	domain->patience = usage.ru_nivcsw - domain->switches == 1 ?
+				   PATIENCE_CROWDED :
+				   PATIENCE_ALONE;
 	domain->switches = usage.ru_nivcsw;
 	domain->idle = 0;
 	wfi_unlock(domain);
