@@ -11,7 +11,7 @@
 
 #define BUFFER (4UL << 20)
 #define PAGE 4096UL
-#define REPEATS 50
+#define REPEATS 1000
 #define LOOK_UPS 20000
 
 static struct weft_ep *ep;
