@@ -4,8 +4,10 @@
 # One MPI program over weft and over its peers, for the parts that run on nodes.
 
 FABRIC=(--mca pml cm --mca mtl ofi)
+# UCX's check of a datagram's address refuses all that soft-RoCE delivers.
 OVER_VERBS=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
-	--mca btl self --mca osc ^ucx -x "UCX_TLS=self,sm,rc_verbs,ud_verbs")
+	--mca btl self --mca osc ^ucx -x "UCX_TLS=self,sm,rc_verbs,ud_verbs"
+	-x UCX_UD_ETH_DGID_CHECK=n)
 PROBE=build/bench/mpi_probe
 export PROBE_SCALE=${PROBE_SCALE:-0.1}
 
@@ -34,6 +36,7 @@ over() (
 		;;
 	"verbs;ofi_rxm")
 		options=("${FABRIC[@]}" --mca mtl_ofi_provider_include "$stack"
+			-x FI_UNIVERSE_SIZE=4
 			-x FI_OFI_RXM_MSG_RX_SIZE=128 -x FI_OFI_RXM_MSG_TX_SIZE=128)
 		;;
 	"UCX on verbs") options=("${OVER_VERBS[@]}") ;;
