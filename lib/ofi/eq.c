@@ -142,12 +142,14 @@ static ssize_t take(struct wfi_eq *eq, uint32_t *type, void *buf, size_t len,
 		ret = -FI_EAGAIN;
 	} else if (report->status) {
 		ret = -FI_EAVAIL;
-	} else if (len < report->len) {
+	} else if (len && len < report->len) {
 		ret = -FI_ETOOSMALL;
 	} else {
 		*type = report->type;
-		memcpy(buf, report->bytes, report->len);
-		ret = report->len;
+		/* With no buffer, the caller wants only the type. */
+		ret = len ? report->len : 0;
+		if (ret)
+			memcpy(buf, report->bytes, ret);
 		if (!(flags & FI_PEEK))
 			pop(eq, report);
 	}

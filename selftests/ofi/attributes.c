@@ -217,6 +217,7 @@ TEST(an_event_queue_returns_what_was_written)
 	EXPECT_EQ(-FI_EAGAIN, fi_eq_sread(eq, &type, &out, sizeof(out), 1, 0));
 	EXPECT_EQ(sizeof(in), fi_eq_write(eq, FI_NOTIFY, &in, sizeof(in), 0));
 	EXPECT_EQ(-FI_ETOOSMALL, fi_eq_read(eq, &type, &out, 1, 0));
+	EXPECT_EQ(0, fi_eq_read(eq, &type, NULL, 0, FI_PEEK));
 	EXPECT_EQ(sizeof(in),
 		  fi_eq_read(eq, &type, &out, sizeof(out), FI_PEEK));
 	EXPECT_EQ(-FI_EAGAIN, fi_trywait(side.fabric, &fid, 1));
