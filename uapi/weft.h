@@ -45,7 +45,7 @@
 #define WEFT_ROUTE_SIZE 28
 
 /* Limits of one context. */
-#define WEFT_MAX_CHANNELS (1U << 20)
+#define WEFT_MAX_CHANNELS (1U << 21)
 #define WEFT_MAX_TRANSFERS (1U << 18)
 #define WEFT_MAX_SEGMENTS 256
 #define WEFT_MAX_REGIONS (1U << 18)

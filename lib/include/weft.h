@@ -25,7 +25,7 @@ extern "C" {
 #define WEFT_INJECT_MAX 8192
 #define WEFT_IOV_MAX 256
 /* For each receive context. */
-#define WEFT_PEERS_MAX (1U << 20)
+#define WEFT_PEERS_MAX (1U << 21)
 /* For each completion queue: operations posted and not yet reaped. */
 #define WEFT_OPS_MAX (1U << 18)
 
