@@ -5,16 +5,21 @@
  *	memory_probe idle
  *	memory_probe local
  *	rsh OTHER memory_probe answer | memory_probe remote
+ *	memory_probe peers|regions|receives COUNT
  *
  * It makes many, and divides the fall in the machine's free memory, which
  * misses nothing of library or kernel.  Run it as root on a quiet machine.
+ * With a count, it first prints the nanoseconds that each took to make.
  */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
-#include <weft.h>
+#include <weft/rma.h>
+
+#include "uapi/weft.h"
 
 #define IDLE_ENDPOINTS 256
 #define LOCAL_ENDPOINTS 24
@@ -232,9 +237,46 @@ static void probe_remote(void)
 	weft_close(eps[0]);
 }
 
+static void make_peer(struct weft_ep *ep, long i)
+{
+	struct weft_address addr;
+
+	memcpy(&addr, weft_address(ep), sizeof(addr));
+	addr.node++;
+	addr.id = (i + 1) * 0x9e3779b97f4a7c15;
+	add_peer(ep, (struct weft_addr *)&addr);
+}
+
+static void make_region(struct weft_ep *ep, long i)
+{
+	static char memory[1 << 20];
+	uint64_t key;
+
+	check(weft_register(ep, &memory[i % sizeof(memory)], 1, WEFT_GET,
+			    &key));
+}
+
+static void make_receive(struct weft_ep *ep, long i)
+{
+	check(weft_recv(ep, WEFT_ANY_PEER, NULL, 0, i, NULL));
+}
+
+static void probe_many(void (*make)(struct weft_ep *ep, long i), int count)
+{
+	struct weft_ep *ep = open_endpoint(NULL);
+	long before = settled_free_bytes();
+	clock_t start = clock();
+
+	for (long i = 0; i < count; i++)
+		make(ep, i);
+	printf("%.0f ", 1e9 * (clock() - start) / CLOCKS_PER_SEC / count);
+	report(before, count);
+}
+
 int main(int argc, char **argv)
 {
-	const char *mode = argc == 2 ? argv[1] : "";
+	const char *mode = argc > 1 ? argv[1] : "";
+	int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
 
 	if (!strcmp(mode, "idle"))
 		probe_idle();
@@ -244,6 +286,12 @@ int main(int argc, char **argv)
 		probe_remote();
 	else if (!strcmp(mode, "answer"))
 		answer();
+	else if (!strcmp(mode, "peers") && count > 0)
+		probe_many(make_peer, count);
+	else if (!strcmp(mode, "regions") && count > 0)
+		probe_many(make_region, count);
+	else if (!strcmp(mode, "receives") && count > 0)
+		probe_many(make_receive, count);
 	else
-		errx(2, "usage: memory_probe idle|local|remote|answer");
+		errx(2, "no such mode; the source's first lines list them");
 }
