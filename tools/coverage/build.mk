@@ -6,6 +6,6 @@ build/obj/selftests/%.o build/san/selftests/%.o: \
 	WEFT_CFLAGS += $(filter -D%,$(COVERAGE))
 LDLIBS += $(if $(COVERAGE),-lgcov)
 
-run-coverage: SUITES ?= native debug $(call clusters-on,debug) mpi
 run-coverage:
-	+$(Q)tools/coverage/run '$(SUITES)'
+	+$(Q)tools/coverage/run 'debug $(call clusters-on,debug)' \
+		'$(filter-out 6.1,$(common-suites))'
