@@ -9,6 +9,8 @@
 	sub(/".*/, "", name)
 	page = folder "/" name ".3"
 	print ".TH " name " 3 \"\" weft \"weft manual\"" >page
+	# Names must stay whole, to be searched for.
+	print ".nh\n.ad l" >page
 	next
 }
 
