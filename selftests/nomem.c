@@ -155,9 +155,12 @@ static int move_all(struct peer *peer)
 		ret = (i % 2 ? weft_sendmsg : weft_recvmsg)(peer->ep, &msg, 0);
 	}
 	for (int i = 0; !ret && i < 2 * COUNT; i++) {
-		struct weft_completion done = await(peer->ep);
+		struct weft_completion done;
+		/* A vector that the kernel cannot read fails the endpoint. */
+		int count = weft_wait(peer->ep, &done, 1, hang_ms());
 
-		ret = done.status;
+		CHECK(count);
+		ret = count < 0 ? count : done.status;
 		if (!ret && done.flags & WEFT_RECV)
 			pattern_check_iov(vectors[0][done.tag], SEGMENTS,
 					  done.tag);

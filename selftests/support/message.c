@@ -34,9 +34,11 @@ uint64_t counter(struct weft_ep *ep, const char *name)
 struct weft_completion await(struct weft_ep *ep)
 {
 	struct weft_completion done;
+	int count = weft_wait(ep, &done, 1, hang_ms());
 
-	if (weft_wait(ep, &done, 1, hang_ms()) != 1)
+	if (!count)
 		fail("hung waiting for a completion");
+	CHECK_EQ(count, 1);
 	return done;
 }
 
