@@ -20,13 +20,15 @@ static void answer(struct peer *test)
 
 static bool sleeps(pid_t task)
 {
-	char path[64];
+	char path[64], is_idle[96];
 	long before;
 
-	snprintf(path, sizeof(path), "/proc/%d/schedstat", task);
-	before = read_number(path, "");
+	snprintf(path, sizeof(path), "/proc/%d/status", task);
+	snprintf(is_idle, sizeof(is_idle), "grep -q '^State:.I' %s", path);
+	before = read_number(path, "voluntary_ctxt_switches:");
 	sleep_ms(50);
-	return read_number(path, "") == before;
+	return !system(is_idle) &&
+	       read_number(path, "voluntary_ctxt_switches:") == before;
 }
 
 TEST_F(poller, saves_the_doorbell_and_sleeps_when_idle)
