@@ -10,6 +10,8 @@
 #define PORT "9338"
 #define CALLS 30
 #define HALF_OPEN_MAX 128
+/* With Debian's libsiw, one process gets only some 30 queue pairs. */
+#define CALLERS 6
 
 struct greeting {
 	char magic[4];
@@ -65,21 +67,23 @@ TEST(another_version_is_refused_and_logged_sparingly)
 /* None of these ever proves the key. */
 static void call_and_say_nothing(struct peer *test)
 {
-	struct rlimit files = { 4096, 4096 };
-
-	CHECK_SYS(setrlimit(RLIMIT_NOFILE, &files));
-	for (int i = 0; i < HALF_OPEN_MAX + 8; i++)
+	peer_sync(test);
+	for (int i = 0; i < HALF_OPEN_MAX / CALLERS + 2; i++)
 		call("weft", 1);
+	peer_sync(test);
+	/* The connections stay until the test has seen them dropped. */
 	peer_sync(test);
 }
 
 TEST(silent_callers_are_bounded_and_dropped)
 {
-	struct peer caller, peer;
+	struct peer callers[CALLERS], peer;
 
 	NEED_NODE(1);
-	peer_spawn(&caller, 1, call_and_say_nothing, 0);
-	peer_sync(&caller);
+	for (int i = 0; i < CALLERS; i++)
+		peer_spawn(&callers[i], 1, call_and_say_nothing, 0);
+	for (int i = 0; i < 2 * CALLERS; i++)
+		peer_sync(&callers[i % CALLERS]);
 	shell("[ $(rdma resource show qp | grep -c ' type RC ') -le %d ]",
 	      HALF_OPEN_MAX + 1);
 	peer_start(&peer, open_ep(NULL), 1, exchange, 0);
@@ -87,7 +91,10 @@ TEST(silent_callers_are_bounded_and_dropped)
 	AWAIT(!system(
 		"[ $(rdma resource show qp | grep -c ' type RC ') = 1 ]"));
 	peer_join(&peer);
-	peer_join(&caller);
+	for (int i = 0; i < CALLERS; i++) {
+		peer_sync(&callers[i]);
+		peer_join(&callers[i]);
+	}
 }
 
 CLUSTER_MAIN
