@@ -5,6 +5,7 @@
 
 #define TAG_PING 1
 #define TAG_DATA 2
+#define BURST 520
 
 FIXTURE(lane)
 {
@@ -43,6 +44,18 @@ static void ping(struct peer *peer, bool more)
 	finish(peer->ep, 2);
 }
 
+/* With no doorbell between them, these earn a lane on the slowest kernel. */
+static void burst(struct peer *peer)
+{
+	struct weft_msg msg = { .tag = TAG_PING, .data = true };
+
+	for (int i = 0; i < BURST; i++)
+		post_recv(peer, SMALL, TAG_PING);
+	for (int i = 0; i < BURST; i++)
+		post_sendmsg(peer, SMALL, msg, WEFT_DATA | WEFT_MORE);
+	finish(peer->ep, 2 * BURST);
+}
+
 /* Ping until both directions use a lane. */
 static void warm_up(struct peer *peer)
 {
@@ -50,6 +63,7 @@ static void warm_up(struct peer *peer)
 	uint64_t sent = counter(peer->ep, "lane.messages_sent");
 	uint64_t received = counter(peer->ep, "lane.messages_received");
 
+	burst(peer);
 	while (counter(peer->ep, "lane.messages_sent") == sent ||
 	       counter(peer->ep, "lane.messages_received") == received) {
 		for (int i = 0; i < 16; i++)
