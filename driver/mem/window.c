@@ -246,7 +246,7 @@ static void mark_dirty(struct page **pages, unsigned int nr)
 			set_page_dirty_lock(compound_head(pages[i]));
 }
 
-/* Whatever cleans an anonymous page first has its pin dropped from the cache. */
+/* Whatever cleans an anonymous page first drops its pin from the cache. */
 static void note_written(struct weft_window *win)
 {
 	struct weft_pin *pin = win->pin;

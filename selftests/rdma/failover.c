@@ -35,7 +35,7 @@ static void move_address(int n, bool on)
 		shell("cable 0 %d out", n);
 		return;
 	}
-	/* The disconnection is sent a little after the connection is counted. */
+	/* The disconnection is sent a little after it is counted. */
 	sleep_ms(500);
 	shell("ip addr flush dev eth%d", n);
 	shell("n=%d; add() { ip addr add 10.0.$n.$1/24 dev eth$n; sleep 0.1; };"
