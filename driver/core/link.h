@@ -300,9 +300,15 @@ static inline void weft_work_init(struct weft_work *work,
  */
 bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
 
-/* Queue an idle work, and return the thread for the caller to wake and put. */
-struct task_struct *weft_work_leave(struct weft_ctx *ctx,
-				    struct weft_work *work);
+/*
+ * Queue an idle work, but wake nobody.  The caller then sees to it that the
+ * context's thread is woken, or takes the work back.
+ */
+void weft_work_leave(struct weft_ctx *ctx, struct weft_work *work);
+/* Returns false if it has begun to run. */
+bool weft_work_take_back(struct weft_ctx *ctx, struct weft_work *work);
+/* With a reference. */
+struct task_struct *weft_work_thread(struct weft_ctx *ctx);
 
 /* Add to a counter of a context, or of the node alone if @ctx is NULL. */
 void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);

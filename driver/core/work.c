@@ -49,17 +49,32 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 	return fresh;
 }
 
-struct task_struct *weft_work_leave(struct weft_ctx *ctx,
-				    struct weft_work *work)
+void weft_work_leave(struct weft_ctx *ctx, struct weft_work *work)
 {
 	struct weft_worker *worker = &ctx->worker;
-	struct task_struct *task = get_task_struct(worker->task);
 
 	spin_lock_irq(&worker->lock);
 	list_add_tail(&work->node, &worker->queue);
 	ask_for_help(ctx);
 	spin_unlock_irq(&worker->lock);
-	return task;
+}
+
+bool weft_work_take_back(struct weft_ctx *ctx, struct weft_work *work)
+{
+	struct weft_worker *worker = &ctx->worker;
+	bool queued;
+
+	spin_lock_irq(&worker->lock);
+	queued = !list_empty(&work->node);
+	list_del_init(&work->node);
+	ask_for_help(ctx);
+	spin_unlock_irq(&worker->lock);
+	return queued;
+}
+
+struct task_struct *weft_work_thread(struct weft_ctx *ctx)
+{
+	return get_task_struct(ctx->worker.task);
 }
 
 static void run_one(struct weft_ctx *ctx)

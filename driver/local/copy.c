@@ -10,9 +10,10 @@
 #include "../mem/import.h"
 #include "local.h"
 
+/* Up to this size, copying at once costs less than waking a worker. */
 #define CHUNK SZ_256K
-/* Up to here, copying at once costs less than waking a worker. */
-#define COPY_NOW_MAX SZ_64K
+/* Up to here, a peer that polls would come too late to take half. */
+#define ALONE_MAX SZ_32K
 
 struct copy;
 
@@ -29,6 +30,7 @@ struct side {
  * @dst: the receiver's; valid for whoever holds a chunk
  * @src: the sender's, likewise
  * @len: bytes in all
+ * @chunk: bytes that are taken at a time
  * @next: offset of the first chunk that nobody has taken
  * @left: bytes not finished; whoever takes it to 0 ends both transfers
  * @error: the first
@@ -43,6 +45,7 @@ struct copy {
 	struct weft_xfer *dst;
 	struct weft_xfer *src;
 	u64 len;
+	u32 chunk;
 	atomic64_t next;
 	atomic64_t left;
 	int error;
@@ -52,6 +55,11 @@ struct copy {
 	refcount_t ref;
 	struct side sides[2];
 };
+
+static struct weft_ctx *ctx_of(struct side *side)
+{
+	return side->chan->ep->ctx;
+}
 
 static void end(struct weft_xfer *xfer, int error,
 		const struct weft_buf *culprit)
@@ -89,7 +97,7 @@ static int copy_range(struct weft_xfer *dst, struct weft_xfer *src, u64 offset,
 
 static void copy_chunk(struct copy *copy, u64 offset)
 {
-	u64 len = min_t(u64, copy->len - offset, CHUNK);
+	u64 len = min_t(u64, copy->len - offset, copy->chunk);
 	const struct weft_buf *culprit = NULL;
 	int err = copy_range(copy->dst, copy->src, offset, len, &culprit);
 
@@ -109,7 +117,7 @@ static void wake_side(struct weft_window_waiter *waiter)
 {
 	struct side *side = container_of(waiter, struct side, waiter);
 
-	weft_work_queue(side->chan->ep->ctx, &side->work);
+	weft_work_queue(ctx_of(side), &side->work);
 }
 
 /* A copy with an import has one side, so its transfers last while that does. */
@@ -122,12 +130,29 @@ static bool awaits_fence(struct side *side)
 		weft_buf_ready(&copy->dst->buf, true, &side->waiter));
 }
 
+/* Returns true if there are more to take. */
+static bool take_chunk(struct copy *copy)
+{
+	u64 offset = atomic64_fetch_add(copy->chunk, &copy->next);
+
+	if (offset < copy->len)
+		copy_chunk(copy, offset);
+	return atomic64_read(&copy->next) < copy->len;
+}
+
+static void end_side(struct side *side)
+{
+	struct copy *copy = side->copy;
+
+	weft_chan_put(side->chan);
+	if (refcount_dec_and_test(&copy->ref))
+		kfree(copy);
+}
+
 static void step(struct weft_work *work)
 {
 	struct side *side = container_of(work, struct side, work);
-	struct copy *copy = side->copy;
-	struct task_struct *sleeper = xchg(&copy->sleeper, NULL);
-	u64 offset;
+	struct task_struct *sleeper = xchg(&side->copy->sleeper, NULL);
 
 	if (sleeper) {
 		wake_up_process(sleeper);
@@ -135,52 +160,71 @@ static void step(struct weft_work *work)
 	}
 	if (awaits_fence(side))
 		return;
-	offset = atomic64_fetch_add(CHUNK, &copy->next);
-	if (offset < copy->len)
-		copy_chunk(copy, offset);
-	if (atomic64_read(&copy->next) < copy->len) {
-		weft_work_queue(side->chan->ep->ctx, work);
+	if (take_chunk(side->copy))
+		weft_work_queue(ctx_of(side), work);
+	else
+		end_side(side);
+}
+
+/* Nobody is woken.  The peer takes a half only if it is polling. */
+static void share_now(struct copy *copy, struct side *own, struct side *other)
+{
+	copy->chunk = PAGE_ALIGN(DIV_ROUND_UP(copy->len, 2));
+	weft_work_leave(ctx_of(other), &other->work);
+	while (take_chunk(copy))
+		;
+	if (weft_work_take_back(ctx_of(other), &other->work))
+		end_side(other);
+	end_side(own);
+}
+
+static void share(struct copy *copy)
+{
+	struct side *other = &copy->sides[0], *own = &copy->sides[1];
+
+	if (weft_mem_is_current(copy->dst->buf.mem))
+		swap(other, own);
+	if (copy->len <= CHUNK) {
+		share_now(copy, own, other);
 		return;
 	}
-	weft_chan_put(side->chan);
-	if (refcount_dec_and_test(&copy->ref))
-		kfree(copy);
+	copy->sleeper = weft_work_thread(ctx_of(own));
+	weft_work_leave(ctx_of(own), &own->work);
+	weft_work_queue(ctx_of(other), &other->work);
 }
 
-static void start(struct copy *copy, int nr_sides)
+static bool is_imported(struct weft_xfer *dst, struct weft_xfer *src)
 {
-	struct side *first = &copy->sides[0], *own = &copy->sides[1];
-
-	if (nr_sides == 2) {
-		if (weft_mem_is_current(copy->dst->buf.mem))
-			swap(first, own);
-		WRITE_ONCE(copy->sleeper,
-			   weft_work_leave(own->chan->ep->ctx, &own->work));
-	}
-	weft_work_queue(first->chan->ep->ctx, &first->work);
+	return dst->buf.import || src->buf.import;
 }
 
-static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
+static bool is_access(struct weft_xfer *dst, struct weft_xfer *src)
+{
+	return dst->buf.revoked || src->buf.revoked;
+}
+
+static int copy_in_chunks(struct weft_xfer *dst, struct weft_xfer *src)
 {
 	struct copy *copy = kzalloc(sizeof(*copy), GFP_KERNEL_ACCOUNT);
 	struct weft_xfer *takers[] = { dst, src };
-	int i, nr_sides = dst->buf.len > CHUNK ? 2 : 1;
+	int i, nr_sides = 2;
 
 	if (!copy)
 		return -ENOMEM;
-	copy->imported = dst->buf.import || src->buf.import;
+	copy->imported = is_imported(dst, src);
 	if (copy->imported) {
 		takers[0] = dst->buf.import ? dst : src;
 		nr_sides = 1;
 	}
 	/* An access is its initiator's work alone. */
-	if (dst->buf.revoked || src->buf.revoked) {
+	if (is_access(dst, src)) {
 		takers[0] = dst->buf.revoked ? src : dst;
 		nr_sides = 1;
 	}
 	copy->dst = dst;
 	copy->src = src;
 	copy->len = dst->buf.len;
+	copy->chunk = CHUNK;
 	atomic64_set(&copy->left, copy->len);
 	refcount_set(&copy->ref, nr_sides);
 	for (i = 0; i < nr_sides; i++) {
@@ -190,8 +234,18 @@ static int copy_later(struct weft_xfer *dst, struct weft_xfer *src)
 		copy->sides[i].chan = weft_chan_get(takers[i]->chan);
 		copy->sides[i].copy = copy;
 	}
-	start(copy, nr_sides);
+	if (nr_sides == 2)
+		share(copy);
+	else
+		weft_work_queue(ctx_of(copy->sides), &copy->sides->work);
 	return 0;
+}
+
+static bool takes_one_step(struct weft_xfer *dst, struct weft_xfer *src)
+{
+	if (is_imported(dst, src))
+		return !dst->buf.len;
+	return dst->buf.len <= (is_access(dst, src) ? CHUNK : ALONE_MAX);
 }
 
 static void move(struct weft_xfer *dst, struct weft_xfer *src)
@@ -201,11 +255,10 @@ static void move(struct weft_xfer *dst, struct weft_xfer *src)
 
 	if (dst->buf.len > src->buf.len) {
 		err = -EBADMSG;
-	} else if (dst->buf.len <= COPY_NOW_MAX &&
-		   !(dst->buf.len && (dst->buf.import || src->buf.import))) {
+	} else if (takes_one_step(dst, src)) {
 		err = copy_range(dst, src, 0, dst->buf.len, &culprit);
 	} else {
-		err = copy_later(dst, src);
+		err = copy_in_chunks(dst, src);
 		if (!err)
 			return;
 	}
