@@ -21,7 +21,7 @@ build/obj/Documentation/examples/heat/job.o: WEFT_CFLAGS += $(PMIX_CFLAGS)
 # Each cluster has two CPUs in all, so that a small host does not set the times.
 run-demo: all build/examples/heat build/bench/mpi_probe
 	$(Q)printf 'Booting two virtual nodes; all times below are emulated.\n\n'
-	$(Q)tools/vm/run --nodes 2 --cpus 1 -- Documentation/examples/heat/demo
-	$(Q)tools/vm/run --nodes 2 --cpus 1 -- \
-		Documentation/examples/mpi_demo node0,node1
+	$(Q)tools/vm/run --nodes 2 --cpus 1 -- sh -ec \
+		'Documentation/examples/heat/demo; \
+		Documentation/examples/mpi_demo node0,node1'
 	$(Q)tools/vm/run -- Documentation/examples/mpi_demo node0:2

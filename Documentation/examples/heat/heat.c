@@ -67,37 +67,45 @@ static int post_exchange(struct job *job, struct strip *s)
 }
 
 /* Returns the time that it spent in weft. */
+static double exchange(struct job *job, struct strip *s,
+		       void (*meanwhile)(struct strip *s))
+{
+	double start = seconds(), posted, back;
+	int pending = post_exchange(job, s);
+
+	posted = seconds();
+	meanwhile(s);
+	back = seconds();
+	job_wait(job, pending);
+	return posted - start + seconds() - back;
+}
+
+static void compute_interior(struct strip *s)
+{
+	plate_step(s->next, s->now, 2, s->height - 1);
+}
+
 static double step(struct job *job, struct strip *s)
 {
-	double start = seconds(), posted, computed, arrived;
+	double exposed = exchange(job, s, compute_interior);
 	struct row *old = s->now;
-	int pending;
-
-	pending = post_exchange(job, s);
-	posted = seconds();
-	plate_step(s->next, s->now, 2, s->height - 1);
-	computed = seconds();
-	job_wait(job, pending);
-	arrived = seconds();
 
 	plate_step(s->next, s->now, 1, 1);
 	plate_step(s->next, s->now, s->height, s->height);
 	s->now = s->next;
 	s->next = old;
-	return posted - start + arrived - computed;
+	return exposed;
+}
+
+static void nap(struct strip *s)
+{
+	if (s->nap)
+		usleep(s->nap);
 }
 
 static double bare_exchange(struct job *job, struct strip *s)
 {
-	double start = seconds(), posted, woken;
-	int pending = post_exchange(job, s);
-
-	posted = seconds();
-	if (s->nap)
-		usleep(s->nap);
-	woken = seconds();
-	job_wait(job, pending);
-	return posted - start + seconds() - woken;
+	return exchange(job, s, nap);
 }
 
 static int compare(const void *a, const void *b)

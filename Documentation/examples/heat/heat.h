@@ -2,7 +2,7 @@
 #ifndef HEAT_H
 #define HEAT_H
 
-#include <weft.h>
+#include <weft/coll.h>
 
 /* A row is longer than WEFT_INJECT_MAX, so the kernel moves it. */
 #define WIDTH 1280
@@ -17,6 +17,7 @@ struct row {
 struct job {
 	int rank, size;
 	struct weft_ep *ep;
+	struct weft_group *group;
 	/* By rank */
 	weft_peer_t *peers;
 };

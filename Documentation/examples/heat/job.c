@@ -7,7 +7,6 @@
 
 #define ADDRESS_KEY "heat.address"
 #define TAG_GATHER 100
-#define TAG_MAX 101
 
 int check(int result)
 {
@@ -70,6 +69,10 @@ void job_start(struct job *job)
 				    &job->peers[proc.rank]));
 		PMIX_VALUE_RELEASE(value);
 	}
+	check(weft_group_join(job->ep,
+			      &(struct weft_set){ job->peers, job->size }, NULL,
+			      &job->group, NULL));
+	job_wait(job, 1);
 }
 
 void job_end(struct job *job)
@@ -103,17 +106,8 @@ void job_gather(struct job *job, const void *mine, size_t len, void *all)
 
 double job_max(struct job *job, double mine)
 {
-	double *all = allocate(job->size, sizeof(*all)), max = mine;
-
-	for (int rank = 0; rank < job->size; rank++) {
-		check(weft_recv(job->ep, job->peers[rank], &all[rank],
-				sizeof(*all), TAG_MAX, NULL));
-		check(weft_send(job->ep, job->peers[rank], &mine, sizeof(mine),
-				TAG_MAX, NULL));
-	}
-	job_wait(job, 2 * job->size);
-	for (int rank = 0; rank < job->size; rank++)
-		max = all[rank] > max ? all[rank] : max;
-	free(all);
-	return max;
+	check(weft_allreduce(job->group, NULL, &mine, 1, WEFT_FP64, WEFT_MAX,
+			     NULL));
+	job_wait(job, 1);
+	return mine;
 }
