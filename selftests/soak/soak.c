@@ -204,11 +204,10 @@ static void soak(long count)
 	for (long i = 1; i <= count; i++) {
 		struct fault *fault = any_fault();
 
+		fprintf(stderr, "# fault %ld: %s\n", i, fault->name);
 		fault->cause();
 		fault->count++;
 		check_all_but(NULL);
-		if (i % 100 == 0)
-			fprintf(stderr, "# %ld faults\n", i);
 	}
 	for_each_stream(stream)
 		end(stream);
