@@ -7,7 +7,8 @@
 
 void *weft_shared_alloc(size_t size)
 {
-	return __vmalloc(PAGE_ALIGN(size), GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	return __vmalloc(PAGE_ALIGN(size),
+			 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
 }
 
 static int map(struct vm_area_struct *vma, void *area, size_t size)
