@@ -125,6 +125,35 @@ TEST_F(uring, a_send_ends_while_the_receiver_is_stopped)
 	peer_sync(peer);
 }
 
+#define CROWD 3
+#define ROUNDS 100
+
+static void send_in_a_crowd(struct peer *test)
+{
+	open_ring();
+	for (int i = 0; i < ROUNDS; i++) {
+		queue_send(test, i % 2 ? 3 * PAGE : 9 * PAGE, 1);
+		reap_sends(1);
+	}
+}
+
+/* Each sender's look-ahead may come upon the offer of another. */
+TEST_F(uring, senders_share_the_inbox)
+{
+	struct weft_ep *ep = open_ep(NULL);
+	struct peer senders[CROWD];
+
+	for (int i = 0; i < CROWD * ROUNDS; i++)
+		post_recv_any(ep, 9 * PAGE, 1);
+	for (int i = 0; i < CROWD; i++)
+		peer_start(&senders[i], ep, i ? 0 : variant->node,
+			   send_in_a_crowd, 0);
+	for (int i = 0; i < CROWD; i++)
+		peer_join(&senders[i]);
+	finish(ep, CROWD * ROUNDS);
+	weft_close(ep);
+}
+
 static void expose_and_receive(struct peer *test)
 {
 	uint64_t key;

@@ -79,7 +79,7 @@ struct weft_outbox {
 
 /**
  * struct weft_ctx - an open file that has been set up
- * @ref: the file's, and one for each endpoint
+ * @ref: the file's, and one for each endpoint, region and work of its own
  * @node: in weft_contexts, until it is freed
  * @serial: greater than that of all before it in that list
  * @pid: its process
@@ -119,6 +119,9 @@ struct weft_outbox {
  * @exit_work: shuts it down once the address space has ended
  * @free_work: frees it
  * @counters: the kernel's
+ *
+ * Locks nest in this order: the worker's turn, @submit_lock, a lane's lock, a
+ * link's locks, @lock, the worker's lock.
  */
 struct weft_ctx {
 	refcount_t ref;

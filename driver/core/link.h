@@ -167,8 +167,8 @@ struct weft_xfer {
  * @publish: only where libraries write their records into a @ring themselves:
  *	makes the offer at @pos visible to the peer
  * @pull: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
- *	offer; ends with weft_xfer_done() on both sides.  It may be called from
- *	within weft_inbox_put(), and on a channel that has failed
+ *	offer; ends with weft_xfer_done() on both sides.  It may be called in
+ *	any task, within weft_inbox_put(), and on a channel that has failed
  * @access: starts a one-sided access, for which the peer's side calls
  *	weft_access_begin(); ends as @pull does.  Called in the initiator's
  *	address space, maybe on a channel that has failed
@@ -305,7 +305,7 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
  * context's thread is woken, or takes the work back.
  */
 void weft_work_leave(struct weft_ctx *ctx, struct weft_work *work);
-/* Returns false if it has begun to run. */
+/* Returns false if it is not queued. */
 bool weft_work_take_back(struct weft_ctx *ctx, struct weft_work *work);
 /* With a reference. */
 struct task_struct *weft_work_thread(struct weft_ctx *ctx);

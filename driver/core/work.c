@@ -2,9 +2,10 @@
 /*
  * A context's worker: the thread that moves data while the program computes.
  *
- * Each context has its own, so a page fault that never ends stalls no other
- * user.  A program that waits does the work itself, and the worker then keeps
- * out of its way: two threads on one core would only preempt each other.
+ * Each context has its own, so a page fault that never ends stalls only the
+ * contexts whose transfer it is.  A program that waits does the work itself,
+ * and the worker then keeps out of its way: two threads on one core would only
+ * preempt each other.
  */
 #include <linux/cgroup.h>
 #include <linux/cred.h>

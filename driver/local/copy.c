@@ -169,12 +169,15 @@ static void step(struct weft_work *work)
 /* Nobody is woken.  The peer takes a half only if it is polling. */
 static void share_now(struct copy *copy, struct side *own, struct side *other)
 {
+	struct weft_chan *chan = weft_chan_get(other->chan);
+
 	copy->chunk = PAGE_ALIGN(DIV_ROUND_UP(copy->len, 2));
-	weft_work_leave(ctx_of(other), &other->work);
+	weft_work_leave(chan->ep->ctx, &other->work);
 	while (take_chunk(copy))
 		;
-	if (weft_work_take_back(ctx_of(other), &other->work))
+	if (weft_work_take_back(chan->ep->ctx, &other->work))
 		end_side(other);
+	weft_chan_put(chan);
 	end_side(own);
 }
 
@@ -203,6 +206,13 @@ static bool is_access(struct weft_xfer *dst, struct weft_xfer *src)
 	return dst->buf.revoked || src->buf.revoked;
 }
 
+/* Look-ahead in an inbox runs in whoever delivered to it last. */
+static bool is_bystander(struct weft_xfer *dst, struct weft_xfer *src)
+{
+	return !weft_mem_is_current(dst->buf.mem) &&
+	       !weft_mem_is_current(src->buf.mem);
+}
+
 static int copy_in_chunks(struct weft_xfer *dst, struct weft_xfer *src)
 {
 	struct copy *copy = kzalloc(sizeof(*copy), GFP_KERNEL_ACCOUNT);
@@ -211,6 +221,8 @@ static int copy_in_chunks(struct weft_xfer *dst, struct weft_xfer *src)
 
 	if (!copy)
 		return -ENOMEM;
+	if (dst->buf.len <= CHUNK && is_bystander(dst, src))
+		nr_sides = 1;
 	copy->imported = is_imported(dst, src);
 	if (copy->imported) {
 		takers[0] = dst->buf.import ? dst : src;
@@ -243,7 +255,7 @@ static int copy_in_chunks(struct weft_xfer *dst, struct weft_xfer *src)
 
 static bool takes_one_step(struct weft_xfer *dst, struct weft_xfer *src)
 {
-	if (is_imported(dst, src))
+	if (is_imported(dst, src) || is_bystander(dst, src))
 		return !dst->buf.len;
 	return dst->buf.len <= (is_access(dst, src) ? CHUNK : ALONE_MAX);
 }
@@ -266,7 +278,6 @@ static void move(struct weft_xfer *dst, struct weft_xfer *src)
 	end(src, err, culprit);
 }
 
-/* Runs in the address space of one side: it offered, pulled, or is a worker. */
 void weft_local_pull(struct weft_xfer *dst)
 {
 	struct weft_chan *peer = weft_local_peer(dst->chan);
