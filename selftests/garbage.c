@@ -128,7 +128,7 @@ TEST(bad_tail_of_a_ring)
 /* Returns the status of a pull, which must have fetched no byte. */
 static int steal(struct raw *raw, uint32_t handle, size_t len)
 {
-	void *buf = map_pages(len);
+	void *buf = map_pages(len + 1);
 	struct weft_sqe pull = {
 		WEFT_OP_PULL,
 		.channel = raw->channel,
@@ -148,7 +148,11 @@ static void pull_every_handle(struct peer *test)
 	struct raw raw;
 
 	raw_meet(&raw, test);
-	peer_sync(test);
+	/* The test says how many records of one line it has sent. */
+	for (uint32_t pos = 0, end = peer_hear(test) * WEFT_LINE;
+	     test->node && pos < end; pos += WEFT_LINE)
+		AWAIT(*(volatile uint32_t *)&raw.shared->inbox[pos] ==
+		      WEFT_STAMP(pos));
 	for (uint32_t handle = 0; handle < 8; handle++)
 		CHECK(steal(&raw, handle, test->arg) < 0);
 	peer_sync(test);
@@ -166,7 +170,7 @@ TEST_F(garbage, offer_to_another_peer_cannot_be_pulled)
 
 	post_send(owner, LARGE, 1);
 	meet_raw(&thief, owner->ep, variant->node, pull_every_handle, LARGE);
-	peer_sync(&thief);
+	peer_tell(&thief, 0);
 	peer_sync(&thief);
 	peer_join(&thief);
 	peer_sync(owner);
@@ -178,13 +182,23 @@ TEST_F(garbage, pull_cannot_reach_past_the_offer)
 	struct peer *thief = SPAWN(pull_every_handle, LARGE + 1);
 
 	peer_meet(thief, open_ep(NULL));
-	/* Once this is done, the other node knows the channel. */
 	send_one(thief, SMALL, 2);
 	post_send(thief, LARGE, 1);
-	peer_sync(thief);
+	peer_tell(thief, 2);
 	peer_sync(thief);
 	await_status(thief->ep, -EBADMSG);
 	check_others_work(thief->ep, variant->node);
+}
+
+/* Or one user could fill the stream that all share with empty pulls' ends. */
+TEST_F(garbage, pull_needs_an_offer)
+{
+	struct peer *thief = SPAWN(pull_every_handle, 0);
+
+	peer_meet(thief, open_ep(NULL));
+	send_one(thief, SMALL, 2);
+	peer_tell(thief, 1);
+	peer_sync(thief);
 }
 
 static void ignore_credit(struct peer *test)

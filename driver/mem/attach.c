@@ -54,10 +54,6 @@ static struct sg_table *pin_and_map(struct dma_buf_attachment *attach)
 		}
 	}
 	dma_resv_unlock(resv);
-	/* The exporter may have had to move the memory first. */
-	if (table)
-		dma_resv_wait_timeout(resv, DMA_RESV_USAGE_KERNEL, false,
-				      MAX_SCHEDULE_TIMEOUT);
 	return table;
 }
 
@@ -159,6 +155,13 @@ int weft_import_addresses(struct weft_import *import, const void *nic,
 		slice(view->table, offset, len, table->sgl);
 	mutex_unlock(&attach_lock);
 	return err;
+}
+
+/* The exporter may have had to move the memory, to map it.  Hold no lock. */
+void weft_import_await_move(struct weft_import *import)
+{
+	dma_resv_wait_timeout(import->dmabuf->resv, DMA_RESV_USAGE_KERNEL,
+			      false, MAX_SCHEDULE_TIMEOUT);
 }
 
 void weft_import_detach(struct weft_import *import)

@@ -81,6 +81,7 @@ void weft_import_move(const struct weft_buf *buf, u64 offset, void *bytes,
 int weft_import_addresses(struct weft_import *import, const void *nic,
 			  struct device *dev, u64 offset, u32 len,
 			  struct sg_table *table);
+void weft_import_await_move(struct weft_import *import);
 void weft_import_detach(struct weft_import *import);
 void weft_imports_detach(const void *nic);
 

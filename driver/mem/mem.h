@@ -135,6 +135,10 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    struct weft_window_waiter *waiter);
 /* From any task; sleeps only to mark written pages dirty. */
 void weft_window_put(struct weft_window *win);
+/* Count a window that pins nothing, being in an import.  -EAGAIN as above. */
+int weft_window_book(struct weft_mem *mem, enum weft_window_use use,
+		     struct weft_window_waiter *waiter);
+void weft_window_unbook(struct weft_mem *mem, enum weft_window_use use);
 /* On return @wake is not running.  Says whether the waiter was still queued. */
 bool weft_window_cancel_wait(struct weft_mem *mem,
 			     struct weft_window_waiter *waiter);

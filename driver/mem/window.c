@@ -165,6 +165,13 @@ static struct weft_pin *create_pin(struct weft_mem *mem,
 	return pin;
 }
 
+static void queue_waiter(struct weft_mem *mem,
+			 struct weft_window_waiter *waiter)
+{
+	if (list_empty(&waiter->node))
+		list_add_tail(&waiter->node, &mem->waiters);
+}
+
 static struct weft_pin *get_pin(struct weft_mem *mem,
 				const struct weft_window *win,
 				unsigned long start, unsigned int nr,
@@ -179,8 +186,7 @@ static struct weft_pin *get_pin(struct weft_mem *mem,
 	if (!pin && nr)
 		nr = reserve(mem, nr, !mem->windows[win->use]);
 	if (!nr) {
-		if (list_empty(&waiter->node))
-			list_add_tail(&waiter->node, &mem->waiters);
+		queue_waiter(mem, waiter);
 		spin_unlock(&mem->lock);
 		return ERR_PTR(-EAGAIN);
 	}
@@ -235,6 +241,28 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 	win->use = use;
 	win->write = use == WEFT_WINDOW_SINK;
 	return get_window(win, buf, offset, len, waiter);
+}
+
+int weft_window_book(struct weft_mem *mem, enum weft_window_use use,
+		     struct weft_window_waiter *waiter)
+{
+	bool full;
+
+	spin_lock(&mem->lock);
+	full = mem->windows[use] == MAX_WINDOWS;
+	if (full)
+		queue_waiter(mem, waiter);
+	else
+		mem->windows[use]++;
+	spin_unlock(&mem->lock);
+	return full ? -EAGAIN : 0;
+}
+
+void weft_window_unbook(struct weft_mem *mem, enum weft_window_use use)
+{
+	spin_lock(&mem->lock);
+	end_use(mem, use);
+	spin_unlock(&mem->lock);
 }
 
 static void mark_dirty(struct page **pages, unsigned int nr)

@@ -392,6 +392,8 @@ static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
 	/* Its OPEN was refused, and its GONE will follow. */
 	if (!rchan->peer_opened)
 		return 0;
+	if (rec.type == WEFT_RECORD_OFFER)
+		atomic_inc(&rchan->offers);
 	return weft_inbox_put(&rchan->chan, &rec, frame->payload);
 }
 

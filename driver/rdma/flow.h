@@ -24,6 +24,7 @@
  * @session: set once and held
  * @flow: while it has transfers under way
  * @number: this side's name for it in the session; set once, and not 0
+ * @offers: that came and were not pulled; needs no lock
  * @peer_number: the other side's, or 0 until it has said
  * @opened: this side has sent OPEN
  * @unanswered: and that has had no answer yet
@@ -37,6 +38,7 @@ struct weft_rchan {
 	struct weft_session *session;
 	struct weft_flow *flow;
 	u32 number;
+	atomic_t offers;
 	u32 peer_number : WEFT_WIRE_CHANNEL_BITS;
 	u32 opened : 1;
 	u32 unanswered : 1;
@@ -53,7 +55,6 @@ static inline struct weft_rchan *to_rchan(struct weft_chan *chan)
  * struct weft_sink - a buffer to fill from one of the peer's sources
  * @buf: all of it is filled
  * @source: the peer's name for the source
- * @base: where in the source to start
  * @done: called by the flow's work, with no lock, once nothing touches @buf
  * @status: enum weft_status; the first failure counts
  * @node: private, like all below
@@ -65,7 +66,6 @@ static inline struct weft_rchan *to_rchan(struct weft_chan *chan)
 struct weft_sink {
 	const struct weft_buf *buf;
 	u64 source;
-	u64 base;
 	void (*done)(struct weft_sink *sink);
 	u8 status;
 	struct list_head node;

@@ -140,9 +140,11 @@ int weft_span_route(struct weft_span *span, u64 dev_id)
 	sg_free_table(&span->table);
 	memset(&span->table, 0, sizeof(span->table));
 	way = first ? best_way(span, dev_id) : WEFT_WAY_STAGED;
-	if (way == WEFT_WAY_MAPPED)
+	if (way == WEFT_WAY_DIRECT)
+		weft_import_await_move(span->import->import);
+	else if (way == WEFT_WAY_MAPPED)
 		err = use_pages(span);
-	else if (way == WEFT_WAY_STAGED)
+	else
 		err = stage(span);
 	if (!err) {
 		span->way = way;

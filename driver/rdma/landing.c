@@ -90,7 +90,7 @@ static void ask(struct weft_conn *conn, struct weft_landing *landing)
 		.yours = landing->flow->rchan->peer_number,
 		.window.id = landing->key->id,
 		.window.source = sink->source,
-		.window.offset = sink->base + landing->offset,
+		.window.offset = landing->offset,
 		.window.len = landing->span.len,
 		.window.rkey = mr->rkey,
 		.window.iova = mr->iova,

@@ -81,26 +81,15 @@ void weft_offer_fill(struct weft_xfer *xfer, u64 source)
 	end_receive(xfer, source, WEFT_ST_NO_MEMORY);
 }
 
-/* A library may pull whatever it likes, even where no offer can have come. */
-static bool takes_offers(struct weft_rchan *rchan)
-{
-	struct weft_session *s = READ_ONCE(rchan->session);
-	bool takes;
-
-	if (!s)
-		return false;
-	mutex_lock(&s->lock);
-	takes = rchan->peer_opened && !weft_chan_error(&rchan->chan);
-	mutex_unlock(&s->lock);
-	return takes;
-}
-
+/* Each pull queues a frame for all users' stream, so it takes an offer. */
 void weft_offer_pull(struct weft_xfer *xfer)
 {
-	if (takes_offers(to_rchan(xfer->chan)))
+	int err = weft_chan_error(xfer->chan);
+
+	if (!err && atomic_dec_if_positive(&to_rchan(xfer->chan)->offers) >= 0)
 		weft_offer_fill(xfer, xfer->handle);
 	else
-		weft_xfer_done(xfer, weft_chan_error(xfer->chan) ?: -EBADMSG);
+		weft_xfer_done(xfer, err ?: -EBADMSG);
 }
 
 static void source_done(struct weft_source *source)

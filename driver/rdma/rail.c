@@ -36,8 +36,11 @@ static struct scan scan; /* under weft_rails_lock */
 static void note(struct net_device *netdev, const struct in6_addr *ip,
 		 unsigned int prefix)
 {
-	if (scan.count == MAX_ADDRESSES)
+	if (scan.count == MAX_ADDRESSES) {
+		pr_warn_once("only the first %d IP addresses can be rails\n",
+			     MAX_ADDRESSES);
 		return;
+	}
 	scan.found[scan.count] = (struct address){
 		.ip = *ip,
 		.prefix = prefix,

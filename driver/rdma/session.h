@@ -6,6 +6,7 @@
  * session's rx_lock, unless the call does not sleep:
  *
  *	weft_rails_lock
+ *	the lock of dma-buf attachments, with none of those below
  *	a device's qp_lock
  *	a completion queue's lock
  *	a session's rx_lock

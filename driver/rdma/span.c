@@ -6,6 +6,11 @@
 #include "../mem/import.h"
 #include "flow.h"
 
+static enum weft_window_use use_of(bool write)
+{
+	return write ? WEFT_WINDOW_SINK : WEFT_WINDOW_SOURCE;
+}
+
 /* The window is pinned.  If this fails, it is not any more. */
 static int describe(struct weft_span *span)
 {
@@ -28,16 +33,23 @@ static int describe(struct weft_span *span)
 int weft_span_take(struct weft_span *span, struct weft_flow *flow,
 		   const struct weft_buf *buf, u64 offset, u32 len, bool write)
 {
-	enum weft_window_use use = write ? WEFT_WINDOW_SINK :
-					   WEFT_WINDOW_SOURCE;
+	enum weft_window_use use = use_of(write);
 	int err;
 
 	flow->mem = buf->mem;
-	if (buf->import)
-		return weft_buf_ready(buf, write, &flow->waiter) ?:
-			       weft_span_import(span, buf, offset, len, write);
-	err = weft_window_get(&span->win, buf, offset, len, use, &flow->waiter);
-	return err ?: describe(span);
+	if (!buf->import) {
+		err = weft_window_get(&span->win, buf, offset, len, use,
+				      &flow->waiter);
+		return err ?: describe(span);
+	}
+	err = weft_buf_ready(buf, write, &flow->waiter);
+	err = err ?: weft_window_book(buf->mem, use, &flow->waiter);
+	if (err)
+		return err;
+	err = weft_span_import(span, buf, offset, len, write);
+	if (err)
+		weft_window_unbook(buf->mem, use);
+	return err;
 }
 
 /* The span has crossed the wire as it is. */
@@ -81,10 +93,12 @@ void weft_span_release(struct weft_span *span)
 {
 	sg_free_table(&span->table);
 	vfree(span->staging);
-	if (span->import)
+	if (span->import) {
 		weft_span_unimport(span);
-	else if (!span->staging)
+		weft_window_unbook(span->import->mem, use_of(span->write));
+	} else if (!span->staging) {
 		weft_window_put(&span->win);
+	}
 }
 
 int weft_span_map(struct weft_span *span, struct weft_conn *conn,
