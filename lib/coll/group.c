@@ -172,6 +172,34 @@ static struct weft_group *find(struct weft_groups *groups, uint64_t tag)
 	return NULL;
 }
 
+/* Returns the group's size for a peer that is no member. */
+uint32_t weft_group_rank_of(const struct weft_group *group, weft_peer_t peer)
+{
+	uint32_t rank = 0;
+
+	while (rank < group->layout.size && group->peers[rank] != peer)
+		rank++;
+	return rank;
+}
+
+static void take_notice(struct weft_group *group, weft_peer_t peer,
+			uint64_t notice)
+{
+	uint32_t rank = weft_group_rank_of(group, peer), culprit = notice >> 32;
+
+	if (rank == group->layout.size)
+		return;
+	if (notice != NOTICE_FALL_BACK) {
+		weft_group_fail(group, -(int)(notice & 0xfff) ?: -EBADMSG,
+				culprit < group->layout.size ? culprit : rank,
+				false);
+	} else if (group->joining || group->relay.state != WEFT_OFFLOAD_OFF) {
+		group->relay.wanted_off = true;
+		group->relay.announced = true;
+		weft_group_stir(group);
+	}
+}
+
 static bool screen(struct weft_agent *agent, weft_peer_t peer,
 		   const struct weft_envelope *env)
 {
@@ -184,14 +212,7 @@ static bool screen(struct weft_agent *agent, weft_peer_t peer,
 		return group->error ||
 		       (!(env->tag & TAG_BY_ID) && env->tag & TAG_OFFLOADED &&
 			group->relay.state > WEFT_OFFLOAD_ON);
-	if (env->data == NOTICE_FALL_BACK) {
-		group->relay.wanted_off = true;
-		group->relay.announced = true;
-		weft_group_stir(group);
-	} else {
-		weft_group_fail(group, -(int)(env->data & 0xfff) ?: -EBADMSG,
-				env->data >> 32, false);
-	}
+	take_notice(group, peer, env->data);
 	weft_agent_alert(agent);
 	return true;
 }
@@ -210,6 +231,17 @@ static void closing(struct weft_agent *agent, struct weft_ep *ep)
 	weft_agent_alert(agent);
 }
 
+static void removing(struct weft_agent *agent, weft_peer_t peer)
+{
+	list_for_each(node, &groups_of(agent)->all) {
+		struct weft_group *group = group_of(node, node);
+
+		if (weft_group_rank_of(group, peer) < group->layout.size)
+			weft_group_fail(group, -ECANCELED, group->rank, true);
+	}
+	weft_agent_alert(agent);
+}
+
 static void free_agent(struct weft_agent *agent)
 {
 	weft_calls_free_spare(groups_of(agent));
@@ -221,6 +253,7 @@ static const struct weft_agent_ops agent_ops = {
 	.progress = progress,
 	.screen = screen,
 	.closing = closing,
+	.removing = removing,
 	.free = free_agent,
 };
 

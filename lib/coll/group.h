@@ -284,6 +284,7 @@ static inline uint64_t weft_group_tag(const struct weft_group *group,
 int weft_group_create(struct weft_ep *ep, struct weft_group **group);
 void weft_group_destroy(struct weft_group *group);
 int weft_group_hold(struct weft_group *group, bool urgent);
+uint32_t weft_group_rank_of(const struct weft_group *group, weft_peer_t peer);
 void weft_group_stir(struct weft_group *group);
 void weft_group_run(struct weft_group *group);
 void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,

@@ -73,7 +73,7 @@ static void on_hello(struct weft_call *call)
 	for (uint32_t rank = 0; group->numbers && rank < group->layout.size;
 	     rank++) {
 		group->numbers[rank] = hellos[rank].number & TAG_NUMBER_MASK;
-		group->flags |= hellos[rank].flags;
+		group->flags |= hellos[rank].flags & WEFT_GROUP_CHECK;
 		offload &= hellos[rank].engine == hellos->engine;
 	}
 	if (!group->numbers || (offload && weft_relay_prepare(group))) {

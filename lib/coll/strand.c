@@ -10,7 +10,6 @@ static void message_ended(struct weft_errand *errand,
 	struct weft_call *call = strand->call;
 	struct weft_group *group = call->group;
 	int err = done->status;
-	uint32_t rank = 0;
 
 	strand->pending--;
 	weft_group_stir(group);
@@ -21,9 +20,8 @@ static void message_ended(struct weft_errand *errand,
 	}
 	if (!err || (err == -ECANCELED && call->stopping))
 		return;
-	while (rank < group->layout.size && group->peers[rank] != done->peer)
-		rank++;
-	weft_group_fail(group, err, rank, true);
+	weft_group_fail(group, err, weft_group_rank_of(group, done->peer),
+			true);
 }
 
 void weft_strands_init(struct weft_call *call)

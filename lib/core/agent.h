@@ -18,6 +18,7 @@
  * @screen: sees each private message that no receive matched, and says whether
  *	to drop it.  It runs inside a link, and may call only weft_agent_alert()
  * @closing: an endpoint is about to close; cancels the errands on it
+ * @removing: a peer is about to be removed, and its number used again
  * @free: the receive context ends
  */
 struct weft_agent_ops {
@@ -25,6 +26,7 @@ struct weft_agent_ops {
 	bool (*screen)(struct weft_agent *agent, weft_peer_t peer,
 		       const struct weft_envelope *env);
 	void (*closing)(struct weft_agent *agent, struct weft_ep *ep);
+	void (*removing)(struct weft_agent *agent, weft_peer_t peer);
 	void (*free)(struct weft_agent *agent);
 };
 

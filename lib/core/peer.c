@@ -2,7 +2,7 @@
 /* The address table. */
 #include <endian.h>
 
-#include "owner.h"
+#include "agent.h"
 
 #define NONE WEFT_ANY_PEER
 
@@ -156,6 +156,10 @@ int weft_peer_remove(struct weft_ep *ep, weft_peer_t peer)
 	if (err)
 		return err;
 	if (weft_peer_at(ep->rx, peer)) {
+		if (ep->rx->agent) {
+			ep->rx->agent->ops->removing(ep->rx->agent, peer);
+			weft_agent_run(ep->rx->agent);
+		}
 		weft_rx_enter(ep->rx);
 		remove_peer(ep->rx, peer);
 		weft_rx_leave(ep->rx);

@@ -60,7 +60,7 @@ typedef uint32_t weft_peer_t;
  * @unexpected_max: bytes kept for messages that no receive has matched yet,
  *	from 256 KiB to 2 GiB; by default 64 MiB.  One sender may fill a
  *	quarter.  What is already on its way comes on top: from each sender,
- *	at most 1024 messages and 64 KiB
+ *	at most 192 KiB of records
  * @share_cq: use this endpoint's completion queue, and so its way of locking
  *	and waiting
  * @share_rx: use this endpoint's receive context, and so its peers, its
@@ -207,7 +207,8 @@ int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
  * @peer: the peer
  *
  * Operations that wait for it are cancelled, and its unmatched messages are
- * dropped.  To the peer it is as if this side had closed.
+ * dropped.  To the peer it is as if this side had closed.  Groups that it is a
+ * member of fail with ECANCELED.
  *
  * Return: 0, or EINVAL if there is no such peer.
  */

@@ -223,8 +223,9 @@ void disagreement_is_named(struct member *member)
 
 	CHECK_EQ(trial_run(member, group, SUM(10)), 0);
 	CHECK_EQ(trial_run(member, group, trial), -EDOM);
-	CHECK(!strcmp(group_info(group).reason,
-		      "rank 0: broadcast of 7 fp32, root 1; rank 1: broadcast of 7 fp32, root 0"));
+	CHECK(!strcmp(
+		group_info(group).reason,
+		"rank 0: broadcast of 7 fp32, root 1; rank 1: broadcast of 7 fp32, root 0"));
 	leave(group);
 }
 

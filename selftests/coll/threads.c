@@ -106,6 +106,54 @@ static void close_early(struct member *member)
 
 CASE(close_early, 8, 3)
 
+/* Its number would go to the next peer that is added. */
+static void remove_a_member(struct member *member)
+{
+	struct weft_group *group = member_join(member, &member->all, 0);
+
+	meet(member);
+	if (!member->rank) {
+		CHECK_EQ(weft_peer_remove(member->ep, member->all.peers[1]), 0);
+		CHECK_EQ(weft_barrier(group, NULL), -ECANCELED);
+	} else {
+		CHECK(trial_run(member, group, (struct trial){}));
+	}
+	meet(member);
+}
+
+CASE(remove_a_member, 3, 2)
+
+/* As lib/coll/group.h lays a tag out */
+#define NOTICE_FOR_GROUP_1 (1ULL << 62 | 1ULL << 38)
+
+/* The last rank is no member, and tells rank 0 that its first group failed. */
+static void notice_from_outside(struct member *member)
+{
+	struct weft_set inside = { member->all.peers, run.size - 1 };
+	struct weft_msg msg = { .peer = member->all.peers[0],
+				.tag = NOTICE_FOR_GROUP_1 };
+	struct weft_group *group;
+
+	if (member->rank == inside.count) {
+		meet(member);
+		for (msg.data = 0; msg.data < 2; msg.data++) {
+			CHECK_EQ(weft_sendmsg(member->ep, &msg,
+					      WEFT_PRIVATE | WEFT_DATA),
+				 0);
+			await_status(member->ep, 0);
+		}
+		meet(member);
+		return;
+	}
+	group = member_join(member, &inside, 0);
+	meet(member);
+	meet(member);
+	for (int i = 0; i < 2; i++)
+		CHECK_EQ(trial_run(member, group, (struct trial){}), 0);
+}
+
+CASE(notice_from_outside, 3, 1)
+
 static void to_the_limit(struct member *member)
 {
 	struct weft_group *group;
