@@ -15,8 +15,6 @@
 #define PROGRESS_EVERY 64
 #define POLLS_PER_CLOCK 32
 
-#define rx_of(n) container_of(n, struct weft_rx, node)
-
 int weft_cq_watch(struct weft_cq *cq, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
@@ -82,7 +80,7 @@ static int arm(struct weft_cq *cq)
 
 	for (node = cq->contexts.next; node != &cq->contexts && ms;
 	     node = node->next)
-		ms = min_int(ms, weft_rx_arm(rx_of(node)));
+		ms = min_int(ms, weft_rx_arm(weft_rx_of(node)));
 	return ms;
 }
 
@@ -91,10 +89,11 @@ static void set_timer(struct weft_cq *cq, int ms)
 {
 	struct itimerspec when = {};
 
-	if (ms == INT_MAX && !cq->timer_set)
+	if (ms == INT_MAX && !cq->timer_at)
 		return;
-	cq->timer_set = ms != INT_MAX;
-	if (cq->timer_set) {
+	cq->timer_at = 0;
+	if (ms != INT_MAX) {
+		cq->timer_at = now_ns() + ms * NSEC_PER_MSEC;
 		when.it_value.tv_sec = ms / 1000;
 		when.it_value.tv_nsec = ms % 1000 * (long)NSEC_PER_MSEC + 1;
 	}
@@ -118,7 +117,9 @@ void weft_cq_hand_over(struct weft_cq *cq)
 		if (!ms) {
 			eventfd_write(cq->event_fd, 1);
 			cq->armed = false;
-		} else if (ms != INT_MAX && !cq->timer_set) {
+		} else if (ms != INT_MAX &&
+			   (!cq->timer_at ||
+			    ms < ms_until(cq->timer_at, now_ns()))) {
 			set_timer(cq, ms);
 		}
 	}
@@ -186,7 +187,7 @@ static __always_inline int progress(struct weft_cq *cq)
 
 	for (node = cq->contexts.next; node != &cq->contexts;
 	     node = node->next) {
-		struct weft_rx *rx = rx_of(node);
+		struct weft_rx *rx = weft_rx_of(node);
 		int ret;
 
 		if (likely(weft_rx_is_quiet(rx))) {

@@ -18,8 +18,6 @@
 
 #define LOOK_IN_MS 1
 
-#define rx_of(n) container_of(n, struct weft_rx, node)
-
 static bool watch(struct weft_deputy *deputy, unsigned int *count, int fd)
 {
 	if (fd < 0)
@@ -72,8 +70,8 @@ static int serve(struct weft_cq *cq, unsigned int *nr_fds)
 		return ms;
 	}
 	list_for_each(node, &cq->contexts)
-		if (rx_of(node)->agent)
-			ms = min_int(ms, serve_rx(rx_of(node), nr_fds));
+		if (weft_rx_of(node)->agent)
+			ms = min_int(ms, serve_rx(weft_rx_of(node), nr_fds));
 	deputy->state = deputy->holds ? WEFT_DEPUTY_ARMED : WEFT_DEPUTY_PARKED;
 	deputy->stirred = false;
 	weft_cq_hand_over(cq);

@@ -218,7 +218,7 @@ void weft_device_events(struct weft_device *dev)
 
 		if (event.type != WEFT_EVENT_WRITTEN)
 			dispatch(dev, &event);
-		else if (weft_rma_written(rx_of(dev), &event))
+		else if (!weft_written_take(rx_of(dev), &event))
 			break;
 		dev->event_tail++;
 	}

@@ -46,6 +46,7 @@ struct weft_dev_chan {
  *	and moves past it.  The channel is known for a local ring, and is found
  *	for the inbox.  Returns WEFT_NO_NEWS for one that is no message
  * @record_done: lets the producer have that record's room
+ * @used_inbox: of the local link: the peer has sent through the inbox too
  */
 struct weft_dev_link {
 	struct weft_link link;
@@ -56,6 +57,7 @@ struct weft_dev_link {
 			   struct weft_dev_chan **dchan,
 			   struct weft_arrival *arrival);
 	void (*record_done)(struct weft_dev_chan *dchan);
+	void (*used_inbox)(struct weft_dev_chan *dchan);
 };
 
 /**
@@ -93,6 +95,7 @@ struct weft_device {
 /* The two links, in ../link. */
 struct weft_dev_link *weft_shm_link_create(void);
 struct weft_dev_link *weft_kernel_link_create(void);
+void weft_inbox_drain(struct weft_device *dev);
 
 /* device.c */
 int weft_device_open(struct weft_device *dev, bool polled);
@@ -106,7 +109,6 @@ int weft_device_take_record(struct weft_device *dev, uint32_t ring,
 			    uint32_t pos, struct weft_dev_chan **dchan,
 			    struct weft_arrival *arrival);
 void weft_device_record_done(struct weft_dev_chan *dchan, uint32_t ring);
-void weft_inbox_drain(struct weft_device *dev);
 
 /* submit.c */
 struct weft_sqe *weft_device_sqe(struct weft_device *dev, enum weft_sqe_op op,

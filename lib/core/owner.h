@@ -2,7 +2,8 @@
 /*
  * The owner's objects.  An endpoint belongs to one receive context, and that to
  * one completion queue, whose lock guards them all.  Each lives as long as
- * anything below it does.
+ * anything below it does.  weft stat --pending reads them from outside the
+ * process, so it is built with this header.
  */
 #ifndef WEFT_OWNER_H
 #define WEFT_OWNER_H
@@ -24,6 +25,9 @@ _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
 		       WEFT_DATA == WEFT_RECORD_DATA,
 	       "an operation's flags go into records as they are");
 
+/* How often to try again what waits for memory, or for the program. */
+#define WEFT_RETRY_MS 20
+
 struct weft_agent;
 struct weft_deputy;
 
@@ -43,13 +47,13 @@ enum weft_cq_mode {
  * @ops: all its operations
  * @contexts: its receive contexts
  * @spin_ns: how long to poll before sleeping
+ * @timer_at: when @timer_fd fires or has fired, or 0 if it is not set
  * @epoll_fd: over the descriptors of all its links, and the next two
  * @event_fd: wakes sleepers
  * @timer_fd: bounds a sleep on weft_fd()
  * @woken: weft_wake() was called; needs no lock
  * @sleepers: threads asleep in weft_wait()
  * @armed: the program may be asleep on weft_fd()
- * @timer_set: @timer_fd is running or has fired
  * @thread_safe: as asked for; @deputy may put any queue in WEFT_CQ_LOCKED
  * @deputy: NULL until it is needed
  * @lock: in WEFT_CQ_LOCKED
@@ -62,13 +66,13 @@ struct weft_cq {
 	struct weft_op_pool ops;
 	struct list contexts;
 	uint64_t spin_ns;
+	uint64_t timer_at;
 	int epoll_fd;
 	int event_fd;
 	int timer_fd;
 	int woken;
 	unsigned int sleepers;
 	bool armed;
-	bool timer_set;
 	bool thread_safe;
 	struct weft_deputy *deputy;
 	pthread_mutex_t lock;
@@ -159,12 +163,14 @@ struct weft_flood {
  * @node: in that
  * @links: in the order in which they are asked to connect
  * @blocked: the strains of channels with a backlog
+ * @nr_written: entries of @written
  * @peers: see there
  * @dev: see there
  * @posted: see there
  * @unexpected: see there
  * @flood: see there
  * @eps: its endpoints
+ * @written: peers' puts that wait for an operation to report them
  * @agent: or NULL
  * @ahead: see there
  */
@@ -173,12 +179,14 @@ struct weft_rx {
 	struct list node;
 	struct weft_link *links;
 	struct list blocked;
+	uint32_t nr_written;
 	struct weft_peers peers;
 	struct weft_device dev;
 	struct weft_posted posted;
 	struct weft_unexpected unexpected;
 	struct weft_flood flood;
 	struct list eps;
+	struct list written;
 	struct weft_agent *agent;
 	struct weft_lookahead ahead;
 };
@@ -198,6 +206,11 @@ struct weft_ep {
 	unsigned int users;
 	struct weft_addr addr;
 };
+
+static inline struct weft_rx *weft_rx_of(struct list *node)
+{
+	return container_of(node, struct weft_rx, node);
+}
 
 /* cq.c */
 int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cq);
@@ -243,7 +256,8 @@ static inline void weft_rx_leave(struct weft_rx *rx)
 static inline bool weft_rx_is_quiet(const struct weft_rx *rx)
 {
 	return !rx->ahead.token_is_out && !rx->flood.nr_stuck &&
-	       list_empty(&rx->blocked) && weft_device_is_quiet(&rx->dev) &&
+	       !rx->nr_written && list_empty(&rx->blocked) &&
+	       weft_device_is_quiet(&rx->dev) &&
 	       rx->links == &rx->dev.links[WEFT_LINK_LOCAL]->link;
 }
 
@@ -316,7 +330,11 @@ static inline void weft_send_ring(struct weft_ep *ep, uint32_t flags, int err)
 int weft_rma_start(struct weft_chan *chan, struct weft_op *op);
 void weft_rma_end(struct weft_op *op);
 void weft_rma_orphan(struct weft_chan *chan);
-int weft_rma_written(struct weft_rx *rx, const struct weft_event *event);
+
+/* written.c */
+bool weft_written_take(struct weft_rx *rx, const struct weft_event *event);
+void weft_written_retry(struct weft_rx *rx);
+void weft_written_destroy(struct weft_rx *rx);
 
 /* send.c */
 int weft_send_op(struct weft_chan *chan, struct weft_op *op,

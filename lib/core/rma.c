@@ -129,30 +129,6 @@ void weft_rma_end(struct weft_op *op)
 		op->flags &= ~WEFT_SILENT;
 }
 
-/* Returns EAGAIN if the event must wait for the program to reap. */
-int weft_rma_written(struct weft_rx *rx, const struct weft_event *event)
-{
-	weft_peer_t peer = WEFT_ANY_PEER;
-	struct weft_op *op;
-
-	if (weft_op_get(&rx->cq->ops, &op))
-		return -EAGAIN;
-	if (!weft_peer_intern(&rx->peers, event->peer, &peer) &&
-	    rx->peers.entries[peer].state == WEFT_PEER_STRANGER)
-		rx->peers.entries[peer].state = WEFT_PEER_HEARD;
-	op->done = (struct weft_completion){
-		.context = container_of(rx->eps.next, struct weft_ep, node),
-		.len = event->len,
-		.msg_len = event->len,
-		.tag = event->key,
-		.data = event->data,
-		.peer = peer,
-		.flags = WEFT_WRITTEN | WEFT_DATA,
-	};
-	list_append(&rx->cq->done, &op->node);
-	return 0;
-}
-
 static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
 {
 	uint32_t kind = flags & KINDS;

@@ -8,8 +8,6 @@
 #define UNEXPECTED_DEFAULT (64UL << 20)
 /* Rounds that one progress makes to catch up with a kernel that has more. */
 #define MAX_ROUNDS 64
-/* How often to try again what waits for memory, or for the program. */
-#define RETRY_MS 20
 
 int weft_rx_attach(struct weft_rx *rx, struct weft_link *link, int fd)
 {
@@ -56,6 +54,7 @@ int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 	list_append(&cq->contexts, &rx->node);
 	list_init(&rx->blocked);
 	list_init(&rx->eps);
+	list_init(&rx->written);
 	rx->peers.free = WEFT_ANY_PEER;
 	weft_posted_init(&rx->posted);
 	list_init(&rx->unexpected.queue);
@@ -91,6 +90,7 @@ void weft_rx_destroy(struct weft_rx *rx)
 	epoll_ctl(rx->cq->epoll_fd, EPOLL_CTL_DEL, rx->dev.fd, NULL);
 	weft_device_close(&rx->dev);
 	weft_unexpected_destroy(rx);
+	weft_written_destroy(rx);
 	free(rx->posted.table.buckets);
 	free(rx->peers.entries);
 	free(rx->peers.buckets);
@@ -113,6 +113,8 @@ static inline void progress_once(struct weft_rx *rx)
 {
 	struct weft_link *link;
 
+	if (unlikely(rx->nr_written))
+		weft_written_retry(rx);
 	if (unlikely(weft_device_has_events(&rx->dev)))
 		weft_device_events(&rx->dev);
 	for (link = rx->links; link; link = link->next)
@@ -160,10 +162,11 @@ int weft_rx_arm(struct weft_rx *rx)
 	struct weft_link *link;
 	int ms = INT_MAX;
 
-	if (dev->error || weft_device_has_events(dev))
+	if (dev->error || weft_device_has_events(dev) ||
+	    (rx->nr_written && rx->cq->ops.free))
 		return 0;
 	if (dev->sq_head != dev->sq_rung || rx->flood.nr_stuck)
-		ms = RETRY_MS;
+		ms = WEFT_RETRY_MS;
 	for (link = rx->links; link && ms; link = link->next)
 		ms = min_int(ms, link->ops->arm(link));
 	return ms;

@@ -97,7 +97,6 @@ static inline void list_del_init(struct list *node)
 	list_init(node);
 }
 
-/* The body may remove @pos, and no other node. */
 /* Take the first node of a list that has one. */
 static inline struct list *list_pop(struct list *head)
 {
@@ -109,6 +108,7 @@ static inline struct list *list_pop(struct list *head)
 	return node;
 }
 
+/* The body may remove @pos, and no other node. */
 #define list_for_each(pos, head)                                       \
 	for (struct list *pos = (head)->next, *pos##_next = pos->next; \
 	     pos != (head); pos = pos##_next, pos##_next = pos->next)

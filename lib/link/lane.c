@@ -9,7 +9,6 @@
 #define DETOUR_AFTER_FULL 1024
 /* While a lane is being set up, its descriptors are read this rarely. */
 #define POLLS_PER_EVENTS 64
-#define RETRY_MS 20
 
 #define direct_of(n) container_of(n, struct weft_direct, node)
 
@@ -160,6 +159,8 @@ static int take(struct weft_direct *direct, const struct weft_lane_slot *slot,
 		return -EBADMSG;
 	if (!rec->type)
 		return 0;
+	if (direct->taken - direct->told >= WEFT_LANE_SLOTS)
+		return -EBADMSG;
 	if (lead(direct, rec->number) > 0)
 		return 1;
 	if (!lead(direct, rec->number)) {
@@ -219,7 +220,7 @@ static int arm_one(struct weft_direct *direct)
 	if (direct->phase < WEFT_LANE_MUTE) {
 		weft_lanes_of(direct->dchan->chan.link)->stirred = true;
 		return direct->verbs ? ms_until(direct->deadline, now_ns()) :
-				       RETRY_MS;
+				       WEFT_RETRY_MS;
 	}
 	ret = weft_verbs_arm(direct->verbs) ?
 		      -EIO :

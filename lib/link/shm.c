@@ -9,8 +9,6 @@
 #include "../core/sys.h"
 #include "shm.h"
 
-#define RETRY_MS 20
-
 int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 		 struct weft_ring **ring)
 {
@@ -157,7 +155,7 @@ static int shm_arm(struct weft_link *base)
 		struct weft_shm *shm = weft_shm_polled(node);
 
 		if (weft_ring_ready(&shm->reader, WEFT_RING_SIZE))
-			ms = min_int(ms, shm->stalled ? RETRY_MS : 0);
+			ms = min_int(ms, shm->stalled ? WEFT_RETRY_MS : 0);
 	}
 	list_for_each(node, &link->full) {
 		if (!weft_shm_has_more_room(
@@ -179,7 +177,7 @@ static void shm_throttle(struct weft_chan *chan, enum weft_pressure pressure)
 		weft_device_throttle(chan, pressure);
 }
 
-void weft_shm_note_inbox(struct weft_dev_chan *dchan)
+static void shm_used_inbox(struct weft_dev_chan *dchan)
 {
 	if (dchan->shm->uses_inbox)
 		return;
@@ -267,6 +265,7 @@ struct weft_dev_link *weft_shm_link_create(void)
 		.event = shm_event,
 		.take_record = shm_take_record,
 		.record_done = release,
+		.used_inbox = shm_used_inbox,
 	};
 	list_init(&link->polled);
 	list_init(&link->full);

@@ -83,7 +83,6 @@ int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		   struct weft_op *op);
 bool weft_shm_has_more_room(struct weft_shm *shm);
 void weft_shm_drain(struct weft_shm *shm, bool may_hold);
-void weft_shm_note_inbox(struct weft_dev_chan *dchan);
 void weft_shm_sweep(struct weft_shm_link *link);
 
 static inline struct weft_shm *weft_shm_polled(struct list *node)

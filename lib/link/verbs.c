@@ -133,6 +133,13 @@ static struct weft_verbs *create(struct weft_lane *map, int epoll_fd)
 	return NULL;
 }
 
+/* ENODEV is for good: this process has no rdma_cm. */
+static int why_not_created(void)
+{
+	return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? -errno :
+								       -ENODEV;
+}
+
 static int hand_out(struct weft_verbs **out, struct weft_verbs *verbs,
 		    bool failed)
 {
@@ -152,7 +159,7 @@ int weft_verbs_listen(struct weft_verbs **out, struct weft_lane *map,
 	bool failed;
 
 	if (!verbs)
-		return -ENODEV;
+		return why_not_created();
 	failed = watch(verbs, verbs->events->fd) ||
 		 getentropy(verbs->secret, sizeof(verbs->secret)) ||
 		 rdma_create_id(verbs->events, &verbs->listener, NULL,
@@ -172,7 +179,7 @@ int weft_verbs_connect(struct weft_verbs **out, struct weft_lane *map,
 	union address addr = address_of(invitation);
 
 	if (!verbs)
-		return -ENODEV;
+		return why_not_created();
 	memcpy(verbs->secret, invitation->secret, sizeof(verbs->secret));
 	return hand_out(out, verbs,
 			watch(verbs, verbs->events->fd) ||

@@ -96,6 +96,30 @@ static void await_written(struct peer *test)
 	}
 }
 
+/* Every operation is in use when the put comes, and a send's end is behind it. */
+static void use_every_operation(struct peer *test)
+{
+	expose(test, map_pages(PAGE), PAGE, WEFT_PUT);
+	post_send(test, LARGE, 1);
+	for (int i = 1; i < WEFT_OPS_MAX; i++)
+		CHECK_EQ(weft_recv(test->ep, WEFT_ANY_PEER, NULL, 0, 2, NULL),
+			 0);
+	peer_sync(test);
+	CHECK_EQ(finish(test->ep, 1).flags, WEFT_SEND);
+	CHECK_EQ(await_status(test->ep, 0).flags, WEFT_WRITTEN | WEFT_DATA);
+}
+
+TEST_F(access, a_remote_completion_holds_up_no_other)
+{
+	struct peer *peer = START(use_every_operation, 0);
+	struct weft_rma rma = { .peer = peer->id, .key = peer_hear(peer) };
+
+	peer_sync(peer);
+	ASSERT_EQ(0, weft_rmamsg(peer->ep, &rma, WEFT_PUT | WEFT_DATA));
+	await_status(peer->ep, 0);
+	recv_one(peer, LARGE, 1);
+}
+
 TEST_F(access, put_with_a_remote_completion)
 {
 	struct peer *peer = START(await_written, 0);

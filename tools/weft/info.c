@@ -46,7 +46,7 @@ static void find_limits(struct info *info)
 	const struct limit limits[NR_LIMITS] = {
 		{ "endpoints", info->node.max_endpoints, "for each user" },
 		{ "peers", WEFT_PEERS_MAX, "of a receive context" },
-		{ "operations", WEFT_OPS_MAX, "pending in a receive context" },
+		{ "operations", WEFT_OPS_MAX, "pending in a completion queue" },
 		{ "regions", WEFT_REGIONS_MAX, "of a receive context" },
 		{ "groups", WEFT_GROUPS_MAX, "of a receive context" },
 		{ "lanes", info->node.max_lanes, "direct ones, on the node" },

@@ -5,7 +5,8 @@
  * The owner holds the completion queue, the receive context and the address
  * table.  A link moves bytes: it hands each arrival to the owner to match, is
  * told to start those whose data is still with the sender, and completes
- * operations through the owner.  weft's own links use nothing else to do so.
+ * operations through the owner.  weft's own links have this table too, and
+ * short cuts into the owner for their smallest messages.
  *
  * The owner calls a link with the queue locked.  A link calls the owner only
  * from its progress(), but for weft_owner_adopt() in connect() and

@@ -28,7 +28,8 @@ extern "C" {
 #define WEFT_ATOMIC (1U << 22)
 /*
  * Completion: a peer's put with WEFT_DATA has landed.  Its tag is the key, and
- * its context the oldest endpoint of the receive context that was addressed.
+ * its context the oldest endpoint of the receive context that was addressed,
+ * which may have been closed since.
  */
 #define WEFT_WRITTEN (1U << 23)
 
