@@ -92,12 +92,13 @@ const char *soft_driver(void)
 	return access("/sys/module/siw", F_OK) ? "rxe" : "siw";
 }
 
+/*
+ * The qdisc stays.  While one is swapped the interface refuses packets, and
+ * soft-RoCE makes no more connections once it has had one of rdma_cm's refused.
+ */
 void set_loss(int n, bool lose)
 {
-	if (lose)
-		shell("tc qdisc replace dev eth%d root netem loss 100%%", n);
-	else
-		shell("tc qdisc del dev eth%d root", n);
+	shell("tc qdisc replace dev eth%d root netem loss %d%%", n, lose * 100);
 }
 
 void restore_node(void)

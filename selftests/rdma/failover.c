@@ -63,6 +63,9 @@ TEST_F(rails, removed_device)
 
 TEST_F(rails, lost_packets)
 {
+	/* Put the qdiscs in while nothing is sent. */
+	for (int n = 0; n < 2; n++)
+		set_loss(n, false);
 	outlast(&self->peer, set_loss);
 }
 

@@ -93,8 +93,9 @@ static void run(const char *command)
 		fail("'%s' failed", command);
 }
 
-#define NETEM "tc qdisc add dev eth0 root netem "
-#define NETEM_END "tc qdisc del dev eth0 root"
+/* The qdisc stays, for the reason given at set_loss(). */
+#define NETEM "tc qdisc replace dev eth0 root handle 1: netem limit 100000 "
+#define NETEM_END NETEM "delay 0 reorder 0"
 
 static void impair_wire(const char *command)
 {
@@ -118,18 +119,23 @@ static void flap_rail(void)
 	impair_wire(NETEM "loss 100%");
 }
 
-static void pull_cable(void)
-{
-	run("cable 0 0 out");
-	sleep_ms(below(500));
-	run("cable 0 0 in");
-}
-
 static void remove_device(void)
 {
 	run("rdma link delete $(ls /sys/class/infiniband)");
 	sleep_ms(below(500));
 	run("selftests/rdma/restore rails");
+}
+
+/* A lost carrier swaps the qdisc too, and only a new device mends the harm. */
+static void pull_cable(void)
+{
+	run("cable 0 0 out");
+	sleep_ms(below(500));
+	run("cable 0 0 in");
+	if (system("rdma resource show qp | grep -q 'GSI state ERR'"))
+		return;
+	fputs("# soft-RoCE has failed its management queue pair\n", stderr);
+	remove_device();
 }
 
 /* For the other node, this is as a reboot. */
@@ -229,6 +235,7 @@ TEST_F_TIMEOUT(soak, faults_under_load, WEEK)
 {
 	long count = atol(getenv("WEFT_SOAK_FAULTS") ?: "1000"), before[2];
 
+	run(NETEM_END);
 	/* The first of everything fills caches that then stay. */
 	soak(10);
 	for (int node = 0; node < 2; node++)
