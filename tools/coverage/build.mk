@@ -6,6 +6,7 @@ build/obj/selftests/%.o build/san/selftests/%.o: \
 	WEFT_CFLAGS += $(filter -D%,$(COVERAGE))
 LDLIBS += $(if $(COVERAGE),-lgcov)
 
+coverage-suites = native debug $(call clusters-on,debug) mpi
+
 run-coverage:
-	+$(Q)tools/coverage/run 'debug $(call clusters-on,debug)' \
-		'$(filter-out 6.1,$(common-suites))'
+	+$(Q)tools/coverage/run $(or $(SUITES),$(coverage-suites))
