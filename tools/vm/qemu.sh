@@ -12,6 +12,8 @@ KERNEL_ARGUMENTS=(
 	oops=panic panic=-1
 	# A busy host upsets the kernel's checks of its clocks.
 	tsc=reliable no_timer_check
+	# QEMU 7.2's cmpxchg16b can leave garbage in EFLAGS, and the slab uses it.
+	clearcpuid=cx16
 	# These only save time.
 	mitigations=off nokaslr cryptomgr.notests init_on_alloc=0 audit=0
 	# Every device uses MSI-X; ACPI's routing costs the debug kernel seconds.
