@@ -261,7 +261,7 @@ static int check(const struct weft_region *region, const struct weft_mem *mem,
 		 const struct weft_access *access)
 {
 	if (!region || region->buf.mem != mem || READ_ONCE(region->dead))
-		return -EKEYREVOKED;
+		return weft_mem_why_revoked(mem);
 	if (!(region->rights & BIT(access->op)))
 		return -EOPNOTSUPP;
 	if (access->offset > region->buf.len ||

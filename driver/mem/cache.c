@@ -239,6 +239,12 @@ bool weft_mem_is_current(const struct weft_mem *mem)
 	return mem->notifier.mm == current->mm;
 }
 
+/* An exit unmaps every region before the channels hear of it. */
+int weft_mem_why_revoked(const struct weft_mem *mem)
+{
+	return atomic_read(&mem->notifier.mm->mm_users) ? -EKEYREVOKED : -ESRCH;
+}
+
 /* CAP_IPC_LOCK does not lift it: pins here are a cache, and never needed. */
 void weft_mem_update_limit(struct weft_mem *mem)
 {

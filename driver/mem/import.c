@@ -60,12 +60,12 @@ int weft_import_hold(const struct weft_buf *buf, bool write)
 	struct weft_import *import = buf->import;
 
 	if (buf->revoked && READ_ONCE(*buf->revoked))
-		return -EKEYREVOKED;
+		return weft_mem_why_revoked(buf->mem);
 	if (write && !import->writable)
 		return -EFAULT;
 	if (!READ_ONCE(import->dead) && refcount_inc_not_zero(&import->users))
 		return 0;
-	return buf->revoked ? -EKEYREVOKED : -EFAULT;
+	return buf->revoked ? weft_mem_why_revoked(buf->mem) : -EFAULT;
 }
 
 static void stop(struct weft_import *import)

@@ -25,6 +25,7 @@ void weft_mem_put(struct weft_mem *mem);
 void weft_mem_update_limit(struct weft_mem *mem);
 void weft_mem_drop_idle(struct weft_mem *mem);
 bool weft_mem_is_current(const struct weft_mem *mem);
+int weft_mem_why_revoked(const struct weft_mem *mem);
 void weft_mem_counters(struct weft_mem *mem, u64 *value);
 void weft_mem_limits(struct weft_node_info *info);
 

@@ -231,7 +231,7 @@ static int get_window(struct weft_window *win, const struct weft_buf *buf,
 		return err;
 	if (!err)
 		weft_window_put(win);
-	return -EKEYREVOKED;
+	return weft_mem_why_revoked(buf->mem);
 }
 
 int weft_window_get(struct weft_window *win, const struct weft_buf *buf,

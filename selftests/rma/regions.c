@@ -263,8 +263,7 @@ TEST_F(region, a_killed_target_fails_what_is_under_way)
 	peer_kill(peer);
 	for (int i = 0; i < 100; i++) {
 		status = await(peer->ep).status;
-		ASSERT_TRUE(!status || status == -ECONNRESET ||
-			    status == -EKEYREVOKED);
+		ASSERT_TRUE(!status || status == -ECONNRESET);
 	}
 	ASSERT_NE(0, status);
 }
