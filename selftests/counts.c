@@ -51,7 +51,8 @@ static void bounce_with_no_system_call(struct peer *test)
 	bounce(test, 3, false);
 	allow_only_syscalls(allowed);
 	bounce(test, MESSAGES / BURST, false);
-	_exit(0);
+	/* Under make coverage, _exit() writes files. */
+	syscall(SYS_exit_group, 0);
 }
 
 TEST(small_local_messages_make_no_system_call)

@@ -223,6 +223,9 @@ TEST(idle_rings_are_let_go)
 		polled += counter(from[i], "doorbells") == before;
 	}
 	EXPECT_LE(polled, 4);
+	for (int i = 0; i < 32; i++)
+		weft_close(from[i]);
+	weft_close(to);
 }
 
 TEST_HARNESS_MAIN

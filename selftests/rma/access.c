@@ -96,7 +96,7 @@ static void await_written(struct peer *test)
 	}
 }
 
-/* Every operation is in use when the put comes, and a send's end is behind it. */
+/* No operation is free when the put comes, and a send's end is behind it. */
 static void use_every_operation(struct peer *test)
 {
 	expose(test, map_pages(PAGE), PAGE, WEFT_PUT);

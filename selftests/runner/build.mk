@@ -31,7 +31,7 @@ tests-native = $(NATIVE_TESTS)
 tests-6.1 = $(GUEST_TESTS)
 tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))
-tests-debug = $(GUEST_TESTS)
+tests-debug = $(GUEST_TESTS) $(GUEST_TESTS_ONCE)
 tests-iwarp = $(GUEST_TESTS)
 tests-mixed = $(filter build/selftests/rdma/% %/sizes,$(GUEST_TESTS))
 suite-tests = $(if $(filter $(1),$(all-suites)),, \
