@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A connection's life in rdma_cm: dialed or accepted, and torn down. */
+#include <linux/rtnetlink.h>
 #include <linux/slab.h>
 
 #include "flow.h"
@@ -153,6 +154,20 @@ static void destroy_qp(struct weft_conn *conn)
 	mutex_unlock(&dev->qp_lock);
 }
 
+/*
+ * Soft-RoCE fails any queue pair whose packet the interface refuses, as it does
+ * while it takes in a lost carrier or a new qdisc.  If that is what ended this
+ * connection, a disconnect or a redial sent now would fail the port's
+ * management queue pair too, for good.  Both changes are made under the RTNL.
+ */
+static void wait_for_interface(struct weft_rail *rail)
+{
+	if (rail->dev->ib->ops.driver_id != RDMA_DRIVER_RXE)
+		return;
+	rtnl_lock();
+	rtnl_unlock();
+}
+
 static void tear_down(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
@@ -160,6 +175,7 @@ static void tear_down(struct work_struct *work)
 	struct weft_cq *cq = READ_ONCE(conn->cq);
 	struct weft_session *s;
 
+	wait_for_interface(conn->rail);
 	/* After this the poller ignores it, so it joins no session. */
 	if (cq) {
 		mutex_lock(&cq->lock);

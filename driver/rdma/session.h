@@ -5,6 +5,7 @@
  * Locks are taken in this order, and the core is called with none below a
  * session's rx_lock, unless the call does not sleep:
  *
+ *	the RTNL, with none of those below
  *	weft_rails_lock
  *	the lock of dma-buf attachments, with none of those below
  *	a device's qp_lock

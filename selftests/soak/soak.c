@@ -126,16 +126,11 @@ static void remove_device(void)
 	run("selftests/rdma/restore rails");
 }
 
-/* A lost carrier swaps the qdisc too, and only a new device mends the harm. */
 static void pull_cable(void)
 {
 	run("cable 0 0 out");
 	sleep_ms(below(500));
 	run("cable 0 0 in");
-	if (system("rdma resource show qp | grep -q 'GSI state ERR'"))
-		return;
-	fputs("# soft-RoCE has failed its management queue pair\n", stderr);
-	remove_device();
 }
 
 /* For the other node, this is as a reboot. */
