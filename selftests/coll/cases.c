@@ -220,12 +220,14 @@ void disagreement_is_named(struct member *member)
 							      WEFT_GROUP_CHECK);
 	struct trial trial = { .coll = { WEFT_BROADCAST, WEFT_FP32, .count = 7,
 					 .root = member->rank != 1 } };
-	const char *reason =
-		"rank 0: broadcast of 7 fp32, root 1; rank 1: broadcast of 7 fp32, root 0";
+	int differs;
 
 	CHECK_EQ(trial_run(member, group, SUM(10)), 0);
 	CHECK_EQ(trial_run(member, group, trial), -EDOM);
-	CHECK(!strcmp(group_info(group).reason, reason));
+	differs = strcmp(
+		group_info(group).reason,
+		"rank 0: broadcast of 7 fp32, root 1; rank 1: broadcast of 7 fp32, root 0");
+	CHECK(!differs);
 	leave(group);
 }
 
