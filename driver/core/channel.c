@@ -199,6 +199,7 @@ void weft_chan_fail(struct weft_chan *chan, int error)
 	if (!chan->rx_queued)
 		weft_event_notice(chan, WEFT_NOTICE_GONE);
 	weft_outbox_kick(chan);
+	weft_parcels_drop(chan);
 	spin_unlock(&ctx->lock);
 
 	weft_lane_break(chan);

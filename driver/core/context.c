@@ -176,6 +176,7 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	xa_init_flags(&ctx->offers, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&ctx->node);
 	INIT_LIST_HEAD(&ctx->regions);
+	INIT_LIST_HEAD(&ctx->parcels);
 	INIT_LIST_HEAD(&ctx->done);
 	INIT_LIST_HEAD(&ctx->inbox_queue);
 	ctx->notices_end = &ctx->notices;

@@ -105,6 +105,8 @@ struct weft_outbox {
  * @dead: the file is closed or the process gone; no event is kept
  * @chans: channels by number, until the library frees the number
  * @offers: untaken offers by id
+ * @parcels: that wait for their receives
+ * @nr_parcels: how many; may be read with no lock
  * @done: finished transfers that wait for room in the event ring
  * @notices: channels that wait for it, each held
  * @notices_end: where the next is linked
@@ -152,6 +154,8 @@ struct weft_ctx {
 	bool dead;
 	struct xarray chans;
 	struct xarray offers;
+	struct list_head parcels;
+	unsigned int nr_parcels;
 	struct list_head done;
 	struct weft_chan *notices;
 	struct weft_chan **notices_end;
@@ -255,6 +259,9 @@ void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
 void weft_xfer_fail_offers(struct weft_chan *chan);
 bool weft_xfer_disown(struct weft_ctx *ctx, u32 id,
 		      struct weft_command *command);
+
+/* parcel.c */
+void weft_parcels_drop(struct weft_chan *chan);
 
 /* region.c */
 int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);

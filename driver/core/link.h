@@ -154,6 +154,28 @@ struct weft_xfer {
 };
 
 /**
+ * struct weft_parcel - bytes that came ahead of their offer
+ * @node: in the context's list, while the core keeps it
+ * @chan: not held: the core frees what it keeps when that fails
+ * @handle: the offer's
+ * @len: room in @bytes
+ * @filled: for the link, like the next two
+ * @xfer: the receive that it is for
+ * @work: stores it there
+ * @bytes: the start of the message
+ */
+struct weft_parcel {
+	struct list_head node;
+	struct weft_chan *chan;
+	u32 handle;
+	u32 len;
+	u32 filled;
+	struct weft_xfer *xfer;
+	struct weft_work work;
+	u8 *bytes;
+};
+
+/**
  * struct weft_link - a transport
  * @chan_size: of the link's structure around struct weft_chan
  * @init: at load
@@ -273,6 +295,17 @@ bool weft_xfer_park(struct weft_xfer *xfer);
 /* Take over transfer @id of @chan, if it is there and waits for that. */
 struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 				 enum weft_await awaits);
+
+/* From @send: the bytes of an offer, or NULL if they are not to go ahead. */
+const void __user *weft_parcel_source(struct weft_chan *chan, u32 handle);
+/* Returns NULL if the context has no room for it. */
+struct weft_parcel *weft_parcel_alloc(struct weft_chan *chan, u32 handle,
+				      u32 len);
+void weft_parcel_free(struct weft_parcel *parcel);
+/* Leave it with the core, which may drop it, until weft_parcel_take(). */
+void weft_parcel_keep(struct weft_parcel *parcel);
+struct weft_parcel *weft_parcel_take(struct weft_chan *chan, u32 handle);
+
 /*
  * A peer asks for an access, still unchecked.  Returns the target's transfer,
  * whose buffer is that part of the region, or why not.

@@ -175,6 +175,8 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
+	if (rec->type == WEFT_RECORD_OFFER)
+		weft_parcel_send(to_rchan(chan), payload);
 	weft_channel_queue(to_rchan(chan), queued);
 	return 0;
 }
@@ -405,6 +407,8 @@ static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
 		return on_answer(rchan, frame);
 	case WEFT_FRAME_RECORD:
 		return on_record(rchan, frame);
+	case WEFT_FRAME_PARCEL:
+		return weft_parcel_on_part(rchan, frame);
 	case WEFT_FRAME_CREDIT:
 		return weft_chan_credit(&rchan->chan, frame->credit.bytes,
 					frame->credit.headers_only);

@@ -214,12 +214,19 @@ int weft_access_on_result(struct weft_rchan *rchan,
 /* offer.c */
 void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault);
 void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame);
+void weft_offer_end_receive(struct weft_xfer *xfer, u64 source, u8 status);
 void weft_offer_fill(struct weft_xfer *xfer, u64 source);
 int weft_offer_expose(struct weft_xfer *xfer, u64 name);
 void weft_offer_pull(struct weft_xfer *xfer);
 struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name);
 void weft_offer_finish(struct weft_rchan *rchan,
 		       const struct weft_frame *frame);
+
+/* parcel.c */
+void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer);
+int weft_parcel_on_part(struct weft_rchan *rchan,
+			const struct weft_frame *frame);
+bool weft_parcel_deliver(struct weft_xfer *xfer);
 
 /* flow.c; all with the session's lock */
 struct weft_flow *weft_flow_get(struct weft_rchan *rchan);

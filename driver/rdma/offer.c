@@ -40,7 +40,7 @@ void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame)
 	weft_chan_put(&rchan->chan);
 }
 
-static void end_receive(struct weft_xfer *xfer, u64 source, u8 status)
+void weft_offer_end_receive(struct weft_xfer *xfer, u64 source, u8 status)
 {
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_FINISH,
@@ -55,7 +55,7 @@ static void sink_done(struct weft_sink *sink)
 {
 	struct receive *receive = container_of(sink, struct receive, sink);
 
-	end_receive(receive->xfer, sink->source, sink->status);
+	weft_offer_end_receive(receive->xfer, sink->source, sink->status);
 	kfree(receive);
 }
 
@@ -65,7 +65,7 @@ void weft_offer_fill(struct weft_xfer *xfer, u64 source)
 	struct receive *receive;
 
 	if (!xfer->buf.len) {
-		end_receive(xfer, source, WEFT_ST_OK);
+		weft_offer_end_receive(xfer, source, WEFT_ST_OK);
 		return;
 	}
 	receive = weft_ctx_zalloc(xfer->chan->ep->ctx, sizeof(*receive));
@@ -78,7 +78,7 @@ void weft_offer_fill(struct weft_xfer *xfer, u64 source)
 			return;
 		kfree(receive);
 	}
-	end_receive(xfer, source, WEFT_ST_NO_MEMORY);
+	weft_offer_end_receive(xfer, source, WEFT_ST_NO_MEMORY);
 }
 
 /* Each pull queues a frame for all users' stream, so it takes an offer. */
@@ -86,10 +86,10 @@ void weft_offer_pull(struct weft_xfer *xfer)
 {
 	int err = weft_chan_error(xfer->chan);
 
-	if (!err && atomic_dec_if_positive(&to_rchan(xfer->chan)->offers) >= 0)
-		weft_offer_fill(xfer, xfer->handle);
-	else
+	if (err || atomic_dec_if_positive(&to_rchan(xfer->chan)->offers) < 0)
 		weft_xfer_done(xfer, err ?: -EBADMSG);
+	else if (!weft_parcel_deliver(xfer))
+		weft_offer_fill(xfer, xfer->handle);
 }
 
 static void source_done(struct weft_source *source)

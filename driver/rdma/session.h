@@ -348,6 +348,7 @@ void weft_reposted(struct weft_conn *conn);
 
 /* stream.c; all with the session's lock, but for weft_encode() */
 struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp);
+void weft_stream_add(struct weft_session *s, struct weft_queued *queued);
 void weft_stream_queue(struct weft_session *s, struct weft_queued *queued);
 void weft_stream_send(struct weft_session *s, const struct weft_frame *frame);
 int weft_stream_ack(struct weft_stream *stream, u32 ack);

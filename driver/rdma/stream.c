@@ -20,7 +20,8 @@ struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)
 	return queued;
 }
 
-void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
+/* It leaves with the next frame that is queued. */
+void weft_stream_add(struct weft_session *s, struct weft_queued *queued)
 {
 	struct weft_stream *stream = &s->stream;
 
@@ -33,8 +34,15 @@ void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
 	list_add_tail(&queued->node, &stream->queue);
 	if (!stream->unsent)
 		stream->unsent = queued;
-	if (stream->conn)
-		weft_pump(stream->conn);
+}
+
+void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
+{
+	weft_stream_add(s, queued);
+	if (s->error)
+		return;
+	if (s->stream.conn)
+		weft_pump(s->stream.conn);
 	weft_watch_soon(s);
 }
 

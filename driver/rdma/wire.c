@@ -156,6 +156,16 @@ static void access_fields(struct cursor *c, struct weft_frame *f)
 	NUMBER(c, what->notify);
 }
 
+static void parcel_fields(struct cursor *c, struct weft_frame *f)
+{
+	channel(c, &f->mine, false);
+	NUMBER(c, f->parcel.handle);
+	NUMBER(c, f->parcel.len);
+	NUMBER(c, f->parcel.offset);
+	require(c, f->payload_len && f->parcel.len <= WEFT_WIRE_PARCEL_MAX);
+	require(c, (__u64)f->parcel.offset + f->payload_len <= f->parcel.len);
+}
+
 /* All that follows the common header.  Returns the longest payload. */
 static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 {
@@ -225,6 +235,9 @@ static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 		NUMBER(c, f->access.id);
 		NUMBER(c, f->access.what.data);
 		return WEFT_EAGER_MAX;
+	case WEFT_FRAME_PARCEL:
+		parcel_fields(c, f);
+		return WEFT_EAGER_MAX;
 	case WEFT_FRAME_GONE:
 		channel(c, &f->mine, false);
 		return 0;
@@ -248,7 +261,7 @@ __u32 weft_frame_write(void *buf, const struct weft_frame *frame)
 	struct cursor c = { .out = buf };
 
 	frame_fields(&c, &copy);
-	if (copy.payload_len)
+	if (copy.payload)
 		memcpy(c.out + c.pos, copy.payload, copy.payload_len);
 	return c.pos + copy.payload_len;
 }

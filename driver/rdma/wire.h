@@ -12,7 +12,7 @@
 #include "../../uapi/weft_ring.h"
 
 #define WEFT_WIRE_MAGIC 0x74666577 /* "weft" */
-#define WEFT_WIRE_VERSION 1
+#define WEFT_WIRE_VERSION 2
 
 #define WEFT_NONCE_SIZE 16
 #define WEFT_PROOF_SIZE 32
@@ -30,6 +30,7 @@
 
 #define WEFT_MAX_RAILS 16
 #define WEFT_WIRE_WINDOW_MAX 0x100000U
+#define WEFT_WIRE_PARCEL_MAX 0x10000U
 #define WEFT_WIRE_WINDOWS 0x10000U
 #define WEFT_WIRE_CHANNEL_BITS 28
 
@@ -107,6 +108,7 @@ enum weft_frame_type {
 	WEFT_FRAME_GONE,
 	WEFT_FRAME_ACCESS,
 	WEFT_FRAME_RESULT,
+	WEFT_FRAME_PARCEL,
 };
 
 /* The receiver has weighed the source's distances: do not send them again. */
@@ -170,6 +172,11 @@ struct weft_frame {
 			__u32 id;
 			struct weft_access what;
 		} access;
+		struct {
+			__u32 handle;
+			__u32 len;
+			__u32 offset;
+		} parcel;
 	};
 	const void *payload;
 	__u32 payload_len;
@@ -177,7 +184,8 @@ struct weft_frame {
 
 /*
  * Each returns the bytes that it wrote or read.  A reader returns 0 for
- * anything malformed, and never looks past @len.
+ * anything malformed, and never looks past @len.  For a frame with no payload
+ * but a length, the writer leaves that much room at the end.
  */
 __u32 weft_greeting_write(void *buf, const struct weft_greeting *greeting);
 __u32 weft_greeting_read(struct weft_greeting *greeting, const void *buf,

@@ -3,12 +3,12 @@
 RDMA_SUPPORT := $(call objs,selftests/rdma/fabric.c selftests/rdma/outlast.c) \
 	$(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,compress failover lane \
-	rails recovery refusal stranger)
+	parcel rails recovery refusal stranger)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
-GUEST_TESTS += $(addprefix build/selftests/rdma/,compress lane recovery \
-	refusal stranger)
+GUEST_TESTS += $(addprefix build/selftests/rdma/,compress lane parcel \
+	recovery refusal stranger)
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 
 CLUSTER_rails := --rails 2

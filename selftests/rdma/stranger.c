@@ -43,7 +43,7 @@ static struct rdma_cm_id *call(const char *magic, uint16_t version)
 static void call_as_another_version(struct peer *test)
 {
 	for (int i = 0; i < CALLS; i++)
-		CHECK(!call(i % 2 ? "warp" : "weft", 2));
+		CHECK(!call(i % 2 ? "warp" : "weft", 1));
 }
 
 /* The log's limit on its rate starts afresh with the module. */

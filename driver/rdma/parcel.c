@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Parcels on the wire: frames of the stream, just before their offer. */
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "flow.h"
+
+/* The caller may not wait for a page, so a parcel ends at one that is out. */
+static struct weft_queued *encode_part(const struct weft_frame *frame,
+				       const void __user *bytes)
+{
+	struct weft_queued *queued = weft_encode(frame, GFP_KERNEL_ACCOUNT);
+	u32 len = frame->payload_len;
+
+	if (queued &&
+	    copy_from_user_nofault(queued->bytes + queued->len - len,
+				   bytes + frame->parcel.offset, len)) {
+		kvfree(queued);
+		return NULL;
+	}
+	return queued;
+}
+
+/* A parcel would then only keep other users' frames waiting for longer. */
+static bool is_backlogged(struct weft_session *s)
+{
+	bool waiting;
+
+	mutex_lock(&s->lock);
+	waiting = s->stream.unsent;
+	mutex_unlock(&s->lock);
+	return waiting;
+}
+
+/* The offer follows without fail, and takes these frames with it. */
+void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer)
+{
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_PARCEL,
+		.mine = rchan->number,
+		.parcel.handle = offer->handle,
+		.parcel.len = offer->len,
+	};
+	struct weft_session *s = rchan->session;
+	struct weft_queued *queued;
+	const void __user *bytes;
+
+	if (offer->len > WEFT_WIRE_PARCEL_MAX || is_backlogged(s))
+		return;
+	bytes = weft_parcel_source(&rchan->chan, offer->handle);
+	while (bytes && frame.parcel.offset < frame.parcel.len) {
+		frame.payload_len = min_t(u32, WEFT_EAGER_MAX,
+					  offer->len - frame.parcel.offset);
+		queued = encode_part(&frame, bytes);
+		if (!queued)
+			return;
+		weft_count(rchan->chan.ep->ctx, WEFT_C_RDMA_BYTES_COPIED,
+			   frame.payload_len);
+		frame.parcel.offset += frame.payload_len;
+
+		mutex_lock(&s->lock);
+		if (rchan->shut)
+			kvfree(queued);
+		else
+			weft_stream_add(s, queued);
+		mutex_unlock(&s->lock);
+	}
+}
+
+int weft_parcel_on_part(struct weft_rchan *rchan,
+			const struct weft_frame *frame)
+{
+	struct weft_chan *chan = &rchan->chan;
+	struct weft_parcel *parcel;
+
+	/* Its OPEN was refused, and its GONE will follow. */
+	if (!rchan->peer_opened)
+		return 0;
+	parcel = weft_parcel_take(chan, frame->parcel.handle);
+	if (!parcel && !frame->parcel.offset)
+		parcel = weft_parcel_alloc(chan, frame->parcel.handle,
+					   frame->parcel.len);
+	if (!parcel)
+		return 0;
+	if (frame->parcel.len != parcel->len ||
+	    frame->parcel.offset != parcel->filled) {
+		weft_parcel_free(parcel);
+		return -EBADMSG;
+	}
+	memcpy(parcel->bytes + parcel->filled, frame->payload,
+	       frame->payload_len);
+	parcel->filled += frame->payload_len;
+	weft_parcel_keep(parcel);
+	return 0;
+}
+
+static void unwrap(struct weft_work *work)
+{
+	struct weft_parcel *parcel = container_of(work, struct weft_parcel,
+						  work);
+	struct weft_xfer *xfer = parcel->xfer;
+	int err = weft_buf_transfer(&xfer->buf, parcel->bytes, true);
+
+	weft_parcel_free(parcel);
+	if (!err)
+		weft_count(xfer->chan->ep->ctx, WEFT_C_RDMA_BYTES_COPIED,
+			   xfer->buf.len);
+	weft_offer_end_receive(xfer, xfer->handle,
+			       weft_status_of(err, WEFT_ST_SINK_FAULT));
+}
+
+/* Returns false if the receive's bytes have still to be fetched. */
+bool weft_parcel_deliver(struct weft_xfer *xfer)
+{
+	struct weft_parcel *parcel = weft_parcel_take(xfer->chan, xfer->handle);
+
+	if (!parcel || !xfer->buf.len || xfer->buf.len > parcel->filled) {
+		weft_parcel_free(parcel);
+		return false;
+	}
+	parcel->xfer = xfer;
+	weft_work_init(&parcel->work, unwrap);
+	weft_work_queue(xfer->chan->ep->ctx, &parcel->work);
+	return true;
+}
