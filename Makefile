@@ -23,7 +23,7 @@
 #   NATIVE_TESTS      run on the host
 #   GUEST_TESTS       run on node0 of two nodes, on each kernel
 #   GUEST_TESTS_ONCE  the same, but not on 6.1 or iWARP
-#   FULL_TESTS        the same, on 6.12 and only by make test-full
+#   FULL_TESTS        the same, and only by make test-full
 #   TESTS_name        the same as GUEST_TESTS_ONCE and FULL_TESTS, for a suite
 #   FULL_TESTS_name   with a cluster of its own, such as hbm or pcie
 #   CLUSTER_name      that suite's options for tools/vm/run

@@ -4,7 +4,8 @@
 
 /* No power of two, so that an offset which wraps lands on other bytes. */
 #define PERIOD (63 * MIB)
-#define PATIENCE_MS (850 * 1000)
+/* Enough for the debug kernel */
+#define PATIENCE_S 2400
 
 ON_BOTH_LINKS(huge);
 
@@ -27,7 +28,7 @@ static void await_whole(struct peer *peer)
 {
 	struct weft_completion done;
 
-	CHECK_EQ(weft_wait(peer->ep, &done, 1, PATIENCE_MS), 1);
+	CHECK_EQ(weft_wait(peer->ep, &done, 1, PATIENCE_S * 1000), 1);
 	CHECK_EQ(done.status, 0);
 	CHECK_EQ(done.len, peer->arg);
 }
@@ -58,12 +59,12 @@ static void recv_huge(struct peer *peer)
 		 len);
 }
 
-TEST_F(huge, two_gib_and_100)
+TEST_F_TIMEOUT(huge, two_gib_and_100, PATIENCE_S + 60)
 {
 	recv_huge(START(send_huge, 2 * GIB + 100));
 }
 
-TEST_F(huge, four_gib_and_1)
+TEST_F_TIMEOUT(huge, four_gib_and_1, PATIENCE_S + 60)
 {
 	recv_huge(START(send_huge, 4 * GIB + 1));
 }
@@ -73,7 +74,7 @@ static void send_from_100000(struct peer *test)
 	move_many(test, true, 100000, 64);
 }
 
-TEST_F(huge, from_100000_buffers)
+TEST_F_TIMEOUT(huge, from_100000_buffers, PATIENCE_S + 60)
 {
 	move_many(START(send_from_100000, 0), false, 100000, 64);
 }

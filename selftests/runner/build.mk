@@ -10,7 +10,7 @@ CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
 clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
 common-suites = native 6.1 6.12 $(CLUSTERS)
 all-suites = $(common-suites) debug iwarp mixed $(call clusters-on,6.1) \
-	$(call clusters-on,debug) rails@iwarp pcie@iwarp
+	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp
 
 run-test: SUITES ?= $(common-suites)
 run-test-full: SUITES ?= $(all-suites)
@@ -31,7 +31,7 @@ tests-native = $(NATIVE_TESTS)
 tests-6.1 = $(GUEST_TESTS)
 tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))
-tests-debug = $(GUEST_TESTS) $(GUEST_TESTS_ONCE)
+tests-debug = $(tests-6.12)
 tests-iwarp = $(GUEST_TESTS)
 tests-mixed = $(filter build/selftests/rdma/% %/sizes,$(GUEST_TESTS))
 suite-tests = $(if $(filter $(1),$(all-suites)),, \
