@@ -123,11 +123,11 @@ TEST_F(nomem, open)
 	fail_each(open_two, NULL);
 }
 
-/* One that travels in a record, one copied at once, and one in steps. */
-static const size_t sizes[] = { SMALL, 3 * PAGE, 300 * KIB };
+/* In a record, in a parcel, copied at once, and in steps */
+static const size_t sizes[] = { SMALL, 3 * PAGE, 3 * PAGE, 300 * KIB };
+static const int segments[] = { 2, 1, 2, 2 };
 
 #define COUNT ARRAY_SIZE(sizes)
-#define SEGMENTS 2
 
 static struct iovec *vectors[2][COUNT];
 
@@ -136,8 +136,8 @@ static void prepare_vectors(void)
 	for (int i = 0; i < 2 * COUNT; i++) {
 		struct iovec **iov = &vectors[i % 2][i / 2];
 
-		*iov = *iov ?: scatter(sizes[i / 2], SEGMENTS);
-		pattern_fill_iov(*iov, SEGMENTS, i % 2 ? i / 2 : COUNT);
+		*iov = *iov ?: scatter(sizes[i / 2], segments[i / 2]);
+		pattern_fill_iov(*iov, segments[i / 2], i % 2 ? i / 2 : COUNT);
 	}
 }
 
@@ -148,7 +148,7 @@ static int move_all(struct peer *peer)
 
 	for (int i = 0; !ret && i < 2 * COUNT; i++) {
 		struct weft_msg msg = { .iov = vectors[i % 2][i / 2],
-					.iov_count = SEGMENTS,
+					.iov_count = segments[i / 2],
 					.peer = peer->id,
 					.tag = i / 2 };
 
@@ -162,8 +162,8 @@ static int move_all(struct peer *peer)
 		CHECK(count);
 		ret = count < 0 ? count : done.status;
 		if (!ret && done.flags & WEFT_RECV)
-			pattern_check_iov(vectors[0][done.tag], SEGMENTS,
-					  done.tag);
+			pattern_check_iov(vectors[0][done.tag],
+					  segments[done.tag], done.tag);
 	}
 	return ret;
 }

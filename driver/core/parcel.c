@@ -21,9 +21,8 @@ static bool has_few_offers(struct weft_chan *chan)
 	struct hlist_node *node;
 	int count = 0;
 
-	hlist_for_each(node, &chan->offers)
-		if (++count > AHEAD_MAX)
-			return false;
+	hlist_for_each(node,
+		       &chan->offers) if (++count > AHEAD_MAX) return false;
 	return true;
 }
 
