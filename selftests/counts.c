@@ -93,6 +93,37 @@ TEST_F(counts, one_copy_locally_and_none_remotely)
 	ASSERT_LE(counter(peer->ep, "rdma.bytes_copied"), KIB);
 }
 
+static void send_when_told(struct peer *test)
+{
+	while (peer_hear(test))
+		send_one(test, 4 * MIB, 1);
+}
+
+TEST(channel_is_busy_only_during_a_remote_transfer)
+{
+	struct weft_ep *ep = open_ep(NULL);
+	struct weft_completion done;
+	uint64_t most = 0, since = now_ms();
+	struct peer peer;
+
+	NEED_NODE(1);
+	peer_start(&peer, ep, 1, send_when_told, 0);
+	while (!most) {
+		post_recv(&peer, 4 * MIB, 1);
+		ASSERT_EQ(0, counter(ep, "rdma.busy_channels"));
+		peer_tell(&peer, true);
+		while (!weft_wait(ep, &done, 1, 1)) {
+			most |= counter(ep, "rdma.busy_channels");
+			check_hang(since, "a busy channel");
+		}
+		settle(&done);
+		AWAIT(!counter(ep, "rdma.busy_channels"));
+	}
+	ASSERT_EQ(1, most);
+	peer_tell(&peer, false);
+	peer_join(&peer);
+}
+
 #define BATCH 50
 
 static void recv_batch(struct peer *test)

@@ -40,6 +40,7 @@ static bool end_if_idle(struct weft_flow *flow)
 	if (idle) {
 		flow->rchan->flow = NULL;
 		list_del(&flow->node);
+		weft_flow_count(flow, WEFT_C_RDMA_BUSY_CHANNELS, -1);
 	}
 	mutex_unlock(&s->lock);
 	if (idle && flow->mem)
@@ -92,6 +93,7 @@ struct weft_flow *weft_flow_get(struct weft_rchan *rchan)
 	INIT_LIST_HEAD(&flow->written);
 	list_add_tail(&flow->node, &rchan->session->flows);
 	rchan->flow = flow;
+	weft_flow_count(flow, WEFT_C_RDMA_BUSY_CHANNELS, 1);
 	weft_watch_soon(rchan->session);
 	return flow;
 }

@@ -45,6 +45,7 @@ static const char *const weft_counter_names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_LANES_OPEN] = "lane.open",
 	[WEFT_C_LANE_REPEATS] = "lane.repeats",
 	[WEFT_C_URING_OPERATIONS] = "uring.operations",
+	[WEFT_C_RDMA_BUSY_CHANNELS] = "rdma.busy_channels",
 };
 
 #endif /* WEFT_COUNTER_NAMES_H */

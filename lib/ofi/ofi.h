@@ -91,6 +91,8 @@ struct wfi_wait {
  * @idle: polls in a row that found nothing
  * @patience: at this value of @idle, the processor is offered to others
  * @switches: the thread's involuntary context switches, when last offered
+ * @used: its processor time then, in nanoseconds
+ * @offered_at: and wfi_now()
  * @nr_eps: the length of @eps
  * @marks: how many queues have been given a mark
  * @users: open objects
@@ -111,6 +113,8 @@ struct wfi_domain {
 	unsigned int idle;
 	unsigned int patience;
 	long switches;
+	int64_t used;
+	int64_t offered_at;
 	unsigned int nr_eps;
 	uint8_t marks;
 	atomic_uint users;
@@ -368,7 +372,6 @@ void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
 int wfi_progress(struct wfi_domain *domain);
 void wfi_drain(struct wfi_domain *domain);
 int wfi_refused(int err);
-void wfi_yield(struct wfi_domain *domain);
 
 /* wait.c */
 int wfi_wait_init(struct wfi_wait *wait, struct wfi_domain *domain,
@@ -383,6 +386,9 @@ bool wfi_wait_until(struct wfi_wait *wait, struct wfi_domain *domain,
 int wfi_trywait(struct fid_fabric *fabric, struct fid **fids, int count);
 int64_t wfi_now(void);
 int wfi_ms_left(int64_t start, int timeout_ms);
+
+/* idle.c */
+void wfi_yield(struct wfi_domain *domain);
 
 /* thread.c */
 int wfi_thread_start(struct wfi_domain *domain);

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Taking completions from weft, and handing each to its queue and counter. */
-#include <sched.h>
-#include <sys/resource.h>
 #include <weft/rma.h>
 
 #include "ofi.h"
-
-/* Empty polls between offers of the processor, if nobody or somebody took it */
-#define PATIENCE_ALONE 512
-#define PATIENCE_CROWDED 2
 
 /* MPI libraries reduce these to "internal error", so log the reason. */
 static void log_failure(int err)
@@ -132,25 +126,4 @@ int wfi_refused(int err)
 		return -FI_EAGAIN;
 	log_failure(err);
 	return err;
-}
-
-/*
- * Unlock, and offer the processor to others. MPI libraries wait by polling, so
- * one that shares a processor would spin out its time slice while the peer that
- * it waits for cannot run. The count of context switches tells whether the last
- * offer was taken: a process that is alone hardly ever makes one.  If there
- * were several, the program yields by itself, and needs no help.
- */
-void wfi_yield(struct wfi_domain *domain)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_THREAD, &usage);
-	domain->patience = usage.ru_nivcsw - domain->switches == 1 ?
-				   PATIENCE_CROWDED :
-				   PATIENCE_ALONE;
-	domain->switches = usage.ru_nivcsw;
-	domain->idle = 0;
-	wfi_unlock(domain);
-	sched_yield();
 }

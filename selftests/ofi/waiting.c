@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The provider with other processes and threads: sleep, progress and death. */
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include "selftests/support/test.h"
 #include "side.h"
@@ -223,6 +224,35 @@ TEST(threads_share_a_counter_and_a_queue)
 	for (int i = 0; i < THREADS; i++)
 		OK(pthread_join(threads[i], NULL));
 	EXPECT_EQ(ROUNDS, fi_cntr_read(side.sent));
+	side_close(&side);
+}
+
+static long sleeps(void)
+{
+	struct rusage usage;
+
+	CHECK_SYS(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nvcsw;
+}
+
+/* The pauses look like a rival for the processor. */
+TEST(polling_does_not_sleep_with_no_remote_transfer)
+{
+	struct fi_cq_tagged_entry entry;
+	long naps = 0;
+
+	side_open(&side, NULL);
+	OK(fi_recv(side.ep, buf, BIG, NULL, FI_ADDR_UNSPEC, buf));
+	for (int round = 0; round < ROUNDS; round++) {
+		long before = sleeps();
+
+		for (int i = 0; i < 1024; i++)
+			ASSERT_EQ(-FI_EAGAIN, fi_cq_read(side.cq, &entry, 1));
+		naps += sleeps() - before;
+		sleep_ms(2);
+	}
+	/* A page fault may sleep too. */
+	EXPECT_LT(naps, ROUNDS / 10);
 	side_close(&side);
 }
 

@@ -75,6 +75,7 @@ void await_nothing_left(struct peer *unused)
 	AWAIT(!node_info().endpoints);
 	AWAIT(!counter(NULL, "pinned.bytes"));
 	AWAIT(!counter(NULL, "cache.entries"));
+	AWAIT(!counter(NULL, "rdma.busy_channels"));
 	AWAIT(!pinned_pages());
 	AWAIT(!find_worker(0));
 }

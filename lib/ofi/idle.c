@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Sharing the processor while the program polls in vain.  MPI libraries wait by
+ * polling, and would spin out their time slice while what they wait for cannot
+ * run: a peer, or the kernel threads of a software RDMA device.
+ */
+#include <poll.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "ofi.h"
+
+/* Empty polls between offers of the processor, if nobody or somebody took it */
+#define PATIENCE_ALONE 512
+#define PATIENCE_CROWDED 2
+
+#define NAP_MS 1
+#define NAP_NS (NAP_MS * 1000000LL)
+
+static int64_t ns_of(struct timeval time)
+{
+	return time.tv_sec * 1000000000LL + time.tv_usec * 1000LL;
+}
+
+/*
+ * Since the last offer, has the thread done little but poll, and been off the
+ * processor for long?  One that computes between polls, or that is only
+ * interrupted, has not.
+ */
+static bool is_in_the_way(struct wfi_domain *domain, const struct rusage *usage)
+{
+	int64_t used = ns_of(usage->ru_utime) + ns_of(usage->ru_stime);
+	int64_t ran = used - domain->used, now = wfi_now();
+	int64_t lost = now - domain->offered_at - ran;
+
+	domain->used = used;
+	domain->offered_at = now;
+	return domain->idle >= PATIENCE_ALONE && ran < NAP_NS &&
+	       lost > NAP_NS / 2;
+}
+
+static bool has_remote_transfer(struct wfi_domain *domain)
+{
+	uint64_t count = 0;
+
+	for (unsigned int i = 0; i < domain->nr_eps && !count; i++)
+		if (domain->eps[i] && domain->eps[i]->weft)
+			weft_counter(domain->eps[i]->weft, "rdma.busy_channels",
+				     &count);
+	return count;
+}
+
+/*
+ * A thread that only yields keeps its fair share, so a software device would
+ * run at half speed.  Whatever weft has to report ends the nap.
+ */
+static bool nap(struct wfi_domain *domain)
+{
+	struct pollfd fd = { .fd = weft_fd(domain->queue), .events = POLLIN };
+
+	if (domain->threaded || !has_remote_transfer(domain) ||
+	    weft_arm(domain->queue))
+		return false;
+	poll(&fd, 1, NAP_MS);
+	return true;
+}
+
+/*
+ * Unlock, and offer the processor to others.  The count of context switches
+ * tells whether the last offer was taken: a process that is alone hardly ever
+ * makes one.  If there were several, the program yields by itself, and needs no
+ * help.
+ */
+void wfi_yield(struct wfi_domain *domain)
+{
+	struct rusage usage;
+	bool napped;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	napped = is_in_the_way(domain, &usage) && nap(domain);
+	domain->patience = !napped && usage.ru_nivcsw - domain->switches == 1 ?
+				   PATIENCE_CROWDED :
+				   PATIENCE_ALONE;
+	domain->switches = usage.ru_nivcsw;
+	domain->idle = 0;
+	wfi_unlock(domain);
+	if (!napped)
+		sched_yield();
+}
