@@ -21,15 +21,18 @@ static struct weft_queued *encode_part(const struct weft_frame *frame,
 	return queued;
 }
 
-/* A parcel would then only keep other users' frames waiting for longer. */
-static bool is_backlogged(struct weft_session *s)
+/*
+ * The stream has one rail, where windows would be spread over the nearest.  And
+ * if frames wait, a parcel would only keep other users' waiting for longer.
+ */
+static bool suits_session(struct weft_session *s)
 {
-	bool waiting;
+	bool suits;
 
 	mutex_lock(&s->lock);
-	waiting = s->stream.unsent;
+	suits = list_is_singular(&s->conns) && !s->stream.unsent;
 	mutex_unlock(&s->lock);
-	return waiting;
+	return suits;
 }
 
 /* The offer follows without fail, and takes these frames with it. */
@@ -45,7 +48,7 @@ void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer)
 	struct weft_queued *queued;
 	const void __user *bytes;
 
-	if (offer->len > WEFT_WIRE_PARCEL_MAX || is_backlogged(s))
+	if (offer->len > WEFT_WIRE_PARCEL_MAX || !suits_session(s))
 		return;
 	bytes = weft_parcel_source(&rchan->chan, offer->handle);
 	while (bytes && frame.parcel.offset < frame.parcel.len) {
