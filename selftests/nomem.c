@@ -141,8 +141,8 @@ static void prepare_vectors(void)
 	}
 }
 
-/* Stops at the first error. */
-static int move_all(struct peer *peer)
+/* These stop at the first error. */
+static int post_all(struct peer *peer)
 {
 	int ret = 0;
 
@@ -154,6 +154,13 @@ static int move_all(struct peer *peer)
 
 		ret = (i % 2 ? weft_sendmsg : weft_recvmsg)(peer->ep, &msg, 0);
 	}
+	return ret;
+}
+
+static int await_all(struct peer *peer)
+{
+	int ret = 0;
+
 	for (int i = 0; !ret && i < 2 * COUNT; i++) {
 		struct weft_completion done;
 		/* A vector that the kernel cannot read fails the endpoint. */
@@ -168,12 +175,31 @@ static int move_all(struct peer *peer)
 	return ret;
 }
 
+static int move_all(struct peer *peer)
+{
+	return post_all(peer) ?: await_all(peer);
+}
+
+/* A program that waited would do its worker's part itself. */
+static int move_all_while_away(struct peer *peer)
+{
+	int ret = post_all(peer);
+
+	peer_sync(peer);
+	peer_sync(peer);
+	return ret ?: await_all(peer);
+}
+
 static void answer(struct peer *test)
 {
 	for (;;) {
 		prepare_vectors();
 		peer_meet(test, open_ep(NULL));
+		if (test->arg)
+			peer_sync(test);
 		check_clean(move_all(test));
+		if (test->arg)
+			peer_sync(test);
 		weft_close(test->ep);
 	}
 }
@@ -187,7 +213,7 @@ static int move_with_fault(struct peer *peer, bool in_worker, int nth,
 	AWAIT(!find_worker(getpid()));
 	peer_meet(peer, open_ep(NULL));
 	fd = arm(in_worker ? find_worker(getpid()) : getpid(), nth);
-	ret = move_all(peer);
+	ret = in_worker ? move_all_while_away(peer) : move_all(peer);
 	*hit = disarm(fd);
 	weft_close(peer->ep);
 	return ret;
@@ -210,7 +236,7 @@ TEST_F(nomem, connect_and_move)
 
 TEST_F(nomem, in_the_worker)
 {
-	fail_each(move_in_worker, SPAWN(answer, 0));
+	fail_each(move_in_worker, SPAWN(answer, true));
 }
 
 /* Aim at whatever runs under the module, in any thread. */
