@@ -53,6 +53,8 @@ TEST_F(rails, eight_processes_do_not_crowd_onto_one)
 	uint64_t before[2];
 
 	start_on_all_rails(&self->peer, exchange);
+	/* The rails count as equal once their measured rates have expired. */
+	sleep_ms(2100);
 	for (int n = 0; n < 2; n++)
 		before[n] = rail_bytes(n);
 	for (int i = 0; i < SENDERS; i++) {
