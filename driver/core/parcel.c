@@ -18,11 +18,12 @@
 
 static bool has_few_offers(struct weft_chan *chan)
 {
-	struct hlist_node *node;
+	struct weft_xfer *xfer;
 	int count = 0;
 
-	hlist_for_each(node,
-		       &chan->offers) if (++count > AHEAD_MAX) return false;
+	hlist_for_each_entry(xfer, &chan->offers, offer_node)
+		if (++count > AHEAD_MAX)
+			return false;
 	return true;
 }
 

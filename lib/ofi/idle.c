@@ -15,11 +15,11 @@
 #define PATIENCE_CROWDED 2
 
 #define NAP_MS 1
-#define NAP_NS (NAP_MS * 1000000LL)
+#define NAP_NS ((int64_t)NAP_MS * NS_PER_MS)
 
 static int64_t ns_of(struct timeval time)
 {
-	return time.tv_sec * 1000000000LL + time.tv_usec * 1000LL;
+	return time.tv_sec * 1000LL * NS_PER_MS + time.tv_usec * 1000LL;
 }
 
 /*

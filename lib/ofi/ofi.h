@@ -374,6 +374,7 @@ void wfi_drain(struct wfi_domain *domain);
 int wfi_refused(int err);
 
 /* wait.c */
+#define NS_PER_MS 1000000
 int wfi_wait_init(struct wfi_wait *wait, struct wfi_domain *domain,
 		  enum fi_wait_obj type);
 void wfi_wait_destroy(struct wfi_wait *wait, struct wfi_domain *domain);

@@ -14,7 +14,6 @@
 
 #include "ofi.h"
 
-#define NS_PER_MS 1000000
 #define SPIN_NS 50000
 
 int64_t wfi_now(void)
