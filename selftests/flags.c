@@ -187,16 +187,14 @@ TEST_F(flags, silent_reports_only_errors)
 {
 	struct peer *peer = START(send_silently, 0);
 	void *bufs[ARRAY_SIZE(sizes)];
-	char expected[LARGE];
 
-	pattern_fill(expected, LARGE, 2);
 	for (int i = 0; i < ARRAY_SIZE(sizes); i++)
 		bufs[i] = post_recvmsg(peer, sizes[i],
 				       (struct weft_msg){ .tag = i },
 				       WEFT_SILENT);
 	post_recvmsg(peer, 1, (struct weft_msg){ .tag = 9 }, WEFT_SILENT);
 	ASSERT_EQ(9, await_status(peer->ep, -EMSGSIZE).tag);
-	AWAIT((check_quiet(peer->ep), !memcmp(bufs[2], expected, LARGE)));
+	AWAIT((check_quiet(peer->ep), pattern_has_arrived(bufs[2], LARGE, 2)));
 	for (int i = 0; i < ARRAY_SIZE(sizes); i++)
 		pattern_check(bufs[i], sizes[i], i);
 	peer_sync(peer);

@@ -82,15 +82,13 @@ TEST_F(lookahead, sender_stopped_after_first_large_send)
 TEST_F(lookahead, posting_starts_an_offer_that_waits)
 {
 	struct peer *peer = START(post_first_send, BIG);
-	char *expected = malloc(BIG);
 	void *buf;
 
-	pattern_fill(expected, BIG, 1);
 	freeze(peer);
 	if (variant->node)
 		await_peek(peer, 1, NULL);
 	buf = post_recv(peer, BIG, 1);
-	AWAIT(!memcmp(buf, expected, BIG));
+	AWAIT(pattern_has_arrived(buf, BIG, 1));
 	finish(peer->ep, 1);
 	thaw(peer);
 }

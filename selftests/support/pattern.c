@@ -55,21 +55,34 @@ static void fill(uint8_t *buf, size_t offset, size_t end, uint64_t base)
 		*buf++ = byte_at(base, offset);
 }
 
-static void check(const uint8_t *buf, size_t offset, size_t end, uint64_t base)
+/* Returns the offset of the first wrong byte, or @end. */
+static size_t compare(const uint8_t *buf, size_t offset, size_t end,
+		      uint64_t base)
 {
 	while (offset < end) {
-		uint64_t word = word_at(base, offset);
 		size_t step = 1;
+		uint64_t word;
 
-		if (offset % 8 == 0 && end - offset >= 8 &&
-		    !memcmp(buf, &word, 8))
-			step = 8;
-		else if (*buf != byte_at(base, offset))
-			fail("byte %zu of %zu is %#x, not %#x", offset, end,
-			     *buf, byte_at(base, offset));
+		if (offset % 8 == 0 && end - offset >= 8) {
+			memcpy(&word, buf, 8);
+			if (word == word_at(base, offset))
+				step = 8;
+		}
+		if (step == 1 && *buf != byte_at(base, offset))
+			break;
 		buf += step;
 		offset += step;
 	}
+	return offset;
+}
+
+static void check(const uint8_t *buf, size_t offset, size_t end, uint64_t base)
+{
+	size_t wrong = compare(buf, offset, end, base);
+
+	if (wrong < end)
+		fail("byte %zu of %zu is %#x, not %#x", wrong, end,
+		     buf[wrong - offset], byte_at(base, wrong));
 }
 
 void pattern_fill(void *buf, size_t len, uint64_t seed)
@@ -80,6 +93,11 @@ void pattern_fill(void *buf, size_t len, uint64_t seed)
 void pattern_check(const void *buf, size_t len, uint64_t seed)
 {
 	check(buf, 0, len, random_next(&seed));
+}
+
+bool pattern_has_arrived(const void *buf, size_t len, uint64_t seed)
+{
+	return compare(buf, 0, len, random_next(&seed)) == len;
 }
 
 void pattern_fill_iov(const struct iovec *iov, int count, uint64_t seed)

@@ -3,6 +3,7 @@
 #ifndef SUPPORT_PATTERN_H
 #define SUPPORT_PATTERN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/uio.h>
@@ -18,6 +19,12 @@ void pattern_check(const void *buf, size_t len, uint64_t seed);
 void pattern_fill_iov(const struct iovec *iov, int count, uint64_t seed);
 void pattern_check_iov(const struct iovec *iov, int count, uint64_t seed);
 void check_zero(const void *buf, size_t len);
+
+/*
+ * For a buffer that is still being filled.  memcmp() will not do: it reads the
+ * first wrong byte again, and returns 0 if that has come right meanwhile.
+ */
+bool pattern_has_arrived(const void *buf, size_t len, uint64_t seed);
 
 /* Fresh private pages, for munmap(). */
 void *map_pages(size_t len);
