@@ -37,10 +37,10 @@ bool weft_user_is_full(kuid_t uid)
 	return count >= READ_ONCE(weft_max_endpoints);
 }
 
-void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)
+void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	void *p = kzalloc(size, GFP_KERNEL_ACCOUNT);
+	void *p = kmalloc(size, GFP_KERNEL_ACCOUNT | extra);
 
 	set_active_memcg(old);
 	return p;

@@ -349,8 +349,13 @@ void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);
 /* For clean-up that sleeps.  Drained at unload, after the links' exit(). */
 extern struct workqueue_struct *weft_wq;
 
-/* kzalloc(), charged to a context's cgroup whoever calls. */
-void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size);
+/* kmalloc(), charged to a context's cgroup whoever calls. */
+void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra);
+
+static inline void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)
+{
+	return weft_ctx_alloc(ctx, size, __GFP_ZERO);
+}
 
 /* Zeroed pages that user space may map, charged to the caller; vfree(). */
 void *weft_shared_alloc(size_t size);

@@ -7,7 +7,6 @@
  * The sender keeps its buffer until the receive has ended, as for any offer.
  * So a parcel may be left out, cut short or dropped, at the cost of time alone.
  */
-#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "core.h"
@@ -54,18 +53,15 @@ struct weft_parcel *weft_parcel_alloc(struct weft_chan *chan, u32 handle,
 				      u32 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	struct weft_parcel *parcel;
-	struct mem_cgroup *old;
 	/* It is not worth a long search, let alone a process's life. */
-	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN;
+	gfp_t meek = __GFP_NORETRY | __GFP_NOWARN;
+	struct weft_parcel *parcel;
 
 	if (READ_ONCE(ctx->nr_parcels) >= KEPT_MAX)
 		return NULL;
-	old = set_active_memcg(ctx->memcg);
-	parcel = kzalloc(sizeof(*parcel), gfp);
+	parcel = weft_ctx_alloc(ctx, sizeof(*parcel), meek | __GFP_ZERO);
 	if (parcel)
-		parcel->bytes = kmalloc(len, gfp);
-	set_active_memcg(old);
+		parcel->bytes = weft_ctx_alloc(ctx, len, meek);
 	if (!parcel || !parcel->bytes) {
 		kfree(parcel);
 		return NULL;

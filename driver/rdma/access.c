@@ -167,9 +167,6 @@ int weft_access_on_request(struct weft_rchan *rchan,
 	struct weft_xfer *xfer;
 	int err;
 
-	/* Its OPEN was refused, and its GONE will follow. */
-	if (!rchan->peer_opened)
-		return 0;
 	if (frame->payload_len != (put && small ? access->len : 0))
 		return -EBADMSG;
 

@@ -141,16 +141,30 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 	return &rchan->chan;
 }
 
-void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
+static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
 {
 	struct weft_session *s = rchan->session;
+	struct weft_queued *queued, *next;
 
 	mutex_lock(&s->lock);
-	if (rchan->shut)
-		kvfree(queued);
-	else
-		weft_stream_queue(s, queued);
+	list_for_each_entry_safe(queued, next, frames, node) {
+		list_del(&queued->node);
+		if (rchan->shut)
+			kvfree(queued);
+		else if (list_empty(frames))
+			weft_stream_queue(s, queued);
+		else
+			weft_stream_add(s, queued);
+	}
 	mutex_unlock(&s->lock);
+}
+
+void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
+{
+	LIST_HEAD(frames);
+
+	list_add(&queued->node, &frames);
+	queue_all(rchan, &frames);
 }
 
 int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
@@ -168,6 +182,7 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 		.payload_len = rec->len,
 	};
 	struct weft_queued *queued;
+	LIST_HEAD(frames);
 
 	/* The peer would end the session, which other users share. */
 	if (!frame.mine || frame.payload_len > WEFT_EAGER_MAX)
@@ -176,8 +191,9 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 	if (!queued)
 		return -ENOMEM;
 	if (rec->type == WEFT_RECORD_OFFER)
-		weft_parcel_send(to_rchan(chan), payload);
-	weft_channel_queue(to_rchan(chan), queued);
+		weft_parcel_encode(to_rchan(chan), payload, &frames);
+	list_add_tail(&queued->node, &frames);
+	queue_all(to_rchan(chan), &frames);
 	return 0;
 }
 
@@ -391,17 +407,24 @@ static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
 		.number = frame->record.number,
 	};
 
-	/* Its OPEN was refused, and its GONE will follow. */
-	if (!rchan->peer_opened)
-		return 0;
 	if (rec.type == WEFT_RECORD_OFFER)
 		atomic_inc(&rchan->offers);
 	return weft_inbox_put(&rchan->chan, &rec, frame->payload);
 }
 
+static bool is_request(const struct weft_frame *frame)
+{
+	return frame->type == WEFT_FRAME_RECORD ||
+	       frame->type == WEFT_FRAME_PARCEL ||
+	       frame->type == WEFT_FRAME_ACCESS;
+}
+
 /* An error ends this channel, and disturbs no other. */
 static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
 {
+	/* Its OPEN was refused, and its GONE will follow. */
+	if (!rchan->peer_opened && is_request(frame))
+		return 0;
 	switch (frame->type) {
 	case WEFT_FRAME_ANSWER:
 		return on_answer(rchan, frame);

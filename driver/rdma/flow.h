@@ -223,7 +223,9 @@ void weft_offer_finish(struct weft_rchan *rchan,
 		       const struct weft_frame *frame);
 
 /* parcel.c */
-void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer);
+void weft_parcel_encode(struct weft_rchan *rchan,
+			const struct weft_offer *offer,
+			struct list_head *frames);
 int weft_parcel_on_part(struct weft_rchan *rchan,
 			const struct weft_frame *frame);
 bool weft_parcel_deliver(struct weft_xfer *xfer);

@@ -35,8 +35,10 @@ static bool suits_session(struct weft_session *s)
 	return suits;
 }
 
-/* The offer follows without fail, and takes these frames with it. */
-void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer)
+/* Add to @frames those that are to go ahead of @offer, if any. */
+void weft_parcel_encode(struct weft_rchan *rchan,
+			const struct weft_offer *offer,
+			struct list_head *frames)
 {
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_PARCEL,
@@ -44,11 +46,10 @@ void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer)
 		.parcel.handle = offer->handle,
 		.parcel.len = offer->len,
 	};
-	struct weft_session *s = rchan->session;
 	struct weft_queued *queued;
 	const void __user *bytes;
 
-	if (offer->len > WEFT_WIRE_PARCEL_MAX || !suits_session(s))
+	if (offer->len > WEFT_WIRE_PARCEL_MAX || !suits_session(rchan->session))
 		return;
 	bytes = weft_parcel_source(&rchan->chan, offer->handle);
 	while (bytes && frame.parcel.offset < frame.parcel.len) {
@@ -60,13 +61,7 @@ void weft_parcel_send(struct weft_rchan *rchan, const struct weft_offer *offer)
 		weft_count(rchan->chan.ep->ctx, WEFT_C_RDMA_BYTES_COPIED,
 			   frame.payload_len);
 		frame.parcel.offset += frame.payload_len;
-
-		mutex_lock(&s->lock);
-		if (rchan->shut)
-			kvfree(queued);
-		else
-			weft_stream_add(s, queued);
-		mutex_unlock(&s->lock);
+		list_add_tail(&queued->node, frames);
 	}
 }
 
@@ -76,9 +71,6 @@ int weft_parcel_on_part(struct weft_rchan *rchan,
 	struct weft_chan *chan = &rchan->chan;
 	struct weft_parcel *parcel;
 
-	/* Its OPEN was refused, and its GONE will follow. */
-	if (!rchan->peer_opened)
-		return 0;
 	parcel = weft_parcel_take(chan, frame->parcel.handle);
 	if (!parcel && !frame->parcel.offset)
 		parcel = weft_parcel_alloc(chan, frame->parcel.handle,
