@@ -126,9 +126,11 @@ static struct weft_xfer *make_xfer(struct weft_command *command)
 
 	if (IS_ERR(xfer))
 		return xfer;
+	spin_lock(&ctx->lock);
 	do
 		command->id = ctx->next_own_id++ | OWN_ID;
-	while (xa_load(&ctx->offers, command->id));
+	while (weft_xfer_find(command->chan, command->id));
+	spin_unlock(&ctx->lock);
 	xfer->chan = weft_chan_get(command->chan);
 	xfer->id = command->id;
 	xfer->is_own = true;
@@ -288,7 +290,7 @@ bool weft_command_cancel(struct weft_command *command)
 	bool waiting = !list_empty(&command->waiting);
 
 	if (command->chan && !waiting &&
-	    !weft_xfer_disown(command->ctx, command->id, command))
+	    !weft_xfer_disown(command->chan, command->id, command))
 		return false;
 	list_del_init(&command->waiting);
 	weft_command_end(command, -ECANCELED);

@@ -89,7 +89,6 @@ static void destroy(struct weft_ctx *ctx)
 	if (ctx->mem)
 		weft_mem_put(ctx->mem);
 	xa_destroy(&ctx->chans);
-	xa_destroy(&ctx->offers);
 	mem_cgroup_put(ctx->memcg);
 	put_pid(ctx->pid);
 
@@ -173,7 +172,6 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	mutex_init(&ctx->submit_lock);
 	spin_lock_init(&ctx->lock);
 	xa_init_flags(&ctx->chans, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	xa_init_flags(&ctx->offers, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&ctx->node);
 	INIT_LIST_HEAD(&ctx->regions);
 	INIT_LIST_HEAD(&ctx->parcels);

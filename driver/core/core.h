@@ -104,7 +104,6 @@ struct weft_outbox {
  * @lock: guards the fields from here to @inbox_cursor, and all its channels
  * @dead: the file is closed or the process gone; no event is kept
  * @chans: channels by number, until the library frees the number
- * @offers: untaken offers by id
  * @parcels: that wait for their receives
  * @nr_parcels: how many; may be read with no lock
  * @done: finished transfers that wait for room in the event ring
@@ -153,7 +152,6 @@ struct weft_ctx {
 	spinlock_t lock; /* see above */
 	bool dead;
 	struct xarray chans;
-	struct xarray offers;
 	struct list_head parcels;
 	unsigned int nr_parcels;
 	struct list_head done;
@@ -257,7 +255,8 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe);
 int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe);
 void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
 void weft_xfer_fail_offers(struct weft_chan *chan);
-bool weft_xfer_disown(struct weft_ctx *ctx, u32 id,
+struct weft_xfer *weft_xfer_find(struct weft_chan *chan, u32 id);
+bool weft_xfer_disown(struct weft_chan *chan, u32 id,
 		      struct weft_command *command);
 
 /* parcel.c */

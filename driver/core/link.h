@@ -55,7 +55,7 @@ struct weft_ep {
  * @node: in the endpoint's tree, until it fails
  * @ep: this end
  * @peer_id: the other end
- * @offers: offered transfers that no link has taken
+ * @offers: offered transfers that no link has taken, by id
  * @next_notice: in the context's queue of channels with events to report
  * @outbox: once the kernel has had to send on its own account; set once
  * @ref: references
@@ -80,7 +80,7 @@ struct weft_chan {
 	struct rb_node node;
 	struct weft_ep *ep;
 	u64 peer_id;
-	struct hlist_head offers;
+	struct rb_root offers;
 	struct weft_chan *next_notice;
 	struct weft_outbox *outbox;
 	refcount_t ref;
@@ -149,7 +149,7 @@ struct weft_xfer {
 	struct weft_command *command;
 	struct weft_region *region;
 	int status;
-	struct hlist_node offer_node;
+	struct rb_node offer_node;
 	struct weft_work work;
 };
 

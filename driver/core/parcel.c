@@ -17,10 +17,10 @@
 
 static bool has_few_offers(struct weft_chan *chan)
 {
-	struct weft_xfer *xfer;
+	struct rb_node *node;
 	int count = 0;
 
-	hlist_for_each_entry(xfer, &chan->offers, offer_node)
+	for (node = rb_first(&chan->offers); node; node = rb_next(node))
 		if (++count > AHEAD_MAX)
 			return false;
 	return true;
@@ -42,7 +42,7 @@ const void __user *weft_parcel_source(struct weft_chan *chan, u32 handle)
 	struct weft_xfer *xfer;
 
 	spin_lock(&ctx->lock);
-	xfer = xa_load(&ctx->offers, handle);
+	xfer = weft_xfer_find(chan, handle);
 	if (xfer && suits(xfer) && !chan->headers_only && has_few_offers(chan))
 		bytes = u64_to_user_ptr(xfer->buf.addr);
 	spin_unlock(&ctx->lock);

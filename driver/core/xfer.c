@@ -70,10 +70,27 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 	weft_ctx_put(ctx);
 }
 
-static void unlist_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
+static struct weft_xfer *offer_of(const struct rb_node *node)
 {
-	xa_erase(&ctx->offers, xfer->id);
-	hlist_del(&xfer->offer_node);
+	return rb_entry_safe(node, struct weft_xfer, offer_node);
+}
+
+static int compare_id(const void *key, const struct rb_node *node)
+{
+	u32 id = *(const u32 *)key;
+
+	return id < offer_of(node)->id ? -1 : id > offer_of(node)->id;
+}
+
+static int compare_offers(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_id(&offer_of(a)->id, b);
+}
+
+struct weft_xfer *weft_xfer_find(struct weft_chan *chan, u32 id)
+{
+	lockdep_assert_held(&chan->ep->ctx->lock);
+	return offer_of(rb_find(&id, &chan->offers, compare_id));
 }
 
 struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
@@ -83,9 +100,9 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 	struct weft_xfer *xfer;
 
 	spin_lock(&ctx->lock);
-	xfer = xa_load(&ctx->offers, id);
-	if (xfer && xfer->chan == chan && xfer->awaits == awaits)
-		unlist_offer(ctx, xfer);
+	xfer = weft_xfer_find(chan, id);
+	if (xfer && xfer->awaits == awaits)
+		rb_erase(&xfer->offer_node, &chan->offers);
 	else
 		xfer = NULL;
 	spin_unlock(&ctx->lock);
@@ -96,14 +113,15 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
  * Take a command's buffer back, if nobody has asked for it yet.  The offer
  * stays, since the peer holds its record, and fails the receive that takes it.
  */
-bool weft_xfer_disown(struct weft_ctx *ctx, u32 id,
+bool weft_xfer_disown(struct weft_chan *chan, u32 id,
 		      struct weft_command *command)
 {
+	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer;
 	bool untaken;
 
 	spin_lock(&ctx->lock);
-	xfer = xa_load(&ctx->offers, id);
+	xfer = weft_xfer_find(chan, id);
 	untaken = xfer && xfer->command == command &&
 		  xfer->awaits == WEFT_AWAIT_PULL;
 	if (untaken) {
@@ -121,10 +139,9 @@ void weft_xfer_fail_offers(struct weft_chan *chan)
 
 	for (;;) {
 		spin_lock(&ctx->lock);
-		xfer = hlist_entry_safe(chan->offers.first, struct weft_xfer,
-					offer_node);
+		xfer = offer_of(rb_first(&chan->offers));
 		if (xfer)
-			unlist_offer(ctx, xfer);
+			rb_erase(&xfer->offer_node, &chan->offers);
 		spin_unlock(&ctx->lock);
 		if (!xfer)
 			return;
@@ -133,29 +150,29 @@ void weft_xfer_fail_offers(struct weft_chan *chan)
 	}
 }
 
-/* Returns false if the channel has failed.  The id is reserved already. */
-static bool list_offer(struct weft_ctx *ctx, struct weft_xfer *xfer)
+/* Returns -ESRCH if the channel has failed, or -EINVAL if it has that id. */
+static int list_offer(struct weft_xfer *xfer)
 {
-	bool live;
+	struct weft_chan *chan = xfer->chan;
+	struct weft_ctx *ctx = chan->ep->ctx;
+	int err = 0;
 
 	spin_lock(&ctx->lock);
-	live = !xfer->chan->error;
-	if (live)
-		hlist_add_head(&xfer->offer_node, &xfer->chan->offers);
-	xa_store(&ctx->offers, xfer->id, live ? xfer : NULL, GFP_NOWAIT);
+	if (chan->error)
+		err = -ESRCH;
+	else if (rb_find_add(&xfer->offer_node, &chan->offers, compare_offers))
+		err = -EINVAL;
 	spin_unlock(&ctx->lock);
-	return live;
+	return err;
 }
 
 bool weft_xfer_park(struct weft_xfer *xfer)
 {
-	struct weft_ctx *ctx = xfer->chan->ep->ctx;
-	int err = xa_insert(&ctx->offers, xfer->id, NULL, GFP_KERNEL);
+	int err = list_offer(xfer);
 
-	if (!err && list_offer(ctx, xfer))
-		return true;
-	weft_xfer_done(xfer, err == -EBUSY ? -EINVAL : err ?: -ESRCH);
-	return false;
+	if (err)
+		weft_xfer_done(xfer, err);
+	return !err;
 }
 
 static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
@@ -193,19 +210,19 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 	xfer->compress = sqe->arg == WEFT_OFFER_COMPRESS;
 	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
 	err = err ?: weft_buf_load(&xfer->buf);
-	err = err ?: xa_insert(&ctx->offers, xfer->id, NULL, GFP_KERNEL);
+	err = err ?: list_offer(xfer);
+	if (err == -ESRCH) {
+		weft_xfer_done(xfer, err);
+		return 0;
+	}
 	if (err) {
 		weft_xfer_free(ctx, xfer);
-		return err == -EBUSY ? -EINVAL : err;
+		return err;
 	}
-
-	if (!list_offer(ctx, xfer))
-		weft_xfer_done(xfer, weft_chan_error(chan));
-	else if (weft_link_of(chan)->publish)
-		weft_link_of(chan)->publish(chan, sqe->arg);
-	else
-		err = send_offer(chan, sqe);
-	return err;
+	if (!weft_link_of(chan)->publish)
+		return send_offer(chan, sqe);
+	weft_link_of(chan)->publish(chan, sqe->arg);
+	return 0;
 }
 
 /*
