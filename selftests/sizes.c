@@ -4,7 +4,7 @@
 
 ON_BOTH_LINKS(sizes);
 
-/* On both sides of a line, a page, a record and a window. */
+/* On both sides of a line, a page, a record, a shared copy and a window. */
 static const size_t sizes[] = {
 	0,
 	1,
@@ -14,7 +14,10 @@ static const size_t sizes[] = {
 	WEFT_INJECT_MAX - 1,
 	WEFT_INJECT_MAX,
 	WEFT_INJECT_MAX + 1,
+	16 * KIB + 1,
 	64 * KIB,
+	256 * KIB + 1,
+	512 * KIB - 1,
 	MIB - 1,
 	MIB + 1,
 	4 * MIB,

@@ -13,7 +13,7 @@
 /* Up to this size, copying at once costs less than waking a worker. */
 #define CHUNK SZ_256K
 /* Up to here, a peer that polls would come too late to take half. */
-#define ALONE_MAX SZ_32K
+#define ALONE_MAX SZ_16K
 
 struct copy;
 
@@ -171,7 +171,6 @@ static void share_now(struct copy *copy, struct side *own, struct side *other)
 {
 	struct weft_chan *chan = weft_chan_get(other->chan);
 
-	copy->chunk = PAGE_ALIGN(DIV_ROUND_UP(copy->len, 2));
 	weft_work_leave(chan->ep->ctx, &other->work);
 	while (take_chunk(copy))
 		;
@@ -185,6 +184,7 @@ static void share(struct copy *copy)
 {
 	struct side *other = &copy->sides[0], *own = &copy->sides[1];
 
+	copy->chunk = min_t(u64, L1_CACHE_ALIGN((copy->len + 1) / 2), CHUNK);
 	if (weft_mem_is_current(copy->dst->buf.mem))
 		swap(other, own);
 	if (copy->len <= CHUNK) {

@@ -492,10 +492,13 @@ static void cmd_bandwidth_4mib(void)
 /* Both sides of 8 KiB and of 64 KiB, where stacks change their protocols */
 static void cmd_sizes(void)
 {
-	static const size_t sizes[] = { 0,	   8,	     256,
-					2 * KIB,   8 * KIB,  8 * KIB + 8,
-					32 * KIB,  64 * KIB, 64 * KIB + 8,
-					256 * KIB, MIB,	     4 * MIB,
+	static const size_t sizes[] = { 0,	   8,
+					256,	   2 * KIB,
+					8 * KIB,   8 * KIB + 8,
+					16 * KIB,  32 * KIB,
+					64 * KIB,  64 * KIB + 8,
+					256 * KIB, 256 * KIB + 8,
+					MIB,	   4 * MIB,
 					16 * MIB,  64 * MIB };
 	char suffix[32];
 
