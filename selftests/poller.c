@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The kernel's poller, and the cgroup of a context's thread. */
+#include <sched.h>
 #include <sys/stat.h>
 
 #include "support/test.h"
@@ -47,6 +48,43 @@ TEST_F(poller, saves_the_doorbell_and_sleeps_when_idle)
 	finish(peer->ep, MESSAGES);
 
 	AWAIT(sleeps(find_worker(getpid())));
+	send_one(peer, SMALL, 0);
+}
+
+/* With SCHED_FIFO, the caller then keeps @task from running. */
+static void share_cpu(pid_t task)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(sched_getcpu(), &set);
+	CHECK_SYS(sched_setaffinity(0, sizeof(set), &set));
+	CHECK_SYS(sched_setaffinity(task, sizeof(set), &set));
+}
+
+static void set_policy(int policy)
+{
+	struct sched_param param = { sched_get_priority_min(policy) };
+
+	CHECK_SYS(sched_setscheduler(0, policy, &param));
+}
+
+TEST_F(poller, is_woken_once_however_late_it_runs)
+{
+	struct peer *peer = START_WITH(&polled, answer, 0);
+	pid_t poller = find_worker(getpid());
+	uint64_t before;
+
+	exchange(peer);
+	share_cpu(poller);
+	AWAIT(sleeps(poller));
+	before = counter(peer->ep, "doorbells");
+	set_policy(SCHED_FIFO);
+	for (int i = 0; i < MESSAGES; i++)
+		post_send(peer, LARGE, i);
+	set_policy(SCHED_OTHER);
+	EXPECT_EQ(1, counter(peer->ep, "doorbells") - before);
+	finish(peer->ep, MESSAGES);
 	send_one(peer, SMALL, 0);
 }
 

@@ -4,9 +4,10 @@
  * that the library need not ring the doorbell.  Being a work, it runs on the
  * context's worker, in turn with the transfers and in the job's cgroup.
  *
- * It alone writes shared->polling.  The library stores the ring's head and then
- * reads that flag, and the poller clears the flag and then reads the head, each
- * with a full barrier between: so one of them sees the other.
+ * Whoever sets shared->polling then queues a step, however late that may run.
+ * The library stores the ring's head and then reads that flag, and a step
+ * clears the flag and then reads the head, each with a full barrier between: so
+ * one of them sees the other.
  */
 #include "core.h"
 
@@ -17,6 +18,8 @@ static bool has_entries(struct weft_ctx *ctx)
 
 static void queue_step(struct weft_ctx *ctx)
 {
+	if (!READ_ONCE(ctx->shared->polling))
+		WRITE_ONCE(ctx->shared->polling, 1);
 	refcount_inc(&ctx->ref);
 	if (!weft_work_queue(ctx, &ctx->poller.work))
 		weft_ctx_put(ctx);
@@ -68,8 +71,6 @@ static void step(struct weft_work *work)
 	struct weft_ctx *ctx = container_of(work, struct weft_ctx, poller.work);
 	int err;
 
-	if (!READ_ONCE(ctx->shared->polling))
-		WRITE_ONCE(ctx->shared->polling, 1);
 	if (has_entries(ctx) && !READ_ONCE(ctx->dead)) {
 		err = weft_submit(ctx);
 		if (err)
