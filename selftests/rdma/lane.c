@@ -63,9 +63,11 @@ static void warm_up(struct peer *peer)
 	uint64_t sent = counter(peer->ep, "lane.messages_sent");
 	uint64_t received = counter(peer->ep, "lane.messages_received");
 
-	burst(peer);
 	while (counter(peer->ep, "lane.messages_sent") == sent ||
 	       counter(peer->ep, "lane.messages_received") == received) {
+		/* A burst earns nothing in the pause after a broken lane. */
+		if (!counter(peer->ep, "lane.open"))
+			burst(peer);
 		for (int i = 0; i < 16; i++)
 			post_recv(peer, SMALL, TAG_PING);
 		for (int i = 0; i < 16; i++)
