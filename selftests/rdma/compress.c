@@ -62,11 +62,13 @@ static void send_data(struct peer *peer, size_t noise, int status)
 	await_status(peer->ep, status);
 }
 
+/* Between the two syncs it is outside the library, and the kernel may match. */
 static void take_data(struct peer *test)
 {
 	char *buf = map_pages(SIZE);
 
 	CHECK_EQ(weft_recv(test->ep, test->id, buf, SIZE, TAG, NULL), 0);
+	peer_sync(test);
 	peer_sync(test);
 	await_status(test->ep, 0);
 	CHECK(!memcmp(buf, make_data(test->arg), SIZE));
@@ -81,6 +83,7 @@ TEST_F(compress, shrinks_while_the_receiver_is_stopped)
 	peer_stop(peer);
 	send_data(peer, 0, 0);
 	peer_continue(peer);
+	peer_sync(peer);
 	EXPECT_LT(all_rails_bytes() - before, SIZE / 3);
 	EXPECT_GT(counter(peer->ep, "rdma.bytes_saved"), SIZE * 2 / 3);
 }
@@ -91,6 +94,7 @@ TEST_F(compress, noise_goes_as_it_is)
 
 	peer_sync(peer);
 	send_data(peer, SIZE, 0);
+	peer_sync(peer);
 	EXPECT_EQ(counter(peer->ep, "rdma.bytes_saved"), 0);
 	EXPECT_EQ(counter(peer->ep, "rdma.bytes_direct"), SIZE);
 }
@@ -139,6 +143,7 @@ TEST_F(compress, damage_fails_that_message_alone)
 	send_data(peer, 0, -EILSEQ);
 	peer_sync(peer);
 	send_data(peer, 0, 0);
+	peer_sync(peer);
 }
 
 CLUSTER_MAIN
