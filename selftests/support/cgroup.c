@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cgroup.h"
+#include "check.h"
+#include "process.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+/* The result lasts until the thread's next call. */
+static const char *cgroup_path(const char *name, const char *file)
+{
+	static __thread char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), CGROUP_ROOT "/%s/%s", name, file);
+	return path;
+}
+
+void cgroup_create(const char *name)
+{
+	if (!access(cgroup_path(name, ""), F_OK))
+		cgroup_destroy(name);
+	write_text(CGROUP_ROOT "/cgroup.subtree_control",
+		   "+memory +cpu +cpuset +pids");
+	CHECK_SYS(mkdir(cgroup_path(name, ""), 0755));
+}
+
+void cgroup_join(const char *name, pid_t pid)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", pid);
+	cgroup_set(name, "cgroup.procs", text);
+}
+
+void cgroup_set(const char *name, const char *file, const char *text)
+{
+	write_text(cgroup_path(name, file), text);
+}
+
+long cgroup_number(const char *name, const char *file, const char *key)
+{
+	return read_number(cgroup_path(name, file), key);
+}
+
+void cgroup_freeze(const char *name, bool frozen)
+{
+	cgroup_set(name, "cgroup.freeze", frozen ? "1" : "0");
+	AWAIT(cgroup_number(name, "cgroup.events", "frozen") == frozen);
+}
+
+void cgroup_destroy(const char *name)
+{
+	cgroup_set(name, "cgroup.kill", "1");
+	AWAIT(!rmdir(cgroup_path(name, "")));
+}
