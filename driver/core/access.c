@@ -85,7 +85,7 @@ struct weft_xfer *weft_access_begin(struct weft_chan *chan,
 		return ERR_PTR(-EBADMSG);
 	if (!atomic_add_unless(&ctx->nr_accesses, 1, WEFT_MAX_ACCESSES))
 		return ERR_PTR(-ENOSPC);
-	target = weft_ctx_zalloc(ctx, sizeof(*target));
+	target = weft_ctx_alloc(ctx, sizeof(*target), GFP_KERNEL | __GFP_ZERO);
 	if (target) {
 		target->access = *access;
 		target->xfer.chan = chan;

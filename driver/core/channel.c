@@ -92,22 +92,36 @@ struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id)
 }
 
 /* A channel with its number reserved, which nobody can find yet. */
-static struct weft_chan *alloc_chan(struct weft_ctx *ctx,
-				    enum weft_link_type link)
+static struct weft_chan *chan_alloc(struct weft_ctx *ctx,
+				    enum weft_link_type link, gfp_t gfp)
 {
-	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	struct weft_chan *chan = kmem_cache_zalloc(caches[link], GFP_KERNEL);
-	int err = -ENOMEM;
+	struct weft_chan *chan = kmem_cache_zalloc(caches[link], gfp);
+	int err;
 
-	if (chan)
-		err = xa_alloc(&ctx->chans, &chan->id, NULL,
-			       XA_LIMIT(0, WEFT_MAX_CHANNELS - 1), GFP_KERNEL);
-	set_active_memcg(old);
+	if (!chan)
+		return ERR_PTR(-ENOMEM);
+	err = xa_alloc(&ctx->chans, &chan->id, NULL,
+		       XA_LIMIT(0, WEFT_MAX_CHANNELS - 1), gfp);
 	if (!err)
 		return chan;
-	if (chan)
-		kmem_cache_free(caches[link], chan);
+	kmem_cache_free(caches[link], chan);
 	return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
+}
+
+/*
+ * A peer's connect makes a channel too, in a path that serves other jobs.  So
+ * this charges as weft_ctx_alloc() does.
+ */
+static struct weft_chan *chan_alloc_charged(struct weft_ctx *ctx,
+					    enum weft_link_type link)
+{
+	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
+	struct weft_chan *chan = chan_alloc(ctx, link, WEFT_GFP_FORCE_CHARGE);
+
+	set_active_memcg(old);
+	if (chan == ERR_PTR(-ENOMEM))
+		chan = chan_alloc(ctx, link, GFP_KERNEL);
+	return chan;
 }
 
 static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
@@ -117,7 +131,7 @@ static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
 	struct weft_ctx *ctx = ep->ctx;
 	struct rb_node *rival;
 
-	new = alloc_chan(ctx, link);
+	new = chan_alloc_charged(ctx, link);
 	if (IS_ERR(new))
 		return new;
 	new->ep = ep;

@@ -40,10 +40,14 @@ bool weft_user_is_full(kuid_t uid)
 void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	void *p = kmalloc(size, GFP_KERNEL_ACCOUNT | extra);
+	void *p = kmalloc(size, WEFT_GFP_FORCE_CHARGE |
+					(extra & ~__GFP_DIRECT_RECLAIM));
 
 	set_active_memcg(old);
-	return p;
+	if (p || !gfpflags_allow_blocking(extra))
+		return p;
+	/* A charge that may reclaim would also wait on the cgroup's limits. */
+	return kmalloc(size, extra);
 }
 
 static void shut(struct weft_ctx *ctx)

@@ -127,7 +127,7 @@ static int enqueue(struct weft_chan *chan, const struct weft_record *rec,
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct queued_record *q;
 
-	q = weft_ctx_zalloc(ctx, struct_size(q, payload, rec->len));
+	q = weft_ctx_alloc(ctx, struct_size(q, payload, rec->len), GFP_KERNEL);
 	if (!q)
 		return -ENOMEM;
 	q->rec = *rec;

@@ -349,7 +349,17 @@ void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);
 /* For clean-up that sleeps.  Drained at unload, after the links' exit(). */
 extern struct workqueue_struct *weft_wq;
 
-/* kmalloc(), charged to a context's cgroup whoever calls. */
+/* A memory cgroup grants this at once, even past memory.high and memory.max. */
+#define WEFT_GFP_FORCE_CHARGE (GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+
+/*
+ * kmalloc() for paths that serve several jobs.  It is charged to the context's
+ * cgroup and never waits on that: the job reclaims the excess when it next
+ * allocates for itself.  So the caller must bound what it takes.
+ *
+ * It does not sleep, and may fail when the node is short of free pages.  With
+ * GFP_KERNEL in @extra it then sleeps, for memory that is not charged.
+ */
 void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra);
 
 static inline void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)

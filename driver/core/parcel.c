@@ -53,15 +53,13 @@ struct weft_parcel *weft_parcel_alloc(struct weft_chan *chan, u32 handle,
 				      u32 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	/* It is not worth a long search, let alone a process's life. */
-	gfp_t meek = __GFP_NORETRY | __GFP_NOWARN;
 	struct weft_parcel *parcel;
 
 	if (READ_ONCE(ctx->nr_parcels) >= KEPT_MAX)
 		return NULL;
-	parcel = weft_ctx_alloc(ctx, sizeof(*parcel), meek | __GFP_ZERO);
+	parcel = weft_ctx_zalloc(ctx, sizeof(*parcel));
 	if (parcel)
-		parcel->bytes = weft_ctx_alloc(ctx, len, meek);
+		parcel->bytes = weft_ctx_alloc(ctx, len, __GFP_NOMEMALLOC);
 	if (!parcel || !parcel->bytes) {
 		kfree(parcel);
 		return NULL;

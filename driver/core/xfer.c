@@ -15,7 +15,12 @@ struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
 	/* One more than the library can use, for look-ahead's spare. */
 	if (!atomic_add_unless(&ctx->nr_xfers, 1, WEFT_MAX_TRANSFERS + 1))
 		return ERR_PTR(-ENOSPC);
-	xfer = weft_ctx_zalloc(ctx, sizeof(*xfer));
+	/* The job's own threads wait on its memory limit, and no others do. */
+	if (weft_mem_is_current(ctx->mem))
+		xfer = kzalloc(sizeof(*xfer), GFP_KERNEL_ACCOUNT);
+	else
+		xfer = weft_ctx_alloc(ctx, sizeof(*xfer),
+				      GFP_KERNEL | __GFP_ZERO);
 	if (xfer)
 		return xfer;
 	atomic_dec(&ctx->nr_xfers);
