@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The topology readers on any bytes.  What they accept must be printable, and
- * must give every rank a core and, if there is one, a NIC.
+ * must give every rank a core and a NIC, if it names any.
  */
 #include <assert.h>
 #include <stdlib.h>
@@ -42,7 +42,8 @@ static void use(const struct topo *topo)
 	struct rank *ranks = place_ranks(topo, &topo->gpus, RANKS);
 
 	for (int i = 0; ranks && i < RANKS; i++) {
-		assert(!hwloc_bitmap_iszero(ranks[i].cpus));
+		assert(!hwloc_bitmap_iszero(ranks[i].cpus) ||
+		       !topo_names_cpus(topo));
 		assert(!ranks[i].nics.count == !topo->nics.count);
 	}
 	place_free(ranks, RANKS);

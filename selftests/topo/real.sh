@@ -34,6 +34,23 @@ uses_every_nic() {
 		length == $2 and (unique | length) == $2"
 }
 
+# Ranks 4 and 5 tie for two fast NICs, 71 and 72, and two slow ones.
+divides_bandwidth() {
+	holds "$(place 8 $folder/aws-p6.xml)" '[.ranks[4, 5].nics] ==
+		[["0000:71:00.0", "0000:73:00.0"], ["0000:72:00.0", "0000:74:00.0"]]'
+}
+
+counts_every_nvswitch() {
+	holds "$(topo $folder/dgx2.xml)" '[.paths[].direct.gb_per_s // empty] |
+		length == 120 and unique == [150]'
+}
+
+# on_nodes FILE NODE...: as many ranks, which get those nodes
+on_nodes() {
+	same "$(place $(($# - 1)) "$folder/$1" | jq '.ranks[].numa_node' | xargs)" \
+		"${*:2}"
+}
+
 real() {
 	if [[ -d $folder ]]; then
 		check "$@"
@@ -51,4 +68,8 @@ real "GPU memory is not HBM" finds_memories llnl-lassen-v1.xml 0:null 8:null
 real "XML version 3 is named" says_hwloc_refuses_version_3
 real "8 ranks on azure-ndv4" uses_every_nic azure-ndv4-nccl.xml 8
 real "8 ranks on aws-p5" uses_every_nic aws-p5.xml 32
+real "equal bandwidth on aws-p6" divides_bandwidth
+real "aws-p6 names no cores" refuses 0 "no cores" place 8 $folder/aws-p6.xml
+real "the NVLinks of dgx2" counts_every_nvswitch
+real "16 ranks on dgx2" on_nodes dgx2.xml 0 0 0 0 0 0 0 0 1 1 1 1 1 1 1 1
 finish

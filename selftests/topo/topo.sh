@@ -38,6 +38,29 @@ shows_gpu_fabrics() {
 	holds "$(topo $nccl)" "$path"'path("GPU0"; "GPU7").direct.gb_per_s == 300'
 }
 
+knows_devices_without_a_class() {
+	local json
+
+	json=$(topo selftests/topo/machines/nvswitch.xml)
+	holds "$json" '(.gpus | length) == 2 and .warnings == []'
+	holds "$json" "$path"'path("GPU0"; "GPU1").direct.gb_per_s == 50'
+}
+
+takes_nodes_from_sysfs() {
+	local json
+
+	put sys/bus/pci/devices/0000:f0:00.0/numa_node 1
+	put sys/bus/pci/devices/0000:14:00.0/numa_node -1
+	put sys/bus/pci/devices/0000:17:00.0/numa_node 1
+	json=$(topo $hwloc --root "$scratch/root")
+	holds "$json" '[.nics[].numa_node] == [0, 1]'
+	holds "$json" "$path"'[path("NIC1"; "MEM0", "MEM1").distance] ==
+		["SYS", "NODE"]'
+	holds "$(place 1 $hwloc --root "$scratch/root" --gpus 1)" \
+		'.ranks[0].numa_node == 1'
+	rm -r "$scratch/root"
+}
+
 tells_memories_apart() {
 	holds "$(topo $hwloc)" '[.memories[] | .kind, .high_bandwidth_node] ==
 		["ordinary", 2, "ordinary", null,
@@ -151,6 +174,8 @@ check "each GPU's nearest NICs" finds_the_nearest_nics
 check "distance classes" classes_distances
 check "the narrowest link" finds_the_narrowest_link
 check "NVLink and xGMI" shows_gpu_fabrics
+check "a GPU and an NVSwitch with no PCI class" knows_devices_without_a_class
+check "each device's own NUMA node" takes_nodes_from_sysfs
 check "kinds of memory" tells_memories_apart
 check "a NIC whose node is unknown" shows_an_unknown_node
 check "links trained below their ability" flags_slow_links

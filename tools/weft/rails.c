@@ -10,6 +10,22 @@
 #include "rails.h"
 #include "table.h"
 
+/* The NUMA node that has all the CPUs, or -1 if several have some. */
+static int only_cpu_node(void)
+{
+	FILE *file = fopen("/sys/devices/system/node/has_cpu", "re");
+	char list[16] = "", *end;
+	int node;
+
+	/* A kernel without NUMA has node 0 alone. */
+	if (!file)
+		return 0;
+	list[fread(list, 1, sizeof(list) - 1, file)] = '\0';
+	fclose(file);
+	node = strtol(list, &end, 10);
+	return *end == '\n' ? node : -1;
+}
+
 int rails_read(int fd, struct weft_rail_info **rails)
 {
 	*rails = NULL;
@@ -23,6 +39,9 @@ int rails_read(int fd, struct weft_rail_info **rails)
 			return count;
 		}
 		make_printable(rail.device);
+		/* Firmware seldom names the node where there is only one. */
+		if (rail.numa_node < 0)
+			rail.numa_node = only_cpu_node();
 		*rails = must_have(
 			reallocarray(*rails, count + 1, sizeof(rail)));
 		(*rails)[count] = rail;

@@ -37,7 +37,8 @@ static void print_table(const struct topo *topo, const struct rank *ranks,
 		char *nics = nics_text(&r->nics);
 
 		table_row(table, "%d\t%s\t%s\t%s\t%s\t%s", i,
-			  topo->cores_are_cpus ? "-" : cores, cpus, memory,
+			  topo->cores_are_cpus ? "-" : cores,
+			  *cpus ? cpus : "-", memory,
 			  r->gpu ? r->gpu->pci : "-", nics);
 		free(nics);
 		free(memory);
@@ -55,7 +56,7 @@ static void put_rank(struct json_object *out, const struct topo *topo,
 	struct json_object *nics;
 
 	json_put_string(out, "cores", topo->cores_are_cpus ? NULL : cores);
-	json_put_string(out, "cpus", cpus);
+	json_put_string(out, "cpus", *cpus ? cpus : NULL);
 	json_put_int(out, "numa_node", r->home->number);
 	if (fast)
 		json_put_int(out, "high_bandwidth_node", fast->number);
@@ -92,7 +93,7 @@ static void print_rankfile(const struct topo *topo, const struct rank *ranks,
 
 	if (topo->cores_are_cpus)
 		complain(
-			"the file names CPUs, not cores; give mpirun --mca rmaps_rank_file_physical 1");
+			"this rankfile numbers CPUs; give mpirun --mca rmaps_rank_file_physical 1");
 	while (rest) {
 		const char *host = strsep(&rest, ",");
 
@@ -162,6 +163,31 @@ static struct request parse(int argc, char **argv)
 	return req;
 }
 
+static const char *source_name(const struct request *req)
+{
+	return req->file ?: "hwloc's view of this machine";
+}
+
+static void remark_on_cpus(const struct topo *topo, const struct request *req)
+{
+	if (!topo_names_cpus(topo)) {
+		if (req->output == 'f')
+			die("%s names no CPUs, and a rankfile needs them",
+			    source_name(req));
+		complain("%s names no CPUs, so the processes are given none",
+			 source_name(req));
+		return;
+	}
+	if (topo->siblings_unknown)
+		complain(
+			"%s names CPUs but no cores, so two processes may get threads of one core",
+			source_name(req));
+	if (req->count > topo->cores.count)
+		complain("%d processes share %d %s", req->count,
+			 topo->cores.count,
+			 topo->siblings_unknown ? "CPUs" : "cores");
+}
+
 static int run_place(int argc, char **argv)
 {
 	struct request req = parse(argc, argv);
@@ -173,17 +199,14 @@ static int run_place(int argc, char **argv)
 	gpus = visible_gpus(&topo, req.gpus);
 	ranks = place_ranks(&topo, &gpus, req.count);
 	if (!ranks)
-		die("%s: it has no CPU that may be used",
-		    req.file ?: "this machine");
+		die("%s: it has no CPU that may be used", source_name(&req));
 	for (int i = 0; i < topo.nr_warnings; i++)
 		complain("%s", topo.warnings[i]);
 	if (!req.gpus && gpus.count < topo.gpus.count)
 		complain(
 			"only %d of %d GPUs are visible here; --gpus chooses others",
 			gpus.count, topo.gpus.count);
-	if (req.count > topo.cores.count)
-		complain("%d processes share %d cores", req.count,
-			 topo.cores.count);
+	remark_on_cpus(&topo, &req);
 
 	if (req.output == 'j')
 		print_json(&topo, ranks, req.count);

@@ -14,6 +14,8 @@
  * @nics: some of those nearest to its GPU, or else to its node
  * @cores: by hwloc's logical number
  * @cpus: those cores' hardware threads, by the operating system's number
+ *
+ * @cores and @cpus are empty if the topology names no CPUs.
  */
 struct rank {
 	const struct part *gpu;
@@ -23,10 +25,13 @@ struct rank {
 	hwloc_bitmap_t cpus;
 };
 
-/* Returns NULL if the topology has no core to give. */
+/* Returns NULL if the topology names CPUs, but none that may be used. */
 struct rank *place_ranks(const struct topo *topo, const struct parts *gpus,
 			 int count);
 void place_free(struct rank *ranks, int count);
+
+/* Divides the NICs among ranks that have their GPUs and NUMA nodes. */
+void place_nics(const struct topo *topo, struct rank *ranks, int count);
 
 /* The GPUs in @list, or for NULL those that the environment leaves visible. */
 struct parts visible_gpus(const struct topo *topo, const char *list);

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Each rank gets a GPU, then a NUMA node near it, then cores and NICs. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "place.h"
 
-/* A NUMA node that has cores to give. */
+/* A NUMA node that has cores to give, or any if the topology names no CPUs. */
 struct node {
 	const struct part *memory;
 	int *cores;
@@ -20,6 +19,7 @@ struct plan {
 	int nr_nodes;
 	struct rank *ranks;
 	int count;
+	int ranks_per_core;
 	/* By rank: an index into @nodes. */
 	int *homes;
 };
@@ -43,7 +43,8 @@ static void find_nodes(struct plan *plan)
 			node.cores[node.nr_cores++] = i;
 			taken[i] = true;
 		}
-		if (node.nr_cores)
+		if (node.nr_cores || (memory->memory == MEMORY_ORDINARY &&
+				      !topo_names_cpus(plan->topo)))
 			plan->nodes[plan->nr_nodes++] = node;
 		else
 			free(node.cores);
@@ -51,14 +52,25 @@ static void find_nodes(struct plan *plan)
 	free(taken);
 }
 
-/* Lower is better: a core of its own first, then nearness, then more cores. */
-static double cost(const struct node *node, const struct part *gpu)
+/* The fewest ranks that the busiest core must take. */
+static int ranks_per_core(const struct plan *plan)
 {
-	int rounds = node->nr_ranks / node->nr_cores;
-	bool far = gpu && !memory_is_near(node->memory, gpu);
+	int cores = 0;
 
-	return 4.0 * rounds + 2 * far +
-	       (node->nr_ranks % node->nr_cores + 0.5) / node->nr_cores;
+	for (int i = 0; i < plan->nr_nodes; i++)
+		cores += plan->nodes[i].nr_cores;
+	return cores ? (plan->count + cores - 1) / cores : plan->count;
+}
+
+/* Lower is better: room first, then nearness, then fewer ranks a core. */
+static double cost(const struct plan *plan, const struct node *node,
+		   const struct part *gpu)
+{
+	int room = plan->ranks_per_core * (node->nr_cores ?: 1);
+	bool far = gpu && !memory_is_near(node->memory, gpu);
+	bool full = node->nr_ranks >= room;
+
+	return 4 * full + 2 * far + (node->nr_ranks + 0.5) / room;
 }
 
 static int cheapest_node(const struct plan *plan, const struct part *gpu)
@@ -66,7 +78,8 @@ static int cheapest_node(const struct plan *plan, const struct part *gpu)
 	int best = 0;
 
 	for (int i = 1; i < plan->nr_nodes; i++)
-		if (cost(&plan->nodes[i], gpu) < cost(&plan->nodes[best], gpu))
+		if (cost(plan, &plan->nodes[i], gpu) <
+		    cost(plan, &plan->nodes[best], gpu))
 			best = i;
 	return best;
 }
@@ -76,9 +89,14 @@ static int by_value(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
-static bool same_place(const struct part *a, const struct part *b)
+static bool near_same_nodes(const struct plan *plan, const struct part *a,
+			    const struct part *b)
 {
-	return a == b || hwloc_bitmap_isequal(part_cpus(a), part_cpus(b));
+	for (int i = 0; a != b && i < plan->nr_nodes; i++)
+		if (memory_is_near(plan->nodes[i].memory, a) !=
+		    memory_is_near(plan->nodes[i].memory, b))
+			return false;
+	return true;
 }
 
 static void choose_homes(struct plan *plan)
@@ -86,6 +104,7 @@ static void choose_homes(struct plan *plan)
 	const struct rank *ranks = plan->ranks;
 	int first = 0;
 
+	plan->ranks_per_core = ranks_per_core(plan);
 	for (int i = 0; i < plan->count; i++)
 		plan->homes[i] = -1;
 	/* A rank takes a far core only when all have had the near ones. */
@@ -106,7 +125,7 @@ static void choose_homes(struct plan *plan)
 	/* Neighbouring ranks talk most, so they share a node where they can. */
 	for (int i = 1; i <= plan->count; i++) {
 		if (i < plan->count &&
-		    same_place(ranks[i].gpu, ranks[first].gpu))
+		    near_same_nodes(plan, ranks[i].gpu, ranks[first].gpu))
 			continue;
 		qsort(plan->homes + first, i - first, sizeof(int), by_value);
 		first = i;
@@ -122,61 +141,13 @@ static void give_cores(struct plan *plan, struct rank *rank, struct node *node)
 	rank->home = node->memory;
 	rank->cores = must_have(hwloc_bitmap_alloc());
 	rank->cpus = must_have(hwloc_bitmap_alloc());
+	if (!node->nr_cores)
+		return;
 	do {
 		hwloc_bitmap_set(rank->cores, node->cores[at]);
 		hwloc_bitmap_or(rank->cpus, rank->cpus,
 				plan->topo->cores.at[node->cores[at]]->cpus);
 	} while (++at < end);
-}
-
-/* Keeps a share of the NICs that nobody has, or else the least used one. */
-static void keep_nics(struct parts *nics, int rivals, int *load)
-{
-	struct part *least = nics->at[0];
-	int unused = 0, kept = 0;
-
-	for_each_part(nic, nics) {
-		unused += !load[nic->number];
-		if (load[nic->number] < load[least->number])
-			least = nic;
-	}
-	for_each_part(nic, nics) {
-		if (nic == least ||
-		    (!load[nic->number] && kept < unused / rivals)) {
-			load[nic->number]++;
-			nics->at[kept++] = nic;
-		}
-	}
-	nics->count = kept;
-}
-
-/*
- * Any two sets of nearest NICs are disjoint, or one holds the other.  Ranks
- * with the smaller choice go first, and those with the same one divide it.
- */
-static void give_nics(struct plan *plan)
-{
-	int nr_nics = plan->topo->nics.count;
-	int *load = zalloc(nr_nics, sizeof(int));
-	int *rivals = zalloc(nr_nics, sizeof(int));
-	struct rank *end = plan->ranks + plan->count, *rank;
-
-	for (rank = plan->ranks; rank < end; rank++)
-		rank->nics = topo_nearest_nics(plan->topo,
-					       rank->gpu ?: rank->home);
-	for (int size = 1; size <= nr_nics; size++) {
-		memset(rivals, 0, nr_nics * sizeof(int));
-		for (rank = plan->ranks; rank < end; rank++)
-			if (rank->nics.count == size)
-				rivals[rank->nics.at[0]->number]++;
-		for (rank = plan->ranks; rank < end; rank++)
-			if (rank->nics.count == size)
-				keep_nics(&rank->nics,
-					  rivals[rank->nics.at[0]->number]--,
-					  load);
-	}
-	free(rivals);
-	free(load);
 }
 
 struct rank *place_ranks(const struct topo *topo, const struct parts *gpus,
@@ -197,7 +168,7 @@ struct rank *place_ranks(const struct topo *topo, const struct parts *gpus,
 		for (int i = 0; i < count; i++)
 			give_cores(&plan, &plan.ranks[i],
 				   &plan.nodes[plan.homes[i]]);
-		give_nics(&plan);
+		place_nics(topo, plan.ranks, count);
 	}
 	for (int i = 0; i < plan.nr_nodes; i++)
 		free(plan.nodes[i].cores);

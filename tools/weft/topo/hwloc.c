@@ -49,9 +49,9 @@ static struct part *add_cpus(struct reader *r, xmlNode *node,
 			     struct part *parent)
 {
 	struct part *part = topo_add(r->topo, parent, PART_CPUS);
-	bool is_core = xml_says(node, "type", "Core") ||
-		       (xml_says(node, "type", "PU") &&
-			!xml_says(node->parent, "type", "Core"));
+	bool is_lone_cpu = xml_says(node, "type", "PU") &&
+			   !xml_says(node->parent, "type", "Core");
+	bool is_core = is_lone_cpu || xml_says(node, "type", "Core");
 
 	if (!*xml_text(node, "cpuset"))
 		xml_fail(r->topo, node, "the object has no cpuset");
@@ -59,6 +59,7 @@ static struct part *add_cpus(struct reader *r, xmlNode *node,
 	if (is_core && hwloc_bitmap_intersects(part->cpus, r->allowed)) {
 		hwloc_bitmap_and(part->cpus, part->cpus, r->allowed);
 		parts_add(&r->topo->cores, part);
+		r->topo->siblings_unknown |= is_lone_cpu;
 	}
 	if (r->topo->cores.count > TOPO_MAX_CPUS)
 		xml_fail(r->topo, node, "more than %d cores", TOPO_MAX_CPUS);
@@ -90,6 +91,9 @@ static struct part *add_pci(struct reader *r, xmlNode *node,
 	xml_address(r->topo, node, "pci_busid", part->pci);
 	if (!parse_type(xml_text(node, "pci_type"), part))
 		xml_bad(r->topo, node, "pci_type", "a class and a vendor");
+	/* hwloc learns this from NVML, even if it cannot read the class. */
+	if (xml_says(node, "subtype", "NVSwitch"))
+		part->class = CLASS_NVSWITCH;
 	if (*end || !(gbps >= 0 && gbps < 1e6))
 		xml_bad(r->topo, node, "pci_link_speed", "a speed in GB/s");
 	else
@@ -111,6 +115,16 @@ static struct part *add_bridge(struct reader *r, xmlNode *node,
 		       parent->kind == PART_PORT ? PART_SWITCH : PART_PORT);
 }
 
+/* Whether an OS device shows a GPU that its PCI @class alone does not. */
+static bool shows_gpu(const xmlNode *node, unsigned int class)
+{
+	if (xml_says(node, "subtype", "LevelZero"))
+		return !class || class >> 8 == 3;
+	return !class && (xml_says(node, "subtype", "CUDA") ||
+			  xml_says(node, "subtype", "NVML") ||
+			  xml_says(node, "subtype", "RSMI"));
+}
+
 /* What the operating system calls @part, which may also be a set of CPUs. */
 static void note_os_device(struct reader *r, xmlNode *node, struct part *part)
 {
@@ -125,8 +139,7 @@ static void note_os_device(struct reader *r, xmlNode *node, struct part *part)
 			part_set_name(part, xml_text(node, "name"));
 		}
 	}
-	if (part->kind == PART_DEVICE && part->class >> 8 == 3 &&
-	    xml_says(node, "subtype", "LevelZero"))
+	if (part->kind == PART_DEVICE && shows_gpu(node, part->class))
 		part->kind = PART_GPU;
 	if (part->kind == PART_GPU && *info(node, "GPUModel"))
 		part_set_name(part, info(node, "GPUModel"));

@@ -17,6 +17,7 @@ static bool is_below(const struct part *part, const struct part *ancestor)
 /* The CPUs that are nearest to it. */
 hwloc_const_bitmap_t part_cpus(const struct part *part)
 {
+	part = part->home ?: part;
 	while (part->parent && (!part->cpus || hwloc_bitmap_iszero(part->cpus)))
 		part = part->parent;
 	return part->cpus;
@@ -28,6 +29,7 @@ bool memory_is_near(const struct part *memory, const struct part *part)
 	if (!hwloc_bitmap_iszero(part_cpus(memory)))
 		return hwloc_bitmap_intersects(part_cpus(memory),
 					       part_cpus(part));
+	part = part->home ?: part;
 	while (part->kind != PART_CPUS)
 		part = part->parent;
 	return is_below(memory, part);
@@ -95,6 +97,8 @@ const struct part *topo_home(const struct topo *topo, const struct part *part)
 {
 	const struct part *home = NULL;
 
+	if (part->home)
+		return part->home;
 	for_each_part(memory, &topo->memories) {
 		if (memory->memory != MEMORY_ORDINARY ||
 		    !memory_is_near(memory, part))

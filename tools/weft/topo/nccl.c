@@ -7,7 +7,6 @@
 
 #include "xml.h"
 
-#define CLASS_NVSWITCH 0x068000
 /* The file counts links, and gives no speed.  This is one link, one way. */
 #define GPU_LINK_GBPS 25.0
 #define MAX_LINKS (64 * TOPO_MAX_DEVICES)
@@ -117,7 +116,8 @@ static void read_gpu_link(struct reader *r, struct part *gpu, xmlNode *link)
 	char target[20] = "";
 
 	topo->gpu_fabric = xml_is(link, "xgmi") ? "xGMI" : "NVLink";
-	if (xml_number(topo, link, "tclass", 16, 0xffffff) == CLASS_NVSWITCH) {
+	if (xml_number(topo, link, "tclass", 16, 0xffffff) >> 8 ==
+	    CLASS_NVSWITCH) {
 		gpu->to_switches += gbps;
 		return;
 	}
@@ -127,6 +127,25 @@ static void read_gpu_link(struct reader *r, struct part *gpu, xmlNode *link)
 			topo_add_gpu_link(topo, gpu, other, gbps);
 	if (topo->nr_gpu_links > MAX_LINKS)
 		xml_fail(topo, link, "more than %d links", MAX_LINKS);
+}
+
+/*
+ * A NUMA node with no affinity would pass for one with no CPUs, and its devices
+ * for those of another node.  The tree alone gives the right places.
+ */
+static void drop_partial_affinity(struct topo *topo, xmlNode *root)
+{
+	for_each_element(child, root) {
+		if (!xml_is(child, "cpu") || xml_says(child, "numaid", "-1") ||
+		    *xml_text(child, "affinity") || !topo_names_cpus(topo))
+			continue;
+		topo_warn(
+			topo,
+			"a <cpu> has no affinity, so that of the others is ignored");
+		for_each_part(part, &topo->parts)
+			if (part->cpus)
+				hwloc_bitmap_zero(part->cpus);
+	}
 }
 
 void read_nccl(struct topo *topo, xmlNode *root)
@@ -143,5 +162,6 @@ void read_nccl(struct topo *topo, xmlNode *root)
 			    (xml_is(link, "nvlink") || xml_is(link, "xgmi")))
 				read_gpu_link(&r, r.gpus.at[i], link);
 	free(r.gpus.at);
+	drop_partial_affinity(topo, root);
 	topo_take_cpus_as_cores(topo, machine->cpus);
 }

@@ -70,6 +70,17 @@ static double direct_gbps(const struct topo *topo, const struct part *a,
 	return gbps;
 }
 
+static bool on_one_node(const struct topo *topo, const struct part *a,
+			const struct part *b)
+{
+	const struct part *home;
+
+	if (!a->home && !b->home)
+		return topo_home(topo, meeting_point(a, b));
+	home = topo_home(topo, a);
+	return home && home == topo_home(topo, b);
+}
+
 struct path topo_path(const struct topo *topo, const struct part *a,
 		      const struct part *b)
 {
@@ -82,7 +93,7 @@ struct path topo_path(const struct topo *topo, const struct part *a,
 		path.distance = DISTANCE_PHB;
 	else if (top->kind != PART_CPUS)
 		path.distance = switches ? DISTANCE_PXB : DISTANCE_PIX;
-	else if (topo_home(topo, top))
+	else if (on_one_node(topo, a, b))
 		path.distance = DISTANCE_NODE;
 	else
 		path.distance = DISTANCE_SYS;
@@ -105,4 +116,16 @@ struct parts topo_nearest_nics(const struct topo *topo, const struct part *to)
 		if (meeting_point(nic, to)->depth == deepest)
 			parts_add(&nearest, nic);
 	return nearest;
+}
+
+/*
+ * The narrowest known link on @nic's side of its path to @to, or 0.  A GPU's
+ * own link is left out, because an idle GPU slows it.
+ */
+double topo_nic_gbps(const struct part *nic, const struct part *to)
+{
+	struct path path = {};
+
+	climb(&path, nic, meeting_point(nic, to));
+	return path.narrowest ? path.narrowest->link.gbps : 0;
 }

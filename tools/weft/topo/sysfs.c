@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * What Linux knows and hwloc does not keep: how each link is trained, where a
- * software RDMA device is, and which GPUs this process may open.
+ * What Linux knows and hwloc does not keep: how each link is trained, each
+ * device's own NUMA node, where a software RDMA device is, and which GPUs this
+ * process may open.
  */
 #include <errno.h>
 #include <glob.h>
@@ -73,7 +74,23 @@ static bool is_hidden(const char *root, const char *folder, const char *pci)
 	return hidden;
 }
 
-static void read_device(struct part *part, const char *root)
+/*
+ * hwloc puts a whole PCI bus on one NUMA node, but a virtual machine may have
+ * devices of several nodes on one bus.
+ */
+static const struct part *read_home(const struct topo *topo, const char *folder)
+{
+	struct contents node = read_in(folder, "numa_node");
+	long number = *node.text ? strtol(node.text, NULL, 10) : -1;
+
+	for_each_part(part, &topo->parts)
+		if (part->kind == PART_MEMORY && part->number == number)
+			return part;
+	return NULL;
+}
+
+static void read_device(const struct topo *topo, struct part *part,
+			const char *root)
 {
 	char *folder = format("%s/sys/bus/pci/devices/%s", root, part->pci);
 
@@ -87,6 +104,8 @@ static void read_device(struct part *part, const char *root)
 	read_link(&part->link, folder, "current_link_speed",
 		  "current_link_width");
 	read_link(&part->able, folder, "max_link_speed", "max_link_width");
+	if (part->kind == PART_GPU || part->kind == PART_NIC)
+		part->home = read_home(topo, folder);
 	if (part->kind == PART_GPU)
 		part->hidden = is_hidden(root, folder, part->pci);
 	free(folder);
@@ -157,7 +176,7 @@ void topo_read_sysfs(struct topo *topo, const char *root)
 		add_rdma_device(topo, root, found.gl_pathv[i]);
 	for_each_part(part, &topo->parts)
 		if (*part->pci)
-			read_device(part, root);
+			read_device(topo, part, root);
 	globfree(&found);
 	free(pattern);
 	free(sys);

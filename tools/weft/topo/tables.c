@@ -6,7 +6,6 @@
 #include "xml.h"
 
 #define SPACE " \t\r\n"
-#define CLASS_NVSWITCH 0x0680
 
 struct tables {
 	struct topo *topo;

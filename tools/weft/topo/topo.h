@@ -12,6 +12,8 @@
 #define TOPO_MAX_MEMORIES 1024
 #define TOPO_MAX_DEVICES 512
 
+#define CLASS_NVSWITCH 0x0680
+
 enum part_kind {
 	/* The machine, a package, or any other set of CPUs. */
 	PART_CPUS,
@@ -49,6 +51,7 @@ struct pcie {
  * @name: a NIC's RDMA device, a GPU's model or a memory's label, or NULL
  * @uuid: a GPU's, or NULL
  * @cpus: its own, or the nearest; only down to the host bridges, and memories
+ * @home: a GPU's or NIC's NUMA node, if sysfs gives it; that overrides the tree
  * @pci: its address, or ""
  * @class: PCI class and subclass
  * @vendor: PCI vendor
@@ -72,6 +75,7 @@ struct part {
 	char *name;
 	char *uuid;
 	hwloc_bitmap_t cpus;
+	const struct part *home;
 
 	char pci[20];
 	unsigned int class;
@@ -113,7 +117,8 @@ struct gpu_link {
  * @nics: those with RDMA, likewise
  * @memories: in order of number
  * @cores: those that may be used, in hwloc's logical order
- * @cores_are_cpus: the source does not say which CPUs share a core
+ * @siblings_unknown: the source does not say which CPUs share a core
+ * @cores_are_cpus: nor does it give them logical numbers
  * @gpu_fabric: "NVLink", "xGMI" or "XeLink", or NULL
  * @gpu_links: of that fabric
  * @nr_gpu_links: how many
@@ -127,6 +132,7 @@ struct topo {
 	struct parts nics;
 	struct parts memories;
 	struct parts cores;
+	bool siblings_unknown;
 	bool cores_are_cpus;
 	const char *gpu_fabric;
 	struct gpu_link *gpu_links;
@@ -164,6 +170,7 @@ void parts_add(struct parts *parts, struct part *part);
 struct part *topo_add(struct topo *topo, struct part *parent,
 		      enum part_kind kind);
 void topo_take_cpus_as_cores(struct topo *topo, hwloc_const_bitmap_t cpus);
+bool topo_names_cpus(const struct topo *topo);
 void topo_add_gpu_link(struct topo *topo, struct part *a, struct part *b,
 		       double gbps);
 void topo_warn(struct topo *topo, const char *fmt, ...) __printf(2, 3);
@@ -205,6 +212,7 @@ const struct part *topo_fast_memory(const struct topo *topo,
 struct path topo_path(const struct topo *topo, const struct part *a,
 		      const struct part *b);
 struct parts topo_nearest_nics(const struct topo *topo, const struct part *to);
+double topo_nic_gbps(const struct part *nic, const struct part *to);
 const char *distance_name(enum distance distance);
 const char *distance_shared_at(enum distance distance);
 

@@ -40,6 +40,7 @@ struct part *topo_add(struct topo *topo, struct part *parent,
 /* For a description that names no cores. */
 void topo_take_cpus_as_cores(struct topo *topo, hwloc_const_bitmap_t cpus)
 {
+	topo->siblings_unknown = true;
 	topo->cores_are_cpus = true;
 	for (int cpu = -1; (cpu = hwloc_bitmap_next(cpus, cpu)) >= 0;) {
 		struct part *core = topo_add(topo, topo->parts.at[0],
@@ -48,6 +49,11 @@ void topo_take_cpus_as_cores(struct topo *topo, hwloc_const_bitmap_t cpus)
 		hwloc_bitmap_set(core->cpus, cpu);
 		parts_add(&topo->cores, core);
 	}
+}
+
+bool topo_names_cpus(const struct topo *topo)
+{
+	return !hwloc_bitmap_iszero(topo->parts.at[0]->cpus);
 }
 
 void topo_add_gpu_link(struct topo *topo, struct part *a, struct part *b,
