@@ -95,6 +95,9 @@ settings() {
 	export OMPI_MCA_pml=ob1
 	finds '^FAULT +mpi +OMPI_MCA_pml should be cm'
 	eval "$remedy"
+	export OMPI_MCA_mca_base_env_list=HOME OMPI_MCA_coll=^han,ucc,hcoll
+	finds '^FAULT +mpi +OMPI_MCA_mca_base_env_list'
+	eval "$remedy"
 	export FI_PROVIDER_PATH=/usr
 	finds '^FAULT +mpi +FI_PROVIDER_PATH'
 	eval "$(weft env --unset)"

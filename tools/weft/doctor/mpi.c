@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../settings.h"
+#include "../env/settings.h"
 #include "doctor.h"
 
 #define SET_THEM "eval \"$(weft env)\""
@@ -43,29 +43,39 @@ static bool path_has_provider(void)
 	return found;
 }
 
-/* Logging is the user's to change. */
-static const struct setting *first_difference(void)
+/* Logging is the user's to change.  *@right is to be freed. */
+static const struct setting *first_difference(char **right)
 {
-	const struct setting *s;
+	for (const struct setting *s = settings; s->name; s++) {
+		const char *value = getenv(s->name) ?: "";
 
-	for (s = settings; s->name; s++)
-		if (!strstr(s->name, "FI_LOG_") &&
-		    strcmp(getenv(s->name) ?: "", s->value) != 0)
+		*right = setting_merge(s, value);
+		if (!strstr(s->name, "FI_LOG_") && strcmp(value, *right) != 0)
 			return s;
+		free(*right);
+	}
 	return NULL;
 }
 
 void check_mpi(void)
 {
-	const struct setting *wrong = first_difference();
+	const struct setting *wrong;
+	char *right;
 
 	check_provider();
-	if (wrong == settings) {
-		finding(WARNING, "mpi",
-			"MPI programs started from this shell do not use weft");
-	} else if (wrong) {
-		finding(FAULT, "mpi", "%s should be %s", wrong->name,
-			wrong->value);
+	wrong = first_difference(&right);
+	if (wrong) {
+		if (wrong == settings)
+			finding(WARNING, "mpi",
+				"MPI programs started from this shell do not use weft");
+		else
+			finding(FAULT, "mpi", "%s should be %s", wrong->name,
+				right);
+		free(right);
+	} else if (getenv(ENV_LIST) && getenv(ENV_LIST_INTERNAL)) {
+		finding(FAULT, "mpi",
+			ENV_LIST
+			" was set after weft env, and mpirun will refuse it");
 	} else if (!path_has_provider()) {
 		finding(FAULT, "mpi",
 			"FI_PROVIDER_PATH does not lead to " PROVIDER);

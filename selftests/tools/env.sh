@@ -1,0 +1,153 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# weft env keeps a site's own settings. selftests/mpi/launch.sh runs jobs so.
+# shellcheck disable=SC2154 # weft env sets the variables
+. selftests/tools/lib.sh
+
+eval "$(weft env --unset)"
+unset "${!OMPI_@}" "${!PMIX_@}" "${!FI_@}" LD_PRELOAD
+export OMPI_MCA_mca_base_param_files=$scratch/site.conf
+lib=$(realpath build/lib)
+ours="FI_PROVIDER;FI_PROVIDER_PATH;FI_LOG_LEVEL;FI_LOG_PROV;FI_LOG_SUBSYS"
+# shellcheck disable=SC2016 # it must stay text
+awkward='/a b/it'\''s "$(touch '$scratch'/ran)" `false` \n é'$'\xff'
+
+apply() {
+	local commands
+
+	commands=$(weft env "$@")
+	eval "$commands"
+}
+
+# site_file LINE...
+site_file() {
+	printf '%s\n' "$@" >"$scratch/site.conf"
+}
+
+variables() {
+	env | LC_ALL=C sort
+}
+
+# merges PARAMETER SITE RESULT: from a file, and from the environment
+merges() (
+	local name=OMPI_MCA_$1
+
+	site_file "$1 = $2"
+	apply
+	same "${!name}" "$3"
+	apply --unset
+	[[ ! -v $name ]]
+
+	site_file "$1 = hidden"
+	export "$name=$2"
+	apply
+	same "${!name}" "$3"
+	apply --unset
+	same "${!name}" "$2"
+)
+
+adds_to_components() {
+	merges coll ^han,sm ^han,sm,hcoll,ucc
+	merges coll ^ucc ^ucc,hcoll
+	merges coll basic,hcoll,libnbc basic,libnbc
+	merges osc ^ucx,pt2pt ^ucx,pt2pt
+	merges osc ucx ^ucx
+	merges btl self,vader self,vader,ofi
+	merges btl ^openib,ofi self,ofi
+	# With a second choice, a job could run without weft and not say so.
+	merges pml ob1 cm
+}
+
+adds_to_paths() {
+	site_file ""
+	export FI_PROVIDER_PATH=/site:$awkward LD_PRELOAD=libm.so.6
+	export FI_LOG_LEVEL=info FI_LOG_PROV=tcp
+	export PMIX_MCA_pmdl_ompi_include_envars='OMPI_*,SITE_*'
+	apply
+	same "$FI_PROVIDER_PATH" "$lib:/site:$awkward"
+	same "$LD_PRELOAD $FI_LOG_LEVEL $FI_LOG_PROV" "libm.so.6 info tcp,weft"
+	same "$PMIX_MCA_pmdl_ompi_include_envars" 'OMPI_*,SITE_*,OPAL_*,FI_*'
+	FI_PROVIDER_PATH=@/site
+	apply
+	same "$FI_PROVIDER_PATH" "@$lib:/site"
+}
+
+adds_to_forwarded_variables() {
+	merges mca_base_env_list "A=$awkward:b;B" "A=$awkward:b;B;$ours"
+	site_file "mca_base_env_list = A;B+FI_PROVIDER_PATH=/a=b" \
+		"mca_base_env_list_delimiter = +"
+	apply
+	[[ ! -v OMPI_MCA_mca_base_env_list_internal ]]
+	same "$FI_PROVIDER_PATH" "$lib:/a=b"
+	contains "$OMPI_MCA_mca_base_env_list" \
+		"+FI_PROVIDER+FI_PROVIDER_PATH=$lib:/a=b+"
+	site_file "-x A=1" "-x B"
+	apply
+	[[ ! -v OMPI_MCA_mca_base_env_list ]]
+	same "$OMPI_MCA_mca_base_env_list_internal" "A=1;B;$ours"
+}
+
+repeats_and_restores() {
+	local before once
+
+	site_file "coll = ^han"
+	export FI_PROVIDER=$awkward$'\n' FI_PROVIDER_PATH=:$awkward:: FI_LOG_LEVEL=
+	export OMPI_MCA_pml=ucx OMPI_MCA_mca_base_env_list=A=$awkward
+	export LD_PRELOAD="libm.so.6 libc.so.6"
+	before=$(variables)
+	apply --unset
+	same "$(variables)" "$before"
+	apply
+	once=$(variables)
+	apply
+	same "$(variables)" "$once"
+	apply --collectives
+	apply
+	same "$(variables)" "$once"
+	apply --collectives
+	apply --unset
+	same "$(variables)" "$before"
+	[[ ! -e $scratch/ran ]]
+}
+
+keeps_later_changes() {
+	site_file ""
+	apply --collectives
+	export OMPI_MCA_mca_base_env_list=A OMPI_MCA_coll=^han
+	FI_PROVIDER_PATH+=:/mine
+	apply --collectives
+	[[ ! -v OMPI_MCA_mca_base_env_list_internal ]]
+	OMPI_MCA_mca_base_env_list+=";B" OMPI_MCA_pml=ob1
+	apply --unset
+	same "$OMPI_MCA_mca_base_env_list $OMPI_MCA_coll" "A;B ^han"
+	same "$FI_PROVIDER_PATH $OMPI_MCA_pml" "/mine ob1"
+	[[ ! -v LD_PRELOAD && ! -v FI_PROVIDER ]]
+}
+
+works_without_open_mpi() {
+	local commands
+
+	commands=$(PATH=$scratch build/bin/weft env 2>"$scratch/errors")
+	[[ ! -s $scratch/errors ]]
+	same "$(sh -c "$commands; printenv FI_PROVIDER")" weft
+	ln -s /bin/false "$scratch/ompi_info"
+	PATH=$scratch:$PATH refuses 0 "ompi_info failed" weft env
+}
+
+refuses_a_damaged_record() {
+	local record
+
+	for record in "" "[]" '{"A": 1}' '{"A": []}' '{"A;b": [null, ""]}'; do
+		WEFT_ENV_UNDO=$record refuses 1 "WEFT_ENV_UNDO is not as" weft env
+	done
+}
+
+check "lists of components" adds_to_components
+check "paths and logging" adds_to_paths
+check "variables that mpirun forwards" adds_to_forwarded_variables
+check "twice is as once, and --unset restores" repeats_and_restores
+check "the user's later changes stay" keeps_later_changes
+check "no Open MPI, or a broken one" works_without_open_mpi
+check "a damaged record" refuses_a_damaged_record
+finish

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The environment that makes MPI libraries use weft and nothing else. */
+#include <dlfcn.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft.h>
+
+#include "settings.h"
+#include "words.h"
+
+const struct setting settings[] = {
+	{ "FI_PROVIDER", "weft", MERGE_REPLACE },
+	/* Otherwise libfabric keeps the reason for a failure to itself. */
+	{ "FI_LOG_LEVEL", "warn", MERGE_KEEP },
+	{ "FI_LOG_PROV", "weft", MERGE_LISTS },
+	/* The core warns of any FI_PROVIDER that is not built in. */
+	{ "FI_LOG_SUBSYS", "^core", MERGE_KEEP },
+
+	/* Open MPI. Lists that exclude suit versions with other components. */
+	{ "OMPI_MCA_pml", "cm", MERGE_REPLACE },
+	{ "OMPI_MCA_mtl", "ofi", MERGE_REPLACE },
+	{ "OMPI_MCA_mtl_ofi_provider_include", "weft", MERGE_REPLACE },
+	{ "OMPI_MCA_btl", "self,ofi", MERGE_LISTS },
+	{ "OMPI_MCA_osc", "^ucx", MERGE_LISTS },
+	/*
+	 * Otherwise it hands signed minima and maxima down as unsigned ones,
+	 * and makes a round trip for each element of a short accumulate.
+	 */
+	{ "OMPI_MCA_osc_rdma_acc_use_amo", "0", MERGE_REPLACE },
+	{ "OMPI_MCA_osc_rdma_network_amo_max_count", "1", MERGE_REPLACE },
+	{ "OMPI_MCA_coll", "^hcoll,ucc", MERGE_LISTS },
+	/* What the mpirun of version 5 takes to other nodes */
+	{ "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*,FI_*",
+	  MERGE_LISTS },
+
+	/* MPICH, whose launcher takes the whole environment along. */
+	{ "MPIR_CVAR_CH4_NETMOD", "ofi", MERGE_REPLACE },
+	{ "MPIR_CVAR_NOLOCAL", "1", MERGE_REPLACE },
+	{},
+};
+
+/* Open MPI cannot mix inclusions and exclusions in one list. */
+static char *merge_lists(const char *ours, const char *site)
+{
+	char *list;
+
+	if (*ours != '^' && *site != '^')
+		return words_union(site, ours, ",");
+	if (*ours == '^' && *site == '^') {
+		char *names = words_union(site + 1, ours + 1, ",");
+
+		list = format("^%s", names);
+		free(names);
+		return list;
+	}
+	/* Our list leaves out all that weft can spare. */
+	if (*site == '^')
+		return format("%s", ours);
+	list = words_without(site, ours + 1, ",");
+	if (*list)
+		return list;
+	/* An empty list would include everything. */
+	free(list);
+	return format("%s", ours);
+}
+
+char *setting_merge(const struct setting *setting, const char *site)
+{
+	if (!site || !*site || setting->merge == MERGE_REPLACE)
+		return format("%s", setting->value);
+	if (setting->merge == MERGE_KEEP)
+		return format("%s", site);
+	return merge_lists(setting->value, site);
+}
+
+/* Beside libweft in a built tree; in a folder beside it once installed. */
+char *find_library(const char *name)
+{
+	static const char *const folders[] = { ".", "libfabric", "weft" };
+	const char *libraries;
+	char *path = NULL;
+	Dl_info library;
+
+	if (!dladdr(weft_open, &library))
+		die("cannot tell where libweft is");
+	libraries = dirname(must_have(strdupa(library.dli_fname)));
+	for (size_t i = 0; i < ARRAY_SIZE(folders) && !path; i++) {
+		char *place = format("%s/%s/%s", libraries, folders[i], name);
+
+		path = realpath(place, NULL);
+		free(place);
+	}
+	return path;
+}

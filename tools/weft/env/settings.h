@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The environment that makes MPI libraries use weft and nothing else. */
+#ifndef TOOL_SETTINGS_H
+#define TOOL_SETTINGS_H
+
+#include "../util.h"
+
+#define PROVIDER "libweft-fi.so"
+#define MPI_LAYER "libweft-mpi.so"
+
+/*
+ * The variables that mpirun takes to other nodes.  Version 4.1 refuses a job
+ * that has both the documented list and -x options, and it keeps the -x options
+ * of its settings files in the internal list.
+ */
+#define ENV_LIST "OMPI_MCA_mca_base_env_list"
+#define ENV_LIST_INTERNAL ENV_LIST "_internal"
+
+/* What becomes of a site's own value. */
+enum merge {
+	/* With another, a job could bypass weft or give wrong results. */
+	MERGE_REPLACE,
+	MERGE_KEEP,
+	/* Both are lists of names to include, or after a ^ to exclude. */
+	MERGE_LISTS,
+};
+
+struct setting {
+	const char *name;
+	const char *value;
+	enum merge merge;
+};
+
+/* Those that are the same on every machine, ended by a null name. */
+extern const struct setting settings[];
+
+/* The value to use, to be freed, where a site has @site, which may be NULL. */
+char *setting_merge(const struct setting *setting, const char *site);
+
+/* The path of a library that came with libweft, to be freed; or NULL. */
+char *find_library(const char *name);
+
+#endif /* TOOL_SETTINGS_H */
