@@ -277,11 +277,11 @@ bool weft_access_end(struct weft_xfer *xfer);
 struct weft_event weft_access_event(const struct weft_xfer *xfer);
 
 /* submit.c */
-int weft_submit(struct weft_ctx *ctx);
+int weft_submit(struct weft_ctx *ctx, bool may_wait);
 
 static inline bool weft_submit_keeps_entry(int error)
 {
-	return error == -ENOMEM || error == -ENOSPC;
+	return error == -ENOMEM || error == -ENOSPC || error == -ERESTARTNOINTR;
 }
 
 /* poller.c */

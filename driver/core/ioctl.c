@@ -231,7 +231,7 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 	weft_count(ctx, WEFT_C_DOORBELLS, 1);
 	weft_mem_update_limit(ctx->mem);
 	err = ctx->poller.enabled ? weft_poller_take_error(ctx) : 0;
-	err = err ?: weft_submit(ctx);
+	err = err ?: weft_submit(ctx, true);
 	if (ctx->poller.enabled && !err)
 		weft_poller_wake(ctx);
 	if (READ_ONCE(ctx->shared->overflow))

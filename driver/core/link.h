@@ -182,7 +182,10 @@ struct weft_parcel {
  * @exit: at unload, when every channel has failed; ends all its transfers
  * @describe: optional; fills the route of a new endpoint's address
  * @connect: returns a reference to the channel from @ep to the address,
- *	without waiting for the network; may be called again for a live channel
+ *	and waits for the network only as @wait_for_room does; may be called
+ *	again for a live channel
+ * @wait_for_room: optional; called in a job's thread before it sends.  Waits
+ *	while its user has too much queued; -ERESTARTNOINTR for a signal
  * @send: queues a record for the peer's weft_inbox_put(), in order.  The
  *	payload may be user-writable: read it once.  After -ENOMEM it is tried
  *	again; any other error fails the channel
@@ -212,6 +215,7 @@ struct weft_link {
 	void (*describe)(struct weft_address *addr);
 	struct weft_chan *(*connect)(struct weft_ep *ep,
 				     const struct weft_address *addr);
+	int (*wait_for_room)(struct weft_chan *chan);
 	int (*send)(struct weft_chan *chan, const struct weft_record *rec,
 		    const void *payload);
 	void (*publish)(struct weft_chan *chan, u32 pos);

@@ -72,7 +72,7 @@ static void step(struct weft_work *work)
 	int err;
 
 	if (has_entries(ctx) && !READ_ONCE(ctx->dead)) {
-		err = weft_submit(ctx);
+		err = weft_submit(ctx, true);
 		if (err)
 			report(ctx, err);
 		else
@@ -86,7 +86,7 @@ static void step(struct weft_work *work)
 /* What the library left to the poller must go out before its endpoint ends. */
 void weft_poller_drain(struct weft_ctx *ctx)
 {
-	int err = ctx->poller.enabled ? weft_submit(ctx) : 0;
+	int err = ctx->poller.enabled ? weft_submit(ctx, false) : 0;
 
 	if (err)
 		report(ctx, err);

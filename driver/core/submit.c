@@ -10,6 +10,7 @@ struct request {
 	struct weft_sqe sqe;
 	struct weft_chan *chan;
 	const void *payload;
+	bool may_wait;
 };
 
 static int op_send(const struct request *req)
@@ -89,11 +90,21 @@ static const struct op {
 	[WEFT_OP_LANE] = { op_lane },
 };
 
+/* A kernel thread cannot be killed, so it does not wait. */
+static int submit_wait_for_room(struct weft_chan *chan)
+{
+	const struct weft_link *link = weft_link_of(chan);
+
+	if (!link->wait_for_room || current->flags & PF_KTHREAD)
+		return 0;
+	return link->wait_for_room(chan);
+}
+
 static int run(struct weft_ctx *ctx, struct request *req)
 {
 	const struct weft_sqe *sqe = &req->sqe;
 	const struct op *op;
-	int err;
+	int err = 0;
 
 	if (sqe->op >= WEFT_NR_OPS)
 		return -EINVAL;
@@ -109,17 +120,19 @@ static int run(struct weft_ctx *ctx, struct request *req)
 	trace_weft_submit(req->chan, sqe);
 	if (op->sends && !READ_ONCE(req->chan->may_send))
 		err = -EPERM;
-	else
-		err = op->run(req);
+	else if (op->sends && req->may_wait)
+		err = submit_wait_for_room(req->chan);
+	err = err ?: op->run(req);
 	weft_chan_put(req->chan);
 	return err;
 }
 
-static int run_next(struct weft_ctx *ctx, u32 head)
+static int run_next(struct weft_ctx *ctx, u32 head, bool may_wait)
 {
 	u32 at = ctx->sq_tail % WEFT_SQ_SIZE, size;
 	const void *entry = ctx->shared->sq + at;
-	struct request req = { .payload = entry + sizeof(req.sqe) };
+	struct request req = { .payload = entry + sizeof(req.sqe),
+			       .may_wait = may_wait };
 	int err = 0;
 
 	memcpy(&req.sqe, entry, sizeof(req.sqe));
@@ -139,7 +152,8 @@ static int run_next(struct weft_ctx *ctx, u32 head)
 	return err;
 }
 
-int weft_submit(struct weft_ctx *ctx)
+/* With @may_wait, a send waits while its user has too much queued. */
+int weft_submit(struct weft_ctx *ctx, bool may_wait)
 {
 	struct weft_shared *shared = ctx->shared;
 	int err = 0;
@@ -152,7 +166,7 @@ int weft_submit(struct weft_ctx *ctx)
 	if (head - ctx->sq_tail > WEFT_SQ_SIZE || head % WEFT_LINE)
 		err = -EBADMSG;
 	while (!err && ctx->sq_tail != head) {
-		err = run_next(ctx, head);
+		err = run_next(ctx, head, may_wait);
 		cond_resched();
 	}
 	/* The library may overwrite the entries once it sees this. */

@@ -93,7 +93,7 @@ void weft_access_request(struct weft_xfer *xfer,
 	if (weft_xfer_park(xfer))
 		weft_channel_queue(rchan, queued);
 	else
-		kvfree(queued);
+		kfree(queued);
 }
 
 static void store_bytes(struct weft_work *work)
@@ -192,7 +192,6 @@ int weft_access_on_request(struct weft_rchan *rchan,
 	} else {
 		reply.access.id = id;
 	}
-	weft_channel_queue(rchan,
-			   weft_encode(&reply, GFP_KERNEL | __GFP_NOFAIL));
+	weft_channel_queue(rchan, weft_encode_control(&reply));
 	return 0;
 }

@@ -5,16 +5,13 @@
  * Each side numbers its own end, and frames carry their sender's number, so
  * data can follow OPEN at once.  A later channel between the same two endpoints
  * has new numbers, and takes nothing that was meant for an earlier one.
- *
- * Both sides may send OPEN at the same time; the two then make one channel.  So
- * that they agree on that even if one has shut its end meanwhile, a shut
- * channel stays in the session, marked, until its OPEN has been answered.
  */
 #include <linux/slab.h>
 
 #include "flow.h"
 
-#define SHUT_UNANSWERED XA_MARK_1
+/* Marks a channel that has been given a rail for a direct lane. */
+#define HAS_LANE XA_MARK_1
 
 void weft_channel_release(struct weft_chan *chan)
 {
@@ -50,34 +47,89 @@ static struct weft_rchan *open_in(struct weft_session *s, struct weft_ep *ep,
 	}
 }
 
-/* Give it a number, unless it has one.  Fails if it cannot be used. */
-static int enrol(struct weft_rchan *rchan)
+/*
+ * Allocate what channel_enrol() needs: the user, and a number.  Returns that
+ * or an error, either of which is for channel_enrol() and channel_unreserve().
+ */
+static int channel_reserve(struct weft_rchan *rchan)
 {
 	struct xa_limit limit = XA_LIMIT(1, BIT(WEFT_WIRE_CHANNEL_BITS) - 1);
+	struct weft_session *s = rchan->session;
+	bool unused = xa_empty(&s->chans);
+	u32 number;
+
+	if (!weft_user_get(s, weft_ep_uid(rchan->chan.ep)) ||
+	    xa_alloc_cyclic(&s->chans, &number, NULL, limit, &s->next_chan,
+			    GFP_KERNEL) < 0)
+		return -ENOMEM;
+	if (unused) {
+		/*
+		 * An unused session has few connections, and is not watched.
+		 * If it has none, its time-out is running and must go on.
+		 */
+		spin_lock(&s->lock);
+		if (s->stream.conn)
+			s->heard = jiffies;
+		weft_session_wake(s, jiffies);
+		spin_unlock(&s->lock);
+	}
+	return number;
+}
+
+/*
+ * Give the channel the reserved @number, unless it has one, and then clear
+ * @number.  Fails if the channel cannot be used.
+ */
+static int channel_enrol(struct weft_rchan *rchan, int *number)
+{
 	struct weft_session *s = rchan->session;
 	int err = s->error ?: weft_chan_error(&rchan->chan);
 
 	if (err || rchan->number)
 		return err;
-	if (xa_empty(&s->chans)) {
-		/* An unused session has few connections, and is not watched. */
-		s->heard = jiffies;
-		weft_session_wake(s, jiffies);
-	}
-	err = xa_alloc_cyclic(&s->chans, &rchan->number, rchan, limit,
-			      &s->next_chan, GFP_KERNEL);
-	if (err < 0)
-		return -ENOMEM;
+	if (*number < 0)
+		return *number;
+	xa_store(&s->chans, *number, rchan, GFP_NOWAIT);
+	rchan->number = *number;
+	*number = 0;
 	weft_chan_get(&rchan->chan);
 	return 0;
 }
 
-/* The caller has a reference of its own. */
-static void forget(struct weft_rchan *rchan)
+static void channel_unreserve(struct weft_session *s, int number)
 {
-	if (xa_cmpxchg(&rchan->session->chans, rchan->number, rchan, NULL, 0) ==
-	    rchan)
-		weft_chan_put(&rchan->chan);
+	if (number > 0)
+		xa_erase(&s->chans, number);
+}
+
+/*
+ * Take the channel from the session, and with @keep_number leave its number
+ * reserved.  The caller has a reference of its own.
+ */
+static void channel_forget(struct weft_rchan *rchan, bool keep_number)
+{
+	struct weft_session *s = rchan->session;
+
+	if (xa_load(&s->chans, rchan->number) != rchan)
+		return;
+	if (rchan->peer_number)
+		xa_cmpxchg(&s->peer_chans, rchan->peer_number, rchan, NULL, 0);
+	if (keep_number)
+		xa_store(&s->chans, rchan->number, NULL, GFP_NOWAIT);
+	else
+		xa_erase(&s->chans, rchan->number);
+	weft_chan_put(&rchan->chan);
+}
+
+/* Write @frame to @queued, which was encoded before its numbers were known. */
+static void channel_send_frame(struct weft_rchan *rchan,
+			       struct weft_queued *queued,
+			       struct weft_frame *frame)
+{
+	frame->mine = rchan->number;
+	weft_frame_write(queued->bytes, frame);
+	weft_user_queue(rchan->session, weft_channel_user(rchan), queued);
+	weft_stream_push(rchan->session);
 }
 
 static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
@@ -91,26 +143,25 @@ static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
 	};
 	struct weft_session *s = rchan->session;
 	struct weft_queued *queued;
-	int err;
+	int err, number;
 
-	/* Charged to the user, who could otherwise queue any number. */
 	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
-	mutex_lock(&s->lock);
-	err = enrol(rchan);
+	memcpy(frame.open.secret, addr->secret, WEFT_SECRET_SIZE);
+	number = channel_reserve(rchan);
+	spin_lock(&s->lock);
+	err = channel_enrol(rchan, &number);
 	if (!err && !rchan->opened) {
 		rchan->opened = true;
 		rchan->unanswered = true;
-		frame.mine = rchan->number;
 		frame.yours = rchan->peer_number;
-		memcpy(frame.open.secret, addr->secret, WEFT_SECRET_SIZE);
-		weft_frame_write(queued->bytes, &frame);
-		weft_stream_queue(s, queued);
+		channel_send_frame(rchan, queued, &frame);
 		queued = NULL;
 	}
-	mutex_unlock(&s->lock);
-	kvfree(queued);
+	spin_unlock(&s->lock);
+	channel_unreserve(s, number);
+	kfree(queued);
 	return err;
 }
 
@@ -121,6 +172,7 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 	int err, count = weft_route_read(addr, ips);
 	struct weft_rchan *rchan;
 	struct weft_session *s;
+	struct weft_user *user;
 
 	if (count < 0)
 		return ERR_PTR(count);
@@ -130,7 +182,9 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 			      ntohs(addr->port));
 	if (IS_ERR(s))
 		return ERR_CAST(s);
-	rchan = open_in(s, ep, le64_to_cpu(addr->id));
+	user = weft_user_find(s, weft_ep_uid(ep));
+	err = user ? weft_user_wait(s, user) : 0;
+	rchan = err ? ERR_PTR(err) : open_in(s, ep, le64_to_cpu(addr->id));
 	weft_session_put(s);
 	if (IS_ERR(rchan))
 		return ERR_CAST(rchan);
@@ -141,22 +195,30 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 	return &rchan->chan;
 }
 
+int weft_channel_wait_for_room(struct weft_chan *chan)
+{
+	struct weft_rchan *rchan = to_rchan(chan);
+
+	if (!rchan->number || weft_chan_error(chan))
+		return 0;
+	return weft_user_wait(rchan->session, weft_channel_user(rchan));
+}
+
 static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
 {
+	struct weft_user *user = weft_channel_user(rchan);
 	struct weft_session *s = rchan->session;
 	struct weft_queued *queued, *next;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	list_for_each_entry_safe(queued, next, frames, node) {
-		list_del(&queued->node);
 		if (rchan->shut)
-			kvfree(queued);
-		else if (list_empty(frames))
-			weft_stream_queue(s, queued);
+			kfree(queued);
 		else
-			weft_stream_add(s, queued);
+			weft_user_queue(s, user, queued);
 	}
-	mutex_unlock(&s->lock);
+	weft_stream_push(s);
+	spin_unlock(&s->lock);
 }
 
 void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
@@ -207,9 +269,7 @@ void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 	};
 
 	if (frame.mine)
-		weft_channel_queue(to_rchan(chan),
-				   weft_encode(&frame,
-					       GFP_KERNEL | __GFP_NOFAIL));
+		weft_channel_queue(to_rchan(chan), weft_encode_control(&frame));
 }
 
 int weft_channel_lane_rail(struct weft_chan *chan, u8 *ip)
@@ -219,41 +279,61 @@ int weft_channel_lane_rail(struct weft_chan *chan, u8 *ip)
 
 	if (!s)
 		return -EHOSTUNREACH;
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	err = weft_path_for_lane(s, ip);
-	mutex_unlock(&s->lock);
+	if (!err && !to_rchan(chan)->shut)
+		xa_set_mark(&s->chans, to_rchan(chan)->number, HAS_LANE);
+	spin_unlock(&s->lock);
 	return err;
+}
+
+/* With the session's lock. */
+void weft_channels_break_lanes(struct weft_session *s)
+{
+	struct weft_rchan *rchan;
+	unsigned long number;
+
+	xa_for_each_marked(&s->chans, number, rchan, HAS_LANE) {
+		xa_clear_mark(&s->chans, number, HAS_LANE);
+		weft_lane_break(&rchan->chan);
+	}
 }
 
 void weft_channel_shut(struct weft_chan *chan)
 {
 	struct weft_frame gone = { .type = WEFT_FRAME_GONE };
 	struct weft_rchan *rchan = to_rchan(chan);
+	struct weft_closed *closed;
+	struct weft_queued *queued;
 	struct weft_session *s;
 
-	/* Either this sees the session, or enrol() sees the error. */
+	/* Either this sees the session, or channel_enrol() sees the error. */
 	smp_mb();
 	s = READ_ONCE(rchan->session);
 	if (!s)
 		return;
-	mutex_lock(&s->lock);
+	queued = weft_encode_control(&gone);
+	closed = weft_closed_alloc();
+	spin_lock(&s->lock);
 	rchan->shut = true;
 	if (rchan->flow) {
 		weft_sources_cancel(rchan->flow, NULL);
 		weft_flow_kick(rchan->flow);
 	}
 	if (rchan->number) {
-		gone.mine = rchan->number;
-		weft_stream_send(s, &gone);
-		if (rchan->peer_number)
-			xa_cmpxchg(&s->peer_chans, rchan->peer_number, rchan,
-				   NULL, 0);
-		if (rchan->unanswered && !s->error)
-			xa_set_mark(&s->chans, rchan->number, SHUT_UNANSWERED);
-		else
-			forget(rchan);
+		bool unanswered = rchan->unanswered && !s->error;
+
+		channel_send_frame(rchan, queued, &gone);
+		queued = NULL;
+		channel_forget(rchan, unanswered);
+		if (unanswered) {
+			weft_closed_add(closed, rchan);
+			closed = NULL;
+		}
 	}
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
+	kfree(queued);
+	kfree(closed);
 }
 
 static struct weft_rchan *lookup(struct weft_session *s, struct xarray *chans,
@@ -261,46 +341,42 @@ static struct weft_rchan *lookup(struct weft_session *s, struct xarray *chans,
 {
 	struct weft_rchan *rchan;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	rchan = xa_load(chans, number);
 	if (rchan)
 		weft_chan_get(&rchan->chan);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return rchan;
 }
 
-/* Learn the peer's number.  Returns -ESTALE if it has given another before. */
+/*
+ * Learn the peer's number, for which the caller has tried to reserve room.
+ * Returns -ESTALE if it has given another before.
+ */
 static int bind(struct weft_rchan *rchan, u32 number)
 {
 	int err;
 
 	if (rchan->peer_number)
 		return rchan->peer_number == number ? 0 : -ESTALE;
-	err = xa_insert(&rchan->session->peer_chans, number, rchan, GFP_KERNEL);
+	if (xa_load(&rchan->session->peer_chans, number))
+		return -EBADMSG;
+	err = xa_err(xa_store(&rchan->session->peer_chans, number, rchan,
+			      GFP_NOWAIT));
 	if (!err)
 		rchan->peer_number = number;
-	return err == -EBUSY ? -EBADMSG : err;
+	return err;
 }
 
 /* Is this OPEN for a channel that this side has shut already? */
 static bool comes_late(struct weft_session *s, const struct weft_frame *frame)
 {
 	struct weft_rchan *rchan;
-	unsigned long number;
 
-	if (frame->yours) {
-		rchan = xa_load(&s->chans, frame->yours);
-		return !rchan || weft_chan_error(&rchan->chan);
-	}
-	xa_for_each_marked(&s->chans, number, rchan, SHUT_UNANSWERED) {
-		if (rchan->peer_number ||
-		    rchan->chan.ep->id != frame->open.to ||
-		    rchan->chan.peer_id != frame->open.from)
-			continue;
-		xa_clear_mark(&s->chans, number, SHUT_UNANSWERED);
-		return true;
-	}
-	return false;
+	if (!frame->yours)
+		return weft_closed_cross(s, frame);
+	rchan = xa_load(&s->chans, frame->yours);
+	return !rchan || weft_chan_error(&rchan->chan);
 }
 
 static int accept(struct weft_session *s, struct weft_ep *ep,
@@ -311,21 +387,29 @@ static int accept(struct weft_session *s, struct weft_ep *ep,
 		.yours = frame->mine,
 	};
 	struct weft_rchan *rchan = open_in(s, ep, frame->open.from);
-	int err;
+	struct weft_queued *queued;
+	int err, number;
 
 	if (IS_ERR(rchan))
 		return PTR_ERR(rchan);
-	mutex_lock(&s->lock);
-	err = enrol(rchan) ?: bind(rchan, frame->mine);
+	queued = weft_encode_control(&answer);
+	number = channel_reserve(rchan);
+	err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
+	spin_lock(&s->lock);
+	err = err ?: channel_enrol(rchan, &number);
+	err = err ?: bind(rchan, frame->mine);
 	if (!err) {
 		rchan->peer_opened = true;
-		answer.mine = rchan->number;
-		weft_stream_send(s, &answer);
+		channel_send_frame(rchan, queued, &answer);
 	}
-	mutex_unlock(&s->lock);
-	if (err)
+	spin_unlock(&s->lock);
+	xa_release(&s->peer_chans, frame->mine);
+	channel_unreserve(s, number);
+	if (err) {
+		kfree(queued);
 		weft_chan_fail(&rchan->chan,
 			       err == -ESTALE ? -ECONNRESET : err);
+	}
 	weft_chan_put(&rchan->chan);
 	return err;
 }
@@ -362,38 +446,58 @@ static void on_open(struct weft_session *s, const struct weft_frame *frame)
 		.type = WEFT_FRAME_ANSWER,
 		.yours = frame->mine,
 	};
+	struct weft_queued *queued;
 	bool late;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	late = comes_late(s, frame);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	answer.status = late ? WEFT_ST_RESET : admit(s, frame);
 	if (!answer.status)
 		return;
-	mutex_lock(&s->lock);
-	weft_stream_send(s, &answer);
-	mutex_unlock(&s->lock);
+	queued = weft_encode_control(&answer);
+	spin_lock(&s->lock);
+	weft_refusal_queue(s, queued);
+	weft_stream_push(s);
+	spin_unlock(&s->lock);
 }
 
-static int on_answer(struct weft_rchan *rchan, const struct weft_frame *frame)
+/* Returns an error to end the channel with. */
+static int take_answer(struct weft_rchan *rchan, const struct weft_frame *frame)
 {
-	struct weft_session *s = rchan->session;
-	int err = -ECONNRESET;
+	int err;
 
-	mutex_lock(&s->lock);
-	if (rchan->shut)
-		forget(rchan);
-	else if (!rchan->unanswered)
-		err = -EBADMSG;
-	else if (frame->status == WEFT_ST_REFUSED)
-		err = -ECONNREFUSED;
-	else if (!frame->status)
-		err = bind(rchan, frame->mine);
+	if (!rchan->unanswered)
+		return -EBADMSG;
 	rchan->unanswered = false;
-	mutex_unlock(&s->lock);
+	if (frame->status)
+		return frame->status == WEFT_ST_REFUSED ? -ECONNREFUSED :
+							  -ECONNRESET;
+	err = bind(rchan, frame->mine);
+	return err == -ESTALE ? -ECONNRESET : err;
+}
+
+static void on_answer(struct weft_session *s, const struct weft_frame *frame)
+{
+	int err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
+	struct weft_rchan *rchan;
+
+	spin_lock(&s->lock);
+	rchan = xa_load(&s->chans, frame->yours);
+	if (rchan) {
+		weft_chan_get(&rchan->chan);
+		err = take_answer(rchan, frame);
+	} else {
+		weft_closed_answered(s, frame->yours);
+	}
+	spin_unlock(&s->lock);
+	xa_release(&s->peer_chans, frame->mine);
+	if (!rchan)
+		return;
+	err = err ?: weft_chan_credit(&rchan->chan, 0, false);
 	if (err)
-		return err == -ESTALE ? -ECONNRESET : err;
-	return weft_chan_credit(&rchan->chan, 0, false);
+		weft_chan_fail(&rchan->chan, err);
+	weft_chan_put(&rchan->chan);
 }
 
 static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
@@ -426,8 +530,6 @@ static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
 	if (!rchan->peer_opened && is_request(frame))
 		return 0;
 	switch (frame->type) {
-	case WEFT_FRAME_ANSWER:
-		return on_answer(rchan, frame);
 	case WEFT_FRAME_RECORD:
 		return on_record(rchan, frame);
 	case WEFT_FRAME_PARCEL:
@@ -458,10 +560,11 @@ void weft_channel_deliver(struct weft_session *s,
 		on_open(s, frame);
 		return;
 	}
-	if (frame->type == WEFT_FRAME_ANSWER)
-		rchan = lookup(s, &s->chans, frame->yours);
-	else
-		rchan = lookup(s, &s->peer_chans, frame->mine);
+	if (frame->type == WEFT_FRAME_ANSWER) {
+		on_answer(s, frame);
+		return;
+	}
+	rchan = lookup(s, &s->peer_chans, frame->mine);
 	if (!rchan)
 		return;
 	err = handle(rchan, frame);
@@ -481,11 +584,12 @@ void weft_channels_fail(struct weft_session *s)
 		if (!rchan)
 			continue;
 		weft_chan_fail(&rchan->chan, s->error);
-		mutex_lock(&s->lock);
-		xa_erase(&s->peer_chans, rchan->peer_number);
-		forget(rchan);
-		mutex_unlock(&s->lock);
+		spin_lock(&s->lock);
+		channel_forget(rchan, false);
+		spin_unlock(&s->lock);
 		weft_chan_put(&rchan->chan);
 		cond_resched();
 	}
+	weft_closed_fail(s);
+	weft_users_fail(s);
 }

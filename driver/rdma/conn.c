@@ -183,9 +183,13 @@ static void tear_down(struct work_struct *work)
 	}
 	s = conn->session;
 	if (s) {
-		mutex_lock(&s->lock);
-		weft_path_down(conn);
-		mutex_unlock(&s->lock);
+		struct weft_frame frame = { .type = WEFT_FRAME_DROP,
+					    .drop.conn = weft_conn_name(conn) };
+		struct weft_queued *drop = weft_encode_control(&frame);
+
+		spin_lock(&s->lock);
+		weft_path_down(conn, drop);
+		spin_unlock(&s->lock);
 	}
 
 	cancel_work_sync(&conn->dial_work);
@@ -196,13 +200,13 @@ static void tear_down(struct work_struct *work)
 	weft_conn_proven(conn);
 	destroy_qp(conn);
 
-	if (s)
-		mutex_lock(&s->lock);
-	weft_sq_release(conn);
 	weft_sinks_release(conn);
+	if (s)
+		spin_lock(&s->lock);
+	weft_sq_release(conn);
 	weft_sources_release(conn);
 	if (s) {
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 		weft_session_put(s);
 	}
 
@@ -252,12 +256,30 @@ static int greet(struct weft_conn *conn)
 	return err ? -ENOTCONN : 0;
 }
 
+static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+
+static int conn_resolve(struct weft_conn *conn)
+{
+	struct sockaddr_storage from, to;
+	struct rdma_cm_id *id;
+
+	id = rdma_create_id(&init_net, conn_event, conn, RDMA_PS_TCP,
+			    IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->id = id;
+	return rdma_resolve_addr(id, weft_sockaddr(&from, &conn->ip, 0),
+				 weft_sockaddr(&to, &conn->peer_ip,
+					       conn->peer_port),
+				 RESOLVE_MS);
+}
+
 /* siw waits for TCP here, which in a handler would hold up all of rdma_cm. */
 static void dial(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
 					      dial_work);
-	int err = greet(conn);
+	int err = conn->id ? greet(conn) : conn_resolve(conn);
 
 	if (err)
 		weft_conn_close(conn, err);
@@ -269,9 +291,9 @@ static void deadline_passed(struct work_struct *work)
 			-ETIMEDOUT);
 }
 
-static struct weft_conn *alloc_conn(struct weft_rail *rail)
+static struct weft_conn *alloc_conn(struct weft_rail *rail, gfp_t gfp)
 {
-	struct weft_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	struct weft_conn *conn = kzalloc(sizeof(*conn), gfp);
 
 	if (!conn)
 		return NULL;
@@ -281,9 +303,7 @@ static struct weft_conn *alloc_conn(struct weft_rail *rail)
 	INIT_WORK(&conn->dial_work, dial);
 	INIT_WORK(&conn->close_work, tear_down);
 	INIT_DELAYED_WORK(&conn->deadline, deadline_passed);
-	xa_init_flags(&conn->sink.keys, XA_FLAGS_ALLOC);
-	INIT_LIST_HEAD(&conn->sink.free_keys);
-	INIT_LIST_HEAD(&conn->sink.unsent);
+	weft_sinks_init(conn);
 	INIT_LIST_HEAD(&conn->source.requests);
 	INIT_LIST_HEAD(&conn->source.outbox);
 	return conn;
@@ -304,10 +324,10 @@ static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_resolve_route(conn->id, RESOLVE_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		mutex_lock(&conn->session->lock);
+		spin_lock(&conn->session->lock);
 		if (conn->state == WEFT_CONN_DIALING)
 			queue_work(weft_conn_wq, &conn->dial_work);
-		mutex_unlock(&conn->session->lock);
+		spin_unlock(&conn->session->lock);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!conn->outgoing)
@@ -338,14 +358,12 @@ static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 		    const struct weft_target *target)
 {
-	struct weft_conn *conn = alloc_conn(rail);
-	struct sockaddr_storage from, to;
-	struct rdma_cm_id *id;
-	int err;
+	struct weft_conn *conn = alloc_conn(rail, GFP_ATOMIC | __GFP_NOWARN);
 
 	lockdep_assert_held(&weft_rails_lock);
 	/* This holds off tear_down(). */
 	lockdep_assert_held(&s->lock);
+	/* The rail dials again after its pause. */
 	if (!conn)
 		return;
 	conn->outgoing = true;
@@ -356,19 +374,7 @@ void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 	conn->session = weft_session_get(s);
 	list_add_tail(&conn->node, &s->conns);
 	start(conn);
-
-	id = rdma_create_id(&init_net, conn_event, conn, RDMA_PS_TCP,
-			    IB_QPT_RC);
-	err = PTR_ERR_OR_ZERO(id);
-	if (!err) {
-		conn->id = id;
-		weft_sockaddr(&from, &conn->ip, 0);
-		weft_sockaddr(&to, &target->ip, target->port);
-		err = rdma_resolve_addr(id, (struct sockaddr *)&from,
-					(struct sockaddr *)&to, RESOLVE_MS);
-	}
-	if (err)
-		weft_conn_close(conn, err);
+	queue_work(weft_conn_wq, &conn->dial_work);
 }
 
 /* An error has rdma_cm destroy the new id. */
@@ -383,7 +389,7 @@ int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	if (!weft_greeting_check(&greeting, id, &event->param.conn))
 		return -EPROTO;
 	if (atomic_inc_return(&half_open) <= MAX_HALF_OPEN)
-		conn = alloc_conn(id->context);
+		conn = alloc_conn(id->context, GFP_KERNEL);
 	if (!conn) {
 		atomic_dec(&half_open);
 		weft_greeting_reject(id, WEFT_ST_BUSY);

@@ -11,6 +11,8 @@ static void show_session(struct weft_session *s, void *file)
 {
 	struct sockaddr_storage from, to;
 	struct weft_conn *conn;
+	struct weft_user *user;
+	unsigned long uid;
 
 	seq_printf(file, "node %016llx session %llu/%llu sent %u received %u\n",
 		   s->peer_node, s->id, s->peer_id, s->stream.next_seq,
@@ -25,6 +27,10 @@ static void show_session(struct weft_session *s, void *file)
 			weft_conn_usable(conn) ? "ready" : "unready",
 			conn->credits, conn->share, conn->sink.rate,
 			conn == s->stream.conn ? " stream" : "");
+	xa_for_each(&s->users, uid, user)
+		if (user->bytes)
+			seq_printf(file, "  user %lu holds %zu\n", uid,
+				   user->bytes);
 }
 
 static int sessions_show(struct seq_file *file, void *unused)
@@ -60,6 +66,7 @@ void weft_debugfs_init(void)
 				&weft_windows_to_damage);
 	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
 	debugfs_create_u32("srq_conns", 0600, folder, &weft_srq_max_conns);
+	debugfs_create_u32("user_budget", 0600, folder, &weft_user_budget);
 }
 
 void weft_debugfs_exit(void)

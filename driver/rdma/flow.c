@@ -34,7 +34,7 @@ static bool end_if_idle(struct weft_flow *flow)
 	struct weft_session *s = weft_flow_session(flow);
 	bool idle;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	idle = flow->rchan->flow == flow && !flow->nr_sinks &&
 	       list_empty(&flow->sources);
 	if (idle) {
@@ -42,7 +42,7 @@ static bool end_if_idle(struct weft_flow *flow)
 		list_del(&flow->node);
 		weft_flow_count(flow, WEFT_C_RDMA_BUSY_CHANNELS, -1);
 	}
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	if (idle && flow->mem)
 		weft_window_cancel_wait(flow->mem, &flow->waiter);
 	return idle;
@@ -76,7 +76,8 @@ struct weft_flow *weft_flow_get(struct weft_rchan *rchan)
 	lockdep_assert_held(&rchan->session->lock);
 	if (flow)
 		return flow;
-	flow = kzalloc(sizeof(*flow), GFP_KERNEL);
+	flow = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*flow),
+			      GFP_ATOMIC | __GFP_ZERO);
 	if (!flow)
 		return NULL;
 	flow->rchan = to_rchan(weft_chan_get(&rchan->chan));

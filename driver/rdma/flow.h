@@ -51,6 +51,12 @@ static inline struct weft_rchan *to_rchan(struct weft_chan *chan)
 	return container_of(chan, struct weft_rchan, chan);
 }
 
+/* Not NULL once the channel has a number. */
+static inline struct weft_user *weft_channel_user(struct weft_rchan *rchan)
+{
+	return weft_user_find(rchan->session, weft_ep_uid(rchan->chan.ep));
+}
+
 /**
  * struct weft_sink - a buffer to fill from one of the peer's sources
  * @buf: all of it is filled
@@ -192,6 +198,7 @@ static inline bool weft_flow_failed(struct weft_flow *flow)
 /* channel.c */
 struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 				       const struct weft_address *addr);
+int weft_channel_wait_for_room(struct weft_chan *chan);
 int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 		      const void *payload);
 void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued);
@@ -201,7 +208,15 @@ void weft_channel_shut(struct weft_chan *chan);
 void weft_channel_release(struct weft_chan *chan);
 void weft_channel_deliver(struct weft_session *s,
 			  const struct weft_frame *frame);
+void weft_channels_break_lanes(struct weft_session *s);
 void weft_channels_fail(struct weft_session *s);
+
+/* closed.c; with the session's lock, but for the first and the last */
+struct weft_closed *weft_closed_alloc(void);
+void weft_closed_add(struct weft_closed *closed, struct weft_rchan *rchan);
+bool weft_closed_cross(struct weft_session *s, const struct weft_frame *open);
+void weft_closed_answered(struct weft_session *s, u32 number);
+void weft_closed_fail(struct weft_session *s);
 
 /* access.c */
 void weft_access_request(struct weft_xfer *xfer,
@@ -265,6 +280,7 @@ int weft_sink_start(struct weft_rchan *rchan, struct weft_sink *sink);
 bool weft_sinks_work(struct weft_flow *flow);
 
 /* landing.c */
+void weft_sinks_init(struct weft_conn *conn);
 void weft_sinks_pump(struct weft_conn *conn);
 int weft_sink_filled(struct weft_conn *conn, const struct weft_frame *frame,
 		     struct ib_wc *wc);

@@ -153,13 +153,13 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 	else
 		refusal(&conn->peer_ip, OTHER_KEY);
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (conn->state == WEFT_CONN_DIALING && !weft_conn_error(conn)) {
 		conn->state = WEFT_CONN_PROVING;
 		conn->wrong_key = !proven;
 		send_sessions(conn, &hello);
 	}
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return 0;
 }
 
@@ -223,7 +223,7 @@ static u8 join(struct weft_conn *conn, const struct weft_frame *hello)
 			       hello->hello.session, hello->hello.peer_session);
 	if (IS_ERR(s))
 		return PTR_ERR(s) == -ESTALE ? WEFT_ST_RESET : WEFT_ST_BUSY;
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (!loses(conn, s) && pair_up(s, hello)) {
 		conn->session = weft_session_get(s);
 		list_add_tail(&conn->node, &s->conns);
@@ -231,7 +231,7 @@ static u8 join(struct weft_conn *conn, const struct weft_frame *hello)
 		become_ready(conn, hello);
 		status = WEFT_ST_OK;
 	}
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	weft_session_put(s);
 	return status;
 }
@@ -274,11 +274,11 @@ int weft_handshake(struct weft_conn *conn, const struct weft_frame *frame)
 	int err = -EBADMSG;
 
 	if (conn->outgoing) {
-		mutex_lock(&conn->session->lock);
+		spin_lock(&conn->session->lock);
 		if (conn->state == WEFT_CONN_PROVING &&
 		    frame->type == WEFT_FRAME_WELCOME)
 			err = on_welcome(conn, frame);
-		mutex_unlock(&conn->session->lock);
+		spin_unlock(&conn->session->lock);
 	} else if (conn->state == WEFT_CONN_ACCEPTED && !frame->status &&
 		   frame->type == WEFT_FRAME_HELLO) {
 		on_hello(conn, frame);

@@ -16,25 +16,43 @@ struct weft_rkey {
 	struct weft_landing *landing;
 };
 
-static struct weft_rkey *get_key(struct weft_conn *conn)
+static void give_back(struct weft_landing *landing)
 {
-	struct weft_conn_sink *sink = &conn->sink;
-	struct weft_rkey *key;
+	weft_span_unmap(&landing->span, landing->conn, DMA_FROM_DEVICE);
+	landing->conn = NULL;
+	list_move_tail(&landing->node, &landing->flow->landed);
+	weft_flow_kick(landing->flow);
+}
 
-	if (!list_empty(&sink->free_keys))
-		return list_first_entry(&sink->free_keys, struct weft_rkey,
-					node);
-	key = kzalloc(sizeof(*key), GFP_KERNEL);
+static struct weft_landing *first_unsent(struct weft_conn *conn)
+{
+	return list_first_entry_or_null(&conn->sink.unsent, struct weft_landing,
+					unsent);
+}
+
+/* Give back a landing that could not be registered. */
+static void landing_fail(struct weft_landing *landing)
+{
+	list_del_init(&landing->unsent);
+	weft_stripe_ended(landing->conn, landing->span.len, false);
+	landing->answered = true;
+	landing->filled = (struct weft_frame){ .status = WEFT_ST_NO_MEMORY };
+	give_back(landing);
+}
+
+static struct weft_rkey *rkey_alloc(struct weft_conn *conn)
+{
+	struct weft_rkey *key = kzalloc(sizeof(*key), GFP_KERNEL);
+
 	if (!key)
 		return NULL;
 	key->mr = ib_alloc_mr(conn->rail->dev->pd, IB_MR_TYPE_MEM_REG,
 			      WEFT_WINDOW_PAGES);
 	if (IS_ERR(key->mr))
 		goto out_key;
-	if (xa_alloc(&sink->keys, &key->id, key,
+	if (xa_alloc(&conn->sink.keys, &key->id, key,
 		     XA_LIMIT(0, WEFT_WIRE_WINDOWS - 1), GFP_KERNEL))
 		goto out_mr;
-	list_add(&key->node, &sink->free_keys);
 	return key;
 
 out_mr:
@@ -44,35 +62,60 @@ out_key:
 	return NULL;
 }
 
+/* A device may sleep on its own locks here, so no job's thread does this. */
+static void rkey_work(struct work_struct *work)
+{
+	struct weft_conn *conn = container_of(work, struct weft_conn,
+					      sink.key_work);
+	struct weft_rkey *key = rkey_alloc(conn);
+
+	spin_lock(&conn->session->lock);
+	if (key)
+		list_add(&key->node, &conn->sink.free_keys);
+	else if (first_unsent(conn) && list_empty(&conn->sink.free_keys))
+		landing_fail(first_unsent(conn));
+	weft_pump(conn);
+	spin_unlock(&conn->session->lock);
+}
+
+void weft_sinks_init(struct weft_conn *conn)
+{
+	xa_init_flags(&conn->sink.keys, XA_FLAGS_ALLOC);
+	INIT_LIST_HEAD(&conn->sink.free_keys);
+	INIT_WORK(&conn->sink.key_work, rkey_work);
+	INIT_LIST_HEAD(&conn->sink.unsent);
+}
+
 int weft_landing_launch(struct weft_landing *landing, struct weft_conn *conn)
 {
-	struct weft_span *span = &landing->span;
-	struct weft_rkey *key = get_key(conn);
-	struct ib_mr *mr;
-
-	if (!key || weft_span_map(span, conn, DMA_FROM_DEVICE))
+	if (weft_span_map(&landing->span, conn, DMA_FROM_DEVICE))
 		return -ENOMEM;
-	mr = key->mr;
-	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
-	if (ib_map_mr_sg(mr, span->table.sgl, span->table.nents, NULL,
-			 PAGE_SIZE) != span->table.nents) {
-		weft_span_unmap(span, conn, DMA_FROM_DEVICE);
-		return -EIO;
-	}
-	/* The peer has no business with this node's addresses. */
-	mr->iova = offset_in_page(mr->iova);
-
-	list_del(&key->node);
-	key->landing = landing;
-	landing->key = key;
 	landing->conn = conn;
 	landing->answered = false;
 	landing->placed = landing->sink->placed;
 	list_move_tail(&landing->node, &landing->flow->flying);
 	list_add_tail(&landing->unsent, &conn->sink.unsent);
-	weft_stripe_started(conn, span->len);
+	weft_stripe_started(conn, landing->span.len);
 	weft_pump(conn);
 	return 0;
+}
+
+static bool landing_take_key(struct weft_landing *landing,
+			     struct weft_rkey *key)
+{
+	struct sg_table *table = &landing->span.table;
+	struct ib_mr *mr = key->mr;
+
+	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	if (ib_map_mr_sg(mr, table->sgl, table->nents, NULL, PAGE_SIZE) !=
+	    table->nents)
+		return false;
+	/* The peer has no business with this node's addresses. */
+	mr->iova = offset_in_page(mr->iova);
+	list_del(&key->node);
+	key->landing = landing;
+	landing->key = key;
+	return true;
 }
 
 static void ask(struct weft_conn *conn, struct weft_landing *landing)
@@ -104,19 +147,21 @@ static void ask(struct weft_conn *conn, struct weft_landing *landing)
 
 void weft_sinks_pump(struct weft_conn *conn)
 {
-	struct list_head *unsent = &conn->sink.unsent;
+	struct weft_landing *landing;
+	struct weft_rkey *key;
 
-	while (!list_empty(unsent) && weft_can_send(conn))
-		ask(conn,
-		    list_first_entry(unsent, struct weft_landing, unsent));
-}
-
-static void give_back(struct weft_landing *landing)
-{
-	weft_span_unmap(&landing->span, landing->conn, DMA_FROM_DEVICE);
-	landing->conn = NULL;
-	list_move_tail(&landing->node, &landing->flow->landed);
-	weft_flow_kick(landing->flow);
+	while ((landing = first_unsent(conn)) && weft_can_send(conn)) {
+		key = list_first_entry_or_null(&conn->sink.free_keys,
+					       struct weft_rkey, node);
+		if (!key) {
+			queue_work(weft_conn_wq, &conn->sink.key_work);
+			return;
+		}
+		if (landing_take_key(landing, key))
+			ask(conn, landing);
+		else
+			landing_fail(landing);
+	}
 }
 
 static bool is_answer(const struct weft_rkey *key,
@@ -124,8 +169,7 @@ static bool is_answer(const struct weft_rkey *key,
 {
 	const struct weft_landing *landing = key ? key->landing : NULL;
 
-	return landing && list_empty(&landing->unsent) &&
-	       wc->wc_flags & IB_WC_WITH_INVALIDATE &&
+	return landing && wc->wc_flags & IB_WC_WITH_INVALIDATE &&
 	       wc->ex.invalidate_rkey == key->mr->rkey &&
 	       frame->filled.packed < landing->span.len &&
 	       !(frame->status == WEFT_ST_FARTHER && landing->placed);
@@ -138,10 +182,10 @@ int weft_sink_filled(struct weft_conn *conn, const struct weft_frame *frame,
 	struct weft_landing *landing;
 	struct weft_rkey *key;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	key = xa_load(&conn->sink.keys, frame->filled.id);
 	if (!is_answer(key, frame, wc)) {
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 		return -EBADMSG;
 	}
 	landing = key->landing;
@@ -154,21 +198,34 @@ int weft_sink_filled(struct weft_conn *conn, const struct weft_frame *frame,
 	landing->answered = true;
 	landing->filled = *frame;
 	give_back(landing);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return 0;
 }
 
-/* The queue pair is gone. */
+/* The queue pair is gone.  With no lock held. */
 void weft_sinks_release(struct weft_conn *conn)
 {
+	struct weft_session *s = conn->session;
+	struct weft_landing *landing;
 	struct weft_rkey *key;
 	unsigned long id;
 
-	xa_for_each(&conn->sink.keys, id, key) {
+	if (!s)
+		return;
+	cancel_work_sync(&conn->sink.key_work);
+	xa_for_each(&conn->sink.keys, id, key)
 		ib_dereg_mr(key->mr);
+
+	spin_lock(&s->lock);
+	xa_for_each(&conn->sink.keys, id, key) {
 		if (key->landing)
 			give_back(key->landing);
 		kfree(key);
 	}
+	while ((landing = first_unsent(conn))) {
+		list_del_init(&landing->unsent);
+		give_back(landing);
+	}
+	spin_unlock(&s->lock);
 	xa_destroy(&conn->sink.keys);
 }

@@ -113,6 +113,7 @@ const struct weft_link weft_rdma_link = {
 	.exit = link_exit,
 	.describe = describe,
 	.connect = weft_channel_connect,
+	.wait_for_room = weft_channel_wait_for_room,
 	.send = weft_channel_send,
 	.pull = weft_offer_pull,
 	.access = weft_access_request,

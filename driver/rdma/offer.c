@@ -30,13 +30,27 @@ void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault)
 void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame)
 {
 	struct weft_rchan *rchan = to_rchan(weft_chan_get(xfer->chan));
+	struct weft_session *s = rchan->session;
+	struct weft_queued *queued = NULL;
 
 	frame->mine = rchan->number;
-	mutex_lock(&rchan->session->lock);
+	if (frame->payload_len) {
+		queued = weft_encode(frame, GFP_KERNEL_ACCOUNT);
+		if (!queued) {
+			frame->status = WEFT_ST_NO_MEMORY;
+			frame->payload_len = 0;
+		}
+	}
+	queued = queued ?: weft_encode_control(frame);
+
+	spin_lock(&s->lock);
 	weft_offer_end(xfer, frame->status, WEFT_ST_SINK_FAULT);
-	if (!rchan->shut)
-		weft_stream_send(rchan->session, frame);
-	mutex_unlock(&rchan->session->lock);
+	if (rchan->shut)
+		kfree(queued);
+	else
+		weft_user_queue(s, weft_channel_user(rchan), queued);
+	weft_stream_push(s);
+	spin_unlock(&s->lock);
 	weft_chan_put(&rchan->chan);
 }
 
@@ -119,7 +133,8 @@ static struct weft_xfer *take(struct weft_rchan *rchan, u64 name)
 /* With the session's lock. */
 struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name)
 {
-	struct send *send = kzalloc(sizeof(*send), GFP_KERNEL);
+	struct send *send = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*send),
+					   GFP_ATOMIC | __GFP_ZERO);
 
 	if (!send)
 		return ERR_PTR(-ENOMEM);
@@ -141,13 +156,13 @@ int weft_offer_expose(struct weft_xfer *xfer, u64 name)
 	if (!send)
 		return -ENOMEM;
 	send->xfer = xfer;
-	mutex_lock(&rchan->session->lock);
+	spin_lock(&rchan->session->lock);
 	flow = weft_flow_get(rchan);
 	if (flow) {
 		list_add_tail(&init_source(send, name)->node, &flow->sources);
 		weft_flow_kick(flow);
 	}
-	mutex_unlock(&rchan->session->lock);
+	spin_unlock(&rchan->session->lock);
 	if (flow)
 		return 0;
 	kfree(send);
@@ -159,12 +174,12 @@ void weft_offer_finish(struct weft_rchan *rchan, const struct weft_frame *frame)
 	struct weft_source *source = NULL;
 	struct weft_xfer *xfer;
 
-	mutex_lock(&rchan->session->lock);
+	spin_lock(&rchan->session->lock);
 	if (rchan->flow)
 		source = weft_source_find(rchan->flow, frame->finish.source);
 	if (source)
 		weft_source_finish(rchan->flow, source, frame->status);
-	mutex_unlock(&rchan->session->lock);
+	spin_unlock(&rchan->session->lock);
 
 	/* The receiver may have needed no window. */
 	xfer = source ? NULL : take(rchan, frame->finish.source);

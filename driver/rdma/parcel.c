@@ -15,7 +15,7 @@ static struct weft_queued *encode_part(const struct weft_frame *frame,
 	if (queued &&
 	    copy_from_user_nofault(queued->bytes + queued->len - len,
 				   bytes + frame->parcel.offset, len)) {
-		kvfree(queued);
+		kfree(queued);
 		return NULL;
 	}
 	return queued;
@@ -29,9 +29,9 @@ static bool suits_session(struct weft_session *s)
 {
 	bool suits;
 
-	mutex_lock(&s->lock);
-	suits = list_is_singular(&s->conns) && !s->stream.unsent;
-	mutex_unlock(&s->lock);
+	spin_lock(&s->lock);
+	suits = list_is_singular(&s->conns) && !weft_stream_has_unsent(&s->stream);
+	spin_unlock(&s->lock);
 	return suits;
 }
 

@@ -72,9 +72,15 @@ static void announce(struct weft_session *s)
 		.payload = ips,
 		.payload_len = weft_rails_list(ips) * WEFT_IP_SIZE,
 	};
+	struct weft_queued *queued = weft_encode(&frame,
+						 GFP_NOWAIT | __GFP_NOWARN);
 
+	if (!queued) {
+		weft_watch_soon(s);
+		return;
+	}
 	s->announce = false;
-	weft_stream_send(s, &frame);
+	weft_stream_send(s, queued);
 }
 
 /* The targets that @rail might reach, as a bit mask. */
@@ -217,11 +223,8 @@ static void judge(struct weft_conn *conn)
 static void report_loss(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
-	struct weft_rchan *rchan;
-	unsigned long number;
 
-	xa_for_each(&s->chans, number, rchan)
-		weft_lane_break(&rchan->chan);
+	weft_channels_break_lanes(s);
 	s->broken |= BIT(conn->rail->index);
 	if (!s->stream.conn)
 		return;
@@ -229,9 +232,9 @@ static void report_loss(struct weft_conn *conn)
 	weft_count(NULL, WEFT_C_RDMA_FAILOVERS, 1);
 }
 
-void weft_path_down(struct weft_conn *conn)
+/* Takes @drop, the frame that tells the peer. */
+void weft_path_down(struct weft_conn *conn, struct weft_queued *drop)
 {
-	struct weft_frame drop = { .type = WEFT_FRAME_DROP };
 	struct weft_session *s = conn->session;
 	struct weft_redial *redial = &s->redial[conn->rail->index];
 	bool was_ready = conn->state == WEFT_CONN_READY;
@@ -240,11 +243,12 @@ void weft_path_down(struct weft_conn *conn)
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del(&conn->node);
 	weft_stream_move(s);
+	/* The peer may not have noticed, and may have windows on it. */
+	if (was_ready && conn->error != -ECONNABORTED)
+		weft_stream_send(s, drop);
+	else
+		kfree(drop);
 	if (was_ready) {
-		/* The peer may not have noticed, and may have windows on it. */
-		drop.drop.conn = weft_conn_name(conn);
-		if (conn->error != -ECONNABORTED)
-			weft_stream_send(s, &drop);
 		if (conn->error == -EALREADY)
 			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
 		else

@@ -22,7 +22,7 @@ static int take_header(struct weft_conn *conn, const struct weft_packet *packet)
 	if (more && weft_srq_reserve(conn->srq, conn->share, more))
 		more = 0;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	conn->share += more;
 	conn->owed += more;
 	conn->due |= packet->flags & WEFT_PACKET_PING;
@@ -31,7 +31,7 @@ static int take_header(struct weft_conn *conn, const struct weft_packet *packet)
 	s->heard = conn->heard;
 	err = s->error ?: take_credits(conn, packet);
 	err = err ?: weft_stream_ack(&s->stream, packet->ack);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return err;
 }
 
@@ -41,12 +41,12 @@ static void deliver(struct weft_session *s, const struct weft_frame *frame)
 		weft_channel_deliver(s, frame);
 		return;
 	}
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (frame->type == WEFT_FRAME_RAILS)
 		weft_path_rails(s, frame);
 	else
 		weft_path_drop(s, frame->drop.conn);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 }
 
 /*
@@ -120,9 +120,9 @@ static int take_packet(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
 	if (err == -EBADMSG) {
 		pr_warn_ratelimited("%pI6c broke the protocol\n",
 				    &conn->peer_ip);
-		mutex_lock(&s->lock);
+		spin_lock(&s->lock);
 		weft_session_fail(s, err);
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 	}
 	return err;
 }
@@ -149,10 +149,10 @@ void weft_reposted(struct weft_conn *conn)
 
 	if (!s)
 		return;
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	conn->owed++;
 	weft_pump(conn);
 	if (s->stream.acked != READ_ONCE(s->stream.expected))
 		weft_watch_soon(s);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 }

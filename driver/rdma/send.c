@@ -14,8 +14,10 @@
 int weft_sq_init(struct weft_conn *conn)
 {
 	struct ib_device *ib = conn->rail->dev->ib;
-	u8 *bytes = kzalloc(SLOT_BYTES, GFP_KERNEL);
+	u8 *bytes;
 
+	conn->sq.spare = kmalloc(WEFT_PACKET_MAX, GFP_KERNEL);
+	bytes = conn->sq.spare ? kzalloc(SLOT_BYTES, GFP_KERNEL) : NULL;
 	if (!bytes)
 		return -ENOMEM;
 	conn->sq.dma = ib_dma_map_single(ib, bytes, SLOT_BYTES, DMA_TO_DEVICE);
@@ -32,6 +34,25 @@ static struct weft_sq_slot *slot_at(struct weft_conn *conn, u32 pos)
 	return &conn->sq.slots[pos % WEFT_SQ_DEPTH];
 }
 
+/* Returns NULL only if a completion is sure to come. */
+static u8 *packet_alloc(struct weft_sq *sq, u32 len)
+{
+	u8 *bytes = kmalloc(len, GFP_NOWAIT | __GFP_NOWARN);
+
+	if (bytes || sq->spare_busy)
+		return bytes;
+	sq->spare_busy = true;
+	return sq->spare;
+}
+
+static void packet_free(struct weft_sq *sq, u8 *bytes)
+{
+	if (bytes == sq->spare)
+		sq->spare_busy = false;
+	else
+		kfree(bytes);
+}
+
 static void retire(struct weft_conn *conn, u32 end)
 {
 	struct weft_sq_slot *slot;
@@ -41,7 +62,7 @@ static void retire(struct weft_conn *conn, u32 end)
 		if (slot->packet) {
 			ib_dma_unmap_single(conn->rail->dev->ib, slot->dma,
 					    slot->len, DMA_TO_DEVICE);
-			kfree(slot->packet);
+			packet_free(&conn->sq, slot->packet);
 		}
 		if (slot->piece)
 			weft_piece_written(conn, slot->piece);
@@ -52,12 +73,13 @@ static void retire(struct weft_conn *conn, u32 end)
 /* The queue pair is gone. */
 void weft_sq_release(struct weft_conn *conn)
 {
-	if (!conn->sq.bytes)
-		return;
-	retire(conn, conn->sq.head);
-	ib_dma_unmap_single(conn->rail->dev->ib, conn->sq.dma, SLOT_BYTES,
-			    DMA_TO_DEVICE);
+	if (conn->sq.bytes) {
+		retire(conn, conn->sq.head);
+		ib_dma_unmap_single(conn->rail->dev->ib, conn->sq.dma,
+				    SLOT_BYTES, DMA_TO_DEVICE);
+	}
 	kfree(conn->sq.bytes);
+	kfree(conn->sq.spare);
 }
 
 void weft_sq_complete(struct weft_conn *conn, u64 wr_id)
@@ -67,11 +89,11 @@ void weft_sq_complete(struct weft_conn *conn, u64 wr_id)
 
 	if (!s)
 		return;
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (end - conn->sq.tail <= weft_sq_used(conn))
 		retire(conn, end);
 	weft_pump(conn);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 }
 
 /* There is room.  If the device refuses, tear_down() releases the slot. */
@@ -85,7 +107,7 @@ void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
 	slot->piece = piece;
 	wr->wr_id = (u64)sq->head << 1 | WEFT_WR_SEND;
 	/* siw may send a long packet in place, unless it is signalled. */
-	if (piece || slot->len >= PAGE_SIZE ||
+	if (piece || slot->len >= PAGE_SIZE || slot->packet == sq->spare ||
 	    sq->head - sq->signalled >= SIGNAL_EVERY) {
 		wr->send_flags |= IB_SEND_SIGNALED;
 		sq->signalled = sq->head;
@@ -117,11 +139,9 @@ static u8 *begin_packet(struct weft_conn *conn, u32 len, u32 seq)
 					   conn->sq.dma + offset,
 					   WEFT_SLOT_SIZE, DMA_TO_DEVICE);
 	else
-		bytes = kmalloc(len, GFP_KERNEL);
-	if (!bytes) {
-		weft_conn_close(conn, -ENOMEM);
+		bytes = packet_alloc(&conn->sq, len);
+	if (!bytes)
 		return NULL;
-	}
 	if (conn->state == WEFT_CONN_READY) {
 		packet.ack = READ_ONCE(conn->session->stream.expected);
 		conn->session->stream.acked = packet.ack;
@@ -158,7 +178,7 @@ static void end_packet(struct weft_conn *conn, u8 *bytes, u32 len,
 		sge.addr = ib_dma_map_single(dev->ib, bytes, len,
 					     DMA_TO_DEVICE);
 		if (ib_dma_mapping_error(dev->ib, sge.addr)) {
-			kfree(bytes);
+			packet_free(&conn->sq, bytes);
 			weft_conn_close(conn, -ENOMEM);
 			return;
 		}
@@ -184,13 +204,35 @@ void weft_send_frame(struct weft_conn *conn, const struct weft_frame *frame,
 	end_packet(conn, bytes, len, invalidate);
 }
 
-/* A packet with as many of the stream's waiting frames as fit. */
-static void send_stream(struct weft_conn *conn, struct weft_stream *stream)
+/* Number waiting frames until those that are unsent fill a packet. */
+static void fill_packet(struct weft_stream *stream)
 {
-	struct weft_queued *frame = stream->unsent, *end = frame;
+	struct weft_queued *frame = stream->unsent;
+	u32 len = WEFT_PACKET_HEADER;
+
+	if (frame)
+		list_for_each_entry_from(frame, &stream->queue, node) {
+			len += frame->len;
+			if (len > WEFT_PACKET_MAX)
+				return;
+		}
+	while ((frame = weft_users_peek(stream)) &&
+	       len + frame->len <= WEFT_PACKET_MAX) {
+		len += frame->len;
+		weft_users_take(stream, frame);
+	}
+}
+
+/* Send as many of the stream's frames as fit.  Fails for want of memory. */
+static bool send_stream(struct weft_conn *conn, struct weft_stream *stream)
+{
 	u32 len = WEFT_PACKET_HEADER, pos = len;
+	struct weft_queued *frame, *end;
 	u8 *bytes;
 
+	fill_packet(stream);
+	frame = stream->unsent;
+	end = frame;
 	list_for_each_entry_from(end, &stream->queue, node) {
 		if (len + end->len > WEFT_PACKET_MAX)
 			break;
@@ -198,7 +240,7 @@ static void send_stream(struct weft_conn *conn, struct weft_stream *stream)
 	}
 	bytes = begin_packet(conn, len, frame->seq);
 	if (!bytes)
-		return;
+		return false;
 	for (; frame != end; frame = list_next_entry(frame, node)) {
 		memcpy(bytes + pos, frame->bytes, frame->len);
 		pos += frame->len;
@@ -207,6 +249,7 @@ static void send_stream(struct weft_conn *conn, struct weft_stream *stream)
 		end = NULL;
 	stream->unsent = end;
 	end_packet(conn, bytes, len, NULL);
+	return true;
 }
 
 /* Post all that there are room and credits for. */
@@ -220,8 +263,10 @@ void weft_pump(struct weft_conn *conn)
 	/* Windows go first: they are few, while the stream may be endless. */
 	weft_sinks_pump(conn);
 	weft_sources_pump(conn);
-	while (stream->conn == conn && stream->unsent && weft_can_send(conn))
-		send_stream(conn, stream);
+	while (stream->conn == conn && weft_stream_has_unsent(stream) &&
+	       weft_can_send(conn))
+		if (!send_stream(conn, stream))
+			break;
 	if ((conn->due || conn->ping || conn->owed >= conn->share / 2) &&
 	    weft_can_send(conn))
 		weft_send_frame(conn, NULL, NULL);

@@ -15,7 +15,7 @@
 #define MAX_UNANSWERED 4096
 #define LINGER (3 * HZ)
 
-static DEFINE_MUTEX(table_lock);
+static DEFINE_SPINLOCK(table_lock);
 static DEFINE_HASHTABLE(table, 10);
 static DECLARE_WAIT_QUEUE_HEAD(buried);
 static unsigned int nr_sessions;
@@ -24,8 +24,10 @@ static u64 last_id;
 /* Does not sleep. */
 void weft_session_put(struct weft_session *s)
 {
-	if (refcount_dec_and_test(&s->ref))
-		kfree(s);
+	if (!refcount_dec_and_test(&s->ref))
+		return;
+	weft_users_free(s);
+	kfree(s);
 }
 
 /* Have the session's work run no later than @at. */
@@ -54,20 +56,21 @@ static void bury(struct weft_session *s)
 
 	/* Nothing queues it after the error is set. */
 	cancel_delayed_work(&s->work);
+	/* After this no packet is delivered, so no poller waits for the rest. */
 	mutex_lock(&s->rx_lock);
-	weft_channels_fail(s);
 	mutex_unlock(&s->rx_lock);
+	weft_channels_fail(s);
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	list_for_each_entry(conn, &s->conns, node)
 		weft_conn_close(conn, s->error);
 	weft_stream_ack(&s->stream, s->stream.next_seq);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 
-	mutex_lock(&table_lock);
+	spin_lock(&table_lock);
 	hash_del(&s->table_node);
 	WRITE_ONCE(nr_sessions, nr_sessions - 1);
-	mutex_unlock(&table_lock);
+	spin_unlock(&table_lock);
 	wake_up_all(&buried);
 	weft_session_put(s);
 }
@@ -79,28 +82,33 @@ static void session_work(struct work_struct *work)
 	int error;
 
 	mutex_lock(&weft_rails_lock);
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	s->armed = false;
 	if (!s->error)
 		weft_watch(s);
 	if (!s->error)
 		weft_path_dial(s);
 	error = s->error;
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	mutex_unlock(&weft_rails_lock);
 	if (error)
 		bury(s);
 }
 
-/* Its rails dial at @dial_at, if they have no connection by then. */
-static struct weft_session *create(u64 node, kuid_t creator,
-				   unsigned long dial_at)
+/*
+ * Make a session in the zeroed memory at @spare, which the caller allocated
+ * before it locked the table.  Its rails dial at @dial_at, if they have no
+ * connection by then.
+ */
+static struct weft_session *create(struct weft_session **spare, u64 node,
+				   kuid_t creator, unsigned long dial_at)
 {
-	struct weft_session *s = kzalloc(sizeof(*s), GFP_KERNEL);
+	struct weft_session *s = *spare;
 	int i;
 
 	if (!s)
 		return ERR_PTR(-ENOMEM);
+	*spare = NULL;
 	refcount_set(&s->ref, 1);
 	s->peer_node = node;
 	s->id = ++last_id;
@@ -108,21 +116,24 @@ static struct weft_session *create(u64 node, kuid_t creator,
 	s->heard = jiffies;
 	s->announce = true;
 	mutex_init(&s->rx_lock);
-	mutex_init(&s->lock);
+	spin_lock_init(&s->lock);
 	INIT_DELAYED_WORK(&s->work, session_work);
 	INIT_LIST_HEAD(&s->conns);
+	INIT_LIST_HEAD(&s->stream.turns);
+	INIT_LIST_HEAD(&s->stream.refusals);
 	INIT_LIST_HEAD(&s->stream.queue);
 	INIT_LIST_HEAD(&s->flows);
 	xa_init_flags(&s->chans, XA_FLAGS_ALLOC1);
 	xa_init(&s->peer_chans);
+	xa_init(&s->users);
 	for (i = 0; i < WEFT_MAX_RAILS; i++)
 		s->redial[i].at = dial_at;
 	hash_add(table, &s->table_node, node);
 	WRITE_ONCE(nr_sessions, nr_sessions + 1);
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	weft_watch_soon(s);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return s;
 }
 
@@ -153,26 +164,27 @@ static bool may_create(kuid_t uid)
 struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
 				       unsigned int count, u16 port)
 {
-	struct weft_session *s;
+	struct weft_session *s, *spare = kzalloc(sizeof(*s), GFP_KERNEL);
 	unsigned int i;
 
-	mutex_lock(&table_lock);
+	spin_lock(&table_lock);
 	s = find(node);
 	if (!s && !count)
 		s = ERR_PTR(-EHOSTUNREACH);
 	else if (!s && !may_create(current_euid()))
 		s = ERR_PTR(-ENOSPC);
 	else if (!s)
-		s = create(node, current_euid(), jiffies);
+		s = create(&spare, node, current_euid(), jiffies);
 	if (!IS_ERR(s)) {
 		weft_session_get(s);
-		mutex_lock(&s->lock);
+		spin_lock(&s->lock);
 		/* Once the node has answered, only it says where it is. */
 		for (i = 0; i < count && !s->peer_id; i++)
 			weft_path_learn(s, &ips[i], port);
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 	}
-	mutex_unlock(&table_lock);
+	spin_unlock(&table_lock);
+	kfree(spare);
 	return s;
 }
 
@@ -182,27 +194,28 @@ struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
  */
 struct weft_session *weft_session_match(u64 node, u64 peer_id, u64 own_id)
 {
-	struct weft_session *s;
+	struct weft_session *s, *spare = kzalloc(sizeof(*s), GFP_KERNEL);
 	u64 known = 0;
 
-	mutex_lock(&table_lock);
+	spin_lock(&table_lock);
 	s = find(node);
 	if (s) {
-		mutex_lock(&s->lock);
+		spin_lock(&s->lock);
 		known = s->peer_id;
 		if (known && known < peer_id)
 			weft_session_fail(s, -ECONNRESET);
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 		if (known && known != peer_id)
 			s = NULL;
 	}
 	if (known > peer_id || (own_id && (!s || s->id != own_id)))
 		s = ERR_PTR(-ESTALE);
 	else if (!s) /* The peer is dialing on all its rails: let it finish. */
-		s = create(node, INVALID_UID, jiffies + HZ);
+		s = create(&spare, node, INVALID_UID, jiffies + HZ);
 	if (!IS_ERR(s))
 		weft_session_get(s);
-	mutex_unlock(&table_lock);
+	spin_unlock(&table_lock);
+	kfree(spare);
 	return s;
 }
 
@@ -213,13 +226,13 @@ void weft_sessions_each(void (*fn)(struct weft_session *s, void *arg),
 	struct weft_session *s;
 	int bucket;
 
-	mutex_lock(&table_lock);
+	spin_lock(&table_lock);
 	hash_for_each(table, bucket, s, table_node) {
-		mutex_lock(&s->lock);
+		spin_lock(&s->lock);
 		fn(s, arg);
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 	}
-	mutex_unlock(&table_lock);
+	spin_unlock(&table_lock);
 }
 
 static void rails_changed(struct weft_session *s, void *arg)
@@ -237,7 +250,7 @@ static void ask_for_ack(struct weft_session *s, void *pending)
 {
 	struct weft_conn *conn = s->stream.conn;
 
-	if (list_empty(&s->stream.queue))
+	if (weft_stream_is_idle(&s->stream))
 		return;
 	if (conn) {
 		conn->ping = true;

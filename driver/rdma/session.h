@@ -11,9 +11,14 @@
  *	a device's qp_lock
  *	a completion queue's lock
  *	a session's rx_lock
+ *	a receive queue's lock, with none of those below
  *	the table of sessions
  *	a session's lock
- *	weft_conns_lock, a receive queue's lock
+ *	weft_conns_lock
+ *
+ * A job's thread may be throttled or starved wherever it can sleep, so the
+ * locks that it shares with other jobs' traffic are spinlocks: the last three.
+ * Frames and numbers are therefore allocated before a session's lock is taken.
  */
 #ifndef WEFT_SESSION_H
 #define WEFT_SESSION_H
@@ -50,6 +55,8 @@ struct weft_sq_slot {
  * @signalled: @head after the last request that asked for a completion
  * @bytes: WEFT_SLOT_SIZE for each slot, mapped for good
  * @dma: of @bytes
+ * @spare: for a long packet when no memory is to be had without sleeping
+ * @spare_busy: a request holds it
  * @sge: to build a request in
  * @slots: by position
  */
@@ -59,6 +66,8 @@ struct weft_sq {
 	u32 signalled;
 	u8 *bytes;
 	u64 dma;
+	u8 *spare;
+	bool spare_busy;
 	struct ib_sge sge[WEFT_MAX_SGE];
 	struct weft_sq_slot slots[WEFT_SQ_DEPTH];
 };
@@ -67,6 +76,7 @@ struct weft_sq {
  * struct weft_conn_sink - the windows that a connection fills on this side
  * @keys: every struct weft_rkey that it has needed, by id
  * @free_keys: those that are not in use
+ * @key_work: adds one when a landing finds none free
  * @unsent: landings that the peer has not been told of
  * @bytes: in all its landings
  * @rate: at which they fill, in bytes a millisecond; 0 if not known
@@ -75,6 +85,7 @@ struct weft_sq {
 struct weft_conn_sink {
 	struct xarray keys;
 	struct list_head free_keys;
+	struct work_struct key_work;
 	struct list_head unsent;
 	u64 bytes;
 	u32 rate;
@@ -119,7 +130,7 @@ enum weft_conn_state {
  * @cq: its completion queue
  * @srq: its receive queue
  * @error: why it is closing; set once, with no lock
- * @dial_work: asks for the connection, once there is a route
+ * @dial_work: looks for a route, and once there is one asks for the connection
  * @close_work: tears it down and frees it
  * @deadline: closes it if the handshake takes too long
  * @state: enum weft_conn_state
@@ -193,14 +204,20 @@ enum {
 
 /**
  * struct weft_stream - the frames that outlive connections
- * @queue: frames that the peer has not acknowledged
+ * @turns: users that have frames waiting for a number, the next one first
+ * @refusals: answers to the peer's OPENs that wait for a number
+ * @next_ticket: orders the frames that wait for a number
+ * @queue: numbered frames that the peer has not acknowledged
  * @unsent: the first of them that @conn has not sent, or NULL
  * @conn: the one connection that sends them, or NULL
- * @next_seq: for the next frame queued
+ * @next_seq: the next number
  * @expected: the next to arrive; changed under rx_lock, read with no lock
  * @acked: @expected, as the peer was last told
  */
 struct weft_stream {
+	struct list_head turns;
+	struct list_head refusals;
+	u32 next_ticket;
 	struct list_head queue;
 	struct weft_queued *unsent;
 	struct weft_conn *conn;
@@ -209,12 +226,30 @@ struct weft_stream {
 	u32 acked;
 };
 
-/* An encoded frame of the stream. */
+/* An encoded frame of the stream.  Until it has a number, @seq is its ticket. */
 struct weft_queued {
 	struct list_head node;
 	u32 seq;
 	u32 len;
 	u8 bytes[];
+};
+
+/**
+ * struct weft_user - one user's share of a session, for as long as that lasts
+ * @node: in the stream's turns, while it has @frames
+ * @frames: of all its channels, that wait for a number
+ * @bytes: of memory that @frames and its closed channels hold
+ * @full: @bytes has reached the budget, and not yet fallen to half
+ * @drains: how often it has stopped being @full
+ * @wait: for the next time
+ */
+struct weft_user {
+	struct list_head node;
+	struct list_head frames;
+	size_t bytes;
+	bool full;
+	unsigned int drains;
+	wait_queue_head_t wait;
 };
 
 /* An address of the peer, and the error that it gave for good, if any. */
@@ -251,6 +286,9 @@ struct weft_redial {
  * @chans: its channels, by this side's number; holds references
  * @next_chan: numbers are not used again soon
  * @peer_chans: those that the peer has named, by its number
+ * @closed: shut channels whose OPEN is unanswered, by number
+ * @crossable: those of them that the peer has not named, by endpoint ids
+ * @users: struct weft_user, by user id; needs no lock
  * @flows: of the channels with transfers under way
  * @nr_targets: in @targets
  * @targets: where to dial
@@ -264,7 +302,7 @@ struct weft_session {
 	u64 id;
 	kuid_t creator;
 	struct mutex rx_lock;
-	struct mutex lock;
+	spinlock_t lock; /* see above */
 	u64 peer_id;
 	int error;
 	struct delayed_work work;
@@ -277,6 +315,9 @@ struct weft_session {
 	struct xarray chans;
 	u32 next_chan;
 	struct xarray peer_chans;
+	struct rb_root closed;
+	struct rb_root crossable;
+	struct xarray users;
 	struct list_head flows;
 	unsigned int nr_targets;
 	struct weft_target targets[WEFT_MAX_RAILS];
@@ -301,6 +342,19 @@ static inline bool weft_conn_usable(const struct weft_conn *conn)
 static inline u32 weft_sq_used(const struct weft_conn *conn)
 {
 	return conn->sq.head - conn->sq.tail;
+}
+
+/* Are there frames that the stream's connection has yet to send? */
+static inline bool weft_stream_has_unsent(const struct weft_stream *stream)
+{
+	return stream->unsent || !list_empty(&stream->turns) ||
+	       !list_empty(&stream->refusals);
+}
+
+/* Has the peer acknowledged all that was queued? */
+static inline bool weft_stream_is_idle(const struct weft_stream *stream)
+{
+	return list_empty(&stream->queue) && !weft_stream_has_unsent(stream);
 }
 
 static inline struct weft_session *weft_session_get(struct weft_session *s)
@@ -346,13 +400,28 @@ void weft_pump(struct weft_conn *conn);
 void weft_receive(struct weft_conn *conn, struct ib_wc *wc, const u8 *data);
 void weft_reposted(struct weft_conn *conn);
 
-/* stream.c; all with the session's lock, but for weft_encode() */
+/* stream.c; all with the session's lock, but for the first two */
 struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp);
-void weft_stream_add(struct weft_session *s, struct weft_queued *queued);
-void weft_stream_queue(struct weft_session *s, struct weft_queued *queued);
-void weft_stream_send(struct weft_session *s, const struct weft_frame *frame);
+struct weft_queued *weft_encode_control(const struct weft_frame *frame);
+void weft_stream_add(struct weft_stream *stream, struct weft_queued *queued);
+void weft_stream_push(struct weft_session *s);
+void weft_stream_send(struct weft_session *s, struct weft_queued *queued);
 int weft_stream_ack(struct weft_stream *stream, u32 ack);
 void weft_stream_move(struct weft_session *s);
+
+/* user.c; the first five without the session's lock, the rest with it */
+extern u32 weft_user_budget;
+struct weft_user *weft_user_find(struct weft_session *s, kuid_t uid);
+struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid);
+int weft_user_wait(struct weft_session *s, struct weft_user *user);
+void weft_users_fail(struct weft_session *s);
+void weft_users_free(struct weft_session *s);
+void weft_user_charge(struct weft_user *user, long bytes);
+void weft_user_queue(struct weft_session *s, struct weft_user *user,
+		     struct weft_queued *queued);
+void weft_refusal_queue(struct weft_session *s, struct weft_queued *queued);
+struct weft_queued *weft_users_peek(struct weft_stream *stream);
+void weft_users_take(struct weft_stream *stream, struct weft_queued *queued);
 
 /* session.c */
 struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
@@ -375,7 +444,7 @@ void weft_path_retry(struct weft_session *s);
 int weft_path_verdict(struct weft_session *s, int otherwise);
 void weft_path_dial(struct weft_session *s);
 void weft_path_up(struct weft_conn *conn);
-void weft_path_down(struct weft_conn *conn);
+void weft_path_down(struct weft_conn *conn, struct weft_queued *drop);
 void weft_path_drop(struct weft_session *s, u64 name);
 int weft_path_for_lane(struct weft_session *s, u8 *ip);
 

@@ -13,14 +13,14 @@ int weft_sink_start(struct weft_rchan *rchan, struct weft_sink *sink)
 	struct weft_session *s = rchan->session;
 	struct weft_flow *flow;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	flow = weft_flow_get(rchan);
 	if (flow) {
 		list_add_tail(&sink->node, &flow->sinks);
 		flow->nr_sinks++;
 		weft_flow_kick(flow);
 	}
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return flow ? 0 : -ENOMEM;
 }
 
@@ -40,10 +40,10 @@ static void settle(struct weft_flow *flow, struct weft_sink *sink)
 
 	if (!sink->status && sink->pinned < sink->buf->len)
 		return;
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	list_del_init(&sink->node);
 	flow->nr_sinks -= done;
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	if (done)
 		sink->done(sink);
 }
@@ -97,7 +97,7 @@ static u64 try_launch(struct weft_landing *landing)
 	struct weft_conn *conn;
 	u64 dev_id = 0;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (weft_flow_failed(landing->flow))
 		fail(sink, WEFT_ST_RESET);
 	conn = sink->status ? NULL : weft_stripe_choose(landing);
@@ -105,7 +105,7 @@ static u64 try_launch(struct weft_landing *landing)
 		dev_id = conn->rail->dev->id;
 	else if (conn && weft_landing_launch(landing, conn))
 		fail(sink, WEFT_ST_NO_MEMORY);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return dev_id;
 }
 
@@ -159,11 +159,11 @@ static bool advance(struct weft_flow *flow)
 	u32 len = 0;
 	int err;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	sink = list_first_entry_or_null(&flow->sinks, struct weft_sink, node);
 	if (sink)
 		len = weft_stripe_size(s, sink->buf->len - sink->pinned);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	if (!sink)
 		return false;
 
@@ -183,9 +183,9 @@ bool weft_sinks_work(struct weft_flow *flow)
 	struct weft_landing *landing, *next;
 	LIST_HEAD(landed);
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	list_splice_init(&flow->landed, &landed);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	list_for_each_entry_safe(landing, next, &landed, node)
 		take_back(landing);
 

@@ -84,13 +84,13 @@ int weft_source_request(struct weft_conn *conn, const struct weft_frame *frame)
 	request->conn = conn;
 	request->window = *frame;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	list_add_tail(&request->conn_node, &conn->source.requests);
 	too_many = ++conn->source.nr_requests > WEFT_WIRE_WINDOWS;
 	status = assign(s, request);
 	if (status)
 		weft_request_answer(request, status);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	return too_many ? -EBADMSG : 0;
 }
 
@@ -166,9 +166,9 @@ static bool serve(struct weft_flow *flow)
 	u64 offset, dev_id;
 	u32 len;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (list_empty(&flow->requests)) {
-		mutex_unlock(&s->lock);
+		spin_unlock(&s->lock);
 		return false;
 	}
 	request = list_first_entry(&flow->requests, struct weft_request, node);
@@ -178,13 +178,13 @@ static bool serve(struct weft_flow *flow)
 	len = request->window.window.len - request->pinned;
 	whole = !request->pinned;
 	dev_id = request->conn->rail->dev->id;
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 
 	piece = make_piece(flow, source, offset, len, whole, dev_id);
 	if (PTR_ERR(piece) == -EAGAIN)
 		return false;
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	if (flow->serving && IS_ERR(piece))
 		weft_request_answer(request,
 				    weft_status_of(PTR_ERR(piece),
@@ -192,7 +192,7 @@ static bool serve(struct weft_flow *flow)
 	else if (flow->serving)
 		taken = add_piece(request, piece);
 	more = !list_empty(&flow->requests);
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 	if (!taken && !IS_ERR(piece))
 		free_piece(piece);
 	return more;
@@ -207,7 +207,7 @@ static void reap(struct weft_flow *flow)
 	LIST_HEAD(written);
 	LIST_HEAD(ended);
 
-	mutex_lock(&s->lock);
+	spin_lock(&s->lock);
 	list_splice_init(&flow->written, &written);
 	list_for_each_entry(piece, &written, node)
 		piece->source->users--;
@@ -218,7 +218,7 @@ static void reap(struct weft_flow *flow)
 			source->status = WEFT_ST_RESET;
 		list_move_tail(&source->node, &ended);
 	}
-	mutex_unlock(&s->lock);
+	spin_unlock(&s->lock);
 
 	list_for_each_entry_safe(piece, next, &written, node)
 		free_piece(piece);

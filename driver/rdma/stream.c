@@ -3,42 +3,47 @@
  * A session's stream.  Frames are numbered, and kept until the peer has
  * acknowledged them.  One connection sends them all; when it breaks, another
  * starts again from the oldest, and the peer skips those it has had.
+ *
+ * A channel's frames wait in their user's queue, and get a number only when a
+ * packet has room for them: see user.c.
  */
 #include <linux/slab.h>
 
 #include "session.h"
 
-/* Past two pages, only kvmalloc() takes __GFP_NOFAIL. */
 struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)
 {
 	size_t room = WEFT_FRAME_HEADER_MAX + frame->payload_len;
 	struct weft_queued *queued;
 
-	queued = kvmalloc(struct_size(queued, bytes, room), gfp);
+	queued = kmalloc(struct_size(queued, bytes, room), gfp);
 	if (queued)
 		queued->len = weft_frame_write(queued->bytes, frame);
 	return queued;
 }
 
-/* It leaves with the next frame that is queued. */
-void weft_stream_add(struct weft_session *s, struct weft_queued *queued)
+/*
+ * For a short frame whose loss would leave the peer waiting for ever.  It may
+ * sleep, but never on a cgroup's limit, and it does not fail.
+ */
+struct weft_queued *weft_encode_control(const struct weft_frame *frame)
 {
-	struct weft_stream *stream = &s->stream;
+	return weft_encode(frame, GFP_KERNEL | __GFP_NOFAIL);
+}
 
-	lockdep_assert_held(&s->lock);
-	if (s->error) {
-		kvfree(queued);
-		return;
-	}
+/* Give a frame the next number. */
+void weft_stream_add(struct weft_stream *stream, struct weft_queued *queued)
+{
 	queued->seq = stream->next_seq++;
 	list_add_tail(&queued->node, &stream->queue);
 	if (!stream->unsent)
 		stream->unsent = queued;
 }
 
-void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
+/* Frames have been queued: send what there is room for. */
+void weft_stream_push(struct weft_session *s)
 {
-	weft_stream_add(s, queued);
+	lockdep_assert_held(&s->lock);
 	if (s->error)
 		return;
 	if (s->stream.conn)
@@ -46,10 +51,14 @@ void weft_stream_queue(struct weft_session *s, struct weft_queued *queued)
 	weft_watch_soon(s);
 }
 
-/* For a frame whose loss would leave the peer waiting for ever. */
-void weft_stream_send(struct weft_session *s, const struct weft_frame *frame)
+/* Send a frame of the session's own, ahead of those that users have waiting. */
+void weft_stream_send(struct weft_session *s, struct weft_queued *queued)
 {
-	weft_stream_queue(s, weft_encode(frame, GFP_KERNEL | __GFP_NOFAIL));
+	if (s->error)
+		kfree(queued);
+	else
+		weft_stream_add(&s->stream, queued);
+	weft_stream_push(s);
 }
 
 static struct weft_queued *oldest(struct weft_stream *stream)
@@ -69,7 +78,7 @@ int weft_stream_ack(struct weft_stream *stream, u32 ack)
 		/* An earlier connection delivered it. */
 		if (stream->unsent == queued)
 			stream->unsent = oldest(stream);
-		kvfree(queued);
+		kfree(queued);
 	}
 	return 0;
 }

@@ -73,7 +73,7 @@ void weft_watch(struct weft_session *s)
 	struct weft_stream *stream = &s->stream;
 	struct weft_conn *conn;
 
-	if (!list_empty(&stream->queue) || !list_empty(&s->flows))
+	if (!weft_stream_is_idle(stream) || !list_empty(&s->flows))
 		quiet = min_t(unsigned long, quiet, QUIET_BUSY);
 	weft_for_each_usable(conn, s)
 		watch_conn(conn, quiet,

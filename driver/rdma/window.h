@@ -13,7 +13,7 @@
  * @offset: in the sink
  * @span: the memory; mapped while it has a connection
  * @conn: that is to fill it, or NULL
- * @key: its registration there
+ * @key: its registration there, once WINDOW is posted
  * @unsent: in the connection's list, until WINDOW is posted
  * @placed: that choice took the source's place into account
  * @answered: it came back with @filled, and not with a broken connection
