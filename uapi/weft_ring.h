@@ -178,8 +178,12 @@ enum weft_atomic {
 	WEFT_ATOMIC_AND,
 	WEFT_ATOMIC_OR,
 	WEFT_ATOMIC_XOR,
+	WEFT_ATOMIC_LOAD,
 	WEFT_NR_ATOMICS,
 };
+
+/* Or-ed into an enum weft_atomic: the target keeps the old value to itself. */
+#define WEFT_ATOMIC_NO_FETCH 0x80
 
 /**
  * struct weft_access - a one-sided operation on a peer's region

@@ -25,7 +25,8 @@ static bool is_valid(const struct weft_access *access)
 		return false;
 	if (access->op != WEFT_ACCESS_ATOMIC)
 		return !access->atomic;
-	return access->atomic < WEFT_NR_ATOMICS &&
+	return (access->atomic & ~WEFT_ATOMIC_NO_FETCH) < WEFT_NR_ATOMICS &&
+	       access->atomic != (WEFT_ATOMIC_LOAD | WEFT_ATOMIC_NO_FETCH) &&
 	       (access->len == 4 || access->len == 8);
 }
 
@@ -125,7 +126,7 @@ struct weft_event weft_access_event(const struct weft_xfer *xfer)
 
 static u64 apply(const struct weft_access *access, u64 old, u64 mask)
 {
-	switch (access->atomic) {
+	switch (access->atomic & ~WEFT_ATOMIC_NO_FETCH) {
 	case WEFT_ATOMIC_ADD:
 		return old + access->data;
 	case WEFT_ATOMIC_COMPARE_SWAP:
@@ -150,8 +151,10 @@ static int update(struct weft_xfer *xfer, void *word)
 	bool wide = access->len == 8;
 	u64 old, new, seen;
 
+	/* Orders a load against the atomics around it, as cmpxchg() would. */
+	smp_mb();
 	seen = wide ? READ_ONCE(*(u64 *)word) : READ_ONCE(*(u32 *)word);
-	for (;;) {
+	while (access->atomic != WEFT_ATOMIC_LOAD) {
 		old = seen;
 		new = apply(access, old, wide ? U64_MAX : U32_MAX);
 		seen = wide ? cmpxchg((u64 *)word, old, new) :
@@ -163,18 +166,20 @@ static int update(struct weft_xfer *xfer, void *word)
 			return -ESRCH;
 		cond_resched();
 	}
-	xfer->result = old;
+	if (!(access->atomic & WEFT_ATOMIC_NO_FETCH))
+		xfer->result = seen;
 	return 0;
 }
 
 int weft_access_atomic(struct weft_xfer *xfer)
 {
+	bool write = to_target(xfer)->access.atomic != WEFT_ATOMIC_LOAD;
 	struct weft_window win;
 	int err;
 
 	if (xfer->buf.addr % xfer->buf.len)
 		return -EINVAL;
-	err = weft_window_get_wait(&win, &xfer->buf, 0, xfer->buf.len, true);
+	err = weft_window_get_wait(&win, &xfer->buf, 0, xfer->buf.len, write);
 	if (err)
 		return err;
 	err = update(xfer, page_address(win.pages[0]) + win.offset);

@@ -257,12 +257,30 @@ int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
 	return err;
 }
 
+/*
+ * An atomic that only reads is allowed wherever a get is, and one that only
+ * writes wherever a put is.  No CPU is atomic against a device's memory.
+ */
+static bool region_permits(const struct weft_region *region,
+			   const struct weft_access *access)
+{
+	u32 rights = BIT(access->op);
+
+	if (access->op == WEFT_ACCESS_ATOMIC && !region->buf.import) {
+		if (access->atomic == WEFT_ATOMIC_LOAD)
+			rights |= BIT(WEFT_ACCESS_GET);
+		else if (access->atomic & WEFT_ATOMIC_NO_FETCH)
+			rights |= BIT(WEFT_ACCESS_PUT);
+	}
+	return region->rights & rights;
+}
+
 static int check(const struct weft_region *region, const struct weft_mem *mem,
 		 const struct weft_access *access)
 {
 	if (!region || region->buf.mem != mem || READ_ONCE(region->dead))
 		return weft_mem_why_revoked(mem);
-	if (!(region->rights & BIT(access->op)))
+	if (!region_permits(region, access))
 		return -EOPNOTSUPP;
 	if (access->offset > region->buf.len ||
 	    access->len > region->buf.len - access->offset)

@@ -10,7 +10,8 @@
 /* Rights and atomics go to the kernel as they are. */
 ASSERT_SAME(WEFT_PUT, WEFT_GET << WEFT_ACCESS_PUT);
 ASSERT_SAME(WEFT_ATOMIC, WEFT_GET << WEFT_ACCESS_ATOMIC);
-ASSERT_SAME(WEFT_FETCH_XOR, WEFT_ATOMIC_XOR);
+ASSERT_SAME(WEFT_LOAD, WEFT_ATOMIC_LOAD);
+ASSERT_SAME(WEFT_NO_FETCH, WEFT_ATOMIC_NO_FETCH);
 ASSERT_SAME(WEFT_REGIONS_MAX, WEFT_MAX_REGIONS);
 
 /* These need no lock, so a deregistration that waits holds up no thread. */
@@ -129,6 +130,18 @@ void weft_rma_end(struct weft_op *op)
 		op->flags &= ~WEFT_SILENT;
 }
 
+/* @size is that of the buffer for the old value. */
+static bool atomic_is_valid(const struct weft_rma *rma, size_t size)
+{
+	unsigned int op = rma->op & ~WEFT_NO_FETCH;
+
+	if (op >= WEFT_NR_ATOMICS || (rma->size != 4 && rma->size != 8))
+		return false;
+	if (rma->op & WEFT_NO_FETCH)
+		return op != WEFT_LOAD && !size;
+	return !size || size == rma->size;
+}
+
 static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
 {
 	uint32_t kind = flags & KINDS;
@@ -144,9 +157,7 @@ static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
 	if ((flags & WEFT_INJECT || kind == WEFT_ATOMIC) &&
 	    weft_iov_is_imported(rma->iov, rma->iov_count))
 		return -EINVAL;
-	if (kind == WEFT_ATOMIC &&
-	    (rma->op >= WEFT_NR_ATOMICS || (rma->size != 4 && rma->size != 8) ||
-	     (*size && *size != rma->size)))
+	if (kind == WEFT_ATOMIC && !atomic_is_valid(rma, *size))
 		return -EINVAL;
 	return 0;
 }

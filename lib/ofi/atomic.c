@@ -56,8 +56,7 @@ static int translate(enum fi_datatype type, enum fi_op op, uint64_t class)
 	case FI_CSWAP:
 		return WEFT_COMPARE_SWAP;
 	case FI_ATOMIC_READ:
-		/* With an operand of 0 */
-		return class ? WEFT_FETCH_OR : -FI_EOPNOTSUPP;
+		return class ? WEFT_LOAD : -FI_EOPNOTSUPP;
 	default:
 		return -FI_EOPNOTSUPP;
 	}
@@ -96,7 +95,7 @@ static ssize_t post(struct fid_ep *ep, const struct request *req,
 		.key = req->key,
 		.offset = req->offset,
 		.context = req->context,
-		.op = op,
+		.op = class ? op : op | WEFT_NO_FETCH,
 		.size = result.iov_len,
 	};
 

@@ -34,7 +34,7 @@ static int expose(struct wfi_mr *mr, struct iovec iov, uint64_t access)
 
 	if (err)
 		return err;
-	/* Every atomic of weft's returns the old value. */
+	/* An atomic that both changes and fetches a word needs both rights. */
 	if (rights == (WEFT_GET | WEFT_PUT))
 		rights |= WEFT_ATOMIC;
 	err = weft_register(mr->domain->regions, iov.iov_base, iov.iov_len,

@@ -223,6 +223,7 @@ TEST_F(access, each_atomic_in_each_width)
 		{ WEFT_COMPARE_SWAP, 0x3c, -1ULL, 0x3c },
 		{ WEFT_FETCH_AND, 0x0f, 0, 0x0c },
 		{ WEFT_FETCH_OR, 0x15, 0, 0x1d },
+		{ WEFT_LOAD, 7, 0, 0x1d },
 		{ WEFT_FETCH_XOR, 0x1d, 0, 0 },
 		{ WEFT_FETCH_ADD, 0, 0, 0 },
 	};
@@ -250,6 +251,39 @@ TEST_F(access, each_atomic_in_each_width)
 		}
 	}
 	peer_continue(peer);
+}
+
+static void expose_with_one_right(struct peer *test)
+{
+	uint64_t *word = map_pages(PAGE);
+
+	*word = 5;
+	expose(test, word, PAGE, WEFT_PUT);
+	expose(test, word, PAGE, WEFT_GET);
+}
+
+TEST_F(access, an_atomic_needs_only_the_rights_that_it_uses)
+{
+	struct peer *peer = START(expose_with_one_right, 0);
+	struct weft_rma write = { .key = peer_hear(peer), .size = 8 };
+	struct weft_rma read = { .key = peer_hear(peer), .size = 8 };
+	uint64_t old;
+
+	write.data = 2;
+	ASSERT_EQ(-EOPNOTSUPP, do_atomic(peer, write, NULL));
+	write.op = WEFT_LOAD;
+	ASSERT_EQ(-EOPNOTSUPP, do_atomic(peer, write, NULL));
+	write.op = WEFT_FETCH_ADD | WEFT_NO_FETCH;
+	ASSERT_EQ(0, do_atomic(peer, write, &old));
+	ASSERT_EQ(0, old);
+
+	read.op = WEFT_SWAP | WEFT_NO_FETCH;
+	ASSERT_EQ(-EOPNOTSUPP, do_atomic(peer, read, NULL));
+	read.op = WEFT_LOAD;
+	ASSERT_EQ(0, do_atomic(peer, read, &old));
+	ASSERT_EQ(7, old);
+	read.op = WEFT_LOAD | WEFT_NO_FETCH;
+	ASSERT_EQ(-EINVAL, weft_rmamsg(peer->ep, &read, WEFT_ATOMIC));
 }
 
 static void add_many(struct peer *test)

@@ -104,7 +104,15 @@ enum weft_atomic_op {
 	WEFT_FETCH_AND,
 	WEFT_FETCH_OR,
 	WEFT_FETCH_XOR,
+	/* Only reads the word, so the right WEFT_GET is enough. */
+	WEFT_LOAD,
 };
+
+/*
+ * Or-ed into any other atomic: it gives no old value and takes no buffer, so
+ * the right WEFT_PUT is enough.
+ */
+#define WEFT_NO_FETCH 0x80
 
 /**
  * struct weft_rma - an operation in full; free again when the call returns
@@ -118,7 +126,7 @@ enum weft_atomic_op {
  * @count: to count the operation in, or NULL
  * @context: comes back in the completion
  * @label: comes back too
- * @op: an atomic's enum weft_atomic_op
+ * @op: an atomic's enum weft_atomic_op, perhaps with WEFT_NO_FETCH
  * @size: of an atomic's word: 4 or 8 bytes, and aligned to that
  */
 struct weft_rma {
