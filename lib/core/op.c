@@ -157,7 +157,7 @@ void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status)
 		op->done.status = status;
 		op->done.len = 0;
 	}
-	if (op->flags & WEFT_OP_RMA)
+	if (op->flags & (WEFT_OP_RMA | WEFT_OP_FLUSH))
 		weft_rma_end(op);
 	op->multi = NULL;
 	report(cq, op);

@@ -18,6 +18,8 @@
 #define WEFT_OP_ERRAND (1U << 30)
 /* A receive into an import, which only the kernel can write. */
 #define WEFT_OP_IMPORT (1U << 29)
+/* A send that has left, and waits for the peer's node to answer a flush. */
+#define WEFT_OP_FLUSH (1U << 25)
 
 /* In an operation's marks: what there is to undo, beyond its list node. */
 #define WEFT_OP_INDEXED (1U << 0)

@@ -327,6 +327,8 @@ static inline void weft_send_ring(struct weft_ep *ep, uint32_t flags, int err)
 }
 
 /* rma.c */
+int weft_rma_reserve(struct weft_chan *chan);
+void weft_rma_flush(struct weft_chan *chan, struct weft_op *op);
 int weft_rma_start(struct weft_chan *chan, struct weft_op *op);
 void weft_rma_end(struct weft_op *op);
 void weft_rma_orphan(struct weft_chan *chan);

@@ -52,6 +52,57 @@ int weft_region_counts(struct weft_ep *ep, uint64_t key,
 	return err;
 }
 
+/* Returns 0 if the channel can take one more access now. */
+int weft_rma_reserve(struct weft_chan *chan)
+{
+	if (chan->link->ops->connect != weft_device_connect)
+		return -EOPNOTSUPP;
+	if (!weft_chan_strain(chan))
+		return -ENOMEM;
+	return chan->strain->nr_accesses == WEFT_ACCESS_DEPTH ? -EAGAIN : 0;
+}
+
+/* @len bytes of the operation's buffer go with the access. */
+static void submit_access(struct weft_chan *chan, struct weft_op *op,
+			  const struct weft_access *access, size_t len)
+{
+	struct weft_sqe *sqe;
+
+	chan->strain->nr_accesses++;
+	list_append(&chan->strain->accesses, &op->node);
+	op->rma.chan = chan;
+	weft_op_hand_over(op, chan->ep);
+
+	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_ACCESS,
+			      weft_dev_chan_of(chan)->id, sizeof(*access));
+	sqe->id = op->id;
+	sqe->buffer = len ? weft_device_buffer(op, len) : (struct weft_buffer){};
+	memcpy(sqe + 1, access, sizeof(*access));
+}
+
+/*
+ * Follow a send with an empty get, as verbs programs do with an empty read.
+ * The peer's node takes frames in order, so its answer shows that the message
+ * is there.  Call weft_rma_reserve() before the send.
+ */
+void weft_rma_flush(struct weft_chan *chan, struct weft_op *op)
+{
+	op->flags |= WEFT_OP_FLUSH;
+	op->rma = (struct weft_op_rma){};
+	submit_access(chan, op, &(struct weft_access){ .op = WEFT_ACCESS_GET },
+		      0);
+}
+
+/*
+ * A flush names no region, so its answer is a refusal.  A peer may also take
+ * the message and close before the flush arrives; that is no failure either.
+ */
+static bool flush_was_answered(int status)
+{
+	return status == -EKEYREVOKED || status == -ENOSPC ||
+	       status == -ECONNRESET || status == -ESRCH;
+}
+
 /* Its turn has come.  Returns 0 once the kernel has it, or as a link would. */
 int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 {
@@ -67,24 +118,11 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 		.atomic = op->rma.atomic,
 		.notify = !!(op->flags & WEFT_DATA),
 	};
-	struct weft_sqe *sqe;
+	int err = weft_rma_reserve(chan);
 
-	if (chan->link->ops->connect != weft_device_connect)
-		return -EOPNOTSUPP;
-	if (!weft_chan_strain(chan))
-		return -ENOMEM;
-	if (chan->strain->nr_accesses == WEFT_ACCESS_DEPTH)
-		return -EAGAIN;
-	chan->strain->nr_accesses++;
-	list_append(&chan->strain->accesses, &op->node);
-	op->rma.chan = chan;
-	weft_op_hand_over(op, chan->ep);
-
-	sqe = weft_device_sqe(dev, WEFT_OP_ACCESS, weft_dev_chan_of(chan)->id,
-			      sizeof(access));
-	sqe->id = op->id;
-	sqe->buffer = weft_device_buffer(op, atomic ? 0 : op->size);
-	memcpy(sqe + 1, &access, sizeof(access));
+	if (err)
+		return err;
+	submit_access(chan, op, &access, atomic ? 0 : op->size);
 	weft_device_count(dev, WEFT_C_RMA_OPERATIONS, 1);
 	weft_device_count(dev, WEFT_C_RMA_BYTES, access.len);
 	return 0;
@@ -116,6 +154,10 @@ void weft_rma_end(struct weft_op *op)
 	if (chan) {
 		take_off_chan(op);
 		weft_chan_relax(chan);
+	}
+	if (op->flags & WEFT_OP_FLUSH && flush_was_answered(op->done.status)) {
+		op->done.status = 0;
+		op->done.len = op->done.msg_len;
 	}
 	if (op->flags & WEFT_ATOMIC && op->size && !op->done.status)
 		weft_iov_scatter(op->iov,

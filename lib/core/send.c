@@ -6,7 +6,7 @@
 #define SEND_FLAGS                                                            \
 	(WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT | WEFT_DELIVERY |            \
 	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS | \
-	 WEFT_PRIVATE)
+	 WEFT_PRIVATE | WEFT_TRANSMIT)
 #define INJECT_FLAGS (WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT)
 #define AT_ONCE_FLAGS (INJECT_FLAGS | WEFT_UNTAGGED | WEFT_DATA | WEFT_MORE)
 
@@ -22,6 +22,27 @@ static bool is_eager(size_t size, uint32_t flags)
 	return size <= WEFT_EAGER_MAX && !(flags & WEFT_DELIVERY);
 }
 
+/* A message to a local peer has reached its node once it is in the ring. */
+static bool needs_flush(const struct weft_chan *chan, const struct weft_op *op)
+{
+	return op->flags & WEFT_TRANSMIT &&
+	       chan->link == &chan->link->rx->dev.links[WEFT_LINK_RDMA]->link;
+}
+
+/*
+ * Wait until the peer has accepted the channel, so that a flush can tell a peer
+ * that closes afterwards from one that never was there.
+ */
+static int send_for_flush(struct weft_chan *chan, struct weft_envelope env,
+			  struct weft_op *op)
+{
+	int err = chan->unconfirmed ? -EAGAIN : weft_rma_reserve(chan);
+
+	env.flags |= WEFT_TRANSMIT;
+	return err ?: chan->link->ops->send(chan, &env, op->iov, op->iov_count,
+					    op->flags & WEFT_INJECT);
+}
+
 /* Returns 0 once the operation is out of the caller's hands. */
 static int try_op(struct weft_chan *chan, struct weft_op *op)
 {
@@ -34,13 +55,17 @@ static int try_op(struct weft_chan *chan, struct weft_op *op)
 		return -EAGAIN;
 	if (op->flags & WEFT_OP_RMA)
 		return weft_rma_start(chan, op);
-	if (is_eager(op->size, op->flags))
+	if (is_eager(op->size, op->flags) && needs_flush(chan, op))
+		err = send_for_flush(chan, env, op);
+	else if (is_eager(op->size, op->flags))
 		err = link->send(chan, &env, op->iov, op->iov_count,
 				 op->flags & WEFT_INJECT);
 	if (err == WEFT_WANT_OFFER) {
 		err = link->offer(chan, &env, op);
 		if (!err)
 			weft_op_hand_over(op, chan->ep);
+	} else if (!err && needs_flush(chan, op)) {
+		weft_rma_flush(chan, op);
 	} else if (!err && chan->unconfirmed) {
 		list_append(&chan->strain->unconfirmed, &op->node);
 	} else if (!err) {
@@ -196,7 +221,8 @@ static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
 	if (unlikely(err))
 		return err;
 
-	sent = is_eager(size, flags) && !chan->strain && !chan->unconfirmed &&
+	sent = is_eager(size, flags) && !(flags & WEFT_TRANSMIT) &&
+	       !chan->strain && !chan->unconfirmed &&
 	       !chan->link->ops->send(chan, &env, msg->iov, msg->iov_count,
 				      flags & WEFT_INJECT);
 	if (sent && flags & WEFT_SILENT) {

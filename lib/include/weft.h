@@ -101,6 +101,8 @@ struct weft_attr {
 #define WEFT_FENCE (1U << 9)
 /* Send: compress a large message on its way to another node, if it shrinks. */
 #define WEFT_COMPRESS (1U << 10)
+/* Send: complete only when the message has reached the peer's node. */
+#define WEFT_TRANSMIT (1U << 11)
 /* Completion: of a send. */
 #define WEFT_SEND (1U << 16)
 /* Completion: of a receive. */

@@ -20,6 +20,12 @@ static bool spend(struct weft_chan *chan, const struct weft_envelope *env,
 	return true;
 }
 
+/* The flush that follows a WEFT_TRANSMIT message could overtake the lane. */
+static bool suits_lane(const struct weft_envelope *env)
+{
+	return !(env->flags & WEFT_TRANSMIT);
+}
+
 static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 		       const struct iovec *iov, uint32_t iov_count, bool insist)
 {
@@ -28,16 +34,17 @@ static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 
 	if (dchan->headers_only && env->len > WEFT_TINY && !insist)
 		return WEFT_WANT_OFFER;
-	if (dchan->direct && weft_lane_send(dchan, env, iov, iov_count))
+	if (dchan->direct && suits_lane(env) &&
+	    weft_lane_send(dchan, env, iov, iov_count))
 		return 0;
 	if (!spend(chan, env, env->len))
 		return -EAGAIN;
 	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_SEND, dchan->id,
 			      env->len);
-	sqe->flags = env->flags;
+	sqe->flags = env->flags & WEFT_RECORD_FLAGS;
 	sqe->tag = env->tag;
 	sqe->data = env->data;
-	sqe->number = weft_lane_bypass(dchan, env->len <= WEFT_LANE_PAYLOAD);
+	sqe->number = weft_lane_bypass(dchan, suits_lane(env) && env->len <= WEFT_LANE_PAYLOAD);
 	weft_gather(sqe + 1, iov, iov_count);
 	return 0;
 }

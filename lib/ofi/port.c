@@ -81,6 +81,15 @@ static struct wfi_how how_of(const struct wfi_port *port, enum wfi_kind kind)
 				 kinds[kind].label | port->label };
 }
 
+static uint32_t send_flags(uint64_t flags)
+{
+	uint32_t more = flags & FI_MORE ? WEFT_MORE : 0;
+
+	if (flags & (FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE))
+		return more | WEFT_DELIVERY;
+	return flags & FI_TRANSMIT_COMPLETE ? more | WEFT_TRANSMIT : more;
+}
+
 struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
 			    uint64_t flags)
 {
@@ -90,11 +99,8 @@ struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
 		how.flags |= WEFT_INJECT;
 	if (flags & FI_REMOTE_CQ_DATA)
 		how.flags |= WEFT_DATA;
-	/* weft has one level past the buffer's being free: the strongest. */
-	if (flags & WFI_COMPLETION_LEVELS & ~FI_INJECT_COMPLETE)
-		how.flags |= WEFT_DELIVERY;
-	if (flags & FI_MORE && port->label & FI_SEND)
-		how.flags |= WEFT_MORE;
+	if (port->label & FI_SEND)
+		how.flags |= send_flags(flags);
 	if (flags & FI_MULTI_RECV && kind == WFI_MSG) {
 		how.flags |= WEFT_MULTI;
 		how.label &= ~WFI_LABEL_MARK;

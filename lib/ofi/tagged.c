@@ -74,7 +74,7 @@ static ssize_t tagged_recvmsg(struct fid_ep *fid,
 
 	/* Programs pass a message's own FI_REMOTE_CQ_DATA here; it is moot. */
 	flags &= ~FI_REMOTE_CQ_DATA;
-	if (flags & ~(FI_COMPLETION | FI_MORE | PEEK_FLAGS))
+	if (flags & ~((WFI_RECV_FLAGS & ~FI_MULTI_RECV) | PEEK_FLAGS))
 		return -FI_EBADFLAGS;
 	msg.ignore = op->ignore;
 	if (flags & PEEK_FLAGS)

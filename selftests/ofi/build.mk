@@ -2,10 +2,11 @@
 
 OFI_SUPPORT := selftests/ofi/side.c $(wildcard selftests/support/*.c)
 OFI_TESTS := $(addprefix build/selftests/ofi/,attributes collective \
-	messages waiting)
+	completion messages regions waiting)
 
 GUEST_TESTS += $(OFI_TESTS)
 $(OFI_TESTS): build/%: build/obj/%.o $(call objs,$(OFI_SUPPORT)) $(LIBWEFT)
+build/selftests/ofi/completion: $(call objs,selftests/rdma/fabric.c)
 
 # Those that need one process also run on the model of the module, under the
 # sanitizers. The program exports the library's calls to the provider.

@@ -180,6 +180,17 @@ TEST_F(twins, delivery_completion_waits_for_the_receive)
 	pattern_check(in, 8, 1);
 }
 
+TEST_F(twins, a_receive_takes_a_completion_level)
+{
+	struct iovec iov = { in, 8 };
+	struct fi_msg msg = { &iov, NULL, 1, b.other, in, 0 };
+
+	OK(fi_recvmsg(b.ep, &msg, FI_TRANSMIT_COMPLETE));
+	POST(&a, fi_inject(a.ep, out, 8, a.other));
+	expect(&b, in);
+	pattern_check(in, 8, 1);
+}
+
 TEST_F(twins, sends_are_taken_when_injects_are_not)
 {
 	int injected = 0;
