@@ -14,7 +14,8 @@ static ssize_t ep_cancel(fid_t fid, void *context)
 	wfi_lock(ep->domain);
 	err = weft_cancel(ep->weft, context);
 	wfi_unlock(ep->domain);
-	return err;
+	/* An operation that is past cancelling keeps its own completion. */
+	return err == -ENOENT ? 0 : err;
 }
 
 static int ep_getopt(fid_t fid, int level, int name, void *value, size_t *len)

@@ -4,7 +4,7 @@
 
 #include "ofi.h"
 
-#define LOCAL_ACCESS (FI_SEND | FI_RECV | FI_READ | FI_WRITE)
+#define LOCAL_ACCESS (FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_COLLECTIVE)
 #define REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
 
 struct wfi_mr {

@@ -168,6 +168,24 @@ TEST(bad_operations)
 	side_close(&b);
 }
 
+TEST(a_region_takes_each_local_access_flag)
+{
+	static const uint64_t flags[] = { FI_SEND, FI_RECV, FI_READ, FI_WRITE,
+					  FI_COLLECTIVE | FI_SEND | FI_RECV };
+	struct side side;
+	struct fid_mr *mr;
+
+	side_prepare(&side, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		OK(fi_mr_reg(side.domain, logged, 8, flags[i], 0, 0, 0, &mr,
+			     NULL));
+		OK(fi_close(&mr->fid));
+	}
+	EXPECT_EQ(-FI_EINVAL, fi_mr_reg(side.domain, logged, 8, FI_PEEK, 0, 0,
+					0, &mr, NULL));
+	side_close(&side);
+}
+
 TEST(an_address_table_reuses_its_lowest_index)
 {
 	char names[3][FI_NAME_MAX] = {}, found[FI_NAME_MAX];

@@ -110,7 +110,22 @@ TEST_F(twins, cancel)
 	EXPECT_EQ(in, error.op_context);
 	EXPECT_EQ(FI_ECANCELED, error.err);
 	EXPECT_EQ(FI_TAGGED | FI_RECV, error.flags);
-	EXPECT_EQ(-FI_ENOENT, fi_cancel(&b.ep->fid, in));
+	OK(fi_cancel(&b.ep->fid, in));
+	expect_nothing(&b);
+}
+
+TEST_F(twins, cancelling_too_late_leaves_the_completion)
+{
+	for (size_t len = 8; len <= BIG; len *= BIG / 8) {
+		OK(fi_trecv(b.ep, in, BIG, NULL, b.other, 1, 0, in));
+		OK(fi_tsend(a.ep, out, len, NULL, a.other, 1, out));
+		OK(fi_cancel(&a.ep->fid, out));
+		expect(&a, out);
+		fi_cq_read(b.cq, NULL, 0);
+		OK(fi_cancel(&b.ep->fid, in));
+		expect(&b, in);
+		pattern_check(in, len, 1);
+	}
 }
 
 TEST_F(twins, peek_claim_and_discard)
