@@ -5,7 +5,7 @@
 struct goal {
 	struct wfi_cntr *cntr;
 	uint64_t value;
-	uint64_t errors;
+	uint64_t error_changes;
 };
 
 static uint64_t read_field(struct wfi_cntr *cntr, const uint64_t *field,
@@ -20,6 +20,8 @@ static uint64_t read_field(struct wfi_cntr *cntr, const uint64_t *field,
 	value = *field;
 	idle = value == *seen;
 	*seen = value;
+	if (field == &cntr->errors)
+		cntr->unreported = 0;
 	if (idle)
 		wfi_unlock_idle(domain);
 	else
@@ -31,7 +33,14 @@ static int change_field(struct wfi_cntr *cntr, uint64_t *field, uint64_t value,
 			bool add)
 {
 	wfi_lock(cntr->domain);
-	*field = add ? *field + value : value;
+	if (add)
+		value += *field;
+	if (field == &cntr->errors) {
+		cntr->error_changes += value != cntr->errors;
+		if (!add)
+			cntr->unreported = 0;
+	}
+	*field = value;
 	wfi_wake_all(cntr->domain);
 	wfi_unlock(cntr->domain);
 	return 0;
@@ -79,6 +88,20 @@ static int cntr_seterr(struct fid_cntr *fid, uint64_t value)
 	return change_field(cntr, &cntr->errors, value, false);
 }
 
+void wfi_cntr_count_failure(struct wfi_cntr *cntr)
+{
+	cntr->errors++;
+	cntr->error_changes++;
+	cntr->unreported++;
+}
+
+/* The program has read the failure's entry from a completion queue. */
+void wfi_cntr_failure_reported(struct wfi_cntr *cntr)
+{
+	if (cntr->unreported)
+		cntr->unreported--;
+}
+
 /* Since the program last looked, or was told to look by fi_trywait(). */
 bool wfi_cntr_changed(void *arg)
 {
@@ -91,12 +114,17 @@ bool wfi_cntr_changed(void *arg)
 	return changed;
 }
 
+/*
+ * The progress thread may count a failure just before the wait that it ought to
+ * end. So one that the program has not heard of counts as a change too.
+ */
 static bool reached(void *arg)
 {
 	const struct goal *goal = arg;
 
 	return goal->cntr->value >= goal->value ||
-	       goal->cntr->errors != goal->errors || goal->cntr->domain->broken;
+	       goal->cntr->error_changes != goal->error_changes ||
+	       goal->cntr->unreported || goal->cntr->domain->broken;
 }
 
 static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
@@ -108,14 +136,13 @@ static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 	if (cntr->wait.type == FI_WAIT_NONE)
 		return -FI_ENOSYS;
 	wfi_lock(cntr->domain);
-	/* An error that came just before the call must end the wait too. */
-	goal.errors = cntr->errors_seen;
+	goal.error_changes = cntr->error_changes;
 	if (wfi_wait_until(&cntr->wait, cntr->domain, reached, &goal, timeout))
 		err = cntr->value >= threshold ? 0 :
 		      cntr->domain->broken     ?:
 						 -FI_EAVAIL;
 	if (err == -FI_EAVAIL)
-		cntr->errors_seen = cntr->errors;
+		cntr->unreported = 0;
 	wfi_unlock(cntr->domain);
 	return err;
 }

@@ -200,6 +200,10 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *out,
 
 	wfi_lock(cq->domain);
 	if (cq->count && event_at(cq, 0)->status) {
+		struct wfi_port *port = wfi_port_of(cq->domain, event_at(cq, 0)->label);
+
+		if (port && port->cntr)
+			wfi_cntr_failure_reported(port->cntr);
 		put_error(cq, out, event_at(cq, 0));
 		pop(cq);
 		ret = 1;
@@ -215,9 +219,21 @@ bool wfi_cq_ready(void *arg)
 	return cq->count || cq->overrun || cq->domain->broken;
 }
 
+/*
+ * Each reader compares with its own count of signals, so one signal ends all
+ * reads in progress. If there are none, it ends the next.
+ */
+struct cq_reader {
+	struct wfi_cq *cq;
+	unsigned int signals_seen;
+};
+
 static bool ready_or_signalled(void *arg)
 {
-	return wfi_cq_ready(arg) || wfi_of(cq, arg)->signalled;
+	const struct cq_reader *reader = arg;
+
+	return wfi_cq_ready(reader->cq) ||
+	       reader->cq->signals != reader->signals_seen;
 }
 
 /* A threshold in @cond is only a hint, and this returns at the first entry. */
@@ -225,15 +241,17 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buf, size_t count,
 			    fi_addr_t *sources, const void *cond, int timeout)
 {
 	struct wfi_cq *cq = wfi_of(cq, fid);
+	struct cq_reader reader = { .cq = cq };
 	ssize_t ret;
 
 	if (cq->wait.type == FI_WAIT_NONE)
 		return -FI_ENOSYS;
 	wfi_lock(cq->domain);
-	wfi_wait_until(&cq->wait, cq->domain, ready_or_signalled, cq, timeout);
+	reader.signals_seen = cq->signals_seen;
+	wfi_wait_until(&cq->wait, cq->domain, ready_or_signalled, &reader, timeout);
 	ret = read_waiting(cq, buf, count, sources);
 	if (ret == -FI_EAGAIN)
-		cq->signalled = false;
+		cq->signals_seen = cq->signals;
 	wfi_unlock(cq->domain);
 	return ret;
 }
@@ -250,7 +268,7 @@ static int cq_signal(struct fid_cq *fid)
 
 	if (cq->wait.type == FI_WAIT_NONE)
 		return -FI_ENOSYS;
-	cq->signalled = true;
+	cq->signals++;
 	wfi_wait_ring(&cq->wait);
 	return 0;
 }

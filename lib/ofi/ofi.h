@@ -131,6 +131,7 @@ struct wfi_event {
 	struct fi_cq_tagged_entry entry;
 	fi_addr_t source;
 	size_t overflow;
+	uint32_t label;
 	int status;
 };
 
@@ -145,7 +146,8 @@ struct wfi_cq {
 	uint32_t mark; /* as in a label; 0 if the domain has run out */
 	uint32_t wanted; /* the mark, or else what no label has */
 	bool overrun;
-	atomic_bool signalled;
+	atomic_uint signals; /* calls of fi_cq_signal() */
+	unsigned int signals_seen; /* those that have ended a read */
 	unsigned int users;
 	struct wfi_wait wait;
 };
@@ -155,6 +157,8 @@ struct wfi_cntr {
 	struct wfi_domain *domain;
 	uint64_t value, errors;
 	uint64_t value_seen, errors_seen; /* by the program */
+	uint64_t error_changes; /* any of them ends the waits in progress */
+	uint64_t unreported; /* failures that no call has shown the program */
 	unsigned int users;
 	struct wfi_wait wait;
 };
@@ -353,6 +357,8 @@ int wfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 		struct fid_cq **cq, void *context);
 void wfi_cq_push(struct wfi_cq *cq, const struct wfi_event *event);
 bool wfi_cq_ready(void *cq);
+void wfi_cntr_count_failure(struct wfi_cntr *cntr);
+void wfi_cntr_failure_reported(struct wfi_cntr *cntr);
 bool wfi_cntr_changed(void *cntr);
 int wfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
 		  struct fid_cntr **cntr, void *context);

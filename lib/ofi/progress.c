@@ -36,6 +36,7 @@ static void report(struct wfi_port *port, const struct weft_completion *done)
 			.tag = done->tag,
 		},
 		.source = source_of(port, done),
+		.label = port->label,
 		.status = done->status,
 	};
 
@@ -63,7 +64,7 @@ static void deliver_one(struct wfi_domain *domain,
 	if (done->status)
 		log_failure(done->status);
 	if (port->cntr && done->status)
-		port->cntr->errors++;
+		wfi_cntr_count_failure(port->cntr);
 	else if (port->cntr && !released)
 		port->cntr->value++;
 	if (port->cq &&

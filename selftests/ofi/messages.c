@@ -301,6 +301,36 @@ TEST(selective_completion_and_counters)
 	close_twins();
 }
 
+static void count_a_failure(void)
+{
+	OK(fi_recv(b.ep, in, 8, NULL, b.other, in));
+	OK(fi_cancel(&b.ep->fid, in));
+	fi_cq_read(b.cq, NULL, 0);
+}
+
+TEST(a_known_error_does_not_end_a_wait)
+{
+	open_twins(&a, &b, &(struct wishes){ .counters = true });
+	OK(fi_cntr_adderr(b.received, 1));
+	EXPECT_EQ(-FI_ETIMEDOUT, fi_cntr_wait(b.received, 1, 1));
+	EXPECT_EQ(1, fi_cntr_readerr(b.received));
+	OK(fi_cntr_seterr(b.received, 0));
+	EXPECT_EQ(-FI_ETIMEDOUT, fi_cntr_wait(b.received, 1, 1));
+
+	count_a_failure();
+	EXPECT_EQ(FI_ECANCELED, next_error(&b).err);
+	EXPECT_EQ(-FI_ETIMEDOUT, fi_cntr_wait(b.received, 1, 1));
+	count_a_failure();
+	EXPECT_EQ(2, fi_cntr_readerr(b.received));
+	EXPECT_EQ(-FI_ETIMEDOUT, fi_cntr_wait(b.received, 1, 1));
+
+	/* Nothing has told the program of this one. */
+	count_a_failure();
+	EXPECT_EQ(-FI_EAVAIL, fi_cntr_wait(b.received, 1, hang_ms()));
+	EXPECT_EQ(-FI_ETIMEDOUT, fi_cntr_wait(b.received, 1, 1));
+	close_twins();
+}
+
 static struct fid_ep *add_endpoint(struct side *side, struct fid_ep *srx,
 				   struct fid_cq *rx_cq, int enabled)
 {

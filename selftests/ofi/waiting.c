@@ -2,6 +2,7 @@
 /* The provider with other processes and threads: sleep, progress and death. */
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "selftests/support/test.h"
 #include "side.h"
@@ -176,23 +177,82 @@ TEST_F(pair, a_killed_peer_fails_what_waits_for_it)
 	side_close(&side);
 }
 
-static void *read_until_signal(void *arg)
+static pthread_t sleepers[THREADS];
+static _Atomic pid_t sleeper_ids[THREADS];
+
+/* The provider sleeps in poll(), and on no other occasion calls it. */
+static bool is_in_poll(pid_t thread)
+{
+	char path[64];
+	long call = -1;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", thread);
+	file = fopen(path, "r");
+	CHECK(file);
+	if (fgets(path, sizeof(path), file))
+		call = strtol(path, NULL, 10);
+	fclose(file);
+#ifdef SYS_poll
+	return call == SYS_poll;
+#else
+	return call == SYS_ppoll;
+#endif
+}
+
+/* @fn gets the place to store its thread's id. */
+static void start_sleepers(void *(*fn)(void *id))
+{
+	for (int i = 0; i < THREADS; i++) {
+		sleeper_ids[i] = 0;
+		OK(pthread_create(&sleepers[i], NULL, fn, &sleeper_ids[i]));
+		AWAIT(sleeper_ids[i] && is_in_poll(sleeper_ids[i]));
+	}
+}
+
+static void join_sleepers(void)
+{
+	for (int i = 0; i < THREADS; i++)
+		AWAIT(!pthread_tryjoin_np(sleepers[i], NULL));
+}
+
+static void *read_until_signal(void *id)
 {
 	struct fi_cq_tagged_entry entry;
 
+	*(_Atomic pid_t *)id = gettid();
 	CHECK_EQ(fi_cq_sread(side.cq, &entry, 1, NULL, -1), -FI_EAGAIN);
 	return NULL;
 }
 
-TEST(a_signal_ends_a_read)
+TEST(a_signal_ends_all_reads_or_else_the_next)
 {
-	pthread_t thread;
-
 	side_open(&side, &threaded);
-	OK(pthread_create(&thread, NULL, read_until_signal, NULL));
-	sleep_ms(20);
 	OK(fi_cq_signal(side.cq));
-	OK(pthread_join(thread, NULL));
+	read_until_signal(sleeper_ids);
+	/* That these fall asleep shows that the signal before is used up. */
+	for (int round = 0; round < 2; round++) {
+		start_sleepers(read_until_signal);
+		OK(fi_cq_signal(side.cq));
+		join_sleepers();
+	}
+	side_close(&side);
+}
+
+static void *wait_until_error(void *id)
+{
+	*(_Atomic pid_t *)id = gettid();
+	CHECK_EQ(fi_cntr_wait(side.sent, 1, -1), -FI_EAVAIL);
+	return NULL;
+}
+
+TEST(any_change_of_the_error_count_ends_all_waits)
+{
+	side_open(&side, &threaded);
+	start_sleepers(wait_until_error);
+	OK(fi_cntr_adderr(side.sent, 1));
+	OK(fi_cntr_seterr(side.sent, 0));
+	join_sleepers();
 	side_close(&side);
 }
 
