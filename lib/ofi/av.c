@@ -126,6 +126,7 @@ static int insert_one(struct wfi_av *av, const struct weft_addr *name,
 	weft_peer_t peer;
 	int err;
 
+	name = wfi_alias_resolve(av->domain, name);
 	/* This checks the address even if no endpoint is bound yet. */
 	err = weft_peer_add(av->domain->queue, name, &peer);
 	if (err)

@@ -191,6 +191,8 @@ static int ep_create(struct wfi_domain *domain, const struct fi_info *info,
 	ep->caps = wfi_caps(info->caps);
 	ep->any_source = info->caps & FI_DIRECTED_RECV ? 0 : FI_ADDR_UNSPEC;
 	ep->min_free = DEFAULT_MIN_FREE;
+	if (info->src_addr)
+		memcpy(&ep->alias, info->src_addr, sizeof(ep->alias));
 
 	wfi_lock(domain);
 	err = ep_register(ep, info);

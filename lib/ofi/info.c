@@ -82,7 +82,7 @@ static struct fi_fabric_attr fabric_offer = {
 	.name = WFI_NAME,
 };
 
-/* The module chooses an endpoint's address, so the source is a wildcard. */
+/* As a hint, all zeroes ask for no address in particular. */
 static struct weft_addr any_address;
 
 const struct fi_info wfi_offer = {
@@ -171,6 +171,8 @@ static int narrow(struct fi_info *info, const struct fi_info *hints)
 		narrow_domain(info->domain_attr, hints->domain_attr);
 	if (hints->fabric_attr)
 		info->fabric_attr->fabric = hints->fabric_attr->fabric;
+	if (hints->src_addr && wfi_is_alias(hints->src_addr))
+		memcpy(info->src_addr, hints->src_addr, info->src_addrlen);
 	if (!hints->dest_addr)
 		return 0;
 
@@ -198,6 +200,7 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 {
 	struct fi_info *info;
 	uint64_t caps;
+	int err;
 
 	if (flags & LAYERING)
 		return -FI_ENODATA;
@@ -227,9 +230,12 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 	info->domain_attr->mr_mode = caps & ONE_SIDED ? MR_MODE : 0;
 	info->tx_attr->op_flags = 0;
 	info->rx_attr->op_flags = 0;
-	if (hints && narrow(info, hints)) {
+	err = wfi_alias_create(info->src_addr);
+	if (!err && hints)
+		err = narrow(info, hints);
+	if (err) {
 		fi_freeinfo(info);
-		return -FI_ENOMEM;
+		return err;
 	}
 	*out = info;
 	return 0;

@@ -247,6 +247,7 @@ struct wfi_port {
  * @eq: where joins are reported, or NULL
  * @groups: those that it has joined
  * @own_peers: see @peers
+ * @alias: the src_addr that it was opened with, or zeroes
  */
 struct wfi_ep {
 	struct fid_ep fid;
@@ -265,6 +266,7 @@ struct wfi_ep {
 
 	LIST_HEAD(, wfi_mc) groups;
 	struct wfi_peers own_peers;
+	struct weft_addr alias;
 };
 
 /* Every object starts with libfabric's part. */
@@ -302,6 +304,12 @@ int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 int wfi_weft_open(struct wfi_ep *ep, struct wfi_ep *srx);
 int wfi_weft_close(struct wfi_ep *ep);
 int wfi_regions_open(struct wfi_domain *domain);
+
+/* alias.c */
+int wfi_alias_create(struct weft_addr *alias);
+bool wfi_is_alias(const void *addr);
+const struct weft_addr *wfi_alias_resolve(const struct wfi_domain *domain,
+					  const struct weft_addr *addr);
 
 /* av.c */
 int wfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr,

@@ -247,6 +247,22 @@ TEST_F(twins, a_stranger_has_no_source_until_it_is_inserted)
 	side_close(&c);
 }
 
+/* fi_loopback of fabtests sends to itself in this way. */
+TEST_F(twins, src_addr_names_the_endpoint_in_its_own_domain)
+{
+	fi_addr_t own, source;
+
+	ASSERT_EQ(1, fi_av_insert(a.av, a.info->src_addr, 1, &own, 0, NULL));
+	OK(fi_recv(a.ep, in, 8, NULL, own, in));
+	POST(&a, fi_inject(a.ep, out, 8, own));
+	EXPECT_EQ(in, next_success(&a, &source).op_context);
+	EXPECT_EQ(own, source);
+	pattern_check(in, 8, 1);
+
+	EXPECT_EQ(0, fi_av_insert(a.av, b.info->src_addr, 1, &own, 0, NULL));
+	EXPECT_EQ(FI_ADDR_NOTAVAIL, own);
+}
+
 TEST(the_source_is_ignored_without_directed_receives)
 {
 	open_twins(&a, &b, &(struct wishes){ .caps = FI_MSG });
