@@ -76,7 +76,8 @@ static void submit_access(struct weft_chan *chan, struct weft_op *op,
 	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_ACCESS,
 			      weft_dev_chan_of(chan)->id, sizeof(*access));
 	sqe->id = op->id;
-	sqe->buffer = len ? weft_device_buffer(op, len) : (struct weft_buffer){};
+	sqe->buffer = len ? weft_device_buffer(op, len) :
+			    (struct weft_buffer){};
 	memcpy(sqe + 1, access, sizeof(*access));
 }
 

@@ -39,8 +39,9 @@ static int send_for_flush(struct weft_chan *chan, struct weft_envelope env,
 	int err = chan->unconfirmed ? -EAGAIN : weft_rma_reserve(chan);
 
 	env.flags |= WEFT_TRANSMIT;
-	return err ?: chan->link->ops->send(chan, &env, op->iov, op->iov_count,
-					    op->flags & WEFT_INJECT);
+	return err   ?:
+		       chan->link->ops->send(chan, &env, op->iov, op->iov_count,
+					     op->flags & WEFT_INJECT);
 }
 
 /* Returns 0 once the operation is out of the caller's hands. */

@@ -44,7 +44,8 @@ static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 	sqe->flags = env->flags & WEFT_RECORD_FLAGS;
 	sqe->tag = env->tag;
 	sqe->data = env->data;
-	sqe->number = weft_lane_bypass(dchan, suits_lane(env) && env->len <= WEFT_LANE_PAYLOAD);
+	sqe->number = weft_lane_bypass(
+		dchan, suits_lane(env) && env->len <= WEFT_LANE_PAYLOAD);
 	weft_gather(sqe + 1, iov, iov_count);
 	return 0;
 }

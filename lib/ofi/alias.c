@@ -40,6 +40,8 @@ const struct weft_addr *wfi_alias_resolve(const struct wfi_domain *domain,
 		if (ep && ep->weft && !memcmp(&ep->alias, addr, sizeof(*addr)))
 			return weft_address(ep->weft);
 	}
-	wfi_warn(AV, "no endpoint of this domain was opened with that src_addr; use fi_getname()\n");
+	wfi_warn(
+		AV,
+		"no endpoint of this domain was opened with that src_addr; use fi_getname()\n");
 	return addr;
 }

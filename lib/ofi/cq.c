@@ -200,7 +200,8 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *out,
 
 	wfi_lock(cq->domain);
 	if (cq->count && event_at(cq, 0)->status) {
-		struct wfi_port *port = wfi_port_of(cq->domain, event_at(cq, 0)->label);
+		struct wfi_port *port = wfi_port_of(cq->domain,
+						    event_at(cq, 0)->label);
 
 		if (port && port->cntr)
 			wfi_cntr_failure_reported(port->cntr);
@@ -248,7 +249,8 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buf, size_t count,
 		return -FI_ENOSYS;
 	wfi_lock(cq->domain);
 	reader.signals_seen = cq->signals_seen;
-	wfi_wait_until(&cq->wait, cq->domain, ready_or_signalled, &reader, timeout);
+	wfi_wait_until(&cq->wait, cq->domain, ready_or_signalled, &reader,
+		       timeout);
 	ret = read_waiting(cq, buf, count, sources);
 	if (ret == -FI_EAGAIN)
 		cq->signals_seen = cq->signals;

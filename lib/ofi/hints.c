@@ -109,7 +109,7 @@ static bool addresses_fit(const struct fi_info *hint)
 	if (hint->src_addr && (hint->src_addrlen != wfi_offer.src_addrlen ||
 			       (!wfi_is_alias(hint->src_addr) &&
 				memcmp(hint->src_addr, wfi_offer.src_addr,
-				      hint->src_addrlen) != 0))) {
+				       hint->src_addrlen) != 0))) {
 		wfi_info(FABRIC, "an endpoint cannot choose its address\n");
 		return false;
 	}

@@ -6,8 +6,10 @@
 #include "ofi.h"
 
 #define WFI_SEND_FLAGS (WFI_TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE)
-/* A receive always completes with its data in place, which meets either level. */
-#define WFI_RECV_FLAGS (WFI_RX_OP_FLAGS | FI_MORE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
+/* A receive completes with its data in place, which meets either level. */
+#define WFI_RECV_FLAGS                                      \
+	(WFI_RX_OP_FLAGS | FI_MORE | FI_TRANSMIT_COMPLETE | \
+	 FI_DELIVERY_COMPLETE)
 
 #define WFI_IOV(buf, len) (&(struct iovec){ (void *)(buf), (len) })
 

@@ -8,7 +8,15 @@
 #define BOTH_RIGHTS (FI_REMOTE_READ | FI_REMOTE_WRITE)
 #define FIRST_VALUE 5
 
-enum call { READ, WRITE, ATOMIC_READ, SUM, FETCH_SUM, COMPARE_SWAP, NR_CALLS };
+enum call {
+	READ,
+	WRITE,
+	ATOMIC_READ,
+	SUM,
+	FETCH_SUM,
+	COMPARE_SWAP,
+	NR_CALLS
+};
 
 static const struct {
 	uint64_t needs;
@@ -47,7 +55,8 @@ static ssize_t post_call(enum call call, uint64_t key, uint64_t *result)
 	default:
 		return fi_fetch_atomic(side.ep, &operand, 1, NULL, result, NULL,
 				       side.other, 0, key, FI_UINT64,
-				       call == FETCH_SUM ? FI_SUM : FI_ATOMIC_READ,
+				       call == FETCH_SUM ? FI_SUM :
+							   FI_ATOMIC_READ,
 				       result);
 	}
 }
