@@ -5,10 +5,10 @@ obj-m := weft.o
 weft-y += $(addprefix driver/core/, access.o channel.o claim.o command.o \
 	context.o counters.o endpoint.o event.o inbox.o ioctl.o lane.o \
 	lookahead.o main.o mmap.o outbox.o parcel.o poller.o region.o submit.o \
-	uring.o work.o xfer.o)
+	uring.o worker.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o fence.o \
 	import.o window.o)
-weft-y += $(addprefix driver/local/, copy.o link.o)
+weft-y += $(addprefix driver/local/, copy.o link.o xfer.o)
 weft-y += $(addprefix driver/rdma/, access.o address.o channel.o closed.o \
 	conn.o cq.o debugfs.o device.o flow.o handshake.o import.o key.o \
 	landing.o link.o offer.o pack.o parcel.o path.o place.o rail.o \

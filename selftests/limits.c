@@ -60,15 +60,29 @@ TEST_F(few_endpoints, for_each_user)
 TEST_F(few_endpoints, are_not_gained_by_a_user_namespace)
 {
 	struct weft_ep *ep;
+	int status;
 
 	become_user(USER, MIB);
 	for (int i = 0; i < ENDPOINTS; i++)
 		open_ep(NULL);
-	EXPECT_EQ(0, unshare(CLONE_NEWUSER));
-	EXPECT_EQ(-ENOSPC, weft_open(&ep, NULL));
+	/* Only a process with no other thread can enter a user namespace. */
+	if (!fork())
+		_exit(unshare(CLONE_NEWUSER) ? 1 : -weft_open(&ep, NULL));
+	EXPECT_GT(wait(&status), 0);
+	EXPECT_EQ(ENOSPC, WEXITSTATUS(status));
 }
 
-/* Such a context has no endpoint, but still has its memory and its worker. */
+/* A closed context counts until it is freed, which an open must outwait. */
+TEST_F(few_endpoints, can_be_closed_and_opened_at_the_limit)
+{
+	become_user(USER, MIB);
+	for (int i = 1; i < ENDPOINTS; i++)
+		open_ep(NULL);
+	for (int i = 0; i < 20; i++)
+		weft_close(open_ep(NULL));
+}
+
+/* Such a context has no endpoint, but still has its memory. */
 TEST_F(few_endpoints, count_contexts_that_outlive_their_process)
 {
 	struct weft_setup setup = { .abi = WEFT_ABI_VERSION };

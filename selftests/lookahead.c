@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Large messages move while one side, or both, cannot run. */
+/* Large messages move while one side, or both, is outside the library. */
 #include "support/test.h"
 
 #define BIG (MIB + 5)
@@ -12,70 +12,55 @@ static void post_one_recv(struct peer *test)
 		post_recv_any(test->ep, BIG, 1);
 	else
 		post_recv(test, BIG, 1);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	CHECK_EQ(finish(test->ep, 1).len, BIG);
 	CHECK_EQ(counter(test->ep, "lookahead.hits"), 1);
 }
 
-/* Stop the peer once it has posted; it then waits in a second peer_sync(). */
-static void freeze(struct peer *peer)
-{
-	peer_sync(peer);
-	peer_stop(peer);
-}
-
-static void thaw(struct peer *peer)
-{
-	peer_continue(peer);
-	peer_sync(peer);
-}
-
-static void send_to_stopped(struct peer *peer)
+static void send_to_parked(struct peer *peer)
 {
 	void *buf;
 
-	freeze(peer);
+	peer_await_parked(peer);
 	buf = post_send(peer, BIG, 1);
 	await_status(peer->ep, 0);
 	memset(buf, 0, BIG);
-	thaw(peer);
+	peer_unpark(peer);
 }
 
-TEST_F(lookahead, receiver_stopped)
+TEST_F(lookahead, receiver_away)
 {
-	send_to_stopped(START(post_one_recv, false));
+	send_to_parked(START(post_one_recv, false));
 }
 
-TEST_F(lookahead, receiver_stopped_before_any_contact)
+TEST_F(lookahead, receiver_away_before_any_contact)
 {
-	send_to_stopped(START(post_one_recv, true));
+	send_to_parked(START(post_one_recv, true));
 }
 
 static void post_first_send(struct peer *test)
 {
 	post_send(test, test->arg, 1);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	finish(test->ep, 1);
 }
 
-static void recv_from_stopped(struct peer *peer)
+static void recv_from_parked(struct peer *peer)
 {
-	freeze(peer);
+	peer_await_parked(peer);
 	post_recv_any(peer->ep, peer->arg, 1);
 	CHECK_EQ(finish(peer->ep, 1).len, peer->arg);
-	thaw(peer);
+	peer_unpark(peer);
 }
 
-TEST_F(lookahead, sender_stopped_after_first_small_send)
+TEST_F(lookahead, sender_away_after_first_small_send)
 {
-	recv_from_stopped(START(post_first_send, SMALL));
+	recv_from_parked(START(post_first_send, SMALL));
 }
 
-TEST_F(lookahead, sender_stopped_after_first_large_send)
+TEST_F(lookahead, sender_away_after_first_large_send)
 {
-	recv_from_stopped(START(post_first_send, BIG));
+	recv_from_parked(START(post_first_send, BIG));
 }
 
 /* Neither side calls weft: the test only watches the bytes come. */
@@ -84,13 +69,13 @@ TEST_F(lookahead, posting_starts_an_offer_that_waits)
 	struct peer *peer = START(post_first_send, BIG);
 	void *buf;
 
-	freeze(peer);
+	peer_await_parked(peer);
 	if (variant->node)
 		await_peek(peer, 1, NULL);
 	buf = post_recv(peer, BIG, 1);
 	AWAIT(pattern_has_arrived(buf, BIG, 1));
 	finish(peer->ep, 1);
-	thaw(peer);
+	peer_unpark(peer);
 }
 
 static void move_vector(struct peer *peer, int count, bool send, bool away)
@@ -103,8 +88,7 @@ static void move_vector(struct peer *peer, int count, bool send, bool away)
 		pattern_fill_iov(msg.iov, count, 1);
 	CHECK_EQ((send ? weft_sendmsg : weft_recvmsg)(peer->ep, &msg, 0), 0);
 	if (away) {
-		peer_sync(peer);
-		peer_sync(peer);
+		peer_park(peer);
 	}
 	CHECK_EQ(await_status(peer->ep, 0).len, BIG);
 	pattern_check_iov(msg.iov, count, 1);
@@ -115,22 +99,22 @@ static void post_vector(struct peer *test)
 	move_vector(test, 17, test->arg, true);
 }
 
-TEST_F(lookahead, vector_receiver_stopped)
+TEST_F(lookahead, vector_receiver_away)
 {
 	struct peer *peer = START(post_vector, false);
 
-	freeze(peer);
+	peer_await_parked(peer);
 	move_vector(peer, 6, true, false);
-	thaw(peer);
+	peer_unpark(peer);
 }
 
-TEST_F(lookahead, vector_sender_stopped)
+TEST_F(lookahead, vector_sender_away)
 {
 	struct peer *peer = START(post_vector, true);
 
-	freeze(peer);
+	peer_await_parked(peer);
 	move_vector(peer, 6, false, false);
-	thaw(peer);
+	peer_unpark(peer);
 }
 
 /* In the order sent.  Tag 2 has no receive until afterwards. */
@@ -155,8 +139,7 @@ static void post_mixed(struct peer *test)
 		post_recvmsg(test, i ? BIG : SMALL, msg, 0);
 		posted++;
 	}
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	while (posted--) {
 		struct weft_completion done = finish(test->ep, 1);
 
@@ -170,12 +153,12 @@ TEST_F(lookahead, past_small_and_unmatched_messages)
 {
 	struct peer *peer = START(post_mixed, 0);
 
-	freeze(peer);
+	peer_await_parked(peer);
 	for (int i = 0; i < ARRAY_SIZE(sends); i++)
 		post_numbered(peer, sends[i].len, sends[i].tag, i);
 	finish(peer->ep, ARRAY_SIZE(sends) - 1);
 	check_quiet(peer->ep);
-	thaw(peer);
+	peer_unpark(peer);
 	ASSERT_EQ(2, finish(peer->ep, 1).tag);
 }
 
@@ -184,8 +167,7 @@ static void post_short_recv(struct peer *test)
 	char *buf = map_pages(BIG);
 
 	CHECK_EQ(weft_recv(test->ep, test->id, buf, LARGE, 1, buf), 0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	CHECK_EQ(weft_cancel(test->ep, buf), -ENOENT);
 	CHECK_EQ(await_status(test->ep, -EMSGSIZE).msg_len, BIG);
 	pattern_check(buf, LARGE, 1);
@@ -194,7 +176,7 @@ static void post_short_recv(struct peer *test)
 
 TEST_F(lookahead, truncates_and_cannot_be_cancelled)
 {
-	send_to_stopped(START(post_short_recv, 0));
+	send_to_parked(START(post_short_recv, 0));
 }
 
 #define MANY 100
@@ -203,8 +185,7 @@ static void post_many(struct peer *test)
 {
 	for (int i = 0; i < MANY; i++)
 		post_recv(test, 3 * PAGE, i);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	finish(test->ep, MANY);
 	CHECK_EQ(counter(test->ep, "lookahead.hits"), MANY);
 }
@@ -213,11 +194,11 @@ TEST_F(lookahead, many_in_reverse)
 {
 	struct peer *peer = START(post_many, 0);
 
-	freeze(peer);
+	peer_await_parked(peer);
 	for (int i = MANY; i--;)
 		post_send(peer, 3 * PAGE, i);
 	finish(peer->ep, MANY);
-	thaw(peer);
+	peer_unpark(peer);
 }
 
 /* The library has polled this sender's ring before, and stopped doing so. */
@@ -226,8 +207,7 @@ static void post_in_rounds(struct peer *test)
 	for (int round = 0; round < 3; round++) {
 		exchange(test);
 		post_recv(test, BIG, 1);
-		peer_sync(test);
-		peer_sync(test);
+		peer_park(test);
 		finish(test->ep, 1);
 	}
 }
@@ -238,7 +218,7 @@ TEST_F(lookahead, between_ordinary_traffic)
 
 	for (int round = 0; round < 3; round++) {
 		exchange(peer);
-		send_to_stopped(peer);
+		send_to_parked(peer);
 	}
 }
 

@@ -210,9 +210,9 @@ static int move_with_fault(struct peer *peer, bool in_worker, int nth,
 	int fd, ret;
 
 	prepare_vectors();
-	AWAIT(!find_worker(getpid()));
+	AWAIT(!find_worker());
 	peer_meet(peer, open_ep(NULL));
-	fd = arm(in_worker ? find_worker(getpid()) : getpid(), nth);
+	fd = arm(in_worker ? find_worker() : getpid(), nth);
 	ret = in_worker ? move_all_while_away(peer) : move_all(peer);
 	*hit = disarm(fd);
 	weft_close(peer->ep);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The kernel's poller, and the cgroup of a context's thread. */
+/* The kernel's poller, and the CPUs of a context's worker. */
 #include <sched.h>
-#include <sys/stat.h>
 
+#include "support/cgroup.h"
 #include "support/test.h"
 
 ON_BOTH_LINKS(poller);
@@ -25,7 +25,7 @@ static bool sleeps(pid_t task)
 	long before;
 
 	snprintf(path, sizeof(path), "/proc/%d/status", task);
-	snprintf(is_idle, sizeof(is_idle), "grep -q '^State:.I' %s", path);
+	snprintf(is_idle, sizeof(is_idle), "grep -q '^State:.S' %s", path);
 	before = read_number(path, "voluntary_ctxt_switches:");
 	sleep_ms(50);
 	return !system(is_idle) &&
@@ -47,7 +47,7 @@ TEST_F(poller, saves_the_doorbell_and_sleeps_when_idle)
 	EXPECT_LE(counter(peer->ep, "doorbells") - before, MESSAGES / 8);
 	finish(peer->ep, MESSAGES);
 
-	AWAIT(sleeps(find_worker(getpid())));
+	AWAIT(sleeps(find_worker()));
 	send_one(peer, SMALL, 0);
 }
 
@@ -72,7 +72,7 @@ static void set_policy(int policy)
 TEST_F(poller, is_woken_once_however_late_it_runs)
 {
 	struct peer *peer = START_WITH(&polled, answer, 0);
-	pid_t poller = find_worker(getpid());
+	pid_t poller = find_worker();
 	uint64_t before;
 
 	exchange(peer);
@@ -110,36 +110,35 @@ TEST_F(poller, what_was_sent_outlasts_the_endpoint)
 		recv_one(peer, SMALL, i);
 }
 
-#define JOB "/sys/fs/cgroup/polled"
-
 static void poll_in_a_cpuset(struct peer *test)
 {
 	char path[64];
-	struct peer self;
-	pid_t worker;
+	cpu_set_t one = {};
 
-	write_text(JOB "/cgroup.procs", "0");
+	cgroup_join("polled", 0);
+	CPU_SET(1, &one);
+	CHECK_SYS(sched_setaffinity(0, sizeof(one), &one));
 	become_user(USER, 8 << 20);
-	view_ep(&self, open_ep(&polled), open_ep(NULL));
-	post_send(&self, LARGE, 1);
-	worker = find_worker(getpid());
-	snprintf(path, sizeof(path), "/proc/%d/status", worker);
-	CHECK_EQ(read_number(path, "Cpus_allowed:"), 2);
-	snprintf(path, sizeof(path), "grep -qx 0::/polled /proc/%d/cgroup",
-		 worker);
-	CHECK_EQ(system(path), 0);
+	open_ep(&polled);
+	snprintf(path, sizeof(path), "/proc/%d/status", find_worker());
+	CHECK_EQ(read_number(path, "Cpus_allowed:"), test->arg);
 }
 
-TEST(the_thread_keeps_to_the_jobs_cgroup)
+static void check_workers_cpus(const char *cpuset, uint64_t mask)
 {
 	struct peer job;
 
-	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+cpuset");
-	ASSERT_EQ(0, mkdir(JOB, 0755));
-	write_text(JOB "/cpuset.cpus", "1");
-	peer_spawn(&job, 0, poll_in_a_cpuset, 0);
+	cgroup_create("polled");
+	cgroup_set("polled", "cpuset.cpus", cpuset);
+	peer_spawn(&job, 0, poll_in_a_cpuset, mask);
 	peer_join(&job);
-	AWAIT(!rmdir(JOB));
+	cgroup_destroy("polled");
+}
+
+TEST(the_worker_has_the_jobs_cpus_and_not_only_the_ranks)
+{
+	check_workers_cpus("1", 2);
+	check_workers_cpus("0-1", 3);
 }
 
 CLUSTER_MAIN

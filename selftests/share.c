@@ -138,8 +138,7 @@ static void post_on_the_other_endpoint(struct peer *test)
 	struct weft_ep *other = open_ep(&attr);
 
 	post_recv_any(other, LARGE, 1);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	finish(other, 1);
 	weft_close(other);
 }
@@ -148,11 +147,9 @@ TEST_F(share, lookahead_covers_the_whole_context)
 {
 	struct peer *peer = START(post_on_the_other_endpoint, 0);
 
-	peer_sync(peer);
-	peer_stop(peer);
+	peer_await_parked(peer);
 	send_one(peer, LARGE, 1);
-	peer_continue(peer);
-	peer_sync(peer);
+	peer_unpark(peer);
 }
 
 CLUSTER_MAIN

@@ -106,23 +106,20 @@ static void post_and_wait(struct peer *test)
 {
 	post_recv(test, SMALL, 1);
 	post_recv(test, LARGE, 2);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	finish(test->ep, 2);
 }
 
-TEST_F(uring, a_send_ends_while_the_receiver_is_stopped)
+TEST_F(uring, a_send_ends_while_the_receiver_is_away)
 {
 	struct peer *peer = START(post_and_wait, 0);
 
 	open_ring();
-	peer_sync(peer);
-	peer_stop(peer);
+	peer_await_parked(peer);
 	queue_send(peer, SMALL, 1);
 	queue_send(peer, LARGE, 2);
 	reap_sends(2);
-	peer_continue(peer);
-	peer_sync(peer);
+	peer_unpark(peer);
 }
 
 #define CROWD 3

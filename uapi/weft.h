@@ -37,7 +37,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define WEFT_ABI_VERSION 1
+#define WEFT_ABI_VERSION 2
 #define WEFT_ADDRESS_VERSION 1
 
 #define WEFT_KEY_SIZE 32
@@ -51,6 +51,8 @@
 #define WEFT_MAX_REGIONS (1U << 18)
 /* By its peers: under way, or waiting to be reported. */
 #define WEFT_MAX_ACCESSES (1U << 18)
+/* Bytes of unread records from peers that have gone; then no peer connects. */
+#define WEFT_MAX_ORPHANED (256U << 20)
 /* Under way from one end of a channel. */
 #define WEFT_ACCESS_DEPTH 64
 
@@ -97,7 +99,7 @@ enum weft_link_type {
 	WEFT_NR_LINKS,
 };
 
-/* A kernel thread reads the submission ring; see struct weft_shared. */
+/* The context's worker reads the submission ring; see struct weft_shared. */
 #define WEFT_SETUP_POLLER (1U << 0)
 
 /**
@@ -353,7 +355,7 @@ struct weft_context_info {
  * @cache_max_entries: likewise
  * @port: where the node listens once it has a key
  * @max_lanes: on the node
- * @reserved: unused
+ * @contexts: on the node, those that are closed and not yet freed among them
  */
 struct weft_node_info {
 	__u32 abi;
@@ -365,7 +367,7 @@ struct weft_node_info {
 	__u32 cache_max_entries;
 	__u32 port;
 	__u32 max_lanes;
-	__u32 reserved;
+	__u32 contexts;
 };
 
 #define WEFT_RAIL_UP (1U << 0)
@@ -428,6 +430,13 @@ struct weft_key {
 #define WEFT_IOC_SET_KEY _IOW(WEFT_IOC_TYPE, 9, struct weft_key)
 #define WEFT_IOC_CONTEXT_INFO _IOWR(WEFT_IOC_TYPE, 10, struct weft_context_info)
 #define WEFT_IOC_LANE_OPEN _IOWR(WEFT_IOC_TYPE, 11, struct weft_lane_open)
+/*
+ * Makes the calling thread the context's worker, which moves its data.  Returns
+ * once the context is shut down.
+ */
+#define WEFT_IOC_WORK _IO(WEFT_IOC_TYPE, 12)
+/* Ends all that the context has, as closing the file would. */
+#define WEFT_IOC_SHUTDOWN _IO(WEFT_IOC_TYPE, 13)
 #define WEFT_IOC_REGISTER _IOWR(WEFT_IOC_TYPE, 16, struct weft_register)
 /* Takes the key, and returns when no peer touches the memory. */
 #define WEFT_IOC_DEREGISTER _IOW(WEFT_IOC_TYPE, 17, __u64)

@@ -131,6 +131,10 @@ static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
 	struct weft_ctx *ctx = ep->ctx;
 	struct rb_node *rival;
 
+	/* Each new channel brings new credit, so a sender could reconnect. */
+	if (READ_ONCE(ctx->inbox_orphaned) >= WEFT_MAX_ORPHANED &&
+	    !weft_mem_is_current(ctx->mem))
+		return ERR_PTR(-ENOSPC);
 	new = chan_alloc_charged(ctx, link);
 	if (IS_ERR(new))
 		return new;
@@ -209,6 +213,7 @@ void weft_chan_fail(struct weft_chan *chan, int error)
 	}
 	WRITE_ONCE(chan->error, error);
 	rb_erase(&chan->node, &chan->ep->chans);
+	ctx->inbox_orphaned += chan->rx_queued;
 	/* Otherwise the inbox reports it, after the last record. */
 	if (!chan->rx_queued)
 		weft_event_notice(chan, WEFT_NOTICE_GONE);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A context's life.  It is shut down when its file closes or its address space
- * ends, whichever comes first, and freed when the links have let go of it.
+ * A context's life.  It is shut down on request, when its file closes or when
+ * its process ends, and freed when the links have let go of it.
  */
 #include <linux/cred.h>
-#include <linux/kthread.h>
+#include <linux/delay.h>
 #include <linux/memcontrol.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/mm.h>
@@ -24,17 +24,37 @@ DEFINE_MUTEX(weft_contexts_lock);
 LIST_HEAD(weft_contexts);
 static u64 last_serial;
 
-/* A context with no endpoint costs as much as one with one. */
-bool weft_user_is_full(kuid_t uid)
+/* How long an open at the limit waits for closed contexts to be freed. */
+#define FREE_WAIT_MS 1000
+#define FREE_POLL_MS 20
+
+/*
+ * A context counts for as long as it holds memory, and one with no endpoint as
+ * much as one with one.  May drop the lock meanwhile.
+ */
+bool weft_user_has_room(kuid_t uid)
 {
-	unsigned int count = 0;
+	unsigned int count, released, waited;
 	struct weft_ctx *ctx;
 
 	lockdep_assert_held(&weft_contexts_lock);
-	list_for_each_entry(ctx, &weft_contexts, node)
-		if (uid_eq(ctx->uid, uid) && !READ_ONCE(ctx->released))
+	for (waited = 0;; waited += FREE_POLL_MS) {
+		count = 0;
+		released = 0;
+		list_for_each_entry(ctx, &weft_contexts, node) {
+			if (!uid_eq(ctx->uid, uid))
+				continue;
 			count += max(ctx->nr_eps, 1U);
-	return count >= READ_ONCE(weft_max_endpoints);
+			released += READ_ONCE(ctx->released);
+		}
+		if (count < READ_ONCE(weft_max_endpoints))
+			return true;
+		if (!released || waited >= FREE_WAIT_MS)
+			return false;
+		mutex_unlock(&weft_contexts_lock);
+		msleep(FREE_POLL_MS);
+		mutex_lock(&weft_contexts_lock);
+	}
 }
 
 void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra)
@@ -50,35 +70,44 @@ void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra)
 	return kmalloc(size, extra);
 }
 
-static void shut(struct weft_ctx *ctx)
+/* May be called again, for what a racing ioctl has added since. */
+void weft_ctx_shut_down(struct weft_ctx *ctx)
 {
 	weft_poller_drain(ctx);
 	spin_lock(&ctx->lock);
 	WRITE_ONCE(ctx->dead, true);
-	weft_events_flush(ctx);
 	spin_unlock(&ctx->lock);
 
 	weft_ep_close_all(ctx);
+	weft_worker_stop(ctx);
 	weft_region_remove_all(ctx, false);
 	weft_imports_release(ctx->mem, ctx);
-	weft_inbox_flush(ctx);
+	weft_inbox_flush(ctx, ULONG_MAX);
+	spin_lock(&ctx->lock);
+	while (weft_events_flush(ctx))
+		cond_resched_lock(&ctx->lock);
+	spin_unlock(&ctx->lock);
 	weft_chan_free_ids(ctx);
 	weft_mem_drop_idle(ctx->mem);
 }
 
 static void exit_work(struct work_struct *work)
 {
-	shut(container_of(work, struct weft_ctx, exit_work));
+	weft_ctx_shut_down(container_of(work, struct weft_ctx, exit_work));
 }
 
 /* Whoever drops the last use of the address space may hold a link's locks. */
+void weft_ctx_process_ended(struct weft_ctx *ctx)
+{
+	if (!READ_ONCE(ctx->dead))
+		queue_work(weft_wq, &ctx->exit_work);
+}
+
 static void address_space_ended(struct mmu_notifier *watch,
 				struct mm_struct *mm)
 {
-	struct weft_ctx *ctx = container_of(watch, struct weft_ctx, exit_watch);
-
-	if (!READ_ONCE(ctx->dead))
-		queue_work(weft_wq, &ctx->exit_work);
+	weft_ctx_process_ended(
+		container_of(watch, struct weft_ctx, exit_watch));
 }
 
 static const struct mmu_notifier_ops exit_watch_ops = {
@@ -113,7 +142,7 @@ static void free_work(struct work_struct *work)
 {
 	struct weft_ctx *ctx = container_of(work, struct weft_ctx, free_work);
 
-	kthread_stop(ctx->worker.task);
+	cancel_work_sync(&ctx->worker.drain_work);
 	weft_mem_drop_idle(ctx->mem);
 	destroy(ctx);
 }
@@ -127,7 +156,7 @@ void weft_ctx_put(struct weft_ctx *ctx)
 /* The file lets go of it. */
 void weft_ctx_release(struct weft_ctx *ctx)
 {
-	shut(ctx);
+	weft_ctx_shut_down(ctx);
 	WRITE_ONCE(ctx->released, true);
 	weft_ctx_put(ctx);
 }
@@ -141,7 +170,6 @@ static int populate(struct weft_ctx *ctx)
 {
 	struct weft_shared *shared;
 	struct weft_mem *mem;
-	int err;
 
 	shared = weft_shared_alloc(sizeof(*shared));
 	if (!shared)
@@ -157,8 +185,7 @@ static int populate(struct weft_ctx *ctx)
 	ctx->mem = mem;
 
 	ctx->exit_watch.ops = &exit_watch_ops;
-	err = mmu_notifier_register(&ctx->exit_watch, current->mm);
-	return err ?: weft_worker_start(ctx);
+	return mmu_notifier_register(&ctx->exit_watch, current->mm);
 }
 
 struct weft_ctx *weft_ctx_create(u32 flags)
@@ -184,17 +211,20 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	ctx->notices_end = &ctx->notices;
 	ctx->claimer.epoch = 1;
 	init_waitqueue_head(&ctx->wait);
+	weft_worker_init(&ctx->worker);
+	weft_lookahead_init(ctx);
 	weft_poller_init(ctx, flags & WEFT_SETUP_POLLER);
 	weft_uring_init(ctx);
 	INIT_WORK(&ctx->exit_work, exit_work);
 	INIT_WORK(&ctx->free_work, free_work);
 
 	mutex_lock(&weft_contexts_lock);
-	ctx->serial = ++last_serial;
-	if (weft_user_is_full(ctx->uid))
-		err = -ENOSPC;
-	else
+	if (weft_user_has_room(ctx->uid)) {
+		ctx->serial = ++last_serial;
 		list_add_tail(&ctx->node, &weft_contexts);
+	} else {
+		err = -ENOSPC;
+	}
 	mutex_unlock(&weft_contexts_lock);
 
 	err = err ?: populate(ctx);

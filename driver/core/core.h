@@ -17,14 +17,16 @@
 
 /**
  * struct weft_worker - runs a context's work
- * @task: the thread, in the cgroup of the context's creator
- * @lock: guards @queue; nests inside every other lock
+ * @task: the last thread to enter WEFT_IOC_WORK; not held, and only compared
+ * @lock: guards @queue and @stopped; nests inside every other lock
  * @queue: of struct weft_work
  * @wait: where @task sleeps
  * @turn: held while a work runs
  * @helpers: threads of the program that hold @turn or want it
  * @helped_at: when the last of them left, in nanoseconds
  * @posted_on: the CPU of the last program that queued a work, or -1
+ * @stopped: the context is shut down
+ * @drain_work: runs @queue from then on
  */
 struct weft_worker {
 	struct task_struct *task;
@@ -35,6 +37,8 @@ struct weft_worker {
 	atomic_t helpers;
 	u64 helped_at;
 	int posted_on;
+	bool stopped;
+	struct work_struct drain_work;
 };
 
 /**
@@ -91,7 +95,7 @@ struct weft_outbox {
  * @exit_watch: tells when that address space ends
  * @shared: the mapped area; trust nothing in it
  * @nr_eps: open endpoints, under weft_contexts_lock
- * @released: no file holds it, so it no longer counts against its user
+ * @released: no file holds it, so it is about to be freed
  * @nr_xfers: transfers of its library's that exist
  * @nr_accesses: and of its peers'
  * @regions: under the lock of their table
@@ -112,8 +116,10 @@ struct weft_outbox {
  * @event_head: the true one
  * @inbox_head: where the next record goes
  * @inbox_queue: records that wait for room in the inbox
+ * @inbox_orphaned: bytes of those whose channels have ended
  * @claimer: look-ahead's state
  * @inbox_cursor: its place in the inbox
+ * @lookahead_work: goes on from there; holds the context while it is queued
  * @wait: for poll()
  * @worker: see there
  * @poller: see there
@@ -160,9 +166,11 @@ struct weft_ctx {
 	u32 event_head;
 	u32 inbox_head;
 	struct list_head inbox_queue;
+	size_t inbox_orphaned;
 	struct weft_claimer claimer;
 	struct weft_cursor inbox_cursor;
 
+	struct weft_work lookahead_work;
 	wait_queue_head_t wait;
 	struct weft_worker worker;
 	struct weft_poller poller;
@@ -192,7 +200,9 @@ struct weft_ctx *weft_ctx_create(u32 flags);
 struct weft_ctx *weft_ctx_of(struct file *file);
 void weft_ctx_release(struct weft_ctx *ctx);
 void weft_ctx_put(struct weft_ctx *ctx);
-bool weft_user_is_full(kuid_t uid);
+void weft_ctx_shut_down(struct weft_ctx *ctx);
+void weft_ctx_process_ended(struct weft_ctx *ctx);
+bool weft_user_has_room(kuid_t uid);
 void weft_contexts_wait(void);
 
 /* endpoint.c */
@@ -238,14 +248,15 @@ void weft_command_end(struct weft_command *command, int status);
 
 /* event.c; all but the last need the context's lock */
 void weft_event_notice(struct weft_chan *chan, u8 notice);
-void weft_events_flush(struct weft_ctx *ctx);
+bool weft_events_flush(struct weft_ctx *ctx);
 __poll_t weft_poll(struct file *file, poll_table *wait);
 
 /* inbox.c */
-void weft_inbox_flush(struct weft_ctx *ctx);
+void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records);
 int weft_inbox_throttle(struct weft_chan *chan, u32 throttle);
 
 /* lookahead.c */
+void weft_lookahead_init(struct weft_ctx *ctx);
 void weft_lookahead_inbox(struct weft_ctx *ctx);
 
 /* xfer.c */
@@ -265,7 +276,7 @@ void weft_parcels_drop(struct weft_chan *chan);
 /* region.c */
 int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);
 int weft_region_remove(struct weft_ctx *ctx, u64 key);
-void weft_region_remove_all(struct weft_ctx *ctx, bool wait);
+int weft_region_remove_all(struct weft_ctx *ctx, bool wait);
 int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info);
 int weft_region_enter(struct weft_xfer *xfer, const struct weft_access *access);
 void weft_region_leave(struct weft_region *region, u8 op, bool success);
@@ -290,8 +301,10 @@ void weft_poller_wake(struct weft_ctx *ctx);
 void weft_poller_drain(struct weft_ctx *ctx);
 int weft_poller_take_error(struct weft_ctx *ctx);
 
-/* work.c */
-int weft_worker_start(struct weft_ctx *ctx);
+/* worker.c */
+void weft_worker_init(struct weft_worker *worker);
+int weft_worker_run(struct weft_ctx *ctx);
+void weft_worker_stop(struct weft_ctx *ctx);
 void weft_worker_help(struct weft_ctx *ctx);
 
 /* counters.c */

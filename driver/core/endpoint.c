@@ -95,7 +95,7 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 	refcount_set(&ep->ref, 2);
 
 	mutex_lock(&weft_contexts_lock);
-	if (ctx->nr_eps && weft_user_is_full(ctx->uid)) {
+	if (ctx->nr_eps && !weft_user_has_room(ctx->uid)) {
 		mutex_unlock(&weft_contexts_lock);
 		kfree_sensitive(ep);
 		return -ENOSPC;

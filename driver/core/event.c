@@ -58,20 +58,26 @@ static bool post_notices(struct weft_chan *chan)
 	return true;
 }
 
-/* This drops references, so the caller holds the context by another. */
-void weft_events_flush(struct weft_ctx *ctx)
+/*
+ * This drops references, so the caller holds the context by another.  User
+ * space can make room as fast as it is filled, so one call posts no more than a
+ * ring holds.  Returns true if it stopped for that reason.
+ */
+bool weft_events_flush(struct weft_ctx *ctx)
 {
+	unsigned int xfers = WEFT_NR_EVENTS, chans = WEFT_NR_EVENTS;
 	struct weft_xfer *xfer, *next;
 	struct weft_chan *chan;
 
 	lockdep_assert_held(&ctx->lock);
 	list_for_each_entry_safe(xfer, next, &ctx->done, work.node) {
-		if (!post_xfer(ctx, xfer))
+		if (!xfers || !post_xfer(ctx, xfer))
 			break;
 		list_del(&xfer->work.node);
 		weft_xfer_free(ctx, xfer);
+		xfers--;
 	}
-	while ((chan = ctx->notices) && post_notices(chan)) {
+	for (; chans && (chan = ctx->notices) && post_notices(chan); chans--) {
 		ctx->notices = chan->next_notice;
 		if (!ctx->notices)
 			ctx->notices_end = &ctx->notices;
@@ -82,6 +88,7 @@ void weft_events_flush(struct weft_ctx *ctx)
 			   !list_empty(&ctx->inbox_queue) || ctx->poller.error);
 	if (wq_has_sleeper(&ctx->wait))
 		wake_up_interruptible_poll(&ctx->wait, EPOLLIN);
+	return !xfers || !chans;
 }
 
 void weft_event_notice(struct weft_chan *chan, u8 notice)

@@ -13,6 +13,9 @@
 #include "core.h"
 #include "trace.h"
 
+/* Queued records that an arrival moves on; the library's doorbell moves all. */
+#define ARRIVAL_FLUSH_MAX 16
+
 struct queued_record {
 	struct list_head node;
 	struct weft_chan *chan;
@@ -96,18 +99,20 @@ static struct queued_record *dequeue(struct weft_ctx *ctx)
 		return NULL;
 	list_del(&q->node);
 	q->chan->rx_queued -= WEFT_RECORD_SIZE(q->rec.len);
+	if (q->chan->error)
+		ctx->inbox_orphaned -= WEFT_RECORD_SIZE(q->rec.len);
 	if (q->chan->error && !q->chan->rx_queued)
 		weft_event_notice(q->chan, WEFT_NOTICE_GONE);
 	return q;
 }
 
-void weft_inbox_flush(struct weft_ctx *ctx)
+void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 {
 	struct queued_record *q;
 	bool offers = false;
 
 	spin_lock(&ctx->lock);
-	while ((q = dequeue(ctx))) {
+	while (max_records-- && (q = dequeue(ctx))) {
 		unlock_and_credit(q->chan, WEFT_CREDIT_WINDOW / 2);
 		offers |= q->rec.type == WEFT_RECORD_OFFER;
 		weft_chan_put(q->chan);
@@ -142,7 +147,7 @@ static int enqueue(struct weft_chan *chan, const struct weft_record *rec,
 	}
 	spin_unlock(&ctx->lock);
 	kfree(q);
-	weft_inbox_flush(ctx);
+	weft_inbox_flush(ctx, ARRIVAL_FLUSH_MAX);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 /* The ioctls: one table, and one place that copies their arguments. */
 #include <linux/capability.h>
 #include <linux/nospec.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -47,14 +48,32 @@ static int endpoint_open(const struct call *call)
 static int endpoint_close(const struct call *call)
 {
 	struct weft_ep *ep = weft_ep_find_own(call->ctx, *(u64 *)call->arg);
+	int err = 0;
 
-	if (!ep)
-		return -ENOENT;
-	weft_poller_drain(call->ctx);
-	weft_ep_close(ep);
-	weft_ep_put(ep);
+	if (ep) {
+		weft_poller_drain(call->ctx);
+		weft_ep_close(ep);
+		weft_ep_put(ep);
+	}
+	/* A call that restarts after a signal finds no endpoint, and waits on. */
 	if (!READ_ONCE(call->ctx->nr_eps))
-		weft_region_remove_all(call->ctx, true);
+		err = weft_region_remove_all(call->ctx, true);
+	return err ?: ep ? 0 : -ENOENT;
+}
+
+static int worker_run(const struct call *call)
+{
+	int err = weft_worker_run(call->ctx);
+
+	/* Peers hear of it even if another thread is stuck, and cannot exit. */
+	if (fatal_signal_pending(current))
+		weft_ctx_process_ended(call->ctx);
+	return err;
+}
+
+static int context_shut_down(const struct call *call)
+{
+	weft_ctx_shut_down(call->ctx);
 	return 0;
 }
 
@@ -171,8 +190,10 @@ static int node_info(const struct call *call)
 	info->max_endpoints = READ_ONCE(weft_max_endpoints);
 	info->max_lanes = READ_ONCE(weft_max_lanes);
 	mutex_lock(&weft_contexts_lock);
-	list_for_each_entry(ctx, &weft_contexts, node)
+	list_for_each_entry(ctx, &weft_contexts, node) {
 		info->endpoints += ctx->nr_eps;
+		info->contexts++;
+	}
 	mutex_unlock(&weft_contexts_lock);
 	weft_mem_limits(info);
 	weft_rdma_node_info(info);
@@ -213,6 +234,8 @@ static const struct command {
 	COMMAND(SET_KEY, set_key, false),
 	COMMAND(CONTEXT_INFO, context_info, false),
 	COMMAND(LANE_OPEN, lane_open, true),
+	COMMAND(WORK, worker_run, true),
+	COMMAND(SHUTDOWN, context_shut_down, true),
 	COMMAND(REGISTER, add_region, true),
 	COMMAND(DEREGISTER, remove_region, true),
 	COMMAND(REGION_INFO, region_info, true),
@@ -235,7 +258,7 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 	if (ctx->poller.enabled && !err)
 		weft_poller_wake(ctx);
 	if (READ_ONCE(ctx->shared->overflow))
-		weft_inbox_flush(ctx);
+		weft_inbox_flush(ctx, ULONG_MAX);
 	if (flags & WEFT_ENTER_HELP)
 		weft_worker_help(ctx);
 	return err;

@@ -105,7 +105,8 @@ struct weft_chan {
  * @fn: may fault, sleep, queue the work again or free it
  *
  * A context runs one at a time, in order: on its worker, or on a thread of the
- * program that is waiting anyway.  Work still runs after the process has gone.
+ * program that is waiting anyway.  Work waits while the process is stopped, and
+ * still runs, with no address space, after it has gone.
  */
 struct weft_work {
 	struct list_head node;
@@ -287,8 +288,11 @@ void weft_lane_break(struct weft_chan *chan);
 int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 		   const void *payload);
 
-/* An offer has been published in the ring that @chan receives on. */
-void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
+/*
+ * An offer has been published in the ring that @chan receives on.  Does a
+ * bounded amount, and returns true if the caller is to go on in @chan's work.
+ */
+bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 			 struct weft_cursor *cursor);
 
 /*
@@ -316,7 +320,7 @@ struct weft_parcel *weft_parcel_take(struct weft_chan *chan, u32 handle);
  */
 struct weft_xfer *weft_access_begin(struct weft_chan *chan,
 				    const struct weft_access *access);
-/* Do the atomic that such a transfer is for.  It may fault. */
+/* Do the atomic that such a transfer is for.  Errors as weft_window_get(). */
 int weft_access_atomic(struct weft_xfer *xfer);
 /*
  * Give a transfer back: nothing touches its buffer now.  -ESRCH stands for the
@@ -344,8 +348,7 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
 void weft_work_leave(struct weft_ctx *ctx, struct weft_work *work);
 /* Returns false if it is not queued. */
 bool weft_work_take_back(struct weft_ctx *ctx, struct weft_work *work);
-/* With a reference. */
-struct task_struct *weft_work_thread(struct weft_ctx *ctx);
+void weft_worker_wake(struct weft_ctx *ctx);
 
 /* Add to a counter of a context, or of the node alone if @ctx is NULL. */
 void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n);

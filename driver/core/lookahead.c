@@ -1,15 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* When an offer arrives, look ahead in its ring and start what matches. */
+/*
+ * When an offer arrives, look ahead in its ring and start what matches.
+ *
+ * The receiver can write the ring and the board, and so chooses how long that
+ * takes.  Whoever brings the offer therefore does only a little, and leaves the
+ * rest to the receiver's worker.
+ */
 #include "core.h"
 #include "trace.h"
 
-static void look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
+/* Calls of weft_claim() at a time: one to start a transfer, and one to stop. */
+#define ROUNDS 2
+
+/* Returns true if there may be more. */
+static bool look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 {
 	enum weft_claim_result result;
 	struct weft_xfer *xfer = NULL;
 	struct weft_start start;
-	/* A ring of nothing but wraps would fill no log. */
-	int rounds = WEFT_NR_CLAIMS;
+	int rounds = ROUNDS;
 
 	do {
 		/*
@@ -18,7 +27,7 @@ static void look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 		 */
 		xfer = xfer ?: weft_xfer_alloc(ctx);
 		if (IS_ERR(xfer))
-			return;
+			return false;
 
 		spin_lock(&ctx->lock);
 		result = weft_claim(&ctx->claimer, walk, &start);
@@ -34,11 +43,11 @@ static void look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 			weft_xfer_start(xfer, &start);
 			xfer = NULL;
 		}
-		cond_resched();
 	} while (result != WEFT_CLAIM_END && --rounds);
 
 	if (xfer)
 		weft_xfer_free(ctx, xfer);
+	return result != WEFT_CLAIM_END;
 }
 
 static u64 ring_source(void *arg, u32 channel)
@@ -49,7 +58,7 @@ static u64 ring_source(void *arg, u32 channel)
 								 0;
 }
 
-void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
+bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 			 struct weft_cursor *cursor)
 {
 	struct weft_walk walk = {
@@ -62,7 +71,7 @@ void weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 		.arg = chan,
 	};
 
-	look_ahead(chan->ep->ctx, &walk);
+	return look_ahead(chan->ep->ctx, &walk);
 }
 
 static bool inbox_is_stale(void *arg, u32 channel, u32 number)
@@ -93,5 +102,26 @@ void weft_lookahead_inbox(struct weft_ctx *ctx)
 		.arg = ctx,
 	};
 
-	look_ahead(ctx, &walk);
+	/* A work that is queued has yet to look, and will see the offer. */
+	if (!list_empty_careful(&ctx->lookahead_work.node) ||
+	    !look_ahead(ctx, &walk))
+		return;
+	refcount_inc(&ctx->ref);
+	if (!weft_work_queue(ctx, &ctx->lookahead_work))
+		weft_ctx_put(ctx);
+}
+
+static void lookahead_inbox_work(struct weft_work *work)
+{
+	struct weft_ctx *ctx = container_of(work, struct weft_ctx,
+					    lookahead_work);
+
+	if (!READ_ONCE(ctx->dead))
+		weft_lookahead_inbox(ctx);
+	weft_ctx_put(ctx);
+}
+
+void weft_lookahead_init(struct weft_ctx *ctx)
+{
+	weft_work_init(&ctx->lookahead_work, lookahead_inbox_work);
 }

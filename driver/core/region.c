@@ -12,13 +12,14 @@
 
 /**
  * struct weft_region - registered memory
- * @node: in the node's table, until it is withdrawn
+ * @node: in the node's table, until it is withdrawn and idle
  * @in_ctx: in its context's list, likewise
  * @ctx: held
  * @key: random
  * @buf: the memory
  * @rights: a bit for each enum weft_access_op
  * @dead: unmapped or withdrawn; may be read with no lock
+ * @withdrawn: the table no longer counts among @users
  * @ref: the table's, and one for each access
  * @users: the table, and each access that may still touch the memory
  * @idle: when @users has fallen to 0
@@ -34,6 +35,7 @@ struct weft_region {
 	struct weft_buf buf;
 	u32 rights;
 	bool dead;
+	bool withdrawn;
 	refcount_t ref;
 	refcount_t users;
 	struct completion idle;
@@ -104,7 +106,7 @@ static void put_region(struct weft_region *region)
 static void end_use(struct weft_region *region)
 {
 	if (refcount_dec_and_test(&region->users))
-		complete(&region->idle);
+		complete_all(&region->idle);
 }
 
 static bool is_mapped(unsigned long at, unsigned long end, vm_flags_t need)
@@ -191,53 +193,68 @@ int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg)
 	return err;
 }
 
-/* Under the write lock.  The caller takes over the table's reference. */
-static void withdraw(struct weft_region *region)
+/* Under the write lock.  Admit no more accesses, and hold the region. */
+static void region_withdraw(struct weft_region *region)
 {
+	refcount_inc(&region->ref);
 	WRITE_ONCE(region->dead, true);
-	rb_erase(&region->node, &table);
-	list_del(&region->in_ctx);
-	region->ctx->nr_regions--;
-	end_use(region);
+	if (!region->withdrawn)
+		end_use(region);
+	region->withdrawn = true;
+}
+
+/*
+ * Follows region_withdraw().  Peers choose how long their accesses last, so the
+ * wait gives way to signals and the freezer.  The region then stays in the
+ * table, for the restarted call to find.
+ */
+static int region_unlist(struct weft_region *region, bool wait)
+{
+	int err = wait ? wait_for_completion_interruptible(&region->idle) : 0;
+
+	write_lock(&table_lock);
+	if (!err && !list_empty(&region->in_ctx)) {
+		rb_erase(&region->node, &table);
+		list_del_init(&region->in_ctx);
+		region->ctx->nr_regions--;
+		put_region(region);
+	}
+	write_unlock(&table_lock);
+	put_region(region);
+	return err;
 }
 
 int weft_region_remove(struct weft_ctx *ctx, u64 key)
 {
 	struct weft_region *region;
-	int err;
 
 	write_lock(&table_lock);
 	region = find(key);
 	if (region && region->ctx == ctx)
-		withdraw(region);
+		region_withdraw(region);
 	else
 		region = NULL;
 	write_unlock(&table_lock);
-	if (!region)
-		return -EKEYREVOKED;
-	err = wait_for_completion_killable(&region->idle);
-	put_region(region);
-	return err;
+	return region ? region_unlist(region, true) : -EKEYREVOKED;
 }
 
 /* With @wait, as weft_region_remove() for each. */
-void weft_region_remove_all(struct weft_ctx *ctx, bool wait)
+int weft_region_remove_all(struct weft_ctx *ctx, bool wait)
 {
 	struct weft_region *region;
+	int err;
 
-	for (;;) {
+	do {
 		write_lock(&table_lock);
 		region = list_first_entry_or_null(&ctx->regions,
 						  struct weft_region, in_ctx);
 		if (region)
-			withdraw(region);
+			region_withdraw(region);
 		write_unlock(&table_lock);
-		if (!region)
-			return;
-		wait = wait && !wait_for_completion_killable(&region->idle);
-		put_region(region);
+		err = region ? region_unlist(region, wait) : 0;
 		cond_resched();
-	}
+	} while (region && !err);
+	return err;
 }
 
 int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)

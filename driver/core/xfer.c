@@ -8,6 +8,8 @@
 #include "core.h"
 #include "trace.h"
 
+#define FAIL_BATCH 256
+
 struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
 {
 	struct weft_xfer *xfer;
@@ -137,9 +139,22 @@ bool weft_xfer_disown(struct weft_chan *chan, u32 id,
 	return untaken;
 }
 
+static void xfer_fail_offers_work(struct weft_work *work)
+{
+	struct weft_xfer *xfer = container_of(work, struct weft_xfer, work);
+
+	weft_xfer_fail_offers(xfer->chan);
+	weft_xfer_done(xfer, weft_chan_error(xfer->chan));
+}
+
+/*
+ * The job chooses how many there are, and the caller may serve other jobs.  So
+ * after a batch, the next offer's work takes the rest to the job's worker.
+ */
 void weft_xfer_fail_offers(struct weft_chan *chan)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
+	unsigned int batch = FAIL_BATCH;
 	struct weft_xfer *xfer;
 
 	for (;;) {
@@ -150,9 +165,12 @@ void weft_xfer_fail_offers(struct weft_chan *chan)
 		spin_unlock(&ctx->lock);
 		if (!xfer)
 			return;
+		if (!batch--)
+			break;
 		weft_xfer_done(xfer, weft_chan_error(chan));
-		cond_resched();
 	}
+	weft_work_init(&xfer->work, xfer_fail_offers_work);
+	weft_work_queue(ctx, &xfer->work);
 }
 
 /* Returns -ESRCH if the channel has failed, or -EINVAL if it has that id. */

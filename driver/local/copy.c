@@ -1,76 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Large local messages and accesses: one copy, from one address space into the
- * other.  Both contexts take chunks of it until none is left, so two cores
- * share the work.
+ * One copy, from one address space into the other.  Both contexts take chunks
+ * of it until none is left, so two cores share the work.
+ *
+ * Only a page's own process faults it in, and it holds nothing of the peer's
+ * meanwhile.  So a fault that never returns blocks one process, and the copy
+ * can still be ended from the other side.
  */
-#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "../mem/import.h"
-#include "local.h"
+#include "copy.h"
 
 /* Up to this size, copying at once costs less than waking a worker. */
 #define CHUNK SZ_256K
 /* Up to here, a peer that polls would come too late to take half. */
 #define ALONE_MAX SZ_16K
 
-struct copy;
-
-/* One context's share.  It holds @chan, as it may outlast the transfers. */
-struct side {
-	struct weft_work work;
-	struct weft_window_waiter waiter;
-	struct weft_chan *chan;
-	struct copy *copy;
+/**
+ * struct copy_op - the two transfers of a copy, and how far it has come
+ * @dst: the receiver's, or an atomic's target's
+ * @src: the sender's, or an atomic's initiator's
+ * @is_atomic: it updates a word of @dst's buffer, and copies nothing
+ * @error: the first
+ * @culprit: the buffer that caused it, or NULL if a channel failed
+ */
+struct copy_op {
+	struct weft_xfer *dst;
+	struct weft_xfer *src;
+	bool is_atomic;
+	int error;
+	const struct weft_buf *culprit;
 };
 
 /**
- * struct copy - a transfer that takes more than one step
- * @dst: the receiver's; valid for whoever holds a chunk
- * @src: the sender's, likewise
- * @len: bytes in all
- * @chunk: bytes that are taken at a time
- * @next: offset of the first chunk that nobody has taken
- * @left: bytes not finished; whoever takes it to 0 ends both transfers
- * @error: the first
- * @culprit: the buffer that caused it, or NULL if a channel failed
- * @imported: either buffer is in an import
- * @sleeper: the thread of the side that began the copy, for the first step to
- *	wake.  Woken at once, it would take the core of the program that posts.
- * @ref: one for each side
- * @sides: the receiver's and the sender's
+ * struct copy_side - one context's share of a copy
+ * @work: takes one step; holds @copy and @chan while it is queued or runs
+ * @waiter: queues @work once a fence of an import has signalled
+ * @fence_mem: where @waiter may be queued, or NULL
+ * @copy: the copy
+ * @chan: this side's end of the channel
+ * @buf: this side's buffer; valid until the copy has ended
+ * @offset: the rest of its chunk starts here
+ * @end: and ends here
+ * @takes_chunks: false if it only faults its pages in for the other side
+ * @busy: it is using both buffers, so the copy cannot end
+ * @blocked: it waits for the other side to fault in its chunk
  */
-struct copy {
-	struct weft_xfer *dst;
-	struct weft_xfer *src;
-	u64 len;
-	u32 chunk;
-	atomic64_t next;
-	atomic64_t left;
-	int error;
-	const struct weft_buf *culprit;
-	bool imported;
-	struct task_struct *sleeper;
-	refcount_t ref;
-	struct side sides[2];
+struct copy_side {
+	struct weft_work work;
+	struct weft_window_waiter waiter;
+	struct weft_mem *fence_mem;
+	struct shared_copy *copy;
+	struct weft_chan *chan;
+	const struct weft_buf *buf;
+	u64 offset;
+	u64 end;
+	bool takes_chunks;
+	bool busy;
+	bool blocked;
 };
 
-static struct weft_ctx *ctx_of(struct side *side)
+/**
+ * struct shared_copy - a copy that takes more than one step
+ * @op: its transfers, which are valid until it has ended
+ * @queue: its channel's, whose lock guards all that changes here
+ * @node: in one of that queue's lists
+ * @ref: one until it has ended, and one for each side that is queued or runs
+ * @chunk: bytes that are taken at a time
+ * @len: bytes in all
+ * @next: offset of the first chunk that nobody has taken
+ * @left: bytes not copied
+ * @ended: both transfers are being ended, or have been
+ * @unwoken: the side that began the copy, for the other to wake.  Woken at
+ *	once, its worker would take the core of the program that posts
+ * @sides: the receiver's and the sender's
+ */
+struct shared_copy {
+	struct copy_op op;
+	struct weft_copy_queue *queue;
+	struct list_head node;
+	refcount_t ref;
+	u32 chunk;
+	u64 len;
+	u64 next;
+	u64 left;
+	bool ended;
+	struct copy_side *unwoken;
+	struct copy_side sides[2];
+};
+
+static void copy_end_xfer(struct weft_xfer *xfer, const struct copy_op *op)
 {
-	return side->chan->ep->ctx;
+	bool peers_fault = op->error == -EFAULT && op->culprit != &xfer->buf;
+
+	weft_xfer_done(xfer, peers_fault ? -EREMOTEIO : op->error);
 }
 
-static void end(struct weft_xfer *xfer, int error,
-		const struct weft_buf *culprit)
+static void copy_op_end(const struct copy_op *op)
 {
-	if (error == -EFAULT && culprit != &xfer->buf)
-		error = -EREMOTEIO;
-	weft_xfer_done(xfer, error);
+	op->src->result = op->dst->result;
+	copy_end_xfer(op->dst, op);
+	copy_end_xfer(op->src, op);
 }
 
-static void count_import(struct weft_xfer *xfer, struct weft_xfer *other,
-			 u64 len)
+static void copy_count_import(struct weft_xfer *xfer, struct weft_xfer *other,
+			      u64 len)
 {
 	if (xfer->buf.import && xfer->buf.import->dmabuf)
 		weft_count(xfer->chan->ep->ctx,
@@ -79,242 +114,468 @@ static void count_import(struct weft_xfer *xfer, struct weft_xfer *other,
 			   len);
 }
 
-static int copy_range(struct weft_xfer *dst, struct weft_xfer *src, u64 offset,
-		      u64 len, const struct weft_buf **culprit)
+/* As weft_buf_copy(), for either kind of operation. */
+static int copy_op_try(const struct copy_op *op, u64 *offset, u64 end,
+		       const struct weft_buf **culprit)
 {
+	struct weft_xfer *dst = op->dst, *src = op->src;
+	u64 start = *offset;
 	int err;
 
 	if (weft_chan_error(dst->chan) || weft_chan_error(src->chan))
 		return -ESRCH;
-	err = weft_buf_copy(&dst->buf, &src->buf, offset, len, culprit);
-	if (err)
+	if (op->is_atomic) {
+		*culprit = &dst->buf;
+		err = weft_access_atomic(dst);
+		*offset = err ? start : end;
 		return err;
-	weft_count(dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED, len);
-	count_import(dst, src, len);
-	count_import(src, dst, len);
-	return 0;
-}
-
-static void copy_chunk(struct copy *copy, u64 offset)
-{
-	u64 len = min_t(u64, copy->len - offset, copy->chunk);
-	const struct weft_buf *culprit = NULL;
-	int err = copy_range(copy->dst, copy->src, offset, len, &culprit);
-
-	if (err) {
-		if (!cmpxchg(&copy->error, 0, err))
-			copy->culprit = culprit;
-		offset = atomic64_xchg(&copy->next, copy->len);
-		len += copy->len - min(offset, copy->len);
 	}
-	if (!atomic64_sub_and_test(len, &copy->left))
-		return;
-	end(copy->dst, copy->error, copy->culprit);
-	end(copy->src, copy->error, copy->culprit);
+	err = weft_buf_copy(&dst->buf, &src->buf, offset, end, culprit);
+	weft_count(dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED,
+		   *offset - start);
+	copy_count_import(dst, src, *offset - start);
+	copy_count_import(src, dst, *offset - start);
+	return err;
 }
 
-static void wake_side(struct weft_window_waiter *waiter)
+static bool copy_op_has_import(const struct copy_op *op)
 {
-	struct side *side = container_of(waiter, struct side, waiter);
-
-	weft_work_queue(ctx_of(side), &side->work);
+	return op->dst->buf.import || op->src->buf.import;
 }
 
-/* A copy with an import has one side, so its transfers last while that does. */
-static bool awaits_fence(struct side *side)
+static bool copy_op_is_access(const struct copy_op *op)
 {
-	struct copy *copy = side->copy;
-
-	return copy->imported &&
-	       (weft_buf_ready(&copy->src->buf, false, &side->waiter) ||
-		weft_buf_ready(&copy->dst->buf, true, &side->waiter));
+	return op->dst->buf.revoked || op->src->buf.revoked;
 }
 
-/* Returns true if there are more to take. */
-static bool take_chunk(struct copy *copy)
+/* Look-ahead in an inbox runs in whoever delivered to it last. */
+static bool copy_op_is_foreign(const struct copy_op *op)
 {
-	u64 offset = atomic64_fetch_add(copy->chunk, &copy->next);
-
-	if (offset < copy->len)
-		copy_chunk(copy, offset);
-	return atomic64_read(&copy->next) < copy->len;
+	return !weft_mem_is_current(op->dst->buf.mem) &&
+	       !weft_mem_is_current(op->src->buf.mem);
 }
 
-static void end_side(struct side *side)
+static struct copy_side *copy_other_side(struct copy_side *side)
 {
-	struct copy *copy = side->copy;
+	return &side->copy->sides[side == side->copy->sides];
+}
 
-	weft_chan_put(side->chan);
+static bool copy_is_over(const struct shared_copy *copy)
+{
+	return copy->op.error || !copy->left;
+}
+
+static void copy_put(struct shared_copy *copy)
+{
 	if (refcount_dec_and_test(&copy->ref))
 		kfree(copy);
 }
 
-static void step(struct weft_work *work)
+static void copy_side_get(struct copy_side *side)
 {
-	struct side *side = container_of(work, struct side, work);
-	struct task_struct *sleeper = xchg(&side->copy->sleeper, NULL);
+	refcount_inc(&side->copy->ref);
+	weft_chan_get(side->chan);
+}
 
-	if (sleeper) {
-		wake_up_process(sleeper);
-		put_task_struct(sleeper);
-	}
-	if (awaits_fence(side))
+static void copy_side_put(struct copy_side *side)
+{
+	weft_chan_put(side->chan);
+	copy_put(side->copy);
+}
+
+/* Under the lock, which the work takes before it drops these references. */
+static void copy_side_queue(struct copy_side *side)
+{
+	if (copy_is_over(side->copy))
 		return;
-	if (take_chunk(side->copy))
-		weft_work_queue(ctx_of(side), work);
+	if (weft_work_queue(side->chan->ep->ctx, &side->work))
+		copy_side_get(side);
 	else
-		end_side(side);
+		weft_worker_wake(side->chan->ep->ctx);
 }
 
-/* Nobody is woken.  The peer takes a half only if it is polling. */
-static void share_now(struct copy *copy, struct side *own, struct side *other)
+static void copy_side_fence_signalled(struct weft_window_waiter *waiter)
 {
-	struct weft_chan *chan = weft_chan_get(other->chan);
+	struct copy_side *side = container_of(waiter, struct copy_side, waiter);
 
-	weft_work_leave(chan->ep->ctx, &other->work);
-	while (take_chunk(copy))
-		;
-	if (weft_work_take_back(chan->ep->ctx, &other->work))
-		end_side(other);
-	weft_chan_put(chan);
-	end_side(own);
+	spin_lock(&side->copy->queue->lock);
+	copy_side_queue(side);
+	spin_unlock(&side->copy->queue->lock);
 }
 
-static void share(struct copy *copy)
+static void copy_side_cancel_wait(struct copy_side *side)
 {
-	struct side *other = &copy->sides[0], *own = &copy->sides[1];
+	if (side->fence_mem)
+		weft_window_cancel_wait(side->fence_mem, &side->waiter);
+	side->fence_mem = NULL;
+}
 
-	copy->chunk = min_t(u64, L1_CACHE_ALIGN((copy->len + 1) / 2), CHUNK);
-	if (weft_mem_is_current(copy->dst->buf.mem))
-		swap(other, own);
-	if (copy->len <= CHUNK) {
-		share_now(copy, own, other);
-		return;
+/* Returns -EAGAIN, and has the side queued later, while a device is busy. */
+static int copy_side_await_fences(struct copy_side *side)
+{
+	struct copy_side *sides = side->copy->sides;
+	int i;
+
+	copy_side_cancel_wait(side);
+	for (i = 0; i < 2; i++) {
+		if (weft_buf_ready(sides[i].buf, !i, &side->waiter)) {
+			side->fence_mem = sides[i].buf->mem;
+			return -EAGAIN;
+		}
 	}
-	copy->sleeper = weft_work_thread(ctx_of(own));
-	weft_work_leave(ctx_of(own), &own->work);
-	weft_work_queue(ctx_of(other), &other->work);
-}
-
-static bool is_imported(struct weft_xfer *dst, struct weft_xfer *src)
-{
-	return dst->buf.import || src->buf.import;
-}
-
-static bool is_access(struct weft_xfer *dst, struct weft_xfer *src)
-{
-	return dst->buf.revoked || src->buf.revoked;
-}
-
-/* Look-ahead in an inbox runs in whoever delivered to it last. */
-static bool is_bystander(struct weft_xfer *dst, struct weft_xfer *src)
-{
-	return !weft_mem_is_current(dst->buf.mem) &&
-	       !weft_mem_is_current(src->buf.mem);
-}
-
-static int copy_in_chunks(struct weft_xfer *dst, struct weft_xfer *src)
-{
-	struct copy *copy = kzalloc(sizeof(*copy), GFP_KERNEL_ACCOUNT);
-	struct weft_xfer *takers[] = { dst, src };
-	int i, nr_sides = 2;
-
-	if (!copy)
-		return -ENOMEM;
-	if (dst->buf.len <= CHUNK && is_bystander(dst, src))
-		nr_sides = 1;
-	copy->imported = is_imported(dst, src);
-	if (copy->imported) {
-		takers[0] = dst->buf.import ? dst : src;
-		nr_sides = 1;
-	}
-	/* An access is its initiator's work alone. */
-	if (is_access(dst, src)) {
-		takers[0] = dst->buf.revoked ? src : dst;
-		nr_sides = 1;
-	}
-	copy->dst = dst;
-	copy->src = src;
-	copy->len = dst->buf.len;
-	copy->chunk = CHUNK;
-	atomic64_set(&copy->left, copy->len);
-	refcount_set(&copy->ref, nr_sides);
-	for (i = 0; i < nr_sides; i++) {
-		weft_work_init(&copy->sides[i].work, step);
-		INIT_LIST_HEAD(&copy->sides[i].waiter.node);
-		copy->sides[i].waiter.wake = wake_side;
-		copy->sides[i].chan = weft_chan_get(takers[i]->chan);
-		copy->sides[i].copy = copy;
-	}
-	if (nr_sides == 2)
-		share(copy);
-	else
-		weft_work_queue(ctx_of(copy->sides), &copy->sides->work);
 	return 0;
 }
 
-static bool takes_one_step(struct weft_xfer *dst, struct weft_xfer *src)
+static void copy_set_error(struct shared_copy *copy, int error,
+			   const struct weft_buf *culprit)
 {
-	if (is_imported(dst, src) || is_bystander(dst, src))
-		return !dst->buf.len;
-	return dst->buf.len <= (is_access(dst, src) ? CHUNK : ALONE_MAX);
+	if (copy_is_over(copy))
+		return;
+	copy->op.error = error;
+	copy->op.culprit = culprit;
 }
 
-static void move(struct weft_xfer *dst, struct weft_xfer *src)
+/* Drop the lock, and end the copy if it is over and neither side is busy. */
+static void copy_unlock_and_settle(struct shared_copy *copy)
+	__releases(&copy->queue->lock)
 {
+	bool ends = copy_is_over(copy) && !copy->ended &&
+		    !copy->sides[0].busy && !copy->sides[1].busy;
+	struct shared_copy *next;
+
+	if (ends) {
+		copy->ended = true;
+		list_del_init_careful(&copy->node);
+	}
+	if (ends && copy->op.is_atomic) {
+		next = list_first_entry_or_null(weft_local_atomics(
+							copy->sides[1].chan),
+						struct shared_copy, node);
+		if (next)
+			copy_side_queue(&next->sides[1]);
+	}
+	spin_unlock(&copy->queue->lock);
+	if (!ends)
+		return;
+	copy_side_cancel_wait(&copy->sides[0]);
+	copy_side_cancel_wait(&copy->sides[1]);
+	copy_op_end(&copy->op);
+	copy_put(copy);
+}
+
+/*
+ * Fault in a range of one of the copy's buffers, which is the caller's own.
+ * Called with the lock, and drops it meanwhile, so the copy may be over after.
+ */
+static void copy_fault_in(struct shared_copy *copy, const struct weft_buf *buf,
+			  u64 offset, u64 end, bool for_peer)
+	__must_hold(&copy->queue->lock)
+{
+	bool write = buf == copy->sides[0].buf;
+	unsigned long addr;
+	int err;
+	u64 len;
+
+	for (; offset < end && !copy_is_over(copy); offset += len) {
+		len = min(end - offset, weft_buf_piece(buf, offset, &addr));
+		err = weft_mem_is_current(buf->mem) ? -EFAULT : -ESRCH;
+		if (len && err == -EFAULT) {
+			spin_unlock(&copy->queue->lock);
+			err = weft_fault_in(addr, len, write, for_peer);
+			spin_lock(&copy->queue->lock);
+		}
+		if (!err || copy_is_over(copy))
+			continue;
+		if (buf->revoked && READ_ONCE(*buf->revoked))
+			err = weft_mem_why_revoked(buf->mem);
+		copy_set_error(copy, err, buf);
+	}
+}
+
+static bool copy_side_has_chunk(const struct copy_side *side)
+{
+	return side->offset < side->end;
+}
+
+/* Under the lock.  Fault in this side's pages for the other, if it asked. */
+static void copy_side_unblock_other(struct copy_side *side)
+{
+	struct copy_side *other = copy_other_side(side);
+	struct shared_copy *copy = side->copy;
+
+	if (!other->blocked)
+		return;
+	copy_fault_in(copy, side->buf, other->offset, other->end, true);
+	other->blocked = false;
+	/* A side with nothing else to do copies the chunk, to save a wake-up. */
+	if (side->takes_chunks && !copy_side_has_chunk(side) &&
+	    copy->next == copy->len) {
+		swap(side->offset, other->offset);
+		swap(side->end, other->end);
+	} else {
+		copy_side_queue(other);
+	}
+}
+
+static bool copy_side_can_step(const struct copy_side *side)
+{
+	const struct shared_copy *copy = side->copy;
+
+	return side->takes_chunks && !side->busy && !side->blocked &&
+	       !copy_is_over(copy) &&
+	       (copy_side_has_chunk(side) || copy->next < copy->len);
+}
+
+/*
+ * Copy a chunk.  Called with the lock, and drops it meanwhile.  Returns true if
+ * the side can take another step at once.
+ */
+static bool copy_side_step(struct copy_side *side)
+	__must_hold(&side->copy->queue->lock)
+{
+	struct shared_copy *copy = side->copy;
 	const struct weft_buf *culprit = NULL;
+	u64 offset;
 	int err;
 
-	if (dst->buf.len > src->buf.len) {
-		err = -EBADMSG;
-	} else if (takes_one_step(dst, src)) {
-		err = copy_range(dst, src, 0, dst->buf.len, &culprit);
+	if (!copy_side_can_step(side))
+		return false;
+	if (!copy_side_has_chunk(side)) {
+		side->offset = copy->next;
+		copy->next = min(copy->next + copy->chunk, copy->len);
+		side->end = copy->next;
+	}
+	offset = side->offset;
+	side->busy = true;
+	spin_unlock(&copy->queue->lock);
+
+	err = copy_side_await_fences(side) ?:
+		      copy_op_try(&copy->op, &offset, side->end, &culprit);
+
+	spin_lock(&copy->queue->lock);
+	side->busy = false;
+	if (err && err != -EAGAIN && err != -ENODATA)
+		copy_set_error(copy, err, culprit);
+	copy->left -= offset - side->offset;
+	side->offset = offset;
+	if (err == -ENODATA && weft_mem_is_current(culprit->mem)) {
+		copy_fault_in(copy, culprit, offset, side->end, false);
+	} else if (err == -ENODATA) {
+		side->blocked = true;
+		copy_side_queue(copy_other_side(side));
+	}
+	return err != -EAGAIN && copy_side_can_step(side);
+}
+
+static void copy_side_work(struct weft_work *work)
+{
+	struct copy_side *side = container_of(work, struct copy_side, work);
+	struct shared_copy *copy = side->copy;
+
+	spin_lock(&copy->queue->lock);
+	if (copy->unwoken && !copy_is_over(copy))
+		weft_worker_wake(copy->unwoken->chan->ep->ctx);
+	copy->unwoken = NULL;
+	copy_side_unblock_other(side);
+	if (copy_side_step(side))
+		copy_side_queue(side);
+	copy_unlock_and_settle(copy);
+	copy_side_put(side);
+}
+
+/* Queue a side but wake nobody, so it runs only if its program is polling. */
+static void copy_side_leave(struct copy_side *side)
+{
+	copy_side_get(side);
+	weft_work_leave(side->chan->ep->ctx, &side->work);
+}
+
+/* Called with the lock, and drops it.  A peer that polls takes one half. */
+static void copy_run_now(struct copy_side *own)
+	__releases(&own->copy->queue->lock)
+{
+	struct copy_side *other = copy_other_side(own);
+	bool unused = false;
+
+	copy_side_get(own);
+	if (other->takes_chunks)
+		copy_side_leave(other);
+	while (copy_side_step(own))
+		;
+	/* Once the copy has ended, the other's context may be gone. */
+	if (other->takes_chunks && !own->copy->ended && !own->blocked &&
+	    !copy_side_has_chunk(other))
+		unused = weft_work_take_back(other->chan->ep->ctx,
+					     &other->work);
+	copy_unlock_and_settle(own->copy);
+	if (unused)
+		copy_side_put(other);
+	copy_side_put(own);
+}
+
+/* Say which sides copy, and return the one that begins. */
+static struct copy_side *copy_assign_sides(struct shared_copy *copy)
+{
+	const struct copy_op *op = &copy->op;
+	struct copy_side *first;
+
+	if (copy_op_is_access(op)) {
+		first = &copy->sides[!!op->dst->buf.revoked];
+	} else if (copy_op_has_import(op)) {
+		first = &copy->sides[!op->dst->buf.import];
+	} else if (copy->len <= CHUNK && copy_op_is_foreign(op)) {
+		first = &copy->sides[0];
 	} else {
-		err = copy_in_chunks(dst, src);
+		first = &copy->sides[!weft_mem_is_current(op->dst->buf.mem)];
+		if (copy->len > ALONE_MAX) {
+			copy_other_side(first)->takes_chunks = true;
+			copy->chunk =
+				min_t(u64, CHUNK,
+				      L1_CACHE_ALIGN((copy->len + 1) / 2));
+		}
+	}
+	first->takes_chunks = true;
+	return first;
+}
+
+static struct shared_copy *copy_alloc(const struct copy_op *op, u64 offset)
+{
+	struct shared_copy *copy = kzalloc(sizeof(*copy), GFP_KERNEL_ACCOUNT);
+	struct weft_xfer *xfers[] = { op->dst, op->src };
+	int i;
+
+	if (!copy)
+		return NULL;
+	copy->op = *op;
+	copy->queue = weft_local_copies(op->dst->chan);
+	refcount_set(&copy->ref, 1);
+	copy->chunk = CHUNK;
+	copy->len = op->dst->buf.len;
+	copy->next = offset;
+	copy->left = copy->len - offset;
+	for (i = 0; i < 2; i++) {
+		struct copy_side *side = &copy->sides[i];
+
+		weft_work_init(&side->work, copy_side_work);
+		INIT_LIST_HEAD(&side->waiter.node);
+		side->waiter.wake = copy_side_fence_signalled;
+		side->copy = copy;
+		side->chan = xfers[i]->chan;
+		side->buf = &xfers[i]->buf;
+	}
+	return copy;
+}
+
+/* Copy the bytes from @offset on in steps.  After an error, nothing ended. */
+static int copy_in_steps(const struct copy_op *op, u64 offset)
+{
+	struct shared_copy *copy = copy_alloc(op, offset);
+	struct copy_side *first, *other;
+	struct list_head *list;
+
+	if (!copy)
+		return -ENOMEM;
+	first = copy_assign_sides(copy);
+	other = copy_other_side(first);
+	list = op->is_atomic ? weft_local_atomics(first->chan) :
+			       &copy->queue->copies;
+
+	spin_lock(&copy->queue->lock);
+	list_add_tail(&copy->node, list);
+	if (copy->queue->closed) {
+		copy_set_error(copy, -ESRCH, NULL);
+	} else if (op->is_atomic) {
+		if (list_is_singular(list))
+			copy_side_queue(first);
+	} else if (copy->len <= CHUNK && !copy_op_has_import(op) &&
+		   !copy_op_is_foreign(op)) {
+		copy_run_now(first);
+		return 0;
+	} else if (other->takes_chunks) {
+		copy->unwoken = first;
+		copy_side_leave(first);
+		copy_side_queue(other);
+	} else {
+		copy_side_queue(first);
+	}
+	copy_unlock_and_settle(copy);
+	return 0;
+}
+
+/* Most short copies find their pages in, and need no state of their own. */
+static void copy_op_run(struct copy_op *op, bool try_at_once)
+{
+	const struct weft_buf *culprit = NULL;
+	int err = -ENODATA;
+	u64 offset = 0;
+
+	if (try_at_once)
+		err = copy_op_try(op, &offset, op->dst->buf.len, &culprit);
+	if (err == -ENODATA) {
+		err = copy_in_steps(op, offset);
 		if (!err)
 			return;
 	}
-	end(dst, err, culprit);
-	end(src, err, culprit);
+	op->error = err;
+	op->culprit = culprit;
+	copy_op_end(op);
 }
 
-void weft_local_pull(struct weft_xfer *dst)
+void weft_copy_start(struct weft_xfer *dst, struct weft_xfer *src)
 {
-	struct weft_chan *peer = weft_local_peer(dst->chan);
-	struct weft_xfer *src;
+	struct copy_op op = { .dst = dst, .src = src };
+	u64 at_once = copy_op_is_access(&op) ? CHUNK : ALONE_MAX;
 
-	if (!peer) {
-		end(dst, -ESRCH, NULL);
+	if (copy_op_has_import(&op) || copy_op_is_foreign(&op))
+		at_once = 0;
+	if (dst->buf.len <= src->buf.len) {
+		copy_op_run(&op, dst->buf.len <= at_once);
 		return;
 	}
-	src = weft_xfer_take(peer, dst->handle, WEFT_AWAIT_PULL);
-	if (src)
-		move(dst, src);
-	else
-		end(dst, weft_chan_error(peer) ? -ESRCH : -EBADMSG, NULL);
-	weft_chan_put(peer);
+	op.error = -EBADMSG;
+	copy_op_end(&op);
 }
 
-void weft_local_access(struct weft_xfer *xfer, const struct weft_access *access)
+/* The initiator's submit_lock keeps its atomics from overtaking each other. */
+void weft_copy_start_atomic(struct weft_xfer *target,
+			    struct weft_xfer *initiator)
 {
-	struct weft_chan *peer = weft_local_peer(xfer->chan);
-	struct weft_xfer *target = ERR_PTR(-ESRCH);
-	int err;
+	struct copy_op op = { target, initiator, .is_atomic = true };
 
-	if (peer) {
-		target = weft_access_begin(peer, access);
-		weft_chan_put(peer);
+	copy_op_run(&op,
+		    list_empty_careful(weft_local_atomics(initiator->chan)));
+}
+
+void weft_copy_queue_init(struct weft_copy_queue *queue)
+{
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->copies);
+	INIT_LIST_HEAD(&queue->atomics[0]);
+	INIT_LIST_HEAD(&queue->atomics[1]);
+}
+
+/* A copy with a busy side ends when that side has finished its chunk. */
+static void copy_queue_cancel(struct weft_copy_queue *queue,
+			      struct list_head *list)
+{
+	struct shared_copy *copy;
+
+	spin_lock(&queue->lock);
+	queue->closed = true;
+	while (!list_empty(list)) {
+		copy = list_last_entry(list, struct shared_copy, node);
+		list_del_init(&copy->node);
+		copy_set_error(copy, -ESRCH, NULL);
+		copy_unlock_and_settle(copy);
+		cond_resched();
+		spin_lock(&queue->lock);
 	}
-	if (IS_ERR(target)) {
-		end(xfer, PTR_ERR(target), NULL);
-	} else if (access->op == WEFT_ACCESS_PUT) {
-		move(target, xfer);
-	} else if (access->op == WEFT_ACCESS_GET) {
-		move(xfer, target);
-	} else {
-		err = weft_access_atomic(target);
-		xfer->result = target->result;
-		weft_xfer_done(target, err);
-		end(xfer, err, NULL);
-	}
+	spin_unlock(&queue->lock);
+}
+
+void weft_copy_queue_close(struct weft_copy_queue *queue)
+{
+	copy_queue_cancel(queue, &queue->copies);
+	copy_queue_cancel(queue, &queue->atomics[0]);
+	copy_queue_cancel(queue, &queue->atomics[1]);
 }

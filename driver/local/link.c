@@ -8,7 +8,7 @@
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
-#include "local.h"
+#include "copy.h"
 
 /**
  * struct pair - what the two ends of a channel share
@@ -17,6 +17,7 @@
  * @ends: held, until either fails
  * @rings: @rings[i] leads to @ends[i]; each is made once, by its sender
  * @cursors: look-ahead's place in each, under the receiver's lock
+ * @copies: those under way
  * @free_work: frees it, since vfree() sleeps
  */
 struct pair {
@@ -25,6 +26,7 @@ struct pair {
 	struct weft_chan *ends[2];
 	struct weft_ring *rings[2];
 	struct weft_cursor cursors[2];
+	struct weft_copy_queue copies;
 	struct work_struct free_work;
 };
 
@@ -34,16 +36,18 @@ struct pair {
  * @pair: set once, under connect_lock
  * @in: its index in the pair
  * @out: the other end's
+ * @lookahead_work: goes on in the ring that leads here; holds @chan
  */
 struct end {
 	struct weft_chan chan;
 	struct pair *pair;
 	u8 in;
 	u8 out;
+	struct weft_work lookahead_work;
 };
 
-/* One connect at a time, so that two endpoints make one pair. */
-static DEFINE_MUTEX(connect_lock);
+/* Two endpoints that connect to each other at once make one pair under it. */
+static DEFINE_SPINLOCK(connect_lock);
 
 #define to_end(c) container_of(c, struct end, chan)
 
@@ -68,13 +72,23 @@ struct weft_chan *weft_local_peer(struct weft_chan *chan)
 	return peer;
 }
 
+struct weft_copy_queue *weft_local_copies(struct weft_chan *chan)
+{
+	return &pair_of(chan)->copies;
+}
+
+struct list_head *weft_local_atomics(struct weft_chan *chan)
+{
+	return &pair_of(chan)->copies.atomics[to_end(chan)->in];
+}
+
 static void local_shut(struct weft_chan *chan)
 {
 	struct weft_chan *ends[2];
 	struct pair *pair;
 	int i;
 
-	/* Either this sees the pair, or join() sees the error. */
+	/* Either this sees the pair, or pair_create() sees the error. */
 	smp_mb();
 	pair = pair_of(chan);
 	if (!pair)
@@ -90,6 +104,7 @@ static void local_shut(struct weft_chan *chan)
 		weft_chan_fail(ends[i], -ECONNRESET);
 		weft_chan_put(ends[i]);
 	}
+	weft_copy_queue_close(&pair->copies);
 }
 
 static void free_pair(struct work_struct *work)
@@ -109,55 +124,95 @@ static void local_release(struct weft_chan *chan)
 		queue_work(weft_wq, &pair->free_work);
 }
 
+static void local_look_ahead(struct weft_chan *chan)
+{
+	struct pair *pair = pair_of(chan);
+	struct end *end = to_end(chan);
+
+	/* A work that is queued has yet to look, and will see the offer. */
+	if (!list_empty_careful(&end->lookahead_work.node) ||
+	    !weft_lookahead_ring(chan, pair->rings[end->in],
+				 &pair->cursors[end->in]))
+		return;
+	weft_chan_get(chan);
+	if (!weft_work_queue(chan->ep->ctx, &end->lookahead_work))
+		weft_chan_put(chan);
+}
+
+static void local_lookahead_work(struct weft_work *work)
+{
+	struct end *end = container_of(work, struct end, lookahead_work);
+
+	if (!weft_chan_error(&end->chan))
+		local_look_ahead(&end->chan);
+	weft_chan_put(&end->chan);
+}
+
 static void attach(struct weft_chan *chan, struct pair *pair, u8 in, u8 out)
 {
 	to_end(chan)->in = in;
 	to_end(chan)->out = out;
+	weft_work_init(&to_end(chan)->lookahead_work, local_lookahead_work);
 	/* Publishes the pair and the indexes. */
 	smp_store_release(&to_end(chan)->pair, pair);
 }
 
-/* The peer's end may be left from a channel whose failure is under way. */
-static struct weft_chan *open_fresh(struct weft_ep *ep, u64 peer_id)
-{
-	struct weft_chan *chan = weft_chan_open(ep, peer_id, WEFT_LINK_LOCAL);
-
-	if (IS_ERR(chan) || !pair_of(chan))
-		return chan;
-	weft_chan_fail(chan, -ECONNRESET);
-	weft_chan_put(chan);
-	return weft_chan_open(ep, peer_id, WEFT_LINK_LOCAL);
-}
-
-static int join(struct weft_chan *mine, struct weft_ep *dst)
+/*
+ * Returns 0 if @mine has a pair or has failed, and -ESTALE if @theirs is left
+ * from a channel whose failure is under way.
+ */
+static int pair_create(struct weft_chan *mine, struct weft_chan *theirs)
 {
 	struct pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
-	struct weft_chan *theirs;
-	bool self;
+	bool self = theirs == mine;
+	int err = 0;
 
 	if (!pair)
 		return -ENOMEM;
-	theirs = open_fresh(dst, mine->ep->id);
-	if (IS_ERR(theirs)) {
-		kfree(pair);
-		return PTR_ERR(theirs);
-	}
-	self = theirs == mine;
 	refcount_set(&pair->ref, self ? 1 : 2);
 	spin_lock_init(&pair->lock);
+	weft_copy_queue_init(&pair->copies);
 	INIT_WORK(&pair->free_work, free_pair);
-	pair->ends[0] = weft_chan_get(mine);
-	pair->ends[1] = weft_chan_get(theirs);
-	attach(mine, pair, 0, !self);
-	if (!self)
-		attach(theirs, pair, 1, 0);
+
+	spin_lock(&connect_lock);
+	if (!pair_of(mine) && !pair_of(theirs)) {
+		pair->ends[0] = weft_chan_get(mine);
+		pair->ends[1] = weft_chan_get(theirs);
+		attach(mine, pair, 0, !self);
+		if (!self)
+			attach(theirs, pair, 1, 0);
+		pair = NULL;
+	} else if (!pair_of(mine) && !weft_chan_error(mine)) {
+		err = -ESTALE;
+	}
+	spin_unlock(&connect_lock);
+	if (pair) {
+		kfree(pair);
+		return err;
+	}
 
 	/* Pairs with the barrier in local_shut(). */
 	smp_mb();
 	if (weft_chan_error(mine) || weft_chan_error(theirs))
 		local_shut(mine);
-	weft_chan_put(theirs);
 	return 0;
+}
+
+static int local_join(struct weft_chan *mine, struct weft_ep *dst)
+{
+	struct weft_chan *theirs;
+	int err;
+
+	do {
+		theirs = weft_chan_open(dst, mine->ep->id, WEFT_LINK_LOCAL);
+		if (IS_ERR(theirs))
+			return PTR_ERR(theirs);
+		err = pair_create(mine, theirs);
+		if (err == -ESTALE)
+			weft_chan_fail(theirs, -ECONNRESET);
+		weft_chan_put(theirs);
+	} while (err == -ESTALE);
+	return err;
 }
 
 static struct weft_chan *local_connect(struct weft_ep *ep,
@@ -169,21 +224,17 @@ static struct weft_chan *local_connect(struct weft_ep *ep,
 
 	if (!dst)
 		return ERR_PTR(-ECONNRESET);
-	if (weft_ep_admits(dst, addr->secret, weft_ep_uid(ep))) {
-		mutex_lock(&connect_lock);
+	if (weft_ep_admits(dst, addr->secret, weft_ep_uid(ep)))
 		chan = weft_chan_open(ep, dst->id, WEFT_LINK_LOCAL);
-		if (!IS_ERR(chan) && !pair_of(chan))
-			err = join(chan, dst);
-		if (err)
-			weft_chan_fail(chan, err);
-		mutex_unlock(&connect_lock);
-	}
+	if (!IS_ERR(chan) && !pair_of(chan))
+		err = local_join(chan, dst);
 	weft_ep_put(dst);
 	/* The peer has accepted. */
 	if (!err && !IS_ERR(chan))
 		weft_chan_credit(chan, 0, false);
 	if (!err)
 		return chan;
+	weft_chan_fail(chan, err);
 	weft_chan_put(chan);
 	return ERR_PTR(err);
 }
@@ -238,7 +289,7 @@ static void local_publish(struct weft_chan *chan, u32 pos)
 		smp_store_release(&rec->stamp, WEFT_STAMP(pos));
 		if (xchg(&ring->wake_consumer, 0))
 			weft_chan_ready(peer);
-		weft_lookahead_ring(peer, ring, &pair->cursors[out]);
+		local_look_ahead(peer);
 	}
 	weft_chan_put(peer);
 }

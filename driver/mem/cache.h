@@ -83,7 +83,4 @@ bool weft_cache_evict(struct weft_mem *mem);
 void weft_mem_charge(struct weft_mem *mem, long nr_pages);
 void weft_mem_wake(struct weft_mem *mem);
 
-/* The address and length of the contiguous bytes at @offset; 0 if bad. */
-u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr);
-
 #endif /* WEFT_CACHE_H */

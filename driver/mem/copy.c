@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Copies by the CPU, between two buffers or between one and the kernel. */
 #include <linux/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -59,7 +58,7 @@ static void copy_pages(const struct weft_window *win,
 }
 
 static int copy_mixed(const struct weft_buf *device,
-		      const struct weft_buf *host, bool to_host, u64 offset,
+		      const struct weft_buf *host, bool to_host, u64 *offset,
 		      u64 end, const struct weft_buf **culprit)
 {
 	struct weft_window win;
@@ -70,12 +69,12 @@ static int copy_mixed(const struct weft_buf *device,
 	if (err)
 		return err;
 	*culprit = host;
-	for (; offset < end; offset += win.len) {
-		err = weft_window_get_wait(&win, host, offset, end - offset,
+	for (; *offset < end; *offset += win.len) {
+		err = weft_window_get_wait(&win, host, *offset, end - *offset,
 					   to_host);
 		if (err)
 			break;
-		copy_pages(&win, device, offset);
+		copy_pages(&win, device, *offset);
 		weft_window_put(&win);
 	}
 	weft_import_close(device, !to_host);
@@ -86,19 +85,22 @@ static int copy_mixed(const struct weft_buf *device,
  * Either may be I/O memory, which is copied only to and from ordinary memory.
  */
 static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
-			u64 offset, u64 len, const struct weft_buf **culprit)
+			u64 *offset, u64 end, const struct weft_buf **culprit)
 {
+	u64 len = end - *offset;
 	void *bytes = kvmalloc(len, GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!bytes)
 		return -ENOMEM;
 	*culprit = src;
-	err = weft_buf_transfer_part(src, offset, len, bytes, false);
+	err = weft_buf_transfer_part(src, *offset, len, bytes, false);
 	if (!err) {
 		*culprit = dst;
-		err = weft_buf_transfer_part(dst, offset, len, bytes, true);
+		err = weft_buf_transfer_part(dst, *offset, len, bytes, true);
 	}
+	if (!err)
+		*offset = end;
 	kvfree(bytes);
 	return err;
 }
@@ -108,17 +110,16 @@ static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
  * A region is always that side: only a pin shows whose pages are reached.
  */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
-		  u64 offset, u64 len, const struct weft_buf **culprit)
+		  u64 *offset, u64 end, const struct weft_buf **culprit)
 {
 	bool push = dst->revoked || !weft_mem_is_current(dst->mem);
 	const struct weft_buf *own = push ? src : dst;
 	const struct weft_buf *other = push ? dst : src;
-	u64 end = offset + len;
 
-	if (!len)
+	if (*offset == end)
 		return 0;
 	if (dst->import && src->import)
-		return copy_imports(dst, src, offset, len, culprit);
+		return copy_imports(dst, src, offset, end, culprit);
 	if (dst->import)
 		return copy_mixed(dst, src, false, offset, end, culprit);
 	if (src->import)
@@ -127,25 +128,29 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		*culprit = dst;
 		return -ESRCH;
 	}
-	while (offset < end) {
+	while (*offset < end) {
 		struct weft_window win;
 		unsigned long addr;
 		bool copied;
+		u64 len;
 		int err;
 
-		len = min(end - offset, weft_buf_piece(own, offset, &addr));
+		len = min(end - *offset, weft_buf_piece(own, *offset, &addr));
 		*culprit = len ? other : own;
 		if (!len)
 			return -EFAULT;
-		err = weft_window_get_wait(&win, other, offset, len, push);
+		err = weft_window_get_wait(&win, other, *offset, len, push);
 		if (err)
 			return err;
+		/* A fault here would keep the peer's pages for as long. */
+		pagefault_disable();
 		copied = copy_window(&win, (void __user *)addr);
+		pagefault_enable();
 		weft_window_put(&win);
 		*culprit = own;
 		if (!copied)
-			return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
-		offset += win.len;
+			return -ENODATA;
+		*offset += win.len;
 	}
 	return 0;
 }

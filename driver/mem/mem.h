@@ -129,7 +129,8 @@ struct weft_window_waiter {
  * It may fault pages in, so call it from the owner's work, holding no lock that
  * another user needs.  Returns -EAGAIN at the memlock limit, having queued
  * @waiter if it was not queued; -ESRCH if the process is gone or going;
- * -EKEYREVOKED; -EFAULT.
+ * -EKEYREVOKED; -EFAULT.  Another process never faults or waits for the pages:
+ * it gets -ENODATA, and has their owner call weft_fault_in().
  */
 int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    u64 offset, u64 len, enum weft_window_use use,
@@ -159,12 +160,19 @@ static inline int weft_buf_transfer(const struct weft_buf *buf, void *bytes,
 }
 
 /*
- * Copy @len bytes at @offset of @src to the same offset of @dst, once.  The
- * caller runs in the address space of either, but not that of a region alone.
- * On an error, *@culprit is the buffer that caused it.
+ * Copy the bytes from *@offset to @end of @src to the same place in @dst, once,
+ * and advance *@offset.  The caller runs in the address space of either, but
+ * not that of a region alone.  On an error, *@culprit is the buffer that caused
+ * it.  -ENODATA says that its owner must fault it in first.
  */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
-		  u64 offset, u64 len, const struct weft_buf **culprit);
+		  u64 *offset, u64 end, const struct weft_buf **culprit);
+
+/* The address and length of the contiguous bytes at @offset; 0 if bad. */
+u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr);
+
+/* Fault in the caller's own memory, for itself or for a peer to pin. */
+int weft_fault_in(unsigned long addr, size_t len, bool write, bool for_peer);
 
 /*
  * Returns -EAGAIN, having queued @waiter, while a device is still to finish

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Windows: pinning a piece of a buffer, within the memlock limit. */
 #include <linux/completion.h>
+#include <linux/pagemap.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -10,6 +11,7 @@
 
 /* Of each use. A window may take a memory region, of which devices have few. */
 #define MAX_WINDOWS 256
+#define FAULT_BATCH 32
 
 /* So that the first window of each use fits, with one to spare. */
 static unsigned int max_pages(struct weft_mem *mem)
@@ -39,7 +41,6 @@ static unsigned int reserve(struct weft_mem *mem, unsigned int want, bool first)
 static long pin_pages(struct weft_pin *pin, unsigned int nr, unsigned int flags)
 {
 	struct mm_struct *mm = pin->mem->notifier.mm;
-	int locked = 1;
 	long got;
 
 	if (pin->write)
@@ -47,13 +48,49 @@ static long pin_pages(struct weft_pin *pin, unsigned int nr, unsigned int flags)
 	if (mm == current->mm)
 		return pin_user_pages_fast(pin->range.start, nr, flags,
 					   pin->pages);
-	if (mmap_read_lock_killable(mm))
-		return -EINTR;
-	got = pin_user_pages_remote(mm, pin->range.start, nr, flags, pin->pages,
-				    &locked);
-	if (locked)
-		mmap_read_unlock(mm);
-	return got;
+	/* The other job chooses how long its faults and its lock take. */
+	if (!mmap_read_trylock(mm))
+		return -ENODATA;
+	got = pin_user_pages_remote(mm, pin->range.start, nr,
+				    flags | FOLL_NOFAULT, pin->pages, NULL);
+	mmap_read_unlock(mm);
+	return got > 0 ? got : -ENODATA;
+}
+
+/* Takes the same way as a peer's pin, so that only absence fails that later. */
+static long fault_in_for_pin(unsigned long start, unsigned long end, bool write)
+{
+	struct page *pages[FAULT_BATCH];
+	long got = 0;
+	int locked;
+
+	for (; start < end && got >= 0; start += got * PAGE_SIZE) {
+		if (mmap_read_lock_killable(current->mm))
+			return -EINTR;
+		locked = 1;
+		got = pin_user_pages_remote(current->mm, start, min(PFN_UP(end - start), ARRAY_SIZE(pages)), write ? FOLL_WRITE : 0, pages, &locked) ?:
+			      -EFAULT;
+		if (locked)
+			mmap_read_unlock(current->mm);
+		unpin_user_pages(pages, max(got, 0L));
+	}
+	return min(got, 0L);
+}
+
+int weft_fault_in(unsigned long addr, size_t len, bool write, bool for_peer)
+{
+	const char __user *bytes = (const char __user *)addr;
+	long err;
+
+	if (for_peer)
+		err = fault_in_for_pin(addr & PAGE_MASK, addr + len, write);
+	else if (write)
+		err = fault_in_safe_writeable(bytes, len);
+	else
+		err = fault_in_readable(bytes, len);
+	if (fatal_signal_pending(current))
+		return -ESRCH;
+	return err && err != -ENOMEM ? -EFAULT : err;
 }
 
 /*
@@ -70,17 +107,20 @@ static bool may_stay_pinned(struct page **pages, long nr)
 	return true;
 }
 
-static void hold_device(struct weft_pin *pin)
+/* Returns false if another process's lock is not to be had at once. */
+static bool hold_device(struct weft_pin *pin)
 {
 	struct mm_struct *mm = pin->mem->notifier.mm;
 	struct vm_area_struct *vma;
 
-	if (mmap_read_lock_killable(mm))
-		return;
+	if (mm == current->mm ? mmap_read_lock_killable(mm) :
+				!mmap_read_trylock(mm))
+		return false;
 	vma = vma_lookup(mm, pin->range.start);
 	if (vma && vma->vm_file)
 		pin->file = get_file(vma->vm_file);
 	mmap_read_unlock(mm);
+	return true;
 }
 
 /* Returns the pages pinned or an error, and whether they may be cached. */
@@ -97,11 +137,16 @@ static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 		got = pin_pages(pin, nr, FOLL_LONGTERM);
 		*keep = got > 0 && may_stay_pinned(pin->pages, got);
 	}
-	if (got > 0 && is_zone_device_page(pin->pages[0]))
-		hold_device(pin);
+	if (got > 0 && is_zone_device_page(pin->pages[0]) &&
+	    !hold_device(pin)) {
+		unpin_user_pages(pin->pages, got);
+		got = -ENODATA;
+	}
 	if (got > 0 || got == -ENOMEM)
 		return got;
-	return fatal_signal_pending(current) ? -ESRCH : -EFAULT;
+	if (fatal_signal_pending(current) || !current->mm)
+		return -ESRCH;
+	return got == -ENODATA ? got : -EFAULT;
 }
 
 void weft_mem_wake(struct weft_mem *mem)
@@ -335,9 +380,15 @@ int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
 		err = get_window(win, buf, offset, len, &sleeper.waiter);
 		if (err != -EAGAIN)
 			return err;
-		err = wait_for_completion_killable(&sleeper.woken);
+		/* The owner may hold the room while it faults. */
+		if (!weft_mem_is_current(buf->mem))
+			err = current->mm ? -ENODATA : -ESRCH;
+		else
+			err = wait_for_completion_killable(&sleeper.woken) ?
+				      -ESRCH :
+				      0;
 		weft_window_cancel_wait(buf->mem, &sleeper.waiter);
 		if (err)
-			return -ESRCH;
+			return err;
 	}
 }

@@ -9,12 +9,12 @@
  * A program that polls or waits does the work itself.  The deputy then only
  * looks in now and then, so that no message pays for waking it.
  */
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "agent.h"
 #include "deputy.h"
+#include "thread.h"
 
 #define LOOK_IN_MS 1
 
@@ -110,8 +110,6 @@ static void destroy(struct weft_cq *cq)
 static int spawn(struct weft_cq *cq)
 {
 	struct weft_deputy *deputy = cq->deputy;
-	sigset_t all, old;
-	int err;
 
 	deputy->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (deputy->bell < 0)
@@ -121,16 +119,7 @@ static int spawn(struct weft_cq *cq)
 		return -ENOMEM;
 	deputy->fds[0] = (struct pollfd){ deputy->bell, POLLIN, 0 };
 	deputy->room = 1;
-
-	/* Signals are for the program's own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&deputy->thread, NULL, run, cq);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (err)
-		return -ENOMEM;
-	pthread_setname_np(deputy->thread, "weft-coll");
-	return 0;
+	return weft_thread_start(&deputy->thread, "weft-coll", run, cq);
 }
 
 /*

@@ -2,6 +2,7 @@
 /* The file's life, the kernel's channels, and the event ring. */
 #include "owner.h"
 #include "sys.h"
+#include "thread.h"
 
 #define PAGE_CHANS 64
 
@@ -13,6 +14,32 @@ static struct weft_rx *rx_of(struct weft_device *dev)
 static struct weft_dev_link *link_of(const struct weft_dev_chan *dchan)
 {
 	return container_of(dchan->chan.link, struct weft_dev_link, link);
+}
+
+static void *device_worker_main(void *arg)
+{
+	struct weft_device *dev = arg;
+
+	weft_sys_ioctl(dev->fd, WEFT_IOC_WORK, NULL);
+	return NULL;
+}
+
+static int device_start_worker(struct weft_device *dev)
+{
+	int err = weft_thread_start(&dev->worker, "weft-worker",
+				    device_worker_main, dev);
+	cpu_set_t any;
+
+	if (err)
+		return err;
+	dev->has_worker = true;
+	/*
+	 * A launcher binds a rank to one core, where the worker could not copy
+	 * while the rank computes.  The job's cpuset still confines it.
+	 */
+	memset(&any, 0xff, sizeof(any));
+	pthread_setaffinity_np(dev->worker, sizeof(any), &any);
+	return 0;
 }
 
 int weft_device_open(struct weft_device *dev, bool polled)
@@ -31,9 +58,10 @@ int weft_device_open(struct weft_device *dev, bool polled)
 		err = weft_sys_map(dev->fd, WEFT_MAP_SHARED,
 				   sizeof(*dev->shared), &shared);
 	dev->shared = shared;
-	if (!err)
-		dev->shared->owner = (uintptr_t)rx_of(dev);
-	return err;
+	if (err)
+		return err;
+	dev->shared->owner = (uintptr_t)rx_of(dev);
+	return device_start_worker(dev);
 }
 
 static struct weft_dev_chan *find(struct weft_device *dev, uint32_t id)
@@ -59,6 +87,10 @@ void weft_device_close(struct weft_device *dev)
 {
 	uint32_t i;
 
+	/* If the program has closed the descriptor, nothing ends the worker. */
+	if (dev->has_worker &&
+	    !weft_sys_ioctl(dev->fd, WEFT_IOC_SHUTDOWN, NULL))
+		pthread_join(dev->worker, NULL);
 	for (i = 0; i < dev->nr_pages; i++)
 		free(dev->chans[i]);
 	free(dev->chans);

@@ -6,6 +6,8 @@
 #ifndef WEFT_DEVICE_H
 #define WEFT_DEVICE_H
 
+#include <pthread.h>
+
 #include "op.h"
 #include "uapi/weft_ring.h"
 
@@ -75,6 +77,8 @@ struct weft_dev_link {
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
  * @links: by enum weft_link_type
+ * @worker: the thread that moves its data, parked in the kernel
+ * @has_worker: that has been started
  */
 struct weft_device {
 	struct weft_shared *shared;
@@ -90,6 +94,8 @@ struct weft_device {
 	uint32_t nr_pages;
 	struct weft_dev_chan **chans;
 	struct weft_dev_link *links[WEFT_NR_LINKS];
+	pthread_t worker;
+	bool has_worker;
 };
 
 /* The two links, in ../link. */

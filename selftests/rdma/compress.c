@@ -68,22 +68,19 @@ static void take_data(struct peer *test)
 	char *buf = map_pages(SIZE);
 
 	CHECK_EQ(weft_recv(test->ep, test->id, buf, SIZE, TAG, NULL), 0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	await_status(test->ep, 0);
 	CHECK(!memcmp(buf, make_data(test->arg), SIZE));
 }
 
-TEST_F(compress, shrinks_while_the_receiver_is_stopped)
+TEST_F(compress, shrinks_while_the_receiver_is_away)
 {
 	struct peer *peer = start(&self->peer, take_data, 0);
 	uint64_t before = all_rails_bytes();
 
-	peer_sync(peer);
-	peer_stop(peer);
+	peer_await_parked(peer);
 	send_data(peer, 0, 0);
-	peer_continue(peer);
-	peer_sync(peer);
+	peer_unpark(peer);
 	EXPECT_LT(all_rails_bytes() - before, SIZE / 3);
 	EXPECT_GT(counter(peer->ep, "rdma.bytes_saved"), SIZE * 2 / 3);
 }

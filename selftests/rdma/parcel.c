@@ -82,8 +82,7 @@ TEST_F(parcel, send_completes_only_once_received)
 	struct peer *peer = start(&self->peer, send_and_hold, 0);
 
 	await_peek(peer, 1, NULL);
-	peer_sync(peer);
-	peer_sync(peer);
+	peer_park(peer);
 	recv_one(peer, MEDIUM, 1);
 }
 
@@ -103,20 +102,17 @@ static void post_and_stay(struct peer *test)
 {
 	exchange(test);
 	post_recv(test, MEDIUM, 1);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	finish(test->ep, 1);
 }
 
-TEST_F(parcel, reaches_a_stopped_receiver)
+TEST_F(parcel, reaches_a_receiver_that_is_away)
 {
 	struct peer *peer = start(&self->peer, post_and_stay, 0);
 
-	peer_sync(peer);
-	peer_stop(peer);
+	peer_await_parked(peer);
 	send_one(peer, MEDIUM, 1);
-	peer_continue(peer);
-	peer_sync(peer);
+	peer_unpark(peer);
 }
 
 /* The second message has the handle of the first, and no parcel. */

@@ -10,21 +10,19 @@
 
 ON_BOTH_LINKS(access);
 
-TEST_F(access, every_size_with_the_target_stopped)
+TEST_F(access, every_size_with_the_target_away)
 {
 	static const size_t sizes[] = { 0,    1,    8,	   4097,
 					8192, 8193, LARGE, MIB + 3 };
 	struct peer *peer = START(expose_zeroes, REGION);
 	uint64_t key = peer_hear(peer);
 
-	peer_stop(peer);
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		ASSERT_EQ(0, put_pattern(peer, key, 13 * i, sizes[i], i));
 		ASSERT_EQ(0, get_pattern(peer, key, 13 * i, sizes[i], i));
 	}
 	ASSERT_EQ(0, put_pattern(peer, key, REGION - 9, 9, 1));
 	ASSERT_EQ(0, get_pattern(peer, key, REGION - 9, 9, 1));
-	peer_continue(peer);
 }
 
 static void check_put_alone(struct peer *test)
@@ -230,7 +228,6 @@ TEST_F(access, each_atomic_in_each_width)
 	struct peer *peer = START(expose_zeroes, PAGE);
 	uint64_t key = peer_hear(peer), old, want;
 
-	peer_stop(peer);
 	/*
 	 * The wide word holds the narrow one, so it shows any carry out of it.
 	 */
@@ -250,7 +247,6 @@ TEST_F(access, each_atomic_in_each_width)
 					   steps[i].after;
 		}
 	}
-	peer_continue(peer);
 }
 
 static void expose_with_one_right(struct peer *test)

@@ -40,32 +40,30 @@ long set_parameter(const char *name, long value)
 	return old;
 }
 
-/* The process that a task works for, or 0 if it is no worker. */
-static pid_t employer(const char *comm_path)
+static bool is_worker(const char *comm_path)
 {
 	FILE *comm = fopen(comm_path, "re");
-	pid_t pid = 0;
+	char name[16] = "";
 
 	if (!comm)
-		return 0;
-	if (fscanf(comm, "weft/%d", &pid) != 1)
-		pid = 0;
+		return false;
+	if (!fgets(name, sizeof(name), comm))
+		name[0] = 0;
 	fclose(comm);
-	return pid;
+	return !strcmp(name, "weft-worker\n");
 }
 
-pid_t find_worker(pid_t process)
+pid_t find_worker(void)
 {
+	const char *pattern = "/proc/self/task/*/comm";
 	pid_t worker = 0;
 	glob_t found;
 
-	CHECK_EQ(glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &found), 0);
-	for (int i = 0; i < found.gl_pathc && !worker; i++) {
-		pid_t pid = employer(found.gl_pathv[i]);
-
-		if (pid && (!process || pid == process))
-			worker = atoi(found.gl_pathv[i] + strlen("/proc/"));
-	}
+	CHECK_EQ(glob(pattern, GLOB_NOSORT, NULL, &found), 0);
+	for (int i = 0; i < found.gl_pathc && !worker; i++)
+		if (is_worker(found.gl_pathv[i]))
+			worker =
+				atoi(found.gl_pathv[i] + strcspn(pattern, "*"));
 	globfree(&found);
 	return worker;
 }
@@ -77,7 +75,7 @@ void await_nothing_left(struct peer *unused)
 	AWAIT(!counter(NULL, "cache.entries"));
 	AWAIT(!counter(NULL, "rdma.busy_channels"));
 	AWAIT(!pinned_pages());
-	AWAIT(!find_worker(0));
+	AWAIT(!node_info().contexts);
 }
 
 void on_every_node(peer_fn *fn, uint64_t arg)

@@ -14,10 +14,10 @@ void load_module(bool with_key);
 /* Returns the value that it had. */
 long set_parameter(const char *name, long value);
 
-/* A kernel thread that works for @process, or for any if that is 0; or 0. */
-pid_t find_worker(pid_t process);
+/* A worker thread of this process, or 0. */
+pid_t find_worker(void);
 
-/* Wait until the node has no endpoint, pin or worker.  Also a peer_fn. */
+/* Wait until the node has no context or pin.  Also a peer_fn. */
 void await_nothing_left(struct peer *unused);
 
 /* Run @fn once on each node, in a peer that has no endpoint. */

@@ -79,6 +79,22 @@ void peer_sync(struct peer *peer)
 	CHECK_EQ(peer_hear(peer), SYNC);
 }
 
+void peer_park(struct peer *test)
+{
+	peer_sync(test);
+	peer_sync(test);
+}
+
+void peer_await_parked(struct peer *peer)
+{
+	peer_sync(peer);
+}
+
+void peer_unpark(struct peer *peer)
+{
+	peer_sync(peer);
+}
+
 void peer_sync_polling(struct peer *peer)
 {
 	uint64_t since = now_ms();

@@ -73,7 +73,16 @@ void peer_await_word(struct peer *peer);
 /* Return once both sides have called it. */
 void peer_sync(struct peer *peer);
 
-/* The same, but make progress meanwhile.  It takes no completions. */
+/*
+ * The peer waits outside the library, as a program does that computes, from
+ * when peer_await_parked() returns until peer_unpark().  A stopped process would
+ * not do, since its worker stops too.
+ */
+void peer_park(struct peer *test);
+void peer_await_parked(struct peer *peer);
+void peer_unpark(struct peer *peer);
+
+/* As peer_sync(), but make progress meanwhile.  It takes no completions. */
 void peer_sync_polling(struct peer *peer);
 
 /* A peer's function that does nothing. */

@@ -131,14 +131,24 @@ int raw_submit(struct raw *raw, struct weft_sqe sqe)
 	return raw_ioctl(raw->fd, WEFT_IOC_ENTER, NULL);
 }
 
+/* A raw context has no worker, so whoever waits does its work. */
+static bool raw_has_event(struct raw *raw)
+{
+	struct weft_shared *shared = raw->shared;
+
+	if (shared->work)
+		ioctl(raw->fd, WEFT_IOC_ENTER, WEFT_ENTER_HELP);
+	return __atomic_load_n(&shared->event_head, __ATOMIC_ACQUIRE) !=
+	       shared->event_tail;
+}
+
 struct weft_event raw_await(struct raw *raw, enum weft_event_type type)
 {
 	struct weft_shared *shared = raw->shared;
 	struct weft_event event;
 
 	do {
-		AWAIT(__atomic_load_n(&shared->event_head, __ATOMIC_ACQUIRE) !=
-		      shared->event_tail);
+		AWAIT(raw_has_event(raw));
 		event = shared->events[shared->event_tail % WEFT_NR_EVENTS];
 		__atomic_store_n(&shared->event_tail, shared->event_tail + 1,
 				 __ATOMIC_RELEASE);

@@ -92,6 +92,10 @@ static int do_ioctl(struct ctx *ctx, unsigned long cmd, void *arg)
 	case WEFT_IOC_SETUP:
 		assert(((struct weft_setup *)arg)->abi == WEFT_ABI_VERSION);
 		return 0;
+	/* The model copies in its callers, and has no work for a worker. */
+	case WEFT_IOC_WORK:
+	case WEFT_IOC_SHUTDOWN:
+		return 0;
 	case WEFT_IOC_ENDPOINT_OPEN:
 		ep_open(ctx, arg);
 		return 0;

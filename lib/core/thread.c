@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Starting a thread that the program does not notice. */
+#include <errno.h>
+#include <signal.h>
+
+#include "thread.h"
+
+int weft_thread_start(pthread_t *thread, const char *name, void *(*fn)(void *),
+		      void *arg)
+{
+	sigset_t all, old;
+	int err;
+
+	/* Signals are for the program's own threads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(thread, NULL, fn, arg);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err)
+		return err == EAGAIN ? -ENOSPC : -err;
+	pthread_setname_np(*thread, name);
+	return 0;
+}
