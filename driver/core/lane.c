@@ -15,7 +15,24 @@ unsigned int weft_max_lanes = 256;
 module_param_named(max_lanes, weft_max_lanes, uint, 0644);
 MODULE_PARM_DESC(max_lanes, "Direct lanes that the node may have open");
 
-static atomic_t nr_lanes;
+/* Guards the node's places: who has them, and how many are taken. */
+static DEFINE_SPINLOCK(places_lock);
+static LIST_HEAD(lane_users);
+static unsigned int nr_lanes;
+
+/**
+ * struct lane_user - the places that one user has; freed with the last
+ * @node: in lane_users
+ * @uid: the user
+ * @lanes: oldest first
+ * @count: how many
+ */
+struct lane_user {
+	struct list_head node;
+	kuid_t uid;
+	struct list_head lanes;
+	unsigned int count;
+};
 
 /**
  * struct weft_lane_state - a channel's lanes, one after another
@@ -26,7 +43,8 @@ static atomic_t nr_lanes;
  * @lock: guards the rest; taken inside the context's submit_lock
  * @repeated: records before this one need no more care
  * @seen: the head, when @work last looked
- * @open: it has one of the node's places
+ * @user: while it has one of the node's places; under places_lock
+ * @user_node: in that user's list
  */
 struct weft_lane_state {
 	struct weft_outbox *outbox;
@@ -36,7 +54,8 @@ struct weft_lane_state {
 	struct mutex lock;
 	u32 repeated;
 	u32 seen;
-	bool open;
+	struct lane_user *user;
+	struct list_head user_node;
 };
 
 static struct weft_lane_state *lane_of(struct weft_chan *chan)
@@ -119,13 +138,28 @@ int weft_lane_flush(struct weft_chan *chan)
 	return 0;
 }
 
+static void lane_free_place(struct weft_lane_state *lane)
+{
+	struct lane_user *user = lane->user;
+
+	lockdep_assert_held(&places_lock);
+	if (!user)
+		return;
+	lane->user = NULL;
+	list_del(&lane->user_node);
+	nr_lanes--;
+	weft_count(lane->outbox->chan->ep->ctx, WEFT_C_LANES_OPEN, -1);
+	if (--user->count)
+		return;
+	list_del(&user->node);
+	kfree(user);
+}
+
 static void give_place_back(struct weft_lane_state *lane)
 {
-	if (!lane->open)
-		return;
-	lane->open = false;
-	atomic_dec(&nr_lanes);
-	weft_count(lane->outbox->chan->ep->ctx, WEFT_C_LANES_OPEN, -1);
+	spin_lock(&places_lock);
+	lane_free_place(lane);
+	spin_unlock(&places_lock);
 }
 
 /* The caller holds the channel. */
@@ -214,23 +248,89 @@ void weft_lane_free(struct weft_lane_state *lane)
 	kfree(lane);
 }
 
-static int take_place(struct weft_lane_state *lane)
+static struct lane_user *lane_user_find(kuid_t uid)
+{
+	struct lane_user *user;
+
+	list_for_each_entry(user, &lane_users, node)
+		if (uid_eq(user->uid, uid))
+			return user;
+	return NULL;
+}
+
+/*
+ * Users share the places evenly once all are taken: the user with the most
+ * gives up its oldest to one with at least two fewer.  Returns that lane, NULL
+ * if a place is free, or -ENOSPC.
+ */
+static struct weft_lane_state *lane_to_evict(kuid_t uid)
+{
+	struct lane_user *own = lane_user_find(uid), *user, *most = NULL;
+	unsigned int max = READ_ONCE(weft_max_lanes);
+
+	if (nr_lanes < max)
+		return NULL;
+	list_for_each_entry(user, &lane_users, node)
+		if (!most || user->count > most->count)
+			most = user;
+	if (nr_lanes > max || !most || most->count < (own ? own->count : 0) + 2)
+		return ERR_PTR(-ENOSPC);
+	return list_first_entry(&most->lanes, struct weft_lane_state,
+				user_node);
+}
+
+/* *@spare becomes the user's entry if there is none yet. */
+static void lane_add_place(struct weft_lane_state *lane,
+			   struct lane_user **spare)
 {
 	struct weft_chan *chan = lane->outbox->chan;
+	struct lane_user *user = lane_user_find(weft_ep_uid(chan->ep));
 
+	if (!user) {
+		swap(user, *spare);
+		user->uid = weft_ep_uid(chan->ep);
+		INIT_LIST_HEAD(&user->lanes);
+		list_add(&user->node, &lane_users);
+	}
+	lane->user = user;
+	list_add_tail(&lane->user_node, &user->lanes);
+	user->count++;
+	nr_lanes++;
+	weft_count(chan->ep->ctx, WEFT_C_LANES_OPEN, 1);
+}
+
+static int take_place(struct weft_lane_state *lane)
+{
+	struct lane_user *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
+	struct weft_chan *chan = lane->outbox->chan, *evicted = NULL;
+	struct weft_lane_state *victim;
+	int err;
+
+	if (!spare)
+		return -ENOMEM;
 	/*
 	 * Either this sees the channel's error, or weft_lane_break() the lane.
 	 */
 	smp_mb();
-	if (weft_chan_error(chan) || lane->open)
-		return weft_chan_error(chan);
-	if (atomic_inc_return(&nr_lanes) > READ_ONCE(weft_max_lanes)) {
-		atomic_dec(&nr_lanes);
-		return -ENOSPC;
+	spin_lock(&places_lock);
+	err = weft_chan_error(chan);
+	if (!err && !lane->user) {
+		victim = lane_to_evict(weft_ep_uid(chan->ep));
+		err = PTR_ERR_OR_ZERO(victim);
+		if (!err && victim) {
+			evicted = weft_chan_get(victim->outbox->chan);
+			lane_free_place(victim);
+		}
+		if (!err)
+			lane_add_place(lane, &spare);
 	}
-	lane->open = true;
-	weft_count(chan->ep->ctx, WEFT_C_LANES_OPEN, 1);
-	return 0;
+	spin_unlock(&places_lock);
+	kfree(spare);
+	if (evicted) {
+		weft_lane_break(evicted);
+		weft_chan_put(evicted);
+	}
+	return err;
 }
 
 int weft_lane_open(struct weft_chan *chan, u8 *ip)
@@ -242,8 +342,11 @@ int weft_lane_open(struct weft_chan *chan, u8 *ip)
 	if (!weft_link_of(chan)->lane_rail)
 		return -EINVAL;
 	/* So that those who find no place take no memory. */
-	if (atomic_read(&nr_lanes) >= READ_ONCE(weft_max_lanes))
-		return -ENOSPC;
+	spin_lock(&places_lock);
+	err = PTR_ERR_OR_ZERO(lane_to_evict(ctx->uid));
+	spin_unlock(&places_lock);
+	if (err)
+		return err;
 	if (mutex_lock_killable(&ctx->submit_lock))
 		return -EINTR;
 	lane = create(chan);
@@ -253,10 +356,7 @@ int weft_lane_open(struct weft_chan *chan, u8 *ip)
 
 	WRITE_ONCE(lane->map->broken, 0);
 	err = weft_link_of(chan)->lane_rail(chan, ip);
-	mutex_lock(&lane->lock);
-	err = err ?: take_place(lane);
-	mutex_unlock(&lane->lock);
-	return err;
+	return err ?: take_place(lane);
 }
 
 int weft_lane_submit(struct weft_chan *chan, u32 op)
@@ -272,9 +372,7 @@ int weft_lane_submit(struct weft_chan *chan, u32 op)
 		return 0;
 	}
 	err = weft_lane_flush(chan);
-	mutex_lock(&lane->lock);
 	give_place_back(lane);
-	mutex_unlock(&lane->lock);
 	return err;
 }
 

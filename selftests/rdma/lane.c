@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Direct lanes: getting one, and what holds across the switch. */
+#include "../support/raw.h"
 #include "../support/test.h"
 #include "fabric.h"
 
@@ -115,6 +116,53 @@ TEST_F(lane, past_the_budget_peers_stay_on_the_shared_connection)
 	EXPECT_EQ(0, counter(peer->ep, "lane.messages_sent"));
 }
 
+#define PLACES 4
+
+/* Ask for a lane to the echoing peer from one more raw context. */
+static int ask_for_place(struct peer *peer, uid_t uid, struct weft_lane **lane)
+{
+	struct weft_lane_open arg = {};
+	struct raw raw;
+	int err;
+
+	CHECK_SYS(seteuid(uid));
+	raw_open(&raw);
+	CHECK_SYS(seteuid(0));
+	CHECK_EQ(raw_connect(&raw, &peer->addr), 0);
+	raw_await(&raw, WEFT_EVENT_CREDIT);
+	arg.channel = raw.channel;
+	err = raw_ioctl(raw.fd, WEFT_IOC_LANE_OPEN, &arg);
+	return err   ?:
+		       raw_map(raw.fd, WEFT_MAP_LANE(raw.channel),
+			       sizeof(**lane), lane);
+}
+
+static void meet_any_user(struct peer *test)
+{
+	peer_meet(test, open_ep(&(struct weft_attr){ .flags = WEFT_ANY_USER }));
+}
+
+TEST_F(lane, users_share_the_nodes_places_evenly)
+{
+	struct weft_lane *first[PLACES], *lane;
+	struct peer *peer = &self->peer;
+
+	AWAIT(!counter(NULL, "lane.open"));
+	set_parameter("max_lanes", PLACES);
+	peer_spawn(peer, 1, meet_any_user, 0);
+	peer_meet(peer, open_ep(NULL));
+	for (int i = 0; i < PLACES; i++)
+		ASSERT_EQ(0, ask_for_place(peer, USER, &first[i]));
+	EXPECT_EQ(-ENOSPC, ask_for_place(peer, USER, &lane));
+	for (int i = 0; i < PLACES / 2; i++)
+		EXPECT_EQ(0, ask_for_place(peer, OTHER_USER, &lane));
+	EXPECT_EQ(-ENOSPC, ask_for_place(peer, OTHER_USER, &lane));
+	EXPECT_EQ(-ENOSPC, ask_for_place(peer, USER, &lane));
+	EXPECT_EQ(PLACES, counter(NULL, "lane.open"));
+	for (int i = 0; i < PLACES; i++)
+		EXPECT_EQ(i < PLACES / 2, first[i]->broken);
+}
+
 #define MIXED 600
 
 static void take_numbered(struct peer *test, int from, int to, size_t len)
@@ -160,8 +208,7 @@ static void post_four_large(struct peer *test)
 		post_recvmsg(test, LARGE,
 			     (struct weft_msg){ .tag = TAG_DATA, .label = i },
 			     0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	for (int i = 1; i < 4; i++) {
 		struct weft_completion done = finish(test->ep, 1);
 
@@ -177,14 +224,12 @@ TEST_F(lane, look_ahead_sees_the_lanes_messages)
 	ping(peer, false);
 	sent = counter(peer->ep, "lane.messages_sent");
 	post_numbered(peer, SMALL, TAG_DATA, 0);
-	peer_sync(peer);
-	peer_stop(peer);
+	peer_await_parked(peer);
 	for (int i = 1; i < 4; i++)
 		post_numbered(peer, i < 3 ? SMALL : LARGE, TAG_DATA, i);
 	finish(peer->ep, 4);
 	EXPECT_EQ(3, counter(peer->ep, "lane.messages_sent") - sent);
-	peer_continue(peer);
-	peer_sync(peer);
+	peer_unpark(peer);
 }
 
 static void take_ten_and_answer(struct peer *test)
