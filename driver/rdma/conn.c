@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A connection's life in rdma_cm: dialed or accepted, and torn down. */
+#include <linux/delay.h>
 #include <linux/rtnetlink.h>
 #include <linux/slab.h>
+#include <rdma/ib_cache.h>
 
 #include "flow.h"
 
 #define HANDSHAKE_TIMEOUT (5 * HZ)
 #define RESOLVE_MS 2000
+#define GID_REMOVAL_MAX (2 * HZ)
 #define MAX_HALF_OPEN 128
 
 /* Seven tries of 4.096 us << 17: a silent path breaks after 4 s. */
@@ -154,18 +157,43 @@ static void destroy_qp(struct weft_conn *conn)
 	mutex_unlock(&dev->qp_lock);
 }
 
+/* Has this end's address been removed, and the device not been told yet? */
+static bool has_stale_gid(struct weft_conn *conn)
+{
+	struct rdma_dev_addr found = { .net = &init_net };
+	const struct ib_gid_attr *entry;
+	struct sockaddr_storage addr;
+	union ib_gid gid;
+
+	if (!rdma_translate_ip(weft_sockaddr(&addr, &conn->ip, 0), &found))
+		return false;
+	memcpy(&gid, &conn->ip, sizeof(gid));
+	entry = rdma_find_gid(conn->rail->dev->ib, &gid,
+			      IB_GID_TYPE_ROCE_UDP_ENCAP, NULL);
+	if (IS_ERR(entry))
+		return false;
+	rdma_put_gid_attr(entry);
+	return true;
+}
+
 /*
  * Soft-RoCE fails any queue pair whose packet the interface refuses, as it does
  * while it takes in a lost carrier or a new qdisc.  If that is what ended this
  * connection, a disconnect or a redial sent now would fail the port's
  * management queue pair too, for good.  Both changes are made under the RTNL.
+ * So would a disconnect from an address that has been removed, but rdma_cm sends
+ * none once the address has left the GID table.
  */
-static void wait_for_interface(struct weft_rail *rail)
+static void wait_for_interface(struct weft_conn *conn)
 {
-	if (rail->dev->ib->ops.driver_id != RDMA_DRIVER_RXE)
+	unsigned long end = jiffies + GID_REMOVAL_MAX;
+
+	if (conn->rail->dev->ib->ops.driver_id != RDMA_DRIVER_RXE)
 		return;
 	rtnl_lock();
 	rtnl_unlock();
+	while (has_stale_gid(conn) && time_before(jiffies, end))
+		msleep(20);
 }
 
 static void tear_down(struct work_struct *work)
@@ -175,7 +203,7 @@ static void tear_down(struct work_struct *work)
 	struct weft_cq *cq = READ_ONCE(conn->cq);
 	struct weft_session *s;
 
-	wait_for_interface(conn->rail);
+	wait_for_interface(conn);
 	/* After this the poller ignores it, so it joins no session. */
 	if (cq) {
 		mutex_lock(&cq->lock);

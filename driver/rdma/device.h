@@ -177,6 +177,7 @@ void weft_rails_remove(struct weft_dev *dev);
 int weft_rails_scan(void);
 void weft_rails_scan_soon(void);
 unsigned int weft_rails_list(struct in6_addr *ips);
+bool weft_is_own_address(const struct in6_addr *ip);
 
 /* address.c */
 struct sockaddr *weft_sockaddr(struct sockaddr_storage *storage,

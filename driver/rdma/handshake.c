@@ -141,6 +141,9 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 		refusal(&conn->peer_ip, "it does not speak weft");
 		return -EPROTO;
 	}
+	/* The address has led back to this node: that says nothing of the peer. */
+	if (theirs->node == weft_node_id)
+		return -EADDRINUSE;
 	proven = proves(conn, WEFT_LISTENER, data + WEFT_GREETING_SIZE);
 	/* The node has restarted, or another has its address. */
 	if (proven && theirs->node != s->peer_node)

@@ -131,6 +131,18 @@ static void find_addresses(void)
 		scan.found[i].rail = rail_with(&scan.found[i].ip);
 }
 
+/* Does any interface of this node have @ip, whether a rail's or not? */
+bool weft_is_own_address(const struct in6_addr *ip)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&weft_rails_lock);
+	for (i = 0; i < scan.count; i++)
+		if (ipv6_addr_equal(&scan.found[i].ip, ip))
+			return true;
+	return false;
+}
+
 /* A rail keeps its address for as long as it can, and else takes the first. */
 static const struct address *address_for(struct weft_rail *rail)
 {

@@ -43,7 +43,7 @@ static void deliver(struct weft_session *s, const struct weft_frame *frame)
 	}
 	spin_lock(&s->lock);
 	if (frame->type == WEFT_FRAME_RAILS)
-		weft_path_rails(s, frame);
+		weft_route_announced(s, frame);
 	else
 		weft_path_drop(s, frame->drop.conn);
 	spin_unlock(&s->lock);

@@ -64,6 +64,7 @@ static void bury(struct weft_session *s)
 	spin_lock(&s->lock);
 	list_for_each_entry(conn, &s->conns, node)
 		weft_conn_close(conn, s->error);
+	weft_routes_forget_users(s);
 	weft_stream_ack(&s->stream, s->stream.next_seq);
 	spin_unlock(&s->lock);
 
@@ -104,7 +105,6 @@ static struct weft_session *create(struct weft_session **spare, u64 node,
 				   kuid_t creator, unsigned long dial_at)
 {
 	struct weft_session *s = *spare;
-	int i;
 
 	if (!s)
 		return ERR_PTR(-ENOMEM);
@@ -126,8 +126,7 @@ static struct weft_session *create(struct weft_session **spare, u64 node,
 	xa_init_flags(&s->chans, XA_FLAGS_ALLOC1);
 	xa_init(&s->peer_chans);
 	xa_init(&s->users);
-	for (i = 0; i < WEFT_MAX_RAILS; i++)
-		s->redial[i].at = dial_at;
+	weft_routes_init(s, dial_at);
 	hash_add(table, &s->table_node, node);
 	WRITE_ONCE(nr_sessions, nr_sessions + 1);
 
@@ -164,9 +163,12 @@ static bool may_create(kuid_t uid)
 struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
 				       unsigned int count, u16 port)
 {
-	struct weft_session *s, *spare = kzalloc(sizeof(*s), GFP_KERNEL);
-	unsigned int i;
+	struct weft_route *route = weft_route_alloc(ips, count, port);
+	struct weft_session *s, *spare;
 
+	if (!route)
+		return ERR_PTR(-ENOMEM);
+	spare = kzalloc(sizeof(*s), GFP_KERNEL);
 	spin_lock(&table_lock);
 	s = find(node);
 	if (!s && !count)
@@ -175,12 +177,12 @@ struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
 		s = ERR_PTR(-ENOSPC);
 	else if (!s)
 		s = create(&spare, node, current_euid(), jiffies);
-	if (!IS_ERR(s)) {
+	if (IS_ERR(s)) {
+		kfree(route);
+	} else {
 		weft_session_get(s);
 		spin_lock(&s->lock);
-		/* Once the node has answered, only it says where it is. */
-		for (i = 0; i < count && !s->peer_id; i++)
-			weft_path_learn(s, &ips[i], port);
+		weft_route_add(s, route);
 		spin_unlock(&s->lock);
 	}
 	spin_unlock(&table_lock);
@@ -238,7 +240,7 @@ void weft_sessions_each(void (*fn)(struct weft_session *s, void *arg),
 static void rails_changed(struct weft_session *s, void *arg)
 {
 	s->announce = true;
-	weft_path_retry(s);
+	weft_routes_retry(s);
 }
 
 void weft_sessions_rails_changed(void)

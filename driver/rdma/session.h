@@ -266,6 +266,22 @@ struct weft_redial {
 };
 
 /**
+ * struct weft_route - where the peer, or one user, says that the peer is
+ * @node: in the session's list
+ * @user: who says so; not valid for the peer itself
+ * @count: of @targets
+ * @targets: where to dial
+ * @redial: by rail
+ */
+struct weft_route {
+	struct list_head node;
+	kuid_t user;
+	unsigned int count;
+	struct weft_target targets[WEFT_MAX_RAILS];
+	struct weft_redial redial[WEFT_MAX_RAILS];
+};
+
+/**
  * struct weft_session - all traffic with one load of another node's module
  * @table_node: in the table, which holds a reference until it has failed
  * @ref: channels and connections hold the others
@@ -290,9 +306,8 @@ struct weft_redial {
  * @crossable: those of them that the peer has not named, by endpoint ids
  * @users: struct weft_user, by user id; needs no lock
  * @flows: of the channels with transfers under way
- * @nr_targets: in @targets
- * @targets: where to dial
- * @redial: by rail
+ * @routes: @announced, and then those of users
+ * @announced: the peer's own route
  * @broken: the rails whose connection has not been replaced yet
  */
 struct weft_session {
@@ -319,9 +334,8 @@ struct weft_session {
 	struct rb_root crossable;
 	struct xarray users;
 	struct list_head flows;
-	unsigned int nr_targets;
-	struct weft_target targets[WEFT_MAX_RAILS];
-	struct weft_redial redial[WEFT_MAX_RAILS];
+	struct list_head routes;
+	struct weft_route announced;
 	unsigned long broken;
 };
 
@@ -436,12 +450,22 @@ void weft_sessions_rails_changed(void);
 void weft_sessions_linger(void);
 void weft_sessions_exit(void);
 
+/* route.c; all with the session's lock, but for weft_route_alloc() */
+struct weft_route *weft_route_alloc(const struct in6_addr *ips,
+				    unsigned int count, u16 port);
+void weft_route_add(struct weft_session *s, struct weft_route *route);
+void weft_route_announced(struct weft_session *s,
+			  const struct weft_frame *frame);
+void weft_routes_init(struct weft_session *s, unsigned long dial_at);
+void weft_routes_forget_users(struct weft_session *s);
+void weft_routes_retry(struct weft_session *s);
+bool weft_routes_dial(struct weft_session *s);
+int weft_routes_verdict(struct weft_session *s, int otherwise);
+void weft_routes_redial(struct weft_session *s, struct weft_rail *rail,
+			unsigned long pause);
+void weft_routes_dial_failed(struct weft_conn *conn);
+
 /* path.c; all with the session's lock */
-void weft_path_learn(struct weft_session *s, const struct in6_addr *ip,
-		     u16 port);
-void weft_path_rails(struct weft_session *s, const struct weft_frame *frame);
-void weft_path_retry(struct weft_session *s);
-int weft_path_verdict(struct weft_session *s, int otherwise);
 void weft_path_dial(struct weft_session *s);
 void weft_path_up(struct weft_conn *conn);
 void weft_path_down(struct weft_conn *conn, struct weft_queued *drop);

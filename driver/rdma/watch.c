@@ -86,6 +86,6 @@ void weft_watch(struct weft_session *s)
 	} else if (time_before(jiffies, s->heard + limit)) {
 		weft_session_wake(s, s->heard + limit);
 	} else {
-		weft_session_fail(s, weft_path_verdict(s, -ETIMEDOUT));
+		weft_session_fail(s, weft_routes_verdict(s, -ETIMEDOUT));
 	}
 }

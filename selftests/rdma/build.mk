@@ -3,15 +3,18 @@
 RDMA_SUPPORT := $(call objs,selftests/rdma/fabric.c selftests/rdma/outlast.c) \
 	$(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,compress failover lane \
-	parcel rails recovery refusal stranger)
+	parcel rails recovery refusal routes second_rail stranger)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
 GUEST_TESTS += $(addprefix build/selftests/rdma/,compress lane parcel \
-	recovery refusal stranger)
+	recovery refusal routes stranger)
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 
 CLUSTER_rails := --rails 2
 TESTS_rails += build/selftests/rdma/rails
 FULL_TESTS_rails += build/selftests/rdma/failover
 TIMEOUT_failover := 400
+
+CLUSTER_network := --rails 2
+TESTS_network += build/selftests/rdma/second_rail

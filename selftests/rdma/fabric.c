@@ -111,6 +111,11 @@ void restore_rails(void)
 	shell("selftests/rdma/restore rails");
 }
 
+void restore_peer_rails(void)
+{
+	shell("rsh node1 selftests/rdma/restore rails");
+}
+
 void fill_records(void *buf, size_t len, size_t noise)
 {
 	uint64_t state = 1, word;

@@ -31,6 +31,8 @@ void set_loss(int n, bool lose);
 void restore_node(void);
 /* Only the network, but the cables of both nodes. */
 void restore_rails(void);
+/* After either: the network of node1. */
+void restore_peer_rails(void);
 
 /* Records, each with @noise random bytes and then zeroes. */
 #define RECORD_SIZE 64

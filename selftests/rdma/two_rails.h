@@ -21,6 +21,7 @@ FIXTURE_SETUP(rails)
 FIXTURE_TEARDOWN(rails)
 {
 	restore_rails();
+	restore_peer_rails();
 	if (self->peer.pid && !_metadata->exit_code)
 		peer_join(&self->peer);
 	weft_close(self->peer.ep);

@@ -8,8 +8,9 @@ CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
 
 # NAME@OTHER is the suite NAME with the kernel or the fabric of the suite OTHER.
 clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
-common-suites = native 6.1 6.12 $(CLUSTERS)
-all-suites = $(common-suites) debug iwarp mixed $(call clusters-on,6.1) \
+common-suites = native 6.1 6.12 $(CLUSTERS) network@6.1
+all-suites = $(common-suites) debug iwarp mixed \
+	$(filter-out $(common-suites),$(call clusters-on,6.1)) \
 	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp
 
 run-test: SUITES ?= $(common-suites)

@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Where a session dials.  Each rail that is up and has no connection dials one
+ * of a route's addresses, and again after a growing pause if that fails.
+ *
+ * The peer announces its own route.  While the session has no connection, each
+ * user's route is dialed too: the addresses that the user's connect() calls have
+ * named.  Those are the only way to a node that is new or has been renumbered.
+ * Users can make addresses up, so no route displaces or waits for another.
+ */
+#include <linux/slab.h>
+#include <net/ipv6.h>
+
+#include "session.h"
+
+#define PAUSE_FIRST (HZ / 20)
+#define PAUSE_MAX (2 * HZ)
+
+static void redial_all(struct weft_route *route, unsigned long at)
+{
+	int i;
+
+	for (i = 0; i < WEFT_MAX_RAILS; i++)
+		route->redial[i] = (struct weft_redial){ .at = at };
+}
+
+void weft_routes_init(struct weft_session *s, unsigned long dial_at)
+{
+	INIT_LIST_HEAD(&s->routes);
+	s->announced.user = INVALID_UID;
+	redial_all(&s->announced, dial_at);
+	list_add(&s->announced.node, &s->routes);
+}
+
+void weft_routes_forget_users(struct weft_session *s)
+{
+	struct weft_route *route = &s->announced, *next;
+
+	list_for_each_entry_safe_continue(route, next, &s->routes, node) {
+		list_del(&route->node);
+		kfree(route);
+	}
+}
+
+/* Something has changed: let all rails dial now. */
+void weft_routes_retry(struct weft_session *s)
+{
+	struct weft_route *route;
+
+	list_for_each_entry(route, &s->routes, node)
+		redial_all(route, jiffies);
+	weft_session_wake(s, jiffies);
+}
+
+static struct weft_target *find_target(struct weft_route *route,
+				       const struct in6_addr *ip, u16 port)
+{
+	unsigned int i;
+
+	for (i = 0; i < route->count; i++)
+		if (ipv6_addr_equal(&route->targets[i].ip, ip) &&
+		    route->targets[i].port == port)
+			return &route->targets[i];
+	return NULL;
+}
+
+static bool has_target(struct weft_route *route,
+		       const struct weft_target *target)
+{
+	return find_target(route, &target->ip, target->port);
+}
+
+static bool includes(struct weft_route *route, const struct weft_route *part)
+{
+	unsigned int i;
+
+	for (i = 0; i < part->count; i++)
+		if (!has_target(route, &part->targets[i]))
+			return false;
+	return true;
+}
+
+static void set_targets(struct weft_route *route, const void *ips,
+			unsigned int count, u16 port)
+{
+	unsigned int i;
+
+	route->count = count;
+	for (i = 0; i < count; i++) {
+		route->targets[i] = (struct weft_target){ .port = port };
+		memcpy(&route->targets[i].ip, ips + i * WEFT_IP_SIZE,
+		       WEFT_IP_SIZE);
+	}
+}
+
+/* The calling user's route, charged to the caller.  With no lock. */
+struct weft_route *weft_route_alloc(const struct in6_addr *ips,
+				    unsigned int count, u16 port)
+{
+	struct weft_route *route = kzalloc(sizeof(*route), GFP_KERNEL_ACCOUNT);
+
+	if (!route)
+		return NULL;
+	route->user = current_euid();
+	set_targets(route, ips, count, port);
+	redial_all(route, jiffies);
+	return route;
+}
+
+static struct weft_route *find_route(struct weft_session *s, kuid_t user)
+{
+	struct weft_route *route;
+
+	list_for_each_entry(route, &s->routes, node)
+		if (uid_eq(route->user, user))
+			return route;
+	return NULL;
+}
+
+/* Takes @route over.  The user's earlier addresses follow it while they fit. */
+void weft_route_add(struct weft_session *s, struct weft_route *route)
+{
+	struct weft_route *old = find_route(s, route->user);
+	unsigned int i;
+
+	if (s->error || includes(&s->announced, route) ||
+	    (old && includes(old, route))) {
+		kfree(route);
+		return;
+	}
+	if (old) {
+		for (i = 0; i < old->count && route->count < WEFT_MAX_RAILS;
+		     i++)
+			if (!has_target(route, &old->targets[i]))
+				route->targets[route->count++] =
+					old->targets[i];
+		list_del(&old->node);
+		kfree(old);
+	}
+	list_add_tail(&route->node, &s->routes);
+	weft_session_wake(s, jiffies);
+}
+
+void weft_route_announced(struct weft_session *s,
+			  const struct weft_frame *frame)
+{
+	set_targets(&s->announced, frame->payload,
+		    frame->payload_len / WEFT_IP_SIZE, frame->rails.port);
+	weft_routes_forget_users(s);
+	weft_session_wake(s, jiffies);
+}
+
+/*
+ * The targets that @rail might reach, as a bit mask.  An address that this node
+ * has too would lead back here.
+ */
+static unsigned long reachable(const struct weft_route *route,
+			       struct weft_rail *rail, bool routed)
+{
+	const struct in6_addr *ip;
+	unsigned long mask = 0;
+	unsigned int i;
+
+	if (ipv6_addr_any(&rail->ip))
+		return 0;
+	for (i = 0; i < route->count; i++) {
+		ip = &route->targets[i].ip;
+		if (route->targets[i].verdict ||
+		    ipv6_addr_v4mapped(ip) != ipv6_addr_v4mapped(&rail->ip))
+			continue;
+		if ((routed ||
+		     ipv6_prefix_equal(ip, &rail->ip, rail->prefix)) &&
+		    !weft_is_own_address(ip))
+			mask |= BIT(i);
+	}
+	return mask;
+}
+
+/*
+ * Rails keep to their own subnets, unless the route is on none of them.  Returns
+ * false if no rail has anywhere to dial.
+ */
+static bool plan(const struct weft_route *route, unsigned long *masks)
+{
+	struct weft_rail *rail;
+	unsigned long any = 0;
+	int routed;
+
+	for (routed = 0; routed < 2 && !any; routed++) {
+		weft_for_each_rail(rail) {
+			masks[rail->index] = reachable(route, rail, routed);
+			any |= masks[rail->index];
+		}
+	}
+	return any;
+}
+
+/* Rails with the same choice spread over it, and move on after a failure. */
+static const struct weft_target *choose(const struct weft_route *route,
+					struct weft_rail *rail,
+					const unsigned long *masks)
+{
+	unsigned int i, turn = route->redial[rail->index].failures;
+	unsigned long mask = masks[rail->index];
+
+	for (i = 0; i < rail->index; i++)
+		turn += masks[i] == mask;
+	i = find_nth_bit(&mask, WEFT_MAX_RAILS, turn % hweight_long(mask));
+	return &route->targets[i];
+}
+
+/* Does @rail have a connection, or one on its way to a target of @route? */
+static bool has_conn(struct weft_session *s, struct weft_route *route,
+		     struct weft_rail *rail)
+{
+	struct weft_conn *conn;
+
+	list_for_each_entry(conn, &s->conns, node)
+		if (conn->rail == rail &&
+		    (conn->state == WEFT_CONN_READY ||
+		     find_target(route, &conn->peer_ip, conn->peer_port)))
+			return true;
+	return false;
+}
+
+static bool dial_route(struct weft_session *s, struct weft_route *route)
+{
+	unsigned long masks[WEFT_MAX_RAILS] = {};
+	struct weft_redial *redial;
+	struct weft_rail *rail;
+
+	if (!plan(route, masks))
+		return false;
+	weft_for_each_rail(rail) {
+		redial = &route->redial[rail->index];
+		if (!rail->up || !masks[rail->index] ||
+		    has_conn(s, route, rail))
+			continue;
+		if (time_after_eq(jiffies, redial->at)) {
+			weft_conn_dial(s, rail, choose(route, rail, masks));
+			redial->at = jiffies + PAUSE_MAX;
+		}
+		weft_session_wake(s, redial->at);
+	}
+	return true;
+}
+
+/* Returns false if the session has targets, and no rail can dial any. */
+bool weft_routes_dial(struct weft_session *s)
+{
+	bool named = false, possible = false;
+	struct weft_route *route;
+
+	lockdep_assert_held(&weft_rails_lock);
+	list_for_each_entry(route, &s->routes, node) {
+		named |= route->count;
+		if (route == &s->announced || !s->stream.conn)
+			possible |= dial_route(s, route);
+	}
+	return possible || !named;
+}
+
+/* The best reason that the peer has given for not answering, or @otherwise. */
+int weft_routes_verdict(struct weft_session *s, int otherwise)
+{
+	struct weft_route *route;
+	unsigned int i;
+
+	list_for_each_entry(route, &s->routes, node)
+		for (i = 0; i < route->count; i++)
+			if (route->targets[i].verdict)
+				return route->targets[i].verdict;
+	return otherwise;
+}
+
+/* @rail has lost its connection, and dials again after @pause. */
+void weft_routes_redial(struct weft_session *s, struct weft_rail *rail,
+			unsigned long pause)
+{
+	struct weft_route *route;
+
+	list_for_each_entry(route, &s->routes, node)
+		route->redial[rail->index] =
+			(struct weft_redial){ .at = jiffies + pause };
+}
+
+/* Should dialing the same address again be of no use? */
+static void judge(struct weft_conn *conn, struct weft_route *route,
+		  struct weft_target *target)
+{
+	int error = conn->wrong_key ? -EKEYREJECTED : conn->error;
+	struct weft_session *s = conn->session;
+
+	if (!s->peer_id) {
+		if (error == -EKEYREJECTED || error == -EPROTO ||
+		    error == -ECONNRESET)
+			target->verdict = error;
+	} else if (error == -ECONNRESET && !s->stream.conn &&
+		   route == &s->announced) {
+		/* Another node has proved that it has the peer's address. */
+		weft_session_fail(s, error);
+	}
+}
+
+void weft_routes_dial_failed(struct weft_conn *conn)
+{
+	struct weft_target *target;
+	struct weft_redial *redial;
+	struct weft_route *route;
+	unsigned long pause;
+
+	list_for_each_entry(route, &conn->session->routes, node) {
+		target = find_target(route, &conn->peer_ip, conn->peer_port);
+		if (!target)
+			continue;
+		judge(conn, route, target);
+		redial = &route->redial[conn->rail->index];
+		pause = PAUSE_FIRST << min(redial->failures++, 8U);
+		redial->at = jiffies + min_t(unsigned long, pause, PAUSE_MAX);
+	}
+}
