@@ -33,6 +33,17 @@ compares_with_the_best_peer() {
 	matches "$(table '<= 1.5x' weft=14 slow=100 fast=10)" 'met, 1.40x'
 }
 
+shows_the_best_peer_first() {
+	matches "$(table '>= 90' weft=80 slow=10 fast=100)" '^Speed.* fast 100 '
+	matches "$(table '<= 1x' weft=14 slow=100 fast=10)" '^Speed.* fast 10 '
+}
+
+names_the_model() {
+	matches "$(printf 'figure\tSpeed\tus\tmodel\t-\n' | tools/bench/report)" \
+		'^model: .*selftests/native/model'
+	lacks "$(table - weft=1)" model
+}
+
 never_meets_by_default() {
 	matches "$(table '>= 1x' weft=1)" 'no peer'
 	matches "$(table '>= 1x' peer=1)" 'not measured'
@@ -47,6 +58,8 @@ refuses_bad_input() {
 check "median and spread" shows_median_and_spread
 check "an absolute target" compares_with_a_number
 check "a target relative to the best peer" compares_with_the_best_peer
+check "the best peer is first" shows_the_best_peer_first
+check "the model is named" names_the_model
 check "missing samples" never_meets_by_default
 check "bad input" refuses_bad_input
 finish

@@ -17,20 +17,26 @@ fi
 
 MESSAGE_BYTES=$((4 << 20))
 
-# Open MPI's two ways through shared memory. Both copy large messages by CMA.
-OPEN_MPI=(--mca pml ob1 --mca btl "self,vader"
-	--mca btl_vader_single_copy_mechanism cma)
-UCX=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
-	--mca btl self --mca osc ^ucx -x "UCX_TLS=self,posix,cma")
-
 # perf_median JSON TEST: a figure from weft perf --json
 perf_median() {
 	jq -e --arg test "$2" '.results[] | select(.test == $test).median' <<<"$1"
 }
 
-# perf_hidden JSON: the share hidden while both sides sleep
+# figure_hidden NAME TARGET: a row while both sides sleep, and one while they
+# compute. The target is for both.
+figure_hidden() {
+	figure "$1, asleep" % "$2"
+	figure "$1, computing" % "$2"
+}
+
+# perf_hidden JSON NAME: samples for both of those rows
 perf_hidden() {
-	jq -e '.results[] | select(.activity == "sleep").hidden_percent' <<<"$1"
+	# shellcheck disable=SC2016 # jq has variables too
+	local share='.results[] | select(.activity == $activity).hidden_percent'
+
+	sample "$2, asleep" weft "$(jq -e --arg activity sleep "$share" <<<"$1")"
+	sample "$2, computing" weft \
+		"$(jq -e --arg activity compute "$share" <<<"$1")"
 }
 
 # probe_figure OUTPUT NAME [FACTOR]: a figure from mpi_probe
@@ -47,8 +53,4 @@ counter() {
 	for node; do
 		rsh "$node" weft info --json
 	done | jq -es --arg name "$name" 'map(.counters[$name]) | add'
-}
-
-divide() {
-	awk -v a="$1" -v b="$2" 'BEGIN { print a / b }'
 }

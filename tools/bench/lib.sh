@@ -21,8 +21,9 @@ in_guests() {
 }
 
 # figure NAME UNIT TARGET: declare a row; tools/bench/report explains targets.
+# A part that runs on the model of the module sets WHERE=model.
 figure() {
-	local where=native
+	local where=${WHERE-native}
 
 	[[ ! ${WEFT_BENCH_GUEST-} ]] || where=emulated
 	printf 'figure\t%s\t%s\t%s\t%s\n' "$1" "$2" "$where" "$3"
@@ -35,4 +36,16 @@ sample() {
 		return 1
 	fi
 	printf 'sample\t%s\t%s\t%s\n' "$1" "$2" "$3"
+}
+
+divide() {
+	awk -v a="$1" -v b="$2" 'BEGIN { print a / b }'
+}
+
+# await_listener PID PORT: fails if that server ends first.
+await_listener() {
+	until [[ $(ss -Htln sport = "$2") ]]; do
+		kill -0 "$1"
+		sleep 0.1
+	done
 }

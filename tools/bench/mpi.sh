@@ -3,6 +3,11 @@
 #
 # One MPI program over weft and over its peers, for the parts that run on nodes.
 
+# Open MPI's two ways through shared memory. Both copy large messages by CMA.
+OPEN_MPI=(--mca pml ob1 --mca btl "self,vader"
+	--mca btl_vader_single_copy_mechanism cma)
+UCX=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
+	--mca btl self --mca osc ^ucx -x "UCX_TLS=self,posix,cma")
 FABRIC=(--mca pml cm --mca mtl ofi)
 # UCX's check of a datagram's address refuses all that soft-RoCE delivers.
 OVER_VERBS=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
@@ -11,10 +16,10 @@ OVER_VERBS=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
 PROBE=build/bench/mpi_probe
 export PROBE_SCALE=${PROBE_SCALE:-0.1}
 
-# The stacks that reach a peer on the same node, and on another
-NEAR=("Open MPI" UCX)
-FAR=("verbs;ofi_rxm" "UCX on verbs")
-[[ ! -x build/bench/mpi5_probe ]] || NEAR+=("Open MPI 5, UCX")
+# The stacks that reach a peer on the same node, and on another.
+NEAR=("Open MPI" UCX "libfabric's shm")
+FAR=("verbs;ofi_rxm" "UCX on verbs" "Open MPI on TCP")
+[[ ! -x build/bench/mpi5_probe ]] || NEAR+=("Open MPI 5" "Open MPI 5, UCX")
 
 # over STACK PLACES COMMAND...: mpi_probe's output. PLACES is for --host.
 over() (
@@ -25,6 +30,10 @@ over() (
 	"weft with collectives") eval "$(weft env --collectives)" ;;
 	"Open MPI") options=("${OPEN_MPI[@]}") ;;
 	UCX) options=("${UCX[@]}") ;;
+	"Open MPI 5")
+		run=(timeout 600 "$NEWER/bin/mpirun") probe=build/bench/mpi5_probe
+		options=(--mca pml ob1 --mca btl "self,sm" --mca smsc cma)
+		;;
 	"Open MPI 5, UCX")
 		run=(timeout 600 "$NEWER/bin/mpirun") probe=build/bench/mpi5_probe
 		options=("${UCX[@]}" --mca opal_common_ucx_tls any
@@ -55,6 +64,12 @@ record() {
 		sample "$3" "$who" "$(probe_figure "$output" "$1" "$2")"
 		shift 3
 	done
+}
+
+# record_hidden STACK OUTPUT PROBE_COMMAND NAME: for the rows of figure_hidden
+record_hidden() {
+	record "$1" "$2" "$3_sleep_hidden" 1 "$4, asleep" \
+		"$3_compute_hidden" 1 "$4, computing"
 }
 
 # record_curve STACK OUTPUT PROBE_PREFIX TITLE UNIT TARGET

@@ -304,24 +304,38 @@ static double allreduce_batch(size_t bytes, long iters)
 	return seconds;
 }
 
-static void stay_away(enum away how, double until)
+static void sleep_until(double until)
 {
 	double left = until - now();
-	double sink = 1;
 	struct timespec ts;
 
-	if (how == AWAY_SLEEP && left > 0) {
-		ts.tv_sec = left;
-		ts.tv_nsec = (left - ts.tv_sec) * 1e9;
-		while (nanosleep(&ts, &ts) && errno == EINTR)
-			;
-	}
-	while (how == AWAY_COMPUTE && now() < until) {
-		for (int i = 0; i < 200; i++)
-			sink = sink * 0.5 + 1;
-		/* Keeps the compiler from dropping the arithmetic. */
-		__asm__ __volatile__("" : "+m"(sink));
-	}
+	if (left <= 0)
+		return;
+	ts.tv_sec = left;
+	ts.tv_nsec = (left - ts.tv_sec) * 1e9;
+	while (nanosleep(&ts, &ts) && errno == EINTR)
+		;
+}
+
+/* A fixed amount of arithmetic; returns the seconds that it took. */
+static double compute(long steps)
+{
+	volatile uint64_t state = 1;
+	double start = now();
+
+	while (steps--)
+		state = state * 3 + 1;
+	return now() - start;
+}
+
+static long steps_for(double seconds)
+{
+	long steps = 1024;
+	double took;
+
+	while ((took = compute(steps)) < BATCH_SECONDS / 2)
+		steps *= 2;
+	return steps * seconds / took;
 }
 
 struct overlap {
@@ -330,12 +344,16 @@ struct overlap {
 	long seed;
 	enum away how;
 	double gap;
-	double post, wait; /* results: seconds inside MPI */
+	long steps; /* of compute(), to fill the gap */
+	double post, busy, wait; /* results, in seconds */
 };
 
 static void finish(struct overlap *o, MPI_Request *req, double start)
 {
-	stay_away(o->how, start + o->gap);
+	if (o->how == AWAY_SLEEP)
+		sleep_until(start + o->gap);
+	else if (o->how == AWAY_COMPUTE)
+		o->busy = compute(o->steps);
 	start = now();
 	/* NOLINTNEXTLINE(*MPI-Checker): a null request may be waited for. */
 	MPI_Wait(req, MPI_STATUS_IGNORE);
@@ -360,7 +378,7 @@ static void overlap_p2p(struct overlap *o)
 	start = now();
 	if (rank == 0) {
 		/* Let the receiver leave the barrier before we send. */
-		stay_away(o->how, start + o->gap / 8);
+		sleep_until(start + o->gap / 8);
 		t = now();
 		MPI_Isend(o->in, o->bytes, MPI_BYTE, 1, TAG_DATA, WORLD, &req);
 		o->post = now() - t;
@@ -389,11 +407,15 @@ static void overlap_iallreduce(struct overlap *o)
 static void overlap_sample(struct overlap *o, void (*once)(struct overlap *))
 {
 	double post[OVERLAP_SAMPLES], wait[OVERLAP_SAMPLES];
-	int samples = scale < 1 ? scaled(OVERLAP_SAMPLES, 3) : OVERLAP_SAMPLES;
+	int samples = scale < 1 ? scaled(OVERLAP_SAMPLES, 7) : OVERLAP_SAMPLES;
 
 	for (int i = 0; i < samples; i++) {
 		o->seed++;
 		once(o);
+		if (o->how == AWAY_COMPUTE) {
+			MPI_Barrier(WORLD);
+			o->wait += o->busy - compute(o->steps);
+		}
 		post[i] = slowest(o->post);
 		wait[i] = slowest(o->wait);
 	}
@@ -404,7 +426,8 @@ static void overlap_sample(struct overlap *o, void (*once)(struct overlap *))
 /*
  * "hidden" is the share of the back-to-back time no longer spent inside MPI,
  * posting or waiting.  The gap is short, so a slow background path shows.
- * Cycles taken from the computation are not charged.
+ * The computation is timed alone too, and what the transfer added to it counts
+ * as waiting.
  */
 static void overlap_figures(const char *name, size_t bytes,
 			    void (*once)(struct overlap *))
@@ -424,9 +447,10 @@ static void overlap_figures(const char *name, size_t bytes,
 	o.gap = env_number("PROBE_GAP_MS", 1) * 1e-3;
 	if (o.gap < 2.5 * base)
 		o.gap = 2.5 * base;
+	o.steps = steps_for(o.gap);
 	for (o.how = AWAY_SLEEP; o.how <= AWAY_COMPUTE; o.how++) {
 		overlap_sample(&o, once);
-		inside = o.post + o.wait;
+		inside = o.post + (o.wait > 0 ? o.wait : 0);
 		hidden = inside < base ? 100 * (1 - inside / base) : 0;
 		snprintf(label, sizeof(label), "%s_%s", name,
 			 o.how == AWAY_SLEEP ? "sleep" : "compute");

@@ -179,7 +179,8 @@ static void bare_batch(struct rank *me, long iters)
 	}
 }
 
-static void stream_batch(struct rank *me, long iters)
+/* The last window is acknowledged, and with @ack_each all are. */
+static void send_windows(struct rank *me, long iters, bool ack_each)
 {
 	uint64_t buf[WINDOW];
 
@@ -190,7 +191,8 @@ static void stream_batch(struct rank *me, long iters)
 					NULL));
 		}
 		wait_all(me->ep, WINDOW);
-		recv_now(me, NULL, 0, TAG_ACK);
+		if (ack_each || round == iters)
+			recv_now(me, NULL, 0, TAG_ACK);
 	}
 	for (long round = 1; round <= iters && me->id == 1; round++) {
 		for (int i = 0; i < WINDOW; i++)
@@ -199,8 +201,20 @@ static void stream_batch(struct rank *me, long iters)
 		wait_all(me->ep, WINDOW);
 		for (int i = 0; i < WINDOW; i++)
 			verify(buf[i], round, i);
-		send_now(me, NULL, 0, TAG_ACK);
+		if (ack_each || round == iters)
+			send_now(me, NULL, 0, TAG_ACK);
 	}
+}
+
+static void rate_batch(struct rank *me, long iters)
+{
+	send_windows(me, iters, true);
+}
+
+/* As ucx_perftest's tag_bw, whose sender waits for no answer. */
+static void stream_batch(struct rank *me, long iters)
+{
+	send_windows(me, iters, false);
 }
 
 static void park_sends(struct rank *me)
@@ -246,7 +260,13 @@ static void cmd_latency(struct rank *me)
 
 static void cmd_rate(struct rank *me)
 {
-	report(me, "rate_8B", WINDOW / measure(me, stream_batch, 4000) / 1e6,
+	report(me, "rate_8B", WINDOW / measure(me, rate_batch, 4000) / 1e6,
+	       "Mmsg/s");
+}
+
+static void cmd_stream(struct rank *me)
+{
+	report(me, "stream_8B", WINDOW / measure(me, stream_batch, 4000) / 1e6,
 	       "Mmsg/s");
 }
 
@@ -282,6 +302,7 @@ static const struct command {
 	{ .name = "bare", .run = cmd_bare },
 	{ .name = "latency", .run = cmd_latency },
 	{ .name = "rate", .run = cmd_rate },
+	{ .name = "stream", .run = cmd_stream },
 	{ .name = "deepest", .run = cmd_deepest },
 	{ .name = "idle", .run = cmd_idle },
 };
@@ -291,7 +312,7 @@ static const struct command *find_command(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(name, commands[i].name))
 			return &commands[i];
-	die("the commands are bare, latency, rate, deepest and idle");
+	die("the commands are bare, latency, rate, stream, deepest and idle");
 	return NULL;
 }
 
