@@ -44,12 +44,21 @@ static struct weft_record record_of(const struct weft_uring_cmd *arg, u8 type,
 				     .data = arg->data };
 }
 
+static bool link_has_room(struct weft_chan *chan)
+{
+	const struct weft_link *link = weft_link_of(chan);
+
+	return !link->has_room || weft_chan_error(chan) || link->has_room(chan);
+}
+
 /* Returns 1 if the message may go in a record, 0 for an offer, or an error. */
 static int may_send(struct weft_chan *chan, u64 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	int ret;
 
+	if (!link_has_room(chan))
+		return -EAGAIN;
 	spin_lock(&ctx->lock);
 	if (chan->error || !chan->accepted)
 		ret = chan->error ?: -EAGAIN;
@@ -192,7 +201,7 @@ static int start_access(struct weft_command *command)
 	spin_lock(&command->ctx->lock);
 	full = chan->outbox->nr_accesses == WEFT_ACCESS_DEPTH;
 	spin_unlock(&command->ctx->lock);
-	if (full)
+	if (full || !link_has_room(chan))
 		return -EAGAIN;
 	xfer = make_xfer(command);
 	if (IS_ERR(xfer))
@@ -295,11 +304,8 @@ bool weft_command_cancel(struct weft_command *command)
 	list_del_init(&command->waiting);
 	weft_command_end(command, -ECANCELED);
 	/* Those behind it may have waited for something else. */
-	if (waiting) {
-		spin_lock(&command->ctx->lock);
-		weft_outbox_kick(command->chan);
-		spin_unlock(&command->ctx->lock);
-	}
+	if (waiting)
+		weft_outbox_resume(command->chan);
 	return true;
 }
 

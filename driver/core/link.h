@@ -187,6 +187,8 @@ struct weft_parcel {
  *	again for a live channel
  * @wait_for_room: optional; called in a job's thread before it sends.  Waits
  *	while its user has too much queued; -ERESTARTNOINTR for a signal
+ * @has_room: optional; the same for a caller that cannot wait.  After false,
+ *	the link calls weft_outbox_resume() when it is worth asking again
  * @send: queues a record for the peer's weft_inbox_put(), in order.  The
  *	payload may be user-writable: read it once.  After -ENOMEM it is tried
  *	again; any other error fails the channel
@@ -217,6 +219,7 @@ struct weft_link {
 	struct weft_chan *(*connect)(struct weft_ep *ep,
 				     const struct weft_address *addr);
 	int (*wait_for_room)(struct weft_chan *chan);
+	bool (*has_room)(struct weft_chan *chan);
 	int (*send)(struct weft_chan *chan, const struct weft_record *rec,
 		    const void *payload);
 	void (*publish)(struct weft_chan *chan, u32 pos);
@@ -276,6 +279,9 @@ void weft_chan_ready(struct weft_chan *chan);
  * peer has accepted connect().  Returns -EBADMSG for more than was spent.
  */
 int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
+
+/* See @has_room.  Does not sleep. */
+void weft_outbox_resume(struct weft_chan *chan);
 
 /* The way that the channel's lane takes may have failed.  Does not sleep. */
 void weft_lane_break(struct weft_chan *chan);

@@ -68,6 +68,13 @@ void weft_outbox_kick(struct weft_chan *chan)
 		weft_chan_put(chan);
 }
 
+void weft_outbox_resume(struct weft_chan *chan)
+{
+	spin_lock(&chan->ep->ctx->lock);
+	weft_outbox_kick(chan);
+	spin_unlock(&chan->ep->ctx->lock);
+}
+
 /*
  * The kernel's part of the credit that a peer returns: half, if both it and the
  * library need that much, so that neither starves.  Under the context's lock.

@@ -90,16 +90,6 @@ static const struct op {
 	[WEFT_OP_LANE] = { op_lane },
 };
 
-/* A kernel thread cannot be killed, so it does not wait. */
-static int submit_wait_for_room(struct weft_chan *chan)
-{
-	const struct weft_link *link = weft_link_of(chan);
-
-	if (!link->wait_for_room || current->flags & PF_KTHREAD)
-		return 0;
-	return link->wait_for_room(chan);
-}
-
 static int run(struct weft_ctx *ctx, struct request *req)
 {
 	const struct weft_sqe *sqe = &req->sqe;
@@ -120,8 +110,9 @@ static int run(struct weft_ctx *ctx, struct request *req)
 	trace_weft_submit(req->chan, sqe);
 	if (op->sends && !READ_ONCE(req->chan->may_send))
 		err = -EPERM;
-	else if (op->sends && req->may_wait)
-		err = submit_wait_for_room(req->chan);
+	else if (op->sends && req->may_wait &&
+		 weft_link_of(req->chan)->wait_for_room)
+		err = weft_link_of(req->chan)->wait_for_room(req->chan);
 	err = err ?: op->run(req);
 	weft_chan_put(req->chan);
 	return err;

@@ -108,7 +108,8 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 
 	spin_lock(&ctx->lock);
 	xfer = weft_xfer_find(chan, id);
-	if (xfer && xfer->awaits == awaits)
+	/* Those of a failed channel may wait to be ended, but are withdrawn. */
+	if (xfer && xfer->awaits == awaits && !chan->error)
 		rb_erase(&xfer->offer_node, &chan->offers);
 	else
 		xfer = NULL;

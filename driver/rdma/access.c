@@ -14,9 +14,15 @@
 /* Keeps the name of a region's source apart from those of the peer's offers. */
 #define REGION_SOURCE BIT_ULL(32)
 
+/* A peer's library and its io_uring each keep to WEFT_ACCESS_DEPTH. */
+#define MAX_ERRANDS (2 * WEFT_ACCESS_DEPTH)
+/* While a user has no more than this waiting, they outlive their channels. */
+#define MAX_ERRANDS_KEPT 4096
+
 /* A short piece of work for a CPU in the owner's context. */
 struct errand {
 	struct weft_work work;
+	struct hlist_node node;
 	struct weft_xfer *xfer;
 	u32 id;
 	u8 op;
@@ -28,23 +34,23 @@ static bool fits_frame(u64 len)
 	return len <= WEFT_EAGER_MAX;
 }
 
-static int queue_errand(struct weft_xfer *xfer, const struct weft_frame *frame,
-			void (*fn)(struct weft_work *work))
+static struct errand *errand_alloc(struct weft_xfer *xfer,
+				   const struct weft_frame *frame,
+				   void (*fn)(struct weft_work *work))
 {
-	struct weft_ctx *ctx = xfer->chan->ep->ctx;
 	struct errand *errand;
 
-	errand = weft_ctx_zalloc(ctx,
-				 struct_size(errand, bytes, xfer->buf.len));
+	errand = weft_ctx_alloc(xfer->chan->ep->ctx,
+				struct_size(errand, bytes, frame->payload_len),
+				GFP_KERNEL | __GFP_ZERO);
 	if (!errand)
-		return -ENOMEM;
+		return NULL;
 	weft_work_init(&errand->work, fn);
 	errand->xfer = xfer;
 	errand->id = frame->access.id;
 	errand->op = frame->access.what.op;
 	memcpy(errand->bytes, frame->payload, frame->payload_len);
-	weft_work_queue(ctx, &errand->work);
-	return 0;
+	return errand;
 }
 
 static struct weft_queued *encode_request(struct weft_xfer *xfer,
@@ -106,6 +112,16 @@ static void store_bytes(struct weft_work *work)
 	kfree(errand);
 }
 
+static int queue_store(struct weft_xfer *xfer, const struct weft_frame *frame)
+{
+	struct errand *errand = errand_alloc(xfer, frame, store_bytes);
+
+	if (!errand)
+		return -ENOMEM;
+	weft_work_queue(xfer->chan->ep->ctx, &errand->work);
+	return 0;
+}
+
 int weft_access_on_result(struct weft_rchan *rchan,
 			  const struct weft_frame *frame)
 {
@@ -124,12 +140,27 @@ int weft_access_on_result(struct weft_rchan *rchan,
 	else if (!fits_frame(xfer->buf.len))
 		weft_offer_fill(xfer, REGION_SOURCE | id);
 	else if (frame->payload_len == xfer->buf.len)
-		err = queue_errand(xfer, frame, store_bytes);
+		err = queue_store(xfer, frame);
 	else
 		err = -EBADMSG;
 	if (err)
 		weft_xfer_done(xfer, err);
 	return err;
+}
+
+static void errand_unlist(struct weft_rchan *rchan, struct errand *errand)
+{
+	hlist_del(&errand->node);
+	rchan->nr_errands--;
+	weft_channel_user(rchan)->nr_errands--;
+}
+
+/* The answer to a get is long, so it waits its turn as the job's sends do. */
+static int read_region(struct weft_xfer *xfer, void **bytes)
+{
+	weft_channel_wait_for_room(xfer->chan);
+	*bytes = kmalloc(xfer->buf.len, GFP_KERNEL_ACCOUNT);
+	return *bytes ? weft_buf_transfer(&xfer->buf, *bytes, false) : -ENOMEM;
 }
 
 static void serve(struct weft_work *work)
@@ -138,21 +169,76 @@ static void serve(struct weft_work *work)
 	struct weft_frame result = { .type = WEFT_FRAME_RESULT,
 				     .access.id = errand->id };
 	struct weft_xfer *xfer = errand->xfer;
+	struct weft_rchan *rchan = to_rchan(xfer->chan);
+	void *bytes = NULL;
 	int err;
+
+	spin_lock(&rchan->session->lock);
+	errand_unlist(rchan, errand);
+	spin_unlock(&rchan->session->lock);
 
 	if (errand->op == WEFT_ACCESS_ATOMIC)
 		err = weft_access_atomic(xfer);
+	else if (errand->op == WEFT_ACCESS_PUT)
+		err = weft_buf_transfer(&xfer->buf, errand->bytes, true);
 	else
-		err = weft_buf_transfer(&xfer->buf, errand->bytes,
-					errand->op == WEFT_ACCESS_PUT);
+		err = read_region(xfer, &bytes);
 	if (!err && errand->op == WEFT_ACCESS_GET) {
-		result.payload = errand->bytes;
+		result.payload = bytes;
 		result.payload_len = xfer->buf.len;
 	}
 	result.access.what.data = xfer->result;
 	result.status = weft_status_of(err, WEFT_ST_SINK_FAULT);
 	weft_offer_report(xfer, &result);
+	kfree(bytes);
 	kfree(errand);
+}
+
+static int queue_serve(struct weft_xfer *xfer, const struct weft_frame *frame)
+{
+	struct errand *errand = errand_alloc(xfer, frame, serve);
+	struct weft_rchan *rchan = to_rchan(xfer->chan);
+	int err = 0;
+
+	if (!errand)
+		return -ENOMEM;
+	spin_lock(&rchan->session->lock);
+	if (rchan->shut) {
+		err = -ESRCH;
+	} else if (rchan->nr_errands == MAX_ERRANDS) {
+		err = -ENOSPC;
+	} else {
+		hlist_add_head(&errand->node, &rchan->errands);
+		rchan->nr_errands++;
+		weft_channel_user(rchan)->nr_errands++;
+		weft_work_queue(xfer->chan->ep->ctx, &errand->work);
+	}
+	spin_unlock(&rchan->session->lock);
+	if (err)
+		kfree(errand);
+	return err;
+}
+
+/*
+ * The channel is shut.  A peer that reconnects could pile accesses up on a
+ * stopped job, so past a bound drop those that have not started.  Nobody was
+ * told that they completed.  With the session's lock.
+ */
+void weft_access_cancel(struct weft_rchan *rchan)
+{
+	struct hlist_node *next;
+	struct errand *errand;
+
+	if (!rchan->nr_errands ||
+	    weft_channel_user(rchan)->nr_errands <= MAX_ERRANDS_KEPT)
+		return;
+	hlist_for_each_entry_safe(errand, next, &rchan->errands, node) {
+		if (!weft_work_take_back(rchan->chan.ep->ctx, &errand->work))
+			continue;
+		errand_unlist(rchan, errand);
+		weft_xfer_done(errand->xfer, -ESRCH);
+		kfree(errand);
+	}
 }
 
 int weft_access_on_request(struct weft_rchan *rchan,
@@ -177,7 +263,7 @@ int weft_access_on_request(struct weft_rchan *rchan,
 		return 0;
 	}
 	if (!err) {
-		err = small ? queue_errand(xfer, frame, serve) :
+		err = small ? queue_serve(xfer, frame) :
 			      weft_offer_expose(xfer, REGION_SOURCE | id);
 		if (err)
 			weft_xfer_done(xfer, err);

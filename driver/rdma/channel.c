@@ -12,6 +12,8 @@
 
 /* Marks a channel that has been given a rail for a direct lane. */
 #define HAS_LANE XA_MARK_1
+/* Marks one that has found its user's budget used up, and could not wait. */
+#define WANTS_ROOM XA_MARK_2
 
 void weft_channel_release(struct weft_chan *chan)
 {
@@ -128,7 +130,7 @@ static void channel_send_frame(struct weft_rchan *rchan,
 {
 	frame->mine = rchan->number;
 	weft_frame_write(queued->bytes, frame);
-	weft_user_queue(rchan->session, weft_channel_user(rchan), queued);
+	weft_user_queue(weft_channel_user(rchan), queued);
 	weft_stream_push(rchan->session);
 }
 
@@ -183,7 +185,7 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 	if (IS_ERR(s))
 		return ERR_CAST(s);
 	user = weft_user_find(s, weft_ep_uid(ep));
-	err = user ? weft_user_wait(s, user) : 0;
+	err = user ? weft_user_wait(user, NULL) : 0;
 	rchan = err ? ERR_PTR(err) : open_in(s, ep, le64_to_cpu(addr->id));
 	weft_session_put(s);
 	if (IS_ERR(rchan))
@@ -201,7 +203,38 @@ int weft_channel_wait_for_room(struct weft_chan *chan)
 
 	if (!rchan->number || weft_chan_error(chan))
 		return 0;
-	return weft_user_wait(rchan->session, weft_channel_user(rchan));
+	return weft_user_wait(weft_channel_user(rchan), chan);
+}
+
+bool weft_channel_has_room(struct weft_chan *chan)
+{
+	struct weft_rchan *rchan = to_rchan(chan);
+	struct weft_session *s = rchan->session;
+	bool room;
+
+	if (!rchan->number || !READ_ONCE(weft_channel_user(rchan)->full))
+		return true;
+	spin_lock(&s->lock);
+	room = rchan->shut || !weft_channel_user(rchan)->full;
+	if (!room)
+		xa_set_mark(&s->chans, rchan->number, WANTS_ROOM);
+	spin_unlock(&s->lock);
+	return room;
+}
+
+/* From the session's work, with its lock, which this may drop for a moment. */
+void weft_channels_resume(struct weft_session *s)
+{
+	struct weft_rchan *rchan;
+	unsigned long number;
+
+	xa_for_each_marked(&s->chans, number, rchan, WANTS_ROOM) {
+		if (!weft_channel_user(rchan)->full) {
+			xa_clear_mark(&s->chans, number, WANTS_ROOM);
+			weft_outbox_resume(&rchan->chan);
+		}
+		cond_resched_lock(&s->lock);
+	}
 }
 
 static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
@@ -215,7 +248,7 @@ static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
 		if (rchan->shut)
 			kfree(queued);
 		else
-			weft_user_queue(s, user, queued);
+			weft_user_queue(user, queued);
 	}
 	weft_stream_push(s);
 	spin_unlock(&s->lock);
@@ -320,11 +353,14 @@ void weft_channel_shut(struct weft_chan *chan)
 		weft_sources_cancel(rchan->flow, NULL);
 		weft_flow_kick(rchan->flow);
 	}
+	weft_access_cancel(rchan);
 	if (rchan->number) {
 		bool unanswered = rchan->unanswered && !s->error;
 
 		channel_send_frame(rchan, queued, &gone);
 		queued = NULL;
+		/* The job's own threads may be waiting to send on it. */
+		wake_up_all(&weft_channel_user(rchan)->wait);
 		channel_forget(rchan, unanswered);
 		if (unanswered) {
 			weft_closed_add(closed, rchan);

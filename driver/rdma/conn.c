@@ -229,13 +229,14 @@ static void tear_down(struct work_struct *work)
 	destroy_qp(conn);
 
 	weft_sinks_release(conn);
-	if (s)
-		spin_lock(&s->lock);
-	weft_sq_release(conn);
-	weft_sources_release(conn);
 	if (s) {
+		spin_lock(&s->lock);
+		weft_sq_release(conn);
+		weft_sources_release(conn);
 		spin_unlock(&s->lock);
 		weft_session_put(s);
+	} else {
+		weft_sq_release(conn);
 	}
 
 	spin_lock(&weft_conns_lock);

@@ -140,6 +140,12 @@ struct weft_rail {
 
 /* No rdma_cm handler takes this lock, for its holder waits for them. */
 extern struct mutex weft_rails_lock;
+/*
+ * For a job's thread, which must not hold up sessions with the lock above.  It
+ * is held as well to change the array below, or a rail's address, state or
+ * place.
+ */
+extern spinlock_t weft_rails_read_lock;
 extern struct weft_rail *weft_rails[WEFT_MAX_RAILS];
 
 #define weft_for_each_rail(rail)                    \

@@ -36,7 +36,7 @@ static bool end_if_idle(struct weft_flow *flow)
 
 	spin_lock(&s->lock);
 	idle = flow->rchan->flow == flow && !flow->nr_sinks &&
-	       list_empty(&flow->sources);
+	       !flow->nr_sources;
 	if (idle) {
 		flow->rchan->flow = NULL;
 		list_del(&flow->node);
@@ -89,7 +89,7 @@ struct weft_flow *weft_flow_get(struct weft_rchan *rchan)
 	INIT_LIST_HEAD(&flow->waiting);
 	INIT_LIST_HEAD(&flow->flying);
 	INIT_LIST_HEAD(&flow->landed);
-	INIT_LIST_HEAD(&flow->sources);
+	INIT_LIST_HEAD(&flow->ended);
 	INIT_LIST_HEAD(&flow->requests);
 	INIT_LIST_HEAD(&flow->written);
 	list_add_tail(&flow->node, &rchan->session->flows);

@@ -23,6 +23,8 @@
  * @chan: the core's part
  * @session: set once and held
  * @flow: while it has transfers under way
+ * @errands: the peer's small accesses that wait for the owner's worker
+ * @nr_errands: how many
  * @number: this side's name for it in the session; set once, and not 0
  * @offers: that came and were not pulled; needs no lock
  * @peer_number: the other side's, or 0 until it has said
@@ -37,6 +39,8 @@ struct weft_rchan {
 	struct weft_chan chan;
 	struct weft_session *session;
 	struct weft_flow *flow;
+	struct hlist_head errands;
+	u32 nr_errands;
 	u32 number;
 	atomic_t offers;
 	u32 peer_number : WEFT_WIRE_CHANNEL_BITS;
@@ -88,9 +92,9 @@ struct weft_sink {
  * @compress: try to make its windows smaller
  * @done: called by the flow's work, with no lock, once nothing touches @buf
  * @status: enum weft_status, as the peer reported it
- * @node: private, like all below
- * @users: requests and pieces
- * @finished: the peer wants no more of it
+ * @by_name: private, like all below; in the flow's tree until it is finished
+ * @node: in the flow's list of ended sources
+ * @users: requests and pieces, and one until it is finished
  * @skip: windows to send as they are, since one did not shrink
  */
 struct weft_source {
@@ -99,9 +103,9 @@ struct weft_source {
 	bool compress;
 	void (*done)(struct weft_source *source);
 	u8 status;
+	struct rb_node by_name;
 	struct list_head node;
 	unsigned int users;
-	bool finished;
 	u8 skip;
 };
 
@@ -152,7 +156,9 @@ struct weft_span {
  * @waiting: landings with no connection; private to @work
  * @flying: landings that a connection has
  * @landed: landings that it has given back
- * @sources: those that the peer has asked for
+ * @sources: those that the peer may ask for, by name
+ * @ended: finished sources that nothing uses any more
+ * @nr_sources: all that are not done
  * @requests: windows that have not been pinned in full
  * @serving: the one that @work is pinning, unless it has been taken away
  * @written: pieces that the device has finished with
@@ -173,7 +179,9 @@ struct weft_flow {
 	struct list_head flying;
 	struct list_head landed;
 
-	struct list_head sources;
+	struct rb_root sources;
+	struct list_head ended;
+	unsigned int nr_sources;
 	struct list_head requests;
 	struct weft_request *serving;
 	struct list_head written;
@@ -199,6 +207,8 @@ static inline bool weft_flow_failed(struct weft_flow *flow)
 struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 				       const struct weft_address *addr);
 int weft_channel_wait_for_room(struct weft_chan *chan);
+bool weft_channel_has_room(struct weft_chan *chan);
+void weft_channels_resume(struct weft_session *s);
 int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 		      const void *payload);
 void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued);
@@ -225,6 +235,7 @@ int weft_access_on_request(struct weft_rchan *rchan,
 			   const struct weft_frame *frame);
 int weft_access_on_result(struct weft_rchan *rchan,
 			  const struct weft_frame *frame);
+void weft_access_cancel(struct weft_rchan *rchan);
 
 /* offer.c */
 void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault);
@@ -288,6 +299,8 @@ void weft_sinks_release(struct weft_conn *conn);
 
 /* source.c */
 struct weft_source *weft_source_find(struct weft_flow *flow, u64 name);
+void weft_source_add(struct weft_flow *flow, struct weft_source *source);
+void weft_source_put(struct weft_flow *flow, struct weft_source *source);
 void weft_source_finish(struct weft_flow *flow, struct weft_source *source,
 			u8 status);
 int weft_source_request(struct weft_conn *conn, const struct weft_frame *frame);

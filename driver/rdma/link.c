@@ -36,7 +36,7 @@ static const char *transport_of(struct weft_rail *rail)
 static void describe_rail(struct weft_rail *rail, struct weft_rail_info *info)
 {
 	info->flags = (rail->up ? WEFT_RAIL_UP : 0) |
-		      (rail->listener ? WEFT_RAIL_LISTENING : 0);
+		      (READ_ONCE(rail->listener) ? WEFT_RAIL_LISTENING : 0);
 	strscpy_pad(info->device, dev_name(&rail->dev->ib->dev),
 		    sizeof(info->device));
 	strscpy_pad(info->transport, transport_of(rail),
@@ -56,11 +56,11 @@ int weft_rdma_rail_info(struct weft_rail_info *info)
 	struct weft_rail *rail;
 	u32 count = 0;
 
-	mutex_lock(&weft_rails_lock);
+	spin_lock(&weft_rails_read_lock);
 	weft_for_each_rail(rail)
 		if (count++ == info->index)
 			describe_rail(rail, info);
-	mutex_unlock(&weft_rails_lock);
+	spin_unlock(&weft_rails_read_lock);
 	return info->index < count ? 0 : -ENOENT;
 }
 
@@ -68,9 +68,7 @@ static void describe(struct weft_address *addr)
 {
 	struct in6_addr ips[WEFT_MAX_RAILS];
 
-	mutex_lock(&weft_rails_lock);
 	weft_route_write(addr, ips, weft_rails_list(ips));
-	mutex_unlock(&weft_rails_lock);
 }
 
 static int link_init(void)
@@ -114,6 +112,7 @@ const struct weft_link weft_rdma_link = {
 	.describe = describe,
 	.connect = weft_channel_connect,
 	.wait_for_room = weft_channel_wait_for_room,
+	.has_room = weft_channel_has_room,
 	.send = weft_channel_send,
 	.pull = weft_offer_pull,
 	.access = weft_access_request,

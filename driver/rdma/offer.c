@@ -48,7 +48,7 @@ void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame)
 	if (rchan->shut)
 		kfree(queued);
 	else
-		weft_user_queue(s, weft_channel_user(rchan), queued);
+		weft_user_queue(weft_channel_user(rchan), queued);
 	weft_stream_push(s);
 	spin_unlock(&s->lock);
 	weft_chan_put(&rchan->chan);
@@ -82,7 +82,8 @@ void weft_offer_fill(struct weft_xfer *xfer, u64 source)
 		weft_offer_end_receive(xfer, source, WEFT_ST_OK);
 		return;
 	}
-	receive = weft_ctx_zalloc(xfer->chan->ep->ctx, sizeof(*receive));
+	receive = weft_ctx_alloc(xfer->chan->ep->ctx, sizeof(*receive),
+				 GFP_KERNEL | __GFP_ZERO);
 	if (receive) {
 		receive->xfer = xfer;
 		receive->sink.buf = &xfer->buf;
@@ -149,7 +150,8 @@ struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name)
 /* Let the peer fill a sink from the transfer's buffer, by @name. */
 int weft_offer_expose(struct weft_xfer *xfer, u64 name)
 {
-	struct send *send = weft_ctx_zalloc(xfer->chan->ep->ctx, sizeof(*send));
+	struct send *send = weft_ctx_alloc(xfer->chan->ep->ctx, sizeof(*send),
+					   GFP_KERNEL | __GFP_ZERO);
 	struct weft_rchan *rchan = to_rchan(xfer->chan);
 	struct weft_flow *flow;
 
@@ -159,7 +161,7 @@ int weft_offer_expose(struct weft_xfer *xfer, u64 name)
 	spin_lock(&rchan->session->lock);
 	flow = weft_flow_get(rchan);
 	if (flow) {
-		list_add_tail(&init_source(send, name)->node, &flow->sources);
+		weft_source_add(flow, init_source(send, name));
 		weft_flow_kick(flow);
 	}
 	spin_unlock(&rchan->session->lock);

@@ -30,7 +30,8 @@ static bool suits_session(struct weft_session *s)
 	bool suits;
 
 	spin_lock(&s->lock);
-	suits = list_is_singular(&s->conns) && !weft_stream_has_unsent(&s->stream);
+	suits = list_is_singular(&s->conns) &&
+		!weft_stream_has_unsent(&s->stream);
 	spin_unlock(&s->lock);
 	return suits;
 }

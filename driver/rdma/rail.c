@@ -14,6 +14,7 @@
 #define BACKLOG 128
 
 DEFINE_MUTEX(weft_rails_lock);
+DEFINE_SPINLOCK(weft_rails_read_lock);
 struct weft_rail *weft_rails[WEFT_MAX_RAILS];
 
 /* An address of this node, and the rail that has it, if any. */
@@ -165,7 +166,7 @@ static int start_listening(struct weft_rail *rail)
 	int err = IS_ERR(id) ? PTR_ERR(id) : rdma_listen(id, BACKLOG);
 
 	if (!err) {
-		rail->listener = id;
+		WRITE_ONCE(rail->listener, id);
 		return 0;
 	}
 	if (!IS_ERR(id))
@@ -179,7 +180,7 @@ static void stop_listening(struct weft_rail *rail)
 {
 	if (rail->listener)
 		rdma_destroy_id(rail->listener);
-	rail->listener = NULL;
+	WRITE_ONCE(rail->listener, NULL);
 }
 
 /* Returns true if sessions have something to learn. */
@@ -192,12 +193,14 @@ static bool update(struct weft_rail *rail, const struct address *addr)
 		stop_listening(rail);
 	if (moved || (rail->up && !addr->up))
 		weft_conns_close(rail);
+	spin_lock(&weft_rails_read_lock);
 	rail->ip = addr->ip;
 	rail->prefix = addr->prefix;
 	rail->up = addr->up;
 	/* A software device is where its network interface is. */
 	if (moved && addr->rail && !rail->dev->ib->dev.parent)
 		rail->place = addr->place;
+	spin_unlock(&weft_rails_read_lock);
 	if (!rail->listener && addr->rail && weft_has_key()) {
 		scan.error = start_listening(rail) ?: scan.error;
 		changed = true;
@@ -241,11 +244,19 @@ unsigned int weft_rails_list(struct in6_addr *ips)
 	struct weft_rail *rail;
 	unsigned int count = 0;
 
-	lockdep_assert_held(&weft_rails_lock);
+	spin_lock(&weft_rails_read_lock);
 	weft_for_each_rail(rail)
-		if (rail->listener)
+		if (READ_ONCE(rail->listener))
 			ips[count++] = rail->ip;
+	spin_unlock(&weft_rails_read_lock);
 	return count;
+}
+
+static void rails_store(unsigned int index, struct weft_rail *rail)
+{
+	spin_lock(&weft_rails_read_lock);
+	weft_rails[index] = rail;
+	spin_unlock(&weft_rails_read_lock);
 }
 
 static int add_rail(struct weft_dev *dev, u32 port)
@@ -264,7 +275,7 @@ static int add_rail(struct weft_dev *dev, u32 port)
 	rail->index = index;
 	weft_place_nic(&rail->place, dev->ib->dev.parent);
 	INIT_LIST_HEAD(&rail->conns);
-	weft_rails[index] = rail;
+	rails_store(index, rail);
 	return 0;
 }
 
@@ -293,7 +304,7 @@ void weft_rails_remove(struct weft_dev *dev)
 	weft_for_each_rail(rail) {
 		if (rail->dev != dev)
 			continue;
-		weft_rails[rail->index] = NULL;
+		rails_store(rail->index, NULL);
 		stop_listening(rail);
 		weft_conns_close(rail);
 		gone[count++] = rail;

@@ -56,7 +56,7 @@ static void bury(struct weft_session *s)
 
 	/* Nothing queues it after the error is set. */
 	cancel_delayed_work(&s->work);
-	/* After this no packet is delivered, so no poller waits for the rest. */
+	/* No packet is delivered after this, so no poller has to wait. */
 	mutex_lock(&s->rx_lock);
 	mutex_unlock(&s->rx_lock);
 	weft_channels_fail(s);
@@ -85,6 +85,7 @@ static void session_work(struct work_struct *work)
 	mutex_lock(&weft_rails_lock);
 	spin_lock(&s->lock);
 	s->armed = false;
+	weft_channels_resume(s);
 	if (!s->error)
 		weft_watch(s);
 	if (!s->error)

@@ -14,10 +14,11 @@
  *	a receive queue's lock, with none of those below
  *	the table of sessions
  *	a session's lock
+ *	weft_rails_read_lock
  *	weft_conns_lock
  *
  * A job's thread may be throttled or starved wherever it can sleep, so the
- * locks that it shares with other jobs' traffic are spinlocks: the last three.
+ * locks that it shares with other jobs' traffic are spinlocks: the last four.
  * Frames and numbers are therefore allocated before a session's lock is taken.
  */
 #ifndef WEFT_SESSION_H
@@ -226,7 +227,7 @@ struct weft_stream {
 	u32 acked;
 };
 
-/* An encoded frame of the stream.  Until it has a number, @seq is its ticket. */
+/* An encoded frame of the stream.  Until it has a number, @seq is a ticket. */
 struct weft_queued {
 	struct list_head node;
 	u32 seq;
@@ -236,17 +237,21 @@ struct weft_queued {
 
 /**
  * struct weft_user - one user's share of a session, for as long as that lasts
+ * @session: not held
  * @node: in the stream's turns, while it has @frames
  * @frames: of all its channels, that wait for a number
  * @bytes: of memory that @frames and its closed channels hold
+ * @nr_errands: small accesses that its channels have yet to serve
  * @full: @bytes has reached the budget, and not yet fallen to half
  * @drains: how often it has stopped being @full
  * @wait: for the next time
  */
 struct weft_user {
+	struct weft_session *session;
 	struct list_head node;
 	struct list_head frames;
 	size_t bytes;
+	unsigned int nr_errands;
 	bool full;
 	unsigned int drains;
 	wait_queue_head_t wait;
@@ -427,12 +432,11 @@ void weft_stream_move(struct weft_session *s);
 extern u32 weft_user_budget;
 struct weft_user *weft_user_find(struct weft_session *s, kuid_t uid);
 struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid);
-int weft_user_wait(struct weft_session *s, struct weft_user *user);
+int weft_user_wait(struct weft_user *user, struct weft_chan *chan);
 void weft_users_fail(struct weft_session *s);
 void weft_users_free(struct weft_session *s);
 void weft_user_charge(struct weft_user *user, long bytes);
-void weft_user_queue(struct weft_session *s, struct weft_user *user,
-		     struct weft_queued *queued);
+void weft_user_queue(struct weft_user *user, struct weft_queued *queued);
 void weft_refusal_queue(struct weft_session *s, struct weft_queued *queued);
 struct weft_queued *weft_users_peek(struct weft_stream *stream);
 void weft_users_take(struct weft_stream *stream, struct weft_queued *queued);

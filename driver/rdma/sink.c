@@ -131,9 +131,10 @@ static bool launch(struct weft_flow *flow)
 
 static int add_landing(struct weft_flow *flow, struct weft_sink *sink, u32 len)
 {
-	struct weft_landing *landing = kzalloc(sizeof(*landing), GFP_KERNEL);
+	struct weft_landing *landing;
 	int err;
 
+	landing = kzalloc(sizeof(*landing), GFP_KERNEL_ACCOUNT);
 	if (!landing)
 		return -ENOMEM;
 	err = weft_span_take(&landing->span, flow, sink->buf, sink->pinned, len,

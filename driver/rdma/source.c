@@ -9,14 +9,44 @@
 
 #include "window.h"
 
+/* Sources that one step of the work finishes, once their channel is shut. */
+#define FINISH_BATCH 64
+
+static struct weft_source *source_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct weft_source, by_name);
+}
+
+static int source_cmp(const void *key, const struct rb_node *node)
+{
+	u64 name = *(const u64 *)key;
+
+	return name < source_of(node)->name ? -1 : name > source_of(node)->name;
+}
+
+static bool source_less(struct rb_node *a, const struct rb_node *b)
+{
+	return source_of(a)->name < source_of(b)->name;
+}
+
 struct weft_source *weft_source_find(struct weft_flow *flow, u64 name)
 {
-	struct weft_source *source;
+	return source_of(rb_find_first(&name, &flow->sources, source_cmp));
+}
 
-	list_for_each_entry(source, &flow->sources, node)
-		if (source->name == name && !source->finished)
-			return source;
-	return NULL;
+/* Its place in the tree counts as a user. */
+void weft_source_add(struct weft_flow *flow, struct weft_source *source)
+{
+	rb_add(&source->by_name, &flow->sources, source_less);
+	source->users = 1;
+	flow->nr_sources++;
+}
+
+/* The caller sees to it that the flow's work runs, or is that work. */
+void weft_source_put(struct weft_flow *flow, struct weft_source *source)
+{
+	if (!--source->users)
+		list_add_tail(&source->node, &flow->ended);
 }
 
 /* Turn down the requests for @source, or for all if it is NULL. */
@@ -32,9 +62,10 @@ void weft_sources_cancel(struct weft_flow *flow, struct weft_source *source)
 void weft_source_finish(struct weft_flow *flow, struct weft_source *source,
 			u8 status)
 {
-	source->finished = true;
+	rb_erase(&source->by_name, &flow->sources);
 	source->status = status;
 	weft_sources_cancel(flow, source);
+	weft_source_put(flow, source);
 	weft_flow_kick(flow);
 }
 
@@ -61,7 +92,7 @@ static u8 assign(struct weft_session *s, struct weft_request *request)
 		if (IS_ERR(source))
 			return weft_flow_failed(flow) ? WEFT_ST_RESET :
 							WEFT_ST_PROTOCOL;
-		list_add_tail(&source->node, &flow->sources);
+		weft_source_add(flow, source);
 	}
 	if (frame->window.offset + frame->window.len > source->buf->len)
 		return WEFT_ST_PROTOCOL;
@@ -72,10 +103,25 @@ static u8 assign(struct weft_session *s, struct weft_request *request)
 	return WEFT_ST_OK;
 }
 
+/* Charged to the job that it asks, if that is still there. */
+static struct weft_request *request_alloc(struct weft_session *s, u32 number)
+{
+	struct weft_request *request = NULL;
+	struct weft_rchan *rchan;
+
+	spin_lock(&s->lock);
+	rchan = xa_load(&s->chans, number);
+	if (rchan)
+		request = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*request),
+					 GFP_ATOMIC | __GFP_ZERO);
+	spin_unlock(&s->lock);
+	return request ?: kzalloc(sizeof(*request), GFP_KERNEL);
+}
+
 int weft_source_request(struct weft_conn *conn, const struct weft_frame *frame)
 {
-	struct weft_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
 	struct weft_session *s = conn->session;
+	struct weft_request *request = request_alloc(s, frame->yours);
 	bool too_many;
 	u8 status;
 
@@ -104,7 +150,7 @@ static struct weft_piece *make_piece(struct weft_flow *flow,
 				     struct weft_source *source, u64 offset,
 				     u32 len, bool whole, u64 dev_id)
 {
-	struct weft_piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL);
+	struct weft_piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!piece)
@@ -206,24 +252,33 @@ static void reap(struct weft_flow *flow)
 	struct weft_piece *piece, *next;
 	LIST_HEAD(written);
 	LIST_HEAD(ended);
+	unsigned int count;
 
 	spin_lock(&s->lock);
 	list_splice_init(&flow->written, &written);
 	list_for_each_entry(piece, &written, node)
-		piece->source->users--;
-	list_for_each_entry_safe(source, next_source, &flow->sources, node) {
-		if (source->users || !(source->finished || flow->rchan->shut))
-			continue;
-		if (!source->finished)
-			source->status = WEFT_ST_RESET;
-		list_move_tail(&source->node, &ended);
-	}
+		weft_source_put(flow, piece->source);
+	for (count = 0;
+	     count < FINISH_BATCH && flow->rchan->shut && flow->sources.rb_node;
+	     count++)
+		weft_source_finish(flow, source_of(rb_first(&flow->sources)),
+				   WEFT_ST_RESET);
+	list_splice_init(&flow->ended, &ended);
 	spin_unlock(&s->lock);
 
 	list_for_each_entry_safe(piece, next, &written, node)
 		free_piece(piece);
-	list_for_each_entry_safe(source, next_source, &ended, node)
+	if (list_empty(&ended))
+		return;
+	count = 0;
+	list_for_each_entry_safe(source, next_source, &ended, node) {
 		source->done(source);
+		count++;
+		cond_resched();
+	}
+	spin_lock(&s->lock);
+	flow->nr_sources -= count;
+	spin_unlock(&s->lock);
 }
 
 /* Returns true if there may be more to do at once. */

@@ -31,6 +31,7 @@ struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid)
 	user = kzalloc(sizeof(*user), GFP_KERNEL);
 	if (!user)
 		return NULL;
+	user->session = s;
 	INIT_LIST_HEAD(&user->frames);
 	init_waitqueue_head(&user->wait);
 	if (xa_insert(&s->users, __kuid_val(uid), user, GFP_KERNEL))
@@ -50,28 +51,38 @@ void weft_user_charge(struct weft_user *user, long bytes)
 		WRITE_ONCE(user->full, false);
 		user->drains++;
 		wake_up_all(&user->wait);
+		weft_session_wake(user->session, jiffies);
 	}
 }
 
-/*
- * Wait until the user is within its budget, or the session has failed.  Only
- * for the user's own threads.  Returns -ERESTARTNOINTR for a signal.
- */
-int weft_user_wait(struct weft_session *s, struct weft_user *user)
+static bool user_wait_is_over(struct weft_user *user, unsigned int drains,
+			      struct weft_chan *chan)
 {
+	/* By counting drains, a slow waiter gets a turn beside quick ones. */
+	return READ_ONCE(user->drains) != drains ||
+	       READ_ONCE(user->session->error) ||
+	       (chan && weft_chan_error(chan));
+}
+
+/*
+ * Wait until the user is within its budget, or the session has failed, or @chan
+ * has if that is not NULL.  Returns -ERESTARTNOINTR for a signal.  A kernel
+ * thread gets none, and does not wait.
+ */
+int weft_user_wait(struct weft_user *user, struct weft_chan *chan)
+{
+	struct weft_session *s = user->session;
 	unsigned int drains;
 	bool full;
 
-	if (!READ_ONCE(user->full))
+	if (!READ_ONCE(user->full) || current->flags & PF_KTHREAD)
 		return 0;
 	spin_lock(&s->lock);
 	full = user->full;
 	drains = user->drains;
 	spin_unlock(&s->lock);
-	/* Counting drains gives a slow waiter its turn beside a quick sender. */
-	if (full && wait_event_interruptible(user->wait,
-					     READ_ONCE(user->drains) != drains ||
-						     READ_ONCE(s->error)))
+	if (full && wait_event_interruptible(
+			    user->wait, user_wait_is_over(user, drains, chan)))
 		return -ERESTARTNOINTR;
 	return 0;
 }
@@ -87,9 +98,10 @@ static struct weft_queued *first_frame(struct list_head *frames)
 }
 
 /* The frame leaves after weft_stream_push(). */
-void weft_user_queue(struct weft_session *s, struct weft_user *user,
-		     struct weft_queued *queued)
+void weft_user_queue(struct weft_user *user, struct weft_queued *queued)
 {
+	struct weft_session *s = user->session;
+
 	lockdep_assert_held(&s->lock);
 	if (s->error) {
 		kfree(queued);

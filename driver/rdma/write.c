@@ -33,7 +33,7 @@ static void leave_flow(struct weft_request *request)
 	if (!flow)
 		return;
 	list_del(&request->node);
-	request->source->users--;
+	weft_source_put(flow, request->source);
 	request->flow = NULL;
 	if (flow->serving == request)
 		flow->serving = NULL;
