@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* FI_ATOMIC, on one word of 4 or 8 bytes at a time. */
-#include "access.h"
+#include "rma.h"
 
 #define IOC(buf, count) (&(struct fi_ioc){ (void *)(buf), (count) })
 
@@ -23,7 +23,7 @@ struct request {
 			    .op = op,         \
 			    __VA_ARGS__ })
 
-static size_t size_of(enum fi_datatype type)
+static size_t datatype_size(enum fi_datatype type)
 {
 	if (type == FI_INT32 || type == FI_UINT32 || type == FI_FLOAT)
 		return 4;
@@ -33,11 +33,11 @@ static size_t size_of(enum fi_datatype type)
 }
 
 /* @class is 0, FI_FETCH_ATOMIC or FI_COMPARE_ATOMIC. */
-static int translate(enum fi_datatype type, enum fi_op op, uint64_t class)
+static int atomic_to_weft(enum fi_datatype type, enum fi_op op, uint64_t class)
 {
 	bool real = type == FI_FLOAT || type == FI_DOUBLE;
 
-	if (!size_of(type) ||
+	if (!datatype_size(type) ||
 	    (class == FI_COMPARE_ATOMIC ? op != FI_CSWAP : op == FI_CSWAP))
 		return -FI_EOPNOTSUPP;
 	if (real && op != FI_ATOMIC_READ && op != FI_ATOMIC_WRITE)
@@ -83,14 +83,14 @@ static int load_word(const struct fi_ioc *ioc, size_t size, uint64_t *word)
 	return 0;
 }
 
-static ssize_t post(struct fid_ep *ep, const struct request *req,
-		    uint64_t flags)
+static ssize_t atomic_post(struct fid_ep *ep, const struct request *req,
+			   uint64_t flags)
 {
 	uint64_t class = req->compare ? FI_COMPARE_ATOMIC :
 			 req->result  ? FI_FETCH_ATOMIC :
 					0;
-	int op = translate(req->type, req->op, class), err = 0;
-	struct iovec result = { .iov_len = size_of(req->type) };
+	int op = atomic_to_weft(req->type, req->op, class), err = 0;
+	struct iovec result = { .iov_len = datatype_size(req->type) };
 	struct weft_rma rma = {
 		.key = req->key,
 		.offset = req->offset,
@@ -113,12 +113,12 @@ static ssize_t post(struct fid_ep *ep, const struct request *req,
 	}
 	if (err)
 		return err;
-	return wfi_access(ep, &rma, req->target, WEFT_ATOMIC,
-			  class ? WFI_READ : WFI_WRITE, flags);
+	return wfi_rma_post(ep, &rma, req->target, WEFT_ATOMIC,
+			    class ? WFI_READ : WFI_WRITE, flags);
 }
 
 /* A vector as one segment, which check_word() passes if it is one word. */
-static const struct fi_ioc *only(const struct fi_ioc *iov, size_t count)
+static const struct fi_ioc *single_ioc(const struct fi_ioc *iov, size_t count)
 {
 	static const struct fi_ioc none, many = { .count = 2 };
 
@@ -127,151 +127,168 @@ static const struct fi_ioc *only(const struct fi_ioc *iov, size_t count)
 	return count == 1 ? iov : &many;
 }
 
-static ssize_t post_msg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
-			const struct fi_ioc *compare,
-			const struct fi_ioc *result, uint64_t flags)
+static ssize_t atomic_post_msg(struct fid_ep *ep,
+			       const struct fi_msg_atomic *msg,
+			       const struct fi_ioc *compare,
+			       const struct fi_ioc *result, uint64_t flags)
 {
-	if (flags & ~WFI_ACCESS_FLAGS)
+	if (flags & ~WFI_RMA_FLAGS)
 		return -FI_EBADFLAGS;
 	if (msg->rma_iov_count != 1 || !msg->rma_iov->count)
 		return -FI_EINVAL;
-	return post(ep,
-		    &(struct request){
-			    .operand = only(msg->msg_iov, msg->iov_count),
-			    .compare = compare,
-			    .result = result,
-			    .target = msg->addr,
-			    .offset = msg->rma_iov->addr,
-			    .key = msg->rma_iov->key,
-			    .type = msg->datatype,
-			    .op = msg->op,
-			    .context = msg->context,
-		    },
-		    flags);
+	return atomic_post(ep,
+			   &(struct request){
+				   .operand = single_ioc(msg->msg_iov,
+							 msg->iov_count),
+				   .compare = compare,
+				   .result = result,
+				   .target = msg->addr,
+				   .offset = msg->rma_iov->addr,
+				   .key = msg->rma_iov->key,
+				   .type = msg->datatype,
+				   .op = msg->op,
+				   .context = msg->context,
+			   },
+			   flags);
 }
 
-static ssize_t plain_v(struct fid_ep *ep, const struct fi_ioc *iov, void **desc,
-		       size_t count, fi_addr_t target, uint64_t offset,
-		       uint64_t key, enum fi_datatype type, enum fi_op op,
-		       void *context)
+static ssize_t atomic_writev(struct fid_ep *ep, const struct fi_ioc *iov,
+			     void **desc, size_t count, fi_addr_t target,
+			     uint64_t offset, uint64_t key,
+			     enum fi_datatype type, enum fi_op op,
+			     void *context)
 {
-	return post(ep,
-		    REQUEST(.operand = only(iov, count), .context = context),
-		    WFI_OP_FLAGS);
+	return atomic_post(ep,
+			   REQUEST(.operand = single_ioc(iov, count),
+				   .context = context),
+			   WFI_OP_FLAGS);
 }
 
-static ssize_t plain(struct fid_ep *ep, const void *buf, size_t count,
-		     void *desc, fi_addr_t target, uint64_t offset,
-		     uint64_t key, enum fi_datatype type, enum fi_op op,
-		     void *context)
+static ssize_t atomic_write(struct fid_ep *ep, const void *buf, size_t count,
+			    void *desc, fi_addr_t target, uint64_t offset,
+			    uint64_t key, enum fi_datatype type, enum fi_op op,
+			    void *context)
 {
-	return plain_v(ep, IOC(buf, count), NULL, 1, target, offset, key, type,
-		       op, context);
+	return atomic_writev(ep, IOC(buf, count), NULL, 1, target, offset, key,
+			     type, op, context);
 }
 
-static ssize_t plain_msg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
-			 uint64_t flags)
+static ssize_t atomic_writemsg(struct fid_ep *ep,
+			       const struct fi_msg_atomic *msg, uint64_t flags)
 {
-	return post_msg(ep, msg, NULL, NULL, flags);
+	return atomic_post_msg(ep, msg, NULL, NULL, flags);
 }
 
-static ssize_t inject(struct fid_ep *ep, const void *buf, size_t count,
-		      fi_addr_t target, uint64_t offset, uint64_t key,
-		      enum fi_datatype type, enum fi_op op)
+static ssize_t atomic_inject(struct fid_ep *ep, const void *buf, size_t count,
+			     fi_addr_t target, uint64_t offset, uint64_t key,
+			     enum fi_datatype type, enum fi_op op)
 {
-	return post(ep, REQUEST(.operand = IOC(buf, count)), WFI_INJECT_CALL);
+	return atomic_post(ep, REQUEST(.operand = IOC(buf, count)),
+			   WFI_INJECT_CALL);
 }
 
-static ssize_t fetch_v(struct fid_ep *ep, const struct fi_ioc *iov, void **desc,
-		       size_t count, struct fi_ioc *result, void **result_desc,
-		       size_t result_count, fi_addr_t target, uint64_t offset,
-		       uint64_t key, enum fi_datatype type, enum fi_op op,
-		       void *context)
+static ssize_t atomic_readwritev(struct fid_ep *ep, const struct fi_ioc *iov,
+				 void **desc, size_t count,
+				 struct fi_ioc *result, void **result_desc,
+				 size_t result_count, fi_addr_t target,
+				 uint64_t offset, uint64_t key,
+				 enum fi_datatype type, enum fi_op op,
+				 void *context)
 {
-	return post(ep,
-		    REQUEST(.operand = only(iov, count),
-			    .result = only(result, result_count),
-			    .context = context),
-		    WFI_OP_FLAGS);
+	return atomic_post(ep,
+			   REQUEST(.operand = single_ioc(iov, count),
+				   .result = single_ioc(result, result_count),
+				   .context = context),
+			   WFI_OP_FLAGS);
 }
 
-static ssize_t fetch(struct fid_ep *ep, const void *buf, size_t count,
-		     void *desc, void *result, void *result_desc,
-		     fi_addr_t target, uint64_t offset, uint64_t key,
-		     enum fi_datatype type, enum fi_op op, void *context)
+static ssize_t atomic_readwrite(struct fid_ep *ep, const void *buf,
+				size_t count, void *desc, void *result,
+				void *result_desc, fi_addr_t target,
+				uint64_t offset, uint64_t key,
+				enum fi_datatype type, enum fi_op op,
+				void *context)
 {
-	return fetch_v(ep, IOC(buf, count), NULL, 1, IOC(result, count), NULL,
-		       1, target, offset, key, type, op, context);
+	return atomic_readwritev(ep, IOC(buf, count), NULL, 1,
+				 IOC(result, count), NULL, 1, target, offset,
+				 key, type, op, context);
 }
 
-static ssize_t fetch_msg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
-			 struct fi_ioc *result, void **result_desc,
-			 size_t result_count, uint64_t flags)
+static ssize_t atomic_readwritemsg(struct fid_ep *ep,
+				   const struct fi_msg_atomic *msg,
+				   struct fi_ioc *result, void **result_desc,
+				   size_t result_count, uint64_t flags)
 {
-	return post_msg(ep, msg, NULL, only(result, result_count), flags);
+	return atomic_post_msg(ep, msg, NULL, single_ioc(result, result_count),
+			       flags);
 }
 
-static ssize_t swap_v(struct fid_ep *ep, const struct fi_ioc *iov, void **desc,
-		      size_t count, const struct fi_ioc *compare,
-		      void **compare_desc, size_t compare_count,
-		      struct fi_ioc *result, void **result_desc,
-		      size_t result_count, fi_addr_t target, uint64_t offset,
-		      uint64_t key, enum fi_datatype type, enum fi_op op,
-		      void *context)
+static ssize_t atomic_compwritev(
+	struct fid_ep *ep, const struct fi_ioc *iov, void **desc, size_t count,
+	const struct fi_ioc *compare, void **compare_desc, size_t compare_count,
+	struct fi_ioc *result, void **result_desc, size_t result_count,
+	fi_addr_t target, uint64_t offset, uint64_t key, enum fi_datatype type,
+	enum fi_op op, void *context)
 {
-	return post(ep,
-		    REQUEST(.operand = only(iov, count),
-			    .compare = only(compare, compare_count),
-			    .result = only(result, result_count),
-			    .context = context),
-		    WFI_OP_FLAGS);
+	return atomic_post(ep,
+			   REQUEST(.operand = single_ioc(iov, count),
+				   .compare = single_ioc(compare,
+							 compare_count),
+				   .result = single_ioc(result, result_count),
+				   .context = context),
+			   WFI_OP_FLAGS);
 }
 
-static ssize_t swap(struct fid_ep *ep, const void *buf, size_t count,
-		    void *desc, const void *compare, void *compare_desc,
-		    void *result, void *result_desc, fi_addr_t target,
-		    uint64_t offset, uint64_t key, enum fi_datatype type,
-		    enum fi_op op, void *context)
+static ssize_t atomic_compwrite(struct fid_ep *ep, const void *buf,
+				size_t count, void *desc, const void *compare,
+				void *compare_desc, void *result,
+				void *result_desc, fi_addr_t target,
+				uint64_t offset, uint64_t key,
+				enum fi_datatype type, enum fi_op op,
+				void *context)
 {
-	return swap_v(ep, IOC(buf, count), NULL, 1, IOC(compare, count), NULL,
-		      1, IOC(result, count), NULL, 1, target, offset, key, type,
-		      op, context);
+	return atomic_compwritev(ep, IOC(buf, count), NULL, 1,
+				 IOC(compare, count), NULL, 1,
+				 IOC(result, count), NULL, 1, target, offset,
+				 key, type, op, context);
 }
 
-static ssize_t swap_msg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
-			const struct fi_ioc *compare, void **compare_desc,
-			size_t compare_count, struct fi_ioc *result,
-			void **result_desc, size_t result_count, uint64_t flags)
+static ssize_t atomic_compwritemsg(struct fid_ep *ep,
+				   const struct fi_msg_atomic *msg,
+				   const struct fi_ioc *compare,
+				   void **compare_desc, size_t compare_count,
+				   struct fi_ioc *result, void **result_desc,
+				   size_t result_count, uint64_t flags)
 {
-	return post_msg(ep, msg, only(compare, compare_count),
-			only(result, result_count), flags);
+	return atomic_post_msg(ep, msg, single_ioc(compare, compare_count),
+			       single_ioc(result, result_count), flags);
 }
 
-static int valid(enum fi_datatype type, enum fi_op op, uint64_t class,
-		 size_t *count)
+static int atomic_valid(enum fi_datatype type, enum fi_op op, uint64_t class,
+			size_t *count)
 {
-	if (translate(type, op, class) < 0)
+	if (atomic_to_weft(type, op, class) < 0)
 		return -FI_EOPNOTSUPP;
 	*count = 1;
 	return 0;
 }
 
-static int plain_valid(struct fid_ep *ep, enum fi_datatype type, enum fi_op op,
-		       size_t *count)
+static int atomic_writevalid(struct fid_ep *ep, enum fi_datatype type,
+			     enum fi_op op, size_t *count)
 {
-	return valid(type, op, 0, count);
+	return atomic_valid(type, op, 0, count);
 }
 
-static int fetch_valid(struct fid_ep *ep, enum fi_datatype type, enum fi_op op,
-		       size_t *count)
+static int atomic_readwritevalid(struct fid_ep *ep, enum fi_datatype type,
+				 enum fi_op op, size_t *count)
 {
-	return valid(type, op, FI_FETCH_ATOMIC, count);
+	return atomic_valid(type, op, FI_FETCH_ATOMIC, count);
 }
 
-static int swap_valid(struct fid_ep *ep, enum fi_datatype type, enum fi_op op,
-		      size_t *count)
+static int atomic_compwritevalid(struct fid_ep *ep, enum fi_datatype type,
+				 enum fi_op op, size_t *count)
 {
-	return valid(type, op, FI_COMPARE_ATOMIC, count);
+	return atomic_valid(type, op, FI_COMPARE_ATOMIC, count);
 }
 
 int wfi_query_atomic(struct fid_domain *domain, enum fi_datatype type,
@@ -281,23 +298,23 @@ int wfi_query_atomic(struct fid_domain *domain, enum fi_datatype type,
 		return -FI_EOPNOTSUPP;
 	if (flags && flags != FI_FETCH_ATOMIC && flags != FI_COMPARE_ATOMIC)
 		return -FI_EBADFLAGS;
-	attr->size = size_of(type);
-	return valid(type, op, flags, &attr->count);
+	attr->size = datatype_size(type);
+	return atomic_valid(type, op, flags, &attr->count);
 }
 
 struct fi_ops_atomic wfi_atomic_ops = {
 	.size = sizeof(wfi_atomic_ops),
-	.write = plain,
-	.writev = plain_v,
-	.writemsg = plain_msg,
-	.inject = inject,
-	.readwrite = fetch,
-	.readwritev = fetch_v,
-	.readwritemsg = fetch_msg,
-	.compwrite = swap,
-	.compwritev = swap_v,
-	.compwritemsg = swap_msg,
-	.writevalid = plain_valid,
-	.readwritevalid = fetch_valid,
-	.compwritevalid = swap_valid,
+	.write = atomic_write,
+	.writev = atomic_writev,
+	.writemsg = atomic_writemsg,
+	.inject = atomic_inject,
+	.readwrite = atomic_readwrite,
+	.readwritev = atomic_readwritev,
+	.readwritemsg = atomic_readwritemsg,
+	.compwrite = atomic_compwrite,
+	.compwritev = atomic_compwritev,
+	.compwritemsg = atomic_compwritemsg,
+	.writevalid = atomic_writevalid,
+	.readwritevalid = atomic_readwritevalid,
+	.compwritevalid = atomic_compwritevalid,
 };

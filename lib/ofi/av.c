@@ -15,7 +15,7 @@ struct wfi_av {
 };
 
 /* Make an array hold @index. What is new is filled with ones. */
-static void *reach(void *array, size_t *length, size_t index, size_t size)
+static void *array_grow(void *array, size_t *length, size_t index, size_t size)
 {
 	size_t new_length = 2 * index + 16;
 
@@ -29,7 +29,7 @@ static void *reach(void *array, size_t *length, size_t index, size_t size)
 	return array;
 }
 
-static bool in_use(const struct wfi_av *av, fi_addr_t addr)
+static bool av_has_addr(const struct wfi_av *av, fi_addr_t addr)
 {
 	struct weft_addr none;
 
@@ -47,11 +47,13 @@ static int peers_add(struct wfi_peers *peers, fi_addr_t addr)
 	err = weft_peer_add(peers->weft, &peers->av->addrs[addr], &peer);
 	if (err)
 		return err;
-	array = reach(peers->by_peer, &peers->nr_peers, peer, sizeof(addr));
+	array = array_grow(peers->by_peer, &peers->nr_peers, peer,
+			   sizeof(addr));
 	if (!array)
 		return -FI_ENOMEM;
 	peers->by_peer = array;
-	array = reach(peers->by_addr, &peers->nr_addrs, addr + 1, sizeof(peer));
+	array = array_grow(peers->by_addr, &peers->nr_addrs, addr + 1,
+			   sizeof(peer));
 	if (!array)
 		return -FI_ENOMEM;
 	peers->by_addr = array;
@@ -100,14 +102,14 @@ int wfi_peers_attach(struct wfi_peers *peers, struct wfi_av *av,
 	peers->weft = weft;
 	LIST_INSERT_HEAD(&av->views, peers, link);
 	for (fi_addr_t addr = 0; addr < av->size && !err; addr++)
-		if (in_use(av, addr))
+		if (av_has_addr(av, addr))
 			err = peers_add(peers, addr);
 	if (err)
 		wfi_peers_detach(peers);
 	return err;
 }
 
-static void remove_one(struct wfi_av *av, fi_addr_t addr)
+static void av_remove_one(struct wfi_av *av, fi_addr_t addr)
 {
 	struct wfi_peers *peers;
 
@@ -118,8 +120,8 @@ static void remove_one(struct wfi_av *av, fi_addr_t addr)
 		av->first_free = addr;
 }
 
-static int insert_one(struct wfi_av *av, const struct weft_addr *name,
-		      fi_addr_t *addr)
+static int av_insert_one(struct wfi_av *av, const struct weft_addr *name,
+			 fi_addr_t *addr)
 {
 	struct wfi_peers *peers;
 	struct weft_addr *addrs;
@@ -131,9 +133,10 @@ static int insert_one(struct wfi_av *av, const struct weft_addr *name,
 	err = weft_peer_add(av->domain->queue, name, &peer);
 	if (err)
 		return err;
-	while (in_use(av, av->first_free))
+	while (av_has_addr(av, av->first_free))
 		av->first_free++;
-	addrs = reach(av->addrs, &av->size, av->first_free, sizeof(*addrs));
+	addrs = array_grow(av->addrs, &av->size, av->first_free,
+			   sizeof(*addrs));
 	if (!addrs)
 		return -FI_ENOMEM;
 	av->addrs = addrs;
@@ -142,7 +145,7 @@ static int insert_one(struct wfi_av *av, const struct weft_addr *name,
 	LIST_FOREACH(peers, &av->views, link) {
 		err = peers_add(peers, av->first_free);
 		if (err) {
-			remove_one(av, av->first_free);
+			av_remove_one(av, av->first_free);
 			return err;
 		}
 	}
@@ -166,7 +169,7 @@ static int av_insert(struct fid_av *fid, const void *names, size_t count,
 	wfi_lock(av->domain);
 	for (size_t i = 0; i < count; i++) {
 		fi_addr_t addr = FI_ADDR_NOTAVAIL;
-		int err = insert_one(av, &name[i], &addr);
+		int err = av_insert_one(av, &name[i], &addr);
 
 		if (err)
 			wfi_warn(AV, "address %zu: %s\n", i,
@@ -191,8 +194,8 @@ static int av_remove(struct fid_av *fid, fi_addr_t *addrs, size_t count,
 		return -FI_EBADFLAGS;
 	wfi_lock(av->domain);
 	for (size_t i = 0; i < count; i++) {
-		if (in_use(av, addrs[i]))
-			remove_one(av, addrs[i]);
+		if (av_has_addr(av, addrs[i]))
+			av_remove_one(av, addrs[i]);
 		else
 			err = -FI_EINVAL;
 	}
@@ -208,7 +211,7 @@ static int av_lookup(struct fid_av *fid, fi_addr_t addr, void *name,
 	int err = -FI_EINVAL;
 
 	wfi_lock(av->domain);
-	if (in_use(av, addr)) {
+	if (av_has_addr(av, addr)) {
 		if (*len)
 			memcpy(name, &av->addrs[addr],
 			       *len < size ? *len : size);
@@ -257,7 +260,7 @@ int wfi_av_list(struct wfi_av *av, struct weft_set *set)
 	if (!set->peers)
 		return -FI_ENOMEM;
 	for (fi_addr_t addr = 0; addr < av->size; addr++)
-		if (in_use(av, addr))
+		if (av_has_addr(av, addr))
 			set->peers[set->count++] = addr;
 	return 0;
 }

@@ -7,27 +7,28 @@ static struct weft_set *members_of(const struct fid_av_set *fid)
 	return &wfi_of(av_set, fid)->members;
 }
 
-static int combine(struct fid_av_set *dst, const struct fid_av_set *src,
-		   int (*how)(struct weft_set *, const struct weft_set *))
+static int set_combine(struct fid_av_set *dst, const struct fid_av_set *src,
+		       int (*set_op)(struct weft_set *,
+				     const struct weft_set *))
 {
 	if (wfi_of(av_set, dst)->av != wfi_of(av_set, src)->av)
 		return -FI_EINVAL;
-	return how(members_of(dst), members_of(src));
+	return set_op(members_of(dst), members_of(src));
 }
 
 static int set_union(struct fid_av_set *dst, const struct fid_av_set *src)
 {
-	return combine(dst, src, weft_set_union);
+	return set_combine(dst, src, weft_set_union);
 }
 
 static int set_intersect(struct fid_av_set *dst, const struct fid_av_set *src)
 {
-	return combine(dst, src, weft_set_intersect);
+	return set_combine(dst, src, weft_set_intersect);
 }
 
 static int set_diff(struct fid_av_set *dst, const struct fid_av_set *src)
 {
-	return combine(dst, src, weft_set_subtract);
+	return set_combine(dst, src, weft_set_subtract);
 }
 
 uint32_t wfi_set_rank(const struct weft_set *set, fi_addr_t addr)
@@ -89,7 +90,7 @@ static struct fi_ops_av_set set_ops = {
 	.addr = set_addr,
 };
 
-static int fill(struct wfi_av_set *set, const struct fi_av_set_attr *attr)
+static int set_fill(struct wfi_av_set *set, const struct fi_av_set_attr *attr)
 {
 	fi_addr_t first = attr->start_addr, last = attr->end_addr;
 
@@ -122,7 +123,7 @@ int wfi_av_set_open(struct fid_av *av, struct fi_av_set_attr *attr,
 
 	wfi_lock(set->domain);
 	wfi_av_get(set->av, set->domain);
-	err = fill(set, attr);
+	err = set_fill(set, attr);
 	wfi_unlock(set->domain);
 	if (err)
 		set_close(&set->fid.fid);

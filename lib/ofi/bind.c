@@ -146,16 +146,17 @@ static int join_srx(struct wfi_ep *ep, struct wfi_ep *srx)
 	return -FI_EINVAL;
 }
 
-static bool reports(const struct wfi_port *port)
+static bool port_has_cq_or_cntr(const struct wfi_port *port)
 {
 	return port->cq || port->cntr;
 }
 
-static bool transmits_unheard(const struct wfi_ep *ep)
+static bool tx_lacks_cq_or_cntr(const struct wfi_ep *ep)
 {
 	return (ep->caps & (FI_SEND | FI_READ | FI_WRITE)) &&
-	       !reports(&ep->port[WFI_SEND]) && !reports(&ep->port[WFI_READ]) &&
-	       !reports(&ep->port[WFI_WRITE]);
+	       !port_has_cq_or_cntr(&ep->port[WFI_SEND]) &&
+	       !port_has_cq_or_cntr(&ep->port[WFI_READ]) &&
+	       !port_has_cq_or_cntr(&ep->port[WFI_WRITE]);
 }
 
 int wfi_ep_enable(struct wfi_ep *ep)
@@ -172,8 +173,8 @@ int wfi_ep_enable(struct wfi_ep *ep)
 	err = ep->srx ? join_srx(ep, rx) : 0;
 	if (err)
 		return err;
-	if (transmits_unheard(ep) ||
-	    ((ep->caps & FI_RECV) && !reports(&rx->port[WFI_RECV])))
+	if (tx_lacks_cq_or_cntr(ep) ||
+	    ((ep->caps & FI_RECV) && !port_has_cq_or_cntr(&rx->port[WFI_RECV])))
 		return -FI_ENOCQ;
 	err = ep->peers->av ? 0 : wfi_peers_attach(ep->peers, ep->av, rx->weft);
 	if (err)

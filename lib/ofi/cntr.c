@@ -8,8 +8,8 @@ struct goal {
 	uint64_t error_changes;
 };
 
-static uint64_t read_field(struct wfi_cntr *cntr, const uint64_t *field,
-			   uint64_t *seen)
+static uint64_t cntr_read_field(struct wfi_cntr *cntr, const uint64_t *field,
+				uint64_t *seen)
 {
 	struct wfi_domain *domain = cntr->domain;
 	uint64_t value;
@@ -29,8 +29,8 @@ static uint64_t read_field(struct wfi_cntr *cntr, const uint64_t *field,
 	return value;
 }
 
-static int change_field(struct wfi_cntr *cntr, uint64_t *field, uint64_t value,
-			bool add)
+static int cntr_change_field(struct wfi_cntr *cntr, uint64_t *field,
+			     uint64_t value, bool add)
 {
 	wfi_lock(cntr->domain);
 	if (add)
@@ -50,42 +50,42 @@ static uint64_t cntr_read(struct fid_cntr *fid)
 {
 	struct wfi_cntr *cntr = wfi_of(cntr, fid);
 
-	return read_field(cntr, &cntr->value, &cntr->value_seen);
+	return cntr_read_field(cntr, &cntr->value, &cntr->value_seen);
 }
 
 static uint64_t cntr_readerr(struct fid_cntr *fid)
 {
 	struct wfi_cntr *cntr = wfi_of(cntr, fid);
 
-	return read_field(cntr, &cntr->errors, &cntr->errors_seen);
+	return cntr_read_field(cntr, &cntr->errors, &cntr->errors_seen);
 }
 
 static int cntr_add(struct fid_cntr *fid, uint64_t value)
 {
 	struct wfi_cntr *cntr = wfi_of(cntr, fid);
 
-	return change_field(cntr, &cntr->value, value, true);
+	return cntr_change_field(cntr, &cntr->value, value, true);
 }
 
 static int cntr_set(struct fid_cntr *fid, uint64_t value)
 {
 	struct wfi_cntr *cntr = wfi_of(cntr, fid);
 
-	return change_field(cntr, &cntr->value, value, false);
+	return cntr_change_field(cntr, &cntr->value, value, false);
 }
 
 static int cntr_adderr(struct fid_cntr *fid, uint64_t value)
 {
 	struct wfi_cntr *cntr = wfi_of(cntr, fid);
 
-	return change_field(cntr, &cntr->errors, value, true);
+	return cntr_change_field(cntr, &cntr->errors, value, true);
 }
 
 static int cntr_seterr(struct fid_cntr *fid, uint64_t value)
 {
 	struct wfi_cntr *cntr = wfi_of(cntr, fid);
 
-	return change_field(cntr, &cntr->errors, value, false);
+	return cntr_change_field(cntr, &cntr->errors, value, false);
 }
 
 void wfi_cntr_count_failure(struct wfi_cntr *cntr)
@@ -118,7 +118,7 @@ bool wfi_cntr_changed(void *arg)
  * The progress thread may count a failure just before the wait that it ought to
  * end. So one that the program has not heard of counts as a change too.
  */
-static bool reached(void *arg)
+static bool cntr_wait_is_over(void *arg)
 {
 	const struct goal *goal = arg;
 
@@ -137,7 +137,8 @@ static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 		return -FI_ENOSYS;
 	wfi_lock(cntr->domain);
 	goal.error_changes = cntr->error_changes;
-	if (wfi_wait_until(&cntr->wait, cntr->domain, reached, &goal, timeout))
+	if (wfi_wait_until(&cntr->wait, cntr->domain, cntr_wait_is_over, &goal,
+			   timeout))
 		err = cntr->value >= threshold ? 0 :
 		      cntr->domain->broken     ?:
 						 -FI_EAVAIL;

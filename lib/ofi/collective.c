@@ -32,8 +32,8 @@ static const uint8_t ops[] = {
 };
 
 /* Sets the kind, the type and the operation. */
-static int translate(enum fi_collective_op kind, enum fi_datatype type,
-		     enum fi_op op, struct weft_coll *coll)
+static int coll_to_weft(enum fi_collective_op kind, enum fi_datatype type,
+			enum fi_op op, struct weft_coll *coll)
 {
 	if (kind >= COUNT_OF(kinds))
 		return -FI_ENOSYS;
@@ -62,7 +62,7 @@ int wfi_query_collective(struct fid_domain *domain, enum fi_collective_op kind,
 	if (!attr || attr->mode)
 		return -FI_EINVAL;
 	err = flags ? -FI_EBADFLAGS :
-		      translate(kind, attr->datatype, attr->op, &coll);
+		      coll_to_weft(kind, attr->datatype, attr->op, &coll);
 	if (err)
 		return err;
 	attr->max_members = WEFT_PEERS_MAX;
@@ -82,11 +82,12 @@ static struct wfi_mc *find_group(struct wfi_ep *ep, fi_addr_t addr)
 	return mc;
 }
 
-static int post_locked(struct wfi_ep *ep, const struct fi_msg_collective *msg,
-		       struct weft_coll *coll, uint64_t flags)
+static int coll_post_locked(struct wfi_ep *ep,
+			    const struct fi_msg_collective *msg,
+			    struct weft_coll *coll, uint64_t flags)
 {
-	struct wfi_how how = wfi_port_how(&ep->port[WFI_SEND], WFI_COLLECTIVE,
-					  flags);
+	struct wfi_op_args args = wfi_port_args(&ep->port[WFI_SEND],
+						WFI_COLLECTIVE, flags);
 	struct wfi_mc *mc = find_group(ep, msg->coll_addr);
 
 	if (!mc)
@@ -99,18 +100,19 @@ static int post_locked(struct wfi_ep *ep, const struct fi_msg_collective *msg,
 	}
 	if (msg->root_addr != FI_ADDR_UNSPEC)
 		coll->root = wfi_set_rank(&mc->members, msg->root_addr);
-	coll->label = how.label;
-	return weft_collective(mc->group, coll, how.flags & WEFT_SILENT);
+	coll->label = args.label;
+	return weft_collective(mc->group, coll, args.flags & WEFT_SILENT);
 }
 
-static ssize_t post(struct fid_ep *fid, const struct fi_msg_collective *msg,
-		    void *result, uint64_t flags)
+static ssize_t coll_post(struct fid_ep *fid,
+			 const struct fi_msg_collective *msg, void *result,
+			 uint64_t flags)
 {
 	struct weft_coll coll = { .root = UINT32_MAX,
 				  .out = result,
 				  .context = msg->context };
 	struct wfi_ep *ep = wfi_of(ep, fid);
-	int err = translate(msg->coll, msg->datatype, msg->op, &coll);
+	int err = coll_to_weft(msg->coll, msg->datatype, msg->op, &coll);
 
 	if (err)
 		return err;
@@ -122,9 +124,9 @@ static ssize_t post(struct fid_ep *fid, const struct fi_msg_collective *msg,
 		coll.out = (void *)coll.in;
 
 	wfi_lock(ep->domain);
-	err = post_locked(ep, msg, &coll, flags);
+	err = coll_post_locked(ep, msg, &coll, flags);
 	wfi_unlock(ep->domain);
-	return err ? wfi_refused(err) : 0;
+	return err ? wfi_post_error(err) : 0;
 }
 
 static ssize_t coll_msg(struct fid_ep *ep, const struct fi_msg_collective *msg,
@@ -133,47 +135,48 @@ static ssize_t coll_msg(struct fid_ep *ep, const struct fi_msg_collective *msg,
 {
 	if (msg->iov_count > 1 || result_count > 1)
 		return -FI_EINVAL;
-	return post(ep, msg, result_count ? results->addr : NULL, flags);
+	return coll_post(ep, msg, result_count ? results->addr : NULL, flags);
 }
 
-static uint64_t with_defaults(struct fid_ep *ep, uint64_t flags)
+static uint64_t with_op_flags(struct fid_ep *ep, uint64_t flags)
 {
 	return flags | wfi_of(ep, ep)->port[WFI_SEND].op_flags;
 }
 
 /* From the parameters that the calls name alike */
-#define POST(_kind, _root, _op, _result)                                \
-	post(ep,                                                        \
-	     &(struct fi_msg_collective){                               \
-		     .msg_iov = &(struct fi_ioc){ (void *)buf, count }, \
-		     .iov_count = 1,                                    \
-		     .coll_addr = group,                                \
-		     .root_addr = _root,                                \
-		     .coll = _kind,                                     \
-		     .datatype = type,                                  \
-		     .op = _op,                                         \
-		     .context = context },                              \
-	     _result, with_defaults(ep, flags))
+#define POST(_kind, _root, _op, _result)                                     \
+	coll_post(ep,                                                        \
+		  &(struct fi_msg_collective){                               \
+			  .msg_iov = &(struct fi_ioc){ (void *)buf, count }, \
+			  .iov_count = 1,                                    \
+			  .coll_addr = group,                                \
+			  .root_addr = _root,                                \
+			  .coll = _kind,                                     \
+			  .datatype = type,                                  \
+			  .op = _op,                                         \
+			  .context = context },                              \
+		  _result, with_op_flags(ep, flags))
 
-static ssize_t barrier2(struct fid_ep *ep, fi_addr_t group, uint64_t flags,
-			void *context)
+static ssize_t coll_barrier2(struct fid_ep *ep, fi_addr_t group, uint64_t flags,
+			     void *context)
 {
 	struct fi_msg_collective msg = { .coll_addr = group,
 					 .root_addr = FI_ADDR_UNSPEC,
 					 .coll = FI_BARRIER,
 					 .context = context };
 
-	return post(ep, &msg, NULL, with_defaults(ep, flags));
+	return coll_post(ep, &msg, NULL, with_op_flags(ep, flags));
 }
 
-static ssize_t barrier(struct fid_ep *ep, fi_addr_t group, void *context)
+static ssize_t coll_barrier(struct fid_ep *ep, fi_addr_t group, void *context)
 {
-	return barrier2(ep, group, 0, context);
+	return coll_barrier2(ep, group, 0, context);
 }
 
-static ssize_t broadcast(struct fid_ep *ep, void *buf, size_t count, void *desc,
-			 fi_addr_t group, fi_addr_t root, enum fi_datatype type,
-			 uint64_t flags, void *context)
+static ssize_t coll_broadcast(struct fid_ep *ep, void *buf, size_t count,
+			      void *desc, fi_addr_t group, fi_addr_t root,
+			      enum fi_datatype type, uint64_t flags,
+			      void *context)
 {
 	return POST(FI_BROADCAST, root, FI_NOOP, NULL);
 }
@@ -182,59 +185,59 @@ static ssize_t broadcast(struct fid_ep *ep, void *buf, size_t count, void *desc,
 	struct fid_ep *ep, const void *buf, size_t count, void *desc, \
 		void *result, void *result_desc, fi_addr_t group
 
-static ssize_t alltoall(BUFFERS, enum fi_datatype type, uint64_t flags,
-			void *context)
+static ssize_t coll_alltoall(BUFFERS, enum fi_datatype type, uint64_t flags,
+			     void *context)
 {
 	return POST(FI_ALLTOALL, FI_ADDR_UNSPEC, FI_NOOP, result);
 }
 
-static ssize_t allgather(BUFFERS, enum fi_datatype type, uint64_t flags,
-			 void *context)
+static ssize_t coll_allgather(BUFFERS, enum fi_datatype type, uint64_t flags,
+			      void *context)
 {
 	return POST(FI_ALLGATHER, FI_ADDR_UNSPEC, FI_NOOP, result);
 }
 
-static ssize_t allreduce(BUFFERS, enum fi_datatype type, enum fi_op op,
-			 uint64_t flags, void *context)
+static ssize_t coll_allreduce(BUFFERS, enum fi_datatype type, enum fi_op op,
+			      uint64_t flags, void *context)
 {
 	return POST(FI_ALLREDUCE, FI_ADDR_UNSPEC, op, result);
 }
 
-static ssize_t reduce_scatter(BUFFERS, enum fi_datatype type, enum fi_op op,
-			      uint64_t flags, void *context)
+static ssize_t coll_reduce_scatter(BUFFERS, enum fi_datatype type,
+				   enum fi_op op, uint64_t flags, void *context)
 {
 	return POST(FI_REDUCE_SCATTER, FI_ADDR_UNSPEC, op, result);
 }
 
-static ssize_t reduce(BUFFERS, fi_addr_t root, enum fi_datatype type,
-		      enum fi_op op, uint64_t flags, void *context)
+static ssize_t coll_reduce(BUFFERS, fi_addr_t root, enum fi_datatype type,
+			   enum fi_op op, uint64_t flags, void *context)
 {
 	return POST(FI_REDUCE, root, op, result);
 }
 
-static ssize_t scatter(BUFFERS, fi_addr_t root, enum fi_datatype type,
-		       uint64_t flags, void *context)
+static ssize_t coll_scatter(BUFFERS, fi_addr_t root, enum fi_datatype type,
+			    uint64_t flags, void *context)
 {
 	return POST(FI_SCATTER, root, FI_NOOP, result);
 }
 
-static ssize_t gather(BUFFERS, fi_addr_t root, enum fi_datatype type,
-		      uint64_t flags, void *context)
+static ssize_t coll_gather(BUFFERS, fi_addr_t root, enum fi_datatype type,
+			   uint64_t flags, void *context)
 {
 	return POST(FI_GATHER, root, FI_NOOP, result);
 }
 
 struct fi_ops_collective wfi_collective_ops = {
 	.size = sizeof(wfi_collective_ops),
-	.barrier = barrier,
-	.broadcast = broadcast,
-	.alltoall = alltoall,
-	.allreduce = allreduce,
-	.allgather = allgather,
-	.reduce_scatter = reduce_scatter,
-	.reduce = reduce,
-	.scatter = scatter,
-	.gather = gather,
+	.barrier = coll_barrier,
+	.broadcast = coll_broadcast,
+	.alltoall = coll_alltoall,
+	.allreduce = coll_allreduce,
+	.allgather = coll_allgather,
+	.reduce_scatter = coll_reduce_scatter,
+	.reduce = coll_reduce,
+	.scatter = coll_scatter,
+	.gather = coll_gather,
 	.msg = coll_msg,
-	.barrier2 = barrier2,
+	.barrier2 = coll_barrier2,
 };

@@ -18,7 +18,7 @@ struct wfi_av_set {
  * @ep: this member's endpoint, which cannot close before it
  * @group: weft's
  * @members: their addresses, by rank
- * @report: of the join, for @ep's event queue; NULL once it is there
+ * @event: of the join, for @ep's event queue; NULL once it is there
  * @link: in @ep's list
  */
 struct wfi_mc {
@@ -26,7 +26,7 @@ struct wfi_mc {
 	struct wfi_ep *ep;
 	struct weft_group *group;
 	struct weft_set members;
-	struct wfi_report *report;
+	struct wfi_eq_event *event;
 
 	LIST_ENTRY(wfi_mc) link;
 };

@@ -15,20 +15,20 @@ struct err_entry_with_source {
 	fi_addr_t source;
 };
 
-static struct wfi_event *event_at(struct wfi_cq *cq, size_t index)
+static struct wfi_cq_event *cq_event_at(struct wfi_cq *cq, size_t index)
 {
 	return &cq->events[(cq->head + index) & (cq->size - 1)];
 }
 
-static bool grow(struct wfi_cq *cq)
+static bool cq_grow(struct wfi_cq *cq)
 {
 	size_t size = cq->size ? 2 * cq->size : FIRST_SIZE;
-	struct wfi_event *events = calloc(size, sizeof(*events));
+	struct wfi_cq_event *events = calloc(size, sizeof(*events));
 
 	if (!events)
 		return false;
 	for (size_t i = 0; i < cq->count; i++)
-		events[i] = *event_at(cq, i);
+		events[i] = *cq_event_at(cq, i);
 	free(cq->events);
 	cq->events = events;
 	cq->size = size;
@@ -36,16 +36,16 @@ static bool grow(struct wfi_cq *cq)
 	return true;
 }
 
-void wfi_cq_push(struct wfi_cq *cq, const struct wfi_event *event)
+void wfi_cq_push(struct wfi_cq *cq, const struct wfi_cq_event *event)
 {
-	if (cq->count == cq->size && !grow(cq))
+	if (cq->count == cq->size && !cq_grow(cq))
 		cq->overrun = true;
 	else
-		*event_at(cq, cq->count++) = *event;
+		*cq_event_at(cq, cq->count++) = *event;
 	cq->direct = 0;
 }
 
-static void pop(struct wfi_cq *cq)
+static void cq_pop(struct wfi_cq *cq)
 {
 	cq->head++;
 	if (!--cq->count && !cq->overrun && !cq->domain->threaded)
@@ -53,9 +53,9 @@ static void pop(struct wfi_cq *cq)
 }
 
 /* Each format is the start of the next larger one. */
-static __always_inline void put_entry(struct fi_cq_tagged_entry *entry,
-				      size_t size,
-				      const struct weft_completion *done)
+static __always_inline void cq_write_entry(struct fi_cq_tagged_entry *entry,
+					   size_t size,
+					   const struct weft_completion *done)
 {
 	entry->op_context = done->context;
 	if (size < sizeof(struct fi_cq_msg_entry))
@@ -70,23 +70,23 @@ static __always_inline void put_entry(struct fi_cq_tagged_entry *entry,
 		entry->tag = done->tag;
 }
 
-static ssize_t read_waiting(struct wfi_cq *cq, void *buf, size_t count,
-			    fi_addr_t *sources)
+static ssize_t cq_read_queued(struct wfi_cq *cq, void *buf, size_t count,
+			      fi_addr_t *sources)
 {
 	size_t taken = 0;
 
-	for (; taken < count && cq->count && !event_at(cq, 0)->status;
+	for (; taken < count && cq->count && !cq_event_at(cq, 0)->status;
 	     taken++) {
-		memcpy(buf + taken * cq->entry_size, &event_at(cq, 0)->entry,
+		memcpy(buf + taken * cq->entry_size, &cq_event_at(cq, 0)->entry,
 		       cq->entry_size);
 		if (sources)
-			sources[taken] = event_at(cq, 0)->source;
-		pop(cq);
+			sources[taken] = cq_event_at(cq, 0)->source;
+		cq_pop(cq);
 	}
 	if (taken)
 		return taken;
 	if (cq->count)
-		return event_at(cq, 0)->status ? -FI_EAVAIL : 0;
+		return cq_event_at(cq, 0)->status ? -FI_EAVAIL : 0;
 	return cq->overrun ? -FI_EOVERRUN : cq->domain->broken ?: -FI_EAGAIN;
 }
 
@@ -99,7 +99,7 @@ static ssize_t cq_readfrom(struct fid_cq *fid, void *buf, size_t count,
 	wfi_lock(cq->domain);
 	if (cq->count < count || !count)
 		wfi_progress(cq->domain);
-	ret = read_waiting(cq, buf, count, sources);
+	ret = cq_read_queued(cq, buf, count, sources);
 	if (ret == -FI_EAGAIN)
 		wfi_unlock_idle(cq->domain);
 	else
@@ -107,8 +107,8 @@ static ssize_t cq_readfrom(struct fid_cq *fid, void *buf, size_t count,
 	return ret;
 }
 
-static __attribute__((noinline)) ssize_t read_indirect(struct fid_cq *fid,
-						       void *buf, size_t room)
+static __attribute__((noinline)) ssize_t cq_read_slow(struct fid_cq *fid,
+						      void *buf, size_t room)
 {
 	if (room > WFI_BATCH)
 		return fi_cq_read(fid, buf, WFI_BATCH);
@@ -117,13 +117,13 @@ static __attribute__((noinline)) ssize_t read_indirect(struct fid_cq *fid,
 
 /* Finish a read that met a completion that needs more than its entry. */
 static __attribute__((noinline)) ssize_t
-read_rest(struct wfi_cq *cq, void *buf, const struct weft_completion *done,
-	  const struct weft_completion *next, int count)
+cq_read_rest(struct wfi_cq *cq, void *buf, const struct weft_completion *done,
+	     const struct weft_completion *next, int count)
 {
 	int taken = next - done;
 
 	wfi_deliver(cq->domain, next, count - taken);
-	return taken ?: read_waiting(cq, buf, count, NULL);
+	return taken ?: cq_read_queued(cq, buf, count, NULL);
 }
 
 static __always_inline ssize_t cq_read(struct fid_cq *fid, void *buf,
@@ -134,21 +134,21 @@ static __always_inline ssize_t cq_read(struct fid_cq *fid, void *buf,
 	int count, left;
 
 	if (unlikely(room - 1 >= cq->direct))
-		return read_indirect(fid, buf, room);
+		return cq_read_slow(fid, buf, room);
 	count = weft_poll(cq->domain->queue, done, room);
 	if (count <= 0) {
 		if (unlikely(count))
 			return count;
-		if (unlikely(++cq->domain->idle >= cq->domain->patience))
+		if (unlikely(++cq->domain->idle >= cq->domain->yield_after))
 			wfi_yield(cq->domain);
 		return -FI_EAGAIN;
 	}
 	cq->domain->idle = 0;
 	for (left = count; left; left--, next++, buf += size) {
 		if (unlikely(next->status |
-			     ((next->label ^ cq->wanted) & WFI_LABEL_MARK)))
-			return read_rest(cq, buf, done, next, count);
-		put_entry(buf, size, next);
+			     ((next->label ^ cq->direct_id) & WFI_LABEL_CQ)))
+			return cq_read_rest(cq, buf, done, next, count);
+		cq_write_entry(buf, size, next);
 	}
 	return count;
 }
@@ -178,8 +178,8 @@ static int fabric_errno(int status)
 	}
 }
 
-static void put_error(struct wfi_cq *cq, struct fi_cq_err_entry *out,
-		      const struct wfi_event *event)
+static void cq_write_err_entry(struct wfi_cq *cq, struct fi_cq_err_entry *out,
+			       const struct wfi_cq_event *event)
 {
 	memcpy(out, &event->entry, sizeof(event->entry));
 	out->olen = event->overflow;
@@ -199,14 +199,14 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *out,
 	ssize_t ret = -FI_EAGAIN;
 
 	wfi_lock(cq->domain);
-	if (cq->count && event_at(cq, 0)->status) {
+	if (cq->count && cq_event_at(cq, 0)->status) {
 		struct wfi_port *port = wfi_port_of(cq->domain,
-						    event_at(cq, 0)->label);
+						    cq_event_at(cq, 0)->label);
 
 		if (port && port->cntr)
 			wfi_cntr_failure_reported(port->cntr);
-		put_error(cq, out, event_at(cq, 0));
-		pop(cq);
+		cq_write_err_entry(cq, out, cq_event_at(cq, 0));
+		cq_pop(cq);
 		ret = 1;
 	}
 	wfi_unlock(cq->domain);
@@ -229,7 +229,7 @@ struct cq_reader {
 	unsigned int signals_seen;
 };
 
-static bool ready_or_signalled(void *arg)
+static bool cq_ready_or_signalled(void *arg)
 {
 	const struct cq_reader *reader = arg;
 
@@ -249,9 +249,9 @@ static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buf, size_t count,
 		return -FI_ENOSYS;
 	wfi_lock(cq->domain);
 	reader.signals_seen = cq->signals_seen;
-	wfi_wait_until(&cq->wait, cq->domain, ready_or_signalled, &reader,
+	wfi_wait_until(&cq->wait, cq->domain, cq_ready_or_signalled, &reader,
 		       timeout);
-	ret = read_waiting(cq, buf, count, sources);
+	ret = cq_read_queued(cq, buf, count, sources);
 	if (ret == -FI_EAGAIN)
 		cq->signals_seen = cq->signals;
 	wfi_unlock(cq->domain);
@@ -271,7 +271,7 @@ static int cq_signal(struct fid_cq *fid)
 	if (cq->wait.type == FI_WAIT_NONE)
 		return -FI_ENOSYS;
 	cq->signals++;
-	wfi_wait_ring(&cq->wait);
+	wfi_wait_signal(&cq->wait);
 	return 0;
 }
 
@@ -346,11 +346,11 @@ int wfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 	cq->entry_size = entry_sizes[attr->format];
 	cq->direct = cq->domain->threaded ? 0 : WFI_BATCH;
 	wfi_lock(cq->domain);
-	if (cq->domain->marks < UINT8_MAX - 1)
-		cq->mark = (uint32_t)++cq->domain->marks
-			   << WFI_LABEL_MARK_SHIFT;
+	if (cq->domain->nr_cq_ids < UINT8_MAX - 1)
+		cq->label_id = (uint32_t)++cq->domain->nr_cq_ids
+			       << WFI_LABEL_CQ_SHIFT;
 	wfi_unlock(cq->domain);
-	cq->wanted = cq->mark ?: WFI_LABEL_MARK;
+	cq->direct_id = cq->label_id ?: WFI_LABEL_CQ;
 	cq->domain->users++;
 	*out = &cq->fid;
 	return 0;

@@ -129,7 +129,7 @@ int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	bool automatic;
 	int err;
 
-	if (!info || !info->domain_attr || !wfi_can_meet(info))
+	if (!info || !info->domain_attr || !wfi_check_hints(info))
 		return -FI_EINVAL;
 	domain = calloc(1, sizeof(*domain));
 	if (!domain)

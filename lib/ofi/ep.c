@@ -172,7 +172,7 @@ static int ep_create(struct wfi_domain *domain, const struct fi_info *info,
 	struct wfi_ep *ep;
 	int err;
 
-	if (!info || !wfi_can_meet(info) ||
+	if (!info || !wfi_check_hints(info) ||
 	    ((info->caps & FI_COLLECTIVE) && !domain->threaded))
 		return -FI_EINVAL;
 	ep = calloc(1, sizeof(*ep));

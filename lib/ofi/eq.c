@@ -12,7 +12,7 @@
 #define JOIN_POLL_MS 1
 
 /**
- * struct wfi_report - an event
+ * struct wfi_eq_event - an event
  * @link: in one of the queue's two lists
  * @domain: what to poll while it is expected
  * @type: as the reader gets it
@@ -20,8 +20,8 @@
  * @len: of @bytes
  * @bytes: a struct fi_eq_entry, or what the program wrote
  */
-struct wfi_report {
-	TAILQ_ENTRY(wfi_report) link;
+struct wfi_eq_event {
+	TAILQ_ENTRY(wfi_eq_event) link;
 	struct wfi_domain *domain;
 	uint32_t type;
 	int status;
@@ -35,37 +35,38 @@ struct wfi_eq {
 	struct wfi_fabric *fabric;
 	pthread_mutex_t lock;
 
-	TAILQ_HEAD(, wfi_report) events, expected;
+	TAILQ_HEAD(, wfi_eq_event) events, expected;
 	atomic_int users;
 	int fd; /* counts the events */
 	bool writable;
 	bool waitable;
 };
 
-static struct wfi_report *report_new(uint32_t type, const void *buf, size_t len)
+static struct wfi_eq_event *eq_event_alloc(uint32_t type, const void *buf,
+					   size_t len)
 {
-	struct wfi_report *report = malloc(sizeof(*report) + len);
+	struct wfi_eq_event *event = malloc(sizeof(*event) + len);
 
-	if (report) {
-		*report = (struct wfi_report){ .type = type, .len = len };
-		memcpy(report->bytes, buf, len);
+	if (event) {
+		*event = (struct wfi_eq_event){ .type = type, .len = len };
+		memcpy(event->bytes, buf, len);
 	}
-	return report;
+	return event;
 }
 
-static void push(struct wfi_eq *eq, struct wfi_report *report)
+static void eq_push(struct wfi_eq *eq, struct wfi_eq_event *event)
 {
-	TAILQ_INSERT_TAIL(&eq->events, report, link);
+	TAILQ_INSERT_TAIL(&eq->events, event, link);
 	eventfd_write(eq->fd, 1);
 }
 
-static void pop(struct wfi_eq *eq, struct wfi_report *report)
+static void eq_pop(struct wfi_eq *eq, struct wfi_eq_event *event)
 {
 	eventfd_t one;
 
-	TAILQ_REMOVE(&eq->events, report, link);
+	TAILQ_REMOVE(&eq->events, event, link);
 	eventfd_read(eq->fd, &one);
-	free(report);
+	free(event);
 }
 
 void wfi_eq_hold(struct wfi_eq *eq, int change)
@@ -73,51 +74,53 @@ void wfi_eq_hold(struct wfi_eq *eq, int change)
 	eq->users += change;
 }
 
-struct wfi_report *wfi_report_expect(struct wfi_eq *eq,
-				     struct wfi_domain *domain, struct fid *fid)
+struct wfi_eq_event *wfi_eq_expect_join(struct wfi_eq *eq,
+					struct wfi_domain *domain,
+					struct fid *fid)
 {
 	struct fi_eq_entry entry = { .fid = fid, .context = fid->context };
-	struct wfi_report *report = report_new(FI_JOIN_COMPLETE, &entry,
-					       sizeof(entry));
+	struct wfi_eq_event *event = eq_event_alloc(FI_JOIN_COMPLETE, &entry,
+						    sizeof(entry));
 
-	if (!report)
+	if (!event)
 		return NULL;
-	report->domain = domain;
+	event->domain = domain;
 	pthread_mutex_lock(&eq->lock);
-	TAILQ_INSERT_TAIL(&eq->expected, report, link);
+	TAILQ_INSERT_TAIL(&eq->expected, event, link);
 	pthread_mutex_unlock(&eq->lock);
-	return report;
+	return event;
 }
 
-void wfi_report_cancel(struct wfi_eq *eq, struct wfi_report *report)
+void wfi_eq_cancel_join(struct wfi_eq *eq, struct wfi_eq_event *event)
 {
 	pthread_mutex_lock(&eq->lock);
-	TAILQ_REMOVE(&eq->expected, report, link);
+	TAILQ_REMOVE(&eq->expected, event, link);
 	pthread_mutex_unlock(&eq->lock);
-	free(report);
+	free(event);
 }
 
-void wfi_report_post(struct wfi_eq *eq, struct wfi_report *report, int status)
+void wfi_eq_complete_join(struct wfi_eq *eq, struct wfi_eq_event *event,
+			  int status)
 {
-	report->status = status;
+	event->status = status;
 	pthread_mutex_lock(&eq->lock);
-	TAILQ_REMOVE(&eq->expected, report, link);
-	push(eq, report);
+	TAILQ_REMOVE(&eq->expected, event, link);
+	eq_push(eq, event);
 	pthread_mutex_unlock(&eq->lock);
 }
 
 /* Poll the domain of one join, each in turn.  Returns whether there was one. */
-static bool drive_joins(struct wfi_eq *eq)
+static bool eq_progress_joins(struct wfi_eq *eq)
 {
 	struct wfi_domain *domain = NULL;
-	struct wfi_report *report;
+	struct wfi_eq_event *event;
 
 	pthread_mutex_lock(&eq->lock);
-	report = TAILQ_FIRST(&eq->expected);
-	if (report) {
-		TAILQ_REMOVE(&eq->expected, report, link);
-		TAILQ_INSERT_TAIL(&eq->expected, report, link);
-		domain = report->domain;
+	event = TAILQ_FIRST(&eq->expected);
+	if (event) {
+		TAILQ_REMOVE(&eq->expected, event, link);
+		TAILQ_INSERT_TAIL(&eq->expected, event, link);
+		domain = event->domain;
 		domain->users++;
 	}
 	pthread_mutex_unlock(&eq->lock);
@@ -130,28 +133,28 @@ static bool drive_joins(struct wfi_eq *eq)
 	return true;
 }
 
-static ssize_t take(struct wfi_eq *eq, uint32_t *type, void *buf, size_t len,
-		    uint64_t flags)
+static ssize_t eq_read_event(struct wfi_eq *eq, uint32_t *type, void *buf,
+			     size_t len, uint64_t flags)
 {
-	struct wfi_report *report;
+	struct wfi_eq_event *event;
 	ssize_t ret;
 
 	pthread_mutex_lock(&eq->lock);
-	report = TAILQ_FIRST(&eq->events);
-	if (!report) {
+	event = TAILQ_FIRST(&eq->events);
+	if (!event) {
 		ret = -FI_EAGAIN;
-	} else if (report->status) {
+	} else if (event->status) {
 		ret = -FI_EAVAIL;
-	} else if (len && len < report->len) {
+	} else if (len && len < event->len) {
 		ret = -FI_ETOOSMALL;
 	} else {
-		*type = report->type;
+		*type = event->type;
 		/* With no buffer, the caller wants only the type. */
-		ret = len ? report->len : 0;
+		ret = len ? event->len : 0;
 		if (ret)
-			memcpy(buf, report->bytes, ret);
+			memcpy(buf, event->bytes, ret);
 		if (!(flags & FI_PEEK))
-			pop(eq, report);
+			eq_pop(eq, event);
 	}
 	pthread_mutex_unlock(&eq->lock);
 	return ret;
@@ -160,28 +163,28 @@ static ssize_t take(struct wfi_eq *eq, uint32_t *type, void *buf, size_t len,
 static ssize_t eq_read(struct fid_eq *fid, uint32_t *type, void *buf,
 		       size_t len, uint64_t flags)
 {
-	drive_joins(wfi_of(eq, fid));
-	return take(wfi_of(eq, fid), type, buf, len, flags);
+	eq_progress_joins(wfi_of(eq, fid));
+	return eq_read_event(wfi_of(eq, fid), type, buf, len, flags);
 }
 
 static ssize_t eq_readerr(struct fid_eq *fid, struct fi_eq_err_entry *out,
 			  uint64_t flags)
 {
 	struct wfi_eq *eq = wfi_of(eq, fid);
-	struct wfi_report *report;
+	struct wfi_eq_event *event;
 	ssize_t ret = -FI_EAGAIN;
 
 	pthread_mutex_lock(&eq->lock);
-	report = TAILQ_FIRST(&eq->events);
-	if (report && report->status) {
+	event = TAILQ_FIRST(&eq->events);
+	if (event && event->status) {
 		/* An error entry starts as a plain one does. */
-		memcpy(out, report->bytes, report->len);
-		out->err = -report->status;
-		out->prov_errno = -report->status;
+		memcpy(out, event->bytes, event->len);
+		out->err = -event->status;
+		out->prov_errno = -event->status;
 		out->err_data_size = 0;
 		ret = sizeof(*out);
 		if (!(flags & FI_PEEK))
-			pop(eq, report);
+			eq_pop(eq, event);
 	}
 	pthread_mutex_unlock(&eq->lock);
 	return ret;
@@ -191,20 +194,20 @@ static ssize_t eq_write(struct fid_eq *fid, uint32_t type, const void *buf,
 			size_t len, uint64_t flags)
 {
 	struct wfi_eq *eq = wfi_of(eq, fid);
-	struct wfi_report *report;
+	struct wfi_eq_event *event;
 
 	if (!eq->writable || len > INT32_MAX)
 		return -FI_EINVAL;
-	report = report_new(type, buf, len);
-	if (!report)
+	event = eq_event_alloc(type, buf, len);
+	if (!event)
 		return -FI_ENOMEM;
 	pthread_mutex_lock(&eq->lock);
-	push(eq, report);
+	eq_push(eq, event);
 	pthread_mutex_unlock(&eq->lock);
 	return len;
 }
 
-static int await_event(struct wfi_eq *eq, int timeout_ms)
+static int eq_poll_fd(struct wfi_eq *eq, int timeout_ms)
 {
 	struct pollfd fd = { .fd = eq->fd, .events = POLLIN };
 
@@ -220,12 +223,12 @@ static ssize_t eq_sread(struct fid_eq *fid, uint32_t *type, void *buf,
 	if (!eq->waitable)
 		return -FI_ENOSYS;
 	for (;;) {
-		bool joining = drive_joins(eq);
-		ssize_t ret = take(eq, type, buf, len, flags);
+		bool joining = eq_progress_joins(eq);
+		ssize_t ret = eq_read_event(eq, type, buf, len, flags);
 		int left = wfi_ms_left(start, timeout);
 
 		if (ret != -FI_EAGAIN || !left ||
-		    await_event(eq, joining ? JOIN_POLL_MS : left) < 0)
+		    eq_poll_fd(eq, joining ? JOIN_POLL_MS : left) < 0)
 			return ret;
 	}
 }
@@ -236,7 +239,7 @@ int wfi_eq_trywait(struct fid *fid)
 
 	if (!eq->waitable)
 		return -FI_EINVAL;
-	return drive_joins(eq) || await_event(eq, 0) > 0 ? -FI_EAGAIN : 0;
+	return eq_progress_joins(eq) || eq_poll_fd(eq, 0) > 0 ? -FI_EAGAIN : 0;
 }
 
 static const char *eq_strerror(struct fid_eq *fid, int prov_errno,
@@ -259,13 +262,13 @@ static int eq_control(struct fid *fid, int command, void *arg)
 static int eq_close(struct fid *fid)
 {
 	struct wfi_eq *eq = wfi_of(eq, fid);
-	struct wfi_report *report, *next;
+	struct wfi_eq_event *event, *next;
 
 	if (eq->users)
 		return -FI_EBUSY;
-	for (report = TAILQ_FIRST(&eq->events); report; report = next) {
-		next = TAILQ_NEXT(report, link);
-		free(report);
+	for (event = TAILQ_FIRST(&eq->events); event; event = next) {
+		next = TAILQ_NEXT(event, link);
+		free(event);
 	}
 	close(eq->fd);
 	pthread_mutex_destroy(&eq->lock);

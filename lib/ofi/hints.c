@@ -8,11 +8,11 @@
 #define PROGRESS_UNIFIED 3
 
 /* These compare one field of the variables hint and offer. */
-#define AT_MOST(field) at_most(#field, hint->field, offer->field)
-#define AMONG(field, type) among(#field, hint->field, offer->field, type)
-#define SAME(field) same(#field, hint->field, offer->field)
+#define AT_MOST(field) hint_at_most(#field, hint->field, prov->field)
+#define AMONG(field, type) hint_among(#field, hint->field, prov->field, type)
+#define SAME(field) hint_equals(#field, hint->field, prov->field)
 
-static bool at_most(const char *field, uint64_t asked, uint64_t limit)
+static bool hint_at_most(const char *field, uint64_t asked, uint64_t limit)
 {
 	if (asked > limit)
 		wfi_info(FABRIC,
@@ -21,8 +21,8 @@ static bool at_most(const char *field, uint64_t asked, uint64_t limit)
 	return asked <= limit;
 }
 
-static bool among(const char *field, uint64_t asked, uint64_t offered,
-		  enum fi_type type)
+static bool hint_among(const char *field, uint64_t asked, uint64_t offered,
+		       enum fi_type type)
 {
 	uint64_t lacking = asked & ~offered;
 	char text[512];
@@ -34,7 +34,7 @@ static bool among(const char *field, uint64_t asked, uint64_t offered,
 	return !lacking;
 }
 
-static bool same(const char *field, uint64_t asked, uint64_t offered)
+static bool hint_equals(const char *field, uint64_t asked, uint64_t offered)
 {
 	if (!asked || asked == offered)
 		return true;
@@ -43,7 +43,7 @@ static bool same(const char *field, uint64_t asked, uint64_t offered)
 	return false;
 }
 
-static bool our_name(const char *kind, const char *name)
+static bool hint_names_us(const char *kind, const char *name)
 {
 	if (!name || !strcmp(name, WFI_NAME))
 		return true;
@@ -53,9 +53,10 @@ static bool our_name(const char *kind, const char *name)
 
 static bool tx_fits(const struct fi_tx_attr *hint)
 {
-	const struct fi_tx_attr *offer = wfi_offer.tx_attr;
+	const struct fi_tx_attr *prov = wfi_prov_info.tx_attr;
 
-	return among("caps", hint->caps, wfi_offer.caps, FI_TYPE_CAPS) &&
+	return hint_among("caps", hint->caps, wfi_prov_info.caps,
+			  FI_TYPE_CAPS) &&
 	       AMONG(op_flags, FI_TYPE_OP_FLAGS) &&
 	       AMONG(msg_order, FI_TYPE_MSG_ORDER) &&
 	       AMONG(comp_order, FI_TYPE_MSG_ORDER) && AT_MOST(inject_size) &&
@@ -64,9 +65,10 @@ static bool tx_fits(const struct fi_tx_attr *hint)
 
 static bool rx_fits(const struct fi_rx_attr *hint)
 {
-	const struct fi_rx_attr *offer = wfi_offer.rx_attr;
+	const struct fi_rx_attr *prov = wfi_prov_info.rx_attr;
 
-	return among("caps", hint->caps, wfi_offer.caps, FI_TYPE_CAPS) &&
+	return hint_among("caps", hint->caps, wfi_prov_info.caps,
+			  FI_TYPE_CAPS) &&
 	       AMONG(op_flags, FI_TYPE_OP_FLAGS) &&
 	       AMONG(msg_order, FI_TYPE_MSG_ORDER) &&
 	       AMONG(comp_order, FI_TYPE_MSG_ORDER) && AT_MOST(size) &&
@@ -75,7 +77,7 @@ static bool rx_fits(const struct fi_rx_attr *hint)
 
 static bool ep_fits(const struct fi_ep_attr *hint)
 {
-	const struct fi_ep_attr *offer = wfi_offer.ep_attr;
+	const struct fi_ep_attr *prov = wfi_prov_info.ep_attr;
 
 	return SAME(type) && SAME(protocol) && AT_MOST(protocol_version) &&
 	       AT_MOST(max_msg_size) && AT_MOST(max_order_raw_size) &&
@@ -86,14 +88,14 @@ static bool ep_fits(const struct fi_ep_attr *hint)
 
 static bool domain_fits(const struct fi_domain_attr *hint)
 {
-	const struct fi_domain_attr *offer = wfi_offer.domain_attr;
+	const struct fi_domain_attr *prov = wfi_prov_info.domain_attr;
 
-	return our_name("domain", hint->name) &&
-	       at_most("threading", hint->threading, FI_THREAD_ENDPOINT) &&
-	       at_most("control_progress", hint->control_progress,
-		       PROGRESS_UNIFIED) &&
-	       at_most("data_progress", hint->data_progress,
-		       PROGRESS_UNIFIED) &&
+	return hint_names_us("domain", hint->name) &&
+	       hint_at_most("threading", hint->threading, FI_THREAD_ENDPOINT) &&
+	       hint_at_most("control_progress", hint->control_progress,
+			    PROGRESS_UNIFIED) &&
+	       hint_at_most("data_progress", hint->data_progress,
+			    PROGRESS_UNIFIED) &&
 	       AT_MOST(resource_mgmt) && AT_MOST(av_type) &&
 	       AMONG(caps, FI_TYPE_CAPS) && AT_MOST(cq_data_size) &&
 	       AT_MOST(cq_cnt) && AT_MOST(ep_cnt) && AT_MOST(tx_ctx_cnt) &&
@@ -106,9 +108,9 @@ static bool domain_fits(const struct fi_domain_attr *hint)
 
 static bool addresses_fit(const struct fi_info *hint)
 {
-	if (hint->src_addr && (hint->src_addrlen != wfi_offer.src_addrlen ||
+	if (hint->src_addr && (hint->src_addrlen != wfi_prov_info.src_addrlen ||
 			       (!wfi_is_alias(hint->src_addr) &&
-				memcmp(hint->src_addr, wfi_offer.src_addr,
+				memcmp(hint->src_addr, wfi_prov_info.src_addr,
 				       hint->src_addrlen) != 0))) {
 		wfi_info(FABRIC, "an endpoint cannot choose its address\n");
 		return false;
@@ -117,17 +119,18 @@ static bool addresses_fit(const struct fi_info *hint)
 		wfi_info(FABRIC, "dest_addr is not a weft address\n");
 		return false;
 	}
-	return same("addr_format", hint->addr_format, FI_FORMAT_UNSPEC);
+	return hint_equals("addr_format", hint->addr_format, FI_FORMAT_UNSPEC);
 }
 
-bool wfi_can_meet(const struct fi_info *hint)
+bool wfi_check_hints(const struct fi_info *hint)
 {
-	return among("caps", hint->caps, wfi_offer.caps, FI_TYPE_CAPS) &&
+	return hint_among("caps", hint->caps, wfi_prov_info.caps,
+			  FI_TYPE_CAPS) &&
 	       addresses_fit(hint) &&
 	       (!hint->tx_attr || tx_fits(hint->tx_attr)) &&
 	       (!hint->rx_attr || rx_fits(hint->rx_attr)) &&
 	       (!hint->ep_attr || ep_fits(hint->ep_attr)) &&
 	       (!hint->domain_attr || domain_fits(hint->domain_attr)) &&
 	       (!hint->fabric_attr ||
-		our_name("fabric", hint->fabric_attr->name));
+		hint_names_us("fabric", hint->fabric_attr->name));
 }

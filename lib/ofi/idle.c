@@ -11,13 +11,13 @@
 #include "ofi.h"
 
 /* Empty polls between offers of the processor, if nobody or somebody took it */
-#define PATIENCE_ALONE 512
-#define PATIENCE_CROWDED 2
+#define YIELD_AFTER_ALONE 512
+#define YIELD_AFTER_CONTENDED 2
 
-#define NAP_MS 1
-#define NAP_NS ((int64_t)NAP_MS * NS_PER_MS)
+#define SLEEP_MS 1
+#define SLEEP_NS ((int64_t)SLEEP_MS * NS_PER_MS)
 
-static int64_t ns_of(struct timeval time)
+static int64_t timeval_to_ns(struct timeval time)
 {
 	return time.tv_sec * 1000LL * NS_PER_MS + time.tv_usec * 1000LL;
 }
@@ -27,16 +27,18 @@ static int64_t ns_of(struct timeval time)
  * processor for long?  One that computes between polls, or that is only
  * interrupted, has not.
  */
-static bool is_in_the_way(struct wfi_domain *domain, const struct rusage *usage)
+static bool polling_starves_others(struct wfi_domain *domain,
+				   const struct rusage *usage)
 {
-	int64_t used = ns_of(usage->ru_utime) + ns_of(usage->ru_stime);
+	int64_t used = timeval_to_ns(usage->ru_utime) +
+		       timeval_to_ns(usage->ru_stime);
 	int64_t ran = used - domain->used, now = wfi_now();
-	int64_t lost = now - domain->offered_at - ran;
+	int64_t lost = now - domain->yielded_at - ran;
 
 	domain->used = used;
-	domain->offered_at = now;
-	return domain->idle >= PATIENCE_ALONE && ran < NAP_NS &&
-	       lost > NAP_NS / 2;
+	domain->yielded_at = now;
+	return domain->idle >= YIELD_AFTER_ALONE && ran < SLEEP_NS &&
+	       lost > SLEEP_NS / 2;
 }
 
 static bool has_remote_transfer(struct wfi_domain *domain)
@@ -54,14 +56,14 @@ static bool has_remote_transfer(struct wfi_domain *domain)
  * A thread that only yields keeps its fair share, so a software device would
  * run at half speed.  Whatever weft has to report ends the nap.
  */
-static bool nap(struct wfi_domain *domain)
+static bool sleep_for_remote_transfer(struct wfi_domain *domain)
 {
 	struct pollfd fd = { .fd = weft_fd(domain->queue), .events = POLLIN };
 
 	if (domain->threaded || !has_remote_transfer(domain) ||
 	    weft_arm(domain->queue))
 		return false;
-	poll(&fd, 1, NAP_MS);
+	poll(&fd, 1, SLEEP_MS);
 	return true;
 }
 
@@ -74,16 +76,18 @@ static bool nap(struct wfi_domain *domain)
 void wfi_yield(struct wfi_domain *domain)
 {
 	struct rusage usage;
-	bool napped;
+	bool slept;
 
 	getrusage(RUSAGE_THREAD, &usage);
-	napped = is_in_the_way(domain, &usage) && nap(domain);
-	domain->patience = !napped && usage.ru_nivcsw - domain->switches == 1 ?
-				   PATIENCE_CROWDED :
-				   PATIENCE_ALONE;
+	slept = polling_starves_others(domain, &usage) &&
+		sleep_for_remote_transfer(domain);
+	domain->yield_after = !slept && usage.ru_nivcsw - domain->switches ==
+						      1 ?
+				      YIELD_AFTER_CONTENDED :
+				      YIELD_AFTER_ALONE;
 	domain->switches = usage.ru_nivcsw;
 	domain->idle = 0;
 	wfi_unlock(domain);
-	if (!napped)
+	if (!slept)
 		sched_yield();
 }

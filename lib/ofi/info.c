@@ -25,7 +25,7 @@
 
 #define OLDEST_API FI_VERSION(1, 5)
 
-static struct fi_tx_attr tx_offer = {
+static struct fi_tx_attr prov_tx_attr = {
 	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | TX_CAPS,
 	.op_flags = WFI_TX_OP_FLAGS,
 	.msg_order = ORDER,
@@ -35,7 +35,7 @@ static struct fi_tx_attr tx_offer = {
 	.rma_iov_limit = 1,
 };
 
-static struct fi_rx_attr rx_offer = {
+static struct fi_rx_attr prov_rx_attr = {
 	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | RX_CAPS,
 	.op_flags = WFI_RX_OP_FLAGS,
 	.msg_order = ORDER,
@@ -43,7 +43,7 @@ static struct fi_rx_attr rx_offer = {
 	.iov_limit = WEFT_IOV_MAX,
 };
 
-static struct fi_ep_attr ep_offer = {
+static struct fi_ep_attr prov_ep_attr = {
 	.type = FI_EP_RDM,
 	.protocol = FI_PROV_SPECIFIC | 0x77656674, /* "weft" */
 	.protocol_version = 1,
@@ -56,7 +56,7 @@ static struct fi_ep_attr ep_offer = {
 	.rx_ctx_cnt = 1,
 };
 
-static struct fi_domain_attr domain_offer = {
+static struct fi_domain_attr prov_domain_attr = {
 	.name = WFI_NAME,
 	.threading = FI_THREAD_SAFE,
 	.control_progress = FI_PROGRESS_AUTO,
@@ -78,23 +78,23 @@ static struct fi_domain_attr domain_offer = {
 	.caps = REACH,
 };
 
-static struct fi_fabric_attr fabric_offer = {
+static struct fi_fabric_attr prov_fabric_attr = {
 	.name = WFI_NAME,
 };
 
 /* As a hint, all zeroes ask for no address in particular. */
 static struct weft_addr any_address;
 
-const struct fi_info wfi_offer = {
+const struct fi_info wfi_prov_info = {
 	.src_addr = &any_address,
 	.src_addrlen = sizeof(any_address),
 	.caps = MESSAGES | ONE_SIDED | FI_COLLECTIVE | TX_CAPS | RX_CAPS |
 		REACH,
-	.tx_attr = &tx_offer,
-	.rx_attr = &rx_offer,
-	.ep_attr = &ep_offer,
-	.domain_attr = &domain_offer,
-	.fabric_attr = &fabric_offer,
+	.tx_attr = &prov_tx_attr,
+	.rx_attr = &prov_rx_attr,
+	.ep_attr = &prov_ep_attr,
+	.domain_attr = &prov_domain_attr,
+	.fabric_attr = &prov_fabric_attr,
 };
 
 /* The capabilities that were asked for, and those that they imply. */
@@ -103,7 +103,7 @@ uint64_t wfi_caps(uint64_t asked)
 	uint64_t caps = asked | REACH;
 
 	if (!asked)
-		return wfi_offer.caps & ~(FI_FENCE | FI_COLLECTIVE);
+		return wfi_prov_info.caps & ~(FI_FENCE | FI_COLLECTIVE);
 	if (!(caps & (MESSAGES | ONE_SIDED)))
 		caps |= MESSAGES;
 	if ((caps & MESSAGES) && !(caps & (FI_SEND | FI_RECV)))
@@ -113,14 +113,14 @@ uint64_t wfi_caps(uint64_t asked)
 	return caps;
 }
 
-static bool takes_our_keys(const struct fi_info *hints)
+static bool hints_allow_mr_mode(const struct fi_info *hints)
 {
 	return hints->domain_attr &&
 	       (hints->domain_attr->mr_mode & MR_MODE) == MR_MODE;
 }
 
 /* The capabilities to answer @hints with, or 0 if they cannot be had. */
-static uint64_t granted(const struct fi_info *hints)
+static uint64_t info_caps_for(const struct fi_info *hints)
 {
 	uint64_t caps = wfi_caps(hints ? hints->caps : 0);
 
@@ -129,7 +129,7 @@ static uint64_t granted(const struct fi_info *hints)
 			 "FI_FENCE orders no sends, so it excludes FI_SEND\n");
 		return 0;
 	}
-	if (!hints || !(caps & ONE_SIDED) || takes_our_keys(hints))
+	if (!hints || !(caps & ONE_SIDED) || hints_allow_mr_mode(hints))
 		return caps;
 	if (!hints->caps)
 		return caps & ~(ONE_SIDED | ACCESS);
@@ -139,8 +139,8 @@ static uint64_t granted(const struct fi_info *hints)
 	return 0;
 }
 
-static void narrow_domain(struct fi_domain_attr *attr,
-			  const struct fi_domain_attr *hint)
+static void domain_attr_apply_hints(struct fi_domain_attr *attr,
+				    const struct fi_domain_attr *hint)
 {
 	attr->domain = hint->domain;
 	attr->threading = hint->threading ?: attr->threading;
@@ -152,7 +152,7 @@ static void narrow_domain(struct fi_domain_attr *attr,
 	attr->data_progress = hint->data_progress ?: attr->data_progress;
 }
 
-static int narrow(struct fi_info *info, const struct fi_info *hints)
+static int info_apply_hints(struct fi_info *info, const struct fi_info *hints)
 {
 	struct fi_tx_attr *tx = info->tx_attr;
 	struct fi_rx_attr *rx = info->rx_attr;
@@ -168,7 +168,7 @@ static int narrow(struct fi_info *info, const struct fi_info *hints)
 		ep->rx_ctx_cnt = hints->ep_attr->rx_ctx_cnt ?: 1;
 	}
 	if (hints->domain_attr)
-		narrow_domain(info->domain_attr, hints->domain_attr);
+		domain_attr_apply_hints(info->domain_attr, hints->domain_attr);
 	if (hints->fabric_attr)
 		info->fabric_attr->fabric = hints->fabric_attr->fabric;
 	if (hints->src_addr && wfi_is_alias(hints->src_addr))
@@ -184,7 +184,7 @@ static int narrow(struct fi_info *info, const struct fi_info *hints)
 	return 0;
 }
 
-static bool module_answers(void)
+static bool module_is_usable(void)
 {
 	uint64_t value;
 	int err = weft_counter(NULL, weft_counter_name(0), &value);
@@ -215,13 +215,13 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 			"a peer's address comes from its fi_getname(), not from a node and service\n");
 		return -FI_ENODATA;
 	}
-	if (hints && !wfi_can_meet(hints))
+	if (hints && !wfi_check_hints(hints))
 		return -FI_ENODATA;
-	caps = granted(hints);
-	if (!caps || !module_answers())
+	caps = info_caps_for(hints);
+	if (!caps || !module_is_usable())
 		return -FI_ENODATA;
 
-	info = fi_dupinfo(&wfi_offer);
+	info = fi_dupinfo(&wfi_prov_info);
 	if (!info)
 		return -FI_ENOMEM;
 	info->caps = caps;
@@ -232,7 +232,7 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 	info->rx_attr->op_flags = 0;
 	err = wfi_alias_create(info->src_addr);
 	if (!err && hints)
-		err = narrow(info, hints);
+		err = info_apply_hints(info, hints);
 	if (err) {
 		fi_freeinfo(info);
 		return err;

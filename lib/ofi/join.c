@@ -16,7 +16,7 @@ static int mc_close(struct fid *fid)
 
 	wfi_lock(ep->domain);
 	wfi_drain(ep->domain);
-	err = mc->report ? -FI_EBUSY : weft_group_leave(mc->group);
+	err = mc->event ? -FI_EBUSY : weft_group_leave(mc->group);
 	if (!err) {
 		LIST_REMOVE(mc, link);
 		ep->users--;
@@ -29,15 +29,15 @@ static int mc_close(struct fid *fid)
 static struct fi_ops mc_fid_ops = WFI_FID_OPS(mc_close, WFI_NOSYS, WFI_NOSYS);
 
 /* A join's completion has no label, and its group as the context. */
-void wfi_joined(const struct weft_completion *done)
+void wfi_join_complete(const struct weft_completion *done)
 {
 	struct wfi_mc *mc = done->context;
 
-	wfi_report_post(mc->ep->eq, mc->report, done->status);
-	mc->report = NULL;
+	wfi_eq_complete_join(mc->ep->eq, mc->event, done->status);
+	mc->event = NULL;
 }
 
-static int start(struct wfi_mc *mc, const struct weft_set *members)
+static int join_start(struct wfi_mc *mc, const struct weft_set *members)
 {
 	struct weft_set peers = {};
 	int err = weft_set_union(&mc->members, members) ?:
@@ -66,12 +66,12 @@ static int join_locked(struct wfi_mc *mc, const struct wfi_av_set *set)
 		return -FI_ENOEQ;
 	if (set->av != ep->av)
 		return -FI_EINVAL;
-	mc->report = wfi_report_expect(ep->eq, ep->domain, &mc->fid.fid);
-	if (!mc->report)
+	mc->event = wfi_eq_expect_join(ep->eq, ep->domain, &mc->fid.fid);
+	if (!mc->event)
 		return -FI_ENOMEM;
-	err = start(mc, &set->members);
+	err = join_start(mc, &set->members);
 	if (err) {
-		wfi_report_cancel(ep->eq, mc->report);
+		wfi_eq_cancel_join(ep->eq, mc->event);
 		return err;
 	}
 	LIST_INSERT_HEAD(&ep->groups, mc, link);

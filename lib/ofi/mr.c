@@ -10,14 +10,14 @@
 struct wfi_mr {
 	struct fid_mr fid;
 	struct wfi_domain *domain;
-	bool exposed;
+	bool remote;
 };
 
 static int mr_close(struct fid *fid)
 {
 	struct wfi_mr *mr = wfi_of(mr, fid);
 
-	if (mr->exposed)
+	if (mr->remote)
 		weft_deregister(mr->domain->regions, mr->fid.key);
 	mr->domain->users--;
 	free(mr);
@@ -26,7 +26,8 @@ static int mr_close(struct fid *fid)
 
 static struct fi_ops mr_fid_ops = WFI_FID_OPS(mr_close, WFI_NOSYS, WFI_NOSYS);
 
-static int expose(struct wfi_mr *mr, struct iovec iov, uint64_t access)
+static int mr_register_remote(struct wfi_mr *mr, struct iovec iov,
+			      uint64_t access)
 {
 	uint32_t rights = (access & FI_REMOTE_READ ? WEFT_GET : 0) |
 			  (access & FI_REMOTE_WRITE ? WEFT_PUT : 0);
@@ -68,8 +69,9 @@ static int mr_regattr(struct fid *domain, const struct fi_mr_attr *attr,
 	wfi_fid_init(&mr->fid.fid, FI_CLASS_MR, &mr_fid_ops, attr->context);
 	mr->fid.key = attr->requested_key;
 	mr->domain = wfi_of(domain, domain);
-	mr->exposed = attr->access & REMOTE_ACCESS;
-	err = mr->exposed ? expose(mr, *attr->mr_iov, attr->access) : 0;
+	mr->remote = attr->access & REMOTE_ACCESS;
+	err = mr->remote ? mr_register_remote(mr, *attr->mr_iov, attr->access) :
+			   0;
 	if (err) {
 		free(mr);
 		return err;

@@ -45,13 +45,13 @@
  * the entry's flags; the endpoint's number; and, if a success needs no more
  * than that entry, the mark of its queue.
  */
-#define WFI_LABEL_QUIET 1U
+#define WFI_LABEL_NO_COMPLETION 1U
 #define WFI_LABEL_FLAGS 0xfffU
 #define WFI_LABEL_EP_SHIFT 12
-#define WFI_LABEL_MARK_SHIFT 24
-#define WFI_LABEL_MARK (~0U << WFI_LABEL_MARK_SHIFT)
+#define WFI_LABEL_CQ_SHIFT 24
+#define WFI_LABEL_CQ (~0U << WFI_LABEL_CQ_SHIFT)
 
-#define WFI_EPS_MAX (1U << (WFI_LABEL_MARK_SHIFT - WFI_LABEL_EP_SHIFT))
+#define WFI_EPS_MAX (1U << (WFI_LABEL_CQ_SHIFT - WFI_LABEL_EP_SHIFT))
 /* The most completions that one poll takes. */
 #define WFI_BATCH 128
 
@@ -63,8 +63,8 @@ struct wfi_fabric {
 /**
  * struct wfi_wait - how to sleep until a queue or counter changes
  * @type: as the program asked
- * @fd: an epoll descriptor of @bell and the domain's weft_fd(), or -1
- * @bell: an eventfd
+ * @fd: an epoll descriptor of @signal_fd and the domain's weft_fd(), or -1
+ * @signal_fd: an eventfd
  * @sleepers: threads that the provider has put to sleep on @fd
  * @armed: it is on the domain's list, through @link
  * @link: see @armed
@@ -72,7 +72,7 @@ struct wfi_fabric {
 struct wfi_wait {
 	enum fi_wait_obj type;
 	int fd;
-	int bell;
+	int signal_fd;
 	unsigned int sleepers;
 	bool armed;
 
@@ -87,14 +87,14 @@ struct wfi_wait {
  * @eps: endpoints and shared receive contexts by number; NULL where free
  * @threaded: take @lock, which covers the domain and all its objects
  * @spare: no libfabric endpoint uses @queue yet
- * @visited: the program has called since the progress thread last looked
+ * @program_called: the program has called since the progress thread last looked
  * @idle: polls in a row that found nothing
- * @patience: at this value of @idle, the processor is offered to others
+ * @yield_after: at this value of @idle, the processor is offered to others
  * @switches: the thread's involuntary context switches, when last offered
  * @used: its processor time then, in nanoseconds
- * @offered_at: and wfi_now()
+ * @yielded_at: and wfi_now()
  * @nr_eps: the length of @eps
- * @marks: how many queues have been given a mark
+ * @nr_cq_ids: how many queues have been given a mark
  * @users: open objects
  * @broken: why weft can no longer be polled, or 0
  * @armed: whom to wake on any change
@@ -109,14 +109,14 @@ struct wfi_domain {
 	struct wfi_ep **eps;
 	bool threaded;
 	bool spare;
-	bool visited;
+	bool program_called;
 	unsigned int idle;
-	unsigned int patience;
+	unsigned int yield_after;
 	long switches;
 	int64_t used;
-	int64_t offered_at;
+	int64_t yielded_at;
 	unsigned int nr_eps;
-	uint8_t marks;
+	uint8_t nr_cq_ids;
 	atomic_uint users;
 	int broken;
 
@@ -127,7 +127,7 @@ struct wfi_domain {
 };
 
 /* A completion that waits for the program to read it. */
-struct wfi_event {
+struct wfi_cq_event {
 	struct fi_cq_tagged_entry entry;
 	fi_addr_t source;
 	size_t overflow;
@@ -139,12 +139,12 @@ struct wfi_event {
 struct wfi_cq {
 	struct fid_cq fid;
 	struct wfi_domain *domain;
-	struct wfi_event *events;
+	struct wfi_cq_event *events;
 	size_t head, count, size;
 	size_t entry_size;
 	size_t direct; /* WFI_BATCH, or 0 if events wait or a lock is needed */
-	uint32_t mark; /* as in a label; 0 if the domain has run out */
-	uint32_t wanted; /* the mark, or else what no label has */
+	uint32_t label_id; /* as in a label; 0 if the domain has run out */
+	uint32_t direct_id; /* the mark, or else what no label has */
 	bool overrun;
 	atomic_uint signals; /* calls of fi_cq_signal() */
 	unsigned int signals_seen; /* those that have ended a read */
@@ -181,7 +181,7 @@ struct wfi_peers {
 };
 
 /* What weft is told about an operation, beside its buffer and peer. */
-struct wfi_how {
+struct wfi_op_args {
 	uint32_t flags;
 	uint32_t label;
 };
@@ -223,8 +223,8 @@ struct wfi_port {
 	struct wfi_cntr *cntr;
 	struct wfi_peers *peers;
 	uint64_t op_flags;
-	struct wfi_how plain[WFI_KINDS];
-	struct wfi_how inject[WFI_KINDS];
+	struct wfi_op_args plain[WFI_KINDS];
+	struct wfi_op_args inject[WFI_KINDS];
 	uint32_t label;
 	bool selective;
 	bool open;
@@ -291,12 +291,12 @@ static inline void wfi_fid_init(struct fid *fid, size_t class,
 }
 
 /* info.c, hints.c */
-extern const struct fi_info wfi_offer;
+extern const struct fi_info wfi_prov_info;
 int wfi_getinfo(uint32_t version, const char *node, const char *service,
 		uint64_t flags, const struct fi_info *hints,
 		struct fi_info **info);
 uint64_t wfi_caps(uint64_t asked);
-bool wfi_can_meet(const struct fi_info *hints);
+bool wfi_check_hints(const struct fi_info *hints);
 
 /* domain.c */
 int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
@@ -334,9 +334,9 @@ void wfi_ports_remove(struct wfi_ep *ep);
 struct wfi_port *wfi_port_of(const struct wfi_domain *domain, uint32_t label);
 void wfi_port_update(struct wfi_port *port);
 void wfi_port_open(struct wfi_ep *ep, struct wfi_port *port, bool open);
-ssize_t wfi_port_shut(const struct wfi_ep *ep);
-struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
-			    uint64_t flags);
+ssize_t wfi_port_closed_error(const struct wfi_ep *ep);
+struct wfi_op_args wfi_port_args(const struct wfi_port *port,
+				 enum wfi_kind kind, uint64_t flags);
 
 /* msg.c, tagged.c, rma.c, atomic.c */
 extern struct fi_ops_msg wfi_msg_ops;
@@ -353,7 +353,7 @@ int wfi_av_set_open(struct fid_av *av, struct fi_av_set_attr *attr,
 		    struct fid_av_set **set, void *context);
 int wfi_join(struct fid_ep *ep, const void *addr, uint64_t flags,
 	     struct fid_mc **mc, void *context);
-void wfi_joined(const struct weft_completion *done);
+void wfi_join_complete(const struct weft_completion *done);
 int wfi_query_collective(struct fid_domain *domain, enum fi_collective_op kind,
 			 struct fi_collective_attr *attr, uint64_t flags);
 
@@ -363,7 +363,7 @@ extern struct fi_ops_mr wfi_mr_ops;
 /* cq.c, cntr.c, eq.c */
 int wfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 		struct fid_cq **cq, void *context);
-void wfi_cq_push(struct wfi_cq *cq, const struct wfi_event *event);
+void wfi_cq_push(struct wfi_cq *cq, const struct wfi_cq_event *event);
 bool wfi_cq_ready(void *cq);
 void wfi_cntr_count_failure(struct wfi_cntr *cntr);
 void wfi_cntr_failure_reported(struct wfi_cntr *cntr);
@@ -374,18 +374,19 @@ int wfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 		struct fid_eq **eq, void *context);
 int wfi_eq_trywait(struct fid *fid);
 void wfi_eq_hold(struct wfi_eq *eq, int change);
-struct wfi_report *wfi_report_expect(struct wfi_eq *eq,
-				     struct wfi_domain *domain,
-				     struct fid *fid);
-void wfi_report_cancel(struct wfi_eq *eq, struct wfi_report *report);
-void wfi_report_post(struct wfi_eq *eq, struct wfi_report *report, int status);
+struct wfi_eq_event *wfi_eq_expect_join(struct wfi_eq *eq,
+					struct wfi_domain *domain,
+					struct fid *fid);
+void wfi_eq_cancel_join(struct wfi_eq *eq, struct wfi_eq_event *event);
+void wfi_eq_complete_join(struct wfi_eq *eq, struct wfi_eq_event *event,
+			  int status);
 
 /* progress.c */
 void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
 		 int count);
 int wfi_progress(struct wfi_domain *domain);
 void wfi_drain(struct wfi_domain *domain);
-int wfi_refused(int err);
+int wfi_post_error(int err);
 
 /* wait.c */
 #define NS_PER_MS 1000000
@@ -393,7 +394,7 @@ int wfi_wait_init(struct wfi_wait *wait, struct wfi_domain *domain,
 		  enum fi_wait_obj type);
 void wfi_wait_destroy(struct wfi_wait *wait, struct wfi_domain *domain);
 int wfi_wait_control(struct wfi_wait *wait, int command, void *arg);
-void wfi_wait_ring(struct wfi_wait *wait);
+void wfi_wait_signal(struct wfi_wait *wait);
 void wfi_wake_all(struct wfi_domain *domain);
 bool wfi_wait_arm(struct wfi_wait *wait, struct wfi_domain *domain);
 bool wfi_wait_until(struct wfi_wait *wait, struct wfi_domain *domain,
@@ -409,7 +410,7 @@ void wfi_yield(struct wfi_domain *domain);
 int wfi_thread_start(struct wfi_domain *domain);
 void wfi_thread_stop(struct wfi_domain *domain);
 
-void wfi_leave(struct wfi_domain *domain);
+void wfi_wake_and_unlock(struct wfi_domain *domain);
 
 static inline void wfi_lock(struct wfi_domain *domain)
 {
@@ -420,13 +421,13 @@ static inline void wfi_lock(struct wfi_domain *domain)
 static inline void wfi_unlock(struct wfi_domain *domain)
 {
 	if (unlikely(domain->threaded))
-		wfi_leave(domain);
+		wfi_wake_and_unlock(domain);
 }
 
 /* Unlock after a poll that found nothing. */
 static inline void wfi_unlock_idle(struct wfi_domain *domain)
 {
-	if (unlikely(++domain->idle >= domain->patience))
+	if (unlikely(++domain->idle >= domain->yield_after))
 		wfi_yield(domain);
 	else
 		wfi_unlock(domain);

@@ -10,7 +10,8 @@ static struct weft_claim **claim_slot(const struct weft_msg *msg)
 	return (struct weft_claim **)&context->internal[0];
 }
 
-static int look(struct wfi_ep *ep, const struct weft_msg *msg, uint64_t flags)
+static int peek_message(struct wfi_ep *ep, const struct weft_msg *msg,
+			uint64_t flags)
 {
 	struct weft_completion found = {};
 	struct weft_claim *claim = NULL;
@@ -36,8 +37,8 @@ static int look(struct wfi_ep *ep, const struct weft_msg *msg, uint64_t flags)
 	return 0;
 }
 
-static int take(struct wfi_ep *ep, const struct weft_msg *msg, uint64_t flags,
-		struct wfi_how how)
+static int recv_claimed(struct wfi_ep *ep, const struct weft_msg *msg,
+			uint64_t flags, struct wfi_op_args args)
 {
 	struct weft_claim *claim = *claim_slot(msg);
 	struct weft_completion dropped = {
@@ -51,9 +52,9 @@ static int take(struct wfi_ep *ep, const struct weft_msg *msg, uint64_t flags,
 	if (flags & FI_DISCARD)
 		err = weft_discard(ep->weft, claim);
 	else
-		err = weft_recv_claim(ep->weft, claim, msg, how.flags);
+		err = weft_recv_claim(ep->weft, claim, msg, args.flags);
 	if (err)
-		return wfi_refused(err);
+		return wfi_post_error(err);
 	*claim_slot(msg) = NULL;
 	if (flags & FI_DISCARD)
 		wfi_deliver(ep->domain, &dropped, 1);
@@ -63,25 +64,25 @@ static int take(struct wfi_ep *ep, const struct weft_msg *msg, uint64_t flags,
 ssize_t wfi_peek(struct wfi_ep *ep, struct weft_msg *msg, fi_addr_t source,
 		 uint64_t flags)
 {
-	struct wfi_how how = wfi_port_how(&ep->port[WFI_RECV], WFI_TAGGED,
-					  flags);
+	struct wfi_op_args args = wfi_port_args(&ep->port[WFI_RECV], WFI_TAGGED,
+						flags);
 	int err;
 
 	if (!ep->port[WFI_RECV].open)
-		return wfi_port_shut(ep);
+		return wfi_port_closed_error(ep);
 	if (!(flags & (FI_PEEK | FI_CLAIM)))
 		return -FI_EBADFLAGS;
 	if ((flags & FI_CLAIM) && !msg->context)
 		return -FI_EINVAL;
-	msg->label = how.label;
+	msg->label = args.label;
 
 	wfi_lock(ep->domain);
 	if (flags & FI_PEEK) {
 		msg->peer = wfi_peer(ep, source | ep->any_source);
-		err = look(ep, msg, flags);
+		err = peek_message(ep, msg, flags);
 	} else {
 		msg->peer = WEFT_ANY_PEER;
-		err = take(ep, msg, flags, how);
+		err = recv_claimed(ep, msg, flags, args);
 	}
 	wfi_unlock(ep->domain);
 	return err;

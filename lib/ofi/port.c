@@ -30,14 +30,15 @@ int wfi_ports_add(struct wfi_ep *ep)
 	return 0;
 }
 
-static struct wfi_ep **slot_of(const struct wfi_domain *domain, uint32_t label)
+static struct wfi_ep **ep_slot_of(const struct wfi_domain *domain,
+				  uint32_t label)
 {
 	return &domain->eps[(label >> WFI_LABEL_EP_SHIFT) % WFI_EPS_MAX];
 }
 
 void wfi_ports_remove(struct wfi_ep *ep)
 {
-	*slot_of(ep->domain, ep->port[0].label) = NULL;
+	*ep_slot_of(ep->domain, ep->port[0].label) = NULL;
 	for (int i = 0; i < WFI_DIRECTIONS; i++) {
 		if (ep->port[i].cq)
 			ep->port[i].cq->users--;
@@ -49,27 +50,29 @@ void wfi_ports_remove(struct wfi_ep *ep)
 /* NULL if the endpoint has been closed. */
 struct wfi_port *wfi_port_of(const struct wfi_domain *domain, uint32_t label)
 {
-	struct wfi_ep *ep = *slot_of(domain, label);
+	struct wfi_ep *ep = *ep_slot_of(domain, label);
 
 	return ep ? &ep->port[__builtin_ctz(label / FI_READ)] : NULL;
 }
 
-static void keep_quiet(const struct wfi_port *port, struct wfi_how *how)
+static void suppress_completion(const struct wfi_port *port,
+				struct wfi_op_args *args)
 {
-	how->label = (how->label & ~WFI_LABEL_MARK) | WFI_LABEL_QUIET;
+	args->label = (args->label & ~WFI_LABEL_CQ) | WFI_LABEL_NO_COMPLETION;
 	if (!port->cntr)
-		how->flags |= WEFT_SILENT;
+		args->flags |= WEFT_SILENT;
 	/*
 	 * Nothing will make the program wait for this message, so it must not
 	 * be left where only a later call would move it.
 	 */
-	if (how->flags & WEFT_INJECT)
-		how->flags |= WEFT_NOWAIT;
+	if (args->flags & WEFT_INJECT)
+		args->flags |= WEFT_NOWAIT;
 }
 
-static struct wfi_how how_of(const struct wfi_port *port, enum wfi_kind kind)
+static struct wfi_op_args port_base_args(const struct wfi_port *port,
+					 enum wfi_kind kind)
 {
-	static const struct wfi_how kinds[WFI_KINDS] = {
+	static const struct wfi_op_args kinds[WFI_KINDS] = {
 		[WFI_MSG] = { WEFT_UNTAGGED, FI_MSG },
 		[WFI_TAGGED] = { 0, FI_TAGGED },
 		[WFI_RMA] = { 0, FI_RMA },
@@ -77,8 +80,8 @@ static struct wfi_how how_of(const struct wfi_port *port, enum wfi_kind kind)
 		[WFI_COLLECTIVE] = { 0, FI_COLLECTIVE },
 	};
 
-	return (struct wfi_how){ kinds[kind].flags,
-				 kinds[kind].label | port->label };
+	return (struct wfi_op_args){ kinds[kind].flags,
+				     kinds[kind].label | port->label };
 }
 
 static uint32_t send_flags(uint64_t flags)
@@ -90,37 +93,37 @@ static uint32_t send_flags(uint64_t flags)
 	return flags & FI_TRANSMIT_COMPLETE ? more | WEFT_TRANSMIT : more;
 }
 
-struct wfi_how wfi_port_how(const struct wfi_port *port, enum wfi_kind kind,
-			    uint64_t flags)
+struct wfi_op_args wfi_port_args(const struct wfi_port *port,
+				 enum wfi_kind kind, uint64_t flags)
 {
-	struct wfi_how how = how_of(port, kind);
+	struct wfi_op_args args = port_base_args(port, kind);
 
 	if (flags & FI_INJECT)
-		how.flags |= WEFT_INJECT;
+		args.flags |= WEFT_INJECT;
 	if (flags & FI_REMOTE_CQ_DATA)
-		how.flags |= WEFT_DATA;
+		args.flags |= WEFT_DATA;
 	if (port->label & FI_SEND)
-		how.flags |= send_flags(flags);
+		args.flags |= send_flags(flags);
 	if (flags & FI_MULTI_RECV && kind == WFI_MSG) {
-		how.flags |= WEFT_MULTI;
-		how.label &= ~WFI_LABEL_MARK;
+		args.flags |= WEFT_MULTI;
+		args.label &= ~WFI_LABEL_CQ;
 	}
 	if (port->selective && !(flags & FI_COMPLETION))
-		keep_quiet(port, &how);
-	return how;
+		suppress_completion(port, &args);
+	return args;
 }
 
 /* Call after any change to a port's settings. */
 void wfi_port_update(struct wfi_port *port)
 {
-	port->label &= ~WFI_LABEL_MARK;
+	port->label &= ~WFI_LABEL_CQ;
 	if (port->cq && !port->cntr)
-		port->label |= port->cq->mark;
+		port->label |= port->cq->label_id;
 	for (int kind = 0; kind < WFI_KINDS; kind++) {
-		port->plain[kind] = wfi_port_how(port, kind, port->op_flags);
-		port->inject[kind] = how_of(port, kind);
+		port->plain[kind] = wfi_port_args(port, kind, port->op_flags);
+		port->inject[kind] = port_base_args(port, kind);
 		port->inject[kind].flags |= WEFT_INJECT;
-		keep_quiet(port, &port->inject[kind]);
+		suppress_completion(port, &port->inject[kind]);
 	}
 }
 
@@ -131,7 +134,7 @@ void wfi_port_open(struct wfi_ep *ep, struct wfi_port *port, bool open)
 }
 
 /* The error for an operation on a port that is not open. */
-ssize_t wfi_port_shut(const struct wfi_ep *ep)
+ssize_t wfi_port_closed_error(const struct wfi_ep *ep)
 {
 	if (ep->enabled || ep->fid.fid.fclass == FI_CLASS_SRX_CTX)
 		return -FI_EOPNOTSUPP;

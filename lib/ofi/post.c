@@ -8,10 +8,10 @@ ssize_t wfi_send_checked(struct wfi_ep *ep, struct weft_msg *msg,
 	ssize_t err;
 
 	if (!ep->port[WFI_SEND].open)
-		return wfi_port_shut(ep);
+		return wfi_port_closed_error(ep);
 	wfi_lock(ep->domain);
 	msg->peer = wfi_peer(ep, dest);
-	err = wfi_posted(weft_sendmsg(ep->weft, msg, flags));
+	err = wfi_post_result(weft_sendmsg(ep->weft, msg, flags));
 	/* With automatic progress, the program may just try again. */
 	if (err == -FI_EAGAIN)
 		wfi_progress(ep->domain);
@@ -25,10 +25,10 @@ ssize_t wfi_recv_checked(struct wfi_ep *ep, struct weft_msg *msg,
 	ssize_t err;
 
 	if (!ep->port[WFI_RECV].open)
-		return wfi_port_shut(ep);
+		return wfi_port_closed_error(ep);
 	wfi_lock(ep->domain);
 	msg->peer = wfi_peer(ep, source | ep->any_source);
-	err = wfi_posted(weft_recvmsg(ep->weft, msg, flags));
+	err = wfi_post_result(weft_recvmsg(ep->weft, msg, flags));
 	wfi_unlock(ep->domain);
 	return err;
 }

@@ -25,35 +25,36 @@ static inline uint32_t wfi_iov_count(size_t count)
 	return count > WEFT_IOV_MAX ? WEFT_IOV_MAX + 1 : count;
 }
 
-static inline int wfi_posted(int err)
+static inline int wfi_post_result(int err)
 {
-	return unlikely(err) ? wfi_refused(err) : err;
+	return unlikely(err) ? wfi_post_error(err) : err;
 }
 
 /* These take a message with only the fields that its flags call for. */
 static __always_inline ssize_t wfi_send(struct wfi_ep *ep, struct weft_msg *msg,
-					fi_addr_t dest, struct wfi_how how)
+					fi_addr_t dest, struct wfi_op_args args)
 {
 	const struct wfi_peers *peers = ep->port[WFI_SEND].fast;
 
-	msg->label = how.label;
+	msg->label = args.label;
 	if (unlikely(dest + 1 >= peers->nr_addrs))
-		return wfi_send_checked(ep, msg, dest, how.flags);
+		return wfi_send_checked(ep, msg, dest, args.flags);
 	msg->peer = peers->by_addr[dest + 1];
-	return wfi_posted(weft_sendmsg(ep->weft, msg, how.flags));
+	return wfi_post_result(weft_sendmsg(ep->weft, msg, args.flags));
 }
 
 static __always_inline ssize_t wfi_recv(struct wfi_ep *ep, struct weft_msg *msg,
-					fi_addr_t source, struct wfi_how how)
+					fi_addr_t source,
+					struct wfi_op_args args)
 {
 	const struct wfi_peers *peers = ep->port[WFI_RECV].fast;
 	size_t index = (source | ep->any_source) + 1;
 
-	msg->label = how.label;
+	msg->label = args.label;
 	if (unlikely(index >= peers->nr_addrs))
-		return wfi_recv_checked(ep, msg, index - 1, how.flags);
+		return wfi_recv_checked(ep, msg, index - 1, args.flags);
 	msg->peer = peers->by_addr[index];
-	return wfi_posted(weft_recvmsg(ep->weft, msg, how.flags));
+	return wfi_post_result(weft_recvmsg(ep->weft, msg, args.flags));
 }
 
 /* peek.c */

@@ -15,8 +15,8 @@ static void log_failure(int err)
 	wfi_warn(EP_DATA, "%s\n", weft_strerror(err));
 }
 
-static fi_addr_t source_of(const struct wfi_port *port,
-			   const struct weft_completion *done)
+static fi_addr_t completion_source(const struct wfi_port *port,
+				   const struct weft_completion *done)
 {
 	if (!(done->flags & (WEFT_RECV | WEFT_WRITTEN)) ||
 	    done->peer >= port->peers->nr_peers)
@@ -24,9 +24,10 @@ static fi_addr_t source_of(const struct wfi_port *port,
 	return port->peers->by_peer[done->peer];
 }
 
-static void report(struct wfi_port *port, const struct weft_completion *done)
+static void port_write_cq(struct wfi_port *port,
+			  const struct weft_completion *done)
 {
-	struct wfi_event event = {
+	struct wfi_cq_event event = {
 		.entry = {
 			.op_context = done->context,
 			.flags = wfi_entry_flags(done),
@@ -35,12 +36,12 @@ static void report(struct wfi_port *port, const struct weft_completion *done)
 			.data = done->data,
 			.tag = done->tag,
 		},
-		.source = source_of(port, done),
+		.source = completion_source(port, done),
 		.label = port->label,
 		.status = done->status,
 	};
 
-	event.entry.flags &= ~(uint64_t)WFI_LABEL_QUIET;
+	event.entry.flags &= ~(uint64_t)WFI_LABEL_NO_COMPLETION;
 	if (done->flags & WEFT_RELEASED)
 		event.entry.flags = FI_MULTI_RECV;
 	if (done->flags & WEFT_WRITTEN) {
@@ -53,8 +54,8 @@ static void report(struct wfi_port *port, const struct weft_completion *done)
 	wfi_cq_push(port->cq, &event);
 }
 
-static void deliver_one(struct wfi_domain *domain,
-			const struct weft_completion *done)
+static void deliver_completion(struct wfi_domain *domain,
+			       const struct weft_completion *done)
 {
 	struct wfi_port *port = wfi_port_of(domain, done->label);
 	bool released = done->flags & WEFT_RELEASED;
@@ -67,20 +68,20 @@ static void deliver_one(struct wfi_domain *domain,
 		wfi_cntr_count_failure(port->cntr);
 	else if (port->cntr && !released)
 		port->cntr->value++;
-	if (port->cq &&
-	    (done->status || released || !(done->label & WFI_LABEL_QUIET)))
-		report(port, done);
+	if (port->cq && (done->status || released ||
+			 !(done->label & WFI_LABEL_NO_COMPLETION)))
+		port_write_cq(port, done);
 }
 
 /* A peer's write with data has no label, and is not counted. */
-static void deliver_written(struct wfi_domain *domain,
-			    const struct weft_completion *done)
+static void deliver_remote_write(struct wfi_domain *domain,
+				 const struct weft_completion *done)
 {
 	for (unsigned int i = 0; i < domain->nr_eps; i++) {
 		struct wfi_ep *ep = domain->eps[i];
 
 		if (ep && ep->weft == done->context && ep->port[WFI_RECV].cq)
-			report(&ep->port[WFI_RECV], done);
+			port_write_cq(&ep->port[WFI_RECV], done);
 	}
 }
 
@@ -89,11 +90,11 @@ void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
 {
 	for (int i = 0; i < count; i++) {
 		if (done[i].flags & WEFT_WRITTEN)
-			deliver_written(domain, &done[i]);
+			deliver_remote_write(domain, &done[i]);
 		else if (!done[i].label && (done[i].flags & WEFT_COLLECTIVE))
-			wfi_joined(&done[i]);
+			wfi_join_complete(&done[i]);
 		else
-			deliver_one(domain, &done[i]);
+			deliver_completion(domain, &done[i]);
 	}
 	wfi_wake_all(domain);
 }
@@ -121,7 +122,7 @@ void wfi_drain(struct wfi_domain *domain)
 }
 
 /* The result for an operation that weft did not accept. */
-int wfi_refused(int err)
+int wfi_post_error(int err)
 {
 	if (err == -EAGAIN || err == -ENOSPC)
 		return -FI_EAGAIN;

@@ -28,8 +28,9 @@ static __always_inline ssize_t post_send(struct fid_ep *fid,
 {
 	struct wfi_ep *ep = wfi_of(ep, fid);
 	struct wfi_port *port = &ep->port[WFI_SEND];
-	struct wfi_how how = flags & WEFT_INJECT ? port->inject[WFI_TAGGED] :
-						   port->plain[WFI_TAGGED];
+	struct wfi_op_args args = flags & WEFT_INJECT ?
+					  port->inject[WFI_TAGGED] :
+					  port->plain[WFI_TAGGED];
 	struct weft_msg msg;
 
 	msg.iov = iov;
@@ -37,11 +38,11 @@ static __always_inline ssize_t post_send(struct fid_ep *fid,
 	msg.tag = tag;
 	msg.data = data;
 	msg.context = context;
-	how.flags |= flags & WEFT_DATA;
-	return wfi_send(ep, &msg, dest, how);
+	args.flags |= flags & WEFT_DATA;
+	return wfi_send(ep, &msg, dest, args);
 }
 
-static struct weft_msg translate(const struct fi_msg_tagged *msg)
+static struct weft_msg tagged_to_weft(const struct fi_msg_tagged *msg)
 {
 	return (struct weft_msg){
 		.iov = msg->msg_iov,
@@ -70,7 +71,7 @@ static ssize_t tagged_recvmsg(struct fid_ep *fid,
 			      const struct fi_msg_tagged *op, uint64_t flags)
 {
 	struct wfi_ep *ep = wfi_of(ep, fid);
-	struct weft_msg msg = translate(op);
+	struct weft_msg msg = tagged_to_weft(op);
 
 	/* Programs pass a message's own FI_REMOTE_CQ_DATA here; it is moot. */
 	flags &= ~FI_REMOTE_CQ_DATA;
@@ -80,7 +81,7 @@ static ssize_t tagged_recvmsg(struct fid_ep *fid,
 	if (flags & PEEK_FLAGS)
 		return wfi_peek(ep, &msg, op->addr, flags);
 	return wfi_recv(ep, &msg, op->addr,
-			wfi_port_how(&ep->port[WFI_RECV], WFI_TAGGED, flags));
+			wfi_port_args(&ep->port[WFI_RECV], WFI_TAGGED, flags));
 }
 
 static ssize_t tagged_send(struct fid_ep *ep, const void *buf, size_t len,
@@ -101,13 +102,13 @@ static ssize_t tagged_sendmsg(struct fid_ep *fid,
 			      const struct fi_msg_tagged *op, uint64_t flags)
 {
 	struct wfi_ep *ep = wfi_of(ep, fid);
-	struct weft_msg msg = translate(op);
+	struct weft_msg msg = tagged_to_weft(op);
 
 	if (flags & ~WFI_SEND_FLAGS)
 		return -FI_EBADFLAGS;
 	msg.data = op->data;
 	return wfi_send(ep, &msg, op->addr,
-			wfi_port_how(&ep->port[WFI_SEND], WFI_TAGGED, flags));
+			wfi_port_args(&ep->port[WFI_SEND], WFI_TAGGED, flags));
 }
 
 static ssize_t tagged_senddata(struct fid_ep *ep, const void *buf, size_t len,

@@ -12,7 +12,7 @@
 
 #include "ofi.h"
 
-#define LOOK_IN_MS 5
+#define RECHECK_MS 5
 
 struct wfi_thread {
 	pthread_t id;
@@ -20,7 +20,7 @@ struct wfi_thread {
 	bool stop;
 };
 
-static void *run(void *arg)
+static void *progress_thread_run(void *arg)
 {
 	struct wfi_domain *domain = arg;
 	struct wfi_thread *thread = domain->thread;
@@ -28,19 +28,19 @@ static void *run(void *arg)
 
 	pthread_mutex_lock(&domain->lock);
 	while (!thread->stop && !domain->broken) {
-		bool stand_by = domain->visited, sleep = false;
+		bool program_is_polling = domain->program_called, sleep = false;
 
-		domain->visited = false;
+		domain->program_called = false;
 		wfi_drain(domain);
-		if (!stand_by)
+		if (!program_is_polling)
 			sleep = wfi_wait_arm(&thread->wait, domain);
 		/* The poll may have undone another's arming. */
 		if (!sleep && !SLIST_EMPTY(&domain->armed) &&
 		    weft_arm(domain->queue))
 			wfi_wake_all(domain);
 		pthread_mutex_unlock(&domain->lock);
-		if (stand_by)
-			poll(NULL, 0, LOOK_IN_MS);
+		if (program_is_polling)
+			poll(NULL, 0, RECHECK_MS);
 		else if (sleep)
 			poll(&fd, 1, -1);
 		pthread_mutex_lock(&domain->lock);
@@ -73,7 +73,7 @@ int wfi_thread_start(struct wfi_domain *domain)
 	/* Signals are for the program's own threads. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = -pthread_create(&thread->id, NULL, run, domain);
+	err = -pthread_create(&thread->id, NULL, progress_thread_run, domain);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (err)
 		thread_free(domain);

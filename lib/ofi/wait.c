@@ -34,21 +34,21 @@ int wfi_ms_left(int64_t start, int timeout_ms)
 	return spent < timeout_ms ? timeout_ms - spent : 0;
 }
 
-static int watch(int epoll, int fd)
+static int epoll_add(int epoll, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 
 	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event);
 }
 
-static int open_descriptors(struct wfi_wait *wait, struct wfi_domain *domain)
+static int wait_open_fds(struct wfi_wait *wait, struct wfi_domain *domain)
 {
-	wait->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (wait->bell < 0)
+	wait->signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (wait->signal_fd < 0)
 		return -errno;
 	wait->fd = epoll_create1(EPOLL_CLOEXEC);
-	if (wait->fd < 0 || watch(wait->fd, wait->bell) ||
-	    watch(wait->fd, weft_fd(domain->queue)))
+	if (wait->fd < 0 || epoll_add(wait->fd, wait->signal_fd) ||
+	    epoll_add(wait->fd, weft_fd(domain->queue)))
 		return -errno;
 	return 0;
 }
@@ -58,7 +58,7 @@ int wfi_wait_init(struct wfi_wait *wait, struct wfi_domain *domain,
 {
 	int err;
 
-	*wait = (struct wfi_wait){ .type = type, .fd = -1, .bell = -1 };
+	*wait = (struct wfi_wait){ .type = type, .fd = -1, .signal_fd = -1 };
 	if (type == FI_WAIT_NONE || type == FI_WAIT_YIELD)
 		return 0;
 	if (type != FI_WAIT_UNSPEC && type != FI_WAIT_FD) {
@@ -67,7 +67,7 @@ int wfi_wait_init(struct wfi_wait *wait, struct wfi_domain *domain,
 	}
 	wait->type = FI_WAIT_FD;
 	wfi_lock(domain);
-	err = open_descriptors(wait, domain);
+	err = wait_open_fds(wait, domain);
 	wfi_unlock(domain);
 	if (err)
 		wfi_wait_destroy(wait, domain);
@@ -81,8 +81,8 @@ void wfi_wait_destroy(struct wfi_wait *wait, struct wfi_domain *domain)
 	wfi_unlock(domain);
 	if (wait->fd >= 0)
 		close(wait->fd);
-	if (wait->bell >= 0)
-		close(wait->bell);
+	if (wait->signal_fd >= 0)
+		close(wait->signal_fd);
 }
 
 int wfi_wait_control(struct wfi_wait *wait, int command, void *arg)
@@ -102,10 +102,10 @@ int wfi_wait_control(struct wfi_wait *wait, int command, void *arg)
 }
 
 /* Needs no lock. */
-void wfi_wait_ring(struct wfi_wait *wait)
+void wfi_wait_signal(struct wfi_wait *wait)
 {
-	if (wait->bell >= 0)
-		eventfd_write(wait->bell, 1);
+	if (wait->signal_fd >= 0)
+		eventfd_write(wait->signal_fd, 1);
 }
 
 void wfi_wake_all(struct wfi_domain *domain)
@@ -115,13 +115,13 @@ void wfi_wake_all(struct wfi_domain *domain)
 	while ((wait = SLIST_FIRST(&domain->armed))) {
 		SLIST_REMOVE_HEAD(&domain->armed, link);
 		wait->armed = false;
-		wfi_wait_ring(wait);
+		wfi_wait_signal(wait);
 	}
 }
 
-void wfi_leave(struct wfi_domain *domain)
+void wfi_wake_and_unlock(struct wfi_domain *domain)
 {
-	domain->visited = true;
+	domain->program_called = true;
 	wfi_wake_all(domain);
 	pthread_mutex_unlock(&domain->lock);
 }
@@ -135,13 +135,13 @@ static void unlock_to_sleep(struct wfi_domain *domain)
 /* Returns whether it is safe to sleep on @wait->fd; if not, make progress. */
 bool wfi_wait_arm(struct wfi_wait *wait, struct wfi_domain *domain)
 {
-	eventfd_t rings;
+	eventfd_t signals;
 
 	/* The bell must go on ringing until all who slept have heard it. */
 	if (wait->fd < 0 || (wait->sleepers && !wait->armed))
 		return false;
 	if (!wait->sleepers)
-		eventfd_read(wait->bell, &rings);
+		eventfd_read(wait->signal_fd, &signals);
 	if (weft_arm(domain->queue))
 		return false;
 	if (!wait->armed)
@@ -150,7 +150,7 @@ bool wfi_wait_arm(struct wfi_wait *wait, struct wfi_domain *domain)
 	return true;
 }
 
-static void doze(struct wfi_wait *wait, struct wfi_domain *domain, int ms)
+static void wait_sleep(struct wfi_wait *wait, struct wfi_domain *domain, int ms)
 {
 	struct pollfd fd = { .fd = wait->fd, .events = POLLIN };
 
@@ -188,20 +188,20 @@ bool wfi_wait_until(struct wfi_wait *wait, struct wfi_domain *domain,
 			wfi_lock(domain);
 		} else if (!ready(arg)) {
 			/* Arming may have wiped a ring of fi_cq_signal(). */
-			doze(wait, domain, left);
+			wait_sleep(wait, domain, left);
 		}
 	}
 	return true;
 }
 
 static int trywait_one(struct wfi_wait *wait, struct wfi_domain *domain,
-		       bool (*has_news)(void *arg), void *arg)
+		       bool (*is_ready)(void *arg), void *arg)
 {
 	if (wait->fd < 0)
 		return -FI_EINVAL;
 	wfi_lock(domain);
 	wfi_progress(domain);
-	if (!wfi_wait_arm(wait, domain) || has_news(arg)) {
+	if (!wfi_wait_arm(wait, domain) || is_ready(arg)) {
 		wfi_unlock(domain);
 		return -FI_EAGAIN;
 	}
