@@ -14,7 +14,7 @@ struct request {
 	void *context;
 };
 
-/* From the parameters that all calls but the msg ones name alike */
+/* Builds a request from the calling function's parameters of these names. */
 #define REQUEST(...)                          \
 	(&(struct request){ .target = target, \
 			    .offset = offset, \
@@ -117,7 +117,7 @@ static ssize_t atomic_post(struct fid_ep *ep, const struct request *req,
 			    class ? WFI_READ : WFI_WRITE, flags);
 }
 
-/* A vector as one segment, which check_word() passes if it is one word. */
+/* Reduce a vector to one fi_ioc, which check_word() refuses unless one word. */
 static const struct fi_ioc *single_ioc(const struct fi_ioc *iov, size_t count)
 {
 	static const struct fi_ioc none, many = { .count = 2 };

@@ -9,12 +9,12 @@ struct wfi_av {
 	struct wfi_domain *domain;
 	struct weft_addr *addrs; /* all ones where free */
 	size_t size;
-	size_t first_free; /* none before it is free */
+	size_t first_free; /* no lower index is free */
 	unsigned int users;
 	LIST_HEAD(, wfi_peers) views;
 };
 
-/* Make an array hold @index. What is new is filled with ones. */
+/* Grow an array to include @index, and fill the new elements with ones. */
 static void *array_grow(void *array, size_t *length, size_t index, size_t size)
 {
 	size_t new_length = 2 * index + 16;

@@ -120,7 +120,8 @@ int wfi_ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 
 /*
  * weft does not say through which endpoint a shared context got a message, so
- * all must report alike. The context takes what it lacks from the first.
+ * all must use the same AV, CQ and counter. The context takes those that it
+ * lacks from the first endpoint.
  */
 static int join_srx(struct wfi_ep *ep, struct wfi_ep *srx)
 {

@@ -143,7 +143,7 @@ static uint64_t with_op_flags(struct fid_ep *ep, uint64_t flags)
 	return flags | wfi_of(ep, ep)->port[WFI_SEND].op_flags;
 }
 
-/* From the parameters that the calls name alike */
+/* Posts a collective from the calling function's parameters of these names. */
 #define POST(_kind, _root, _op, _result)                                     \
 	coll_post(ep,                                                        \
 		  &(struct fi_msg_collective){                               \

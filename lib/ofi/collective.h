@@ -16,9 +16,9 @@ struct wfi_av_set {
  * struct wfi_mc - a group; its collective address is a pointer to this
  * @fid: libfabric's part
  * @ep: this member's endpoint, which cannot close before it
- * @group: weft's
+ * @group: the weft group behind it
  * @members: their addresses, by rank
- * @event: of the join, for @ep's event queue; NULL once it is there
+ * @event: the join's FI_JOIN_COMPLETE; NULL once it is in @ep's event queue
  * @link: in @ep's list
  */
 struct wfi_mc {
@@ -31,7 +31,7 @@ struct wfi_mc {
 	LIST_ENTRY(wfi_mc) link;
 };
 
-/* The set's count if it lacks the address. */
+/* Returns the rank of @addr, or the set's count if it is no member. */
 uint32_t wfi_set_rank(const struct weft_set *set, fi_addr_t addr);
 
 #endif /* WEFT_OFI_COLLECTIVE_H */

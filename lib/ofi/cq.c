@@ -52,7 +52,7 @@ static void cq_pop(struct wfi_cq *cq)
 		cq->direct = WFI_BATCH;
 }
 
-/* Each format is the start of the next larger one. */
+/* Each CQ entry format is a prefix of the next larger one. */
 static __always_inline void cq_write_entry(struct fi_cq_tagged_entry *entry,
 					   size_t size,
 					   const struct weft_completion *done)
@@ -115,7 +115,7 @@ static __attribute__((noinline)) ssize_t cq_read_slow(struct fid_cq *fid,
 	return cq_readfrom(fid, buf, room, NULL);
 }
 
-/* Finish a read that met a completion that needs more than its entry. */
+/* Finish a read at an error, or a completion for a counter or another CQ. */
 static __attribute__((noinline)) ssize_t
 cq_read_rest(struct wfi_cq *cq, void *buf, const struct weft_completion *done,
 	     const struct weft_completion *next, int count)

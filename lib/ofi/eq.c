@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Event queues. They hold what the program writes to them, and the ends of
- * joins; other control operations end before they return.
+ * Event queues. They hold what the program writes to them, and the completions
+ * of joins; other control operations end before they return.
  */
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "ofi.h"
 
-/* A reader that sleeps while a join is under way polls its domain so often. */
+/* How often a sleeping reader polls the domain of a join that is under way. */
 #define JOIN_POLL_MS 1
 
 /**
  * struct wfi_eq_event - an event
- * @link: in one of the queue's two lists
- * @domain: what to poll while it is expected
- * @type: as the reader gets it
+ * @link: in the queue's events, or among those expected of joins
+ * @domain: the domain to poll until the join completes
+ * @type: the event's type, such as FI_JOIN_COMPLETE
  * @status: 0, or a join's error
  * @len: of @bytes
  * @bytes: a struct fi_eq_entry, or what the program wrote

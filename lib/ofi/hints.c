@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Whether the offer meets a program's attributes; the log says why not. */
+/* Checking a program's hints against the provider's attributes. */
 #include <inttypes.h>
 
 #include "ofi.h"
@@ -7,7 +7,7 @@
 /* libfabric 2's FI_PROGRESS_CONTROL_UNIFIED, which asks for nothing. */
 #define PROGRESS_UNIFIED 3
 
-/* These compare one field of the variables hint and offer. */
+/* These compare one field of the variables hint and prov, and log a misfit. */
 #define AT_MOST(field) hint_at_most(#field, hint->field, prov->field)
 #define AMONG(field, type) hint_among(#field, hint->field, prov->field, type)
 #define SAME(field) hint_equals(#field, hint->field, prov->field)

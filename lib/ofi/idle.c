@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Sharing the processor while the program polls in vain.  MPI libraries wait by
- * polling, and would spin out their time slice while what they wait for cannot
- * run: a peer, or the kernel threads of a software RDMA device.
+ * Sharing the processor while the program polls an empty CQ.  MPI libraries
+ * wait by polling, and would spin out their time slice while what they wait for
+ * cannot run: a peer, or the kernel threads of a software RDMA device.
  */
 #include <poll.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 
 #include "ofi.h"
 
-/* Empty polls between offers of the processor, if nobody or somebody took it */
+/* Empty polls between yields, by whether another thread ran at the last one. */
 #define YIELD_AFTER_ALONE 512
 #define YIELD_AFTER_CONTENDED 2
 
@@ -23,7 +23,7 @@ static int64_t timeval_to_ns(struct timeval time)
 }
 
 /*
- * Since the last offer, has the thread done little but poll, and been off the
+ * Since the last yield, has the thread done little but poll, and been off the
  * processor for long?  One that computes between polls, or that is only
  * interrupted, has not.
  */
@@ -54,7 +54,7 @@ static bool has_remote_transfer(struct wfi_domain *domain)
 
 /*
  * A thread that only yields keeps its fair share, so a software device would
- * run at half speed.  Whatever weft has to report ends the nap.
+ * run at half speed.  Sleep instead, until weft has something to report.
  */
 static bool sleep_for_remote_transfer(struct wfi_domain *domain)
 {
@@ -68,8 +68,8 @@ static bool sleep_for_remote_transfer(struct wfi_domain *domain)
 }
 
 /*
- * Unlock, and offer the processor to others.  The count of context switches
- * tells whether the last offer was taken: a process that is alone hardly ever
+ * Unlock, and yield the processor to others.  The count of context switches
+ * tells whether another thread ran since: a process that is alone hardly ever
  * makes one.  If there were several, the program yields by itself, and needs no
  * help.
  */

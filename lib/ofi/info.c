@@ -146,7 +146,7 @@ static void domain_attr_apply_hints(struct fi_domain_attr *attr,
 	attr->threading = hint->threading ?: attr->threading;
 	attr->control_progress = hint->control_progress ?: FI_PROGRESS_AUTO;
 	attr->av_type = hint->av_type ?: attr->av_type;
-	/* Who asks for no locks does not want a progress thread to add one. */
+	/* FI_THREAD_DOMAIN avoids locks, and a progress thread needs one. */
 	if (hint->threading == FI_THREAD_DOMAIN)
 		attr->data_progress = FI_PROGRESS_MANUAL;
 	attr->data_progress = hint->data_progress ?: attr->data_progress;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Memory regions. Only those with remote access are anything to weft. */
+/* Memory regions. Only those with remote access are registered with weft. */
 #include <weft/rma.h>
 
 #include "ofi.h"

@@ -41,9 +41,10 @@
 #define WFI_RX_OP_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
 
 /*
- * A label holds, from the lowest bit up: whether success makes no queue entry;
- * the entry's flags; the endpoint's number; and, if a success needs no more
- * than that entry, the mark of its queue.
+ * weft returns an operation's label in its completion. From the lowest bit up,
+ * a label holds: whether a success writes no CQ entry; the entry's flags; the
+ * endpoint's number; and the CQ's id. The id is there only if a success needs
+ * nothing but its entry, so that fi_cq_read() can write that at once.
  */
 #define WFI_LABEL_NO_COMPLETION 1U
 #define WFI_LABEL_FLAGS 0xfffU
@@ -61,13 +62,13 @@ struct wfi_fabric {
 };
 
 /**
- * struct wfi_wait - how to sleep until a queue or counter changes
- * @type: as the program asked
+ * struct wfi_wait - the wait object of a CQ or counter
+ * @type: FI_WAIT_NONE, FI_WAIT_YIELD or FI_WAIT_FD
  * @fd: an epoll descriptor of @signal_fd and the domain's weft_fd(), or -1
- * @signal_fd: an eventfd
+ * @signal_fd: an eventfd that the provider writes to wake the sleepers
  * @sleepers: threads that the provider has put to sleep on @fd
- * @armed: it is on the domain's list, through @link
- * @link: see @armed
+ * @armed: a thread may be asleep on @fd, and must be woken on any change
+ * @link: in the domain's list of armed wait objects
  */
 struct wfi_wait {
 	enum fi_wait_obj type;
@@ -80,26 +81,26 @@ struct wfi_wait {
 };
 
 /**
- * struct wfi_domain - a weft completion queue and all that feeds on it
+ * struct wfi_domain - a weft completion queue and the objects that use it
  * @fid: libfabric's part
- * @queue: one of the queue's weft endpoints; there always is one
+ * @queue: the weft endpoint through which the queue is polled; never NULL
  * @regions: the weft endpoint that holds the regions, or NULL until the first
  * @eps: endpoints and shared receive contexts by number; NULL where free
- * @threaded: take @lock, which covers the domain and all its objects
+ * @threaded: several threads may use the domain, so calls take @lock
  * @spare: no libfabric endpoint uses @queue yet
  * @program_called: the program has called since the progress thread last looked
  * @idle: polls in a row that found nothing
- * @yield_after: at this value of @idle, the processor is offered to others
- * @switches: the thread's involuntary context switches, when last offered
+ * @yield_after: the value of @idle at which the thread yields the processor
+ * @switches: the thread's involuntary context switches at its last yield
  * @used: its processor time then, in nanoseconds
- * @yielded_at: and wfi_now()
+ * @yielded_at: the time of that yield, from wfi_now()
  * @nr_eps: the length of @eps
- * @nr_cq_ids: how many queues have been given a mark
+ * @nr_cq_ids: how many CQs have been given an id for labels
  * @users: open objects
  * @broken: why weft can no longer be polled, or 0
- * @armed: whom to wake on any change
- * @lock: see @threaded
- * @thread: with FI_PROGRESS_AUTO
+ * @armed: the wait objects to signal on any change
+ * @lock: guards the domain and its objects, if @threaded
+ * @thread: the progress thread of FI_PROGRESS_AUTO, or NULL
  * @fabric: the parent
  */
 struct wfi_domain {
@@ -135,16 +136,16 @@ struct wfi_cq_event {
 	int status;
 };
 
-/* Events wait in a ring that grows; most completions never enter it. */
+/* @events is a ring that grows, for completions that cannot be read at once. */
 struct wfi_cq {
 	struct fid_cq fid;
 	struct wfi_domain *domain;
 	struct wfi_cq_event *events;
 	size_t head, count, size;
 	size_t entry_size;
-	size_t direct; /* WFI_BATCH, or 0 if events wait or a lock is needed */
-	uint32_t label_id; /* as in a label; 0 if the domain has run out */
-	uint32_t direct_id; /* the mark, or else what no label has */
+	size_t direct; /* most entries for the fast path; 0 while it is off */
+	uint32_t label_id; /* shifted as in a label; 0 if none was left */
+	uint32_t direct_id; /* @label_id, or else an id that no label has */
 	bool overrun;
 	atomic_uint signals; /* calls of fi_cq_signal() */
 	unsigned int signals_seen; /* those that have ended a read */
@@ -165,7 +166,7 @@ struct wfi_cntr {
 
 /*
  * An address vector as one receive context sees it. weft numbers peers for
- * each context, strangers included, so its numbers are not the vector's.
+ * each context, unknown senders included, so its numbers are not the vector's.
  * The index into by_addr is one more than the address, so that FI_ADDR_UNSPEC
  * comes first.
  */
@@ -180,7 +181,7 @@ struct wfi_peers {
 	LIST_ENTRY(wfi_peers) link;
 };
 
-/* What weft is told about an operation, beside its buffer and peer. */
+/* The flags and label that an operation is posted to weft with. */
 struct wfi_op_args {
 	uint32_t flags;
 	uint32_t label;
@@ -205,15 +206,16 @@ enum wfi_direction {
 };
 
 /**
- * struct wfi_port - where one direction of an endpoint reports
- * @fast: @peers if the port is open and takes no lock; otherwise, none
- * @cq: or NULL
- * @cntr: or NULL
+ * struct wfi_port - one direction of an endpoint, with its CQ and counter
+ * @fast: @peers if the port is open and takes no lock; otherwise an empty
+ *	table, which sends every operation down the slow path
+ * @cq: the CQ that is bound to it, or NULL
+ * @cntr: the counter that is bound to it, or NULL
  * @peers: to name a message's source
  * @op_flags: for calls that take no flags
  * @plain: @op_flags, translated for each kind of operation
  * @inject: the same for the inject calls
- * @label: the endpoint's number, the direction and the mark
+ * @label: the endpoint's number, the direction and the CQ's id
  * @selective: @cq was bound with FI_SELECTIVE_COMPLETION
  * @open: operations may be posted
  */
@@ -237,16 +239,16 @@ struct wfi_port {
  * @weft: NULL until an endpoint that wants a shared context is bound to one
  * @peers: @own_peers, or those of @srx
  * @any_source: all ones without FI_DIRECTED_RECV, or else zero
- * @port: by direction
+ * @port: indexed by enum wfi_direction
  * @min_free: FI_OPT_MIN_MULTI_RECV
  * @caps: as asked for
  * @enabled: by fi_enable()
  * @users: endpoints that share this context, or the endpoint's groups
  * @srx: the context that this endpoint shares, or NULL
- * @av: or NULL
+ * @av: the address vector that is bound to it, or NULL
  * @eq: where joins are reported, or NULL
- * @groups: those that it has joined
- * @own_peers: see @peers
+ * @groups: the collective groups that it has joined
+ * @own_peers: its view of @av, unless it shares a receive context
  * @alias: the src_addr that it was opened with, or zeroes
  */
 struct wfi_ep {
@@ -439,7 +441,7 @@ static inline uint64_t wfi_entry_flags(const struct weft_completion *done)
 	       (done->flags & WEFT_DATA) * (FI_REMOTE_CQ_DATA / WEFT_DATA);
 }
 
-/* A number that weft refuses with EINVAL. */
+/* The peer number of an unused fi_addr_t; weft refuses it with EINVAL. */
 #define WFI_NO_PEER WEFT_PEERS_MAX
 
 static inline weft_peer_t wfi_peer(const struct wfi_ep *ep, fi_addr_t addr)

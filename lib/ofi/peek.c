@@ -2,7 +2,7 @@
 /* FI_PEEK, FI_CLAIM and FI_DISCARD. */
 #include "post.h"
 
-/* A claim is kept in the struct fi_context that both of its calls must give. */
+/* FI_CLAIM's peek and its receive pass the same fi_context; keep it there. */
 static struct weft_claim **claim_slot(const struct weft_msg *msg)
 {
 	struct fi_context *context = msg->context;

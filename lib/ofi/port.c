@@ -47,7 +47,7 @@ void wfi_ports_remove(struct wfi_ep *ep)
 	}
 }
 
-/* NULL if the endpoint has been closed. */
+/* The port that posted an operation, or NULL if its endpoint has closed. */
 struct wfi_port *wfi_port_of(const struct wfi_domain *domain, uint32_t label)
 {
 	struct wfi_ep *ep = *ep_slot_of(domain, label);

@@ -19,7 +19,7 @@ ssize_t wfi_send_checked(struct wfi_ep *ep, struct weft_msg *msg,
 ssize_t wfi_recv_checked(struct wfi_ep *ep, struct weft_msg *msg,
 			 fi_addr_t source, uint32_t flags);
 
-/* Too many segments stay too many in weft's narrower field. */
+/* Clamp, so that truncation to 32 bits cannot make a bad count valid. */
 static inline uint32_t wfi_iov_count(size_t count)
 {
 	return count > WEFT_IOV_MAX ? WEFT_IOV_MAX + 1 : count;

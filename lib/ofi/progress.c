@@ -121,7 +121,7 @@ void wfi_drain(struct wfi_domain *domain)
 		;
 }
 
-/* The result for an operation that weft did not accept. */
+/* The libfabric error for an operation that weft did not accept. */
 int wfi_post_error(int err)
 {
 	if (err == -EAGAIN || err == -ENOSPC)

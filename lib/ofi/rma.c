@@ -14,7 +14,7 @@ static struct wfi_op_args rma_args(const struct wfi_port *port, uint32_t what,
 		args = port->plain[kind];
 	else
 		args = wfi_port_args(port, kind, flags);
-	/* All complete on delivery, and only a put has bytes to keep. */
+	/* weft's RMA always completes on delivery, and only puts inject. */
 	args.flags &= WEFT_SILENT | WEFT_NOWAIT |
 		      (what == WEFT_PUT ? WEFT_INJECT : 0);
 	args.flags |= what;

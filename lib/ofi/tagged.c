@@ -73,7 +73,7 @@ static ssize_t tagged_recvmsg(struct fid_ep *fid,
 	struct wfi_ep *ep = wfi_of(ep, fid);
 	struct weft_msg msg = tagged_to_weft(op);
 
-	/* Programs pass a message's own FI_REMOTE_CQ_DATA here; it is moot. */
+	/* Programs pass FI_REMOTE_CQ_DATA here, where it has no effect. */
 	flags &= ~FI_REMOTE_CQ_DATA;
 	if (flags & ~((WFI_RECV_FLAGS & ~FI_MULTI_RECV) | PEEK_FLAGS))
 		return -FI_EBADFLAGS;

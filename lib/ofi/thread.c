@@ -4,9 +4,9 @@
  *
  * The kernel moves large messages by itself, but the rest waits for a library
  * call: sends that found no room, small receives, multi-receive buffers, and
- * the acknowledgements of these. A thread makes that call while the program is
- * away. While the program calls too, the thread only looks in now and then, so
- * that senders do not pay for waking it.
+ * the acknowledgements of these. A progress thread makes that call when the
+ * program does not. While the program does call, the thread polls on a timer
+ * and stays unarmed, so that senders do not pay for waking it.
  */
 #include <signal.h>
 
@@ -34,7 +34,7 @@ static void *progress_thread_run(void *arg)
 		wfi_drain(domain);
 		if (!program_is_polling)
 			sleep = wfi_wait_arm(&thread->wait, domain);
-		/* The poll may have undone another's arming. */
+		/* Polling disarms weft_fd(), on which others may be asleep. */
 		if (!sleep && !SLIST_EMPTY(&domain->armed) &&
 		    weft_arm(domain->queue))
 			wfi_wake_all(domain);

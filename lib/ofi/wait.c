@@ -5,7 +5,7 @@
  * A sleeper arms weft's descriptor and puts itself on the domain's list.
  * Another thread may then take its completion from weft, or undo the arming by
  * polling. So whoever delivers a completion, and whoever leaves the domain
- * other than to sleep, rings the bell of everyone on the list.
+ * other than to sleep, signals every wait object on the list.
  */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -101,7 +101,7 @@ int wfi_wait_control(struct wfi_wait *wait, int command, void *arg)
 	}
 }
 
-/* Needs no lock. */
+/* Wake the threads that sleep on @wait. The caller needs no lock. */
 void wfi_wait_signal(struct wfi_wait *wait)
 {
 	if (wait->signal_fd >= 0)
@@ -137,7 +137,7 @@ bool wfi_wait_arm(struct wfi_wait *wait, struct wfi_domain *domain)
 {
 	eventfd_t signals;
 
-	/* The bell must go on ringing until all who slept have heard it. */
+	/* Leave @signal_fd readable until every sleeper has woken. */
 	if (wait->fd < 0 || (wait->sleepers && !wait->armed))
 		return false;
 	if (!wait->sleepers)
@@ -187,7 +187,7 @@ bool wfi_wait_until(struct wfi_wait *wait, struct wfi_domain *domain,
 			wfi_unlock_idle(domain);
 			wfi_lock(domain);
 		} else if (!ready(arg)) {
-			/* Arming may have wiped a ring of fi_cq_signal(). */
+			/* Arming may have consumed fi_cq_signal()'s wake-up. */
 			wait_sleep(wait, domain, left);
 		}
 	}
