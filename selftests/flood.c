@@ -149,4 +149,123 @@ TEST_F(flood, full_endpoint_stalls_no_other)
 	peer_kill(peer);
 }
 
+/* Their bytes are more than a sender's part of the default quota. */
+#define PAST_THE_QUOTA 2200
+#define STOP 2
+
+static void send_numbered_and_wait(struct peer *test, int number,
+				   uint32_t flags)
+{
+	struct weft_msg msg = { .tag = 1, .data = number };
+
+	post_sendmsg(test, WEFT_INJECT_MAX, msg, flags | WEFT_DATA);
+	finish(test->ep, 1);
+}
+
+static void send_blocking(struct peer *test)
+{
+	for (int i = 0; i < PAST_THE_QUOTA; i++)
+		send_numbered_and_wait(test, i, test->arg);
+	send_one(test, SMALL, STOP);
+}
+
+static void receive_in_order(struct peer *peer, int count)
+{
+	for (int i = 0; i < count; i++) {
+		post_recv(peer, WEFT_INJECT_MAX, 1);
+		CHECK_EQ(finish(peer->ep, 1).data, i);
+	}
+}
+
+TEST_F(flood, by_default_a_receive_behind_injects_gets_its_message)
+{
+	struct peer *peer = START(send_blocking, WEFT_INJECT);
+
+	recv_one(peer, SMALL, STOP);
+	receive_in_order(peer, PAST_THE_QUOTA);
+}
+
+/* Their bytes are more than a sender may have kept whole, at first. */
+#define PAST_THE_SHARE 600
+
+static void send_and_exit(struct peer *test)
+{
+	for (int i = 0; i < PAST_THE_SHARE; i++)
+		send_numbered_and_wait(test, i, 0);
+	send_one(test, SMALL, STOP);
+}
+
+TEST_F(flood, by_default_small_sends_complete_before_their_receives)
+{
+	struct peer *peer = START(send_and_exit, 0);
+
+	recv_one(peer, SMALL, STOP);
+	peer_join(peer);
+	receive_in_order(peer, PAST_THE_SHARE);
+}
+
+/* Their headers alone are more than a sender's part of the default quota. */
+#define MANY_SENDS 120000
+/* More than 18 bits can number. */
+#define MANY_RECEIVES 270000
+
+static uint32_t numbers[MANY_RECEIVES];
+
+static void await_successes(struct weft_ep *ep, int count)
+{
+	while (count--)
+		await_status(ep, 0);
+}
+
+static void send_numbers(struct peer *test)
+{
+	peer_sync(test);
+	for (uint32_t i = 0; i < test->arg; i++) {
+		struct iovec iov = { &numbers[i], sizeof(*numbers) };
+		struct weft_msg msg = { &iov, 1, test->id, .tag = 1 };
+
+		numbers[i] = i;
+		CHECK_EQ(weft_sendmsg(test->ep, &msg, WEFT_MORE), 0);
+	}
+	CHECK_EQ(weft_send(test->ep, test->id, NULL, 0, STOP, NULL), 0);
+	await_successes(test->ep, (int)test->arg + 1);
+}
+
+static void post_numbers(struct peer *peer, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		CHECK_EQ(weft_recv(peer->ep, peer->id, &numbers[i],
+				   sizeof(*numbers), 1, NULL),
+			 0);
+}
+
+static void check_numbers(struct peer *peer, uint32_t count)
+{
+	await_successes(peer->ep, (int)count);
+	for (uint32_t i = 0; i < count; i++)
+		CHECK_EQ(numbers[i], i);
+}
+
+TEST_F(flood, by_default_a_receive_behind_many_sends_gets_its_message)
+{
+	struct peer *peer = START(send_numbers, MANY_SENDS);
+
+	peer_sync(peer);
+	post_recv_any(peer->ep, 0, STOP);
+	finish(peer->ep, 1);
+	post_numbers(peer, MANY_SENDS);
+	check_numbers(peer, MANY_SENDS);
+}
+
+/* The wire is slow under emulation, so only the slow cases fill them all. */
+TEST_F(flood, many_receives_can_be_posted)
+{
+	bool all = !variant->node || getenv("WEFT_TEST_FULL");
+	struct peer *peer = START(send_numbers, all ? MANY_RECEIVES : 1000);
+
+	post_numbers(peer, MANY_RECEIVES);
+	peer_sync(peer);
+	check_numbers(peer, peer->arg);
+}
+
 CLUSTER_MAIN

@@ -100,21 +100,31 @@ TEST_F(few_endpoints, count_contexts_that_outlive_their_process)
 	}
 }
 
+/* Memory ends before WEFT_OPS_MAX does, and the refusal says so. */
 TEST(operations)
 {
 	struct weft_ep *ep = open_ep(NULL);
+	struct rlimit limit, low;
+	uintptr_t posted = 0;
 	static char byte;
 	struct peer me;
+	int err;
 
 	view_ep(&me, ep, ep);
-	for (uintptr_t i = 0; i < WEFT_OPS_MAX; i++)
-		CHECK_EQ(weft_recv(ep, me.id, &byte, 1, i, (void *)i), 0);
-	ASSERT_EQ(-ENOSPC, weft_recv(ep, me.id, &byte, 1, 0, NULL));
-	ASSERT_EQ(-ENOSPC, send_result(&me));
-	for (uintptr_t i = 0; i < 4; i++) {
-		ASSERT_EQ(0, weft_cancel(ep, (void *)i));
-		await_status(ep, -ECANCELED);
-	}
+	exchange(&me);
+	ASSERT_EQ(0, getrlimit(RLIMIT_DATA, &limit));
+	low = limit;
+	low.rlim_cur = read_number("/proc/self/status", "VmData:") * KIB +
+		       64 * MIB;
+	ASSERT_EQ(0, setrlimit(RLIMIT_DATA, &low));
+	while (!(err = weft_recv(ep, me.id, &byte, 1, ~posted, (void *)posted)))
+		posted++;
+	ASSERT_EQ(-ENOMEM, err);
+	ASSERT_EQ(-ENOMEM, weft_send(ep, me.id, &byte, 1, 0, NULL));
+	ASSERT_EQ(0, setrlimit(RLIMIT_DATA, &limit));
+	ASSERT_GT(posted, 64 * MIB / 256);
+	ASSERT_EQ(0, weft_cancel(ep, NULL));
+	await_status(ep, -ECANCELED);
 	exchange(&me);
 	weft_close(ep);
 }

@@ -102,6 +102,28 @@ TEST_F(uring, sends_keep_their_order)
 	exchange(peer);
 }
 
+/* Their bytes are more than a receiver at first keeps whole for one sender. */
+#define PAST_THE_SHARE 600
+
+static void take_the_last_first(struct peer *test)
+{
+	recv_one(test, SMALL, 2);
+	for (int i = 0; i < PAST_THE_SHARE; i++)
+		recv_one(test, 8192, 1);
+}
+
+TEST_F(uring, small_sends_complete_before_their_receives)
+{
+	struct peer *peer = START(take_the_last_first, 0);
+
+	open_ring();
+	for (int i = 0; i < PAST_THE_SHARE; i++) {
+		queue_send(peer, 8192, 1);
+		reap_sends(1);
+	}
+	send_one(peer, SMALL, 2);
+}
+
 static void post_and_wait(struct peer *test)
 {
 	post_recv(test, SMALL, 1);

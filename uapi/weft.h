@@ -46,11 +46,11 @@
 
 /* Limits of one context. */
 #define WEFT_MAX_CHANNELS (1U << 21)
-#define WEFT_MAX_TRANSFERS (1U << 18)
+#define WEFT_MAX_TRANSFERS (1U << 26)
 #define WEFT_MAX_SEGMENTS 256
 #define WEFT_MAX_REGIONS (1U << 18)
 /* By its peers: under way, or waiting to be reported. */
-#define WEFT_MAX_ACCESSES (1U << 18)
+#define WEFT_MAX_ACCESSES (1U << 26)
 /* Bytes of unread records from peers that have gone; then no peer connects. */
 #define WEFT_MAX_ORPHANED (256U << 20)
 /* Under way from one end of a channel. */

@@ -31,6 +31,8 @@
 #define WEFT_SQ_SIZE (64U << 10)
 #define WEFT_NR_EVENTS 1024
 #define WEFT_NR_SLOTS 512
+/* The oldest receives that always have a slot; other slots may be holes. */
+#define WEFT_LOOKAHEAD_RECEIVES (WEFT_NR_SLOTS / 4 * 3)
 #define WEFT_NR_CLAIMS 2048
 
 /* Bytes of records that a remote sender may have on their way to an inbox. */
@@ -62,7 +64,10 @@ enum weft_record_type {
 #define WEFT_SPACE_PRIVATE 2
 /* The record's data field is for the receiver. */
 #define WEFT_RECORD_DATA 0x04
-#define WEFT_RECORD_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)
+/* An offer of a small message, whose data may be pulled before it matches. */
+#define WEFT_RECORD_DEFERRED 0x08
+#define WEFT_RECORD_FLAGS \
+	(WEFT_SPACE_MASK | WEFT_RECORD_DATA | WEFT_RECORD_DEFERRED)
 
 /**
  * struct weft_record - a header in a ring or inbox; the payload follows

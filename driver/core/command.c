@@ -160,6 +160,8 @@ static int start_offer(struct weft_command *command)
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
 	offer.handle = command->id;
+	if (offer.len <= WEFT_EAGER_MAX)
+		rec.flags |= WEFT_RECORD_DEFERRED;
 	if (!weft_xfer_park(xfer))
 		return 0;
 	err = weft_outbox_send(chan->outbox, &rec, &offer, WEFT_DEBT_MAX);

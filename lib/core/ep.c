@@ -14,8 +14,9 @@ static bool is_valid(const struct weft_attr *attr)
 	if (attr->flags & ~ATTR_FLAGS ||
 	    memcmp(attr->reserved, zero, sizeof(zero)) != 0)
 		return false;
-	if (attr->unexpected_max && (attr->unexpected_max < 256UL << 10 ||
-				     attr->unexpected_max > 2UL << 30))
+	if (attr->unexpected_max &&
+	    (attr->unexpected_max < WEFT_UNEXPECTED_CAP_MIN ||
+	     attr->unexpected_max > WEFT_UNEXPECTED_CAP_MAX))
 		return false;
 	if (!other)
 		return true;

@@ -63,7 +63,7 @@ static void fill_board(struct weft_rx *rx)
 	while (node->next != queue) {
 		if (ahead->nr_slots == WEFT_NR_SLOTS) {
 			/* Close the holes only when that pays for itself. */
-			if (ahead->nr_listed > WEFT_NR_SLOTS / 4 * 3)
+			if (ahead->nr_listed > WEFT_LOOKAHEAD_RECEIVES)
 				break;
 			ahead->nr_slots = 0;
 			ahead->nr_listed = 0;

@@ -35,6 +35,12 @@ static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
 	weft_op_finish(cq, op, 0);
 }
 
+/* Fill a receive that has been matched, and complete it. */
+void weft_match_store(struct weft_cq *cq, struct weft_op *op, const void *bytes)
+{
+	take_bytes(cq, op, bytes);
+}
+
 /* The receive is in no queue. */
 static inline void deliver(struct weft_op *op, struct weft_chan *chan,
 			   const struct weft_arrival *arrival)
@@ -65,12 +71,14 @@ void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
 void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
 		       const struct weft_claim *msg)
 {
-	if (msg->chan) {
+	if (msg->chan && !weft_is_prefetched(msg)) {
 		deliver(op, msg->chan, &msg->arrival);
 		return;
 	}
 	weft_match_describe(op, msg->peer, &msg->arrival.env);
-	if (msg->arrival.payload)
+	if (weft_is_prefetched(msg))
+		weft_prefetch_deliver(cq, msg, op);
+	else if (msg->arrival.payload)
 		take_bytes(cq, op, msg->arrival.payload);
 	else
 		weft_op_finish(cq, op, msg->error);

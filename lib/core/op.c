@@ -16,14 +16,18 @@ int weft_op_pool_grow(struct weft_op_pool *pool)
 
 	if (pool->count == WEFT_OPS_MAX)
 		return -ENOSPC;
-	batches = reallocarray(pool->batches, nr_batches + 1, sizeof(void *));
-	if (!batches)
-		return -ENOMEM;
-	pool->batches = batches;
+	/* The array doubles, so it is full at each power of two. */
+	if (!(nr_batches & (nr_batches - 1))) {
+		batches = reallocarray(pool->batches, 2 * nr_batches ?: 1,
+				       sizeof(void *));
+		if (!batches)
+			return -ENOMEM;
+		pool->batches = batches;
+	}
 	ops = calloc(WEFT_OP_BATCH, sizeof(*ops));
 	if (!ops)
 		return -ENOMEM;
-	batches[nr_batches] = ops;
+	pool->batches[nr_batches] = ops;
 	for (i = WEFT_OP_BATCH - 1; i >= 0; i--) {
 		ops[i].id = pool->count + i;
 		ops[i].iov = &ops[i].one;
@@ -141,6 +145,8 @@ static void report(struct weft_cq *cq, struct weft_op *op)
 	weft_op_drop_buffer(op);
 	if (unlikely(op->flags & WEFT_OP_ERRAND))
 		weft_agent_finish(op);
+	else if (unlikely(op->flags & WEFT_OP_PREFETCH))
+		weft_prefetch_finish(cq, op);
 	else if (op->flags & WEFT_OP_DISCARD ||
 		 (op->flags & WEFT_SILENT && !op->done.status))
 		weft_op_put(&cq->ops, op);
@@ -170,6 +176,7 @@ void weft_op_hand_over(struct weft_op *op, struct weft_ep *ep)
 {
 	op->ep = ep;
 	ep->users++;
+	ep->rx->nr_handed_over++;
 }
 
 void weft_owner_complete(struct weft_op *op, int status)
@@ -178,5 +185,6 @@ void weft_owner_complete(struct weft_op *op, int status)
 
 	op->ep = NULL;
 	ep->users--;
+	ep->rx->nr_handed_over--;
 	weft_op_finish(ep->cq, op, status);
 }

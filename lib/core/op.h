@@ -18,6 +18,8 @@
 #define WEFT_OP_ERRAND (1U << 30)
 /* A receive into an import, which only the kernel can write. */
 #define WEFT_OP_IMPORT (1U << 29)
+/* It fetches the data of an unexpected message; see prefetch.c. */
+#define WEFT_OP_PREFETCH (1U << 28)
 /* A send that has left, and waits for the peer's node to answer a flush. */
 #define WEFT_OP_FLUSH (1U << 25)
 
@@ -49,7 +51,6 @@ struct weft_op_rma {
  * @node: in the one list that holds it, if any
  * @done: its completion so far.  While a receive is posted, its tag and peer
  *	are what it asks for
- * @ignore: tag bits that a receive does not compare
  * @size: bytes in the buffer
  * @iov: the buffer: @one, or an array that it owns
  * @one: the only segment
@@ -59,20 +60,20 @@ struct weft_op_rma {
  * @pattern: where the index of posted receives keeps it
  * @slot: its place on the board
  * @id: its place in the pool, and its name to the kernel
- * @seq: its age among indexed receives
- * @bucket: in that index
  * @ep: set while a link holds it
  * @multi: the multi-receive buffer that it fills a part of
+ * @ignore: tag bits that a receive does not compare
+ * @seq: its age among indexed receives
+ * @bucket: in that index
  * @parts: of a multi-receive buffer: those being filled, and 1 while posted
  * @min_free: of a multi-receive buffer; @one is the room that is left
- * @rma: see there
+ * @rma: in place of the fields of a receive
  *
  * A free one has @iov at @one, and @marks, @ep and @multi clear.
  */
 struct weft_op {
 	struct list node;
 	struct weft_completion done;
-	uint64_t ignore;
 	size_t size;
 	struct iovec *iov;
 	struct iovec one;
@@ -82,13 +83,18 @@ struct weft_op {
 	uint8_t pattern;
 	uint16_t slot;
 	uint32_t id;
-	uint64_t seq;
-	struct list bucket;
 	struct weft_ep *ep;
 	struct weft_op *multi;
-	uint32_t parts;
-	uint32_t min_free;
-	struct weft_op_rma rma;
+	union {
+		struct {
+			uint64_t ignore;
+			uint64_t seq;
+			struct list bucket;
+			uint32_t parts;
+			uint32_t min_free;
+		};
+		struct weft_op_rma rma;
+	};
 };
 
 #define WEFT_OP_BATCH 256

@@ -16,10 +16,11 @@
 #include "lookahead.h"
 #include "op.h"
 #include "posted.h"
+#include "prefetch.h"
 #include "unexpected.h"
 
-/* The flags that an envelope carries, and the part that matching compares. */
-#define WEFT_ENVELOPE_FLAGS WEFT_RECORD_FLAGS
+/* The flags of an operation that its envelope carries. */
+#define WEFT_ENVELOPE_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)
 _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
 		       WEFT_PRIVATE == WEFT_SPACE_PRIVATE &&
 		       WEFT_DATA == WEFT_RECORD_DATA,
@@ -142,19 +143,34 @@ struct weft_strain {
 /**
  * struct weft_flood - the memory that unexpected messages hold
  * @held: bytes
- * @max: the cap
+ * @max: the quota
  * @pressed: the strains of senders under pressure
+ * @nr_held: those under WEFT_PRESSURE_HOLD
  * @nr_stuck: channels whose next message cannot be taken
- * @deadline: when receives that wait behind them fail; 0 if not yet set
- * @expired: it has passed, and nothing was received since
+ * @nr_waiters: those two counts, and the messages whose data is deferred
+ * @peeked: the source that a peek asks for, while @peeking
+ * @deadline: when the waiters have stood still for too long; 0 if not yet set
+ * @expired: it has passed, and they have not moved since
+ * @hard: @max is the program's own, and never grows
+ * @peeking: a peek is making progress, having found no message
+ * @was_refused: since the last deadline, a peek or a send was to be tried again
+ * @waits_unseen: the program has used regions or io_uring, so it may wait for
+ *	what the library knows nothing of; needs no lock
  */
 struct weft_flood {
 	size_t held;
 	size_t max;
 	struct list pressed;
+	unsigned int nr_held;
 	unsigned int nr_stuck;
+	unsigned int nr_waiters;
+	weft_peer_t peeked;
 	uint64_t deadline;
 	bool expired;
+	bool hard;
+	bool peeking;
+	bool was_refused;
+	bool waits_unseen;
 };
 
 /**
@@ -169,6 +185,7 @@ struct weft_flood {
  * @posted: see there
  * @unexpected: see there
  * @flood: see there
+ * @nr_handed_over: operations that its links hold
  * @eps: its endpoints
  * @written: peers' puts that wait for an operation to report them
  * @agent: or NULL
@@ -185,6 +202,7 @@ struct weft_rx {
 	struct weft_posted posted;
 	struct weft_unexpected unexpected;
 	struct weft_flood flood;
+	unsigned int nr_handed_over;
 	struct list eps;
 	struct list written;
 	struct weft_agent *agent;
@@ -255,7 +273,7 @@ static inline void weft_rx_leave(struct weft_rx *rx)
 /* Would weft_rx_progress() do no more than poll the shm link? */
 static inline bool weft_rx_is_quiet(const struct weft_rx *rx)
 {
-	return !rx->ahead.token_is_out && !rx->flood.nr_stuck &&
+	return !rx->ahead.token_is_out && !rx->flood.nr_waiters &&
 	       !rx->nr_written && list_empty(&rx->blocked) &&
 	       weft_device_is_quiet(&rx->dev) &&
 	       rx->links == &rx->dev.links[WEFT_LINK_LOCAL]->link;
@@ -354,16 +372,24 @@ void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
 			const struct weft_arrival *arrival, bool started);
 void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
 		       const struct weft_claim *msg);
+void weft_match_store(struct weft_cq *cq, struct weft_op *op,
+		      const void *bytes);
 void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi);
 void weft_match_withdraw(struct weft_rx *rx, struct weft_op *op, int error);
 void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error);
 
 /* flood.c */
+void weft_flood_init(struct weft_flood *flood, size_t hard_cap);
+void weft_flood_count_waiter(struct weft_flood *flood, bool waits);
+void weft_flood_expect(struct weft_rx *rx, weft_peer_t peer);
 bool weft_flood_holds(struct weft_chan *chan);
+bool weft_flood_has_room(const struct weft_chan *chan);
+bool weft_flood_can_charge(const struct weft_chan *chan);
 void weft_flood_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes);
 void weft_flood_set_stuck(struct weft_chan *chan, bool stuck);
 void weft_flood_forget(struct weft_chan *chan);
 bool weft_flood_blocks(struct weft_rx *rx, weft_peer_t peer);
 void weft_flood_check(struct weft_rx *rx);
+int weft_flood_timeout(const struct weft_flood *flood);
 
 #endif /* WEFT_OWNER_H */

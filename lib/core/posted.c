@@ -11,6 +11,32 @@ void weft_posted_init(struct weft_posted *posted)
 	posted->indexed_to = &posted->queue;
 }
 
+void weft_posted_destroy(struct weft_posted *posted)
+{
+	free(posted->table.buckets);
+	free(posted->by_source);
+}
+
+static unsigned int source_index(weft_peer_t peer)
+{
+	return peer + 1;
+}
+
+static bool reserve_source(struct weft_posted *posted, unsigned int source)
+{
+	unsigned int *counts, nr = 2 * source + 1;
+
+	if (source < posted->nr_sources)
+		return true;
+	counts = reallocarray(posted->by_source, nr, sizeof(*counts));
+	if (!counts)
+		return false;
+	while (posted->nr_sources < nr)
+		counts[posted->nr_sources++] = 0;
+	posted->by_source = counts;
+	return true;
+}
+
 static unsigned int pattern_of(struct weft_posted *posted,
 			       const struct weft_op *op)
 {
@@ -61,7 +87,10 @@ static void index_all(struct weft_posted *posted)
 {
 	while (posted->indexed_to->next != &posted->queue) {
 		struct weft_op *op = weft_op_of(posted->indexed_to->next);
+		unsigned int source = source_index(op->done.peer);
 
+		if (!reserve_source(posted, source))
+			return;
 		if (!weft_table_fits(&posted->table, posted->nr_indexed + 1) &&
 		    !grow(posted))
 			return;
@@ -70,9 +99,25 @@ static void index_all(struct weft_posted *posted)
 		op->marks |= WEFT_OP_INDEXED;
 		chain(posted, op);
 		posted->uses[op->pattern]++;
+		posted->by_source[source]++;
 		posted->nr_indexed++;
 		posted->indexed_to = &op->node;
 	}
+}
+
+static bool names_source(const struct weft_posted *posted, weft_peer_t peer)
+{
+	return source_index(peer) < posted->nr_sources &&
+	       posted->by_source[source_index(peer)];
+}
+
+/* Could a message from @peer match?  Without memory to tell, it could. */
+bool weft_posted_expects(struct weft_posted *posted, weft_peer_t peer)
+{
+	index_all(posted);
+	return posted->indexed_to->next != &posted->queue ||
+	       names_source(posted, peer) ||
+	       names_source(posted, WEFT_ANY_PEER);
 }
 
 static inline struct weft_op *older_match(struct weft_op *best,
@@ -124,6 +169,7 @@ static void unindex(struct weft_posted *posted, struct weft_op *op)
 	if (posted->indexed_to == &op->node)
 		posted->indexed_to = op->node.prev;
 	posted->nr_indexed--;
+	posted->by_source[source_index(op->done.peer)]--;
 	posted->uses[op->pattern]--;
 	while (posted->nr_patterns && !posted->uses[posted->nr_patterns - 1])
 		posted->nr_patterns--;

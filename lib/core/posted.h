@@ -20,6 +20,9 @@
  * @others: indexed receives whose pattern found no room
  * @patterns: in use, with @uses receives each
  * @uses: see @patterns
+ * @by_source: how many indexed receives name each peer, at its number plus one.
+ *	WEFT_ANY_PEER so comes first
+ * @nr_sources: entries of @by_source
  */
 struct weft_posted {
 	struct list queue;
@@ -32,9 +35,13 @@ struct weft_posted {
 	struct list others;
 	struct weft_pattern patterns[WEFT_POSTED_PATTERNS];
 	unsigned int uses[WEFT_POSTED_PATTERNS + 1];
+	unsigned int *by_source;
+	unsigned int nr_sources;
 };
 
 void weft_posted_init(struct weft_posted *posted);
+void weft_posted_destroy(struct weft_posted *posted);
+bool weft_posted_expects(struct weft_posted *posted, weft_peer_t peer);
 struct weft_op *weft_posted_search(struct weft_posted *posted,
 				   struct weft_match_key key);
 void weft_posted_unmark(struct weft_rx *rx, struct weft_op *op);

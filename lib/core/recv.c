@@ -63,8 +63,10 @@ static noinline void follow_up(struct weft_ep *ep, struct weft_op *op)
 		op->parts = 1;
 		weft_match_fill_multi(rx, op);
 	}
+	if (rx->flood.nr_held)
+		weft_flood_expect(rx, peer);
 	if (large) {
-		op->marks = WEFT_OP_LARGE;
+		op->marks |= WEFT_OP_LARGE;
 		rx->posted.nr_large++;
 		/* An offer that came earlier starts before the call returns. */
 		weft_rx_progress(rx);
@@ -107,7 +109,7 @@ static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
 		if (flags & WEFT_MULTI)
 			op->min_free = msg->min_free;
 		if (unlikely(size > WEFT_EAGER_MAX || flags & WEFT_MULTI ||
-			     !watched))
+			     !watched || rx->flood.nr_held))
 			follow_up(ep, op);
 	}
 	weft_rx_leave(rx);
@@ -186,6 +188,26 @@ int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 	return post_at_once(ep, msg, flags) ? 0 : post_slowly(ep, msg, flags);
 }
 
+/* Make progress, holding no sender that the message could come from. */
+static void progress_for_peek(struct weft_rx *rx, const struct weft_msg *msg,
+			      uint32_t flags)
+{
+	struct weft_flood *flood = &rx->flood;
+
+	/* A program that finds its messages needs no more of them. */
+	if (unlikely(flood->nr_waiters) &&
+	    !weft_unexpected_find(&rx->unexpected, key_of(msg, flags),
+				  ignore_of(msg, flags))) {
+		flood->was_refused = true;
+		flood->peeking = true;
+		flood->peeked = msg->peer;
+		if (flood->nr_held)
+			weft_flood_expect(rx, msg->peer);
+	}
+	weft_rx_progress(rx);
+	flood->peeking = false;
+}
+
 static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
 		struct weft_completion *info, struct weft_claim **claim)
 {
@@ -194,12 +216,12 @@ static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
 	struct weft_claim *found;
 	int err = 0;
 
-	weft_rx_progress(rx);
+	progress_for_peek(rx, msg, flags);
 	if (msg->peer != WEFT_ANY_PEER)
 		err = weft_chan_watch(ep, msg->peer);
 	found = weft_unexpected_find(&rx->unexpected, key_of(msg, flags),
 				     ignore_of(msg, flags));
-	if (!found && rx->flood.expired && weft_flood_blocks(rx, msg->peer))
+	if (!found && weft_flood_blocks(rx, msg->peer))
 		return -ENOBUFS;
 	if (!found)
 		return err ?: -ENOMSG;
@@ -213,7 +235,7 @@ static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
 		.data = env->data,
 		.peer = found->peer,
 		.label = msg->label,
-		.flags = WEFT_RECV | env->flags,
+		.flags = WEFT_RECV | (env->flags & WEFT_ENVELOPE_FLAGS),
 	};
 	if (claim) {
 		weft_unexpected_remove(&rx->unexpected, found);

@@ -27,9 +27,11 @@ int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
 	if (rights & ~KINDS)
 		return -EINVAL;
 	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGISTER, &arg);
-	if (!err)
-		*key = arg.key;
-	return err;
+	if (err)
+		return err;
+	WRITE_ONCE(ep->rx->flood.waits_unseen, true);
+	*key = arg.key;
+	return 0;
 }
 
 int weft_deregister(struct weft_ep *ep, uint64_t key)

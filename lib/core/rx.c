@@ -5,7 +5,6 @@
 
 #include "owner.h"
 
-#define UNEXPECTED_DEFAULT (64UL << 20)
 /* Rounds that one progress makes to catch up with a kernel that has more. */
 #define MAX_ROUNDS 64
 
@@ -59,8 +58,7 @@ int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 	weft_posted_init(&rx->posted);
 	list_init(&rx->unexpected.queue);
 	list_init(&rx->unexpected.claimed);
-	list_init(&rx->flood.pressed);
-	rx->flood.max = attr->unexpected_max ?: UNEXPECTED_DEFAULT;
+	weft_flood_init(&rx->flood, attr->unexpected_max);
 
 	err = weft_device_open(&rx->dev, attr->flags & WEFT_KERNEL_POLL);
 	err = err ?: weft_cq_watch(cq, rx->dev.fd);
@@ -91,7 +89,7 @@ void weft_rx_destroy(struct weft_rx *rx)
 	weft_device_close(&rx->dev);
 	weft_unexpected_destroy(rx);
 	weft_written_destroy(rx);
-	free(rx->posted.table.buckets);
+	weft_posted_destroy(&rx->posted);
 	free(rx->peers.entries);
 	free(rx->peers.buckets);
 	list_del(&rx->node);
@@ -141,7 +139,7 @@ void weft_rx_progress(struct weft_rx *rx)
 		weft_device_enter(dev, 0);
 		progress_once(rx);
 	}
-	if (unlikely(rx->flood.nr_stuck))
+	if (unlikely(rx->flood.nr_waiters))
 		weft_flood_check(rx);
 }
 
@@ -165,8 +163,10 @@ int weft_rx_arm(struct weft_rx *rx)
 	if (dev->error || weft_device_has_events(dev) ||
 	    (rx->nr_written && rx->cq->ops.free))
 		return 0;
-	if (dev->sq_head != dev->sq_rung || rx->flood.nr_stuck)
+	if (dev->sq_head != dev->sq_rung)
 		ms = WEFT_RETRY_MS;
+	if (rx->flood.nr_waiters)
+		ms = min_int(ms, weft_flood_timeout(&rx->flood));
 	for (link = rx->links; link && ms; link = link->next)
 		ms = min_int(ms, link->ops->arm(link));
 	return ms;

@@ -62,6 +62,8 @@ static int try_op(struct weft_chan *chan, struct weft_op *op)
 		err = link->send(chan, &env, op->iov, op->iov_count,
 				 op->flags & WEFT_INJECT);
 	if (err == WEFT_WANT_OFFER) {
+		if (is_eager(op->size, op->flags))
+			env.flags |= WEFT_RECORD_DEFERRED;
 		err = link->offer(chan, &env, op);
 		if (!err)
 			weft_op_hand_over(op, chan->ep);
@@ -150,8 +152,10 @@ static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 		return err;
 
 	weft_device_count(&rx->dev, WEFT_C_SEND_STALLS, 1);
-	if (op->flags & WEFT_NOWAIT)
+	if (op->flags & WEFT_NOWAIT) {
+		rx->flood.was_refused = true;
 		return -EAGAIN;
+	}
 	strain = weft_chan_strain(chan);
 	if (!strain)
 		return -ENOMEM;

@@ -2,9 +2,14 @@
 /* Sizing the hash table of a matching queue. */
 #include "table.h"
 
+/* From here on, a table's memory matters more than the length of its chains. */
+#define DENSE_FROM (1U << 16)
+
 bool weft_table_reset(struct weft_table *table, size_t count)
 {
-	unsigned int bits = 65 - __builtin_clzl(count | 16);
+	unsigned int order = 64 - __builtin_clzl(count | 16);
+	bool dense = count >= DENSE_FROM;
+	unsigned int bits = dense ? order - 1 : order + 1;
 	struct list *buckets = malloc(sizeof(*buckets) << bits);
 	size_t i;
 
@@ -15,5 +20,6 @@ bool weft_table_reset(struct weft_table *table, size_t count)
 	free(table->buckets);
 	table->buckets = buckets;
 	table->bits = bits;
+	table->room = 1UL << (dense ? order : bits);
 	return true;
 }

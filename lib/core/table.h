@@ -31,6 +31,7 @@ struct weft_pattern {
 struct weft_table {
 	struct list *buckets;
 	unsigned int bits;
+	size_t room;
 };
 
 /* Does a message match a receive that wants @want, ignoring some tag bits? */
@@ -60,7 +61,7 @@ static inline struct list *weft_table_chain(const struct weft_table *table,
 
 static inline bool weft_table_fits(const struct weft_table *table, size_t count)
 {
-	return table->buckets && count <= 1UL << table->bits;
+	return table->buckets && count <= table->room;
 }
 
 /* Empty it, with room for @count and more.  If that fails, it is unchanged. */

@@ -14,18 +14,19 @@ static struct weft_match_key key_of(const struct weft_claim *msg)
 						WEFT_SPACE_MASK };
 }
 
-static size_t size_of(const struct weft_arrival *arrival)
+static size_t payload_size(const struct weft_arrival *arrival)
 {
-	return sizeof(struct weft_claim) +
-	       (arrival->payload ? arrival->env.len : 0);
+	return arrival->payload ? arrival->env.len : 0;
 }
 
 int weft_unexpected_add(struct weft_chan *chan,
 			const struct weft_arrival *arrival)
 {
-	struct weft_claim *msg = malloc(size_of(arrival));
+	size_t size = sizeof(struct weft_claim) + payload_size(arrival);
 	struct weft_rx *rx = chan->link->rx;
+	struct weft_claim *msg;
 
+	msg = weft_flood_can_charge(chan) ? malloc(size) : NULL;
 	if (!msg)
 		return -EAGAIN;
 	msg->chan = chan;
@@ -39,15 +40,31 @@ int weft_unexpected_add(struct weft_chan *chan,
 	list_append(&rx->unexpected.queue, &msg->node);
 	rx->unexpected.count++;
 	weft_device_count(&rx->dev, WEFT_C_UNEXPECTED_MESSAGES, 1);
-	weft_flood_charge(rx, chan, (long)size_of(arrival));
+	weft_flood_charge(rx, chan, (long)size);
+	if (weft_is_deferred(msg)) {
+		weft_flood_count_waiter(&rx->flood, true);
+		/* Its sender may not have heard yet that there is room. */
+		weft_prefetch_start(rx, msg);
+	}
 	return 0;
+}
+
+static void free_message(struct weft_claim *msg)
+{
+	if (weft_is_prefetched(msg))
+		weft_prefetch_release(msg);
+	free(msg);
 }
 
 /* It has been removed, or is among the claimed. */
 void weft_unexpected_free(struct weft_rx *rx, struct weft_claim *msg)
 {
-	weft_flood_charge(rx, msg->chan, -(long)size_of(&msg->arrival));
-	free(msg);
+	size_t size = sizeof(*msg) + payload_size(&msg->arrival);
+
+	if (weft_is_deferred(msg))
+		weft_flood_count_waiter(&rx->flood, false);
+	weft_flood_charge(rx, msg->chan, -(long)size);
+	free_message(msg);
 }
 
 void weft_unexpected_remove(struct weft_unexpected *unexpected,
@@ -137,6 +154,8 @@ static void orphan(struct list *head, struct weft_chan *chan, int error)
 
 		if (msg->chan != chan)
 			continue;
+		if (weft_is_deferred(msg))
+			weft_flood_count_waiter(&chan->link->rx->flood, false);
 		msg->chan = NULL;
 		msg->error = (int16_t)error;
 	}
@@ -171,9 +190,9 @@ void weft_unexpected_destroy(struct weft_rx *rx)
 	int i;
 
 	list_for_each(node, &unexpected->queue)
-		free(msg_of(node));
+		free_message(msg_of(node));
 	list_for_each(node, &unexpected->claimed)
-		free(msg_of(node));
+		free_message(msg_of(node));
 	for (i = 0; i < WEFT_UNEXPECTED_INDEXES; i++)
 		free(unexpected->indexes[i].table.buckets);
 }

@@ -12,7 +12,7 @@
  * @node: in the queue, or among the claimed
  * @buckets: in each index
  * @chan: where it came from, or NULL once that has ended
- * @arrival: the message; its payload is @bytes
+ * @arrival: the message; its payload is @bytes, or a prefetch's
  * @peer: its sender
  * @error: why @chan ended
  * @indexes: a bit for each index that holds it

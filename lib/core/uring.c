@@ -27,6 +27,7 @@ static int connect_to(struct weft_ep *ep, weft_peer_t peer,
 	if (!err && chan->link->ops->connect != weft_device_connect)
 		err = -EOPNOTSUPP;
 	if (!err) {
+		WRITE_ONCE(ep->rx->flood.waits_unseen, true);
 		cmd->endpoint = weft_addr_id(&ep->addr);
 		cmd->peer = le64toh(ep->rx->peers.entries[peer].addr.id);
 	}

@@ -27,7 +27,10 @@ extern "C" {
 /* For each receive context. */
 #define WEFT_PEERS_MAX (1U << 21)
 /* For each completion queue: operations posted and not yet reaped. */
-#define WEFT_OPS_MAX (1U << 18)
+#define WEFT_OPS_MAX (1U << 26)
+/* The range of attr.unexpected_max. */
+#define WEFT_UNEXPECTED_CAP_MIN (256UL << 10)
+#define WEFT_UNEXPECTED_CAP_MAX (2UL << 30)
 
 struct weft_ep;
 struct weft_claim;
@@ -57,10 +60,11 @@ typedef uint32_t weft_peer_t;
  * struct weft_attr - how to open an endpoint; zero is the default throughout
  * @flags: WEFT_THREAD_SAFE, WEFT_BUSY_POLL, WEFT_ANY_USER and WEFT_KERNEL_POLL
  * @spin_us: how long weft_wait() polls before it sleeps; by default 50
- * @unexpected_max: bytes kept for messages that no receive has matched yet,
- *	from 256 KiB to 2 GiB; by default 64 MiB.  One sender may fill a
- *	quarter.  What is already on its way comes on top: from each sender,
- *	at most 192 KiB of records
+ * @unexpected_max: a hard cap on the bytes kept for messages that no receive
+ *	has matched yet, from 256 KiB to 2 GiB.  One sender may fill a quarter,
+ *	and a receive that waits behind it fails with ENOBUFS.  What is already
+ *	on its way comes on top: from each sender, at most 192 KiB of records.
+ *	By default there is no cap: senders are slowed, and no receive fails
  * @share_cq: use this endpoint's completion queue, and so its way of locking
  *	and waiting
  * @share_rx: use this endpoint's receive context, and so its peers, its

@@ -8,10 +8,32 @@
  */
 #include "ofi.h"
 
-static int open_logged(struct weft_ep **weft, const struct weft_attr *attr)
+/* libfabric's own parser would read "64M" as 64, and "many" as no cap. */
+static int get_unexpected_max(size_t *max)
 {
-	int err = weft_open(weft, attr);
+	char *text, *end;
 
+	if (fi_param_get_str(&wfi_provider, WFI_UNEXPECTED_MAX, &text))
+		return 0;
+	*max = strtoul(text, &end, 10);
+	if (!*end && (!*max || (*max >= WEFT_UNEXPECTED_CAP_MIN &&
+				*max <= WEFT_UNEXPECTED_CAP_MAX)))
+		return 0;
+	wfi_warn(
+		DOMAIN,
+		"FI_WEFT_UNEXPECTED_MAX is \"%s\", not a number of bytes from %lu to %lu\n",
+		text, WEFT_UNEXPECTED_CAP_MIN, WEFT_UNEXPECTED_CAP_MAX);
+	return -FI_EINVAL;
+}
+
+static int open_logged(struct weft_ep **weft, const struct weft_attr *asked)
+{
+	struct weft_attr attr = asked ? *asked : (struct weft_attr){};
+	int err = get_unexpected_max(&attr.unexpected_max);
+
+	if (err)
+		return err;
+	err = weft_open(weft, &attr);
 	if (err)
 		wfi_warn(DOMAIN, "%s\n", weft_strerror(err));
 	return err;

@@ -23,6 +23,9 @@
 /* Set by a utility provider that looks for another to run on top of. */
 #define LAYERING (1ULL << 59)
 
+/* Programs allocate by a queue's size, so the most is given only on request. */
+#define QUEUE_SIZE_DEFAULT 131072
+
 #define OLDEST_API FI_VERSION(1, 5)
 
 static struct fi_tx_attr prov_tx_attr = {
@@ -158,10 +161,16 @@ static int info_apply_hints(struct fi_info *info, const struct fi_info *hints)
 	struct fi_rx_attr *rx = info->rx_attr;
 	struct fi_ep_attr *ep = info->ep_attr;
 
-	if (hints->tx_attr)
+	if (hints->tx_attr) {
 		tx->op_flags = hints->tx_attr->op_flags;
-	if (hints->rx_attr)
+		if (hints->tx_attr->size > tx->size)
+			tx->size = hints->tx_attr->size;
+	}
+	if (hints->rx_attr) {
 		rx->op_flags = hints->rx_attr->op_flags;
+		if (hints->rx_attr->size > rx->size)
+			rx->size = hints->rx_attr->size;
+	}
 	if (hints->ep_attr) {
 		ep->mem_tag_format = hints->ep_attr->mem_tag_format ?:
 					     ep->mem_tag_format;
@@ -230,6 +239,8 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 	info->domain_attr->mr_mode = caps & ONE_SIDED ? MR_MODE : 0;
 	info->tx_attr->op_flags = 0;
 	info->rx_attr->op_flags = 0;
+	info->tx_attr->size = QUEUE_SIZE_DEFAULT;
+	info->rx_attr->size = QUEUE_SIZE_DEFAULT;
 	err = wfi_alias_create(info->src_addr);
 	if (!err && hints)
 		err = info_apply_hints(info, hints);

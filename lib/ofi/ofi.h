@@ -26,6 +26,9 @@
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 
+/* The parameter FI_WEFT_UNEXPECTED_MAX. */
+#define WFI_UNEXPECTED_MAX "unexpected_max"
+
 #define wfi_warn(where, ...) FI_WARN(&wfi_provider, FI_LOG_##where, __VA_ARGS__)
 #define wfi_info(where, ...) FI_INFO(&wfi_provider, FI_LOG_##where, __VA_ARGS__)
 

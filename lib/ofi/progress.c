@@ -124,7 +124,7 @@ void wfi_drain(struct wfi_domain *domain)
 /* The libfabric error for an operation that weft did not accept. */
 int wfi_post_error(int err)
 {
-	if (err == -EAGAIN || err == -ENOSPC)
+	if (err == -EAGAIN)
 		return -FI_EAGAIN;
 	log_failure(err);
 	return err;

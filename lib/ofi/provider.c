@@ -75,5 +75,8 @@ FI_EXT_INI
 	 * structures only ever grow, so one binary can serve every version.
 	 */
 	wfi_provider.fi_version = fi_version();
+	fi_param_define(
+		&wfi_provider, WFI_UNEXPECTED_MAX, FI_PARAM_STRING,
+		"A hard cap on the bytes that unexpected messages hold in each receive context, from 262144 to 2147483648. A receive that waits behind it fails. (default: no cap)");
 	return &wfi_provider;
 }

@@ -24,14 +24,20 @@ build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
 # Tests
 NATIVE_OUT := build/selftests/native
 native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
-MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away errors garbage plugin threads)
+MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away errors garbage plugin quota \
+	threads)
 
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))
 $(MODEL_TESTS): $(NATIVE_OUT)/%: build/san/selftests/native/%.o
 $(NATIVE_OUT)/matching: $(call native-objs,matching/* clock)
-$(NATIVE_OUT)/away: $(call native-objs,clock)
+$(NATIVE_OUT)/away $(NATIVE_OUT)/quota: $(call native-objs,clock)
 $(NATIVE_OUT)/plugin: $(call native-objs,pipe_link)
+
+# It measures the C library's heap, so it has no sanitizer.
+NATIVE_TESTS += $(NATIVE_OUT)/million
+$(NATIVE_OUT)/million: $(call objs,$(MODEL_SOURCES) \
+	$(addprefix selftests/native/,million.c clock.c))
 
 # ThreadSanitizer excludes ASan, so it has objects of its own.
 TSAN_OBJS := $(patsubst %.c,build/tsan/%.o,$(MODEL_SOURCES) \

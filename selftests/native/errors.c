@@ -4,6 +4,7 @@
 
 #include "endpoints.h"
 #include "kselftest_harness.h"
+#include "selftests/support/operations.h"
 
 TEST(each_error_says_what_to_do)
 {
@@ -122,14 +123,14 @@ TEST_F(refusal, flags_and_counts)
 TEST_F(refusal, too_many_operations)
 {
 	struct weft_completion done;
+	uint32_t count, posted;
 
 	check_path(self->ep, self->ep);
-	for (uint32_t i = 0; i < WEFT_OPS_MAX; i++)
-		ASSERT_EQ(weft_recv(self->ep, 0, NULL, 0, 0, NULL), 0);
-	EXPECT_EQ(weft_recv(self->ep, 0, NULL, 0, 0, NULL), -ENOSPC);
+	posted = use_up_operations(self->ep, 0, 0, &count);
 	EXPECT_EQ(weft_send(self->ep, 0, NULL, 0, 0, NULL), -ENOSPC);
 	ASSERT_EQ(weft_peer_remove(self->ep, 0), 0);
-	for (uint32_t i = 0; i < WEFT_OPS_MAX; i++) {
+	restore_operations(self->ep, count);
+	while (posted--) {
 		ASSERT_EQ(weft_poll(self->ep, &done, 1), 1);
 		ASSERT_EQ(done.status, -ECANCELED);
 	}

@@ -3,6 +3,7 @@
  * Put, get and atomics that are in order, mostly on a target that is stopped.
  */
 #include "../support/test.h"
+#include "selftests/support/operations.h"
 #include "target.h"
 
 #define REGION (2 * MIB)
@@ -97,14 +98,15 @@ static void await_written(struct peer *test)
 /* No operation is free when the put comes, and a send's end is behind it. */
 static void use_every_operation(struct peer *test)
 {
+	uint32_t count;
+
 	expose(test, map_pages(PAGE), PAGE, WEFT_PUT);
 	post_send(test, LARGE, 1);
-	for (int i = 1; i < WEFT_OPS_MAX; i++)
-		CHECK_EQ(weft_recv(test->ep, WEFT_ANY_PEER, NULL, 0, 2, NULL),
-			 0);
+	use_up_operations(test->ep, WEFT_ANY_PEER, 2, &count);
 	peer_sync(test);
 	CHECK_EQ(finish(test->ep, 1).flags, WEFT_SEND);
 	CHECK_EQ(await_status(test->ep, 0).flags, WEFT_WRITTEN | WEFT_DATA);
+	restore_operations(test->ep, count);
 }
 
 TEST_F(access, a_remote_completion_holds_up_no_other)

@@ -34,7 +34,7 @@ struct weft_strain;
  * @tag: to match
  * @data: immediate data
  * @len: of the message
- * @flags: three bits, passed on as they are
+ * @flags: four bits, passed on as they are
  */
 struct weft_envelope {
 	uint64_t tag;

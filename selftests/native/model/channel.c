@@ -35,6 +35,7 @@ static struct chan *chan_new(struct ep *ep, u64 peer_id, u32 link)
 	struct chan *chan = obj_new(sizeof(*chan), chan_release);
 	struct ctx *ctx = ep->ctx;
 
+	TAILQ_INIT(&chan->offers);
 	while (chan_at(ctx, chan->id))
 		chan->id++;
 	if (chan->id == ctx->nr_chans)

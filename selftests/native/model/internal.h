@@ -50,7 +50,7 @@ struct ep {
 };
 
 struct xfer {
-	LIST_ENTRY(xfer) node;
+	TAILQ_ENTRY(xfer) node;
 	struct weft_buffer buffer;
 	u32 id;
 };
@@ -71,7 +71,7 @@ struct chan {
 	struct weft_ring *tx;
 	struct weft_ring *rx;
 	struct weft_cursor cursor;
-	LIST_HEAD(, xfer) offers;
+	TAILQ_HEAD(, xfer) offers;
 	u32 tx_credit;
 	u32 rx_owed;
 	u32 throttle;

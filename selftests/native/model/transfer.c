@@ -14,15 +14,15 @@ static void done(struct chan *chan, u32 id, int status)
 
 static void offer_done(struct chan *chan, struct xfer *xfer, int status)
 {
-	LIST_REMOVE(xfer, node);
+	TAILQ_REMOVE(&chan->offers, xfer, node);
 	done(chan, xfer->id, status);
 	obj_put(xfer);
 }
 
 void xfer_fail_offers(struct chan *chan)
 {
-	while (!LIST_EMPTY(&chan->offers))
-		offer_done(chan, LIST_FIRST(&chan->offers), chan->error);
+	while (!TAILQ_EMPTY(&chan->offers))
+		offer_done(chan, TAILQ_FIRST(&chan->offers), chan->error);
 }
 
 void xfer_offer(struct chan *chan, u32 id, const struct weft_buffer *buffer)
@@ -31,7 +31,7 @@ void xfer_offer(struct chan *chan, u32 id, const struct weft_buffer *buffer)
 
 	xfer->id = id;
 	xfer->buffer = *buffer;
-	LIST_INSERT_HEAD(&chan->offers, xfer, node);
+	TAILQ_INSERT_TAIL(&chan->offers, xfer, node);
 	if (chan->error)
 		xfer_fail_offers(chan);
 }
@@ -70,7 +70,7 @@ static void run_pull(struct job *job)
 		status = -ECONNRESET;
 	if (status)
 		goto out;
-	LIST_FOREACH(offer, &chan->peer->offers, node)
+	TAILQ_FOREACH(offer, &chan->peer->offers, node)
 		if (offer->id == start->handle)
 			break;
 	if (!offer || start->len > offer->buffer.len) {
