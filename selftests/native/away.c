@@ -79,6 +79,22 @@ TEST_F(away, large_message_arrives_behind_small_ones)
 	EXPECT_EQ(next_completion(self->to).len, LARGE);
 }
 
+/* The holes that cancelled receives leave on the board must not cost reach. */
+TEST_F(away, look_ahead_covers_the_oldest_receives)
+{
+	static char contexts[WEFT_NR_SLOTS];
+	int holes = WEFT_NR_SLOTS - WEFT_LOOKAHEAD_RECEIVES + 1;
+
+	for (int i = 0; i < WEFT_NR_SLOTS; i++)
+		ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 2, &contexts[i]),
+			  0);
+	ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 1, NULL), 0);
+	for (int i = 0; i < holes; i++)
+		ASSERT_EQ(weft_cancel(self->to, &contexts[i]), 0);
+	ASSERT_EQ(weft_send(self->from, 0, out, LARGE, 1, NULL), 0);
+	EXPECT_STREQ(in, out);
+}
+
 TEST_F(away, late_receive_starts_before_it_returns)
 {
 	ASSERT_EQ(weft_send(self->from, 0, out, LARGE, 1, NULL), 0);

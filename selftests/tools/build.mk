@@ -9,6 +9,7 @@ build/selftests/tools/keyfile: private LDLIBS += -lm
 GUEST_TESTS += selftests/tools/hello.sh
 GUEST_TESTS_ONCE += $(addprefix selftests/tools/,doctor.sh examples.sh \
 	perf.sh stat.sh)
+GUEST_TESTS += selftests/tools/limits.sh
 TIMEOUT_doctor.sh := 240
 
 TEST_PROGRAMS += build/selftests/tools/stuck

@@ -53,7 +53,7 @@ static void find_limits(struct info *info)
 		{ "segments", WEFT_IOV_MAX, "in a vector" },
 		{ "inject_bytes", WEFT_INJECT_MAX,
 		  "longer messages move straight between buffers" },
-		{ "lookahead_receives", WEFT_NR_SLOTS,
+		{ "lookahead_receives", WEFT_LOOKAHEAD_RECEIVES,
 		  "the oldest posted, which the kernel can match" },
 		{ "cache_bytes", info->node.cache_max_bytes,
 		  "kept pinned for each process" },
