@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
 MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan reductions)
+MPI_PROGRAMS += build/selftests/mpi/flood
 TEST_PROGRAMS += $(MPI_PROGRAMS)
 $(MPI_PROGRAMS): build/%: build/obj/%.o
 $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
@@ -11,6 +12,8 @@ build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 CLUSTER_mpi := --cpus 1
 TESTS_mpi += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)
 FULL_TESTS_mpi += $(addprefix selftests/mpi/,newer.sh lammps.sh)
+TESTS_mpi += selftests/mpi/flood.sh
+TIMEOUT_flood.sh := 900
 TIMEOUT_clients.sh := 600
 TIMEOUT_launch.sh := 300
 TIMEOUT_newer.sh := 900
