@@ -7,7 +7,7 @@ weft-y += $(addprefix driver/core/, access.o channel.o claim.o command.o \
 	lookahead.o main.o mmap.o outbox.o parcel.o poller.o region.o submit.o \
 	uring.o worker.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o fence.o \
-	import.o window.o)
+	import.o import_work.o init.o reclaim.o vmap.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o xfer.o)
 weft-y += $(addprefix driver/rdma/, access.o address.o channel.o closed.o \
 	conn.o cq.o debugfs.o device.o flow.o handshake.o import.o key.o \
@@ -25,6 +25,9 @@ probe = $(shell grep -qsPzo '$(3)' $(srctree)/include/$(2) && echo -D$(1))
 ccflags-y += $(call probe,WEFT_HAVE_VM_FLAGS_SET,linux/mm.h,void vm_flags_set)
 ccflags-y += $(call probe,WEFT_HAVE_GUP_VMAS,linux/mm.h,long pin_user_pages_remote[^;]*vmas)
 ccflags-y += $(call probe,WEFT_HAVE_VMAP_UNLOCKED,linux/dma-buf.h,dma_buf_vmap_unlocked)
+ccflags-y += $(call probe,WEFT_HAVE_SHRINKER_ALLOC,linux/shrinker.h,shrinker_alloc)
+ccflags-y += $(call probe,WEFT_HAVE_LRU_ADD_OBJ,linux/list_lru.h,list_lru_add_obj)
+ccflags-y += $(call probe,WEFT_HAVE_LRU_WALK_LOCK,linux/list_lru.h,list_lru_walk_cb[^;]*spinlock_t)
 ccflags-y += $(call probe,WEFT_HAVE_URING_CANCEL,linux/io_uring/cmd.h,mark_cancelable)
 ccflags-y += $(call probe,WEFT_HAVE_MOVE_NOTIFY,linux/dma-buf.h,\*move_notify)
 ccflags-y += $(call probe,WEFT_HAVE_BLAKE2S_OUT_FIRST,crypto/blake2s.h,void blake2s.u8 .out)

@@ -5,9 +5,12 @@
 
 #include <crypto/blake2s.h>
 #include <linux/dma-buf.h>
+#include <linux/dma-resv.h>
 #include <linux/io_uring.h>
 #include <linux/io_uring_types.h>
+#include <linux/list_lru.h>
 #include <linux/mm.h>
+#include <linux/slab.h>
 
 #ifndef WEFT_HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
@@ -21,9 +24,77 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 	pin_user_pages_remote(mm, start, nr, flags, pages, NULL, locked)
 #endif
 
-#ifndef WEFT_HAVE_VMAP_UNLOCKED
+/* The lock that an exporter's vmap and vunmap are called with. */
+#ifdef WEFT_HAVE_VMAP_UNLOCKED
+#define weft_dmabuf_vmap_lock(dmabuf) dma_resv_lock((dmabuf)->resv, NULL)
+#define weft_dmabuf_vmap_unlock(dmabuf) dma_resv_unlock((dmabuf)->resv)
+#else
+#define weft_dmabuf_vmap_lock(dmabuf) mutex_lock(&(dmabuf)->lock)
+#define weft_dmabuf_vmap_unlock(dmabuf) mutex_unlock(&(dmabuf)->lock)
 #define dma_buf_vmap_unlocked dma_buf_vmap
 #define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
+#ifndef WEFT_HAVE_LRU_ADD_OBJ
+#define list_lru_add_obj list_lru_add
+#define list_lru_del_obj list_lru_del
+#endif
+
+/* Declares a callback for list_lru_walk_one(). */
+#ifdef WEFT_HAVE_LRU_WALK_LOCK
+#define WEFT_LRU_WALKER(name, item, arg)                                  \
+	enum lru_status name(struct list_head *item,                      \
+			     struct list_lru_one *list, spinlock_t *lock, \
+			     void *arg)
+#else
+#define WEFT_LRU_WALKER(name, item, arg)             \
+	enum lru_status name(struct list_head *item, \
+			     struct list_lru_one *list, void *arg)
+#endif
+
+typedef unsigned long weft_shrinker_fn(struct shrinker *shrinker,
+				       struct shrink_control *sc);
+
+/* Registers a shrinker that cgroups call too, or returns NULL. */
+#ifdef WEFT_HAVE_SHRINKER_ALLOC
+static inline struct shrinker *weft_shrinker_create(const char *name,
+						    weft_shrinker_fn *count,
+						    weft_shrinker_fn *scan)
+{
+	struct shrinker *shrinker = shrinker_alloc(SHRINKER_MEMCG_AWARE, "%s",
+						   name);
+
+	if (!shrinker)
+		return NULL;
+	shrinker->count_objects = count;
+	shrinker->scan_objects = scan;
+	shrinker_register(shrinker);
+	return shrinker;
+}
+#else
+static inline struct shrinker *weft_shrinker_create(const char *name,
+						    weft_shrinker_fn *count,
+						    weft_shrinker_fn *scan)
+{
+	struct shrinker *shrinker = kzalloc(sizeof(*shrinker), GFP_KERNEL);
+
+	if (!shrinker)
+		return NULL;
+	shrinker->count_objects = count;
+	shrinker->scan_objects = scan;
+	shrinker->seeks = DEFAULT_SEEKS;
+	shrinker->flags = SHRINKER_MEMCG_AWARE;
+	if (!register_shrinker(shrinker, "%s", name))
+		return shrinker;
+	kfree(shrinker);
+	return NULL;
+}
+
+static inline void shrinker_free(struct shrinker *shrinker)
+{
+	unregister_shrinker(shrinker);
+	kfree(shrinker);
+}
 #endif
 
 #ifdef WEFT_HAVE_MOVE_NOTIFY

@@ -28,6 +28,7 @@
  * ERANGE	 an access lies outside its region
  * EOPNOTSUPP	 the region does not give the right for an access
  * EMEDIUMTYPE	 a descriptor is not of the kind that is needed
+ * ENOMEDIUM	 the CPU must copy a dma-buf of either side, and cannot map it
  * EILSEQ	 a compressed message was damaged on its way
  * EBADMSG	 a ring or the peer broke the protocol
  */
@@ -442,7 +443,10 @@ struct weft_key {
 #define WEFT_IOC_DEREGISTER _IOW(WEFT_IOC_TYPE, 17, __u64)
 #define WEFT_IOC_REGION_INFO _IOWR(WEFT_IOC_TYPE, 18, struct weft_region_info)
 #define WEFT_IOC_IMPORT _IOWR(WEFT_IOC_TYPE, 19, struct weft_import_dmabuf)
-/* Takes the import's address, and returns when nothing touches the memory. */
+/*
+ * Takes the import's address, and returns when nothing touches the memory.
+ * After EINTR no new use begins, and the call must be made again.
+ */
 #define WEFT_IOC_RELEASE _IOW(WEFT_IOC_TYPE, 20, __u64)
 #define WEFT_IOC_STORE _IOW(WEFT_IOC_TYPE, 21, struct weft_import_store)
 /* Brings writable memory into the cache of pins, as far as that has room. */

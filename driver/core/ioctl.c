@@ -116,7 +116,8 @@ static int store(const struct call *call)
 	if (IS_ERR(bytes))
 		return PTR_ERR(bytes);
 	weft_buf_init(&buf, call->ctx->mem, &to);
-	err = buf.import ? weft_buf_transfer(&buf, bytes, true) : -EFAULT;
+	err = buf.import ? weft_import_await_fences(&buf, true) : -EFAULT;
+	err = err ?: weft_buf_transfer(&buf, bytes, true);
 	if (!err)
 		weft_count(call->ctx, WEFT_C_DMABUF_BYTES_STAGED, arg->len);
 	weft_buf_release(&buf);

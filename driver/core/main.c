@@ -62,9 +62,13 @@ static int __init weft_init(void)
 	BUILD_BUG_ON(IS_ENABLED(CONFIG_HIGHMEM));
 
 	weft_node_id = get_random_u64();
+	err = weft_mem_init();
+	if (err)
+		return err;
+	err = -ENOMEM;
 	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
 	if (!weft_wq)
-		return -ENOMEM;
+		goto out_mem;
 	err = weft_chan_caches_create();
 	if (err)
 		goto out_caches;
@@ -82,6 +86,8 @@ out_links:
 out_caches:
 	weft_chan_caches_destroy();
 	destroy_workqueue(weft_wq);
+out_mem:
+	weft_mem_exit();
 	return err;
 }
 
@@ -93,7 +99,7 @@ static void __exit weft_exit(void)
 	exit_links(WEFT_NR_LINKS);
 	weft_contexts_wait();
 	destroy_workqueue(weft_wq);
-	mmu_notifier_synchronize();
+	weft_mem_exit();
 	weft_chan_caches_destroy();
 }
 

@@ -2,105 +2,264 @@
 /*
  * Attaching a NIC to a dma-buf, for it to move the data itself.  An attachment
  * is made on first need, pinned, and kept until the import or the NIC goes.
+ *
+ * Only the import's work calls the exporter, and it holds none of weft's locks
+ * when it does.
  */
-#include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 
 #include "../compat.h"
+#include "attach.h"
 #include "import.h"
 
 /**
  * struct attachment - one NIC's view of an import
- * @in_import: in the import's list
- * @node: in the list of all
- * @nic: the caller's name for the device
- * @attach: the exporter's, or NULL if it refused
- * @table: the device's addresses of the whole dma-buf
+ * @in_import: in the import's list, under its mutex
+ * @in_nic: in the NIC's list, under nics_lock
+ * @import: the import
+ * @nic: the NIC, which outlasts it
+ * @settled: the exporter has agreed or refused; a refusal is remembered too
+ * @stale: the NIC is going
+ * @attach: the exporter's, or NULL
+ * @table: the NIC's addresses of the whole dma-buf, or NULL
  */
 struct attachment {
 	struct list_head in_import;
-	struct list_head node;
-	const void *nic;
+	struct list_head in_nic;
+	struct weft_import *import;
+	struct weft_nic *nic;
+	bool settled;
+	bool stale;
 	struct dma_buf_attachment *attach;
 	struct sg_table *table;
 };
 
-/* Guards the list of all attachments, and each import's. */
-static DEFINE_MUTEX(attach_lock);
-static LIST_HEAD(attachments);
+bool weft_attach_software;
+
+static DEFINE_SPINLOCK(nics_lock);
+static LIST_HEAD(nics);
+
+void weft_nic_add(struct weft_nic *nic)
+{
+	INIT_LIST_HEAD(&nic->attachments);
+	spin_lock(&nics_lock);
+	list_add(&nic->node, &nics);
+	spin_unlock(&nics_lock);
+}
+
+static bool nic_is_unused(struct weft_nic *nic)
+{
+	bool unused;
+
+	spin_lock(&nics_lock);
+	unused = list_empty(&nic->attachments);
+	spin_unlock(&nics_lock);
+	return unused;
+}
+
+/* The wait cannot be cut short: an unmap needs the device's IOMMU domain. */
+void weft_nic_remove(struct weft_nic *nic)
+{
+	struct attachment *view;
+
+	spin_lock(&nics_lock);
+	list_del(&nic->node);
+	list_for_each_entry(view, &nic->attachments, in_nic) {
+		WRITE_ONCE(view->stale, true);
+		weft_import_queue_work(view->import);
+	}
+	spin_unlock(&nics_lock);
+	wait_var_event(&nics, nic_is_unused(nic));
+}
+
+static struct weft_nic *find_nic(u64 id)
+{
+	struct weft_nic *nic;
+
+	lockdep_assert_held(&nics_lock);
+	list_for_each_entry(nic, &nics, node)
+		if (nic->id == id)
+			return nic;
+	return NULL;
+}
+
+bool weft_nic_is_software(u64 nic_id)
+{
+	struct weft_nic *nic;
+	bool software;
+
+	spin_lock(&nics_lock);
+	nic = find_nic(nic_id);
+	software = nic && nic->software;
+	spin_unlock(&nics_lock);
+	return software;
+}
 
 /* What is pinned does not move. */
 static void move_notify(struct dma_buf_attachment *attach)
 {
 }
 
-static const struct dma_buf_attach_ops importer_ops = {
+static const struct dma_buf_attach_ops nic_importer_ops = {
 	.allow_peer2peer = true,
 	.invalidate_mappings = move_notify,
 };
 
-static struct sg_table *pin_and_map(struct dma_buf_attachment *attach)
-{
-	struct dma_resv *resv = attach->dmabuf->resv;
-	struct sg_table *table = NULL;
+static const struct dma_buf_attach_ops cpu_importer_ops = {
+	.invalidate_mappings = move_notify,
+};
 
+void weft_dmabuf_unpin(struct dma_buf_attachment *attach)
+{
+	struct dma_buf *dmabuf = attach->dmabuf;
+
+	if (dmabuf->ops->pin) {
+		dma_resv_lock(dmabuf->resv, NULL);
+		dma_buf_unpin(attach);
+		dma_resv_unlock(dmabuf->resv);
+	}
+	dma_buf_detach(dmabuf, attach);
+}
+
+/*
+ * An exporter without a pin operation keeps the memory in place while anything
+ * is attached.  A dynamic attachment would have it mapped for DMA at once,
+ * which the CPU's device cannot be.
+ */
+struct dma_buf_attachment *weft_dmabuf_pin(struct weft_import *import,
+					   struct device *dev, bool for_nic)
+{
+	struct dma_buf *dmabuf = import->dmabuf;
+	struct dma_buf_attachment *attach;
+	int err = 0;
+
+	if (for_nic || dmabuf->ops->pin)
+		attach = dma_buf_dynamic_attach(dmabuf, dev,
+						for_nic ? &nic_importer_ops :
+							  &cpu_importer_ops,
+						NULL);
+	else
+		attach = dma_buf_attach(dmabuf, dev);
+	if (IS_ERR(attach))
+		return NULL;
+	if (dmabuf->ops->pin) {
+		dma_resv_lock(dmabuf->resv, NULL);
+		err = dma_buf_pin(attach);
+		dma_resv_unlock(dmabuf->resv);
+	}
+	if (err) {
+		dma_buf_detach(dmabuf, attach);
+		return NULL;
+	}
+	if (weft_import_await_move(import))
+		return attach;
+	weft_dmabuf_unpin(attach);
+	return NULL;
+}
+
+static void attachment_unmap(struct attachment *view)
+{
+	struct dma_resv *resv = view->import->dmabuf->resv;
+
+	if (view->table) {
+		dma_resv_lock(resv, NULL);
+		dma_buf_unmap_attachment(view->attach, view->table,
+					 DMA_BIDIRECTIONAL);
+		dma_resv_unlock(resv);
+	}
+	if (view->attach)
+		weft_dmabuf_unpin(view->attach);
+	view->table = NULL;
+	view->attach = NULL;
+}
+
+static void attachment_map(struct attachment *view)
+{
+	struct dma_resv *resv = view->import->dmabuf->resv;
+	struct sg_table *table;
+
+	view->attach = weft_dmabuf_pin(view->import, view->nic->dev, true);
+	if (!view->attach)
+		return;
 	dma_resv_lock(resv, NULL);
-	if (!dma_buf_pin(attach)) {
-		table = dma_buf_map_attachment(attach, DMA_BIDIRECTIONAL);
-		if (IS_ERR(table)) {
-			table = NULL;
-			dma_buf_unpin(attach);
+	table = dma_buf_map_attachment(view->attach, DMA_BIDIRECTIONAL);
+	dma_resv_unlock(resv);
+	view->table = IS_ERR(table) ? NULL : table;
+	if (!view->table || !weft_import_await_move(view->import))
+		attachment_unmap(view);
+}
+
+static void attachment_destroy(struct attachment *view)
+{
+	attachment_unmap(view);
+	spin_lock(&nics_lock);
+	list_del(&view->in_nic);
+	spin_unlock(&nics_lock);
+	kfree(view);
+
+	/* Orders the change to the list before the look at the waiters. */
+	smp_mb();
+	wake_up_var(&nics);
+}
+
+/* Others only add to the list's end, so the walk can drop the mutex. */
+void weft_attachments_update(struct weft_import *import, bool ending)
+{
+	struct attachment *view, *next;
+
+	mutex_lock(&import->attach_lock);
+	list_for_each_entry_safe(view, next, &import->attachments, in_import) {
+		if (ending || READ_ONCE(view->stale)) {
+			list_del(&view->in_import);
+			mutex_unlock(&import->attach_lock);
+			attachment_destroy(view);
+			mutex_lock(&import->attach_lock);
+		} else if (!view->settled) {
+			mutex_unlock(&import->attach_lock);
+			attachment_map(view);
+			mutex_lock(&import->attach_lock);
+			view->settled = true;
 		}
 	}
-	dma_resv_unlock(resv);
-	return table;
+	mutex_unlock(&import->attach_lock);
 }
 
-/* A refusal, as where the PCIe tree has no way for peers, is remembered too. */
-static struct attachment *attach(struct weft_import *import, const void *nic,
-				 struct device *dev)
+static struct attachment *attachment_find(struct weft_import *import,
+					  u64 nic_id)
 {
-	struct dma_buf_attachment *attach;
 	struct attachment *view;
 
+	lockdep_assert_held(&import->attach_lock);
 	list_for_each_entry(view, &import->attachments, in_import)
-		if (view->nic == nic)
+		if (view->nic->id == nic_id)
 			return view;
-	view = kzalloc(sizeof(*view), GFP_KERNEL_ACCOUNT);
-	if (!view)
-		return NULL;
-	view->nic = nic;
-	list_add(&view->in_import, &import->attachments);
-	list_add(&view->node, &attachments);
-
-	attach = dma_buf_dynamic_attach(import->dmabuf, dev, &importer_ops,
-					view);
-	if (IS_ERR(attach))
-		return view;
-	view->table = pin_and_map(attach);
-	if (view->table)
-		view->attach = attach;
-	else
-		dma_buf_detach(import->dmabuf, attach);
-	return view;
+	return NULL;
 }
 
-static void detach(struct attachment *view)
+/* Returns NULL if the NIC is gone or takes no attachments. */
+static struct attachment *attachment_create(struct weft_import *import,
+					    u64 nic_id)
 {
-	struct dma_buf_attachment *attach = view->attach;
+	struct attachment *view = kzalloc(sizeof(*view), GFP_KERNEL_ACCOUNT);
+	struct weft_nic *nic;
 
-	if (attach) {
-		dma_resv_lock(attach->dmabuf->resv, NULL);
-		dma_buf_unmap_attachment(attach, view->table,
-					 DMA_BIDIRECTIONAL);
-		dma_buf_unpin(attach);
-		dma_resv_unlock(attach->dmabuf->resv);
-		dma_buf_detach(attach->dmabuf, attach);
+	if (!view)
+		return NULL;
+	view->import = import;
+	spin_lock(&nics_lock);
+	nic = find_nic(nic_id);
+	if (nic && (!nic->software || READ_ONCE(weft_attach_software))) {
+		view->nic = nic;
+		list_add(&view->in_nic, &nic->attachments);
+		list_add_tail(&view->in_import, &import->attachments);
 	}
-	list_del(&view->in_import);
-	list_del(&view->node);
+	spin_unlock(&nics_lock);
+	if (view->nic)
+		return view;
 	kfree(view);
+	return NULL;
 }
 
 /*
@@ -134,54 +293,41 @@ static unsigned int slice(struct sg_table *whole, u64 offset, u32 len,
 	return 0;
 }
 
-/*
- * Fill @table with the device's addresses of a range of the dma-buf, if it can.
- */
-int weft_import_addresses(struct weft_import *import, const void *nic,
-			  struct device *dev, u64 offset, u32 len,
-			  struct sg_table *table)
+static int attachment_slice(struct attachment *view, u64 offset, u32 len,
+			    struct sg_table *table)
 {
-	struct attachment *view;
 	unsigned int count = 0;
-	int err = -EOPNOTSUPP;
+	int err;
 
-	mutex_lock(&attach_lock);
-	view = attach(import, nic, dev);
-	if (view && view->table)
+	if (view && view->settled && view->table)
 		count = slice(view->table, offset, len, NULL);
-	if (count)
-		err = sg_alloc_table(table, count, GFP_KERNEL);
+	if (!count)
+		return -EOPNOTSUPP;
+	err = sg_alloc_table(table, count, GFP_KERNEL);
 	if (!err)
 		slice(view->table, offset, len, table->sgl);
-	mutex_unlock(&attach_lock);
 	return err;
 }
 
-/* The exporter may have had to move the memory, to map it.  Hold no lock. */
-void weft_import_await_move(struct weft_import *import)
+int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
+		    struct sg_table *table)
 {
-	dma_resv_wait_timeout(import->dmabuf->resv, DMA_RESV_USAGE_KERNEL,
-			      false, MAX_SCHEDULE_TIMEOUT);
-}
+	struct weft_import *import = buf->import;
+	struct attachment *view;
+	int err;
 
-void weft_import_detach(struct weft_import *import)
-{
-	struct attachment *view, *next;
-
-	mutex_lock(&attach_lock);
-	list_for_each_entry_safe(view, next, &import->attachments, in_import)
-		detach(view);
-	mutex_unlock(&attach_lock);
-}
-
-/* The device moves no more data. */
-void weft_imports_detach(const void *nic)
-{
-	struct attachment *view, *next;
-
-	mutex_lock(&attach_lock);
-	list_for_each_entry_safe(view, next, &attachments, node)
-		if (view->nic == nic)
-			detach(view);
-	mutex_unlock(&attach_lock);
+	mutex_lock(&import->attach_lock);
+	view = attachment_find(import, nic_id) ?:
+		       attachment_create(import, nic_id);
+	if (view && !view->settled) {
+		mutex_unlock(&import->attach_lock);
+		err = weft_import_run_work(buf);
+		if (err)
+			return err;
+		mutex_lock(&import->attach_lock);
+		view = attachment_find(import, nic_id);
+	}
+	err = attachment_slice(view, weft_import_at(buf, offset), len, table);
+	mutex_unlock(&import->attach_lock);
+	return err;
 }

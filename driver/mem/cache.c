@@ -5,12 +5,16 @@
  * always holds the pages that the process sees.
  */
 #include <linux/file.h>
+#include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "import.h"
+#include "reclaim.h"
 
 static unsigned int cache_max_mb = 256;
 module_param(cache_max_mb, uint, 0644);
@@ -38,6 +42,31 @@ void weft_mem_charge(struct weft_mem *mem, long nr_pages)
 	count(mem, pages, nr_pages);
 }
 
+unsigned long weft_mem_pinned_pages(struct weft_mem *mem)
+{
+	return atomic_long_read(mem ? &mem->stats.pages : &node_stats.pages);
+}
+
+/*
+ * A pin is charged to the job whose pages it holds, since that job's reclaim is
+ * what frees it.  But a peer's thread does not wait for room there.
+ */
+struct weft_pin *weft_pin_alloc(struct weft_mem *mem, unsigned int nr_pages)
+{
+	struct mem_cgroup *memcg, *old;
+	struct weft_pin *pin = NULL;
+	size_t size = struct_size(pin, pages, nr_pages);
+
+	if (!weft_mem_is_current(mem)) {
+		memcg = get_mem_cgroup_from_mm(mem->notifier.mm);
+		old = set_active_memcg(memcg);
+		pin = kmalloc(size, GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+		set_active_memcg(old);
+		mem_cgroup_put(memcg);
+	}
+	return pin ?: kmalloc(size, GFP_KERNEL_ACCOUNT);
+}
+
 /* Written pages were marked dirty as each window was returned. */
 static void free_pin(struct weft_pin *pin)
 {
@@ -59,12 +88,28 @@ static void uncache(struct weft_pin *pin)
 	free_pin(pin);
 }
 
-bool weft_cache_evict(struct weft_mem *mem)
+unsigned int weft_cache_evict(struct weft_mem *mem)
 {
+	struct weft_pin *pin;
+	unsigned int nr_pages;
+
 	if (list_empty(&mem->idle))
-		return false;
-	uncache(list_first_entry(&mem->idle, struct weft_pin, idle));
-	return true;
+		return 0;
+	pin = list_first_entry(&mem->idle, struct weft_pin, idle);
+	nr_pages = pin->nr_pages;
+	uncache(pin);
+	return nr_pages;
+}
+
+unsigned long weft_cache_shrink(struct weft_mem *mem, unsigned long nr_pages)
+{
+	unsigned long freed = 0;
+
+	spin_lock(&mem->lock);
+	while (freed < nr_pages && !list_empty(&mem->idle))
+		freed += weft_cache_evict(mem);
+	spin_unlock(&mem->lock);
+	return freed;
 }
 
 static void trim(struct weft_mem *mem)
@@ -113,6 +158,8 @@ void weft_cache_add(struct weft_pin *pin)
 	struct weft_mem *mem = pin->mem;
 	struct interval_tree_node *it, *next;
 
+	if (!weft_reclaim_track(pin))
+		return;
 	for (it = interval_tree_iter_first(&mem->tree, start, last); it;
 	     it = next) {
 		next = interval_tree_iter_next(it, start, last);
@@ -140,8 +187,8 @@ void weft_cache_put(struct weft_pin *pin)
 	trim(mem);
 }
 
-static void forget(struct weft_mem *mem, unsigned long start,
-		   unsigned long last)
+void weft_cache_forget(struct weft_mem *mem, unsigned long start,
+		       unsigned long last)
 {
 	struct interval_tree_node *it;
 
@@ -157,7 +204,7 @@ static int invalidate_start(struct mmu_notifier *mn,
 	spin_lock(&mem->lock);
 	mem->invalidating++;
 	mem->sequence++;
-	forget(mem, range->start, range->end - 1);
+	weft_cache_forget(mem, range->start, range->end - 1);
 	spin_unlock(&mem->lock);
 	return 0;
 }
@@ -177,7 +224,7 @@ static void release(struct mmu_notifier *mn, struct mm_struct *mm)
 	struct weft_mem *mem = to_mem(mn);
 
 	spin_lock(&mem->lock);
-	forget(mem, 0, ULONG_MAX);
+	weft_cache_forget(mem, 0, ULONG_MAX);
 	spin_unlock(&mem->lock);
 }
 
@@ -187,18 +234,29 @@ static struct mmu_notifier *alloc_mem(struct mm_struct *mm)
 
 	if (!mem)
 		return ERR_PTR(-ENOMEM);
+	refcount_set(&mem->ref, 1);
 	xa_init_flags(&mem->imports, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&mem->lock);
 	mem->tree = RB_ROOT_CACHED;
 	INIT_LIST_HEAD(&mem->idle);
+	INIT_LIST_HEAD(&mem->import_queue);
+	INIT_WORK(&mem->import_work, weft_imports_work);
 	INIT_LIST_HEAD(&mem->waiters);
+	weft_reclaim_add(mem);
 	return &mem->notifier;
+}
+
+void weft_mem_unref(struct weft_mem *mem)
+{
+	if (refcount_dec_and_test(&mem->ref))
+		kfree_rcu(mem, rcu);
 }
 
 static void free_mem(struct mmu_notifier *mn)
 {
 	xa_destroy(&to_mem(mn)->imports);
-	kfree(to_mem(mn));
+	weft_reclaim_remove(to_mem(mn));
+	weft_mem_unref(to_mem(mn));
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
@@ -262,8 +320,7 @@ void weft_mem_counters(struct weft_mem *mem, u64 *value)
 	value[WEFT_C_CACHE_HITS] = atomic_long_read(&stats->hits);
 	value[WEFT_C_CACHE_MISSES] = atomic_long_read(&stats->misses);
 	value[WEFT_C_CACHE_ENTRIES] = atomic_long_read(&stats->entries);
-	value[WEFT_C_PINNED_BYTES] = atomic_long_read(&stats->pages) *
-				     PAGE_SIZE;
+	value[WEFT_C_PINNED_BYTES] = weft_mem_pinned_pages(mem) * PAGE_SIZE;
 }
 
 void weft_mem_limits(struct weft_node_info *info)

@@ -5,13 +5,13 @@
  * weft waits for fences and adds none, for a fence must signal in finite time,
  * and a message may wait for its receive for ever.
  */
-#include <linux/delay.h>
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
 #include <linux/sched/signal.h>
 
 #include "cache.h"
 #include "import.h"
+#include "vmap.h"
 
 static void wake_waiters(struct work_struct *work)
 {
@@ -98,41 +98,80 @@ static enum dma_data_direction direction(bool write)
 }
 
 /*
- * The program's thread may be here, and its signals must not fail a transfer.
+ * The exporter may have had to move the memory, to pin or map it.  Returns
+ * false if the import ends first.
  */
-static int begin(struct weft_import *import, bool write)
+bool weft_import_await_move(struct weft_import *import)
 {
-	struct dma_buf *dmabuf = import->dmabuf;
-	int err = -EINTR;
-
-	while (err == -EINTR || err == -ERESTARTSYS) {
-		if (fatal_signal_pending(current))
-			return -ESRCH;
+	while (dma_resv_wait_timeout(import->dmabuf->resv,
+				     DMA_RESV_USAGE_KERNEL, false,
+				     WEFT_IMPORT_POLL) <= 0)
 		if (READ_ONCE(import->dead))
-			return -EFAULT;
-		if (dma_resv_wait_timeout(dmabuf->resv,
-					  dma_resv_usage_rw(write), false,
-					  HZ / 10) > 0)
-			err = dma_buf_begin_cpu_access(dmabuf,
-						       direction(write));
-		cond_resched();
-	}
-	return err ? -EFAULT : 0;
+			return false;
+	return true;
 }
 
-int weft_import_open(const struct weft_buf *buf, bool write)
+/* For an ioctl that can be restarted: any signal or a freeze ends the wait. */
+int weft_import_await_fences(const struct weft_buf *buf, bool write)
 {
 	struct weft_import *import = buf->import;
+	long ret = weft_import_hold(buf, write);
+
+	if (ret)
+		return ret;
+	while (!ret && import->dmabuf) {
+		ret = dma_resv_wait_timeout(import->dmabuf->resv,
+					    dma_resv_usage_rw(write), true,
+					    WEFT_IMPORT_POLL);
+		ret = ret ?: weft_import_wait_error(buf);
+	}
+	weft_import_unhold(import);
+	return min(ret, 0L);
+}
+
+/*
+ * The exporter waits for the fences and takes the reservation lock in ways that
+ * a kill may not end, so it is called only once they are seen to be free.  The
+ * program's thread may be here, and its signals must not fail a transfer.
+ */
+static int begin_cpu_access(const struct weft_buf *buf, bool write)
+{
+	struct dma_buf *dmabuf = buf->import->dmabuf;
+	int err;
+
+	for (;;) {
+		if (dma_resv_is_locked(dmabuf->resv)) {
+			schedule_timeout_killable(1);
+		} else if (dma_resv_wait_timeout(dmabuf->resv,
+						 dma_resv_usage_rw(write),
+						 false, WEFT_IMPORT_POLL) > 0) {
+			err = dma_buf_begin_cpu_access(dmabuf,
+						       direction(write));
+			if (err != -EINTR && err != -ERESTARTSYS)
+				return err ? -EFAULT : 0;
+			cond_resched();
+		}
+		err = weft_import_wait_error(buf);
+		if (err)
+			return err;
+	}
+}
+
+/* The mapping comes last: begin_cpu_access may move the memory to RAM. */
+int weft_import_open(const struct weft_buf *buf, bool write)
+{
 	int err = weft_import_hold(buf, write);
 
-	if (err)
+	if (err || !buf->import->dmabuf)
 		return err;
-	if (iosys_map_is_null(&import->map))
-		err = -EFAULT;
-	else if (import->dmabuf)
-		err = begin(import, write);
+	err = begin_cpu_access(buf, write);
+	if (err) {
+		weft_import_unhold(buf->import);
+		return err;
+	}
+	err = weft_vmap_require(buf);
 	if (err)
-		weft_import_unhold(import);
+		weft_import_close(buf, write);
 	return err;
 }
 

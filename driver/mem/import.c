@@ -8,6 +8,7 @@
 #include "../compat.h"
 #include "cache.h"
 #include "import.h"
+#include "vmap.h"
 
 #define OFFSET_MASK (BIT_ULL(WEFT_IMPORT_SHIFT) - 1)
 
@@ -26,7 +27,10 @@ static struct weft_import *alloc_import(struct weft_mem *mem, u64 start,
 	import->start = start;
 	import->len = len;
 	import->place.node = NUMA_NO_NODE;
+	mutex_init(&import->attach_lock);
 	INIT_LIST_HEAD(&import->attachments);
+	INIT_LIST_HEAD(&import->queued);
+	init_waitqueue_head(&import->work_wait);
 	weft_import_fences_init(import);
 	return import;
 }
@@ -38,21 +42,28 @@ void weft_import_put(struct weft_import *import)
 		kfree(import);
 }
 
-/* The caller has a reference. */
+/* The caller has a reference.  Does not wait for a dma-buf's exporter. */
 void weft_import_unhold(struct weft_import *import)
 {
-	if (!refcount_dec_and_test(&import->users))
+	struct weft_mem *mem = import->mem;
+
+	if (!import->dmabuf) {
+		if (refcount_dec_and_test(&import->users))
+			vunmap(import->map.vaddr);
 		return;
-	if (import->dmabuf) {
-		weft_import_fences_exit(import);
-		weft_import_detach(import);
-		if (iosys_map_is_set(&import->map))
-			dma_buf_vunmap_unlocked(import->dmabuf, &import->map);
-		dma_buf_put(import->dmabuf);
-	} else {
-		vunmap(import->map.vaddr);
 	}
-	complete(&import->idle);
+	/* A run of the work that is under way may end the import at once. */
+	if (refcount_dec_not_one(&import->users))
+		return;
+	refcount_inc(&mem->ref);
+	if (refcount_dec_and_test(&import->users))
+		weft_import_queue_work(import);
+	weft_mem_unref(mem);
+}
+
+int weft_import_why_dead(const struct weft_buf *buf)
+{
+	return buf->revoked ? weft_mem_why_revoked(buf->mem) : -EFAULT;
 }
 
 int weft_import_hold(const struct weft_buf *buf, bool write)
@@ -65,19 +76,23 @@ int weft_import_hold(const struct weft_buf *buf, bool write)
 		return -EFAULT;
 	if (!READ_ONCE(import->dead) && refcount_inc_not_zero(&import->users))
 		return 0;
-	return buf->revoked ? weft_mem_why_revoked(buf->mem) : -EFAULT;
+	return weft_import_why_dead(buf);
 }
 
+/* Only the first call does anything. */
 static void stop(struct weft_import *import)
 {
 	struct weft_mem *mem = import->mem;
+	bool first;
 
 	/* Under the lock, so that no waiter is queued unseen. */
 	spin_lock(&mem->lock);
+	first = !import->dead;
 	WRITE_ONCE(import->dead, true);
 	weft_mem_wake(mem);
 	spin_unlock(&mem->lock);
-	weft_import_unhold(import);
+	if (first)
+		weft_import_unhold(import);
 }
 
 /* Its maker lets go, and does not wait. */
@@ -98,36 +113,13 @@ void weft_import_resolve(struct weft_buf *buf)
 
 	xa_lock(imports);
 	import = xa_load(imports, WEFT_IMPORT_NUMBER(buf->addr));
-	if (import && offset <= import->len &&
+	if (import && !READ_ONCE(import->dead) && offset <= import->len &&
 	    buf->len <= import->len - offset) {
 		refcount_inc(&import->ref);
 		buf->import = import;
 		buf->addr = offset;
 	}
 	xa_unlock(imports);
-}
-
-static struct page *page_at(const void *addr)
-{
-	unsigned long pfn = vmalloc_to_pfn(addr);
-
-	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn)) ?
-		       pfn_to_page(pfn) :
-		       NULL;
-}
-
-/* An exporter that gives the CPU no view can still serve a NIC. */
-static void map_for_cpu(struct weft_import *import)
-{
-	struct page *first = NULL;
-
-	if (dma_buf_vmap_unlocked(import->dmabuf, &import->map))
-		iosys_map_clear(&import->map);
-	else if (!import->map.is_iomem && is_vmalloc_addr(import->map.vaddr))
-		first = page_at(import->map.vaddr + import->start);
-	import->has_pages = first;
-	if (first)
-		import->place.node = page_to_nid(first);
 }
 
 static int locate(struct weft_place *place,
@@ -174,10 +166,11 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 	}
 	import->owner = owner;
 	import->dmabuf = dmabuf;
+	refcount_inc(&mem->ref);
 	import->writable = dmabuf->file->f_mode & FMODE_WRITE;
-	map_for_cpu(import);
 
-	err = locate(&import->place, arg);
+	err = weft_vmap_import(import);
+	err = err ?: locate(&import->place, arg);
 	if (!err)
 		err = xa_alloc_cyclic(&mem->imports, &number, import,
 				      XA_LIMIT(0, WEFT_MAX_IMPORTS - 1),
@@ -190,17 +183,30 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 	return 0;
 }
 
+/*
+ * The wait lasts as long as a peer or a device likes, so a signal or a freeze
+ * interrupts it.  The import keeps its number meanwhile, for the restart.
+ */
 int weft_import_release(struct weft_mem *mem, u64 addr)
 {
-	struct weft_import *import = NULL;
+	unsigned long number = WEFT_IMPORT_NUMBER(addr);
+	struct weft_import *import;
 	int err;
 
-	if (!(addr & OFFSET_MASK))
-		import = xa_erase(&mem->imports, WEFT_IMPORT_NUMBER(addr));
+	if (addr & OFFSET_MASK)
+		return -EINVAL;
+	xa_lock(&mem->imports);
+	import = xa_load(&mem->imports, number);
+	if (import)
+		refcount_inc(&import->ref);
+	xa_unlock(&mem->imports);
 	if (!import)
 		return -EINVAL;
 	stop(import);
-	err = wait_for_completion_killable(&import->idle);
+	err = wait_for_completion_interruptible(&import->idle);
+	if (!err &&
+	    xa_cmpxchg(&mem->imports, number, import, NULL, 0) == import)
+		weft_import_put(import);
 	weft_import_put(import);
 	return err;
 }
@@ -254,6 +260,7 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 		import = alloc_import(mem, start, len);
 	if (import) {
 		iosys_map_set_vaddr(&import->map, map);
+		import->mapped = true;
 		import->has_pages = true;
 		import->writable = true;
 		import->place.node = page_to_nid(pages[0]);

@@ -14,22 +14,32 @@
 
 #include "mem.h"
 
+#define WEFT_IMPORT_POLL (HZ / 10)
+
 /**
  * struct weft_import - an import
  * @ref: keeps this structure: its maker's, and one for each buffer
  * @users: keeps the memory: its maker's, and one for each hold
  * @idle: when the memory has been let go
  * @dead: its maker has let go, so no new hold begins
- * @mem: whose it is; good while there are @users
+ * @mem: whose it is; good until it is @idle
  * @owner: what it ends with at the latest
  * @dmabuf: or NULL for io_uring's pages
  * @start: of the part, in @dmabuf and in @map
  * @len: of the part
- * @map: the CPU's view, if the exporter gives one
- * @has_pages: @map is made of ordinary pages
+ * @map: the CPU's view; see vmap.c
+ * @mapped: @map is good, and stays so while there are @users
+ * @map_wanted: the work is to try for @map
+ * @cpu_pin: keeps the memory under @map, if it would move otherwise
+ * @has_pages: @map has been there from the start, and is of ordinary pages
  * @writable: its descriptor was
  * @place: where it is
- * @attachments: to devices; see attach.c
+ * @attach_lock: guards @attachments; never held while the exporter is called
+ * @attachments: to NICs; see attach.c
+ * @queued: in the queue of @mem, under its lock; see import_work.c
+ * @work_asked: how often its work has been queued, likewise
+ * @work_done: @work_asked, as of the start of the last run that has ended
+ * @work_wait: for @work_done
  * @fence_lock: guards @fence
  * @fence: that @fence_cb waits for, or NULL
  * @fence_cb: queues @fence_work
@@ -46,10 +56,18 @@ struct weft_import {
 	u64 start;
 	u64 len;
 	struct iosys_map map;
+	bool mapped;
+	atomic_t map_wanted;
+	struct dma_buf_attachment *cpu_pin;
 	bool has_pages;
 	bool writable;
 	struct weft_place place;
+	struct mutex attach_lock;
 	struct list_head attachments;
+	struct list_head queued;
+	unsigned long work_asked;
+	unsigned long work_done;
+	wait_queue_head_t work_wait;
 	struct mutex fence_lock;
 	struct dma_fence *fence;
 	struct dma_fence_cb fence_cb;
@@ -66,24 +84,27 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 void weft_import_end(struct weft_import *import);
 void weft_import_resolve(struct weft_buf *buf);
 void weft_import_put(struct weft_import *import);
+int weft_import_why_dead(const struct weft_buf *buf);
 int weft_import_hold(const struct weft_buf *buf, bool write);
 void weft_import_unhold(struct weft_import *import);
 
 /* fence.c.  A buffer that is open is held, and the CPU may touch it. */
 void weft_import_fences_init(struct weft_import *import);
 void weft_import_fences_exit(struct weft_import *import);
+bool weft_import_await_move(struct weft_import *import);
+int weft_import_await_fences(const struct weft_buf *buf, bool write);
 int weft_import_open(const struct weft_buf *buf, bool write);
 void weft_import_close(const struct weft_buf *buf, bool write);
 void weft_import_move(const struct weft_buf *buf, u64 offset, void *bytes,
 		      size_t len, bool write);
 
-/* attach.c.  @nic stands for the device until weft_imports_detach(). */
-int weft_import_addresses(struct weft_import *import, const void *nic,
-			  struct device *dev, u64 offset, u32 len,
-			  struct sg_table *table);
-void weft_import_await_move(struct weft_import *import);
-void weft_import_detach(struct weft_import *import);
-void weft_imports_detach(const void *nic);
+/* import_work.c */
+int weft_import_work_init(void);
+void weft_import_work_exit(void);
+void weft_imports_work(struct work_struct *work);
+unsigned long weft_import_queue_work(struct weft_import *import);
+int weft_import_run_work(const struct weft_buf *buf);
+int weft_import_wait_error(const struct weft_buf *buf);
 
 /* Where byte @offset of a buffer is in its import's dma-buf and map. */
 static inline u64 weft_import_at(const struct weft_buf *buf, u64 offset)

@@ -20,6 +20,9 @@ struct weft_mem;
 struct weft_pin;
 struct weft_import;
 
+int weft_mem_init(void);
+void weft_mem_exit(void);
+
 struct weft_mem *weft_mem_get(void);
 void weft_mem_put(struct weft_mem *mem);
 void weft_mem_update_limit(struct weft_mem *mem);

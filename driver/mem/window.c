@@ -180,7 +180,7 @@ static struct weft_pin *create_pin(struct weft_mem *mem,
 	spin_unlock(&mem->lock);
 	alive = mmget_not_zero(mm);
 	got = alive ? -ENOMEM : -ESRCH;
-	pin = kmalloc(struct_size(pin, pages, nr), GFP_KERNEL_ACCOUNT);
+	pin = weft_pin_alloc(mem, nr);
 	if (pin && alive) {
 		pin->range.start = start;
 		pin->mem = mem;

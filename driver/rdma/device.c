@@ -2,7 +2,6 @@
 /* RDMA devices, as they come and go. */
 #include <linux/slab.h>
 
-#include "../mem/import.h"
 #include "session.h"
 
 static atomic64_t last_id;
@@ -55,6 +54,10 @@ static int add_device(struct ib_device *ib)
 	ib_set_client_data(ib, &weft_client, dev);
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, port_event);
 	ib_register_event_handler(&dev->events);
+	dev->nic.id = dev->id;
+	dev->nic.dev = ib->dma_device ?: &ib->dev;
+	dev->nic.software = ib_uses_virt_dma(ib);
+	weft_nic_add(&dev->nic);
 	weft_rails_add(dev);
 	return 0;
 
@@ -64,14 +67,14 @@ out_dev:
 	return err;
 }
 
-/* Waits for no process and no peer. */
+/* Waits for no process and no peer, only for attached dma-bufs' exporters. */
 static void remove_device(struct ib_device *ib, void *data)
 {
 	struct weft_dev *dev = data;
 
 	ib_unregister_event_handler(&dev->events);
 	weft_rails_remove(dev);
-	weft_imports_detach(dev);
+	weft_nic_remove(&dev->nic);
 	weft_cqs_destroy(dev);
 	weft_srqs_destroy(dev);
 	ib_dealloc_pd(dev->pd);

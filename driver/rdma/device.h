@@ -11,6 +11,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "../core/link.h"
+#include "../mem/attach.h"
 #include "place.h"
 #include "wire.h"
 
@@ -86,6 +87,7 @@ struct weft_cq {
  * struct weft_dev - an RDMA device; it outlives its rails
  * @ib: the device
  * @id: not 0, and never used again
+ * @nic: the device, as dma-bufs are attached to it
  * @pd: its protection domain
  * @max_sge: in one RDMA WRITE
  * @qp_lock: held to make or destroy a queue pair; protects the lists below
@@ -96,6 +98,7 @@ struct weft_cq {
 struct weft_dev {
 	struct ib_device *ib;
 	u64 id;
+	struct weft_nic nic;
 	struct ib_pd *pd;
 	unsigned int max_sge;
 	struct mutex qp_lock;

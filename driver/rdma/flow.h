@@ -277,7 +277,6 @@ void weft_span_unmap(struct weft_span *span, struct weft_conn *conn,
 		     enum dma_data_direction dir);
 
 /* import.c */
-extern bool weft_attach_software;
 int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
 		     u64 offset, u32 len, bool write);
 bool weft_span_suits(const struct weft_span *span,

@@ -6,14 +6,9 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "../mem/attach.h"
 #include "../mem/import.h"
 #include "flow.h"
-
-/*
- * For tests, with an exporter that knows what such a device takes for an
- * address.
- */
-bool weft_attach_software;
 
 int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
 		     u64 offset, u32 len, bool write)
@@ -34,11 +29,9 @@ int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
 /*
  * The pages of a dma-buf are for the CPU, which is what a software device is.
  */
-static bool may_use_pages(const struct weft_import *import,
-			  struct weft_dev *dev)
+static bool may_use_pages(const struct weft_import *import, bool software)
 {
-	return import->has_pages &&
-	       (!import->dmabuf || ib_uses_virt_dma(dev->ib));
+	return import->has_pages && (!import->dmabuf || software);
 }
 
 bool weft_span_suits(const struct weft_span *span, const struct weft_conn *conn)
@@ -48,40 +41,24 @@ bool weft_span_suits(const struct weft_span *span, const struct weft_conn *conn)
 	if (!span->import || span->way == WEFT_WAY_STAGED)
 		return true;
 	if (span->way == WEFT_WAY_MAPPED)
-		return may_use_pages(span->import->import, dev);
+		return may_use_pages(span->import->import, dev->nic.software);
 	return span->way == WEFT_WAY_DIRECT && span->dev_id == dev->id;
 }
 
-static bool attach(struct weft_span *span, struct weft_dev *dev)
+/* Returns an enum weft_way, or an error.  The direct way gets its addresses. */
+static int best_way(struct weft_span *span, u64 dev_id)
 {
 	struct weft_import *import = span->import->import;
-	struct device *dma = dev->ib->dma_device;
+	int err = -EOPNOTSUPP;
 
-	if (!dma && READ_ONCE(weft_attach_software))
-		dma = &dev->ib->dev;
-	return import->dmabuf && dma &&
-	       !weft_import_addresses(import, dev, dma,
-				      weft_import_at(span->import,
-						     span->offset),
+	if (import->dmabuf)
+		err = weft_attach_nic(span->import, dev_id, span->offset,
 				      span->len, &span->table);
-}
-
-static enum weft_way best_way(struct weft_span *span, u64 dev_id)
-{
-	enum weft_way way = WEFT_WAY_STAGED;
-	struct weft_rail *rail;
-
-	mutex_lock(&weft_rails_lock);
-	weft_for_each_rail(rail) {
-		if (rail->dev->id != dev_id || way != WEFT_WAY_STAGED)
-			continue;
-		if (attach(span, rail->dev))
-			way = WEFT_WAY_DIRECT;
-		else if (may_use_pages(span->import->import, rail->dev))
-			way = WEFT_WAY_MAPPED;
-	}
-	mutex_unlock(&weft_rails_lock);
-	return way;
+	if (err != -EOPNOTSUPP)
+		return err ?: WEFT_WAY_DIRECT;
+	return may_use_pages(import, weft_nic_is_software(dev_id)) ?
+		       WEFT_WAY_MAPPED :
+		       WEFT_WAY_STAGED;
 }
 
 static int use_pages(struct weft_span *span)
@@ -133,18 +110,17 @@ static void unroute(struct weft_span *span)
 int weft_span_route(struct weft_span *span, u64 dev_id)
 {
 	bool first = span->way == WEFT_WAY_UNDECIDED;
-	enum weft_way way;
-	int err = 0;
+	int way, err = 0;
 
 	unroute(span);
 	sg_free_table(&span->table);
 	memset(&span->table, 0, sizeof(span->table));
 	way = first ? best_way(span, dev_id) : WEFT_WAY_STAGED;
-	if (way == WEFT_WAY_DIRECT)
-		weft_import_await_move(span->import->import);
+	if (way < 0)
+		err = way;
 	else if (way == WEFT_WAY_MAPPED)
 		err = use_pages(span);
-	else
+	else if (way == WEFT_WAY_STAGED)
 		err = stage(span);
 	if (!err) {
 		span->way = way;

@@ -46,6 +46,8 @@ static const char *const texts[] = {
 	[ENODEV] = "the weft module is not loaded: run 'modprobe weft' as root",
 	[ENOKEY] =
 		"this node has no cluster key: run 'weft key' as root, with the same /etc/weft/key on every node",
+	[ENOMEDIUM] =
+		"this transfer needs the CPU to copy a device buffer, here or at the peer, and its driver gives no usable mapping: use host memory",
 	[ENOMSG] = "no such message has arrived",
 	[ENOSPC] =
 		"a limit on endpoints, peers, regions, imports, groups or operations is reached: see 'weft info'",

@@ -11,10 +11,25 @@
  * addresses are the kernel's own, as a software RDMA device takes them.
  */
 #define EXPORTER_RAM 0xffffffffU
+/*
+ * The same, but as amdgpu keeps it in host memory: unless it is pinned, it
+ * moves on a pin, on begin_cpu_access and on request, mapped or not.  The pages
+ * that it leaves are poisoned.
+ */
+#define EXPORTER_MOVING 0xfffffffeU
+/*
+ * The same, but as amdgpu keeps it in fragmented VRAM: vmap gives I/O memory
+ * that is not the buffer's, until a pin moves the buffer to host memory.
+ */
+#define EXPORTER_VRAM 0xfffffffdU
+/* As EXPORTER_RAM, without vmap, as NVIDIA's driver. */
+#define EXPORTER_NO_VMAP 0xfffffffcU
+/* As EXPORTER_MOVING, with a vmap that always fails, as xe. */
+#define EXPORTER_VMAP_FAILS 0xfffffffbU
 
 /**
  * struct exporter_buffer - make a dma-buf; the ioctl returns its descriptor
- * @device: an ivshmem device, in the order of their addresses, or EXPORTER_RAM
+ * @device: an ivshmem device, in the order of their addresses, or a kind above
  * @size: in bytes, from the start of the device's memory
  * @pci: out; the device's address
  */
@@ -30,6 +45,9 @@ struct exporter_counts {
 	__u32 begun;
 	__u32 ended;
 	__u32 attached;
+	__u32 pinned;
+	__u32 moves;
+	__u32 stalled;
 };
 
 #define EXPORTER_CREATE _IOWR('x', 0, struct exporter_buffer)
@@ -38,5 +56,13 @@ struct exporter_counts {
 #define EXPORTER_FENCE _IO('x', 2)
 /* Signals the file's fence.  So does closing the file. */
 #define EXPORTER_SIGNAL _IO('x', 3)
+/* Takes a descriptor by value, and moves that dma-buf unless it is pinned. */
+#define EXPORTER_MOVE _IO('x', 4)
+/* Takes a descriptor by value, and holds that dma-buf's reservation lock. */
+#define EXPORTER_HOLD_LOCK _IO('x', 5)
+/* From now on each pin sleeps, and no signal wakes it. */
+#define EXPORTER_HOLD_PINS _IO('x', 6)
+/* Ends either hold.  So does closing the file that began it. */
+#define EXPORTER_RESUME _IO('x', 7)
 
 #endif /* EXPORTER_H */

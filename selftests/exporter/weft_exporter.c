@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A dma-buf exporter for the tests, whose memory is the BAR of QEMU's ivshmem.
+ * A dma-buf exporter for the tests, whose memory is the BAR of QEMU's ivshmem,
+ * or ordinary memory that it treats as one GPU driver or another would.
  */
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
@@ -14,15 +15,96 @@
 
 #define IVSHMEM_DEVICE 0x1110
 #define MEMORY_BAR 2
+#define POISON 0x6b
 
-/* One of @bar and @ram. */
+/**
+ * struct buffer - a dma-buf's memory; it changes under the reservation lock
+ * @kind: the device that it was made with, or EXPORTER_MOVING once out of VRAM
+ * @bar: the memory's address, unless there is @ram
+ * @ram: the memory
+ * @vacated: the last memory that it has left, whose first word points to the
+ *	one before.  All are kept, so that a stale mapping shows as wrong data.
+ * @pins: that keep it in place
+ */
 struct buffer {
+	u32 kind;
 	resource_size_t bar;
 	void *ram;
+	void **vacated;
+	unsigned int pins;
 };
 
-static atomic_t live, begun, ended, attached;
+static atomic_t live, begun, ended, attached, pinned, moves, stalled;
 static DEFINE_SPINLOCK(fence_lock);
+
+/* The file that has begun a hold, and the dma-buf whose lock it holds. */
+static struct file *holder;
+static struct dma_buf *locked_dmabuf;
+static DECLARE_WAIT_QUEUE_HEAD(resumed);
+
+static void stall(void)
+{
+	if (!READ_ONCE(holder))
+		return;
+	atomic_inc(&stalled);
+	wait_event_idle(resumed, !READ_ONCE(holder));
+	atomic_dec(&stalled);
+}
+
+static int move(struct dma_buf *dmabuf)
+{
+	struct buffer *buffer = dmabuf->priv;
+	void **old = buffer->ram;
+	void *new;
+
+	dma_resv_assert_held(dmabuf->resv);
+	if (!dmabuf->ops->pin || buffer->pins)
+		return 0;
+	new = vmalloc_user(dmabuf->size);
+	if (!new)
+		return -ENOMEM;
+	dma_buf_move_notify(dmabuf);
+	buffer->ram = memcpy(new, old, dmabuf->size);
+	memset(old, POISON, dmabuf->size);
+	*old = buffer->vacated;
+	buffer->vacated = old;
+	atomic_inc(&moves);
+	return 0;
+}
+
+static int lock_and_move(struct dma_buf *dmabuf)
+{
+	int err;
+
+	dma_resv_lock(dmabuf->resv, NULL);
+	err = move(dmabuf);
+	dma_resv_unlock(dmabuf->resv);
+	return err;
+}
+
+static int pin(struct dma_buf_attachment *attach)
+{
+	struct buffer *buffer = attach->dmabuf->priv;
+	int err;
+
+	stall();
+	err = move(attach->dmabuf);
+	if (err)
+		return err;
+	if (buffer->kind == EXPORTER_VRAM)
+		buffer->kind = EXPORTER_MOVING;
+	buffer->pins++;
+	atomic_inc(&pinned);
+	return 0;
+}
+
+static void unpin(struct dma_buf_attachment *attach)
+{
+	struct buffer *buffer = attach->dmabuf->priv;
+
+	buffer->pins--;
+	atomic_dec(&pinned);
+}
 
 static struct sg_table *map(struct dma_buf_attachment *attach,
 			    enum dma_data_direction dir)
@@ -61,11 +143,18 @@ static int map_for_kernel(struct dma_buf *dmabuf, struct iosys_map *map)
 {
 	struct buffer *buffer = dmabuf->priv;
 
-	if (buffer->ram)
-		iosys_map_set_vaddr(map, buffer->ram);
-	else
+	if (buffer->kind == EXPORTER_VMAP_FAILS)
+		return -EOPNOTSUPP;
+	if (VMAP_TAKES_LOCK)
+		dma_resv_lock(dmabuf->resv, NULL);
+	dma_resv_assert_held(dmabuf->resv);
+	if (!buffer->ram || buffer->kind == EXPORTER_VRAM)
 		iosys_map_set_vaddr_iomem(map,
 					  ioremap(buffer->bar, dmabuf->size));
+	else
+		iosys_map_set_vaddr(map, buffer->ram);
+	if (VMAP_TAKES_LOCK)
+		dma_resv_unlock(dmabuf->resv);
 	return iosys_map_is_null(map) ? -ENOMEM : 0;
 }
 
@@ -87,8 +176,12 @@ static int map_for_user(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 
 static int begin(struct dma_buf *dmabuf, enum dma_data_direction dir)
 {
-	atomic_inc(&begun);
-	return 0;
+	struct buffer *buffer = dmabuf->priv;
+	int err = buffer->kind == EXPORTER_MOVING ? lock_and_move(dmabuf) : 0;
+
+	if (!err)
+		atomic_inc(&begun);
+	return err;
 }
 
 static int end(struct dma_buf *dmabuf, enum dma_data_direction dir)
@@ -99,6 +192,12 @@ static int end(struct dma_buf *dmabuf, enum dma_data_direction dir)
 
 static void free_buffer(struct buffer *buffer)
 {
+	while (buffer->vacated) {
+		void **old = buffer->vacated;
+
+		buffer->vacated = *old;
+		vfree(old);
+	}
 	vfree(buffer->ram);
 	kfree(buffer);
 }
@@ -109,16 +208,35 @@ static void release(struct dma_buf *dmabuf)
 	atomic_dec(&live);
 }
 
-static const struct dma_buf_ops buffer_ops = {
-	.map_dma_buf = map,
-	.unmap_dma_buf = unmap,
+#define COMMON_OPS                                                        \
+	.map_dma_buf = map, .unmap_dma_buf = unmap, .mmap = map_for_user, \
+	.begin_cpu_access = begin, .end_cpu_access = end, .release = release
+
+static const struct dma_buf_ops no_vmap_ops = { COMMON_OPS };
+
+static const struct dma_buf_ops fixed_ops = {
+	COMMON_OPS,
 	.vmap = map_for_kernel,
 	.vunmap = unmap_for_kernel,
-	.mmap = map_for_user,
-	.begin_cpu_access = begin,
-	.end_cpu_access = end,
-	.release = release,
 };
+
+static const struct dma_buf_ops moving_ops = {
+	COMMON_OPS, .vmap = map_for_kernel, .vunmap = unmap_for_kernel,
+	.pin = pin, .unpin = unpin,
+};
+
+static const struct dma_buf_ops *ops_of(u32 kind)
+{
+	switch (kind) {
+	case EXPORTER_MOVING:
+	case EXPORTER_VRAM:
+	case EXPORTER_VMAP_FAILS:
+		return &moving_ops;
+	case EXPORTER_NO_VMAP:
+		return &no_vmap_ops;
+	}
+	return &fixed_ops;
+}
 
 static int find_memory(struct buffer *buffer, struct exporter_buffer *arg)
 {
@@ -126,9 +244,15 @@ static int find_memory(struct buffer *buffer, struct exporter_buffer *arg)
 	u32 skip = arg->device;
 	int err;
 
-	if (arg->device == EXPORTER_RAM) {
+	buffer->kind = arg->device;
+	if (buffer->kind >= EXPORTER_VMAP_FAILS) {
 		buffer->ram = vmalloc_user(arg->size);
-		return buffer->ram ? 0 : -ENOMEM;
+		if (!buffer->ram)
+			return -ENOMEM;
+		if (buffer->kind != EXPORTER_VRAM)
+			return 0;
+		/* The first device's BAR is the memory that is not its own. */
+		skip = 0;
 	}
 	do
 		dev = pci_get_device(PCI_VENDOR_ID_REDHAT_QUMRANET,
@@ -154,7 +278,7 @@ static int create(struct exporter_buffer __user *user)
 
 	if (copy_from_user(&arg, user, sizeof(arg)))
 		return -EFAULT;
-	info.ops = &buffer_ops;
+	info.ops = ops_of(arg.device);
 	info.size = PAGE_ALIGN(arg.size);
 	info.flags = O_RDWR;
 	info.priv = kcalloc(1, sizeof(struct buffer), GFP_KERNEL);
@@ -185,7 +309,7 @@ static const struct dma_fence_ops fence_ops = {
 	.get_timeline_name = fence_name,
 };
 
-static int signal_fence(struct inode *inode, struct file *file)
+static int signal_fence(struct file *file)
 {
 	struct dma_fence *fence = xchg(&file->private_data, NULL);
 
@@ -203,7 +327,7 @@ static int add_fence(struct file *file, int fd)
 
 	if (IS_ERR(dmabuf))
 		return PTR_ERR(dmabuf);
-	signal_fence(NULL, file);
+	signal_fence(file);
 	fence = kzalloc(sizeof(*fence), GFP_KERNEL);
 	if (fence)
 		dma_fence_init(fence, &fence_ops, &fence_lock,
@@ -218,13 +342,65 @@ static int add_fence(struct file *file, int fd)
 	return err;
 }
 
+static int move_now(int fd)
+{
+	struct dma_buf *dmabuf = dma_buf_get(fd);
+	int err;
+
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	err = lock_and_move(dmabuf);
+	dma_buf_put(dmabuf);
+	return err;
+}
+
+/* A work, for no task may return to user space with a lock. */
+static void stall_with_lock(struct work_struct *work)
+{
+	dma_resv_lock(locked_dmabuf->resv, NULL);
+	stall();
+	dma_resv_unlock(locked_dmabuf->resv);
+	dma_buf_put(locked_dmabuf);
+}
+
+static DECLARE_WORK(lock_work, stall_with_lock);
+
+static int hold_lock(struct file *file, int fd)
+{
+	struct dma_buf *dmabuf = dma_buf_get(fd);
+
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	if (cmpxchg(&holder, NULL, file)) {
+		dma_buf_put(dmabuf);
+		return -EBUSY;
+	}
+	locked_dmabuf = dmabuf;
+	queue_work(system_unbound_wq, &lock_work);
+	return 0;
+}
+
+static int resume(struct file *file)
+{
+	if (cmpxchg(&holder, file, NULL) == file) {
+		wake_up_all(&resumed);
+		flush_work(&lock_work);
+	}
+	return 0;
+}
+
 static long exporter_ioctl(struct file *file, unsigned int cmd,
 			   unsigned long arg)
 {
-	struct exporter_counts counts = { atomic_read(&live),
-					  atomic_read(&begun),
-					  atomic_read(&ended),
-					  atomic_read(&attached) };
+	struct exporter_counts counts = {
+		.live = atomic_read(&live),
+		.begun = atomic_read(&begun),
+		.ended = atomic_read(&ended),
+		.attached = atomic_read(&attached),
+		.pinned = atomic_read(&pinned),
+		.moves = atomic_read(&moves),
+		.stalled = atomic_read(&stalled),
+	};
 
 	switch (cmd) {
 	case EXPORTER_CREATE:
@@ -237,7 +413,15 @@ static long exporter_ioctl(struct file *file, unsigned int cmd,
 	case EXPORTER_FENCE:
 		return add_fence(file, arg);
 	case EXPORTER_SIGNAL:
-		return signal_fence(NULL, file);
+		return signal_fence(file);
+	case EXPORTER_MOVE:
+		return move_now(arg);
+	case EXPORTER_HOLD_LOCK:
+		return hold_lock(file, arg);
+	case EXPORTER_HOLD_PINS:
+		return cmpxchg(&holder, NULL, file) ? -EBUSY : 0;
+	case EXPORTER_RESUME:
+		return resume(file);
 	}
 	return -ENOTTY;
 }
@@ -248,10 +432,16 @@ static int exporter_open(struct inode *inode, struct file *file)
 	return 0;
 }
 
+static int exporter_release(struct inode *inode, struct file *file)
+{
+	signal_fence(file);
+	return resume(file);
+}
+
 static const struct file_operations exporter_fops = {
 	.owner = THIS_MODULE,
 	.open = exporter_open,
-	.release = signal_fence,
+	.release = exporter_release,
 	.unlocked_ioctl = exporter_ioctl,
 };
 

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-MEM_TESTS := $(addprefix build/selftests/mem/,dmabuf kinds plain routing)
+MEM_TESTS := $(addprefix build/selftests/mem/,dmabuf kinds moving offline \
+	plain reclaim routing stuck_dmabuf)
 $(MEM_TESTS): build/%: build/obj/%.o $(TEST_SUPPORT) $(call objs, \
 	selftests/mem/device.c selftests/rma/target.c selftests/rdma/fabric.c)
+build/selftests/mem/moving: private LDLIBS += -luring
 
-GUEST_TESTS += $(addprefix build/selftests/mem/,dmabuf plain)
-TESTS_hbm += build/selftests/mem/kinds selftests/mem/tools.sh
+GUEST_TESTS += $(addprefix build/selftests/mem/,dmabuf moving plain reclaim \
+	stuck_dmabuf)
+TESTS_hbm += build/selftests/mem/kinds build/selftests/mem/offline \
+	selftests/mem/tools.sh
 TESTS_pcie += build/selftests/mem/routing

@@ -49,33 +49,63 @@ static int make_udmabuf(size_t size)
 	return fd;
 }
 
-struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
-				  size_t len)
+static size_t dmabuf_size(size_t len)
 {
-	struct exporter_buffer arg = {
-		.device = device, .size = (SKEW + len + PAGE) / PAGE * PAGE
-	};
+	return (SKEW + len + PAGE) / PAGE * PAGE;
+}
+
+char *device_bytes(struct device_buffer *buffer)
+{
+	char *at = buffer->bytes ? buffer->bytes - SKEW : NULL;
+
+	at = mmap(at, dmabuf_size(buffer->len), PROT_READ | PROT_WRITE,
+		  MAP_SHARED | (at ? MAP_FIXED : 0), buffer->fd, 0);
+	CHECK(at != MAP_FAILED);
+	buffer->bytes = at + SKEW;
+	return buffer->bytes;
+}
+
+struct device_buffer device_export(uint32_t device, size_t len)
+{
+	struct exporter_buffer arg = { .device = device,
+				       .size = dmabuf_size(len) };
 	struct device_buffer buffer = { .len = len };
-	void *buf;
 
 	buffer.fd = device == UDMABUF ?
 			    make_udmabuf(arg.size) :
 			    exporter(EXPORTER_CREATE, (uintptr_t)&arg);
 	strcpy(buffer.pci, arg.pci);
-	buffer.bytes = mmap(NULL, arg.size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    buffer.fd, 0);
-	CHECK(buffer.bytes != MAP_FAILED);
-	buffer.bytes += SKEW;
-	CHECK_EQ(weft_dmabuf_import(ep, buffer.fd, SKEW, len,
-				    *arg.pci ? arg.pci : NULL, &buf),
-		 0);
-	buffer.buf = buf;
+	device_bytes(&buffer);
 	return buffer;
+}
+
+void device_import(struct weft_ep *ep, struct device_buffer *buffer)
+{
+	void *buf;
+
+	CHECK_EQ(weft_dmabuf_import(ep, buffer->fd, SKEW, buffer->len,
+				    *buffer->pci ? buffer->pci : NULL, &buf),
+		 0);
+	buffer->buf = buf;
+}
+
+struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
+				  size_t len)
+{
+	struct device_buffer buffer = device_export(device, len);
+
+	device_import(ep, &buffer);
+	return buffer;
+}
+
+void device_close(struct device_buffer *buffer)
+{
+	CHECK_SYS(munmap(buffer->bytes - SKEW, dmabuf_size(buffer->len)));
+	close(buffer->fd);
 }
 
 void device_free(struct weft_ep *ep, struct device_buffer *buffer)
 {
 	CHECK_EQ(weft_dmabuf_release(ep, buffer->buf), 0);
-	CHECK_SYS(munmap(buffer->bytes - SKEW, SKEW + buffer->len + 1));
-	close(buffer->fd);
+	device_close(buffer);
 }

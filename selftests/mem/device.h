@@ -10,7 +10,14 @@
 #include "../support/message.h"
 
 /* Beside the exporter's devices. */
-#define UDMABUF (EXPORTER_RAM - 1)
+#define UDMABUF 0x80000000U
+/* With 1 in it, weft attaches software NICs to dma-bufs too. */
+#define ATTACH "/sys/kernel/debug/weft/attach"
+#define NEED_ATTACHABLE_NIC()                                                  \
+	do {                                                                   \
+		if (!access("/sys/module/siw", F_OK))                          \
+			SKIP(return, "siw takes only addresses that it maps"); \
+	} while (0)
 /* Every import starts this far in. */
 #define SKEW (PAGE + 24)
 
@@ -33,8 +40,15 @@ struct device_buffer {
 /* An ioctl of the exporter, which is loaded if need be. */
 int exporter(unsigned long cmd, unsigned long arg);
 struct exporter_counts exporter_counts(void);
+struct device_buffer device_export(uint32_t device, size_t len);
+void device_import(struct weft_ep *ep, struct device_buffer *buffer);
+/* Map the bytes again, since they may have moved, and return them. */
+char *device_bytes(struct device_buffer *buffer);
+/* Export and import. */
 struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
 				  size_t len);
+/* Undo device_export(). */
+void device_close(struct device_buffer *buffer);
 void device_free(struct weft_ep *ep, struct device_buffer *buffer);
 
 #endif /* MEM_DEVICE_H */

@@ -7,7 +7,6 @@
 #include "../support/test.h"
 #include "device.h"
 
-#define ATTACH "/sys/kernel/debug/weft/attach"
 /* More than one window. */
 #define BIG (MIB + 200 * KIB + 3)
 
@@ -65,9 +64,7 @@ TEST(a_nic_that_can_attach_moves_the_data_itself)
 	struct peer peer;
 
 	NEED_NODE(1);
-	if (!access("/sys/module/siw", F_OK))
-		SKIP(return,
-			   "siw takes no DMA addresses that it has not mapped");
+	NEED_ATTACHABLE_NIC();
 	write_text(ATTACH, "1");
 	for (int refuses = 0; refuses < 2; refuses++) {
 		peer_start(&peer, open_ep(NULL), 1, return_each, 0);
@@ -199,8 +196,7 @@ TEST(five_thousand_imports_leak_nothing)
 		ASSERT_EQ(0, weft_dmabuf_release(ep, buf));
 	}
 	ASSERT_EQ(before, count_descriptors());
-	munmap(buffer.bytes - SKEW, SKEW + LARGE);
-	close(buffer.fd);
+	device_close(&buffer);
 	/* The first import ends with its context. */
 	weft_close(ep);
 	AWAIT(!exporter_counts().live);

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef WEFT_ATTACH_H
+#define WEFT_ATTACH_H
+
+#include <linux/dma-buf.h>
+
+#include "mem.h"
+
+/**
+ * struct weft_nic - a device that dma-bufs can be attached to
+ * @id: not 0, and never used again
+ * @dev: that does its DMA
+ * @software: it has no DMA, and is attached only with weft_attach_software
+ * @node: private
+ * @attachments: private
+ */
+struct weft_nic {
+	u64 id;
+	struct device *dev;
+	bool software;
+	struct list_head node;
+	struct list_head attachments;
+};
+
+/* For tests, whose exporter knows what a software NIC takes for an address. */
+extern bool weft_attach_software;
+
+void weft_nic_add(struct weft_nic *nic);
+/* It moves no more data.  Waits for the exporters, so hold no lock. */
+void weft_nic_remove(struct weft_nic *nic);
+bool weft_nic_is_software(u64 nic_id);
+
+/*
+ * Fill @table with a NIC's addresses of @len bytes at @offset of @buf, which is
+ * held.  Returns -EOPNOTSUPP if the NIC cannot reach them.
+ */
+int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
+		    struct sg_table *table);
+
+/* From the import's work: make those that are wanted, and end the others. */
+void weft_attachments_update(struct weft_import *import, bool ending);
+
+/* From the import's work: pin for a NIC or the CPU, and wait for any move. */
+struct dma_buf_attachment *weft_dmabuf_pin(struct weft_import *import,
+					   struct device *dev, bool for_nic);
+void weft_dmabuf_unpin(struct dma_buf_attachment *attach);
+
+#endif /* WEFT_ATTACH_H */

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* dma-bufs that move under a mapping, or that give the CPU no usable one. */
+#include <weft/uring.h>
+
+#include "../rdma/fabric.h"
+#include "../rma/target.h"
+#include "../support/test.h"
+#include "device.h"
+
+ON_BOTH_LINKS(moving);
+
+static const size_t sizes[] = { SMALL, 20 * KIB, LARGE };
+
+/* Each path starts from a new import, whose memory has moved since. */
+static struct device_buffer alloc_and_move(struct weft_ep *ep, size_t len)
+{
+	struct device_buffer buffer = device_alloc(ep, EXPORTER_MOVING, len);
+
+	exporter(EXPORTER_MOVE, buffer.fd);
+	device_bytes(&buffer);
+	return buffer;
+}
+
+static void check_and_free(struct weft_ep *ep, struct device_buffer *buffer,
+			   uint64_t seed)
+{
+	exporter(EXPORTER_MOVE, buffer->fd);
+	pattern_check(device_bytes(buffer), buffer->len, seed);
+	device_free(ep, buffer);
+	CHECK_EQ(exporter_counts().pinned, 0);
+}
+
+static void return_each(struct peer *test)
+{
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+		recv_one(test, sizes[i], 1);
+		send_one(test, sizes[i], 2);
+	}
+}
+
+TEST_F(moving, messages)
+{
+	struct peer *peer = START(return_each, 0);
+
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct device_buffer buffer = alloc_and_move(peer->ep,
+							     sizes[i]);
+
+		pattern_fill(buffer.bytes, sizes[i], 1);
+		send_from(peer, buffer.buf, sizes[i], 1);
+		exporter(EXPORTER_MOVE, buffer.fd);
+		recv_into(peer, buffer.buf, sizes[i], 2);
+		check_and_free(peer->ep, &buffer, 2);
+	}
+}
+
+static void expose_each(struct peer *test)
+{
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct device_buffer buffer = alloc_and_move(test->ep,
+							     sizes[i]);
+
+		pattern_fill(buffer.bytes, sizes[i], 1);
+		expose(test, buffer.buf, sizes[i], WEFT_GET | WEFT_PUT);
+		peer_sync(test);
+		pattern_check(device_bytes(&buffer), sizes[i], 2);
+		device_free(test->ep, &buffer);
+		peer_sync(test);
+	}
+}
+
+TEST_F(moving, gets_and_puts_between_devices)
+{
+	struct peer *peer = START(expose_each, 0);
+
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+		uint64_t key = peer_hear(peer);
+		struct device_buffer own = alloc_and_move(peer->ep, sizes[i]);
+
+		ASSERT_EQ(0, weft_get(peer->ep, peer->id, own.buf, own.len, key,
+				      0, NULL));
+		await_status(peer->ep, 0);
+		pattern_check(device_bytes(&own), own.len, 1);
+		pattern_fill(own.bytes, own.len, 2);
+		ASSERT_EQ(0, weft_put(peer->ep, peer->id, own.buf, own.len, key,
+				      0, NULL));
+		await_status(peer->ep, 0);
+		device_free(peer->ep, &own);
+		peer_sync(peer);
+		peer_sync(peer);
+	}
+}
+
+TEST_F(moving, io_uring)
+{
+	struct peer *peer = START(return_each, 0);
+	struct io_uring_cqe *cqe;
+	struct io_uring ring;
+
+	ASSERT_EQ(0, io_uring_queue_init(2, &ring, IORING_SETUP_SQE128));
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct device_buffer buffer = alloc_and_move(peer->ep,
+							     sizes[i]);
+
+		pattern_fill(buffer.bytes, sizes[i], 1);
+		ASSERT_EQ(0, weft_uring_prep_send(io_uring_get_sqe(&ring),
+						  peer->ep, peer->id,
+						  buffer.buf, sizes[i], 1));
+		ASSERT_EQ(1, io_uring_submit(&ring));
+		AWAIT(!io_uring_peek_cqe(&ring, &cqe));
+		ASSERT_EQ(0, cqe->res);
+		io_uring_cqe_seen(&ring, cqe);
+		recv_one(peer, sizes[i], 2);
+		check_and_free(peer->ep, &buffer, 1);
+	}
+	io_uring_queue_exit(&ring);
+}
+
+static void send_compressed(struct peer *test)
+{
+	struct device_buffer buffer = alloc_and_move(test->ep, LARGE);
+	struct weft_msg msg = { .iov = &(struct iovec){ buffer.buf, LARGE },
+				.iov_count = 1,
+				.peer = test->id,
+				.tag = 1 };
+
+	memset(buffer.bytes, 7, LARGE);
+	CHECK_EQ(weft_sendmsg(test->ep, &msg, WEFT_COMPRESS), 0);
+	await_status(test->ep, 0);
+	CHECK(counter(test->ep, "rdma.bytes_saved"));
+	device_free(test->ep, &buffer);
+}
+
+TEST(compression)
+{
+	struct device_buffer buffer;
+	struct peer peer;
+
+	NEED_NODE(1);
+	peer_start(&peer, open_ep(NULL), 1, send_compressed, 0);
+	buffer = alloc_and_move(peer.ep, LARGE);
+	recv_into(&peer, buffer.buf, LARGE, 1);
+	device_bytes(&buffer);
+	for (size_t i = 0; i < LARGE; i++)
+		CHECK_EQ(buffer.bytes[i], 7);
+	device_free(peer.ep, &buffer);
+	peer_join(&peer);
+}
+
+static const uint32_t unmappable[] = { EXPORTER_VRAM, EXPORTER_NO_VMAP,
+				       EXPORTER_VMAP_FAILS };
+
+static void fail_with_each(struct peer *test)
+{
+	for (int i = 0; i < ARRAY_SIZE(unmappable); i++) {
+		send_one(test, SMALL, 1);
+		post_recv(test, LARGE, 2);
+		await_status(test->ep, -ENOMEDIUM);
+	}
+	exchange(test);
+}
+
+/* Nor is the memory moved out of the device for the sake of a copy. */
+TEST_F(moving, no_usable_mapping_is_a_clear_error)
+{
+	struct peer *peer = START(fail_with_each, 0);
+	uint32_t moves = exporter_counts().moves;
+
+	for (int i = 0; i < ARRAY_SIZE(unmappable); i++) {
+		struct device_buffer buffer =
+			device_alloc(peer->ep, unmappable[i], LARGE);
+
+		ASSERT_EQ(0, weft_recv(peer->ep, peer->id, buffer.buf, SMALL, 1,
+				       NULL));
+		await_status(peer->ep, -ENOMEDIUM);
+		ASSERT_EQ(0, weft_send(peer->ep, peer->id, buffer.buf, LARGE, 2,
+				       NULL));
+		await_status(peer->ep, -ENOMEDIUM);
+		device_free(peer->ep, &buffer);
+	}
+	ASSERT_EQ(moves, exporter_counts().moves);
+	ASSERT_TRUE(strstr(weft_strerror(-ENOMEDIUM), "device buffer"));
+	exchange(peer);
+}
+
+static void take_large_give_small(struct peer *test)
+{
+	recv_one(test, LARGE, 1);
+	send_one(test, SMALL, 2);
+}
+
+TEST(the_cpu_follows_memory_that_a_nic_has_moved)
+{
+	struct device_buffer buffer;
+	struct peer peer;
+
+	NEED_NODE(1);
+	NEED_ATTACHABLE_NIC();
+	peer_start(&peer, open_ep(NULL), 1, take_large_give_small, 0);
+	buffer = device_alloc(peer.ep, EXPORTER_VRAM, LARGE);
+	pattern_fill(buffer.bytes, LARGE, 1);
+	write_text(ATTACH, "1");
+	send_from(&peer, buffer.buf, LARGE, 1);
+	write_text(ATTACH, "0");
+	ASSERT_EQ(LARGE, counter(peer.ep, "dmabuf.bytes_direct"));
+	recv_into(&peer, buffer.buf, SMALL, 2);
+	pattern_check(device_bytes(&buffer), SMALL, 2);
+	device_free(peer.ep, &buffer);
+	peer_join(&peer);
+}
+
+CLUSTER_MAIN
