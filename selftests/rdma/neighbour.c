@@ -173,6 +173,65 @@ TEST_F(neighbour, at_memory_max)
 	ping_beside_a_flood(&self->echo, "memory.max", 101);
 }
 
+#define TRANSFERS 8
+#define TRANSFER_LEN MIB
+
+static void post_transfers(struct peer *peer)
+{
+	for (int i = 0; i < TRANSFERS; i++) {
+		post_recv(peer, TRANSFER_LEN, 0);
+		post_send(peer, TRANSFER_LEN, 0);
+	}
+}
+
+static void freeze_with_transfers(struct peer *test)
+{
+	job_begin(test);
+	post_transfers(test);
+	peer_sync(test);
+	peer_sync(test);
+	for (int i = 0; i < 2 * TRANSFERS; i++)
+		free(await_status(test->ep, -ECONNRESET).context);
+}
+
+static void ask_a_frozen_job(struct peer *test)
+{
+	job_begin(test);
+	peer_sync(test);
+	post_transfers(test);
+	AWAIT(!weft_poll(test->ep, NULL, 0) &&
+	      counter(test->ep, "rdma.busy_channels"));
+	peer_sync(test);
+	peer_sync(test);
+	weft_close(test->ep);
+	test->ep = NULL;
+	AWAIT(!counter(NULL, "rdma.busy_channels"));
+	peer_sync(test);
+}
+
+TEST_F(neighbour, frozen)
+{
+	struct peer job, partner;
+
+	job_start(&job, freeze_with_transfers, &partner, ask_a_frozen_job);
+	peer_sync(&job);
+	cgroup_freeze(GROUP, true);
+	peer_sync(&partner);
+	peer_sync(&partner);
+	/* The partner's windows wait for the job, and others pass them. */
+	AWAIT(counter(NULL, "rdma.busy_channels"));
+	ping(&self->echo, SMALL);
+	ping(&self->echo, 4 * MIB);
+	peer_sync(&partner);
+	peer_sync(&partner);
+	peer_join(&partner);
+	ping(&self->echo, LARGE);
+
+	cgroup_freeze(GROUP, false);
+	peer_sync(&job);
+	peer_join(&job);
+}
+
 #define JOBS 4
 #define SPINNERS 8
 #define ROUNDS 6
