@@ -10,10 +10,10 @@ weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o fence.o \
 	import.o import_work.o init.o reclaim.o vmap.o window.o)
 weft-y += $(addprefix driver/local/, copy.o link.o xfer.o)
 weft-y += $(addprefix driver/rdma/, access.o address.o channel.o closed.o \
-	conn.o cq.o debugfs.o device.o flow.o handshake.o import.o key.o \
-	landing.o link.o offer.o pack.o parcel.o path.o place.o rail.o \
-	receive.o route.o send.o session.o sink.o source.o span.o srq.o status.o \
-	stream.o stripe.o user.o watch.o wire.o write.o)
+	conn.o cq.o debugfs.o device.o flow.o handshake.o hold.o import.o \
+	key.o landing.o link.o mtu.o offer.o pack.o parcel.o path.o place.o \
+	probe.o rail.o receive.o route.o send.o session.o sink.o source.o \
+	span.o srq.o status.o stream.o stripe.o user.o watch.o wire.o write.o)
 
 # For the kernel's tracing headers, which include driver/core/trace.h again.
 ccflags-y += -I$(src)

@@ -18,7 +18,7 @@
  * ENOKEY	 this node has no cluster key
  * EKEYREJECTED	 the peer's node holds another key
  * EHOSTUNREACH	 no rail leads to the peer's node
- * ETIMEDOUT	 the peer's node stopped answering
+ * ETIMEDOUT	 the peer's node is silent, or the path drops long packets
  * ECONNREFUSED	 the secret is wrong, or the peer takes no other users
  * ECONNRESET	 the peer closed, exited or was killed
  * ECANCELED	 this side shut the channel
@@ -404,6 +404,38 @@ struct weft_rail_info {
 	__u64 failovers;
 };
 
+/* Send a full-size packet. */
+#define WEFT_PROBE_LONG_OUT (1U << 0)
+/* Ask for a full-size answer. */
+#define WEFT_PROBE_LONG_BACK (1U << 1)
+
+/**
+ * struct weft_path_probe - try one packet on a rail; needs no set-up
+ * @rail: in; as the index of struct weft_rail_info
+ * @flags: in; WEFT_PROBE_*
+ * @port: in; where the other node listens
+ * @nr_ips: in @ips
+ * @own: out; which of the given @ips this node has too, as a bit mask
+ * @status: out; 0 if the packet was answered.  EMSGSIZE if it was not, though
+ *	the node was reached; EOPNOTSUPP if its release gives no long answers;
+ *	EHOSTUNREACH if this rail would dial none of @ips; or else ETIMEDOUT,
+ *	EKEYREJECTED or EPROTO.  All are negative
+ * @dialed: out; the one of @ips that the rail chose
+ * @ips: in, the node's addresses; out, all at which it says that it listens
+ *
+ * Addresses are as in struct weft_rail_info.  The call waits for up to 10 s.
+ */
+struct weft_path_probe {
+	__u32 rail;
+	__u32 flags;
+	__u16 port;
+	__u16 nr_ips;
+	__u32 own;
+	__s32 status;
+	__u8 dialed[16];
+	__u8 ips[16][16];
+};
+
 /**
  * struct weft_key - load the cluster key; needs CAP_NET_ADMIN and no set-up
  * @key: the same on every node
@@ -438,6 +470,7 @@ struct weft_key {
 #define WEFT_IOC_WORK _IO(WEFT_IOC_TYPE, 12)
 /* Ends all that the context has, as closing the file would. */
 #define WEFT_IOC_SHUTDOWN _IO(WEFT_IOC_TYPE, 13)
+#define WEFT_IOC_PATH_PROBE _IOWR(WEFT_IOC_TYPE, 15, struct weft_path_probe)
 #define WEFT_IOC_REGISTER _IOWR(WEFT_IOC_TYPE, 16, struct weft_register)
 /* Takes the key, and returns when no peer touches the memory. */
 #define WEFT_IOC_DEREGISTER _IOW(WEFT_IOC_TYPE, 17, __u64)

@@ -209,6 +209,11 @@ static int rail_info(const struct call *call)
 	return weft_rdma_rail_info(info);
 }
 
+static int path_probe(const struct call *call)
+{
+	return weft_rdma_probe(call->arg);
+}
+
 static int set_key(const struct call *call)
 {
 	const struct weft_key *arg = call->arg;
@@ -237,6 +242,7 @@ static const struct command {
 	COMMAND(LANE_OPEN, lane_open, true),
 	COMMAND(WORK, worker_run, true),
 	COMMAND(SHUTDOWN, context_shut_down, true),
+	COMMAND(PATH_PROBE, path_probe, false),
 	COMMAND(REGISTER, add_region, true),
 	COMMAND(DEREGISTER, remove_region, true),
 	COMMAND(REGION_INFO, region_info, true),

@@ -240,6 +240,7 @@ extern const struct weft_link weft_rdma_link;
 /* The RDMA link's part of the ioctls that need no set-up. */
 int weft_rdma_set_key(const u8 *key);
 int weft_rdma_rail_info(struct weft_rail_info *info);
+int weft_rdma_probe(struct weft_path_probe *arg);
 void weft_rdma_node_info(struct weft_node_info *info);
 
 /* This load of the module, as in addresses. */

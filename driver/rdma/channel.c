@@ -345,6 +345,8 @@ void weft_channel_shut(struct weft_chan *chan)
 	s = READ_ONCE(rchan->session);
 	if (!s)
 		return;
+	if (weft_chan_error(chan) == -ETIMEDOUT)
+		gone.status = WEFT_ST_STALLED;
 	queued = weft_encode_control(&gone);
 	closed = weft_closed_alloc();
 	spin_lock(&s->lock);
@@ -581,7 +583,8 @@ static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
 		weft_offer_finish(rchan, frame);
 		return 0;
 	default:
-		return -ECONNRESET;
+		return frame->status == WEFT_ST_STALLED ? -ETIMEDOUT :
+							  -ECONNRESET;
 	}
 }
 

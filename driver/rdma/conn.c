@@ -6,8 +6,8 @@
 #include <rdma/ib_cache.h>
 
 #include "flow.h"
+#include "probe.h"
 
-#define HANDSHAKE_TIMEOUT (5 * HZ)
 #define RESOLVE_MS 2000
 #define GID_REMOVAL_MAX (2 * HZ)
 #define MAX_HALF_OPEN 128
@@ -181,8 +181,8 @@ static bool has_stale_gid(struct weft_conn *conn)
  * while it takes in a lost carrier or a new qdisc.  If that is what ended this
  * connection, a disconnect or a redial sent now would fail the port's
  * management queue pair too, for good.  Both changes are made under the RTNL.
- * So would a disconnect from an address that has been removed, but rdma_cm sends
- * none once the address has left the GID table.
+ * So would a disconnect from an address that has been removed, but rdma_cm
+ * sends none once the address has left the GID table.
  */
 static void wait_for_interface(struct weft_conn *conn)
 {
@@ -220,12 +220,17 @@ static void tear_down(struct work_struct *work)
 		spin_unlock(&s->lock);
 	}
 
+	/* After this, queue_dial() sees the error. */
+	spin_lock(&weft_conns_lock);
+	spin_unlock(&weft_conns_lock);
 	cancel_work_sync(&conn->dial_work);
 	/* This also tells the peer, if it can be reached. */
 	if (conn->id)
 		rdma_destroy_id(conn->id);
 	cancel_delayed_work_sync(&conn->deadline);
 	weft_conn_proven(conn);
+	if (conn->probe)
+		weft_probe_end(conn);
 	destroy_qp(conn);
 
 	weft_sinks_release(conn);
@@ -343,7 +348,18 @@ static void start(struct weft_conn *conn)
 {
 	spin_lock(&weft_conns_lock);
 	list_add(&conn->rail_node, &conn->rail->conns);
-	queue_delayed_work(weft_conn_wq, &conn->deadline, HANDSHAKE_TIMEOUT);
+	queue_delayed_work(weft_conn_wq, &conn->deadline,
+			   WEFT_HANDSHAKE_TIMEOUT);
+	if (conn->outgoing)
+		queue_work(weft_conn_wq, &conn->dial_work);
+	spin_unlock(&weft_conns_lock);
+}
+
+static void queue_dial(struct weft_conn *conn)
+{
+	spin_lock(&weft_conns_lock);
+	if (!weft_conn_error(conn))
+		queue_work(weft_conn_wq, &conn->dial_work);
 	spin_unlock(&weft_conns_lock);
 }
 
@@ -353,10 +369,7 @@ static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_resolve_route(conn->id, RESOLVE_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		spin_lock(&conn->session->lock);
-		if (conn->state == WEFT_CONN_DIALING)
-			queue_work(weft_conn_wq, &conn->dial_work);
-		spin_unlock(&conn->session->lock);
+		queue_dial(conn);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!conn->outgoing)
@@ -384,26 +397,47 @@ static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
-		    const struct weft_target *target)
+static struct weft_conn *alloc_outgoing(struct weft_rail *rail,
+					const struct weft_target *target)
 {
 	struct weft_conn *conn = alloc_conn(rail, GFP_ATOMIC | __GFP_NOWARN);
 
 	lockdep_assert_held(&weft_rails_lock);
-	/* This holds off tear_down(). */
-	lockdep_assert_held(&s->lock);
-	/* The rail dials again after its pause. */
 	if (!conn)
-		return;
+		return NULL;
 	conn->outgoing = true;
 	conn->state = WEFT_CONN_DIALING;
 	conn->ip = rail->ip;
 	conn->peer_ip = target->ip;
 	conn->peer_port = target->port;
+	return conn;
+}
+
+void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
+		    const struct weft_target *target)
+{
+	struct weft_conn *conn = alloc_outgoing(rail, target);
+
+	lockdep_assert_held(&s->lock);
+	/* The rail dials again after its pause. */
+	if (!conn)
+		return;
 	conn->session = weft_session_get(s);
 	list_add_tail(&conn->node, &s->conns);
 	start(conn);
-	queue_work(weft_conn_wq, &conn->dial_work);
+}
+
+/* Takes a reference to @probe over, unless it fails for want of memory. */
+bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
+			  const struct weft_target *target)
+{
+	struct weft_conn *conn = alloc_outgoing(rail, target);
+
+	if (!conn)
+		return false;
+	conn->probe = probe;
+	start(conn);
+	return true;
 }
 
 /* An error has rdma_cm destroy the new id. */

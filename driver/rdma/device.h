@@ -186,6 +186,8 @@ void weft_rails_remove(struct weft_dev *dev);
 int weft_rails_scan(void);
 void weft_rails_scan_soon(void);
 unsigned int weft_rails_list(struct in6_addr *ips);
+struct weft_frame weft_rails_frame(struct in6_addr *ips);
+struct weft_rail *weft_rail_at(u32 position);
 bool weft_is_own_address(const struct in6_addr *ip);
 
 /* address.c */

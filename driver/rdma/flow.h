@@ -68,6 +68,7 @@ static inline struct weft_user *weft_channel_user(struct weft_rchan *rchan)
  * @done: called by the flow's work, with no lock, once nothing touches @buf
  * @status: enum weft_status; the first failure counts
  * @node: private, like all below
+ * @serial: how many sinks its flow had started before it
  * @pinned: bytes that have been given a landing
  * @landings: how many it has
  * @placed: @distances is known
@@ -79,6 +80,7 @@ struct weft_sink {
 	void (*done)(struct weft_sink *sink);
 	u8 status;
 	struct list_head node;
+	u64 serial;
 	u64 pinned;
 	unsigned int landings;
 	bool placed;
@@ -153,6 +155,8 @@ struct weft_span {
  * @waiter: private to @work
  * @sinks: those with bytes that have no landing yet
  * @nr_sinks: all that are not done
+ * @started: sinks, in all
+ * @stalled: so many had been started when the path last failed a window
  * @waiting: landings with no connection; private to @work
  * @flying: landings that a connection has
  * @landed: landings that it has given back
@@ -175,6 +179,8 @@ struct weft_flow {
 
 	struct list_head sinks;
 	unsigned int nr_sinks;
+	u64 started;
+	u64 stalled;
 	struct list_head waiting;
 	struct list_head flying;
 	struct list_head landed;
@@ -308,6 +314,7 @@ bool weft_sources_work(struct weft_flow *flow);
 
 /* write.c */
 void weft_sources_pump(struct weft_conn *conn);
+void weft_write_done(struct weft_conn *conn, u32 len, unsigned long posted_at);
 void weft_piece_written(struct weft_conn *conn, struct weft_piece *piece);
 void weft_sources_release(struct weft_conn *conn);
 

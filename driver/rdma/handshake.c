@@ -14,7 +14,7 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
-#include "session.h"
+#include "probe.h"
 
 static void refusal(const struct in6_addr *ip, const char *why)
 {
@@ -141,12 +141,12 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 		refusal(&conn->peer_ip, "it does not speak weft");
 		return -EPROTO;
 	}
-	/* The address has led back to this node: that says nothing of the peer. */
+	/* The address leads back here, which says nothing of the peer. */
 	if (theirs->node == weft_node_id)
 		return -EADDRINUSE;
 	proven = proves(conn, WEFT_LISTENER, data + WEFT_GREETING_SIZE);
 	/* The node has restarted, or another has its address. */
-	if (proven && theirs->node != s->peer_node)
+	if (proven && s && theirs->node != s->peer_node)
 		return -ECONNRESET;
 	/*
 	 * A stranger gets an empty proof, so that its log says why it failed.
@@ -156,6 +156,11 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 	else
 		refusal(&conn->peer_ip, OTHER_KEY);
 
+	if (conn->probe) {
+		conn->wrong_key = !proven;
+		weft_probe_send(conn, &hello);
+		return 0;
+	}
 	spin_lock(&s->lock);
 	if (conn->state == WEFT_CONN_DIALING && !weft_conn_error(conn)) {
 		conn->state = WEFT_CONN_PROVING;
@@ -243,11 +248,13 @@ static void on_hello(struct weft_conn *conn, const struct weft_frame *hello)
 {
 	struct weft_frame welcome = { .type = WEFT_FRAME_WELCOME };
 
-	if (proves(conn, WEFT_DIALER, hello->hello.proof)) {
-		welcome.status = join(conn, hello);
-	} else {
+	if (!proves(conn, WEFT_DIALER, hello->hello.proof)) {
 		refusal(&conn->peer_ip, OTHER_KEY);
 		welcome.status = WEFT_ST_KEY;
+	} else if (hello->hello.peer_session >= WEFT_PROBE_ECHO) {
+		weft_probe_answer(conn, hello);
+	} else {
+		welcome.status = join(conn, hello);
 	}
 	if (welcome.status) {
 		conn->state = WEFT_CONN_REFUSED;

@@ -197,6 +197,8 @@ int weft_sink_filled(struct weft_conn *conn, const struct weft_frame *frame,
 	weft_stripe_ended(conn, landing->span.len, !frame->status);
 	landing->answered = true;
 	landing->filled = *frame;
+	if (frame->status == WEFT_ST_STALLED)
+		landing->flow->stalled = landing->flow->started;
 	give_back(landing);
 	spin_unlock(&s->lock);
 	return 0;

@@ -54,14 +54,13 @@ static void describe_rail(struct weft_rail *rail, struct weft_rail_info *info)
 int weft_rdma_rail_info(struct weft_rail_info *info)
 {
 	struct weft_rail *rail;
-	u32 count = 0;
 
 	spin_lock(&weft_rails_read_lock);
-	weft_for_each_rail(rail)
-		if (count++ == info->index)
-			describe_rail(rail, info);
+	rail = weft_rail_at(info->index);
+	if (rail)
+		describe_rail(rail, info);
 	spin_unlock(&weft_rails_read_lock);
-	return info->index < count ? 0 : -ENOENT;
+	return rail ? 0 : -ENOENT;
 }
 
 static void describe(struct weft_address *addr)

@@ -23,14 +23,16 @@ static struct weft_queued *encode_part(const struct weft_frame *frame,
 
 /*
  * The stream has one rail, where windows would be spread over the nearest.  And
- * if frames wait, a parcel would only keep other users' waiting for longer.
+ * if frames wait, a parcel would only keep other users' waiting for longer.  On
+ * a path that drops long packets, it would fail its whole channel.
  */
 static bool suits_session(struct weft_session *s)
 {
 	bool suits;
 
 	spin_lock(&s->lock);
-	suits = list_is_singular(&s->conns) &&
+	suits = list_is_singular(&s->conns) && s->stream.conn &&
+		s->stream.conn->mtu.packet_max == WEFT_PACKET_MAX &&
 		!weft_stream_has_unsent(&s->stream);
 	spin_unlock(&s->lock);
 	return suits;

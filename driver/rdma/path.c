@@ -8,12 +8,7 @@
 static void announce(struct weft_session *s)
 {
 	struct in6_addr ips[WEFT_MAX_RAILS];
-	struct weft_frame frame = {
-		.type = WEFT_FRAME_RAILS,
-		.rails.port = weft_port,
-		.payload = ips,
-		.payload_len = weft_rails_list(ips) * WEFT_IP_SIZE,
-	};
+	struct weft_frame frame = weft_rails_frame(ips);
 	struct weft_queued *queued = weft_encode(&frame,
 						 GFP_NOWAIT | __GFP_NOWARN);
 
@@ -30,7 +25,7 @@ void weft_path_dial(struct weft_session *s)
 	if (s->announce && s->stream.conn)
 		announce(s);
 	/* One connection is enough for a session that nobody uses. */
-	if (s->stream.conn && xa_empty(&s->chans))
+	if (s->stream.conn && xa_empty(&s->chans) && !s->mtu.waiting)
 		return;
 	if (!weft_routes_dial(s) && !s->peer_id && list_empty(&s->conns))
 		weft_session_fail(s, weft_routes_verdict(s, -EHOSTUNREACH));
@@ -45,6 +40,7 @@ void weft_path_up(struct weft_conn *conn)
 	s->broken &= ~BIT(conn->rail->index);
 	conn->heard = jiffies;
 	s->heard = conn->heard;
+	weft_mtu_up(conn);
 	weft_stream_move(s);
 	weft_flows_kick(s);
 	weft_session_wake(s, jiffies);
@@ -79,6 +75,8 @@ void weft_path_down(struct weft_conn *conn, struct weft_queued *drop)
 	else
 		kfree(drop);
 	if (was_ready) {
+		weft_mtu_down(conn);
+		weft_watch_loss(conn);
 		if (conn->error == -EALREADY)
 			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
 		else

@@ -252,6 +252,28 @@ unsigned int weft_rails_list(struct in6_addr *ips)
 	return count;
 }
 
+/* The same as a frame, whose payload is @ips. */
+struct weft_frame weft_rails_frame(struct in6_addr *ips)
+{
+	return (struct weft_frame){
+		.type = WEFT_FRAME_RAILS,
+		.rails.port = weft_port,
+		.payload = ips,
+		.payload_len = weft_rails_list(ips) * WEFT_IP_SIZE,
+	};
+}
+
+/* Rails as user space counts them, with no gaps.  With either lock of rails. */
+struct weft_rail *weft_rail_at(u32 position)
+{
+	struct weft_rail *rail;
+
+	weft_for_each_rail(rail)
+		if (!position--)
+			return rail;
+	return NULL;
+}
+
 static void rails_store(unsigned int index, struct weft_rail *rail)
 {
 	spin_lock(&weft_rails_read_lock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Packets as they arrive, in the poller of their connection. */
 #include "flow.h"
+#include "probe.h"
 
 static int take_credits(struct weft_conn *conn,
 			const struct weft_packet *packet)
@@ -98,6 +99,8 @@ static int take_first(struct weft_conn *conn, const u8 *data, u32 len)
 	if (!header || packet.credits || packet.flags ||
 	    !weft_frame_read(&frame, data + header, len - header))
 		return -EBADMSG;
+	if (conn->probe)
+		return weft_probe_answered(conn, data + header, len - header);
 	return weft_handshake(conn, &frame);
 }
 

@@ -4,9 +4,10 @@
  * of a route's addresses, and again after a growing pause if that fails.
  *
  * The peer announces its own route.  While the session has no connection, each
- * user's route is dialed too: the addresses that the user's connect() calls have
- * named.  Those are the only way to a node that is new or has been renumbered.
- * Users can make addresses up, so no route displaces or waits for another.
+ * user's route is dialed too: the addresses that the user's connect() calls
+ * have named.  Those are the only way to a node that is new or has been
+ * renumbered.  Users can make addresses up, so no route displaces or waits for
+ * another.
  */
 #include <linux/slab.h>
 #include <net/ipv6.h>
@@ -34,9 +35,11 @@ void weft_routes_init(struct weft_session *s, unsigned long dial_at)
 
 void weft_routes_forget_users(struct weft_session *s)
 {
-	struct weft_route *route = &s->announced, *next;
+	struct weft_route *route, *next;
 
-	list_for_each_entry_safe_continue(route, next, &s->routes, node) {
+	list_for_each_entry_safe(route, next, &s->routes, node) {
+		if (route == &s->announced)
+			continue;
 		list_del(&route->node);
 		kfree(route);
 	}
@@ -177,8 +180,8 @@ static unsigned long reachable(const struct weft_route *route,
 }
 
 /*
- * Rails keep to their own subnets, unless the route is on none of them.  Returns
- * false if no rail has anywhere to dial.
+ * Rails keep to their own subnets, unless the route is on none of them.
+ * Returns false if no rail has anywhere to dial.
  */
 static bool plan(const struct weft_route *route, unsigned long *masks)
 {
@@ -207,6 +210,16 @@ static const struct weft_target *choose(const struct weft_route *route,
 		turn += masks[i] == mask;
 	i = find_nth_bit(&mask, WEFT_MAX_RAILS, turn % hweight_long(mask));
 	return &route->targets[i];
+}
+
+/* Where @rail would dial, or NULL.  With weft_rails_lock. */
+const struct weft_target *weft_route_choose(const struct weft_route *route,
+					    struct weft_rail *rail)
+{
+	unsigned long masks[WEFT_MAX_RAILS] = {};
+
+	plan(route, masks);
+	return masks[rail->index] ? choose(route, rail, masks) : NULL;
 }
 
 /* Does @rail have a connection, or one on its way to a target of @route? */

@@ -64,6 +64,8 @@ static void retire(struct weft_conn *conn, u32 end)
 					    slot->len, DMA_TO_DEVICE);
 			packet_free(&conn->sq, slot->packet);
 		}
+		if (slot->written)
+			weft_write_done(conn, slot->written, slot->posted_at);
 		if (slot->piece)
 			weft_piece_written(conn, slot->piece);
 		memset(slot, 0, sizeof(*slot));
@@ -102,12 +104,18 @@ void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
 {
 	struct weft_sq *sq = &conn->sq;
 	struct weft_sq_slot *slot = slot_at(conn, sq->head++);
-	int err;
+	int i, err;
 
 	slot->piece = piece;
 	wr->wr_id = (u64)sq->head << 1 | WEFT_WR_SEND;
+	if (wr->opcode == IB_WR_RDMA_WRITE) {
+		for (i = 0; i < wr->num_sge; i++)
+			slot->written += wr->sg_list[i].length;
+		slot->posted_at = jiffies;
+	}
 	/* siw may send a long packet in place, unless it is signalled. */
-	if (piece || slot->len >= PAGE_SIZE || slot->packet == sq->spare ||
+	if (piece || wr->send_flags & IB_SEND_SIGNALED ||
+	    slot->len >= PAGE_SIZE || slot->packet == sq->spare ||
 	    sq->head - sq->signalled >= SIGNAL_EVERY) {
 		wr->send_flags |= IB_SEND_SIGNALED;
 		sq->signalled = sq->head;
@@ -204,8 +212,27 @@ void weft_send_frame(struct weft_conn *conn, const struct weft_frame *frame,
 	end_packet(conn, bytes, len, invalidate);
 }
 
+/* A connection's first packet: @frames, and then zeroes up to @len bytes. */
+void weft_send_padded(struct weft_conn *conn, const struct weft_frame *frames,
+		      unsigned int count, u32 len)
+{
+	u32 pos = WEFT_PACKET_HEADER, room = pos;
+	unsigned int i;
+	u8 *bytes;
+
+	for (i = 0; i < count; i++)
+		room += WEFT_FRAME_HEADER_MAX + frames[i].payload_len;
+	len = max(len, room);
+	/* It cannot fail, since nothing has taken the spare packet yet. */
+	bytes = begin_packet(conn, len, 0);
+	for (i = 0; i < count; i++)
+		pos += weft_frame_write(bytes + pos, &frames[i]);
+	memset(bytes + pos, 0, len - pos);
+	end_packet(conn, bytes, len, NULL);
+}
+
 /* Number waiting frames until those that are unsent fill a packet. */
-static void fill_packet(struct weft_stream *stream)
+static void fill_packet(struct weft_conn *conn, struct weft_stream *stream)
 {
 	struct weft_queued *frame = stream->unsent;
 	u32 len = WEFT_PACKET_HEADER;
@@ -213,28 +240,34 @@ static void fill_packet(struct weft_stream *stream)
 	if (frame)
 		list_for_each_entry_from(frame, &stream->queue, node) {
 			len += frame->len;
-			if (len > WEFT_PACKET_MAX)
+			if (len > conn->mtu.packet_max)
 				return;
 		}
-	while ((frame = weft_users_peek(stream)) &&
-	       len + frame->len <= WEFT_PACKET_MAX) {
+	while ((frame = weft_users_peek(conn->session)) &&
+	       len + frame->len <= conn->mtu.packet_max) {
 		len += frame->len;
 		weft_users_take(stream, frame);
 	}
 }
 
-/* Send as many of the stream's frames as fit.  Fails for want of memory. */
+/* Send as many of the stream's frames as fit.  Returns false if none went. */
 static bool send_stream(struct weft_conn *conn, struct weft_stream *stream)
 {
 	u32 len = WEFT_PACKET_HEADER, pos = len;
 	struct weft_queued *frame, *end;
 	u8 *bytes;
 
-	fill_packet(stream);
+	fill_packet(conn, stream);
 	frame = stream->unsent;
+	if (!frame)
+		return false;
+	if (len + frame->len > conn->mtu.packet_max) {
+		weft_mtu_wait(conn->session);
+		return false;
+	}
 	end = frame;
 	list_for_each_entry_from(end, &stream->queue, node) {
-		if (len + end->len > WEFT_PACKET_MAX)
+		if (len + end->len > conn->mtu.packet_max)
 			break;
 		len += end->len;
 	}

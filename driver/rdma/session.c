@@ -89,6 +89,8 @@ static void session_work(struct work_struct *work)
 	if (!s->error)
 		weft_watch(s);
 	if (!s->error)
+		weft_mtu_watch(s);
+	if (!s->error)
 		weft_path_dial(s);
 	error = s->error;
 	spin_unlock(&s->lock);

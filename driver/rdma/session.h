@@ -33,19 +33,26 @@
 #define WEFT_CONN_COMPLETIONS (WEFT_SQ_DEPTH + WEFT_CREDITS_MAX + 1)
 #define WEFT_SLOT_SIZE 128
 
+#define WEFT_HANDSHAKE_TIMEOUT (5 * HZ)
+
 struct weft_piece;
+struct weft_probe;
 
 /**
  * struct weft_sq_slot - what a posted request holds until it completes
  * @packet: a packet too long for the slot's own bytes
  * @dma: of @packet
  * @len: of @packet
+ * @written: bytes, if it is an RDMA WRITE
+ * @posted_at: of such a write, in jiffies
  * @piece: the source memory that it is the last to read
  */
 struct weft_sq_slot {
 	void *packet;
 	u64 dma;
 	u32 len;
+	u32 written;
+	unsigned long posted_at;
 	struct weft_piece *piece;
 };
 
@@ -98,13 +105,35 @@ struct weft_conn_sink {
  * @requests: all that have not been answered
  * @nr_requests: how many
  * @outbox: pieces and answers to post, in order
- * @bytes: in pieces whose writes are posted and not complete
+ * @bytes: in writes that are posted and not complete
+ * @unsignalled: those of them that no completion will report yet
+ * @budget: the most that @bytes may be: what the path carries in a moment
+ * @active_at: when a write last completed, in jiffies
  */
 struct weft_conn_source {
 	struct list_head requests;
 	unsigned int nr_requests;
 	struct list_head outbox;
 	u32 bytes;
+	u32 unsignalled;
+	u32 budget;
+	unsigned long active_at;
+};
+
+/**
+ * struct weft_conn_mtu - what is known of the packets that a path carries
+ * @packet_max: the longest that the connection may send
+ * @probe: the one under way, or NULL; held
+ * @probed: one has ended
+ * @lost: the last one's packet did not arrive
+ * @failures: how many did not, up to the number that settles it
+ */
+struct weft_conn_mtu {
+	u32 packet_max;
+	struct weft_probe *probe;
+	bool probed;
+	bool lost;
+	u8 failures;
 };
 
 /*
@@ -125,6 +154,7 @@ enum weft_conn_state {
  * @rail: this end
  * @rail_node: in the rail's list
  * @session: set once and held: from the start if outgoing, else at HELLO
+ * @probe: in place of @session, if it is a probe's; held
  * @node: in the session's list, until it is closed
  * @id: rdma_cm's
  * @qp: the queue pair
@@ -153,6 +183,7 @@ enum weft_conn_state {
  * @waiting: it has asked, at @waiting_since, and heard nothing since
  * @waiting_since: in jiffies
  * @heard: when its last packet came, in jiffies
+ * @mtu: see there
  * @sink: see there
  * @source: see there
  * @sq: see there
@@ -165,6 +196,7 @@ struct weft_conn {
 	struct weft_rail *rail;
 	struct list_head rail_node;
 	struct weft_session *session;
+	struct weft_probe *probe;
 	struct list_head node;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
@@ -193,6 +225,7 @@ struct weft_conn {
 	bool waiting;
 	unsigned long waiting_since;
 	unsigned long heard;
+	struct weft_conn_mtu mtu;
 	struct weft_conn_sink sink;
 	struct weft_conn_source source;
 	struct weft_sq sq;
@@ -208,6 +241,7 @@ enum {
  * @turns: users that have frames waiting for a number, the next one first
  * @refusals: answers to the peer's OPENs that wait for a number
  * @next_ticket: orders the frames that wait for a number
+ * @holding: some user has frames held back
  * @queue: numbered frames that the peer has not acknowledged
  * @unsent: the first of them that @conn has not sent, or NULL
  * @conn: the one connection that sends them, or NULL
@@ -219,6 +253,7 @@ struct weft_stream {
 	struct list_head turns;
 	struct list_head refusals;
 	u32 next_ticket;
+	bool holding;
 	struct list_head queue;
 	struct weft_queued *unsent;
 	struct weft_conn *conn;
@@ -235,12 +270,16 @@ struct weft_queued {
 	u8 bytes[];
 };
 
+#define WEFT_HELD_BITS 1024
+
 /**
  * struct weft_user - one user's share of a session, for as long as that lasts
  * @session: not held
  * @node: in the stream's turns, while it has @frames
  * @frames: of all its channels, that wait for a number
- * @bytes: of memory that @frames and its closed channels hold
+ * @held: older ones, that are too long for the connection or follow such a one
+ * @held_chans: the channels with frames in @held, by their number's low bits
+ * @bytes: of memory that its frames and its closed channels hold
  * @nr_errands: small accesses that its channels have yet to serve
  * @full: @bytes has reached the budget, and not yet fallen to half
  * @drains: how often it has stopped being @full
@@ -250,6 +289,8 @@ struct weft_user {
 	struct weft_session *session;
 	struct list_head node;
 	struct list_head frames;
+	struct list_head held;
+	DECLARE_BITMAP(held_chans, WEFT_HELD_BITS);
 	size_t bytes;
 	unsigned int nr_errands;
 	bool full;
@@ -287,6 +328,28 @@ struct weft_route {
 };
 
 /**
+ * struct weft_session_mtu - the search for a path that carries long packets
+ * @rails_used: those that have had a connection, as a bit mask
+ * @waiting: something is too long for its connection
+ * @blocked: it has said so since the last retry
+ * @avoided: windows have been turned away from a rail since it was last probed
+ * @changed: a connection has come or gone
+ * @probe_len: of the last probes
+ * @waiting_since: in jiffies
+ * @next_probe: none starts before this, in jiffies
+ */
+struct weft_session_mtu {
+	unsigned long rails_used;
+	bool waiting;
+	bool blocked;
+	bool avoided;
+	bool changed;
+	u32 probe_len;
+	unsigned long waiting_since;
+	unsigned long next_probe;
+};
+
+/**
  * struct weft_session - all traffic with one load of another node's module
  * @table_node: in the table, which holds a reference until it has failed
  * @ref: channels and connections hold the others
@@ -313,6 +376,11 @@ struct weft_route {
  * @flows: of the channels with transfers under way
  * @routes: @announced, and then those of users
  * @announced: the peer's own route
+ * @mtu: see there
+ * @stalled: a connection was lost, at @stalled_at, with @stalled_seq the oldest
+ *	frame unacknowledged
+ * @stalled_seq: see @stalled
+ * @stalled_at: in jiffies
  * @broken: the rails whose connection has not been replaced yet
  */
 struct weft_session {
@@ -341,6 +409,10 @@ struct weft_session {
 	struct list_head flows;
 	struct list_head routes;
 	struct weft_route announced;
+	struct weft_session_mtu mtu;
+	bool stalled;
+	u32 stalled_seq;
+	unsigned long stalled_at;
 	unsigned long broken;
 };
 
@@ -373,7 +445,8 @@ static inline bool weft_stream_has_unsent(const struct weft_stream *stream)
 /* Has the peer acknowledged all that was queued? */
 static inline bool weft_stream_is_idle(const struct weft_stream *stream)
 {
-	return list_empty(&stream->queue) && !weft_stream_has_unsent(stream);
+	return list_empty(&stream->queue) && !stream->holding &&
+	       !weft_stream_has_unsent(stream);
 }
 
 static inline struct weft_session *weft_session_get(struct weft_session *s)
@@ -385,6 +458,8 @@ static inline struct weft_session *weft_session_get(struct weft_session *s)
 /* conn.c */
 void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 		    const struct weft_target *target);
+bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
+			  const struct weft_target *target);
 int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void weft_conn_proven(struct weft_conn *conn);
 void weft_conn_close(struct weft_conn *conn, int error);
@@ -413,6 +488,8 @@ void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
 bool weft_can_send(const struct weft_conn *conn);
 void weft_send_frame(struct weft_conn *conn, const struct weft_frame *frame,
 		     const u32 *invalidate);
+void weft_send_padded(struct weft_conn *conn, const struct weft_frame *frames,
+		      unsigned int count, u32 len);
 void weft_pump(struct weft_conn *conn);
 
 /* receive.c */
@@ -438,8 +515,22 @@ void weft_users_free(struct weft_session *s);
 void weft_user_charge(struct weft_user *user, long bytes);
 void weft_user_queue(struct weft_user *user, struct weft_queued *queued);
 void weft_refusal_queue(struct weft_session *s, struct weft_queued *queued);
-struct weft_queued *weft_users_peek(struct weft_stream *stream);
+struct weft_queued *weft_users_peek(struct weft_session *s);
 void weft_users_take(struct weft_stream *stream, struct weft_queued *queued);
+
+/* hold.c; all with the session's lock */
+bool weft_frame_hold(struct weft_session *s, struct weft_user *user,
+		     struct weft_queued *queued);
+void weft_users_release(struct weft_session *s);
+u32 weft_frames_shortest(struct weft_session *s, u32 fits);
+void weft_frames_replace(struct weft_session *s, u32 len);
+
+/* mtu.c; all with the session's lock */
+void weft_mtu_up(struct weft_conn *conn);
+void weft_mtu_down(struct weft_conn *conn);
+void weft_mtu_wait(struct weft_session *s);
+u64 weft_mtu_distances(struct weft_session *s);
+void weft_mtu_watch(struct weft_session *s);
 
 /* session.c */
 struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
@@ -454,9 +545,11 @@ void weft_sessions_rails_changed(void);
 void weft_sessions_linger(void);
 void weft_sessions_exit(void);
 
-/* route.c; all with the session's lock, but for weft_route_alloc() */
+/* route.c; all with the session's lock, but for the first two */
 struct weft_route *weft_route_alloc(const struct in6_addr *ips,
 				    unsigned int count, u16 port);
+const struct weft_target *weft_route_choose(const struct weft_route *route,
+					    struct weft_rail *rail);
 void weft_route_add(struct weft_session *s, struct weft_route *route);
 void weft_route_announced(struct weft_session *s,
 			  const struct weft_frame *frame);
@@ -476,7 +569,9 @@ void weft_path_down(struct weft_conn *conn, struct weft_queued *drop);
 void weft_path_drop(struct weft_session *s, u64 name);
 int weft_path_for_lane(struct weft_session *s, u8 *ip);
 
-/* watch.c; all with the session's lock */
+/* watch.c; all with the session's lock, but for the first */
+unsigned long weft_timeout(void);
+void weft_watch_loss(struct weft_conn *conn);
 void weft_watch(struct weft_session *s);
 void weft_watch_soon(struct weft_session *s);
 

@@ -18,6 +18,7 @@ int weft_sink_start(struct weft_rchan *rchan, struct weft_sink *sink)
 	if (flow) {
 		list_add_tail(&sink->node, &flow->sinks);
 		flow->nr_sinks++;
+		sink->serial = flow->started++;
 		weft_flow_kick(flow);
 	}
 	spin_unlock(&s->lock);
@@ -100,6 +101,9 @@ static u64 try_launch(struct weft_landing *landing)
 	spin_lock(&s->lock);
 	if (weft_flow_failed(landing->flow))
 		fail(sink, WEFT_ST_RESET);
+	/* Or each sink in turn would wait for a probe of its own. */
+	if (sink->serial < landing->flow->stalled)
+		fail(sink, WEFT_ST_STALLED);
 	conn = sink->status ? NULL : weft_stripe_choose(landing);
 	if (conn && !weft_span_suits(&landing->span, conn))
 		dev_id = conn->rail->dev->id;

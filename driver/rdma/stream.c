@@ -83,25 +83,27 @@ int weft_stream_ack(struct weft_stream *stream, u32 ack)
 	return 0;
 }
 
-/* Find the stream a connection, if it has none that works. */
+/* Put the stream on a connection that works, with the longest packets. */
 void weft_stream_move(struct weft_session *s)
 {
 	struct weft_stream *stream = &s->stream;
-	struct weft_conn *conn;
+	struct weft_conn *conn, *best = stream->conn;
 
 	lockdep_assert_held(&s->lock);
-	if (stream->conn && weft_conn_usable(stream->conn))
+	if (best && !weft_conn_usable(best))
+		best = NULL;
+	weft_for_each_usable(conn, s)
+		if (!best || conn->mtu.packet_max > best->mtu.packet_max)
+			best = conn;
+	if (best == stream->conn)
 		return;
 	if (stream->conn && oldest(stream))
 		weft_count(NULL, WEFT_C_RDMA_RETRIES,
 			   (stream->unsent ? stream->unsent->seq :
 					     stream->next_seq) -
 				   oldest(stream)->seq);
-	stream->conn = NULL;
+	stream->conn = best;
 	stream->unsent = oldest(stream);
-	weft_for_each_usable(conn, s) {
-		stream->conn = conn;
-		weft_pump(conn);
-		return;
-	}
+	if (best)
+		weft_pump(best);
 }

@@ -26,6 +26,12 @@ static unsigned int distance_in(u64 distances, unsigned int rail)
 	return distances >> rail * BITS_PER_RAIL & WEFT_DISTANCE_MAX;
 }
 
+/* Distances in which @rail is as far as can be, and all others are at 0. */
+u64 weft_stripe_farthest(const struct weft_rail *rail)
+{
+	return (u64)WEFT_DISTANCE_MAX << rail->index * BITS_PER_RAIL;
+}
+
 /*
  * From a span to each rail that the session can use.  One whose place is
  * unknown counts as near as any that shares no bridge with the span, so it is
@@ -60,7 +66,8 @@ static u64 measure(struct weft_session *s, const struct weft_span *span)
 bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span,
 			u64 *distances)
 {
-	u64 all = measure(conn->session, span);
+	u64 all = measure(conn->session, span) |
+		  weft_mtu_distances(conn->session);
 	struct weft_conn *rival;
 
 	weft_for_each_usable(rival, conn->session) {

@@ -33,6 +33,7 @@ struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid)
 		return NULL;
 	user->session = s;
 	INIT_LIST_HEAD(&user->frames);
+	INIT_LIST_HEAD(&user->held);
 	init_waitqueue_head(&user->wait);
 	if (xa_insert(&s->users, __kuid_val(uid), user, GFP_KERNEL))
 		kfree(user);
@@ -135,7 +136,7 @@ static bool refusal_is_due(struct weft_stream *stream)
 	struct weft_user *user;
 	u32 ticket;
 
-	if (list_empty(&stream->refusals))
+	if (list_empty(&stream->refusals) || stream->holding)
 		return false;
 	ticket = first_frame(&stream->refusals)->seq;
 	list_for_each_entry(user, &stream->turns, node)
@@ -145,14 +146,19 @@ static bool refusal_is_due(struct weft_stream *stream)
 }
 
 /* The waiting frame whose turn it is, or NULL. */
-struct weft_queued *weft_users_peek(struct weft_stream *stream)
+struct weft_queued *weft_users_peek(struct weft_session *s)
 {
+	struct weft_stream *stream = &s->stream;
 	struct weft_user *user;
 
-	if (refusal_is_due(stream))
-		return first_frame(&stream->refusals);
-	user = list_first_entry_or_null(&stream->turns, struct weft_user, node);
-	return user ? first_frame(&user->frames) : NULL;
+	while (!refusal_is_due(stream)) {
+		if (list_empty(&stream->turns))
+			return NULL;
+		user = list_first_entry(&stream->turns, struct weft_user, node);
+		if (!weft_frame_hold(s, user, first_frame(&user->frames)))
+			return first_frame(&user->frames);
+	}
+	return first_frame(&stream->refusals);
 }
 
 /* Move the frame that weft_users_peek() returned to the stream. */
@@ -186,6 +192,7 @@ void weft_users_fail(struct weft_session *s)
 	INIT_LIST_HEAD(&s->stream.turns);
 	xa_for_each(&s->users, uid, user) {
 		list_splice_init(&user->frames, &frames);
+		list_splice_init(&user->held, &frames);
 		wake_up_all(&user->wait);
 	}
 	spin_unlock(&s->lock);

@@ -2,7 +2,8 @@
 /*
  * Watching for silence.  A quiet connection is pinged, the sooner the more
  * there is at stake, and closed if that brings no answer.  A session fails when
- * no connection has brought anything for the time-out.
+ * no connection has brought anything for the time-out, or when connections keep
+ * breaking for that long and the stream makes no progress.
  */
 #include <linux/moduleparam.h>
 
@@ -36,7 +37,36 @@ static const struct kernel_param_ops timeout_ops = {
 	.get = param_get_uint,
 };
 module_param_cb(timeout, &timeout_ops, &timeout, 0644);
-MODULE_PARM_DESC(timeout, "Seconds of silence after which a node is given up");
+MODULE_PARM_DESC(timeout,
+		 "Seconds without progress after which a node is given up");
+
+/* In jiffies. */
+unsigned long weft_timeout(void)
+{
+	return (unsigned long)READ_ONCE(timeout) * HZ;
+}
+
+/* A connection that was ready has been lost. */
+void weft_watch_loss(struct weft_conn *conn)
+{
+	struct weft_session *s = conn->session;
+	struct sockaddr_storage addr;
+	struct weft_queued *oldest;
+
+	oldest = list_first_entry_or_null(&s->stream.queue, struct weft_queued,
+					  node);
+	if (!oldest || !s->stalled || oldest->seq != s->stalled_seq) {
+		s->stalled = oldest;
+		s->stalled_seq = oldest ? oldest->seq : 0;
+		s->stalled_at = jiffies;
+	} else if (!s->error &&
+		   time_after(jiffies, s->stalled_at + weft_timeout())) {
+		pr_warn_ratelimited(
+			"connections to %pISc break before they deliver anything: check the MTU of each port and switch on the way\n",
+			weft_sockaddr(&addr, &conn->peer_ip, 0));
+		weft_session_fail(s, -ETIMEDOUT);
+	}
+}
 
 /* There is new traffic to look after. */
 void weft_watch_soon(struct weft_session *s)
@@ -68,7 +98,7 @@ static void watch_conn(struct weft_conn *conn, unsigned long quiet,
 
 void weft_watch(struct weft_session *s)
 {
-	unsigned long limit = (unsigned long)READ_ONCE(timeout) * HZ;
+	unsigned long limit = weft_timeout();
 	unsigned long quiet = xa_empty(&s->chans) ? QUIET_UNUSED : limit / 4;
 	struct weft_stream *stream = &s->stream;
 	struct weft_conn *conn;

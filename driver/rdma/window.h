@@ -37,6 +37,7 @@ struct weft_landing {
  * struct weft_piece - an entry of a connection's outbox
  * @node: in the outbox, and afterwards in the flow's list of written pieces
  * @request: if set, the entry is its answer, and has none of the fields below
+ * @part_of: the request that it serves, while it is in the outbox
  * @flow: the flow
  * @source: the source
  * @span: the memory; mapped until it is written
@@ -44,12 +45,14 @@ struct weft_landing {
  * @checksum: of that window
  * @rkey: where it goes
  * @iova: where the next write goes
- * @next: the first segment that is not posted, or NULL before any is
+ * @next: the first segment that is not posted in full, or NULL before any is
+ * @posted: bytes of that segment that are
  * @left: segments that are not posted
  */
 struct weft_piece {
 	struct list_head node;
 	struct weft_request *request;
+	struct weft_request *part_of;
 	struct weft_flow *flow;
 	struct weft_source *source;
 	struct weft_span span;
@@ -58,6 +61,7 @@ struct weft_piece {
 	u32 rkey;
 	u64 iova;
 	struct scatterlist *next;
+	u32 posted;
 	unsigned int left;
 };
 
@@ -96,8 +100,10 @@ int weft_unpack(const struct weft_landing *landing);
 /* write.c */
 int weft_piece_queue(struct weft_request *request, struct weft_piece *piece);
 void weft_request_answer(struct weft_request *request, u8 status);
+void weft_sources_refuse(struct weft_conn *conn, u8 status, u64 distances);
 
 /* stripe.c */
+u64 weft_stripe_farthest(const struct weft_rail *rail);
 u32 weft_stripe_size(struct weft_session *s, u64 left);
 struct weft_conn *weft_stripe_choose(struct weft_landing *landing);
 void weft_stripe_started(struct weft_conn *conn, u32 len);

@@ -34,11 +34,18 @@
 #define WEFT_WIRE_WINDOWS 0x10000U
 #define WEFT_WIRE_CHANNEL_BITS 28
 
+/* A probe's HELLO has the lowest session, and one of two for the receiver's. */
+#define WEFT_PROBE_SESSION 1
+#define WEFT_PROBE (~0ULL)
+#define WEFT_PROBE_ECHO (~1ULL)
+
 enum weft_status {
 	WEFT_ST_OK,
 	WEFT_ST_VERSION,
 	WEFT_ST_KEY,
 	WEFT_ST_BUSY,
+	/* What BUSY means after the handshake: the path did not carry it. */
+	WEFT_ST_STALLED = WEFT_ST_BUSY,
 	WEFT_ST_RESET,
 	WEFT_ST_REFUSED,
 	WEFT_ST_PROTOCOL,

@@ -7,8 +7,20 @@
 
 #include "window.h"
 
-/* Small messages share the queue pair, and wait behind no more than this. */
-#define MAX_BYTES_POSTED SZ_2M
+/*
+ * Small messages and the answers to pings share the queue pair, and wait behind
+ * the writes that are posted.  The peer cannot see those arrive, and would take
+ * a long wait for a dead path.  So they have a budget, which starts small and
+ * grows while they complete within DELAY_MAX.
+ */
+#define BUDGET_MIN SZ_16K
+#define BUDGET_FIRST SZ_64K
+#define BUDGET_MAX SZ_2M
+#define DELAY_MAX (HZ / 4)
+/* After this long without a write, the path's speed is no longer known. */
+#define BUDGET_LIFE HZ
+/* A write's own header, in the first packet. */
+#define WRITE_HEADER 16
 #define MAX_SQ_USED (WEFT_SQ_DEPTH * 3 / 4)
 
 int weft_piece_queue(struct weft_request *request, struct weft_piece *piece)
@@ -18,6 +30,7 @@ int weft_piece_queue(struct weft_request *request, struct weft_piece *piece)
 
 	if (err)
 		return err;
+	piece->part_of = request;
 	piece->rkey = frame->window.rkey;
 	piece->iova = frame->window.iova + request->pinned;
 	piece->left = piece->span.table.nents;
@@ -39,18 +52,21 @@ static void leave_flow(struct weft_request *request)
 		flow->serving = NULL;
 }
 
+static void queue_answer(struct weft_request *request)
+{
+	leave_flow(request);
+	request->filled.type = WEFT_FRAME_FILLED;
+	request->filled.filled.id = request->window.window.id;
+	request->answer.request = request;
+	list_add_tail(&request->answer.node, &request->conn->source.outbox);
+}
+
 /* The request is the connection's now, and may be gone on return. */
 void weft_request_answer(struct weft_request *request, u8 status)
 {
-	struct weft_conn *conn = request->conn;
-
-	leave_flow(request);
-	request->filled.type = WEFT_FRAME_FILLED;
 	request->filled.status = status;
-	request->filled.filled.id = request->window.window.id;
-	request->answer.request = request;
-	list_add_tail(&request->answer.node, &conn->source.outbox);
-	weft_pump(conn);
+	queue_answer(request);
+	weft_pump(request->conn);
 }
 
 static void free_request(struct weft_request *request)
@@ -70,40 +86,94 @@ static bool post_answer(struct weft_conn *conn, struct weft_request *request)
 	return true;
 }
 
-static bool post_write(struct weft_conn *conn, struct weft_piece *piece)
+static bool fits_path(const struct weft_conn *conn,
+		      const struct weft_piece *piece)
+{
+	return min_t(u32, piece->span.len + WRITE_HEADER, WEFT_PACKET_MAX) <=
+	       conn->mtu.packet_max;
+}
+
+/* Describe up to @room of the piece's next bytes in @wr.  Returns how many. */
+static u32 gather(struct weft_conn *conn, struct weft_piece *piece,
+		  struct ib_send_wr *wr, u32 room)
 {
 	struct weft_dev *dev = conn->rail->dev;
-	struct ib_sge *sge = conn->sq.sge;
+	struct ib_sge *sge;
+	u32 len = 0;
+
+	piece->next = piece->next ?: piece->span.table.sgl;
+	while (piece->left && len < room && wr->num_sge < dev->max_sge) {
+		sge = &wr->sg_list[wr->num_sge++];
+		sge->addr = sg_dma_address(piece->next) + piece->posted;
+		sge->length = min(sg_dma_len(piece->next) - piece->posted,
+				  room - len);
+		sge->lkey = dev->pd->local_dma_lkey;
+		len += sge->length;
+		piece->posted += sge->length;
+		if (piece->posted < sg_dma_len(piece->next))
+			break;
+		piece->posted = 0;
+		piece->next = sg_next(piece->next);
+		piece->left--;
+	}
+	piece->iova += len;
+	return len;
+}
+
+static bool post_write(struct weft_conn *conn, struct weft_piece *piece)
+{
+	struct weft_conn_source *source = &conn->source;
 	struct ib_rdma_wr wr = {
 		.wr.opcode = IB_WR_RDMA_WRITE,
-		.wr.sg_list = sge,
-		.wr.num_sge = min(piece->left, dev->max_sge),
+		.wr.sg_list = conn->sq.sge,
 		.remote_addr = piece->iova,
 		.rkey = piece->rkey,
 	};
+	u32 len, half;
 
-	if (weft_sq_used(conn) >= MAX_SQ_USED || weft_conn_error(conn))
+	if (!fits_path(conn, piece)) {
+		weft_mtu_wait(conn->session);
 		return false;
-	if (!piece->next) {
-		if (conn->source.bytes >= MAX_BYTES_POSTED)
-			return false;
-		conn->source.bytes += piece->span.len;
-		piece->next = piece->span.table.sgl;
 	}
-	for (; sge < conn->sq.sge + wr.wr.num_sge; sge++) {
-		sge->addr = sg_dma_address(piece->next);
-		sge->length = sg_dma_len(piece->next);
-		sge->lkey = dev->pd->local_dma_lkey;
-		piece->iova += sge->length;
-		piece->next = sg_next(piece->next);
+	if (!source->budget ||
+	    (!source->bytes &&
+	     time_after(jiffies, source->active_at + BUDGET_LIFE)))
+		source->budget = BUDGET_FIRST;
+	if (weft_sq_used(conn) >= MAX_SQ_USED || weft_conn_error(conn) ||
+	    source->bytes >= source->budget + source->unsignalled)
+		return false;
+
+	half = round_up(source->budget / 2, PAGE_SIZE);
+	len = gather(conn, piece, &wr.wr, half);
+	source->bytes += len;
+	source->unsignalled += len;
+	if (!piece->left || source->unsignalled >= half) {
+		wr.wr.send_flags = IB_SEND_SIGNALED;
+		source->unsignalled = 0;
 	}
-	piece->left -= wr.wr.num_sge;
 	if (!piece->left) {
 		list_del(&piece->node);
 		atomic64_add(piece->span.len, &conn->rail->bytes_sent);
 	}
 	weft_post(conn, &wr.wr, piece->left ? NULL : piece);
 	return true;
+}
+
+void weft_write_done(struct weft_conn *conn, u32 len, unsigned long posted_at)
+{
+	struct weft_conn_source *source = &conn->source;
+
+	if (time_after(jiffies, posted_at + DELAY_MAX))
+		source->budget = max_t(int, source->budget - len / 2,
+				       BUDGET_MIN);
+	else if (source->bytes >= source->budget / 2)
+		source->budget = min_t(u32, source->budget + len, BUDGET_MAX);
+	source->bytes -= len;
+	source->active_at = jiffies;
+	/*
+	 * A ping may wait behind writes, but not in vain while they complete.
+	 */
+	conn->waiting_since = jiffies;
 }
 
 void weft_sources_pump(struct weft_conn *conn)
@@ -128,14 +198,45 @@ static void give_back(struct weft_conn *conn, struct weft_piece *piece)
 
 void weft_piece_written(struct weft_conn *conn, struct weft_piece *piece)
 {
-	conn->source.bytes -= piece->span.len;
-	/*
-	 * A ping may wait behind writes, but not in vain while they complete.
-	 */
-	conn->waiting_since = jiffies;
 	if (conn->state == WEFT_CONN_READY && !piece->unpacked)
 		weft_span_count(&piece->span, piece->flow);
 	give_back(conn, piece);
+}
+
+/* Returns false if the peer has forbidden that answer. */
+static bool refuse(struct weft_request *request, u8 status, u64 distances)
+{
+	if (status == WEFT_ST_FARTHER &&
+	    request->window.window.flags & WEFT_WINDOW_PLACED)
+		return false;
+	if (request->flow)
+		queue_answer(request);
+	request->filled.status = status;
+	request->filled.filled.distances = distances;
+	request->filled.filled.packed = 0;
+	return true;
+}
+
+/*
+ * Take back the pieces that are too long for the path, and answer their
+ * requests with @status.  Where that may not be FARTHER, the connection is
+ * closed, which also has the peer ask on another.
+ */
+void weft_sources_refuse(struct weft_conn *conn, u8 status, u64 distances)
+{
+	struct weft_piece *piece, *next;
+
+	list_for_each_entry_safe(piece, next, &conn->source.outbox, node) {
+		if (piece->request || fits_path(conn, piece))
+			continue;
+		if (!refuse(piece->part_of, status, distances)) {
+			weft_conn_close(conn, -EMSGSIZE);
+			return;
+		}
+		list_del(&piece->node);
+		give_back(conn, piece);
+	}
+	weft_pump(conn);
 }
 
 /* The queue pair is gone. */

@@ -60,7 +60,8 @@ static const char *const texts[] = {
 	[ERANGE] = "the offset and length lie outside the region",
 	[EREMOTEIO] =
 		"the peer's buffer is not mapped, or not with the rights needed",
-	[ETIMEDOUT] = "the peer's node stopped answering",
+	[ETIMEDOUT] =
+		"the peer's node stopped answering, or the path to it drops long packets: see weft doctor HOST",
 };
 
 const char *weft_strerror(int err)

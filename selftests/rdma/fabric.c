@@ -98,7 +98,23 @@ const char *soft_driver(void)
  */
 void set_loss(int n, bool lose)
 {
-	shell("tc qdisc replace dev eth%d root netem loss %d%%", n, lose * 100);
+	shell("tc qdisc replace dev eth%d root handle 1: netem loss %d%%", n,
+	      lose * 100);
+}
+
+static void shape(int node, int n, const char *how)
+{
+	shell("%s selftests/rdma/shape %d %s", node ? "rsh node1" : "", n, how);
+}
+
+void drop_long_packets(int node, int n, bool drop)
+{
+	shape(node, n, drop ? "short" : "none");
+}
+
+void slow_down(int node, int n, const char *rate)
+{
+	shape(node, n, rate);
 }
 
 void restore_node(void)

@@ -26,6 +26,10 @@ const char *soft_driver(void);
 
 /* Lose every packet that this node sends on ethN, or none. */
 void set_loss(int n, bool lose);
+/* On @node's ethN, silently lose every IP packet of 2 kB or more, or none. */
+void drop_long_packets(int node, int n, bool drop);
+/* Let @node's ethN carry only @rate, as tc writes it. */
+void slow_down(int node, int n, const char *rate);
 
 /* Make node0 as it was at boot.  node1 is left to the test. */
 void restore_node(void);

@@ -16,6 +16,7 @@ const unsigned long raw_commands[] = {
 	WEFT_IOC_CONTEXT_INFO, WEFT_IOC_LANE_OPEN,     WEFT_IOC_REGISTER,
 	WEFT_IOC_DEREGISTER,   WEFT_IOC_REGION_INFO,   WEFT_IOC_IMPORT,
 	WEFT_IOC_RELEASE,      WEFT_IOC_STORE,	       WEFT_IOC_PIN,
+	WEFT_IOC_PATH_PROBE,
 };
 const int nr_raw_commands = sizeof(raw_commands) / sizeof(*raw_commands);
 

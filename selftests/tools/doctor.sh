@@ -125,11 +125,22 @@ path() {
 	finds '^FAULT +path .* does not answer' weft doctor node1
 }
 
+long_packets() {
+	trap 'selftests/rdma/shape 0 none; rsh node1 selftests/rdma/shape 0 none' EXIT
+	finds '^warning +path .* this node' weft doctor node0
+	selftests/rdma/shape 0 short
+	finds '^FAULT +path .* to 10.0.0.2 are lost.*MTU' weft doctor node1
+	selftests/rdma/shape 0 none
+	rsh node1 selftests/rdma/shape 0 short
+	finds '^FAULT +path .* from 10.0.0.2 are lost.*MTU' weft doctor node1
+}
+
 check "the module and the key" module_and_key
 check "the device node" device_node
 check "the memlock limit" memlock
 check "MPI's settings" settings
 check "the provider" provider
+check "a path that drops long packets" long_packets
 check "the path to a node" path
 check "RDMA devices" rdma_devices
 finish

@@ -61,18 +61,23 @@ static const char *rail_state(const struct weft_rail_info *rail)
 	return rail_is_ready(rail) ? "listening" : "up";
 }
 
-const char *rail_address(const struct weft_rail_info *rail,
-			 char text[INET6_ADDRSTRLEN])
+const char *ip_text(const uint8_t *bytes, char text[INET6_ADDRSTRLEN])
 {
 	struct in6_addr ip;
 
-	memcpy(&ip, rail->ip, sizeof(ip));
+	memcpy(&ip, bytes, sizeof(ip));
 	if (IN6_IS_ADDR_UNSPECIFIED(&ip))
 		return NULL;
 	if (IN6_IS_ADDR_V4MAPPED(&ip))
 		return inet_ntop(AF_INET, &ip.s6_addr32[3], text,
 				 INET6_ADDRSTRLEN);
 	return inet_ntop(AF_INET6, &ip, text, INET6_ADDRSTRLEN);
+}
+
+const char *rail_address(const struct weft_rail_info *rail,
+			 char text[INET6_ADDRSTRLEN])
+{
+	return ip_text(rail->ip, text);
 }
 
 void rails_print(const struct weft_rail_info *rails, int count)

@@ -18,10 +18,10 @@ void finding(enum verdict verdict, const char *check, const char *fmt, ...)
 void remedy(const char *fmt, ...) __printf(1, 2);
 
 /* node.c: returns whether other nodes can be reached from this one. */
-bool check_node(struct weft_node_info *node);
+bool check_node(void);
 /* mpi.c */
 void check_mpi(void);
 /* path.c */
-void check_path(const struct weft_node_info *node, const char *host);
+void check_path(const char *host);
 
 #endif /* TOOL_DOCTOR_H */

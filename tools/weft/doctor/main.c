@@ -41,7 +41,6 @@ void remedy(const char *fmt, ...)
 static int run_doctor(int argc, char **argv)
 {
 	static const struct option options[] = { {} };
-	struct weft_node_info node;
 	const char *host;
 	bool networked;
 
@@ -49,10 +48,10 @@ static int run_doctor(int argc, char **argv)
 	host = optind < argc ? argv[optind++] : NULL;
 	no_more_arguments(argc, argv);
 
-	networked = check_node(&node);
+	networked = check_node();
 	check_mpi();
 	if (host && networked) {
-		check_path(&node, host);
+		check_path(host);
 	} else if (host) {
 		finding(FAULT, "path", "this node cannot reach any other");
 		remedy("mend what is named above");
@@ -66,6 +65,7 @@ const struct command doctor_command = {
 	.help = "usage: weft doctor [HOST]\n"
 		"Check the module, the rights to it, the key, the memlock limit, the RDMA\n"
 		"devices, the provider and MPI's settings; and with HOST, the path to that\n"
-		"node. The exit status is 1 if there is a fault.\n",
+		"node on each rail, with full-size packets. The exit status is 1 if there is a\n"
+		"fault.\n",
 	.run = run_doctor,
 };

@@ -139,10 +139,11 @@ static bool check_rails(const struct weft_node_info *node,
 	return any;
 }
 
-bool check_node(struct weft_node_info *node)
+bool check_node(void)
 {
 	struct weft_rail_info *rails;
-	int count, fd = check_module(node);
+	struct weft_node_info node;
+	int count, fd = check_module(&node);
 	bool networked;
 
 	check_memlock();
@@ -150,8 +151,8 @@ bool check_node(struct weft_node_info *node)
 		return false;
 	count = rails_read(fd, &rails);
 	close(fd);
-	networked = check_key(node, count);
-	networked &= check_rails(node, rails, count);
+	networked = check_key(&node, count);
+	networked &= check_rails(&node, rails, count);
 	free(rails);
 	return networked;
 }

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Probes: connections that try one packet on a path, and join no session. */
+#ifndef WEFT_PROBE_H
+#define WEFT_PROBE_H
+
+#include <linux/completion.h>
+
+#include "session.h"
+
+/**
+ * struct weft_probe - a question about a path, and its answer
+ * @ref: its owner's, and its connection's
+ * @len: of the packet to send, if that is longer than a HELLO
+ * @echo: ask for a full-size answer
+ * @session: to wake at the end, or NULL; held
+ * @ended: after this the fields below are constant
+ * @status: 0 if the packet was answered; -EMSGSIZE if the short packets that
+ *	make a connection passed and it was not; or why the node was not reached
+ * @answer_len: of the answer's packet, or 0
+ * @nr_ips: in @ips
+ * @ips: where the node says that it listens
+ */
+struct weft_probe {
+	refcount_t ref;
+	u32 len;
+	bool echo;
+	struct weft_session *session;
+	struct completion ended;
+	int status;
+	u32 answer_len;
+	unsigned int nr_ips;
+	struct in6_addr ips[WEFT_MAX_RAILS];
+};
+
+/* probe.c */
+struct weft_probe *weft_probe_start(struct weft_session *s,
+				    struct weft_rail *rail,
+				    const struct weft_target *target, u32 len,
+				    bool echo);
+void weft_probe_put(struct weft_probe *probe);
+void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello);
+void weft_probe_answer(struct weft_conn *conn, const struct weft_frame *hello);
+int weft_probe_answered(struct weft_conn *conn, const u8 *frames, u32 len);
+void weft_probe_end(struct weft_conn *conn);
+
+#endif /* WEFT_PROBE_H */
