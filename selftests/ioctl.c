@@ -45,13 +45,45 @@ TEST_F(ioctl, unknown_commands_and_bad_pointers)
 		ASSERT_EQ(-EFAULT, raw_ioctl(fd, cmd, NULL));
 		ASSERT_EQ(-EFAULT, raw_ioctl(fd, cmd, edge - 4));
 		ASSERT_EQ(-EFAULT, raw_ioctl(fd, cmd, (void *)-PAGE));
-		ASSERT_EQ(-ENOTTY,
-			  raw_ioctl(fd, cmd + (8 << _IOC_SIZESHIFT), NULL));
+		ASSERT_EQ(-EINVAL,
+			  raw_ioctl(fd, cmd - (1 << _IOC_SIZESHIFT), NULL));
 		ASSERT_EQ(-ENOTTY,
 			  raw_ioctl(fd, cmd ^ 1 << _IOC_TYPESHIFT, NULL));
 	}
 	ASSERT_EQ(-ENOTTY, raw_ioctl(fd, _IO(WEFT_IOC_TYPE, 255), NULL));
 	ASSERT_EQ(-ENOTTY, raw_ioctl(fd, 0, NULL));
+}
+
+#define GROWN(cmd) ((cmd) + (sizeof(uint64_t) << _IOC_SIZESHIFT))
+
+TEST_F(ioctl, structures_of_a_newer_library)
+{
+	struct {
+		struct weft_channel_info known;
+		uint64_t added;
+	} in_out = { { .channel = self->raw.channel }, 1 };
+	struct {
+		struct weft_node_info known;
+		uint64_t added;
+	} out = { .added = 1 };
+	int fd = self->raw.fd;
+
+	ASSERT_EQ(-E2BIG, raw_ioctl(fd, GROWN(WEFT_IOC_CHANNEL_INFO), &in_out));
+	in_out.added = 0;
+	ASSERT_EQ(0, raw_ioctl(fd, GROWN(WEFT_IOC_CHANNEL_INFO), &in_out));
+	EXPECT_EQ(self->other.addr.id, in_out.known.peer);
+	ASSERT_EQ(0, raw_ioctl(fd, GROWN(WEFT_IOC_NODE_INFO), &out));
+	EXPECT_EQ(WEFT_ABI_VERSION, out.known.abi);
+	EXPECT_EQ(0, out.added);
+}
+
+TEST_F(ioctl, an_older_library_maps_less)
+{
+	struct weft_shared *start;
+
+	self->raw.shared->owner = 42;
+	ASSERT_EQ(0, raw_map(self->raw.fd, WEFT_MAP_SHARED, PAGE, &start));
+	EXPECT_EQ(42, start->owner);
 }
 
 TEST_F(ioctl, set_up_once)
@@ -62,6 +94,8 @@ TEST_F(ioctl, set_up_once)
 
 	ASSERT_EQ(-EPROTO, CALL(fd, SETUP, struct weft_setup,
 				.abi = WEFT_ABI_VERSION + 1));
+	ASSERT_EQ(-EPROTO, CALL(fd, SETUP, struct weft_setup,
+				.abi = WEFT_ABI_OLDEST - 1));
 	ASSERT_EQ(-EINVAL, CALL(fd, SETUP, struct weft_setup,
 				.abi = WEFT_ABI_VERSION, .flags = 2));
 	ASSERT_EQ(-EBADFD, raw_ioctl(fd, WEFT_IOC_ENTER, NULL));

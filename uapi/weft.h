@@ -6,9 +6,14 @@
  * endpoints that share it, and their channels.  A channel joins one endpoint
  * to one peer, in both directions.
  *
+ * A structure grows only at its end, with fields for which zero keeps the old
+ * behaviour.  The caller's size is in the ioctl's number.  The module takes what
+ * an older caller lacks as zero, and zeroes the output that only a newer knows.
+ *
  * Unknown flags and reserved fields must be zero.  Errors mean the same in
  * every ioctl and event:
  *
+ * E2BIG	 a field that this module does not know is not zero
  * EINVAL	 a field is out of range, or an address is malformed
  * EPROTO	 the other side speaks another ABI or wire version
  * EBADFD	 the file has not been set up, or already has
@@ -38,7 +43,9 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+/* The module serves every library from the oldest version to its own. */
 #define WEFT_ABI_VERSION 2
+#define WEFT_ABI_OLDEST 2
 #define WEFT_ADDRESS_VERSION 1
 
 #define WEFT_KEY_SIZE 32

@@ -21,7 +21,7 @@ static int setup(const struct call *call)
 	const struct weft_setup *arg = call->arg;
 	struct weft_ctx *ctx;
 
-	if (arg->abi != WEFT_ABI_VERSION)
+	if (arg->abi < WEFT_ABI_OLDEST || arg->abi > WEFT_ABI_VERSION)
 		return -EPROTO;
 	if (arg->flags & ~WEFT_SETUP_POLLER)
 		return -EINVAL;
@@ -221,35 +221,48 @@ static int set_key(const struct call *call)
 	return capable(CAP_NET_ADMIN) ? weft_rdma_set_key(arg->key) : -EPERM;
 }
 
-#define COMMAND(name, fn, ctx) \
-	[_IOC_NR(WEFT_IOC_##name)] = { WEFT_IOC_##name, ctx, fn }
+/*
+ * @last is the final field of the first release's @type.  A structure may grow
+ * beyond it, and the caller's size is in the ioctl's number.
+ */
+#define IOCTL_OP(name, fn, ctx, type, last)             \
+	[_IOC_NR(WEFT_IOC_##name)] = { WEFT_IOC_##name, \
+				       offsetofend(type, last), ctx, fn }
+#define IOCTL_OP_FIXED(name, fn, ctx)                   \
+	[_IOC_NR(WEFT_IOC_##name)] = { WEFT_IOC_##name, \
+				       _IOC_SIZE(WEFT_IOC_##name), ctx, fn }
 
-static const struct command {
+static const struct ioctl_op {
 	unsigned int cmd;
+	unsigned int min_size;
 	bool needs_ctx;
 	int (*run)(const struct call *call);
-} commands[] = {
-	COMMAND(SETUP, setup, false),
-	COMMAND(ENDPOINT_OPEN, endpoint_open, true),
-	COMMAND(ENDPOINT_CLOSE, endpoint_close, true),
-	COMMAND(CONNECT, connect, true),
-	COMMAND(CHANNEL_INFO, channel_info, true),
-	COMMAND(COUNTERS, counters, false),
-	COMMAND(NODE_INFO, node_info, false),
-	COMMAND(RAIL_INFO, rail_info, false),
-	COMMAND(SET_KEY, set_key, false),
-	COMMAND(CONTEXT_INFO, context_info, false),
-	COMMAND(LANE_OPEN, lane_open, true),
-	COMMAND(WORK, worker_run, true),
-	COMMAND(SHUTDOWN, context_shut_down, true),
-	COMMAND(PATH_PROBE, path_probe, false),
-	COMMAND(REGISTER, add_region, true),
-	COMMAND(DEREGISTER, remove_region, true),
-	COMMAND(REGION_INFO, region_info, true),
-	COMMAND(IMPORT, import, true),
-	COMMAND(RELEASE, release, true),
-	COMMAND(STORE, store, true),
-	COMMAND(PIN, pin, true),
+} ioctl_ops[] = {
+	IOCTL_OP(SETUP, setup, false, struct weft_setup, flags),
+	IOCTL_OP(ENDPOINT_OPEN, endpoint_open, true, struct weft_endpoint_open,
+		 address),
+	IOCTL_OP_FIXED(ENDPOINT_CLOSE, endpoint_close, true),
+	IOCTL_OP(CONNECT, connect, true, struct weft_connect, link),
+	IOCTL_OP(CHANNEL_INFO, channel_info, true, struct weft_channel_info,
+		 peer),
+	IOCTL_OP(COUNTERS, counters, false, struct weft_counters, value),
+	IOCTL_OP(NODE_INFO, node_info, false, struct weft_node_info, contexts),
+	IOCTL_OP(RAIL_INFO, rail_info, false, struct weft_rail_info, failovers),
+	IOCTL_OP(SET_KEY, set_key, false, struct weft_key, key),
+	IOCTL_OP(CONTEXT_INFO, context_info, false, struct weft_context_info,
+		 counters),
+	IOCTL_OP(LANE_OPEN, lane_open, true, struct weft_lane_open, ip),
+	IOCTL_OP_FIXED(WORK, worker_run, true),
+	IOCTL_OP_FIXED(SHUTDOWN, context_shut_down, true),
+	IOCTL_OP(PATH_PROBE, path_probe, false, struct weft_path_probe, ips),
+	IOCTL_OP(REGISTER, add_region, true, struct weft_register, key),
+	IOCTL_OP_FIXED(DEREGISTER, remove_region, true),
+	IOCTL_OP(REGION_INFO, region_info, true, struct weft_region_info,
+		 counts),
+	IOCTL_OP(IMPORT, import, true, struct weft_import_dmabuf, addr),
+	IOCTL_OP_FIXED(RELEASE, release, true),
+	IOCTL_OP(STORE, store, true, struct weft_import_store, len),
+	IOCTL_OP(PIN, pin, true, struct weft_buffer, reserved),
 };
 
 static int enter(struct weft_ctx *ctx, unsigned long flags)
@@ -271,20 +284,24 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 	return err;
 }
 
-static int run(const struct command *command, struct call *call,
-	       void __user *uarg)
+/* What the caller lacks reads as zero, and what the module lacks must be. */
+static int ioctl_dispatch(const struct ioctl_op *op, struct call *call,
+			  void __user *uarg, size_t usize)
 {
-	size_t size = _IOC_SIZE(command->cmd);
+	size_t size = _IOC_SIZE(op->cmd), common = min(size, usize);
 	int err = 0;
 
+	if (usize < op->min_size)
+		return -EINVAL;
 	call->arg = kzalloc(size, GFP_KERNEL);
 	if (!call->arg)
 		return -ENOMEM;
-	if (command->cmd & IOC_IN && copy_from_user(call->arg, uarg, size))
-		err = -EFAULT;
-	err = err ?: command->run(call);
-	if (!err && command->cmd & IOC_OUT &&
-	    copy_to_user(uarg, call->arg, size))
+	if (op->cmd & IOC_IN)
+		err = copy_struct_from_user(call->arg, size, uarg, usize);
+	err = err ?: op->run(call);
+	if (!err && op->cmd & IOC_OUT &&
+	    (copy_to_user(uarg, call->arg, common) ||
+	     clear_user(uarg + common, usize - common)))
 		err = -EFAULT;
 	kfree_sensitive(call->arg);
 	return err;
@@ -293,21 +310,21 @@ static int run(const struct command *command, struct call *call,
 long weft_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct call call = { .file = file, .ctx = weft_ctx_of(file) };
-	const struct command *command;
 	unsigned int nr = _IOC_NR(cmd);
+	const struct ioctl_op *op;
 
 	if (cmd == WEFT_IOC_ENTER)
 		return IS_ERR(call.ctx) ? PTR_ERR(call.ctx) :
 					  enter(call.ctx, arg);
 
-	if (nr >= ARRAY_SIZE(commands))
+	if (nr >= ARRAY_SIZE(ioctl_ops))
 		return -ENOTTY;
-	command = &commands[array_index_nospec(nr, ARRAY_SIZE(commands))];
-	if (!command->run || command->cmd != cmd)
+	op = &ioctl_ops[array_index_nospec(nr, ARRAY_SIZE(ioctl_ops))];
+	if (!op->run || (op->cmd ^ cmd) & ~IOCSIZE_MASK)
 		return -ENOTTY;
-	if (call.ctx == ERR_PTR(-EBADFD) && !command->needs_ctx)
+	if (call.ctx == ERR_PTR(-EBADFD) && !op->needs_ctx)
 		call.ctx = NULL;
 	if (IS_ERR(call.ctx))
 		return PTR_ERR(call.ctx);
-	return run(command, &call, (void __user *)arg);
+	return ioctl_dispatch(op, &call, (void __user *)arg, _IOC_SIZE(cmd));
 }

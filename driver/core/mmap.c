@@ -16,8 +16,10 @@ static int map(struct vm_area_struct *vma, void *area, size_t size)
 	size_t at;
 	int err = 0;
 
-	if (vma->vm_end - vma->vm_start != PAGE_ALIGN(size))
+	/* An older library maps only the start of an area that has grown. */
+	if (vma->vm_end - vma->vm_start > PAGE_ALIGN(size))
 		return -EINVAL;
+	size = vma->vm_end - vma->vm_start;
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
 	for (at = 0; at < size && !err; at += PAGE_SIZE)
 		err = vm_insert_page(vma, vma->vm_start + at,

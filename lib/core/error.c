@@ -56,7 +56,7 @@ static const char *const texts[] = {
 	[EPERM] =
 		"not permitted: an endpoint works only in the process that opened it, and loading a key needs root",
 	[EPROTO] =
-		"versions differ: use one release of weft for the library, the module and all nodes",
+		"versions differ: use one release of weft on all nodes, and a library no newer than the module",
 	[ERANGE] = "the offset and length lie outside the region",
 	[EREMOTEIO] =
 		"the peer's buffer is not mapped, or not with the rights needed",

@@ -16,7 +16,7 @@ int device_try_open(struct weft_node_info *node)
 	if (fd < 0)
 		return errno == EPERM ? -EACCES : -errno;
 	if (ioctl(fd, WEFT_IOC_NODE_INFO, node) ||
-	    node->abi != WEFT_ABI_VERSION) {
+	    node->abi < WEFT_ABI_VERSION) {
 		close(fd);
 		return -EPROTO;
 	}
