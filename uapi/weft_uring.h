@@ -20,7 +20,10 @@ enum weft_uring_op {
 	 */
 	WEFT_URING_PUT,
 	WEFT_URING_GET,
-	/* Wait until the epoll descriptor @data is readable. */
+	/*
+	 * Wait until the descriptor @data may be readable.  Unlike
+	 * IORING_OP_POLL_ADD, it gives 0 and WEFT_URING_CANCEL reaches it.
+	 */
 	WEFT_URING_WAIT,
 	/* Cancel the command of this ring and file whose user_data is @data. */
 	WEFT_URING_CANCEL,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What io_uring's commands do.  All under the context's submit_lock. */
 #include <linux/file.h>
-#include <linux/magic.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -233,31 +232,48 @@ void weft_commands_start(struct weft_outbox *outbox)
 	}
 }
 
-static int woken(wait_queue_entry_t *entry, unsigned int mode, int sync,
-		 void *key)
+static int command_wait_woken(wait_queue_entry_t *entry, unsigned int mode,
+			      int sync, void *key)
 {
-	weft_command_end(container_of(entry, struct weft_command, entry), 0);
+	struct weft_command *command = container_of(entry, struct weft_command,
+						    entry);
+
+	weft_command_end(command, 0);
+	/* The queue is about to be freed, an RCU grace period from now. */
+	if (key_to_poll(key) & POLLFREE) {
+		list_del_init(&entry->entry);
+		/* Pairs with the acquire in command_wait_remove(). */
+		smp_store_release(&command->queue, NULL);
+	}
 	return 0;
 }
 
-static void join_queue(struct file *file, wait_queue_head_t *queue,
-		       poll_table *table)
+static void command_wait_add(struct file *file, wait_queue_head_t *queue,
+			     poll_table *table)
 {
 	struct weft_command *command = container_of(table, struct weft_command,
 						    table);
 
+	/* There is one entry, so a file with several queues is refused. */
+	if (command->entry.func) {
+		weft_command_end(command, -EMEDIUMTYPE);
+		return;
+	}
 	command->queue = queue;
-	init_waitqueue_func_entry(&command->entry, woken);
+	init_waitqueue_func_entry(&command->entry, command_wait_woken);
 	add_wait_queue(queue, &command->entry);
 }
 
-/* Other files may have several queues, or one that goes before they do. */
-static bool is_epoll(struct file *file)
+static void command_wait_remove(struct weft_command *command)
 {
-	struct dentry *dentry = file->f_path.dentry;
+	wait_queue_head_t *queue;
 
-	return dentry->d_sb->s_magic == ANON_INODE_FS_MAGIC &&
-	       !strcmp(dentry->d_name.name, "[eventpoll]");
+	rcu_read_lock();
+	/* If this reads NULL, the wake-up has finished with the command. */
+	queue = smp_load_acquire(&command->queue);
+	if (queue)
+		remove_wait_queue(queue, &command->entry);
+	rcu_read_unlock();
 }
 
 /* Whatever this returns, weft_command_release() follows. */
@@ -268,9 +284,7 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 	INIT_LIST_HEAD(&command->waiting);
 	if (command->op == WEFT_URING_WAIT) {
 		command->file = fget(command->arg.data);
-		if (!command->file)
-			return -EBADF;
-		return is_epoll(command->file) ? 0 : -EMEDIUMTYPE;
+		return command->file ? 0 : -EBADF;
 	}
 	chan = find_chan(command->ctx, &command->arg);
 	if (IS_ERR(chan))
@@ -290,7 +304,7 @@ void weft_command_start(struct weft_command *command)
 		weft_commands_start(command->chan->outbox);
 		return;
 	}
-	init_poll_funcptr(&command->table, join_queue);
+	init_poll_funcptr(&command->table, command_wait_add);
 	if (vfs_poll(command->file, &command->table) & EPOLLIN)
 		weft_command_end(command, 0);
 }
@@ -313,8 +327,7 @@ bool weft_command_cancel(struct weft_command *command)
 
 void weft_command_release(struct weft_command *command)
 {
-	if (command->queue)
-		remove_wait_queue(command->queue, &command->entry);
+	command_wait_remove(command);
 	if (command->file)
 		fput(command->file);
 	if (command->fixed)
