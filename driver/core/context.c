@@ -204,6 +204,7 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	spin_lock_init(&ctx->lock);
 	xa_init_flags(&ctx->chans, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&ctx->node);
+	INIT_LIST_HEAD(&ctx->eps);
 	INIT_LIST_HEAD(&ctx->regions);
 	INIT_LIST_HEAD(&ctx->parcels);
 	INIT_LIST_HEAD(&ctx->done);

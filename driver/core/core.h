@@ -94,7 +94,8 @@ struct weft_outbox {
  * @mem: its address space's pins
  * @exit_watch: tells when that address space ends
  * @shared: the mapped area; trust nothing in it
- * @nr_eps: open endpoints, under weft_contexts_lock
+ * @eps: open endpoints, under weft_contexts_lock
+ * @nr_eps: how many
  * @released: no file holds it, so it is about to be freed
  * @nr_xfers: transfers of its library's that exist
  * @nr_accesses: and of its peers'
@@ -142,6 +143,7 @@ struct weft_ctx {
 	struct weft_mem *mem;
 	struct mmu_notifier exit_watch;
 	struct weft_shared *shared;
+	struct list_head eps;
 	unsigned int nr_eps;
 	bool released;
 	atomic_t nr_xfers;

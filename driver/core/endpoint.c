@@ -6,36 +6,29 @@
 
 #include "core.h"
 
-/*
- * Changing the table takes weft_contexts_lock as well.  It holds its entries.
- */
-static DEFINE_RWLOCK(table_lock);
-static struct rb_root table = RB_ROOT;
+/* Bits of an id that are its index in the table. */
+#define EP_INDEX_BITS 24
 
-#define to_ep(n) rb_entry(n, struct weft_ep, node)
+/* Holds its entries.  Changing it takes weft_contexts_lock as well. */
+static DEFINE_XARRAY(ep_table);
 
-static int compare_id(const void *key, const struct rb_node *node)
+static unsigned long ep_index(u64 id)
 {
-	u64 id = *(const u64 *)key;
-
-	return id < to_ep(node)->id ? -1 : id > to_ep(node)->id;
-}
-
-static int compare_eps(struct rb_node *a, const struct rb_node *b)
-{
-	return compare_id(&to_ep(a)->id, b);
+	return id & (BIT(EP_INDEX_BITS) - 1);
 }
 
 struct weft_ep *weft_ep_find(u64 id)
 {
-	struct rb_node *node;
+	struct weft_ep *ep;
 
-	read_lock(&table_lock);
-	node = rb_find(&id, &table, compare_id);
-	if (node)
-		refcount_inc(&to_ep(node)->ref);
-	read_unlock(&table_lock);
-	return node ? to_ep(node) : NULL;
+	xa_lock(&ep_table);
+	ep = xa_load(&ep_table, ep_index(id));
+	if (ep && ep->id == id)
+		refcount_inc(&ep->ref);
+	else
+		ep = NULL;
+	xa_unlock(&ep_table);
+	return ep;
 }
 
 struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id)
@@ -85,6 +78,7 @@ static void describe(const struct weft_ep *ep, struct weft_address *addr)
 int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 {
 	struct weft_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
+	int err;
 
 	if (!ep)
 		return -ENOMEM;
@@ -95,20 +89,24 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 	refcount_set(&ep->ref, 2);
 
 	mutex_lock(&weft_contexts_lock);
-	if (ctx->nr_eps && !weft_user_has_room(ctx->uid)) {
-		mutex_unlock(&weft_contexts_lock);
-		kfree_sensitive(ep);
-		return -ENOSPC;
-	}
-	ctx->nr_eps++;
-	refcount_inc(&ctx->ref);
-	write_lock(&table_lock);
-	do
+	err = ctx->nr_eps && !weft_user_has_room(ctx->uid) ? -ENOSPC : -EBUSY;
+	while (err == -EBUSY) {
 		ep->id = get_random_u64();
-	while (!ep->id || rb_find_add(&ep->node, &table, compare_eps));
-	write_unlock(&table_lock);
-	ctx->first_ep = ctx->first_ep ?: ep->id;
+		if (ep->id)
+			err = xa_insert(&ep_table, ep_index(ep->id), ep,
+					GFP_KERNEL);
+	}
+	if (!err) {
+		ctx->nr_eps++;
+		refcount_inc(&ctx->ref);
+		list_add(&ep->node, &ctx->eps);
+		ctx->first_ep = ctx->first_ep ?: ep->id;
+	}
 	mutex_unlock(&weft_contexts_lock);
+	if (err) {
+		kfree_sensitive(ep);
+		return err;
+	}
 
 	describe(ep, addr);
 	weft_ep_put(ep);
@@ -134,11 +132,9 @@ void weft_ep_close(struct weft_ep *ep)
 	struct weft_chan *chan;
 
 	mutex_lock(&weft_contexts_lock);
-	if (!RB_EMPTY_NODE(&ep->node)) {
-		write_lock(&table_lock);
-		rb_erase(&ep->node, &table);
-		write_unlock(&table_lock);
-		RB_CLEAR_NODE(&ep->node);
+	if (!list_empty(&ep->node)) {
+		xa_erase(&ep_table, ep_index(ep->id));
+		list_del_init(&ep->node);
 		ep->ctx->nr_eps--;
 		weft_ep_put(ep);
 	}
@@ -153,13 +149,10 @@ void weft_ep_close(struct weft_ep *ep)
 
 static struct weft_ep *get_any_ep(struct weft_ctx *ctx)
 {
-	struct weft_ep *ep = NULL;
-	struct rb_node *node;
+	struct weft_ep *ep;
 
 	mutex_lock(&weft_contexts_lock);
-	for (node = rb_first(&table); node && !ep; node = rb_next(node))
-		if (to_ep(node)->ctx == ctx)
-			ep = to_ep(node);
+	ep = list_first_entry_or_null(&ctx->eps, struct weft_ep, node);
 	if (ep)
 		refcount_inc(&ep->ref);
 	mutex_unlock(&weft_contexts_lock);

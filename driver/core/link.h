@@ -30,7 +30,7 @@ struct weft_xfer;
 
 /**
  * struct weft_ep - an endpoint; constant, but for what the core locks
- * @node: in the node's table
+ * @node: in its context's list while it is open, under weft_contexts_lock
  * @ctx: its context
  * @id: as in its address
  * @secret: as in its address
@@ -40,7 +40,7 @@ struct weft_xfer;
  * @closed: it makes no more channels; under the context's lock
  */
 struct weft_ep {
-	struct rb_node node;
+	struct list_head node;
 	struct weft_ctx *ctx;
 	u64 id;
 	u8 secret[WEFT_SECRET_SIZE];
