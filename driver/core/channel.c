@@ -16,14 +16,10 @@ static struct kmem_cache *caches[WEFT_NR_LINKS];
 
 int weft_chan_caches_create(void)
 {
-	static const char *const names[WEFT_NR_LINKS] = {
-		[WEFT_LINK_LOCAL] = "weft_local_chan",
-		[WEFT_LINK_RDMA] = "weft_rdma_chan",
-	};
 	int i;
 
 	for (i = 0; i < WEFT_NR_LINKS; i++) {
-		caches[i] = kmem_cache_create(names[i],
+		caches[i] = kmem_cache_create(weft_links[i]->chan_cache_name,
 					      weft_links[i]->chan_size, 0,
 					      SLAB_ACCOUNT, NULL);
 		if (!caches[i])
@@ -48,8 +44,7 @@ void weft_chan_put(struct weft_chan *chan)
 		return;
 	if (weft_link_of(chan)->release)
 		weft_link_of(chan)->release(chan);
-	if (chan->outbox)
-		weft_outbox_free(chan->outbox);
+	kfree(chan->outbox);
 	kmem_cache_free(caches[chan->link], chan);
 	weft_ep_put(ep);
 }
@@ -182,16 +177,17 @@ struct weft_chan *weft_chan_open(struct weft_ep *ep, u64 peer_id,
 int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg)
 {
 	const struct weft_address *addr = &arg->address;
-	bool local = le64_to_cpu(addr->node) == weft_node_id;
 	struct weft_chan *chan;
 	struct weft_ep *ep;
 
-	if (addr->version != WEFT_ADDRESS_VERSION)
+	for (arg->link = 0; arg->link < WEFT_NR_LINKS; arg->link++)
+		if (weft_links[arg->link]->reaches(addr))
+			break;
+	if (addr->version != WEFT_ADDRESS_VERSION || arg->link == WEFT_NR_LINKS)
 		return -EINVAL;
 	ep = weft_ep_find_own(ctx, arg->endpoint);
 	if (!ep)
 		return -ENOENT;
-	arg->link = local ? WEFT_LINK_LOCAL : WEFT_LINK_RDMA;
 	chan = weft_links[arg->link]->connect(ep, addr);
 	weft_ep_put(ep);
 	if (IS_ERR(chan))
@@ -218,18 +214,23 @@ void weft_chan_fail(struct weft_chan *chan, int error)
 	if (!chan->rx_queued)
 		weft_event_notice(chan, WEFT_NOTICE_GONE);
 	weft_outbox_kick(chan);
-	weft_parcels_drop(chan);
 	spin_unlock(&ctx->lock);
 
-	weft_lane_break(chan);
 	weft_xfer_fail_offers(chan);
 	weft_link_of(chan)->shut(chan);
 }
 
-/* End it from this side.  What its lane may have lost still arrives. */
+static int chan_flush(struct weft_chan *chan)
+{
+	const struct weft_link *link = weft_link_of(chan);
+
+	return link->flush ? link->flush(chan) : 0;
+}
+
+/* End it from this side.  All that the library has sent still arrives. */
 void weft_chan_close(struct weft_chan *chan)
 {
-	weft_lane_flush(chan);
+	chan_flush(chan);
 	weft_chan_fail(chan, -ECANCELED);
 }
 
@@ -258,7 +259,7 @@ int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 		chan->headers_only = headers_only;
 		chan->accepted = true;
 		weft_outbox_kick(chan);
-		if (!weft_link_of(chan)->publish)
+		if (!weft_link_of(chan)->has_rings)
 			weft_event_notice(chan, WEFT_NOTICE_CREDIT);
 	}
 	spin_unlock(&ctx->lock);
@@ -284,7 +285,7 @@ int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
 		   const void *payload)
 {
 	int size = WEFT_RECORD_SIZE(rec->len);
-	int err = weft_lane_flush(chan);
+	int err = chan_flush(chan);
 
 	if (err || weft_chan_error(chan))
 		return err;

@@ -70,6 +70,12 @@ void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra)
 	return kmalloc(size, extra);
 }
 
+void *weft_shared_alloc(size_t size)
+{
+	return __vmalloc(PAGE_ALIGN(size),
+			 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+}
+
 /* May be called again, for what a racing ioctl has added since. */
 void weft_ctx_shut_down(struct weft_ctx *ctx)
 {
@@ -116,12 +122,16 @@ static const struct mmu_notifier_ops exit_watch_ops = {
 
 static void destroy(struct weft_ctx *ctx)
 {
+	int i;
+
 	if (ctx->exit_watch.mm)
 		mmu_notifier_unregister(&ctx->exit_watch, ctx->exit_watch.mm);
 	cancel_work_sync(&ctx->exit_work);
 	if (ctx->mem)
 		weft_mem_put(ctx->mem);
 	xa_destroy(&ctx->chans);
+	for (i = 0; i < WEFT_NR_LINKS; i++)
+		kfree(ctx->link_data[i]);
 	mem_cgroup_put(ctx->memcg);
 	put_pid(ctx->pid);
 
@@ -170,7 +180,14 @@ static int populate(struct weft_ctx *ctx)
 {
 	struct weft_shared *shared;
 	struct weft_mem *mem;
+	int i;
 
+	for (i = 0; i < WEFT_NR_LINKS; i++) {
+		ctx->link_data[i] = kzalloc(weft_links[i]->ctx_size,
+					    GFP_KERNEL_ACCOUNT);
+		if (!ctx->link_data[i])
+			return -ENOMEM;
+	}
 	shared = weft_shared_alloc(sizeof(*shared));
 	if (!shared)
 		return -ENOMEM;
@@ -206,7 +223,6 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	INIT_LIST_HEAD(&ctx->node);
 	INIT_LIST_HEAD(&ctx->eps);
 	INIT_LIST_HEAD(&ctx->regions);
-	INIT_LIST_HEAD(&ctx->parcels);
 	INIT_LIST_HEAD(&ctx->done);
 	INIT_LIST_HEAD(&ctx->inbox_queue);
 	ctx->notices_end = &ctx->notices;
@@ -215,7 +231,6 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	weft_worker_init(&ctx->worker);
 	weft_lookahead_init(ctx);
 	weft_poller_init(ctx, flags & WEFT_SETUP_POLLER);
-	weft_uring_init(ctx);
 	INIT_WORK(&ctx->exit_work, exit_work);
 	INIT_WORK(&ctx->free_work, free_work);
 

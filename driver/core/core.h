@@ -60,10 +60,10 @@ struct weft_poller {
  * @chan: the channel, which it lasts as long as
  * @debt: bytes of such records that the peer has not credited
  * @nr_accesses: of io_uring's that have not ended
- * @lane: set once
+ * @link_data: for the link, which frees it; set once
  * @waiting: io_uring's commands, in order; under the context's submit_lock
- * @work: starts them; holds the channel while it is queued
- * @free_work: frees it
+ * @start_waiting: set by whoever adds to @waiting; called with that lock
+ * @work: calls it; holds the channel while it is queued
  *
  * The counts are under the context's lock.  The library knows nothing of this
  * traffic, so it has a share of the peer's inbox beside the library's credit.
@@ -72,10 +72,10 @@ struct weft_outbox {
 	struct weft_chan *chan;
 	u32 debt;
 	u32 nr_accesses;
-	struct weft_lane_state *lane;
+	void *link_data;
 	struct list_head waiting;
+	void (*start_waiting)(struct weft_outbox *outbox);
 	struct weft_work work;
-	struct work_struct free_work;
 };
 
 /* Commands wait at half of this, so that a lane's repeats never have to. */
@@ -93,6 +93,7 @@ struct weft_outbox {
  * @memcg: to charge for what others allocate on its behalf
  * @mem: its address space's pins
  * @exit_watch: tells when that address space ends
+ * @link_data: each link's own state, of its ctx_size
  * @shared: the mapped area; trust nothing in it
  * @eps: open endpoints, under weft_contexts_lock
  * @nr_eps: how many
@@ -109,8 +110,6 @@ struct weft_outbox {
  * @lock: guards the fields from here to @inbox_cursor, and all its channels
  * @dead: the file is closed or the process gone; no event is kept
  * @chans: channels by number, until the library frees the number
- * @parcels: that wait for their receives
- * @nr_parcels: how many; may be read with no lock
  * @done: finished transfers that wait for room in the event ring
  * @notices: channels that wait for it, each held
  * @notices_end: where the next is linked
@@ -142,6 +141,7 @@ struct weft_ctx {
 	struct mem_cgroup *memcg;
 	struct weft_mem *mem;
 	struct mmu_notifier exit_watch;
+	void *link_data[WEFT_NR_LINKS];
 	struct weft_shared *shared;
 	struct list_head eps;
 	unsigned int nr_eps;
@@ -160,8 +160,6 @@ struct weft_ctx {
 	spinlock_t lock; /* see above */
 	bool dead;
 	struct xarray chans;
-	struct list_head parcels;
-	unsigned int nr_parcels;
 	struct list_head done;
 	struct weft_chan *notices;
 	struct weft_chan **notices_end;
@@ -186,7 +184,8 @@ struct weft_ctx {
 #define WEFT_NOTICE_READY BIT(1)
 #define WEFT_NOTICE_GONE BIT(2)
 
-extern const struct weft_link *const weft_links[WEFT_NR_LINKS];
+/* Filled in at load, before any channel exists. */
+extern const struct weft_link *weft_links[WEFT_NR_LINKS];
 
 static inline const struct weft_link *weft_link_of(const struct weft_chan *chan)
 {
@@ -226,27 +225,10 @@ void weft_chan_free_ids(struct weft_ctx *ctx);
 
 /* outbox.c */
 struct weft_outbox *weft_outbox_get(struct weft_chan *chan);
-void weft_outbox_free(struct weft_outbox *outbox);
 void weft_outbox_kick(struct weft_chan *chan);
 u32 weft_outbox_repay(struct weft_chan *chan, u32 bytes);
 int weft_outbox_send(struct weft_outbox *outbox, const struct weft_record *rec,
 		     const void *payload, u32 debt_max);
-
-/* lane.c */
-extern unsigned int weft_max_lanes;
-int weft_lane_open(struct weft_chan *chan, u8 *ip);
-int weft_lane_submit(struct weft_chan *chan, u32 op);
-int weft_lane_flush(struct weft_chan *chan);
-bool weft_lane_is_stale(struct weft_chan *chan, u32 number);
-struct weft_lane *weft_lane_map(struct weft_chan *chan);
-void weft_lane_free(struct weft_lane_state *lane);
-
-/* uring.c, command.c */
-struct io_uring_cmd;
-void weft_uring_init(struct weft_ctx *ctx);
-int weft_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags);
-void weft_commands_start(struct weft_outbox *outbox);
-void weft_command_end(struct weft_command *command, int status);
 
 /* event.c; all but the last need the context's lock */
 void weft_event_notice(struct weft_chan *chan, u8 notice);
@@ -270,10 +252,7 @@ void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
 void weft_xfer_fail_offers(struct weft_chan *chan);
 struct weft_xfer *weft_xfer_find(struct weft_chan *chan, u32 id);
 bool weft_xfer_disown(struct weft_chan *chan, u32 id,
-		      struct weft_command *command);
-
-/* parcel.c */
-void weft_parcels_drop(struct weft_chan *chan);
+		      struct weft_xfer_callback *callback);
 
 /* region.c */
 int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);
@@ -313,9 +292,5 @@ void weft_worker_help(struct weft_ctx *ctx);
 void weft_counters_read(struct weft_ctx *ctx, struct weft_counters *out);
 void weft_counters_retire(struct weft_ctx *ctx);
 int weft_context_info(struct weft_context_info *info);
-
-/* ioctl.c, mmap.c */
-long weft_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
-int weft_mmap(struct file *file, struct vm_area_struct *vma);
 
 #endif /* WEFT_CORE_H */

@@ -22,7 +22,6 @@
 #include "claim.h"
 
 struct weft_chan;
-struct weft_command;
 struct weft_ctx;
 struct weft_outbox;
 struct weft_region;
@@ -121,6 +120,14 @@ enum weft_await {
 };
 
 /**
+ * struct weft_xfer_callback - where a transfer of the kernel's own reports
+ * @done: called once, in any task, in place of an event
+ */
+struct weft_xfer_callback {
+	void (*done)(struct weft_xfer_callback *callback, int status);
+};
+
+/**
  * struct weft_xfer - one side of a large message or a one-sided access
  * @chan: its channel
  * @buf: the bytes to send, or exactly the room for those to receive
@@ -129,13 +136,13 @@ enum weft_await {
  * @result: of an atomic; the link carries it from target to initiator
  * @awaits: enum weft_await
  * @compress: the sender asks for that
- * @is_access: private
- * @is_own: private
- * @command: private
- * @region: private
- * @status: private
- * @offer_node: private
- * @work: private
+ * @is_access: it counts among the channel's accesses under way
+ * @is_own: the kernel submitted it, so it makes no event
+ * @callback: of one that @is_own, or NULL once that has been cancelled
+ * @region: the target's side of an access uses it
+ * @status: how it ended
+ * @offer_node: in the channel's tree, until a link takes it
+ * @work: for the core; its node also queues the transfer's event
  */
 struct weft_xfer {
 	struct weft_chan *chan;
@@ -147,7 +154,7 @@ struct weft_xfer {
 	bool compress;
 	bool is_access;
 	bool is_own;
-	struct weft_command *command;
+	struct weft_xfer_callback *callback;
 	struct weft_region *region;
 	int status;
 	struct rb_node offer_node;
@@ -155,32 +162,14 @@ struct weft_xfer {
 };
 
 /**
- * struct weft_parcel - bytes that came ahead of their offer
- * @node: in the context's list, while the core keeps it
- * @chan: not held: the core frees what it keeps when that fails
- * @handle: the offer's
- * @len: room in @bytes
- * @filled: for the link, like the next two
- * @xfer: the receive that it is for
- * @work: stores it there
- * @bytes: the start of the message
- */
-struct weft_parcel {
-	struct list_head node;
-	struct weft_chan *chan;
-	u32 handle;
-	u32 len;
-	u32 filled;
-	struct weft_xfer *xfer;
-	struct weft_work work;
-	u8 *bytes;
-};
-
-/**
  * struct weft_link - a transport
+ * @chan_cache_name: of the slab cache for its channels
  * @chan_size: of the link's structure around struct weft_chan
+ * @ctx_size: of its state in each context, which starts out zeroed; may be 0
+ * @has_rings: the libraries write their records into mapped rings themselves
  * @init: at load
  * @exit: at unload, when every channel has failed; ends all its transfers
+ * @reaches: is it the link for this address?
  * @describe: optional; fills the route of a new endpoint's address
  * @connect: returns a reference to the channel from @ep to the address,
  *	and waits for the network only as @wait_for_room does; may be called
@@ -192,8 +181,7 @@ struct weft_parcel {
  * @send: queues a record for the peer's weft_inbox_put(), in order.  The
  *	payload may be user-writable: read it once.  After -ENOMEM it is tried
  *	again; any other error fails the channel
- * @publish: only where libraries write their records into a @ring themselves:
- *	makes the offer at @pos visible to the peer
+ * @publish: with @has_rings; makes the offer at @pos visible to the peer
  * @pull: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
  *	offer; ends with weft_xfer_done() on both sides.  It may be called in
  *	any task, within weft_inbox_put(), and on a channel that has failed
@@ -203,18 +191,27 @@ struct weft_parcel {
  * @wake: optional; see WEFT_OP_WAKE
  * @credit: passes its arguments to the peer's weft_chan_credit(), in order.
  *	May be called from weft_inbox_put()
- * @lane_rail: optional; gives the address of a rail for a direct lane
+ * @flush: optional; sends the records that the library sent past the kernel and
+ *	that may be lost, so that no later one overtakes them.  Errors as @send
+ * @is_duplicate: optional; has the library had the record with this number?
+ *	Called with the context's lock
+ * @lane_op: optional; see WEFT_OP_LANE
  * @shut: the channel has failed, on either side.  Called once, maybe from
  *	within the link's own weft_chan_fail(), or before the link has set up a
  *	channel that weft_chan_open() made.  Tells the peer, after all that was
  *	sent, and sees that the transfers it holds end soon; does not wait
- * @ring: optional; the ring to receive or send on, or NULL or an ERR_PTR()
+ * @map: the channel's area to receive or send on, and its size; or NULL or an
+ *	ERR_PTR()
  * @release: optional; the last reference has gone.  Must not sleep
  */
 struct weft_link {
+	const char *chan_cache_name;
 	size_t chan_size;
+	size_t ctx_size;
+	bool has_rings;
 	int (*init)(void);
 	void (*exit)(void);
+	bool (*reaches)(const struct weft_address *addr);
 	void (*describe)(struct weft_address *addr);
 	struct weft_chan *(*connect)(struct weft_ep *ep,
 				     const struct weft_address *addr);
@@ -228,20 +225,13 @@ struct weft_link {
 		       const struct weft_access *access);
 	void (*wake)(struct weft_chan *chan);
 	void (*credit)(struct weft_chan *chan, u32 bytes, bool headers_only);
-	int (*lane_rail)(struct weft_chan *chan, u8 *ip);
+	int (*flush)(struct weft_chan *chan);
+	bool (*is_duplicate)(struct weft_chan *chan, u32 number);
+	int (*lane_op)(struct weft_chan *chan, u32 op);
 	void (*shut)(struct weft_chan *chan);
-	struct weft_ring *(*ring)(struct weft_chan *chan, bool to_send);
+	void *(*map)(struct weft_chan *chan, bool to_send, size_t *size);
 	void (*release)(struct weft_chan *chan);
 };
-
-extern const struct weft_link weft_local_link;
-extern const struct weft_link weft_rdma_link;
-
-/* The RDMA link's part of the ioctls that need no set-up. */
-int weft_rdma_set_key(const u8 *key);
-int weft_rdma_rail_info(struct weft_rail_info *info);
-int weft_rdma_probe(struct weft_path_probe *arg);
-void weft_rdma_node_info(struct weft_node_info *info);
 
 /* This load of the module, as in addresses. */
 extern u64 weft_node_id;
@@ -284,9 +274,6 @@ int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
 /* See @has_room.  Does not sleep. */
 void weft_outbox_resume(struct weft_chan *chan);
 
-/* The way that the channel's lane takes may have failed.  Does not sleep. */
-void weft_lane_break(struct weft_chan *chan);
-
 /*
  * A record came over the wire; its stamp and channel do not count.  Returns
  * -EBADMSG if it is malformed or beyond the sender's credit, and -ENOMEM if it
@@ -310,16 +297,6 @@ bool weft_xfer_park(struct weft_xfer *xfer);
 /* Take over transfer @id of @chan, if it is there and waits for that. */
 struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 				 enum weft_await awaits);
-
-/* From @send: the bytes of an offer, or NULL if they are not to go ahead. */
-const void __user *weft_parcel_source(struct weft_chan *chan, u32 handle);
-/* Returns NULL if the context has no room for it. */
-struct weft_parcel *weft_parcel_alloc(struct weft_chan *chan, u32 handle,
-				      u32 len);
-void weft_parcel_free(struct weft_parcel *parcel);
-/* Leave it with the core, which may drop it, until weft_parcel_take(). */
-void weft_parcel_keep(struct weft_parcel *parcel);
-struct weft_parcel *weft_parcel_take(struct weft_chan *chan, u32 handle);
 
 /*
  * A peer asks for an access, still unchecked.  Returns the target's transfer,

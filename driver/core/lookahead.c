@@ -77,8 +77,10 @@ bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 static bool inbox_is_stale(void *arg, u32 channel, u32 number)
 {
 	struct weft_ctx *ctx = arg;
+	struct weft_chan *chan = xa_load(&ctx->chans, channel);
+	const struct weft_link *link = weft_link_of(chan);
 
-	return weft_lane_is_stale(xa_load(&ctx->chans, channel), number);
+	return link->is_duplicate && link->is_duplicate(chan, number);
 }
 
 static u64 inbox_source(void *arg, u32 channel)

@@ -13,23 +13,9 @@ static void run(struct weft_work *work)
 	struct weft_chan *chan = outbox->chan;
 
 	mutex_lock(&chan->ep->ctx->submit_lock);
-	weft_commands_start(outbox);
+	outbox->start_waiting(outbox);
 	mutex_unlock(&chan->ep->ctx->submit_lock);
 	weft_chan_put(chan);
-}
-
-static void free_outbox(struct work_struct *work)
-{
-	struct weft_outbox *outbox = container_of(work, struct weft_outbox,
-						  free_work);
-
-	weft_lane_free(outbox->lane);
-	kfree(outbox);
-}
-
-void weft_outbox_free(struct weft_outbox *outbox)
-{
-	queue_work(weft_wq, &outbox->free_work);
 }
 
 struct weft_outbox *weft_outbox_get(struct weft_chan *chan)
@@ -45,9 +31,8 @@ struct weft_outbox *weft_outbox_get(struct weft_chan *chan)
 	outbox->chan = chan;
 	INIT_LIST_HEAD(&outbox->waiting);
 	weft_work_init(&outbox->work, run);
-	INIT_WORK(&outbox->free_work, free_outbox);
 	spin_lock(&chan->ep->ctx->lock);
-	/* Pairs with the acquire in lane.c, which takes no lock. */
+	/* Pairs with the acquire of a link, which takes no lock. */
 	smp_store_release(&chan->outbox, outbox);
 	spin_unlock(&chan->ep->ctx->lock);
 	return outbox;

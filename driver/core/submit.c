@@ -24,7 +24,7 @@ static int op_send(const struct request *req)
 		.number = req->sqe.number,
 	};
 
-	if (weft_link_of(req->chan)->publish)
+	if (weft_link_of(req->chan)->has_rings)
 		return -EINVAL;
 	return weft_chan_send(req->chan, &rec, req->payload);
 }
@@ -46,7 +46,9 @@ static int op_access(const struct request *req)
 
 static int op_lane(const struct request *req)
 {
-	return weft_lane_submit(req->chan, req->sqe.arg);
+	const struct weft_link *link = weft_link_of(req->chan);
+
+	return link->lane_op ? link->lane_op(req->chan, req->sqe.arg) : -EINVAL;
 }
 
 static int op_wake(const struct request *req)

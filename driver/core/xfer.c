@@ -47,8 +47,8 @@ static void end_own(struct weft_ctx *ctx, struct weft_xfer *xfer)
 		weft_outbox_kick(xfer->chan);
 		spin_unlock(&ctx->lock);
 	}
-	if (xfer->command)
-		weft_command_end(xfer->command, xfer->status);
+	if (xfer->callback)
+		xfer->callback->done(xfer->callback, xfer->status);
 	weft_xfer_free(ctx, xfer);
 }
 
@@ -118,11 +118,12 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 }
 
 /*
- * Take a command's buffer back, if nobody has asked for it yet.  The offer
- * stays, since the peer holds its record, and fails the receive that takes it.
+ * Take back the buffer of one of the kernel's own, if nobody has asked for it
+ * yet.  The offer stays, since the peer holds its record, and fails the receive
+ * that takes it.
  */
 bool weft_xfer_disown(struct weft_chan *chan, u32 id,
-		      struct weft_command *command)
+		      struct weft_xfer_callback *callback)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer;
@@ -130,10 +131,10 @@ bool weft_xfer_disown(struct weft_chan *chan, u32 id,
 
 	spin_lock(&ctx->lock);
 	xfer = weft_xfer_find(chan, id);
-	untaken = xfer && xfer->command == command &&
+	untaken = xfer && xfer->callback == callback &&
 		  xfer->awaits == WEFT_AWAIT_PULL;
 	if (untaken) {
-		xfer->command = NULL;
+		xfer->callback = NULL;
 		weft_buf_withdraw(&xfer->buf);
 	}
 	spin_unlock(&ctx->lock);
@@ -243,7 +244,7 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		weft_xfer_free(ctx, xfer);
 		return err;
 	}
-	if (!weft_link_of(chan)->publish)
+	if (!weft_link_of(chan)->has_rings)
 		return send_offer(chan, sqe);
 	weft_link_of(chan)->publish(chan, sqe->arg);
 	return 0;

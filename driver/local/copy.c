@@ -11,6 +11,7 @@
 
 #include "../mem/import.h"
 #include "copy.h"
+#include "link.h"
 
 /* Up to this size, copying at once costs less than waking a worker. */
 #define CHUNK SZ_256K

@@ -3,7 +3,21 @@
 #ifndef WEFT_LOCAL_COPY_H
 #define WEFT_LOCAL_COPY_H
 
-#include "local.h"
+#include "../core/core.h"
+
+/**
+ * struct weft_copy_queue - the copies under way on a channel, both ways
+ * @lock: guards the lists and the copies in them; taken inside a weft_mem's
+ * @copies: of messages, puts and gets, in no order
+ * @atomics: by the initiator's end; only the first of each is under way
+ * @closed: the channel has failed, and takes no more
+ */
+struct weft_copy_queue {
+	spinlock_t lock; /* see above */
+	struct list_head copies;
+	struct list_head atomics[2];
+	bool closed;
+};
 
 void weft_copy_queue_init(struct weft_copy_queue *queue);
 /* End the copies, with no help from either process. */

@@ -9,6 +9,8 @@
 #include <linux/workqueue.h>
 
 #include "copy.h"
+#include "link.h"
+#include "xfer.h"
 
 /**
  * struct pair - what the two ends of a channel share
@@ -215,6 +217,11 @@ static int local_join(struct weft_chan *mine, struct weft_ep *dst)
 	return err;
 }
 
+static bool local_reaches(const struct weft_address *addr)
+{
+	return le64_to_cpu(addr->node) == weft_node_id;
+}
+
 static struct weft_chan *local_connect(struct weft_ep *ep,
 				       const struct weft_address *addr)
 {
@@ -239,11 +246,12 @@ static struct weft_chan *local_connect(struct weft_ep *ep,
 	return ERR_PTR(err);
 }
 
-static struct weft_ring *local_ring(struct weft_chan *chan, bool to_send)
+static void *local_map(struct weft_chan *chan, bool to_send, size_t *size)
 {
 	struct pair *pair = pair_of(chan);
 	struct weft_ring **slot, *ring, *rival;
 
+	*size = sizeof(*ring);
 	if (!pair)
 		return NULL;
 	slot = &pair->rings[to_send ? to_end(chan)->out : to_end(chan)->in];
@@ -318,7 +326,10 @@ static void local_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 }
 
 const struct weft_link weft_local_link = {
+	.chan_cache_name = "weft_local_chan",
 	.chan_size = sizeof(struct end),
+	.has_rings = true,
+	.reaches = local_reaches,
 	.connect = local_connect,
 	.send = local_send,
 	.publish = local_publish,
@@ -327,6 +338,6 @@ const struct weft_link weft_local_link = {
 	.wake = local_wake,
 	.credit = local_credit,
 	.shut = local_shut,
-	.ring = local_ring,
+	.map = local_map,
 	.release = local_release,
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Large local messages and accesses: finding the peer's side of a transfer. */
 #include "copy.h"
+#include "link.h"
+#include "xfer.h"
 
 void weft_local_pull(struct weft_xfer *dst)
 {

@@ -9,6 +9,8 @@
 #include <linux/slab.h>
 
 #include "flow.h"
+#include "lane.h"
+#include "parcel.h"
 
 /* Marks a channel that has been given a rail for a direct lane. */
 #define HAS_LANE XA_MARK_1
@@ -17,6 +19,7 @@
 
 void weft_channel_release(struct weft_chan *chan)
 {
+	weft_lane_release(chan);
 	if (to_rchan(chan)->session)
 		weft_session_put(to_rchan(chan)->session);
 }
@@ -340,6 +343,8 @@ void weft_channel_shut(struct weft_chan *chan)
 	struct weft_queued *queued;
 	struct weft_session *s;
 
+	weft_parcels_drop(chan);
+	weft_lane_break(chan);
 	/* Either this sees the session, or channel_enrol() sees the error. */
 	smp_mb();
 	s = READ_ONCE(rchan->session);

@@ -254,14 +254,6 @@ struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name);
 void weft_offer_finish(struct weft_rchan *rchan,
 		       const struct weft_frame *frame);
 
-/* parcel.c */
-void weft_parcel_encode(struct weft_rchan *rchan,
-			const struct weft_offer *offer,
-			struct list_head *frames);
-int weft_parcel_on_part(struct weft_rchan *rchan,
-			const struct weft_frame *frame);
-bool weft_parcel_deliver(struct weft_xfer *xfer);
-
 /* flow.c; all with the session's lock */
 struct weft_flow *weft_flow_get(struct weft_rchan *rchan);
 void weft_flow_kick(struct weft_flow *flow);

@@ -3,6 +3,9 @@
 #include <linux/moduleparam.h>
 
 #include "flow.h"
+#include "lane.h"
+#include "link.h"
+#include "parcel.h"
 
 unsigned short weft_port = 9338;
 module_param_named(port, weft_port, ushort, 0444);
@@ -22,6 +25,7 @@ void weft_rdma_node_info(struct weft_node_info *info)
 	if (weft_has_key())
 		info->flags |= WEFT_NODE_HAS_KEY;
 	info->port = weft_port;
+	info->max_lanes = READ_ONCE(weft_max_lanes);
 }
 
 static const char *transport_of(struct weft_rail *rail)
@@ -61,6 +65,11 @@ int weft_rdma_rail_info(struct weft_rail_info *info)
 		describe_rail(rail, info);
 	spin_unlock(&weft_rails_read_lock);
 	return rail ? 0 : -ENOENT;
+}
+
+static bool rdma_reaches(const struct weft_address *addr)
+{
+	return le64_to_cpu(addr->node) != weft_node_id;
 }
 
 static void describe(struct weft_address *addr)
@@ -105,9 +114,12 @@ static void link_exit(void)
 }
 
 const struct weft_link weft_rdma_link = {
+	.chan_cache_name = "weft_rdma_chan",
 	.chan_size = sizeof(struct weft_rchan),
+	.ctx_size = sizeof(struct weft_parcel_list),
 	.init = link_init,
 	.exit = link_exit,
+	.reaches = rdma_reaches,
 	.describe = describe,
 	.connect = weft_channel_connect,
 	.wait_for_room = weft_channel_wait_for_room,
@@ -116,7 +128,10 @@ const struct weft_link weft_rdma_link = {
 	.pull = weft_offer_pull,
 	.access = weft_access_request,
 	.credit = weft_channel_credit,
-	.lane_rail = weft_channel_lane_rail,
+	.flush = weft_lane_flush,
+	.is_duplicate = weft_lane_is_stale,
+	.lane_op = weft_lane_submit,
+	.map = weft_lane_map,
 	.shut = weft_channel_shut,
 	.release = weft_channel_release,
 };

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "flow.h"
+#include "parcel.h"
 
 struct receive {
 	struct weft_sink sink;

@@ -6,8 +6,12 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "../mem/import.h"
-#include "core.h"
+#include "mem/import.h"
+#include "core/core.h"
+#include "ioctl.h"
+#include "rdma/lane.h"
+#include "rdma/link.h"
+#include "uring.h"
 
 /* One call.  @ctx is NULL if the file is not set up. */
 struct call {
@@ -30,6 +34,7 @@ static int setup(const struct call *call)
 	ctx = weft_ctx_create(arg->flags);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
+	weft_uring_init(ctx);
 	if (!cmpxchg(&call->file->private_data, NULL, ctx))
 		return 0;
 	weft_ctx_release(ctx);
@@ -189,7 +194,6 @@ static int node_info(const struct call *call)
 	info->abi = WEFT_ABI_VERSION;
 	info->node = weft_node_id;
 	info->max_endpoints = READ_ONCE(weft_max_endpoints);
-	info->max_lanes = READ_ONCE(weft_max_lanes);
 	mutex_lock(&weft_contexts_lock);
 	list_for_each_entry(ctx, &weft_contexts, node) {
 		info->endpoints += ctx->nr_eps;

@@ -2,14 +2,9 @@
 /* Shared memory.  A mapping holds its pages, so it may outlast their owner. */
 #include <linux/vmalloc.h>
 
-#include "../compat.h"
-#include "core.h"
-
-void *weft_shared_alloc(size_t size)
-{
-	return __vmalloc(PAGE_ALIGN(size),
-			 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
-}
+#include "compat.h"
+#include "core/core.h"
+#include "mmap.h"
 
 static int map(struct vm_area_struct *vma, void *area, size_t size)
 {
@@ -30,20 +25,15 @@ static int map(struct vm_area_struct *vma, void *area, size_t size)
 static int map_ring(struct vm_area_struct *vma, struct weft_chan *chan,
 		    bool to_send)
 {
-	const struct weft_link *link = weft_link_of(chan);
-	struct weft_ring *ring;
-	struct weft_lane *lane;
+	size_t size;
+	void *area;
 
 	if (to_send && !READ_ONCE(chan->may_send))
 		return -EPERM;
-	if (!link->ring) {
-		lane = to_send ? NULL : weft_lane_map(chan);
-		return lane ? map(vma, lane, sizeof(*lane)) : -ENOENT;
-	}
-	ring = link->ring(chan, to_send);
-	if (IS_ERR_OR_NULL(ring))
-		return ring ? PTR_ERR(ring) : -ENOENT;
-	return map(vma, ring, sizeof(*ring));
+	area = weft_link_of(chan)->map(chan, to_send, &size);
+	if (IS_ERR_OR_NULL(area))
+		return area ? PTR_ERR(area) : -ENOENT;
+	return map(vma, area, size);
 }
 
 int weft_mmap(struct file *file, struct vm_area_struct *vma)

@@ -2,8 +2,9 @@
 /* Taking commands from io_uring, and giving it their results. */
 #include <linux/slab.h>
 
-#include "../compat.h"
-#include "command.h"
+#include "compat.h"
+#include "uring.h"
+#include "uring_cmd.h"
 
 #define ORPHAN_CHECK (2 * HZ)
 

@@ -4,18 +4,12 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "core.h"
-
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
-u64 weft_node_id;
-struct workqueue_struct *weft_wq;
-
-const struct weft_link *const weft_links[WEFT_NR_LINKS] = {
-	[WEFT_LINK_LOCAL] = &weft_local_link,
-	[WEFT_LINK_RDMA] = &weft_rdma_link,
-};
+#include "core/core.h"
+#include "ioctl.h"
+#include "local/link.h"
+#include "mmap.h"
+#include "rdma/link.h"
+#include "uring.h"
 
 static int weft_open(struct inode *inode, struct file *file)
 {
@@ -61,6 +55,8 @@ static int __init weft_init(void)
 	/* Windows are copied through the linear map. */
 	BUILD_BUG_ON(IS_ENABLED(CONFIG_HIGHMEM));
 
+	weft_links[WEFT_LINK_LOCAL] = &weft_local_link;
+	weft_links[WEFT_LINK_RDMA] = &weft_rdma_link;
 	weft_node_id = get_random_u64();
 	err = weft_mem_init();
 	if (err)

@@ -4,8 +4,9 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "../mem/import.h"
-#include "command.h"
+#include "mem/import.h"
+#include "uring.h"
+#include "uring_cmd.h"
 
 /* Keeps the ids of their transfers apart from the library's. */
 #define OWN_ID BIT(31)
@@ -126,6 +127,12 @@ static void init_buf(struct weft_buf *buf, const struct weft_command *command)
 	refcount_inc(&buf->import->ref);
 }
 
+static void command_xfer_done(struct weft_xfer_callback *callback, int status)
+{
+	weft_command_end(container_of(callback, struct weft_command, callback),
+			 status);
+}
+
 /* From here on the transfer ends the command. */
 static struct weft_xfer *make_xfer(struct weft_command *command)
 {
@@ -142,7 +149,8 @@ static struct weft_xfer *make_xfer(struct weft_command *command)
 	xfer->chan = weft_chan_get(command->chan);
 	xfer->id = command->id;
 	xfer->is_own = true;
-	xfer->command = command;
+	command->callback.done = command_xfer_done;
+	xfer->callback = &command->callback;
 	init_buf(&xfer->buf, command);
 	return xfer;
 }
@@ -215,7 +223,7 @@ static int start_access(struct weft_command *command)
 	return 0;
 }
 
-void weft_commands_start(struct weft_outbox *outbox)
+static void commands_start(struct weft_outbox *outbox)
 {
 	struct weft_command *command, *next;
 	int err;
@@ -299,9 +307,10 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 void weft_command_start(struct weft_command *command)
 {
 	if (command->chan) {
+		command->chan->outbox->start_waiting = commands_start;
 		list_add_tail(&command->waiting,
 			      &command->chan->outbox->waiting);
-		weft_commands_start(command->chan->outbox);
+		commands_start(command->chan->outbox);
 		return;
 	}
 	init_poll_funcptr(&command->table, command_wait_add);
@@ -315,7 +324,7 @@ bool weft_command_cancel(struct weft_command *command)
 	bool waiting = !list_empty(&command->waiting);
 
 	if (command->chan && !waiting &&
-	    !weft_xfer_disown(command->chan, command->id, command))
+	    !weft_xfer_disown(command->chan, command->id, &command->callback))
 		return false;
 	list_del_init(&command->waiting);
 	weft_command_end(command, -ECANCELED);

@@ -7,7 +7,8 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "core.h"
+#include "flow.h"
+#include "lane.h"
 
 #define LOOK_EVERY (2 * HZ)
 
@@ -39,6 +40,7 @@ struct lane_user {
  * @outbox: the channel's
  * @map: the mapped area; trust nothing in it
  * @work: looks at it; holds the channel while it is queued
+ * @free_work: frees it, since vfree() sleeps
  * @urgent: @work is not to wait for records to age
  * @lock: guards the rest; taken inside the context's submit_lock
  * @repeated: records before this one need no more care
@@ -50,6 +52,7 @@ struct weft_lane_state {
 	struct weft_outbox *outbox;
 	struct weft_lane *map;
 	struct delayed_work work;
+	struct work_struct free_work;
 	bool urgent;
 	struct mutex lock;
 	u32 repeated;
@@ -64,7 +67,7 @@ static struct weft_lane_state *lane_of(struct weft_chan *chan)
 	struct weft_outbox *outbox = smp_load_acquire(&chan->outbox);
 
 	/* Pairs with the release in create(). */
-	return outbox ? smp_load_acquire(&outbox->lane) : NULL;
+	return outbox ? smp_load_acquire(&outbox->link_data) : NULL;
 }
 
 static bool is_before(u32 a, u32 b)
@@ -222,8 +225,8 @@ static struct weft_lane_state *create(struct weft_chan *chan)
 	struct weft_outbox *outbox = weft_outbox_get(chan);
 	struct weft_lane_state *lane;
 
-	if (!outbox || outbox->lane)
-		return outbox ? outbox->lane : NULL;
+	if (!outbox || outbox->link_data)
+		return outbox ? outbox->link_data : NULL;
 	lane = kzalloc(sizeof(*lane), GFP_KERNEL_ACCOUNT);
 	if (!lane)
 		return NULL;
@@ -237,15 +240,27 @@ static struct weft_lane_state *create(struct weft_chan *chan)
 	INIT_DELAYED_WORK(&lane->work, look);
 	mutex_init(&lane->lock);
 	/* Pairs with the acquire in lane_of(). */
-	smp_store_release(&outbox->lane, lane);
+	smp_store_release(&outbox->link_data, lane);
 	return lane;
 }
 
-void weft_lane_free(struct weft_lane_state *lane)
+static void lane_free_work(struct work_struct *work)
 {
-	if (lane)
-		vfree(lane->map);
+	struct weft_lane_state *lane =
+		container_of(work, struct weft_lane_state, free_work);
+
+	vfree(lane->map);
 	kfree(lane);
+}
+
+void weft_lane_release(struct weft_chan *chan)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+
+	if (!lane)
+		return;
+	INIT_WORK(&lane->free_work, lane_free_work);
+	queue_work(weft_wq, &lane->free_work);
 }
 
 static struct lane_user *lane_user_find(kuid_t uid)
@@ -339,7 +354,7 @@ int weft_lane_open(struct weft_chan *chan, u8 *ip)
 	struct weft_lane_state *lane;
 	int err;
 
-	if (!weft_link_of(chan)->lane_rail)
+	if (chan->link != WEFT_LINK_RDMA)
 		return -EINVAL;
 	/* So that those who find no place take no memory. */
 	spin_lock(&places_lock);
@@ -355,7 +370,7 @@ int weft_lane_open(struct weft_chan *chan, u8 *ip)
 		return -ENOMEM;
 
 	WRITE_ONCE(lane->map->broken, 0);
-	err = weft_link_of(chan)->lane_rail(chan, ip);
+	err = weft_channel_lane_rail(chan, ip);
 	return err ?: take_place(lane);
 }
 
@@ -386,9 +401,10 @@ bool weft_lane_is_stale(struct weft_chan *chan, u32 number)
 	return lane && is_before(number, READ_ONCE(lane->map->expected));
 }
 
-struct weft_lane *weft_lane_map(struct weft_chan *chan)
+void *weft_lane_map(struct weft_chan *chan, bool to_send, size_t *size)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 
-	return lane ? lane->map : NULL;
+	*size = sizeof(*lane->map);
+	return lane && !to_send ? lane->map : NULL;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* An io_uring command that could not end while it was issued. */
-#ifndef WEFT_COMMAND_H
-#define WEFT_COMMAND_H
+#ifndef WEFT_URING_CMD_H
+#define WEFT_URING_CMD_H
 
-#include "../../uapi/weft_uring.h"
-#include "core.h"
+#include "../uapi/weft_uring.h"
+#include "core/core.h"
 
 /**
  * struct weft_command - a command, until its completion is posted
@@ -19,6 +19,7 @@
  * @waiting: in the channel's outbox, until it starts
  * @fixed: its part of a fixed buffer, or NULL
  * @id: of its transfer, once it has one
+ * @callback: ends it with that transfer
  * @file: that a wait is for; held
  * @queue: that file's, once @entry is in it
  * @entry: see @queue
@@ -39,6 +40,7 @@ struct weft_command {
 	struct list_head waiting;
 	struct weft_import *fixed;
 	u32 id;
+	struct weft_xfer_callback callback;
 
 	struct file *file;
 	wait_queue_head_t *queue;
@@ -53,4 +55,4 @@ void weft_command_release(struct weft_command *command);
 int weft_command_send_now(struct weft_ctx *ctx,
 			  const struct weft_uring_cmd *arg);
 
-#endif /* WEFT_COMMAND_H */
+#endif /* WEFT_URING_CMD_H */

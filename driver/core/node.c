@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What there is one of on a node, and what the module's load sets up. */
+#include "core.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+u64 weft_node_id __ro_after_init;
+struct workqueue_struct *weft_wq __ro_after_init;
+const struct weft_link *weft_links[WEFT_NR_LINKS] __ro_after_init;

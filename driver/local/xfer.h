@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The local link's operations on transfers. */
+#ifndef WEFT_LOCAL_XFER_H
+#define WEFT_LOCAL_XFER_H
+
+#include "../core/core.h"
+
+void weft_local_pull(struct weft_xfer *dst);
+void weft_local_access(struct weft_xfer *xfer,
+		       const struct weft_access *access);
+
+#endif /* WEFT_LOCAL_XFER_H */

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The RDMA link, as the module's entry points see it. */
+#ifndef WEFT_RDMA_LINK_H
+#define WEFT_RDMA_LINK_H
+
+#include "../core/core.h"
+
+extern const struct weft_link weft_rdma_link;
+
+/* The RDMA link's part of the ioctls that need no set-up. */
+int weft_rdma_set_key(const u8 *key);
+int weft_rdma_rail_info(struct weft_rail_info *info);
+int weft_rdma_probe(struct weft_path_probe *arg);
+void weft_rdma_node_info(struct weft_node_info *info);
+
+#endif /* WEFT_RDMA_LINK_H */
