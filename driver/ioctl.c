@@ -6,9 +6,18 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "mem/import.h"
-#include "core/core.h"
+#include "core/channel.h"
+#include "core/context.h"
+#include "core/counters.h"
+#include "core/endpoint.h"
+#include "core/inbox.h"
+#include "core/node.h"
+#include "core/poller.h"
+#include "core/region.h"
+#include "core/submit.h"
+#include "core/worker.h"
 #include "ioctl.h"
+#include "mem/import.h"
 #include "rdma/lane.h"
 #include "rdma/link.h"
 #include "uring.h"

@@ -4,7 +4,10 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "core/core.h"
+#include "core/context.h"
+#include "core/event.h"
+#include "core/link.h"
+#include "core/node.h"
 #include "ioctl.h"
 #include "local/link.h"
 #include "mmap.h"

@@ -3,7 +3,8 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
-#include "core/core.h"
+#include "core/context.h"
+#include "core/link.h"
 #include "mmap.h"
 
 static int map(struct vm_area_struct *vma, void *area, size_t size)

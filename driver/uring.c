@@ -3,6 +3,9 @@
 #include <linux/slab.h>
 
 #include "compat.h"
+#include "core/context.h"
+#include "core/counters.h"
+#include "core/node.h"
 #include "uring.h"
 #include "uring_cmd.h"
 

@@ -4,6 +4,10 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "core/context.h"
+#include "core/link.h"
+#include "core/outbox.h"
+#include "core/xfer.h"
 #include "mem/import.h"
 #include "uring.h"
 #include "uring_cmd.h"

@@ -3,8 +3,10 @@
 #ifndef WEFT_URING_CMD_H
 #define WEFT_URING_CMD_H
 
+#include <linux/poll.h>
+
 #include "../uapi/weft_uring.h"
-#include "core/core.h"
+#include "core/xfer.h"
 
 /**
  * struct weft_command - a command, until its completion is posted

@@ -7,7 +7,11 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "core.h"
+#include "access.h"
+#include "context.h"
+#include "link.h"
+#include "region.h"
+#include "xfer.h"
 
 struct target {
 	struct weft_xfer xfer;

@@ -7,7 +7,12 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "core.h"
+#include "channel.h"
+#include "context.h"
+#include "event.h"
+#include "link.h"
+#include "outbox.h"
+#include "xfer.h"
 
 /* Caches of their own, since kmalloc()'s rounding would add a third. */
 static struct kmem_cache *caches[WEFT_NR_LINKS];

@@ -13,7 +13,16 @@
 #include <linux/wait_bit.h>
 
 #include "../mem/import.h"
-#include "core.h"
+#include "context.h"
+#include "counters.h"
+#include "event.h"
+#include "inbox.h"
+#include "link.h"
+#include "lookahead.h"
+#include "node.h"
+#include "poller.h"
+#include "region.h"
+#include "worker.h"
 
 unsigned int weft_max_endpoints = 1024;
 module_param_named(max_endpoints, weft_max_endpoints, uint, 0644);

@@ -3,7 +3,8 @@
 #include <linux/capability.h>
 #include <linux/cred.h>
 
-#include "core.h"
+#include "context.h"
+#include "counters.h"
 
 /* What belongs to no context, or to one that has been freed. */
 static atomic64_t node_counters[WEFT_NR_COUNTERS];

@@ -4,7 +4,10 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
-#include "core.h"
+#include "context.h"
+#include "endpoint.h"
+#include "link.h"
+#include "node.h"
 
 /* Bits of an id that are its index in the table. */
 #define EP_INDEX_BITS 24

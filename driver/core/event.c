@@ -3,7 +3,10 @@
  * The event ring.  An event that finds no room waits in the transfer or
  * channel that it is about, so reporting allocates nothing and loses nothing.
  */
-#include "core.h"
+#include "access.h"
+#include "context.h"
+#include "event.h"
+#include "xfer.h"
 
 static bool post(struct weft_ctx *ctx, struct weft_event event)
 {

@@ -10,7 +10,12 @@
  */
 #include <linux/slab.h>
 
-#include "core.h"
+#include "context.h"
+#include "event.h"
+#include "inbox.h"
+#include "link.h"
+#include "lookahead.h"
+#include "outbox.h"
 #include "trace.h"
 
 /* Queued records that an arrival moves on; the library's doorbell moves all. */

@@ -6,8 +6,13 @@
  * takes.  Whoever brings the offer therefore does only a little, and leaves the
  * rest to the receiver's worker.
  */
-#include "core.h"
+#include "context.h"
+#include "counters.h"
+#include "link.h"
+#include "lookahead.h"
 #include "trace.h"
+#include "worker.h"
+#include "xfer.h"
 
 /* Calls of weft_claim() at a time: one to start a transfer, and one to stop. */
 #define ROUNDS 2

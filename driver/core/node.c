@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What there is one of on a node, and what the module's load sets up. */
-#include "core.h"
 
 #define CREATE_TRACE_POINTS
+#include "link.h"
+#include "node.h"
 #include "trace.h"
 
 u64 weft_node_id __ro_after_init;

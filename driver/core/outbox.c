@@ -4,7 +4,10 @@
  */
 #include <linux/slab.h>
 
-#include "core.h"
+#include "context.h"
+#include "link.h"
+#include "outbox.h"
+#include "worker.h"
 
 static void run(struct weft_work *work)
 {

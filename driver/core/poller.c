@@ -9,7 +9,11 @@
  * clears the flag and then reads the head, each with a full barrier between: so
  * one of them sees the other.
  */
-#include "core.h"
+#include "context.h"
+#include "event.h"
+#include "poller.h"
+#include "submit.h"
+#include "worker.h"
 
 static bool has_entries(struct weft_ctx *ctx)
 {

@@ -8,7 +8,10 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
-#include "core.h"
+#include "context.h"
+#include "node.h"
+#include "region.h"
+#include "xfer.h"
 
 /**
  * struct weft_region - registered memory

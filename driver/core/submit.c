@@ -2,8 +2,13 @@
 /* The submission ring. */
 #include <linux/nospec.h>
 
-#include "core.h"
+#include "access.h"
+#include "context.h"
+#include "inbox.h"
+#include "link.h"
+#include "submit.h"
 #include "trace.h"
+#include "xfer.h"
 
 /* An entry, checked as far as all operations agree. */
 struct request {

@@ -11,7 +11,8 @@
 
 #include <linux/tracepoint.h>
 
-#include "link.h"
+#include "submit.h"
+#include "xfer.h"
 
 /* clang-format off */
 TRACE_DEFINE_ENUM(WEFT_OP_SEND);

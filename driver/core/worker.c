@@ -13,7 +13,9 @@
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
-#include "core.h"
+#include "context.h"
+#include "node.h"
+#include "worker.h"
 
 /* A program that helped this recently is taken to be about to help again. */
 #define HELP_GAP_NS (100 * NSEC_PER_USEC)

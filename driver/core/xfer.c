@@ -5,8 +5,14 @@
  */
 #include <linux/slab.h>
 
-#include "core.h"
+#include "access.h"
+#include "context.h"
+#include "event.h"
+#include "link.h"
+#include "outbox.h"
 #include "trace.h"
+#include "worker.h"
+#include "xfer.h"
 
 #define FAIL_BATCH 256
 

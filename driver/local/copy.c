@@ -9,6 +9,10 @@
  */
 #include <linux/slab.h>
 
+#include "../core/access.h"
+#include "../core/counters.h"
+#include "../core/worker.h"
+#include "../core/xfer.h"
 #include "../mem/import.h"
 #include "copy.h"
 #include "link.h"

@@ -3,7 +3,7 @@
 #ifndef WEFT_LOCAL_COPY_H
 #define WEFT_LOCAL_COPY_H
 
-#include "../core/core.h"
+#include "../core/xfer.h"
 
 /**
  * struct weft_copy_queue - the copies under way on a channel, both ways

@@ -8,6 +8,12 @@
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
 
+#include "../core/context.h"
+#include "../core/inbox.h"
+#include "../core/link.h"
+#include "../core/lookahead.h"
+#include "../core/node.h"
+#include "../core/worker.h"
 #include "copy.h"
 #include "link.h"
 #include "xfer.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Large local messages and accesses: finding the peer's side of a transfer. */
+#include "../core/access.h"
+#include "../core/xfer.h"
 #include "copy.h"
 #include "link.h"
 #include "xfer.h"

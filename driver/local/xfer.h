@@ -3,7 +3,7 @@
 #ifndef WEFT_LOCAL_XFER_H
 #define WEFT_LOCAL_XFER_H
 
-#include "../core/core.h"
+#include "../core/xfer.h"
 
 void weft_local_pull(struct weft_xfer *dst);
 void weft_local_access(struct weft_xfer *xfer,

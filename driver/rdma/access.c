@@ -9,6 +9,10 @@
  */
 #include <linux/slab.h>
 
+#include "../core/access.h"
+#include "../core/context.h"
+#include "../core/worker.h"
+#include "../core/xfer.h"
 #include "flow.h"
 
 /* Keeps the name of a region's source apart from those of the peer's offers. */

@@ -8,6 +8,10 @@
  */
 #include <linux/slab.h>
 
+#include "../core/channel.h"
+#include "../core/endpoint.h"
+#include "../core/inbox.h"
+#include "../core/outbox.h"
 #include "flow.h"
 #include "lane.h"
 #include "parcel.h"

@@ -9,6 +9,7 @@
  */
 #include <linux/slab.h>
 
+#include "../core/channel.h"
 #include "flow.h"
 
 /**

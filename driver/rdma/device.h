@@ -10,7 +10,6 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
-#include "../core/link.h"
 #include "../mem/attach.h"
 #include "place.h"
 #include "wire.h"

@@ -4,6 +4,9 @@
  */
 #include <linux/slab.h>
 
+#include "../core/channel.h"
+#include "../core/context.h"
+#include "../core/worker.h"
 #include "flow.h"
 
 /* Under any lock, while the channel points to the flow or its work runs. */

@@ -16,6 +16,9 @@
 
 #include <linux/scatterlist.h>
 
+#include "../core/counters.h"
+#include "../core/worker.h"
+#include "../core/xfer.h"
 #include "session.h"
 
 /**

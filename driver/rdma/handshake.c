@@ -14,6 +14,8 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
+#include "../core/counters.h"
+#include "../core/node.h"
 #include "probe.h"
 
 static void refusal(const struct in6_addr *ip, const char *why)

@@ -6,6 +6,7 @@
  */
 #include <linux/slab.h>
 
+#include "../core/channel.h"
 #include "window.h"
 
 /* A memory region, which only ever serves one connection. */

@@ -7,6 +7,12 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "../core/channel.h"
+#include "../core/context.h"
+#include "../core/counters.h"
+#include "../core/endpoint.h"
+#include "../core/node.h"
+#include "../core/outbox.h"
 #include "flow.h"
 #include "lane.h"
 

@@ -3,7 +3,7 @@
 #ifndef WEFT_RDMA_LANE_H
 #define WEFT_RDMA_LANE_H
 
-#include "../core/core.h"
+#include "../core/channel.h"
 
 extern unsigned int weft_max_lanes;
 

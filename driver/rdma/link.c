@@ -2,6 +2,9 @@
 /* The RDMA link, as the core sees it. */
 #include <linux/moduleparam.h>
 
+#include "../core/event.h"
+#include "../core/link.h"
+#include "../core/node.h"
 #include "flow.h"
 #include "lane.h"
 #include "link.h"

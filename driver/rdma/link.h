@@ -3,7 +3,7 @@
 #ifndef WEFT_RDMA_LINK_H
 #define WEFT_RDMA_LINK_H
 
-#include "../core/core.h"
+#include "../core/link.h"
 
 extern const struct weft_link weft_rdma_link;
 

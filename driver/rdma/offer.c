@@ -5,6 +5,8 @@
  */
 #include <linux/slab.h>
 
+#include "../core/context.h"
+#include "../core/xfer.h"
 #include "flow.h"
 #include "parcel.h"
 

@@ -10,6 +10,10 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "../core/context.h"
+#include "../core/counters.h"
+#include "../core/worker.h"
+#include "../core/xfer.h"
 #include "flow.h"
 #include "parcel.h"
 

@@ -3,6 +3,7 @@
 #ifndef WEFT_RDMA_PARCEL_H
 #define WEFT_RDMA_PARCEL_H
 
+#include "../core/xfer.h"
 #include "flow.h"
 
 /**

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a session does when it gains or loses a connection. */
+#include "../core/counters.h"
+#include "../core/node.h"
 #include "flow.h"
 
 /* After a break, the higher node leaves the first try to the lower. */

@@ -26,6 +26,7 @@
 
 #include <linux/xarray.h>
 
+#include "../core/channel.h"
 #include "device.h"
 
 #define WEFT_SQ_DEPTH 128

@@ -5,6 +5,7 @@
  */
 #include <linux/slab.h>
 
+#include "../core/channel.h"
 #include "window.h"
 
 /* The sink has some bytes.  After an error, its done() is not called. */

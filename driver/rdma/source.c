@@ -7,6 +7,8 @@
  */
 #include <linux/slab.h>
 
+#include "../core/channel.h"
+#include "../core/context.h"
 #include "window.h"
 
 /* Sources that one step of the work finishes, once their channel is shut. */

@@ -9,6 +9,7 @@
  */
 #include <linux/slab.h>
 
+#include "../core/counters.h"
 #include "session.h"
 
 struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)

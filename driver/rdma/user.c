@@ -11,6 +11,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "../core/channel.h"
 #include "session.h"
 
 u32 weft_user_budget = SZ_16M;

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Contexts.  A transfer holds its channel, a channel its endpoint, and an
+ * endpoint its context.  So whoever holds a channel may use all three, and
+ * queue work, even after the process has gone.
+ */
+#ifndef WEFT_CORE_CONTEXT_H
+#define WEFT_CORE_CONTEXT_H
+
+#include <linux/fs.h>
+#include <linux/mmu_notifier.h>
+#include <linux/sched.h>
+#include <linux/xarray.h>
+
+#include "../mem/mem.h"
+#include "claim.h"
+#include "poller.h"
+#include "worker.h"
+
+struct weft_chan;
+
+/* A memory cgroup grants this at once, even past memory.high and memory.max. */
+#define WEFT_GFP_FORCE_CHARGE (GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+
+#define WEFT_NR_KERNEL_COUNTERS (WEFT_NR_COUNTERS - WEFT_NR_USER_COUNTERS)
+
+/**
+ * struct weft_ctx - an open file that has been set up
+ * @ref: the file's, and one for each endpoint, region and work of its own
+ * @node: in weft_contexts, until it is freed
+ * @serial: greater than that of all before it in that list
+ * @pid: its process
+ * @command: its creator's name
+ * @first_ep: the id of its first endpoint, under weft_contexts_lock
+ * @uid: its creator's
+ * @memcg: to charge for what others allocate on its behalf
+ * @mem: its address space's pins
+ * @exit_watch: tells when that address space ends
+ * @link_data: each link's own state, of its ctx_size
+ * @shared: the mapped area; trust nothing in it
+ * @eps: open endpoints, under weft_contexts_lock
+ * @nr_eps: how many
+ * @released: no file holds it, so it is about to be freed
+ * @nr_xfers: transfers of its library's that exist
+ * @nr_accesses: and of its peers'
+ * @regions: under the lock of their table
+ * @nr_regions: likewise
+ * @submit_lock: one sender at a time; guards the next three
+ * @sq_tail: the true one
+ * @commands: io_uring's that have not completed
+ * @next_own_id: for their transfers
+ * @orphan_work: looks for those whose ring has gone; holds the context
+ * @lock: guards the fields from here to @inbox_cursor, and all its channels
+ * @dead: the file is closed or the process gone; no event is kept
+ * @chans: channels by number, until the library frees the number
+ * @done: finished transfers that wait for room in the event ring
+ * @notices: channels that wait for it, each held
+ * @notices_end: where the next is linked
+ * @event_head: the true one
+ * @inbox_head: where the next record goes
+ * @inbox_queue: records that wait for room in the inbox
+ * @inbox_orphaned: bytes of those whose channels have ended
+ * @claimer: look-ahead's state
+ * @inbox_cursor: its place in the inbox
+ * @lookahead_work: goes on from there; holds the context while it is queued
+ * @wait: for poll()
+ * @worker: see there
+ * @poller: see there
+ * @exit_work: shuts it down once the address space has ended
+ * @free_work: frees it
+ * @counters: the kernel's
+ *
+ * Locks nest in this order: the worker's turn, @submit_lock, a lane's lock, a
+ * link's locks, @lock, the worker's lock.
+ */
+struct weft_ctx {
+	refcount_t ref;
+	struct list_head node;
+	u64 serial;
+	struct pid *pid;
+	char command[TASK_COMM_LEN];
+	u64 first_ep;
+	kuid_t uid;
+	struct mem_cgroup *memcg;
+	struct weft_mem *mem;
+	struct mmu_notifier exit_watch;
+	void *link_data[WEFT_NR_LINKS];
+	struct weft_shared *shared;
+	struct list_head eps;
+	unsigned int nr_eps;
+	bool released;
+	atomic_t nr_xfers;
+	atomic_t nr_accesses;
+	struct list_head regions;
+	unsigned int nr_regions;
+
+	struct mutex submit_lock; /* see above */
+	u32 sq_tail;
+	struct list_head commands;
+	u32 next_own_id;
+	struct delayed_work orphan_work;
+
+	spinlock_t lock; /* see above */
+	bool dead;
+	struct xarray chans;
+	struct list_head done;
+	struct weft_chan *notices;
+	struct weft_chan **notices_end;
+	u32 event_head;
+	u32 inbox_head;
+	struct list_head inbox_queue;
+	size_t inbox_orphaned;
+	struct weft_claimer claimer;
+	struct weft_cursor inbox_cursor;
+
+	struct weft_work lookahead_work;
+	wait_queue_head_t wait;
+	struct weft_worker worker;
+	struct weft_poller poller;
+	struct work_struct exit_work;
+	struct work_struct free_work;
+	atomic64_t counters[WEFT_NR_KERNEL_COUNTERS];
+};
+
+extern struct mutex weft_contexts_lock;
+extern struct list_head weft_contexts;
+extern unsigned int weft_max_endpoints;
+
+struct weft_ctx *weft_ctx_create(u32 flags);
+struct weft_ctx *weft_ctx_of(struct file *file);
+void weft_ctx_release(struct weft_ctx *ctx);
+void weft_ctx_put(struct weft_ctx *ctx);
+void weft_ctx_shut_down(struct weft_ctx *ctx);
+void weft_ctx_process_ended(struct weft_ctx *ctx);
+bool weft_user_has_room(kuid_t uid);
+void weft_contexts_wait(void);
+
+/*
+ * kmalloc() for paths that serve several jobs.  It is charged to the context's
+ * cgroup and never waits on that: the job reclaims the excess when it next
+ * allocates for itself.  So the caller must bound what it takes.
+ *
+ * It does not sleep, and may fail when the node is short of free pages.  With
+ * GFP_KERNEL in @extra it then sleeps, for memory that is not charged.
+ */
+void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra);
+
+static inline void *weft_ctx_zalloc(struct weft_ctx *ctx, size_t size)
+{
+	return weft_ctx_alloc(ctx, size, __GFP_ZERO);
+}
+
+/* Zeroed pages that user space may map, charged to the caller; vfree(). */
+void *weft_shared_alloc(size_t size);
+
+#endif /* WEFT_CORE_CONTEXT_H */

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Endpoints. */
+#ifndef WEFT_CORE_ENDPOINT_H
+#define WEFT_CORE_ENDPOINT_H
+
+#include <linux/rbtree.h>
+#include <linux/refcount.h>
+#include <linux/uidgid.h>
+
+#include "../../uapi/weft.h"
+
+struct weft_ctx;
+
+/**
+ * struct weft_ep - an endpoint; constant, but for what the core locks
+ * @node: in its context's list while it is open, under weft_contexts_lock
+ * @ctx: its context
+ * @id: as in its address
+ * @secret: as in its address
+ * @chans: its live channels by peer, under the context's lock
+ * @ref: references
+ * @any_user: it takes messages from other user ids
+ * @closed: it makes no more channels; under the context's lock
+ */
+struct weft_ep {
+	struct list_head node;
+	struct weft_ctx *ctx;
+	u64 id;
+	u8 secret[WEFT_SECRET_SIZE];
+	struct rb_root chans;
+	refcount_t ref;
+	bool any_user;
+	bool closed;
+};
+
+void weft_ep_put(struct weft_ep *ep);
+kuid_t weft_ep_uid(const struct weft_ep *ep);
+bool weft_ep_admits(const struct weft_ep *ep, const u8 *secret, kuid_t uid);
+int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr);
+struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
+void weft_ep_close(struct weft_ep *ep);
+void weft_ep_close_all(struct weft_ctx *ctx);
+
+/* These do not sleep. */
+struct weft_ep *weft_ep_find(u64 id);
+
+#endif /* WEFT_CORE_ENDPOINT_H */

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The ring that the kernel fills with records for a context. */
+#ifndef WEFT_CORE_INBOX_H
+#define WEFT_CORE_INBOX_H
+
+#include "channel.h"
+
+void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records);
+int weft_inbox_throttle(struct weft_chan *chan, u32 throttle);
+
+/*
+ * A record came over the wire; its stamp and channel do not count.  Returns
+ * -EBADMSG if it is malformed or beyond the sender's credit, and -ENOMEM if it
+ * was not taken.  Calls for one channel must not overlap.
+ */
+int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
+		   const void *payload);
+
+#endif /* WEFT_CORE_INBOX_H */

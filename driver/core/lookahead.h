@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Matching in the kernel, while the program is away. */
+#ifndef WEFT_CORE_LOOKAHEAD_H
+#define WEFT_CORE_LOOKAHEAD_H
+
+#include "channel.h"
+#include "claim.h"
+
+void weft_lookahead_init(struct weft_ctx *ctx);
+void weft_lookahead_inbox(struct weft_ctx *ctx);
+
+/*
+ * An offer has been published in the ring that @chan receives on.  Does a
+ * bounded amount, and returns true if the caller is to go on in @chan's work.
+ */
+bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
+			 struct weft_cursor *cursor);
+
+#endif /* WEFT_CORE_LOOKAHEAD_H */

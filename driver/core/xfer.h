@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Transfers: one side of a rendezvous or of a one-sided access. */
+#ifndef WEFT_CORE_XFER_H
+#define WEFT_CORE_XFER_H
+
+#include "../mem/mem.h"
+#include "channel.h"
+#include "claim.h"
+#include "worker.h"
+
+struct weft_region;
+
+/* What the peer may do with a transfer that waits in its channel. */
+enum weft_await {
+	WEFT_AWAIT_PULL, /* read its buffer */
+	WEFT_AWAIT_BYTES, /* fill it */
+	WEFT_AWAIT_RESULT, /* neither */
+};
+
+/**
+ * struct weft_xfer_callback - where a transfer of the kernel's own reports
+ * @done: called once, in any task, in place of an event
+ */
+struct weft_xfer_callback {
+	void (*done)(struct weft_xfer_callback *callback, int status);
+};
+
+/**
+ * struct weft_xfer - one side of a large message or a one-sided access
+ * @chan: its channel
+ * @buf: the bytes to send, or exactly the room for those to receive
+ * @id: the library's; a send's is its handle
+ * @handle: of the offer that a receive pulls
+ * @result: of an atomic; the link carries it from target to initiator
+ * @awaits: enum weft_await
+ * @compress: the sender asks for that
+ * @is_access: it counts among the channel's accesses under way
+ * @is_own: the kernel submitted it, so it makes no event
+ * @callback: of one that @is_own, or NULL once that has been cancelled
+ * @region: the target's side of an access uses it
+ * @status: how it ended
+ * @offer_node: in the channel's tree, until a link takes it
+ * @work: for the core; its node also queues the transfer's event
+ */
+struct weft_xfer {
+	struct weft_chan *chan;
+	struct weft_buf buf;
+	u32 id;
+	u32 handle;
+	u64 result;
+	u8 awaits;
+	bool compress;
+	bool is_access;
+	bool is_own;
+	struct weft_xfer_callback *callback;
+	struct weft_region *region;
+	int status;
+	struct rb_node offer_node;
+	struct weft_work work;
+};
+
+struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx);
+void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer);
+int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe);
+int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe);
+void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
+void weft_xfer_fail_offers(struct weft_chan *chan);
+struct weft_xfer *weft_xfer_find(struct weft_chan *chan, u32 id);
+bool weft_xfer_disown(struct weft_chan *chan, u32 id,
+		      struct weft_xfer_callback *callback);
+
+/*
+ * Leave a transfer with the core, like an offer, until the peer answers.
+ * Returns false if it could not be, and has been ended.
+ */
+bool weft_xfer_park(struct weft_xfer *xfer);
+
+/* Take over transfer @id of @chan, if it is there and waits for that. */
+struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
+				 enum weft_await awaits);
+
+/*
+ * Give a transfer back: nothing touches its buffer now.  -ESRCH stands for the
+ * end of the channel or of a process.  Does not sleep.
+ */
+void weft_xfer_done(struct weft_xfer *xfer, int status);
+
+#endif /* WEFT_CORE_XFER_H */
