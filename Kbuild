@@ -4,18 +4,18 @@ obj-m := weft.o
 
 weft-y += $(addprefix driver/, ioctl.o main.o mmap.o uring.o \
 	uring_cmd.o)
-weft-y += $(addprefix driver/core/, access.o channel.o claim.o \
-	context.o counters.o endpoint.o event.o inbox.o lookahead.o node.o \
-	outbox.o poller.o region.o submit.o worker.o xfer.o)
-weft-y += $(addprefix driver/local/, copy.o link.o xfer.o)
+weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
+	endpoint.o event.o inbox.o lookahead.o match.o node.o region.o rma.o \
+	sqpoll.o submit.o tx_queue.o worker.o xfer.o)
+weft-y += $(addprefix driver/local/, copy.o transport.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
 	fence.o import.o import_work.o init.o reclaim.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, access.o address.o channel.o \
 	closed.o conn.o cq.o debugfs.o device.o flow.o handshake.o hold.o \
-	import.o key.o landing.o lane.o link.o mtu.o offer.o pack.o parcel.o \
-	path.o place.o probe.o rail.o receive.o route.o send.o session.o \
-	sink.o source.o span.o srq.o status.o stream.o stripe.o user.o watch.o \
-	wire.o write.o)
+	import.o key.o landing.o lane.o mtu.o offer.o pack.o parcel.o path.o \
+	place.o probe.o rail.o receive.o route.o send.o session.o sink.o \
+	source.o span.o srq.o status.o stream.o stripe.o transport.o user.o \
+	watch.o wire.o write.o)
 
 # For the kernel's tracing headers, which include driver/core/trace.h again.
 ccflags-y += -I$(src)

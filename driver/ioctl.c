@@ -12,14 +12,14 @@
 #include "core/endpoint.h"
 #include "core/inbox.h"
 #include "core/node.h"
-#include "core/poller.h"
+#include "core/sqpoll.h"
 #include "core/region.h"
 #include "core/submit.h"
 #include "core/worker.h"
 #include "ioctl.h"
 #include "mem/import.h"
 #include "rdma/lane.h"
-#include "rdma/link.h"
+#include "rdma/transport.h"
 #include "uring.h"
 
 /* One call.  @ctx is NULL if the file is not set up. */
@@ -36,7 +36,7 @@ static int setup(const struct call *call)
 
 	if (arg->abi < WEFT_ABI_OLDEST || arg->abi > WEFT_ABI_VERSION)
 		return -EPROTO;
-	if (arg->flags & ~WEFT_SETUP_POLLER)
+	if (arg->flags & ~WEFT_SETUP_SQPOLL)
 		return -EINVAL;
 	if (call->ctx)
 		return -EBADFD;
@@ -61,11 +61,12 @@ static int endpoint_open(const struct call *call)
 
 static int endpoint_close(const struct call *call)
 {
-	struct weft_ep *ep = weft_ep_find_own(call->ctx, *(u64 *)call->arg);
+	struct weft_endpoint *ep = weft_ep_find_own(call->ctx,
+						    *(u64 *)call->arg);
 	int err = 0;
 
 	if (ep) {
-		weft_poller_drain(call->ctx);
+		weft_sqpoll_drain(call->ctx);
 		weft_ep_close(ep);
 		weft_ep_put(ep);
 	}
@@ -155,7 +156,7 @@ static int pin(const struct call *call)
 static int lane_open(const struct call *call)
 {
 	struct weft_lane_open *arg = call->arg;
-	struct weft_chan *chan = weft_chan_lookup(call->ctx, arg->channel);
+	struct weft_channel *chan = weft_chan_lookup(call->ctx, arg->channel);
 	int err;
 
 	if (!chan)
@@ -178,7 +179,7 @@ static int connect(const struct call *call)
 static int channel_info(const struct call *call)
 {
 	struct weft_channel_info *info = call->arg;
-	struct weft_chan *chan = weft_chan_lookup(call->ctx, info->channel);
+	struct weft_channel *chan = weft_chan_lookup(call->ctx, info->channel);
 
 	if (!chan)
 		return -ENOENT;
@@ -286,10 +287,10 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 		return -EINVAL;
 	weft_count(ctx, WEFT_C_DOORBELLS, 1);
 	weft_mem_update_limit(ctx->mem);
-	err = ctx->poller.enabled ? weft_poller_take_error(ctx) : 0;
+	err = ctx->sqpoll.enabled ? weft_sqpoll_take_error(ctx) : 0;
 	err = err ?: weft_submit(ctx, true);
-	if (ctx->poller.enabled && !err)
-		weft_poller_wake(ctx);
+	if (ctx->sqpoll.enabled && !err)
+		weft_sqpoll_wake(ctx);
 	if (READ_ONCE(ctx->shared->overflow))
 		weft_inbox_flush(ctx, ULONG_MAX);
 	if (flags & WEFT_ENTER_HELP)

@@ -6,12 +6,12 @@
 
 #include "core/context.h"
 #include "core/event.h"
-#include "core/link.h"
+#include "core/transport.h"
 #include "core/node.h"
 #include "ioctl.h"
-#include "local/link.h"
+#include "local/transport.h"
 #include "mmap.h"
-#include "rdma/link.h"
+#include "rdma/transport.h"
 #include "uring.h"
 
 static int weft_open(struct inode *inode, struct file *file)
@@ -47,8 +47,8 @@ static struct miscdevice weft_device = {
 static void exit_links(int count)
 {
 	while (count--)
-		if (weft_links[count]->exit)
-			weft_links[count]->exit();
+		if (weft_transports[count]->exit)
+			weft_transports[count]->exit();
 }
 
 static int __init weft_init(void)
@@ -58,8 +58,8 @@ static int __init weft_init(void)
 	/* Windows are copied through the linear map. */
 	BUILD_BUG_ON(IS_ENABLED(CONFIG_HIGHMEM));
 
-	weft_links[WEFT_LINK_LOCAL] = &weft_local_link;
-	weft_links[WEFT_LINK_RDMA] = &weft_rdma_link;
+	weft_transports[WEFT_LINK_LOCAL] = &weft_local_transport;
+	weft_transports[WEFT_LINK_RDMA] = &weft_rdma_transport;
 	weft_node_id = get_random_u64();
 	err = weft_mem_init();
 	if (err)
@@ -72,7 +72,7 @@ static int __init weft_init(void)
 	if (err)
 		goto out_caches;
 	for (i = 0; i < WEFT_NR_LINKS; i++) {
-		err = weft_links[i]->init ? weft_links[i]->init() : 0;
+		err = weft_transports[i]->init ? weft_transports[i]->init() : 0;
 		if (err)
 			goto out_links;
 	}

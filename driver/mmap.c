@@ -4,7 +4,7 @@
 
 #include "compat.h"
 #include "core/context.h"
-#include "core/link.h"
+#include "core/transport.h"
 #include "mmap.h"
 
 static int map(struct vm_area_struct *vma, void *area, size_t size)
@@ -23,7 +23,7 @@ static int map(struct vm_area_struct *vma, void *area, size_t size)
 	return err;
 }
 
-static int map_ring(struct vm_area_struct *vma, struct weft_chan *chan,
+static int map_ring(struct vm_area_struct *vma, struct weft_channel *chan,
 		    bool to_send)
 {
 	size_t size;
@@ -31,7 +31,7 @@ static int map_ring(struct vm_area_struct *vma, struct weft_chan *chan,
 
 	if (to_send && !READ_ONCE(chan->may_send))
 		return -EPERM;
-	area = weft_link_of(chan)->map(chan, to_send, &size);
+	area = weft_chan_transport(chan)->map(chan, to_send, &size);
 	if (IS_ERR_OR_NULL(area))
 		return area ? PTR_ERR(area) : -ENOENT;
 	return map(vma, area, size);
@@ -42,7 +42,7 @@ int weft_mmap(struct file *file, struct vm_area_struct *vma)
 	const int shift = WEFT_MAP_SHIFT - PAGE_SHIFT;
 	unsigned long index = vma->vm_pgoff >> shift;
 	struct weft_ctx *ctx = weft_ctx_of(file);
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	int err;
 
 	if (IS_ERR(ctx))

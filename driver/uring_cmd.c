@@ -5,8 +5,8 @@
 #include <linux/uaccess.h>
 
 #include "core/context.h"
-#include "core/link.h"
-#include "core/outbox.h"
+#include "core/transport.h"
+#include "core/tx_queue.h"
 #include "core/xfer.h"
 #include "mem/import.h"
 #include "uring.h"
@@ -15,11 +15,11 @@
 /* Keeps the ids of their transfers apart from the library's. */
 #define OWN_ID BIT(31)
 
-static struct weft_chan *find_chan(struct weft_ctx *ctx,
-				   const struct weft_uring_cmd *arg)
+static struct weft_channel *find_chan(struct weft_ctx *ctx,
+				      const struct weft_uring_cmd *arg)
 {
-	struct weft_ep *ep = weft_ep_find_own(ctx, arg->endpoint);
-	struct weft_chan *chan;
+	struct weft_endpoint *ep = weft_ep_find_own(ctx, arg->endpoint);
+	struct weft_channel *chan;
 	int err = 0;
 
 	if (!ep)
@@ -30,7 +30,7 @@ static struct weft_chan *find_chan(struct weft_ctx *ctx,
 		return ERR_PTR(-ECONNRESET);
 	if (!READ_ONCE(chan->may_send))
 		err = -EPERM;
-	else if (!weft_outbox_get(chan))
+	else if (!weft_tx_queue_get(chan))
 		err = -ENOMEM;
 	if (!err)
 		return chan;
@@ -48,15 +48,15 @@ static struct weft_record record_of(const struct weft_uring_cmd *arg, u8 type,
 				     .data = arg->data };
 }
 
-static bool link_has_room(struct weft_chan *chan)
+static bool link_has_room(struct weft_channel *chan)
 {
-	const struct weft_link *link = weft_link_of(chan);
+	const struct weft_transport *link = weft_chan_transport(chan);
 
 	return !link->has_room || weft_chan_error(chan) || link->has_room(chan);
 }
 
 /* Returns 1 if the message may go in a record, 0 for an offer, or an error. */
-static int may_send(struct weft_chan *chan, u64 len)
+static int may_send(struct weft_channel *chan, u64 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	int ret;
@@ -66,16 +66,17 @@ static int may_send(struct weft_chan *chan, u64 len)
 	spin_lock(&ctx->lock);
 	if (chan->error || !chan->accepted)
 		ret = chan->error ?: -EAGAIN;
-	else if (chan->outbox->debt + WEFT_LINE > WEFT_CREDIT_WINDOW)
+	else if (chan->tx_queue->tx_inflight + WEFT_LINE > WEFT_CHANNEL_CREDIT)
 		ret = -EAGAIN;
 	else
-		ret = len <= (chan->headers_only ? sizeof(struct weft_offer) :
+		ret = len <= (chan->headers_only ? sizeof(struct weft_rts) :
 						   WEFT_EAGER_MAX);
 	spin_unlock(&ctx->lock);
 	return ret;
 }
 
-static int send_bytes(struct weft_chan *chan, const struct weft_uring_cmd *arg,
+static int send_bytes(struct weft_channel *chan,
+		      const struct weft_uring_cmd *arg,
 		      const struct weft_buf *buf)
 {
 	struct weft_record rec = record_of(arg, WEFT_RECORD_EAGER, buf->len);
@@ -93,8 +94,8 @@ static int send_bytes(struct weft_chan *chan, const struct weft_uring_cmd *arg,
 	else if (copy_from_user(bytes, u64_to_user_ptr(buf->addr), rec.len))
 		err = -EFAULT;
 	if (!err)
-		err = weft_outbox_send(chan->outbox, &rec, bytes,
-				       WEFT_CREDIT_WINDOW);
+		err = weft_tx_queue_send(chan->tx_queue, &rec, bytes,
+					 WEFT_CHANNEL_CREDIT);
 	if (bytes != few)
 		kfree(bytes);
 	return err;
@@ -104,13 +105,13 @@ static int send_bytes(struct weft_chan *chan, const struct weft_uring_cmd *arg,
 int weft_command_send_now(struct weft_ctx *ctx,
 			  const struct weft_uring_cmd *arg)
 {
-	struct weft_chan *chan = find_chan(ctx, arg);
+	struct weft_channel *chan = find_chan(ctx, arg);
 	struct weft_buf buf;
 	int err = -EAGAIN;
 
 	if (IS_ERR(chan))
 		return PTR_ERR(chan);
-	if (list_empty(&chan->outbox->waiting) &&
+	if (list_empty(&chan->tx_queue->waiting) &&
 	    may_send(chan, arg->buffer.len) > 0 &&
 	    !weft_buf_init(&buf, ctx->mem, &arg->buffer)) {
 		err = send_bytes(chan, arg, &buf);
@@ -161,11 +162,11 @@ static struct weft_xfer *make_xfer(struct weft_command *command)
 
 static int start_offer(struct weft_command *command)
 {
-	struct weft_offer offer = { .len = command->arg.buffer.len };
-	struct weft_record rec = record_of(&command->arg, WEFT_RECORD_OFFER,
+	struct weft_rts offer = { .len = command->arg.buffer.len };
+	struct weft_record rec = record_of(&command->arg, WEFT_RECORD_RTS,
 					   sizeof(offer));
 	struct weft_xfer *xfer = make_xfer(command);
-	struct weft_chan *chan = command->chan;
+	struct weft_channel *chan = command->chan;
 	int err;
 
 	if (IS_ERR(xfer))
@@ -175,8 +176,9 @@ static int start_offer(struct weft_command *command)
 		rec.flags |= WEFT_RECORD_DEFERRED;
 	if (!weft_xfer_park(xfer))
 		return 0;
-	err = weft_outbox_send(chan->outbox, &rec, &offer, WEFT_DEBT_MAX);
-	xfer = err ? weft_xfer_take(chan, offer.handle, WEFT_AWAIT_PULL) : NULL;
+	err = weft_tx_queue_send(chan->tx_queue, &rec, &offer,
+				 WEFT_TX_INFLIGHT_MAX);
+	xfer = err ? weft_xfer_take(chan, offer.handle, WEFT_AWAIT_CTS) : NULL;
 	if (xfer)
 		weft_xfer_done(xfer, err == -EAGAIN ? -EBADMSG : err);
 	return 0;
@@ -199,40 +201,40 @@ static int start_send(struct weft_command *command)
 
 static int start_access(struct weft_command *command)
 {
-	struct weft_access access = {
+	struct weft_rma_desc access = {
 		.key = command->arg.tag,
 		.offset = command->arg.data,
 		.len = command->arg.buffer.len,
-		.op = command->op == WEFT_URING_PUT ? WEFT_ACCESS_PUT :
-						      WEFT_ACCESS_GET,
+		.op = command->op == WEFT_URING_PUT ? WEFT_RMA_PUT :
+						      WEFT_RMA_GET,
 	};
-	struct weft_chan *chan = command->chan;
+	struct weft_channel *chan = command->chan;
 	struct weft_xfer *xfer;
 	bool full;
 
 	/* Only the holder of the submit_lock adds to the count. */
 	spin_lock(&command->ctx->lock);
-	full = chan->outbox->nr_accesses == WEFT_ACCESS_DEPTH;
+	full = chan->tx_queue->nr_rma_ops == WEFT_RMA_DEPTH;
 	spin_unlock(&command->ctx->lock);
 	if (full || !link_has_room(chan))
 		return -EAGAIN;
 	xfer = make_xfer(command);
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
-	xfer->is_access = true;
+	xfer->is_rma = true;
 	spin_lock(&command->ctx->lock);
-	chan->outbox->nr_accesses++;
+	chan->tx_queue->nr_rma_ops++;
 	spin_unlock(&command->ctx->lock);
-	weft_link_of(chan)->access(xfer, &access);
+	weft_chan_transport(chan)->rma(xfer, &access);
 	return 0;
 }
 
-static void commands_start(struct weft_outbox *outbox)
+static void commands_start(struct weft_tx_queue *tx_queue)
 {
 	struct weft_command *command, *next;
 	int err;
 
-	list_for_each_entry_safe(command, next, &outbox->waiting, waiting) {
+	list_for_each_entry_safe(command, next, &tx_queue->waiting, waiting) {
 		err = command->op == WEFT_URING_SEND ? start_send(command) :
 						       start_access(command);
 		if (err == -EAGAIN)
@@ -291,7 +293,7 @@ static void command_wait_remove(struct weft_command *command)
 /* Whatever this returns, weft_command_release() follows. */
 int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 
 	INIT_LIST_HEAD(&command->waiting);
 	if (command->op == WEFT_URING_WAIT) {
@@ -311,10 +313,10 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 void weft_command_start(struct weft_command *command)
 {
 	if (command->chan) {
-		command->chan->outbox->start_waiting = commands_start;
+		command->chan->tx_queue->start_waiting = commands_start;
 		list_add_tail(&command->waiting,
-			      &command->chan->outbox->waiting);
-		commands_start(command->chan->outbox);
+			      &command->chan->tx_queue->waiting);
+		commands_start(command->chan->tx_queue);
 		return;
 	}
 	init_poll_funcptr(&command->table, command_wait_add);
@@ -334,7 +336,7 @@ bool weft_command_cancel(struct weft_command *command)
 	weft_command_end(command, -ECANCELED);
 	/* Those behind it may have waited for something else. */
 	if (waiting)
-		weft_outbox_resume(command->chan);
+		weft_tx_queue_resume(command->chan);
 	return true;
 }
 

@@ -38,7 +38,7 @@ struct weft_command {
 	unsigned long ended;
 	int status;
 
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	struct list_head waiting;
 	struct weft_import *fixed;
 	u32 id;

@@ -7,7 +7,7 @@ TEST_SUPPORT := $(call objs,$(wildcard selftests/support/*.c)) $(LIBWEFT)
 # test links $(call san-objs,...) of these, and a benchmark $(LIBWEFT_MODEL).
 MODEL_SOURCES := $(filter-out lib/core/sys.c lib/link/verbs.c lib/mem/%, \
 		$(LIBWEFT_SOURCES)) \
-	$(wildcard selftests/native/model/*.c) driver/core/claim.c
+	$(wildcard selftests/native/model/*.c) driver/core/match.c
 LIBWEFT_MODEL := build/lib/libweft-model.so.1
 
 SELFTESTS := $(addprefix build/selftests/,sizes flags match peek multi \

@@ -20,9 +20,9 @@ static const struct weft_record bad_records[] = {
 	{ .type = WEFT_RECORD_EAGER, .len = WEFT_EAGER_MAX + 1 },
 	{ .type = WEFT_RECORD_EAGER, .len = UINT16_MAX },
 	{ .type = WEFT_RECORD_EAGER, .flags = 0x80 },
-	{ .type = WEFT_RECORD_OFFER, .len = 1 },
+	{ .type = WEFT_RECORD_RTS, .len = 1 },
 	/* A well-formed offer of nothing that was ever offered. */
-	{ .type = WEFT_RECORD_OFFER, .len = sizeof(struct weft_offer) },
+	{ .type = WEFT_RECORD_RTS, .len = sizeof(struct weft_rts) },
 };
 
 static void wake(struct raw *raw)
@@ -130,7 +130,7 @@ static int steal(struct raw *raw, uint32_t handle, size_t len)
 {
 	void *buf = map_pages(len + 1);
 	struct weft_sqe pull = {
-		WEFT_OP_PULL,
+		WEFT_OP_RNDV_START,
 		.channel = raw->channel,
 		.arg = handle,
 		.buffer = { (uintptr_t)buf, len },

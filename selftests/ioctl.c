@@ -242,16 +242,16 @@ TEST_F(ioctl, bad_submissions)
 		{ { .op = WEFT_OP_THROTTLE, .arg = 3 }, -EINVAL },
 		{ { .op = WEFT_OP_LANE }, -EINVAL },
 		{ { .op = WEFT_OP_FREE }, -EINVAL },
-		{ { .op = WEFT_OP_OFFER, .flags = 0x80 }, -EINVAL },
-		{ { .op = WEFT_OP_OFFER, .id = WEFT_MAX_TRANSFERS }, -EINVAL },
-		{ { .op = WEFT_OP_OFFER, .buffer.reserved = 1 }, -EINVAL },
-		{ { .op = WEFT_OP_OFFER,
+		{ { .op = WEFT_OP_RTS, .flags = 0x80 }, -EINVAL },
+		{ { .op = WEFT_OP_RTS, .id = WEFT_MAX_TRANSFERS }, -EINVAL },
+		{ { .op = WEFT_OP_RTS, .buffer.reserved = 1 }, -EINVAL },
+		{ { .op = WEFT_OP_RTS,
 		    .buffer.segments = WEFT_MAX_SEGMENTS + 1 },
 		  -EINVAL },
-		{ { .op = WEFT_OP_OFFER, .buffer.segments = 1 }, -EFAULT },
+		{ { .op = WEFT_OP_RTS, .buffer.segments = 1 }, -EFAULT },
 		/* The second uses an id that the first has taken. */
-		{ { .op = WEFT_OP_OFFER, .id = 5 }, 0 },
-		{ { .op = WEFT_OP_OFFER, .id = 5 }, -EINVAL },
+		{ { .op = WEFT_OP_RTS, .id = 5 }, 0 },
+		{ { .op = WEFT_OP_RTS, .id = 5 }, -EINVAL },
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -259,7 +259,7 @@ TEST_F(ioctl, bad_submissions)
 		TH_LOG("case %d", i);
 	}
 	ASSERT_EQ(-EPERM, raw_submit(&self->other,
-				     (struct weft_sqe){ .op = WEFT_OP_OFFER }));
+				     (struct weft_sqe){ .op = WEFT_OP_RTS }));
 }
 
 TEST_F(ioctl, bad_submission_indexes)
@@ -283,7 +283,7 @@ TEST_F(ioctl, bad_submission_indexes)
 
 TEST_F(ioctl, events_wait_for_room)
 {
-	struct weft_sqe pull = { .op = WEFT_OP_PULL };
+	struct weft_sqe pull = { .op = WEFT_OP_RNDV_START };
 
 	for (pull.id = 0; pull.id < 3 * WEFT_NR_EVENTS; pull.id++)
 		ASSERT_EQ(0, raw_submit(&self->raw, pull));

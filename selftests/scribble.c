@@ -56,8 +56,8 @@ static void scribble_once(const struct iovec *area, uint64_t *state)
 {
 	static const size_t parts[] = {
 		0,
-		offsetof(struct weft_shared, board),
-		offsetof(struct weft_shared, board.claims),
+		offsetof(struct weft_shared, match_table),
+		offsetof(struct weft_shared, match_table.log),
 		offsetof(struct weft_shared, events),
 		offsetof(struct weft_shared, sq),
 		offsetof(struct weft_shared, inbox),
@@ -161,16 +161,17 @@ static void random_submission(struct raw *raw, char *arena, uint64_t *state)
 	raw_submit(raw, sqe);
 }
 
-static void random_slot(struct weft_board *board, char *arena, uint64_t *state)
+static void random_slot(struct weft_match_table *match_table, char *arena,
+			uint64_t *state)
 {
-	board->slots[random_next(state) % 4] = (struct weft_slot){
+	match_table->slots[random_next(state) % 4] = (struct weft_match_slot){
 		.ignore = UINT64_MAX,
 		.flags = WEFT_SLOT_POSTED,
 		.id = plausible(state),
 		.buffer = random_buffer(arena, state),
 	};
-	board->nr_slots = plausible(state);
-	board->token = 0;
+	match_table->nr_slots = plausible(state);
+	match_table->match_lock = 0;
 }
 
 static void random_ioctl(struct raw *raw, uint64_t *state)
@@ -211,7 +212,7 @@ static void random_call(struct raw *raw, struct peer *test, char *arena,
 		raw->shared->event_tail = raw->shared->event_head;
 		break;
 	case 4:
-		random_slot(&raw->shared->board, arena, state);
+		random_slot(&raw->shared->match_table, arena, state);
 		break;
 	case 5 ... 7:
 		random_ioctl(raw, state);

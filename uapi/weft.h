@@ -58,11 +58,11 @@
 #define WEFT_MAX_SEGMENTS 256
 #define WEFT_MAX_REGIONS (1U << 18)
 /* By its peers: under way, or waiting to be reported. */
-#define WEFT_MAX_ACCESSES (1U << 26)
+#define WEFT_MAX_RMA_OPS (1U << 26)
 /* Bytes of unread records from peers that have gone; then no peer connects. */
 #define WEFT_MAX_ORPHANED (256U << 20)
 /* Under way from one end of a channel. */
-#define WEFT_ACCESS_DEPTH 64
+#define WEFT_RMA_DEPTH 64
 
 /*
  * An imported dma-buf has addresses that no mapping can have.  Above the offset
@@ -108,7 +108,7 @@ enum weft_link_type {
 };
 
 /* The context's worker reads the submission ring; see struct weft_shared. */
-#define WEFT_SETUP_POLLER (1U << 0)
+#define WEFT_SETUP_SQPOLL (1U << 0)
 
 /**
  * struct weft_setup - make the file a context of the caller's address space
@@ -180,17 +180,17 @@ struct weft_buffer {
 	__u32 reserved;
 };
 
-enum weft_access_op {
-	WEFT_ACCESS_GET,
-	WEFT_ACCESS_PUT,
-	WEFT_ACCESS_ATOMIC,
-	WEFT_NR_ACCESS_OPS,
+enum weft_rma_op {
+	WEFT_RMA_GET,
+	WEFT_RMA_PUT,
+	WEFT_RMA_ATOMIC,
+	WEFT_NR_RMA_OPS,
 };
 
 /**
  * struct weft_register - make a region, which the process's peers may reach
  * @buffer: one piece of mapped memory
- * @rights: a bit for each enum weft_access_op
+ * @rights: a bit for each enum weft_rma_op
  * @reserved: zero
  * @key: out
  */
@@ -204,11 +204,11 @@ struct weft_register {
 /**
  * struct weft_region_info - what peers have done to a region of this context
  * @key: in
- * @counts: successful accesses, by enum weft_access_op
+ * @counts: successful accesses, by enum weft_rma_op
  */
 struct weft_region_info {
 	__u64 key;
-	__u64 counts[WEFT_NR_ACCESS_OPS];
+	__u64 counts[WEFT_NR_RMA_OPS];
 };
 
 /* The import's PCI address is given. */

@@ -33,10 +33,10 @@
 #define WEFT_NR_SLOTS 512
 /* The oldest receives that always have a slot; other slots may be holes. */
 #define WEFT_LOOKAHEAD_RECEIVES (WEFT_NR_SLOTS / 4 * 3)
-#define WEFT_NR_CLAIMS 2048
+#define WEFT_MATCH_LOG_SIZE 2048
 
 /* Bytes of records that a remote sender may have on their way to an inbox. */
-#define WEFT_CREDIT_WINDOW (64U << 10)
+#define WEFT_CHANNEL_CREDIT (64U << 10)
 
 /*
  * Offsets for mmap().  Mapping a ring to send on makes it; until then, the
@@ -53,8 +53,8 @@ enum weft_record_type {
 	WEFT_RECORD_WRAP = 1,
 	/* A whole message. */
 	WEFT_RECORD_EAGER,
-	/* A message whose data stays with the sender: a struct weft_offer. */
-	WEFT_RECORD_OFFER,
+	/* A message whose data stays with the sender: a struct weft_rts. */
+	WEFT_RECORD_RTS,
 };
 
 /* A message matches only receives of its own space. */
@@ -100,12 +100,12 @@ struct weft_record {
 	WEFT_LINES((__u32)sizeof(struct weft_record) + (len))
 
 /**
- * struct weft_offer - the payload of WEFT_RECORD_OFFER
+ * struct weft_rts - the payload of WEFT_RECORD_RTS
  * @len: of the message
  * @handle: the sender's id for the transfer; good on this channel only
  * @reserved: unused
  */
-struct weft_offer {
+struct weft_rts {
 	__u64 len;
 	__u32 handle;
 	__u32 reserved;
@@ -191,18 +191,18 @@ enum weft_atomic {
 #define WEFT_ATOMIC_NO_FETCH 0x80
 
 /**
- * struct weft_access - a one-sided operation on a peer's region
+ * struct weft_rma_desc - a one-sided operation on a peer's region
  * @key: the region's
  * @offset: from its start
  * @len: bytes; 4 or 8 for an atomic
  * @data: an atomic's operand, or a put's immediate data
  * @compare: for WEFT_ATOMIC_COMPARE_SWAP
- * @op: enum weft_access_op
+ * @op: enum weft_rma_op
  * @atomic: enum weft_atomic, or 0 for a put or get
  * @notify: 1 if a put is to end in WEFT_EVENT_WRITTEN at the target
  * @reserved: zero
  */
-struct weft_access {
+struct weft_rma_desc {
 	__u64 key;
 	__u64 offset;
 	__u64 len;
@@ -222,11 +222,11 @@ enum weft_sqe_op {
 	/*
 	 * Offer @buffer as transfer @id.  On a local channel the library has
 	 * written the record at position @arg, and the kernel stamps it.  On a
-	 * remote one, @arg is 0 or WEFT_OFFER_COMPRESS.
+	 * remote one, @arg is 0 or WEFT_RTS_COMPRESS.
 	 */
-	WEFT_OP_OFFER,
+	WEFT_OP_RTS,
 	/* As transfer @id, fill @buffer from the offer whose handle is @arg. */
-	WEFT_OP_PULL,
+	WEFT_OP_RNDV_START,
 	/* Give a local peer WEFT_EVENT_READY. */
 	WEFT_OP_WAKE,
 	/* Set how a peer may fill the inbox: @arg is an enum weft_throttle. */
@@ -236,16 +236,16 @@ enum weft_sqe_op {
 	/* After WEFT_EVENT_GONE, let the channel's number be used again. */
 	WEFT_OP_FREE,
 	/*
-	 * As transfer @id, do the struct weft_access that follows the entry,
+	 * As transfer @id, do the struct weft_rma_desc that follows the entry,
 	 * from or into @buffer, which is empty for an atomic.
 	 */
-	WEFT_OP_ACCESS,
+	WEFT_OP_RMA,
 	/* @arg is an enum weft_lane_op. */
 	WEFT_OP_LANE,
 	WEFT_NR_OPS,
 };
 
-#define WEFT_OFFER_COMPRESS 1
+#define WEFT_RTS_COMPRESS 1
 
 enum weft_throttle {
 	WEFT_THROTTLE_OPEN,
@@ -327,7 +327,7 @@ struct weft_event {
 #define WEFT_SLOT_MULTI 0x20
 
 /**
- * struct weft_slot - a posted receive; lower slots are older
+ * struct weft_match_slot - a posted receive; lower slots are older
  * @tag: to match
  * @ignore: bits of @tag that do not count
  * @source: the id of an endpoint, or 0 for any
@@ -336,7 +336,7 @@ struct weft_event {
  * @buffer: where the message goes
  * @reserved: unused
  */
-struct weft_slot {
+struct weft_match_slot {
 	__u64 tag;
 	__u64 ignore;
 	__u64 source;
@@ -346,20 +346,20 @@ struct weft_slot {
 	__u64 reserved;
 };
 
-#define WEFT_CLAIM_INBOX 0xffffffffU
-#define WEFT_CLAIM_NO_SLOT 0xffff
+#define WEFT_MATCH_LOG_INBOX 0xffffffffU
+#define WEFT_MATCH_NO_SLOT 0xffff
 
 /**
- * struct weft_claim_entry - the kernel looked at a record
- * @ring: the local channel that holds it, or WEFT_CLAIM_INBOX
+ * struct weft_match_log_entry - the kernel looked at a record
+ * @ring: the local channel that holds it, or WEFT_MATCH_LOG_INBOX
  * @pos: its position there
- * @slot: the receive that it takes, or WEFT_CLAIM_NO_SLOT
+ * @slot: the receive that it takes, or WEFT_MATCH_NO_SLOT
  * @started: it is an offer, and the kernel has started the transfer
  *
  * The log is the order of arrival.  The library consumes these records, in
  * this order, before it matches anything else.
  */
-struct weft_claim_entry {
+struct weft_match_log_entry {
 	__u32 ring;
 	__u32 pos;
 	__u16 slot;
@@ -367,29 +367,29 @@ struct weft_claim_entry {
 };
 
 /* The library holds the token, as it does while no large receive is posted. */
-#define WEFT_TOKEN_LIBRARY 1U
-#define WEFT_TOKEN_KERNEL 2U
-/* With WEFT_TOKEN_LIBRARY: an offer came, so read the rings before leaving. */
-#define WEFT_TOKEN_AGAIN 4U
+#define WEFT_MATCH_LOCK_LIBRARY 1U
+#define WEFT_MATCH_LOCK_KERNEL 2U
+/* With WEFT_MATCH_LOCK_LIBRARY: an offer came, so read the rings before leaving. */
+#define WEFT_MATCH_LOCK_AGAIN 4U
 
 /**
- * struct weft_board - what look-ahead matching works on
- * @token: WEFT_TOKEN_*, or 0 if free; its holder owns the other fields
+ * struct weft_match_table - what look-ahead matching works on
+ * @match_lock: WEFT_MATCH_LOCK_*, or 0 if free; its holder owns the other fields
  * @nr_slots: slots in use, emptied ones among them
- * @nr_claims: entries in @claims; the library sets it back to 0
+ * @log_len: entries in @log; the library sets it back to 0
  * @crowded: stop at a record that no slot matches, for there is no room for it
  * @pad: unused
  * @slots: the oldest posted receives
- * @claims: the log
+ * @log: the log
  */
-struct weft_board {
-	__u32 token;
+struct weft_match_table {
+	__u32 match_lock;
 	__u32 nr_slots;
-	__u32 nr_claims;
+	__u32 log_len;
 	__u32 crowded;
 	__u32 pad[28];
-	struct weft_slot slots[WEFT_NR_SLOTS];
-	struct weft_claim_entry claims[WEFT_NR_CLAIMS];
+	struct weft_match_slot slots[WEFT_NR_SLOTS];
+	struct weft_match_log_entry log[WEFT_MATCH_LOG_SIZE];
 };
 
 /**
@@ -407,7 +407,7 @@ struct weft_board {
  * @pad1: unused
  * @owner: where the library has its receive context, for debuggers
  * @counters: kept by the library, and only ever shown
- * @board: for look-ahead matching
+ * @match_table: for look-ahead matching
  * @events: the event ring
  * @sq: the submission ring
  * @inbox: the ring that the kernel writes, for remote senders and io_uring
@@ -427,7 +427,7 @@ struct weft_shared {
 	__u32 pad1[27];
 	__u64 owner;
 	__u64 counters[WEFT_NR_USER_COUNTERS];
-	struct weft_board board;
+	struct weft_match_table match_table;
 	struct weft_event events[WEFT_NR_EVENTS];
 	__u8 sq[WEFT_SQ_SIZE];
 	__u8 inbox[WEFT_INBOX_SIZE];

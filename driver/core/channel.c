@@ -10,23 +10,24 @@
 #include "channel.h"
 #include "context.h"
 #include "event.h"
-#include "link.h"
-#include "outbox.h"
+#include "transport.h"
+#include "tx_queue.h"
 #include "xfer.h"
 
 /* Caches of their own, since kmalloc()'s rounding would add a third. */
 static struct kmem_cache *caches[WEFT_NR_LINKS];
 
-#define to_chan(n) rb_entry(n, struct weft_chan, node)
+#define to_chan(n) rb_entry(n, struct weft_channel, node)
 
 int weft_chan_caches_create(void)
 {
 	int i;
 
 	for (i = 0; i < WEFT_NR_LINKS; i++) {
-		caches[i] = kmem_cache_create(weft_links[i]->chan_cache_name,
-					      weft_links[i]->chan_size, 0,
-					      SLAB_ACCOUNT, NULL);
+		caches[i] =
+			kmem_cache_create(weft_transports[i]->chan_cache_name,
+					  weft_transports[i]->chan_size, 0,
+					  SLAB_ACCOUNT, NULL);
 		if (!caches[i])
 			return -ENOMEM;
 	}
@@ -41,15 +42,15 @@ void weft_chan_caches_destroy(void)
 		kmem_cache_destroy(caches[i]);
 }
 
-void weft_chan_put(struct weft_chan *chan)
+void weft_chan_put(struct weft_channel *chan)
 {
-	struct weft_ep *ep = chan->ep;
+	struct weft_endpoint *ep = chan->ep;
 
 	if (!refcount_dec_and_test(&chan->ref))
 		return;
-	if (weft_link_of(chan)->release)
-		weft_link_of(chan)->release(chan);
-	kfree(chan->outbox);
+	if (weft_chan_transport(chan)->release)
+		weft_chan_transport(chan)->release(chan);
+	kfree(chan->tx_queue);
 	kmem_cache_free(caches[chan->link], chan);
 	weft_ep_put(ep);
 }
@@ -66,9 +67,9 @@ static int compare_chans(struct rb_node *a, const struct rb_node *b)
 	return compare_peer(&to_chan(a)->peer_id, b);
 }
 
-struct weft_chan *weft_chan_find(struct weft_ep *ep, u64 peer_id)
+struct weft_channel *weft_chan_find(struct weft_endpoint *ep, u64 peer_id)
 {
-	struct weft_chan *chan = NULL;
+	struct weft_channel *chan = NULL;
 	struct rb_node *node;
 
 	spin_lock(&ep->ctx->lock);
@@ -79,9 +80,9 @@ struct weft_chan *weft_chan_find(struct weft_ep *ep, u64 peer_id)
 	return chan;
 }
 
-struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id)
+struct weft_channel *weft_chan_lookup(struct weft_ctx *ctx, u32 id)
 {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 
 	spin_lock(&ctx->lock);
 	chan = xa_load(&ctx->chans, id);
@@ -92,10 +93,10 @@ struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id)
 }
 
 /* A channel with its number reserved, which nobody can find yet. */
-static struct weft_chan *chan_alloc(struct weft_ctx *ctx,
-				    enum weft_link_type link, gfp_t gfp)
+static struct weft_channel *chan_alloc(struct weft_ctx *ctx,
+				       enum weft_link_type link, gfp_t gfp)
 {
-	struct weft_chan *chan = kmem_cache_zalloc(caches[link], gfp);
+	struct weft_channel *chan = kmem_cache_zalloc(caches[link], gfp);
 	int err;
 
 	if (!chan)
@@ -112,11 +113,12 @@ static struct weft_chan *chan_alloc(struct weft_ctx *ctx,
  * A peer's connect makes a channel too, in a path that serves other jobs.  So
  * this charges as weft_ctx_alloc() does.
  */
-static struct weft_chan *chan_alloc_charged(struct weft_ctx *ctx,
-					    enum weft_link_type link)
+static struct weft_channel *chan_alloc_charged(struct weft_ctx *ctx,
+					       enum weft_link_type link)
 {
 	struct mem_cgroup *old = set_active_memcg(ctx->memcg);
-	struct weft_chan *chan = chan_alloc(ctx, link, WEFT_GFP_FORCE_CHARGE);
+	struct weft_channel *chan = chan_alloc(ctx, link,
+					       WEFT_GFP_FORCE_CHARGE);
 
 	set_active_memcg(old);
 	if (chan == ERR_PTR(-ENOMEM))
@@ -124,10 +126,10 @@ static struct weft_chan *chan_alloc_charged(struct weft_ctx *ctx,
 	return chan;
 }
 
-static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
-				enum weft_link_type link)
+static struct weft_channel *create(struct weft_endpoint *ep, u64 peer_id,
+				   enum weft_link_type link)
 {
-	struct weft_chan *chan, *new;
+	struct weft_channel *chan, *new;
 	struct weft_ctx *ctx = ep->ctx;
 	struct rb_node *rival;
 
@@ -141,7 +143,7 @@ static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
 	new->ep = ep;
 	new->peer_id = peer_id;
 	new->link = link;
-	new->tx_credit = WEFT_CREDIT_WINDOW;
+	new->tx_credit = WEFT_CHANNEL_CREDIT;
 	refcount_set(&new->ref, 1);
 
 	spin_lock(&ctx->lock);
@@ -164,10 +166,10 @@ static struct weft_chan *create(struct weft_ep *ep, u64 peer_id,
 	return chan;
 }
 
-struct weft_chan *weft_chan_open(struct weft_ep *ep, u64 peer_id,
-				 enum weft_link_type link)
+struct weft_channel *weft_chan_open(struct weft_endpoint *ep, u64 peer_id,
+				    enum weft_link_type link)
 {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 
 	/* On the board, source 0 stands for any. */
 	if (!peer_id)
@@ -182,18 +184,18 @@ struct weft_chan *weft_chan_open(struct weft_ep *ep, u64 peer_id,
 int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg)
 {
 	const struct weft_address *addr = &arg->address;
-	struct weft_chan *chan;
-	struct weft_ep *ep;
+	struct weft_channel *chan;
+	struct weft_endpoint *ep;
 
 	for (arg->link = 0; arg->link < WEFT_NR_LINKS; arg->link++)
-		if (weft_links[arg->link]->reaches(addr))
+		if (weft_transports[arg->link]->reaches(addr))
 			break;
 	if (addr->version != WEFT_ADDRESS_VERSION || arg->link == WEFT_NR_LINKS)
 		return -EINVAL;
 	ep = weft_ep_find_own(ctx, arg->endpoint);
 	if (!ep)
 		return -ENOENT;
-	chan = weft_links[arg->link]->connect(ep, addr);
+	chan = weft_transports[arg->link]->connect(ep, addr);
 	weft_ep_put(ep);
 	if (IS_ERR(chan))
 		return PTR_ERR(chan);
@@ -203,7 +205,7 @@ int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg)
 	return 0;
 }
 
-void weft_chan_fail(struct weft_chan *chan, int error)
+void weft_chan_fail(struct weft_channel *chan, int error)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 
@@ -218,28 +220,28 @@ void weft_chan_fail(struct weft_chan *chan, int error)
 	/* Otherwise the inbox reports it, after the last record. */
 	if (!chan->rx_queued)
 		weft_event_notice(chan, WEFT_NOTICE_GONE);
-	weft_outbox_kick(chan);
+	weft_tx_queue_kick(chan);
 	spin_unlock(&ctx->lock);
 
-	weft_xfer_fail_offers(chan);
-	weft_link_of(chan)->shut(chan);
+	weft_xfer_fail_waiting(chan);
+	weft_chan_transport(chan)->shut(chan);
 }
 
-static int chan_flush(struct weft_chan *chan)
+static int chan_flush(struct weft_channel *chan)
 {
-	const struct weft_link *link = weft_link_of(chan);
+	const struct weft_transport *link = weft_chan_transport(chan);
 
 	return link->flush ? link->flush(chan) : 0;
 }
 
 /* End it from this side.  All that the library has sent still arrives. */
-void weft_chan_close(struct weft_chan *chan)
+void weft_chan_close(struct weft_channel *chan)
 {
 	chan_flush(chan);
 	weft_chan_fail(chan, -ECANCELED);
 }
 
-void weft_chan_ready(struct weft_chan *chan)
+void weft_chan_ready(struct weft_channel *chan)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 
@@ -249,29 +251,29 @@ void weft_chan_ready(struct weft_chan *chan)
 	spin_unlock(&ctx->lock);
 }
 
-int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
+int weft_chan_credit(struct weft_channel *chan, u32 bytes, bool headers_only)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	int err = 0;
 
 	spin_lock(&ctx->lock);
-	bytes -= weft_outbox_repay(chan, bytes);
-	if (bytes > WEFT_CREDIT_WINDOW - chan->tx_credit) {
+	bytes -= weft_tx_queue_repay(chan, bytes);
+	if (bytes > WEFT_CHANNEL_CREDIT - chan->tx_credit) {
 		err = -EBADMSG;
 	} else if (!chan->error) {
 		chan->tx_credit += bytes;
 		chan->tx_granted += bytes;
 		chan->headers_only = headers_only;
 		chan->accepted = true;
-		weft_outbox_kick(chan);
-		if (!weft_link_of(chan)->has_rings)
+		weft_tx_queue_kick(chan);
+		if (!weft_chan_transport(chan)->has_rings)
 			weft_event_notice(chan, WEFT_NOTICE_CREDIT);
 	}
 	spin_unlock(&ctx->lock);
 	return err;
 }
 
-static bool spend_credit(struct weft_chan *chan, int bytes)
+static bool spend_credit(struct weft_channel *chan, int bytes)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	bool enough;
@@ -280,13 +282,13 @@ static bool spend_credit(struct weft_chan *chan, int bytes)
 	enough = bytes <= (int)chan->tx_credit;
 	if (enough)
 		chan->tx_credit = min(chan->tx_credit - bytes,
-				      WEFT_CREDIT_WINDOW);
+				      WEFT_CHANNEL_CREDIT);
 	spin_unlock(&ctx->lock);
 	return enough;
 }
 
 /* Returns -ENOMEM to have it tried again.  Other errors end the channel. */
-int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
+int weft_chan_send(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload)
 {
 	int size = WEFT_RECORD_SIZE(rec->len);
@@ -296,7 +298,7 @@ int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
 		return err;
 	err = -EBADMSG;
 	if (spend_credit(chan, size))
-		err = weft_link_of(chan)->send(chan, rec, payload);
+		err = weft_chan_transport(chan)->send(chan, rec, payload);
 	if (err == -ENOMEM) {
 		spend_credit(chan, -size);
 		return err;
@@ -306,7 +308,7 @@ int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
 	return 0;
 }
 
-int weft_chan_free_id(struct weft_chan *chan)
+int weft_chan_free_id(struct weft_channel *chan)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	int err = -EINVAL;
@@ -323,7 +325,7 @@ int weft_chan_free_id(struct weft_chan *chan)
 
 void weft_chan_free_ids(struct weft_ctx *ctx)
 {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	unsigned long id;
 
 	xa_for_each(&ctx->chans, id, chan) {

@@ -6,16 +6,16 @@
 #include "../../uapi/weft_ring.h"
 #include "endpoint.h"
 
-struct weft_outbox;
+struct weft_tx_queue;
 
 /**
- * struct weft_chan - one end of a channel
+ * struct weft_channel - one end of a channel
  * @node: in the endpoint's tree, until it fails
  * @ep: this end
  * @peer_id: the other end
- * @offers: offered transfers that no link has taken, by id
+ * @waiting_xfers: transfers that no link has taken, by id
  * @next_notice: in the context's queue of channels with events to report
- * @outbox: once the kernel has had to send on its own account; set once
+ * @tx_queue: once the kernel has had to send on its own account; set once
  * @ref: references
  * @id: its number in the context
  * @tx_credit: bytes of records that it may still send
@@ -26,7 +26,7 @@ struct weft_outbox;
  * @link: enum weft_link_type
  * @notices: events to report
  * @throttle: enum weft_throttle, as this side's library set it
- * @nr_accesses: that this side has started, and that have not ended
+ * @nr_rma_ops: that this side has started, and that have not ended
  * @headers_only: as the peer's library set it
  * @accepted: the peer has answered this side's connect()
  * @may_send: this side has shown the peer's address
@@ -34,13 +34,13 @@ struct weft_outbox;
  * All under the context's lock.  A link embeds it first in its own structure,
  * which starts out zeroed.  There is one for each active peer: keep both small.
  */
-struct weft_chan {
+struct weft_channel {
 	struct rb_node node;
-	struct weft_ep *ep;
+	struct weft_endpoint *ep;
 	u64 peer_id;
-	struct rb_root offers;
-	struct weft_chan *next_notice;
-	struct weft_outbox *outbox;
+	struct rb_root waiting_xfers;
+	struct weft_channel *next_notice;
+	struct weft_tx_queue *tx_queue;
 	refcount_t ref;
 	u32 id;
 	u32 tx_credit;
@@ -51,31 +51,31 @@ struct weft_chan {
 	u8 link;
 	u8 notices;
 	u8 throttle;
-	u8 nr_accesses;
+	u8 nr_rma_ops;
 	bool headers_only : 1;
 	bool accepted : 1;
 	bool may_send;
 };
 
-struct weft_chan *weft_chan_find(struct weft_ep *ep, u64 peer_id);
-void weft_chan_put(struct weft_chan *chan);
+struct weft_channel *weft_chan_find(struct weft_endpoint *ep, u64 peer_id);
+void weft_chan_put(struct weft_channel *chan);
 int weft_chan_caches_create(void);
 void weft_chan_caches_destroy(void);
 int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg);
-struct weft_chan *weft_chan_lookup(struct weft_ctx *ctx, u32 id);
-int weft_chan_send(struct weft_chan *chan, const struct weft_record *rec,
+struct weft_channel *weft_chan_lookup(struct weft_ctx *ctx, u32 id);
+int weft_chan_send(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload);
-void weft_chan_close(struct weft_chan *chan);
-int weft_chan_free_id(struct weft_chan *chan);
+void weft_chan_close(struct weft_channel *chan);
+int weft_chan_free_id(struct weft_channel *chan);
 void weft_chan_free_ids(struct weft_ctx *ctx);
 
-static inline struct weft_chan *weft_chan_get(struct weft_chan *chan)
+static inline struct weft_channel *weft_chan_get(struct weft_channel *chan)
 {
 	refcount_inc(&chan->ref);
 	return chan;
 }
 
-static inline int weft_chan_error(const struct weft_chan *chan)
+static inline int weft_chan_error(const struct weft_channel *chan)
 {
 	return READ_ONCE(chan->error);
 }
@@ -84,19 +84,19 @@ static inline int weft_chan_error(const struct weft_chan *chan)
  * Find the live channel from @ep to a peer, or make it.  Returns a reference;
  * -ECONNRESET if @ep has closed; -EINVAL if another link has that channel.
  */
-struct weft_chan *weft_chan_open(struct weft_ep *ep, u64 peer_id,
-				 enum weft_link_type link);
+struct weft_channel *weft_chan_open(struct weft_endpoint *ep, u64 peer_id,
+				    enum weft_link_type link);
 
 /* End a channel and its untaken offers.  Only the first call counts. */
-void weft_chan_fail(struct weft_chan *chan, int error);
+void weft_chan_fail(struct weft_channel *chan, int error);
 
 /* Report WEFT_EVENT_READY.  Does not sleep. */
-void weft_chan_ready(struct weft_chan *chan);
+void weft_chan_ready(struct weft_channel *chan);
 
 /*
  * The peer returned credit.  The link also calls this, with 0 bytes, when the
  * peer has accepted connect().  Returns -EBADMSG for more than was spent.
  */
-int weft_chan_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
+int weft_chan_credit(struct weft_channel *chan, u32 bytes, bool headers_only);
 
 #endif /* WEFT_CORE_CHANNEL_H */

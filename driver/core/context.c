@@ -17,10 +17,10 @@
 #include "counters.h"
 #include "event.h"
 #include "inbox.h"
-#include "link.h"
+#include "transport.h"
 #include "lookahead.h"
 #include "node.h"
-#include "poller.h"
+#include "sqpoll.h"
 #include "region.h"
 #include "worker.h"
 
@@ -88,7 +88,7 @@ void *weft_shared_alloc(size_t size)
 /* May be called again, for what a racing ioctl has added since. */
 void weft_ctx_shut_down(struct weft_ctx *ctx)
 {
-	weft_poller_drain(ctx);
+	weft_sqpoll_drain(ctx);
 	spin_lock(&ctx->lock);
 	WRITE_ONCE(ctx->dead, true);
 	spin_unlock(&ctx->lock);
@@ -140,7 +140,7 @@ static void destroy(struct weft_ctx *ctx)
 		weft_mem_put(ctx->mem);
 	xa_destroy(&ctx->chans);
 	for (i = 0; i < WEFT_NR_LINKS; i++)
-		kfree(ctx->link_data[i]);
+		kfree(ctx->transport_data[i]);
 	mem_cgroup_put(ctx->memcg);
 	put_pid(ctx->pid);
 
@@ -192,16 +192,16 @@ static int populate(struct weft_ctx *ctx)
 	int i;
 
 	for (i = 0; i < WEFT_NR_LINKS; i++) {
-		ctx->link_data[i] = kzalloc(weft_links[i]->ctx_size,
-					    GFP_KERNEL_ACCOUNT);
-		if (!ctx->link_data[i])
+		ctx->transport_data[i] = kzalloc(weft_transports[i]->ctx_size,
+						 GFP_KERNEL_ACCOUNT);
+		if (!ctx->transport_data[i])
 			return -ENOMEM;
 	}
 	shared = weft_shared_alloc(sizeof(*shared));
 	if (!shared)
 		return -ENOMEM;
-	shared->board.token = WEFT_TOKEN_LIBRARY;
-	ctx->claimer.board = &shared->board;
+	shared->match_table.match_lock = WEFT_MATCH_LOCK_LIBRARY;
+	ctx->matcher.match_table = &shared->match_table;
 	/* Pairs with the acquire in weft_counters_read(). */
 	smp_store_release(&ctx->shared, shared);
 
@@ -235,11 +235,11 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	INIT_LIST_HEAD(&ctx->done);
 	INIT_LIST_HEAD(&ctx->inbox_queue);
 	ctx->notices_end = &ctx->notices;
-	ctx->claimer.epoch = 1;
+	ctx->matcher.epoch = 1;
 	init_waitqueue_head(&ctx->wait);
 	weft_worker_init(&ctx->worker);
 	weft_lookahead_init(ctx);
-	weft_poller_init(ctx, flags & WEFT_SETUP_POLLER);
+	weft_sqpoll_init(ctx, flags & WEFT_SETUP_SQPOLL);
 	INIT_WORK(&ctx->exit_work, exit_work);
 	INIT_WORK(&ctx->free_work, free_work);
 

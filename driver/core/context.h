@@ -13,11 +13,11 @@
 #include <linux/xarray.h>
 
 #include "../mem/mem.h"
-#include "claim.h"
-#include "poller.h"
+#include "match.h"
+#include "sqpoll.h"
 #include "worker.h"
 
-struct weft_chan;
+struct weft_channel;
 
 /* A memory cgroup grants this at once, even past memory.high and memory.max. */
 #define WEFT_GFP_FORCE_CHARGE (GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
@@ -36,13 +36,13 @@ struct weft_chan;
  * @memcg: to charge for what others allocate on its behalf
  * @mem: its address space's pins
  * @exit_watch: tells when that address space ends
- * @link_data: each link's own state, of its ctx_size
+ * @transport_data: each link's own state, of its ctx_size
  * @shared: the mapped area; trust nothing in it
  * @eps: open endpoints, under weft_contexts_lock
  * @nr_eps: how many
  * @released: no file holds it, so it is about to be freed
  * @nr_xfers: transfers of its library's that exist
- * @nr_accesses: and of its peers'
+ * @nr_rma_ops: and of its peers'
  * @regions: under the lock of their table
  * @nr_regions: likewise
  * @submit_lock: one sender at a time; guards the next three
@@ -60,12 +60,12 @@ struct weft_chan;
  * @inbox_head: where the next record goes
  * @inbox_queue: records that wait for room in the inbox
  * @inbox_orphaned: bytes of those whose channels have ended
- * @claimer: look-ahead's state
+ * @matcher: look-ahead's state
  * @inbox_cursor: its place in the inbox
  * @lookahead_work: goes on from there; holds the context while it is queued
  * @wait: for poll()
  * @worker: see there
- * @poller: see there
+ * @sqpoll: see there
  * @exit_work: shuts it down once the address space has ended
  * @free_work: frees it
  * @counters: the kernel's
@@ -84,13 +84,13 @@ struct weft_ctx {
 	struct mem_cgroup *memcg;
 	struct weft_mem *mem;
 	struct mmu_notifier exit_watch;
-	void *link_data[WEFT_NR_LINKS];
+	void *transport_data[WEFT_NR_LINKS];
 	struct weft_shared *shared;
 	struct list_head eps;
 	unsigned int nr_eps;
 	bool released;
 	atomic_t nr_xfers;
-	atomic_t nr_accesses;
+	atomic_t nr_rma_ops;
 	struct list_head regions;
 	unsigned int nr_regions;
 
@@ -104,19 +104,19 @@ struct weft_ctx {
 	bool dead;
 	struct xarray chans;
 	struct list_head done;
-	struct weft_chan *notices;
-	struct weft_chan **notices_end;
+	struct weft_channel *notices;
+	struct weft_channel **notices_end;
 	u32 event_head;
 	u32 inbox_head;
 	struct list_head inbox_queue;
 	size_t inbox_orphaned;
-	struct weft_claimer claimer;
-	struct weft_cursor inbox_cursor;
+	struct weft_matcher matcher;
+	struct weft_scan_cursor inbox_cursor;
 
 	struct weft_work lookahead_work;
 	wait_queue_head_t wait;
 	struct weft_worker worker;
-	struct weft_poller poller;
+	struct weft_sqpoll sqpoll;
 	struct work_struct exit_work;
 	struct work_struct free_work;
 	atomic64_t counters[WEFT_NR_KERNEL_COUNTERS];

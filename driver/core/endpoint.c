@@ -6,7 +6,7 @@
 
 #include "context.h"
 #include "endpoint.h"
-#include "link.h"
+#include "transport.h"
 #include "node.h"
 
 /* Bits of an id that are its index in the table. */
@@ -20,9 +20,9 @@ static unsigned long ep_index(u64 id)
 	return id & (BIT(EP_INDEX_BITS) - 1);
 }
 
-struct weft_ep *weft_ep_find(u64 id)
+struct weft_endpoint *weft_ep_find(u64 id)
 {
-	struct weft_ep *ep;
+	struct weft_endpoint *ep;
 
 	xa_lock(&ep_table);
 	ep = xa_load(&ep_table, ep_index(id));
@@ -34,9 +34,9 @@ struct weft_ep *weft_ep_find(u64 id)
 	return ep;
 }
 
-struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id)
+struct weft_endpoint *weft_ep_find_own(struct weft_ctx *ctx, u64 id)
 {
-	struct weft_ep *ep = weft_ep_find(id);
+	struct weft_endpoint *ep = weft_ep_find(id);
 
 	if (!ep || ep->ctx == ctx)
 		return ep;
@@ -44,7 +44,7 @@ struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id)
 	return NULL;
 }
 
-void weft_ep_put(struct weft_ep *ep)
+void weft_ep_put(struct weft_endpoint *ep)
 {
 	if (!refcount_dec_and_test(&ep->ref))
 		return;
@@ -52,18 +52,19 @@ void weft_ep_put(struct weft_ep *ep)
 	kfree_sensitive(ep);
 }
 
-kuid_t weft_ep_uid(const struct weft_ep *ep)
+kuid_t weft_ep_uid(const struct weft_endpoint *ep)
 {
 	return ep->ctx->uid;
 }
 
-bool weft_ep_admits(const struct weft_ep *ep, const u8 *secret, kuid_t uid)
+bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
+		    kuid_t uid)
 {
 	return !crypto_memneq(ep->secret, secret, WEFT_SECRET_SIZE) &&
 	       (ep->any_user || uid_eq(ep->ctx->uid, uid));
 }
 
-static void describe(const struct weft_ep *ep, struct weft_address *addr)
+static void describe(const struct weft_endpoint *ep, struct weft_address *addr)
 {
 	int i;
 
@@ -74,13 +75,13 @@ static void describe(const struct weft_ep *ep, struct weft_address *addr)
 	};
 	memcpy(addr->secret, ep->secret, WEFT_SECRET_SIZE);
 	for (i = 0; i < WEFT_NR_LINKS; i++)
-		if (weft_links[i]->describe)
-			weft_links[i]->describe(addr);
+		if (weft_transports[i]->describe)
+			weft_transports[i]->describe(addr);
 }
 
 int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 {
-	struct weft_ep *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
+	struct weft_endpoint *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!ep)
@@ -116,13 +117,13 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 	return 0;
 }
 
-static struct weft_chan *get_any_chan(struct weft_ep *ep)
+static struct weft_channel *get_any_chan(struct weft_endpoint *ep)
 {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 
 	spin_lock(&ep->ctx->lock);
 	ep->closed = true;
-	chan = rb_entry_safe(ep->chans.rb_node, struct weft_chan, node);
+	chan = rb_entry_safe(ep->chans.rb_node, struct weft_channel, node);
 	if (chan)
 		weft_chan_get(chan);
 	spin_unlock(&ep->ctx->lock);
@@ -130,9 +131,9 @@ static struct weft_chan *get_any_chan(struct weft_ep *ep)
 }
 
 /* The caller holds a reference of its own. */
-void weft_ep_close(struct weft_ep *ep)
+void weft_ep_close(struct weft_endpoint *ep)
 {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 
 	mutex_lock(&weft_contexts_lock);
 	if (!list_empty(&ep->node)) {
@@ -150,12 +151,12 @@ void weft_ep_close(struct weft_ep *ep)
 	}
 }
 
-static struct weft_ep *get_any_ep(struct weft_ctx *ctx)
+static struct weft_endpoint *get_any_ep(struct weft_ctx *ctx)
 {
-	struct weft_ep *ep;
+	struct weft_endpoint *ep;
 
 	mutex_lock(&weft_contexts_lock);
-	ep = list_first_entry_or_null(&ctx->eps, struct weft_ep, node);
+	ep = list_first_entry_or_null(&ctx->eps, struct weft_endpoint, node);
 	if (ep)
 		refcount_inc(&ep->ref);
 	mutex_unlock(&weft_contexts_lock);
@@ -164,7 +165,7 @@ static struct weft_ep *get_any_ep(struct weft_ctx *ctx)
 
 void weft_ep_close_all(struct weft_ctx *ctx)
 {
-	struct weft_ep *ep;
+	struct weft_endpoint *ep;
 
 	while ((ep = get_any_ep(ctx))) {
 		weft_ep_close(ep);

@@ -12,7 +12,7 @@
 struct weft_ctx;
 
 /**
- * struct weft_ep - an endpoint; constant, but for what the core locks
+ * struct weft_endpoint - an endpoint; constant, but for what the core locks
  * @node: in its context's list while it is open, under weft_contexts_lock
  * @ctx: its context
  * @id: as in its address
@@ -22,7 +22,7 @@ struct weft_ctx;
  * @any_user: it takes messages from other user ids
  * @closed: it makes no more channels; under the context's lock
  */
-struct weft_ep {
+struct weft_endpoint {
 	struct list_head node;
 	struct weft_ctx *ctx;
 	u64 id;
@@ -33,15 +33,16 @@ struct weft_ep {
 	bool closed;
 };
 
-void weft_ep_put(struct weft_ep *ep);
-kuid_t weft_ep_uid(const struct weft_ep *ep);
-bool weft_ep_admits(const struct weft_ep *ep, const u8 *secret, kuid_t uid);
+void weft_ep_put(struct weft_endpoint *ep);
+kuid_t weft_ep_uid(const struct weft_endpoint *ep);
+bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
+		    kuid_t uid);
 int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr);
-struct weft_ep *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
-void weft_ep_close(struct weft_ep *ep);
+struct weft_endpoint *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
+void weft_ep_close(struct weft_endpoint *ep);
 void weft_ep_close_all(struct weft_ctx *ctx);
 
 /* These do not sleep. */
-struct weft_ep *weft_ep_find(u64 id);
+struct weft_endpoint *weft_ep_find(u64 id);
 
 #endif /* WEFT_CORE_ENDPOINT_H */

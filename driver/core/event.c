@@ -3,7 +3,7 @@
  * The event ring.  An event that finds no room waits in the transfer or
  * channel that it is about, so reporting allocates nothing and loses nothing.
  */
-#include "access.h"
+#include "rma.h"
 #include "context.h"
 #include "event.h"
 #include "xfer.h"
@@ -25,7 +25,8 @@ static bool post(struct weft_ctx *ctx, struct weft_event event)
 	return true;
 }
 
-static bool post_chan(struct weft_chan *chan, u32 type, int status, u32 value)
+static bool post_chan(struct weft_channel *chan, u32 type, int status,
+		      u32 value)
 {
 	struct weft_event event = { type, chan->id, status, value };
 
@@ -37,10 +38,10 @@ static bool post_xfer(struct weft_ctx *ctx, const struct weft_xfer *xfer)
 	struct weft_event done = { WEFT_EVENT_DONE, xfer->id, xfer->status,
 				   .data = xfer->result };
 
-	return post(ctx, xfer->region ? weft_access_event(xfer) : done);
+	return post(ctx, xfer->region ? weft_rma_event(xfer) : done);
 }
 
-static bool post_notices(struct weft_chan *chan)
+static bool post_notices(struct weft_channel *chan)
 {
 	if (chan->notices & WEFT_NOTICE_CREDIT) {
 		if (!post_chan(chan, WEFT_EVENT_CREDIT, chan->headers_only,
@@ -70,7 +71,7 @@ bool weft_events_flush(struct weft_ctx *ctx)
 {
 	unsigned int xfers = WEFT_NR_EVENTS, chans = WEFT_NR_EVENTS;
 	struct weft_xfer *xfer, *next;
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 
 	lockdep_assert_held(&ctx->lock);
 	list_for_each_entry_safe(xfer, next, &ctx->done, work.node) {
@@ -88,13 +89,13 @@ bool weft_events_flush(struct weft_ctx *ctx)
 	}
 	WRITE_ONCE(ctx->shared->overflow,
 		   ctx->notices || !list_empty(&ctx->done) ||
-			   !list_empty(&ctx->inbox_queue) || ctx->poller.error);
+			   !list_empty(&ctx->inbox_queue) || ctx->sqpoll.error);
 	if (wq_has_sleeper(&ctx->wait))
 		wake_up_interruptible_poll(&ctx->wait, EPOLLIN);
 	return !xfers || !chans;
 }
 
-void weft_event_notice(struct weft_chan *chan, u8 notice)
+void weft_event_notice(struct weft_channel *chan, u8 notice)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 

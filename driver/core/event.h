@@ -13,7 +13,7 @@
 #define WEFT_NOTICE_READY BIT(1)
 #define WEFT_NOTICE_GONE BIT(2)
 
-void weft_event_notice(struct weft_chan *chan, u8 notice);
+void weft_event_notice(struct weft_channel *chan, u8 notice);
 bool weft_events_flush(struct weft_ctx *ctx);
 __poll_t weft_poll(struct file *file, poll_table *wait);
 

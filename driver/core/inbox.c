@@ -13,9 +13,9 @@
 #include "context.h"
 #include "event.h"
 #include "inbox.h"
-#include "link.h"
+#include "transport.h"
 #include "lookahead.h"
-#include "outbox.h"
+#include "tx_queue.h"
 #include "trace.h"
 
 /* Queued records that an arrival moves on; the library's doorbell moves all. */
@@ -23,7 +23,7 @@
 
 struct queued_record {
 	struct list_head node;
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	struct weft_record rec;
 	u8 payload[];
 };
@@ -45,8 +45,8 @@ static void publish(struct weft_ctx *ctx, u32 size)
 	WRITE_ONCE(ctx->inbox_head, end);
 }
 
-static bool write_record(struct weft_chan *chan, const struct weft_record *rec,
-			 const void *payload)
+static bool write_record(struct weft_channel *chan,
+			 const struct weft_record *rec, const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	u32 to_end = WEFT_INBOX_SIZE - ctx->inbox_head % WEFT_INBOX_SIZE;
@@ -78,7 +78,7 @@ static bool write_record(struct weft_chan *chan, const struct weft_record *rec,
 }
 
 /* Drops the context's lock, and returns credit if @least bytes are owed. */
-static void unlock_and_credit(struct weft_chan *chan, u32 least)
+static void unlock_and_credit(struct weft_channel *chan, u32 least)
 	__releases(&chan->ep->ctx->lock)
 {
 	bool headers_only = chan->throttle == WEFT_THROTTLE_HEADERS;
@@ -90,7 +90,7 @@ static void unlock_and_credit(struct weft_chan *chan, u32 least)
 		chan->rx_owed = 0;
 	spin_unlock(&chan->ep->ctx->lock);
 	if (due)
-		weft_link_of(chan)->credit(chan, bytes, headers_only);
+		weft_chan_transport(chan)->credit(chan, bytes, headers_only);
 }
 
 /* Takes the oldest queued record, if the ring has room or nobody reads it. */
@@ -118,8 +118,8 @@ void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 
 	spin_lock(&ctx->lock);
 	while (max_records-- && (q = dequeue(ctx))) {
-		unlock_and_credit(q->chan, WEFT_CREDIT_WINDOW / 2);
-		offers |= q->rec.type == WEFT_RECORD_OFFER;
+		unlock_and_credit(q->chan, WEFT_CHANNEL_CREDIT / 2);
+		offers |= q->rec.type == WEFT_RECORD_RTS;
 		weft_chan_put(q->chan);
 		kfree(q);
 		cond_resched();
@@ -131,7 +131,7 @@ void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 		weft_lookahead_inbox(ctx);
 }
 
-static int enqueue(struct weft_chan *chan, const struct weft_record *rec,
+static int enqueue(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -161,12 +161,12 @@ static bool is_valid(const struct weft_record *rec)
 	if (rec->flags & ~WEFT_RECORD_FLAGS ||
 	    (rec->flags & WEFT_SPACE_MASK) > WEFT_SPACE_PRIVATE)
 		return false;
-	if (rec->type == WEFT_RECORD_OFFER)
-		return rec->len == sizeof(struct weft_offer);
+	if (rec->type == WEFT_RECORD_RTS)
+		return rec->len == sizeof(struct weft_rts);
 	return rec->type == WEFT_RECORD_EAGER && rec->len <= WEFT_EAGER_MAX;
 }
 
-int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
+int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -179,7 +179,7 @@ int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 
 	spin_lock(&ctx->lock);
 	over = chan->rx_queued + chan->rx_owed + size >
-	       WEFT_CREDIT_WINDOW + WEFT_DEBT_MAX;
+	       WEFT_CHANNEL_CREDIT + WEFT_TX_INFLIGHT_MAX;
 	if (chan->error || over) {
 		spin_unlock(&ctx->lock);
 		return weft_chan_error(chan) ? 0 : -EBADMSG;
@@ -190,13 +190,13 @@ int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
 		return enqueue(chan, rec, payload);
 	}
 	weft_events_flush(ctx);
-	unlock_and_credit(chan, WEFT_CREDIT_WINDOW / 2);
-	if (rec->type == WEFT_RECORD_OFFER)
+	unlock_and_credit(chan, WEFT_CHANNEL_CREDIT / 2);
+	if (rec->type == WEFT_RECORD_RTS)
 		weft_lookahead_inbox(ctx);
 	return 0;
 }
 
-int weft_inbox_throttle(struct weft_chan *chan, u32 throttle)
+int weft_inbox_throttle(struct weft_channel *chan, u32 throttle)
 {
 	if (throttle > WEFT_THROTTLE_HOLD)
 		return -EINVAL;

@@ -6,14 +6,14 @@
 #include "channel.h"
 
 void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records);
-int weft_inbox_throttle(struct weft_chan *chan, u32 throttle);
+int weft_inbox_throttle(struct weft_channel *chan, u32 throttle);
 
 /*
  * A record came over the wire; its stamp and channel do not count.  Returns
  * -EBADMSG if it is malformed or beyond the sender's credit, and -ENOMEM if it
  * was not taken.  Calls for one channel must not overlap.
  */
-int weft_inbox_put(struct weft_chan *chan, const struct weft_record *rec,
+int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload);
 
 #endif /* WEFT_CORE_INBOX_H */

@@ -8,21 +8,21 @@
  */
 #include "context.h"
 #include "counters.h"
-#include "link.h"
+#include "transport.h"
 #include "lookahead.h"
 #include "trace.h"
 #include "worker.h"
 #include "xfer.h"
 
-/* Calls of weft_claim() at a time: one to start a transfer, and one to stop. */
+/* Calls of weft_match_ahead() at a time: one to start a transfer, and one to stop. */
 #define ROUNDS 2
 
 /* Returns true if there may be more. */
-static bool look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
+static bool look_ahead(struct weft_ctx *ctx, const struct weft_ring_scan *walk)
 {
-	enum weft_claim_result result;
+	enum weft_match_result result;
 	struct weft_xfer *xfer = NULL;
-	struct weft_start start;
+	struct weft_rndv_desc start;
 	int rounds = ROUNDS;
 
 	do {
@@ -35,38 +35,38 @@ static bool look_ahead(struct weft_ctx *ctx, const struct weft_walk *walk)
 			return false;
 
 		spin_lock(&ctx->lock);
-		result = weft_claim(&ctx->claimer, walk, &start);
-		if (result == WEFT_CLAIM_START)
+		result = weft_match_ahead(&ctx->matcher, walk, &start);
+		if (result == WEFT_MATCH_START)
 			xfer->chan = weft_chan_get(
 				xa_load(&ctx->chans, start.channel));
 		spin_unlock(&ctx->lock);
 
-		if (result == WEFT_CLAIM_START) {
+		if (result == WEFT_MATCH_START) {
 			weft_count(ctx, WEFT_C_LOOKAHEAD_HITS, 1);
 			trace_weft_match(xfer->chan, start.id, start.handle,
 					 start.len);
 			weft_xfer_start(xfer, &start);
 			xfer = NULL;
 		}
-	} while (result != WEFT_CLAIM_END && --rounds);
+	} while (result != WEFT_MATCH_END && --rounds);
 
 	if (xfer)
 		weft_xfer_free(ctx, xfer);
-	return result != WEFT_CLAIM_END;
+	return result != WEFT_MATCH_END;
 }
 
 static u64 ring_source(void *arg, u32 channel)
 {
-	struct weft_chan *chan = arg;
+	struct weft_channel *chan = arg;
 
 	return xa_load(&chan->ep->ctx->chans, channel) == chan ? chan->peer_id :
 								 0;
 }
 
-bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
-			 struct weft_cursor *cursor)
+bool weft_lookahead_ring(struct weft_channel *chan, struct weft_ring *ring,
+			 struct weft_scan_cursor *cursor)
 {
-	struct weft_walk walk = {
+	struct weft_ring_scan walk = {
 		.records = ring->records,
 		.size = WEFT_RING_SIZE,
 		.ring = chan->id,
@@ -82,8 +82,8 @@ bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
 static bool inbox_is_stale(void *arg, u32 channel, u32 number)
 {
 	struct weft_ctx *ctx = arg;
-	struct weft_chan *chan = xa_load(&ctx->chans, channel);
-	const struct weft_link *link = weft_link_of(chan);
+	struct weft_channel *chan = xa_load(&ctx->chans, channel);
+	const struct weft_transport *link = weft_chan_transport(chan);
 
 	return link->is_duplicate && link->is_duplicate(chan, number);
 }
@@ -91,17 +91,17 @@ static bool inbox_is_stale(void *arg, u32 channel, u32 number)
 static u64 inbox_source(void *arg, u32 channel)
 {
 	struct weft_ctx *ctx = arg;
-	struct weft_chan *chan = xa_load(&ctx->chans, channel);
+	struct weft_channel *chan = xa_load(&ctx->chans, channel);
 
 	return chan ? chan->peer_id : 0;
 }
 
 void weft_lookahead_inbox(struct weft_ctx *ctx)
 {
-	struct weft_walk walk = {
+	struct weft_ring_scan walk = {
 		.records = ctx->shared->inbox,
 		.size = WEFT_INBOX_SIZE,
-		.ring = WEFT_CLAIM_INBOX,
+		.ring = WEFT_MATCH_LOG_INBOX,
 		.tail = &ctx->shared->inbox_tail,
 		.cursor = &ctx->inbox_cursor,
 		.source = inbox_source,

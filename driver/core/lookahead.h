@@ -4,7 +4,7 @@
 #define WEFT_CORE_LOOKAHEAD_H
 
 #include "channel.h"
-#include "claim.h"
+#include "match.h"
 
 void weft_lookahead_init(struct weft_ctx *ctx);
 void weft_lookahead_inbox(struct weft_ctx *ctx);
@@ -13,7 +13,7 @@ void weft_lookahead_inbox(struct weft_ctx *ctx);
  * An offer has been published in the ring that @chan receives on.  Does a
  * bounded amount, and returns true if the caller is to go on in @chan's work.
  */
-bool weft_lookahead_ring(struct weft_chan *chan, struct weft_ring *ring,
-			 struct weft_cursor *cursor);
+bool weft_lookahead_ring(struct weft_channel *chan, struct weft_ring *ring,
+			 struct weft_scan_cursor *cursor);
 
 #endif /* WEFT_CORE_LOOKAHEAD_H */

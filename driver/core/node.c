@@ -2,10 +2,10 @@
 /* What there is one of on a node, and what the module's load sets up. */
 
 #define CREATE_TRACE_POINTS
-#include "link.h"
+#include "transport.h"
 #include "node.h"
 #include "trace.h"
 
 u64 weft_node_id __ro_after_init;
 struct workqueue_struct *weft_wq __ro_after_init;
-const struct weft_link *weft_links[WEFT_NR_LINKS] __ro_after_init;
+const struct weft_transport *weft_transports[WEFT_NR_LINKS] __ro_after_init;

@@ -20,14 +20,14 @@
  * @ctx: held
  * @key: random
  * @buf: the memory
- * @rights: a bit for each enum weft_access_op
+ * @rights: a bit for each enum weft_rma_op
  * @dead: unmapped or withdrawn; may be read with no lock
  * @withdrawn: the table no longer counts among @users
  * @ref: the table's, and one for each access
  * @users: the table, and each access that may still touch the memory
  * @idle: when @users has fallen to 0
  * @watch: tells of unmaps
- * @counts: by enum weft_access_op
+ * @counts: by enum weft_rma_op
  * @free_work: frees it, since removing @watch sleeps
  */
 struct weft_region {
@@ -43,7 +43,7 @@ struct weft_region {
 	refcount_t users;
 	struct completion idle;
 	struct mmu_interval_notifier watch;
-	atomic64_t counts[WEFT_NR_ACCESS_OPS];
+	atomic64_t counts[WEFT_NR_RMA_OPS];
 	struct work_struct free_work;
 };
 
@@ -127,13 +127,13 @@ static bool is_mapped(unsigned long at, unsigned long end, vm_flags_t need)
 static int watch(struct weft_region *region)
 {
 	unsigned long start = untagged_addr(region->buf.addr);
-	bool writes = region->rights & ~BIT(WEFT_ACCESS_GET);
+	bool writes = region->rights & ~BIT(WEFT_RMA_GET);
 	u64 len = region->buf.len;
 	int err = -EFAULT;
 
 	/* Its release ends the region.  No CPU is atomic against a device. */
 	if (region->buf.import)
-		return region->rights & BIT(WEFT_ACCESS_ATOMIC) ? -EINVAL : 0;
+		return region->rights & BIT(WEFT_RMA_ATOMIC) ? -EINVAL : 0;
 	if (!len)
 		return 0;
 	if (!access_ok(u64_to_user_ptr(region->buf.addr), len))
@@ -174,7 +174,7 @@ int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg)
 	struct weft_region *region;
 	int err;
 
-	if (!arg->rights || arg->rights >= BIT(WEFT_NR_ACCESS_OPS) ||
+	if (!arg->rights || arg->rights >= BIT(WEFT_NR_RMA_OPS) ||
 	    arg->reserved || arg->buffer.segments)
 		return -EINVAL;
 	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
@@ -268,7 +268,7 @@ int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
 	read_lock(&table_lock);
 	region = find(info->key);
 	if (region && region->ctx == ctx) {
-		for (op = 0; op < WEFT_NR_ACCESS_OPS; op++)
+		for (op = 0; op < WEFT_NR_RMA_OPS; op++)
 			info->counts[op] =
 				atomic64_read_acquire(&region->counts[op]);
 		err = 0;
@@ -282,21 +282,21 @@ int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
  * writes wherever a put is.  No CPU is atomic against a device's memory.
  */
 static bool region_permits(const struct weft_region *region,
-			   const struct weft_access *access)
+			   const struct weft_rma_desc *access)
 {
 	u32 rights = BIT(access->op);
 
-	if (access->op == WEFT_ACCESS_ATOMIC && !region->buf.import) {
+	if (access->op == WEFT_RMA_ATOMIC && !region->buf.import) {
 		if (access->atomic == WEFT_ATOMIC_LOAD)
-			rights |= BIT(WEFT_ACCESS_GET);
+			rights |= BIT(WEFT_RMA_GET);
 		else if (access->atomic & WEFT_ATOMIC_NO_FETCH)
-			rights |= BIT(WEFT_ACCESS_PUT);
+			rights |= BIT(WEFT_RMA_PUT);
 	}
 	return region->rights & rights;
 }
 
 static int check(const struct weft_region *region, const struct weft_mem *mem,
-		 const struct weft_access *access)
+		 const struct weft_rma_desc *access)
 {
 	if (!region || region->buf.mem != mem || READ_ONCE(region->dead))
 		return weft_mem_why_revoked(mem);
@@ -309,7 +309,8 @@ static int check(const struct weft_region *region, const struct weft_mem *mem,
 }
 
 /* Make the transfer's buffer the part of a region that @access names. */
-int weft_region_enter(struct weft_xfer *xfer, const struct weft_access *access)
+int weft_region_enter(struct weft_xfer *xfer,
+		      const struct weft_rma_desc *access)
 {
 	struct weft_region *region;
 	int err;

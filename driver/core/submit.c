@@ -2,10 +2,10 @@
 /* The submission ring. */
 #include <linux/nospec.h>
 
-#include "access.h"
+#include "rma.h"
 #include "context.h"
 #include "inbox.h"
-#include "link.h"
+#include "transport.h"
 #include "submit.h"
 #include "trace.h"
 #include "xfer.h"
@@ -13,7 +13,7 @@
 /* An entry, checked as far as all operations agree. */
 struct request {
 	struct weft_sqe sqe;
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	const void *payload;
 	bool may_wait;
 };
@@ -29,38 +29,38 @@ static int op_send(const struct request *req)
 		.number = req->sqe.number,
 	};
 
-	if (weft_link_of(req->chan)->has_rings)
+	if (weft_chan_transport(req->chan)->has_rings)
 		return -EINVAL;
 	return weft_chan_send(req->chan, &rec, req->payload);
 }
 
 static int op_offer(const struct request *req)
 {
-	return weft_xfer_offer(req->chan, &req->sqe);
+	return weft_xfer_send_rts(req->chan, &req->sqe);
 }
 
 static int op_pull(const struct request *req)
 {
-	return weft_xfer_pull(req->chan, &req->sqe);
+	return weft_xfer_rndv_start(req->chan, &req->sqe);
 }
 
 static int op_access(const struct request *req)
 {
-	return weft_access_submit(req->chan, &req->sqe, req->payload);
+	return weft_rma_submit(req->chan, &req->sqe, req->payload);
 }
 
 static int op_lane(const struct request *req)
 {
-	const struct weft_link *link = weft_link_of(req->chan);
+	const struct weft_transport *link = weft_chan_transport(req->chan);
 
 	return link->lane_op ? link->lane_op(req->chan, req->sqe.arg) : -EINVAL;
 }
 
 static int op_wake(const struct request *req)
 {
-	if (!weft_link_of(req->chan)->wake)
+	if (!weft_chan_transport(req->chan)->wake)
 		return -EINVAL;
-	weft_link_of(req->chan)->wake(req->chan);
+	weft_chan_transport(req->chan)->wake(req->chan);
 	return 0;
 }
 
@@ -86,14 +86,14 @@ static const struct op {
 	bool sends;
 } ops[WEFT_NR_OPS] = {
 	[WEFT_OP_SEND] = { op_send, WEFT_EAGER_MAX, .sends = true },
-	[WEFT_OP_OFFER] = { op_offer, .sends = true },
-	[WEFT_OP_PULL] = { op_pull },
+	[WEFT_OP_RTS] = { op_offer, .sends = true },
+	[WEFT_OP_RNDV_START] = { op_pull },
 	[WEFT_OP_WAKE] = { op_wake },
 	[WEFT_OP_THROTTLE] = { op_throttle },
 	[WEFT_OP_SHUT] = { op_shut },
 	[WEFT_OP_FREE] = { op_free },
-	[WEFT_OP_ACCESS] = { op_access, sizeof(struct weft_access),
-			     .sends = true },
+	[WEFT_OP_RMA] = { op_access, sizeof(struct weft_rma_desc),
+			  .sends = true },
 	[WEFT_OP_LANE] = { op_lane },
 };
 
@@ -118,8 +118,8 @@ static int run(struct weft_ctx *ctx, struct request *req)
 	if (op->sends && !READ_ONCE(req->chan->may_send))
 		err = -EPERM;
 	else if (op->sends && req->may_wait &&
-		 weft_link_of(req->chan)->wait_for_room)
-		err = weft_link_of(req->chan)->wait_for_room(req->chan);
+		 weft_chan_transport(req->chan)->wait_for_room)
+		err = weft_chan_transport(req->chan)->wait_for_room(req->chan);
 	err = err ?: op->run(req);
 	weft_chan_put(req->chan);
 	return err;

@@ -16,17 +16,17 @@
 
 /* clang-format off */
 TRACE_DEFINE_ENUM(WEFT_OP_SEND);
-TRACE_DEFINE_ENUM(WEFT_OP_OFFER);
-TRACE_DEFINE_ENUM(WEFT_OP_PULL);
+TRACE_DEFINE_ENUM(WEFT_OP_RTS);
+TRACE_DEFINE_ENUM(WEFT_OP_RNDV_START);
 TRACE_DEFINE_ENUM(WEFT_OP_WAKE);
 TRACE_DEFINE_ENUM(WEFT_OP_THROTTLE);
 TRACE_DEFINE_ENUM(WEFT_OP_SHUT);
 TRACE_DEFINE_ENUM(WEFT_OP_FREE);
-TRACE_DEFINE_ENUM(WEFT_OP_ACCESS);
+TRACE_DEFINE_ENUM(WEFT_OP_RMA);
 TRACE_DEFINE_ENUM(WEFT_OP_LANE);
 
 TRACE_EVENT(weft_submit,
-	    TP_PROTO(const struct weft_chan *chan, const struct weft_sqe *sqe),
+	    TP_PROTO(const struct weft_channel *chan, const struct weft_sqe *sqe),
 	    TP_ARGS(chan, sqe),
 	    TP_STRUCT__entry(__field(u64, endpoint)
 			     __field(u64, peer)
@@ -46,18 +46,18 @@ TRACE_EVENT(weft_submit,
 		      __entry->endpoint, __entry->peer,
 		      __print_symbolic(__entry->op,
 				       { WEFT_OP_SEND, "send" },
-				       { WEFT_OP_OFFER, "offer" },
-				       { WEFT_OP_PULL, "pull" },
+				       { WEFT_OP_RTS, "offer" },
+				       { WEFT_OP_RNDV_START, "pull" },
 				       { WEFT_OP_WAKE, "wake" },
 				       { WEFT_OP_THROTTLE, "throttle" },
 				       { WEFT_OP_SHUT, "shut" },
 				       { WEFT_OP_FREE, "free" },
-				       { WEFT_OP_ACCESS, "access" },
+				       { WEFT_OP_RMA, "access" },
 				       { WEFT_OP_LANE, "lane" }),
 		      __entry->id, __entry->arg, __entry->tag, __entry->len));
 
 TRACE_EVENT(weft_arrive,
-	    TP_PROTO(const struct weft_chan *chan,
+	    TP_PROTO(const struct weft_channel *chan,
 		     const struct weft_record *rec),
 	    TP_ARGS(chan, rec),
 	    TP_STRUCT__entry(__field(u64, endpoint)
@@ -67,13 +67,13 @@ TRACE_EVENT(weft_arrive,
 	    TP_fast_assign(__entry->endpoint = chan->ep->id;
 			   __entry->peer = chan->peer_id;
 			   __entry->tag = rec->tag;
-			   __entry->offer = rec->type == WEFT_RECORD_OFFER;),
+			   __entry->offer = rec->type == WEFT_RECORD_RTS;),
 	    TP_printk("endpoint=%016llx peer=%016llx tag=%#llx offer=%d",
 		      __entry->endpoint, __entry->peer, __entry->tag,
 		      __entry->offer));
 
 TRACE_EVENT(weft_match,
-	    TP_PROTO(const struct weft_chan *chan, u32 id, u32 handle, u64 len),
+	    TP_PROTO(const struct weft_channel *chan, u32 id, u32 handle, u64 len),
 	    TP_ARGS(chan, id, handle, len),
 	    TP_STRUCT__entry(__field(u64, endpoint)
 			     __field(u64, peer)

@@ -26,7 +26,7 @@
 /* A program that asked for a poller wants to stay out of the kernel. */
 static void worker_ask_for_help(struct weft_ctx *ctx)
 {
-	if (!ctx->poller.enabled)
+	if (!ctx->sqpoll.enabled)
 		WRITE_ONCE(ctx->shared->work, !list_empty(&ctx->worker.queue));
 }
 

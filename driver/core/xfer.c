@@ -5,11 +5,11 @@
  */
 #include <linux/slab.h>
 
-#include "access.h"
+#include "rma.h"
 #include "context.h"
 #include "event.h"
-#include "link.h"
-#include "outbox.h"
+#include "transport.h"
+#include "tx_queue.h"
 #include "trace.h"
 #include "worker.h"
 #include "xfer.h"
@@ -37,7 +37,7 @@ struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
 
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 {
-	atomic_dec(xfer->region ? &ctx->nr_accesses : &ctx->nr_xfers);
+	atomic_dec(xfer->region ? &ctx->nr_rma_ops : &ctx->nr_xfers);
 	weft_buf_release(&xfer->buf);
 	if (xfer->chan)
 		weft_chan_put(xfer->chan);
@@ -47,10 +47,10 @@ void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 /* One of io_uring's, which makes no event. */
 static void end_own(struct weft_ctx *ctx, struct weft_xfer *xfer)
 {
-	if (xfer->is_access) {
+	if (xfer->is_rma) {
 		spin_lock(&ctx->lock);
-		xfer->chan->outbox->nr_accesses--;
-		weft_outbox_kick(xfer->chan);
+		xfer->chan->tx_queue->nr_rma_ops--;
+		weft_tx_queue_kick(xfer->chan);
 		spin_unlock(&ctx->lock);
 	}
 	if (xfer->callback)
@@ -70,13 +70,13 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 		end_own(ctx, xfer);
 		return;
 	}
-	if (xfer->region && !weft_access_end(xfer)) {
+	if (xfer->region && !weft_rma_end(xfer)) {
 		weft_xfer_free(ctx, xfer);
 		return;
 	}
 	refcount_inc(&ctx->ref);
 	spin_lock(&ctx->lock);
-	xfer->chan->nr_accesses -= xfer->is_access;
+	xfer->chan->nr_rma_ops -= xfer->is_rma;
 	list_add_tail(&xfer->work.node, &ctx->done);
 	weft_events_flush(ctx);
 	spin_unlock(&ctx->lock);
@@ -85,7 +85,7 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 
 static struct weft_xfer *offer_of(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct weft_xfer, offer_node);
+	return rb_entry_safe(node, struct weft_xfer, waiting_node);
 }
 
 static int compare_id(const void *key, const struct rb_node *node)
@@ -100,13 +100,13 @@ static int compare_offers(struct rb_node *a, const struct rb_node *b)
 	return compare_id(&offer_of(a)->id, b);
 }
 
-struct weft_xfer *weft_xfer_find(struct weft_chan *chan, u32 id)
+struct weft_xfer *weft_xfer_find(struct weft_channel *chan, u32 id)
 {
 	lockdep_assert_held(&chan->ep->ctx->lock);
-	return offer_of(rb_find(&id, &chan->offers, compare_id));
+	return offer_of(rb_find(&id, &chan->waiting_xfers, compare_id));
 }
 
-struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
+struct weft_xfer *weft_xfer_take(struct weft_channel *chan, u32 id,
 				 enum weft_await awaits)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -116,7 +116,7 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
 	xfer = weft_xfer_find(chan, id);
 	/* Those of a failed channel may wait to be ended, but are withdrawn. */
 	if (xfer && xfer->awaits == awaits && !chan->error)
-		rb_erase(&xfer->offer_node, &chan->offers);
+		rb_erase(&xfer->waiting_node, &chan->waiting_xfers);
 	else
 		xfer = NULL;
 	spin_unlock(&ctx->lock);
@@ -128,7 +128,7 @@ struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
  * yet.  The offer stays, since the peer holds its record, and fails the receive
  * that takes it.
  */
-bool weft_xfer_disown(struct weft_chan *chan, u32 id,
+bool weft_xfer_disown(struct weft_channel *chan, u32 id,
 		      struct weft_xfer_callback *callback)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -138,7 +138,7 @@ bool weft_xfer_disown(struct weft_chan *chan, u32 id,
 	spin_lock(&ctx->lock);
 	xfer = weft_xfer_find(chan, id);
 	untaken = xfer && xfer->callback == callback &&
-		  xfer->awaits == WEFT_AWAIT_PULL;
+		  xfer->awaits == WEFT_AWAIT_CTS;
 	if (untaken) {
 		xfer->callback = NULL;
 		weft_buf_withdraw(&xfer->buf);
@@ -151,7 +151,7 @@ static void xfer_fail_offers_work(struct weft_work *work)
 {
 	struct weft_xfer *xfer = container_of(work, struct weft_xfer, work);
 
-	weft_xfer_fail_offers(xfer->chan);
+	weft_xfer_fail_waiting(xfer->chan);
 	weft_xfer_done(xfer, weft_chan_error(xfer->chan));
 }
 
@@ -159,7 +159,7 @@ static void xfer_fail_offers_work(struct weft_work *work)
  * The job chooses how many there are, and the caller may serve other jobs.  So
  * after a batch, the next offer's work takes the rest to the job's worker.
  */
-void weft_xfer_fail_offers(struct weft_chan *chan)
+void weft_xfer_fail_waiting(struct weft_channel *chan)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	unsigned int batch = FAIL_BATCH;
@@ -167,9 +167,9 @@ void weft_xfer_fail_offers(struct weft_chan *chan)
 
 	for (;;) {
 		spin_lock(&ctx->lock);
-		xfer = offer_of(rb_first(&chan->offers));
+		xfer = offer_of(rb_first(&chan->waiting_xfers));
 		if (xfer)
-			rb_erase(&xfer->offer_node, &chan->offers);
+			rb_erase(&xfer->waiting_node, &chan->waiting_xfers);
 		spin_unlock(&ctx->lock);
 		if (!xfer)
 			return;
@@ -184,14 +184,15 @@ void weft_xfer_fail_offers(struct weft_chan *chan)
 /* Returns -ESRCH if the channel has failed, or -EINVAL if it has that id. */
 static int list_offer(struct weft_xfer *xfer)
 {
-	struct weft_chan *chan = xfer->chan;
+	struct weft_channel *chan = xfer->chan;
 	struct weft_ctx *ctx = chan->ep->ctx;
 	int err = 0;
 
 	spin_lock(&ctx->lock);
 	if (chan->error)
 		err = -ESRCH;
-	else if (rb_find_add(&xfer->offer_node, &chan->offers, compare_offers))
+	else if (rb_find_add(&xfer->waiting_node, &chan->waiting_xfers,
+			     compare_offers))
 		err = -EINVAL;
 	spin_unlock(&ctx->lock);
 	return err;
@@ -206,11 +207,11 @@ bool weft_xfer_park(struct weft_xfer *xfer)
 	return !err;
 }
 
-static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
+static int send_offer(struct weft_channel *chan, const struct weft_sqe *sqe)
 {
-	struct weft_offer offer = { .len = sqe->buffer.len, .handle = sqe->id };
+	struct weft_rts offer = { .len = sqe->buffer.len, .handle = sqe->id };
 	struct weft_record rec = {
-		.type = WEFT_RECORD_OFFER,
+		.type = WEFT_RECORD_RTS,
 		.flags = sqe->flags,
 		.len = sizeof(offer),
 		.tag = sqe->tag,
@@ -219,7 +220,7 @@ static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 	};
 	int err = weft_chan_send(chan, &rec, &offer);
 	struct weft_xfer *xfer =
-		err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_PULL) : NULL;
+		err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_CTS) : NULL;
 
 	/* If it is gone, the channel has failed and said so. */
 	if (!xfer)
@@ -228,7 +229,7 @@ static int send_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 	return err;
 }
 
-int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
+int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer = weft_xfer_alloc(ctx);
@@ -238,7 +239,7 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		return PTR_ERR(xfer);
 	xfer->chan = weft_chan_get(chan);
 	xfer->id = sqe->id;
-	xfer->compress = sqe->arg == WEFT_OFFER_COMPRESS;
+	xfer->compress = sqe->arg == WEFT_RTS_COMPRESS;
 	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
 	err = err ?: weft_buf_load(&xfer->buf);
 	err = err ?: list_offer(xfer);
@@ -250,9 +251,9 @@ int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe)
 		weft_xfer_free(ctx, xfer);
 		return err;
 	}
-	if (!weft_link_of(chan)->has_rings)
+	if (!weft_chan_transport(chan)->has_rings)
 		return send_offer(chan, sqe);
-	weft_link_of(chan)->publish(chan, sqe->arg);
+	weft_chan_transport(chan)->publish(chan, sqe->arg);
 	return 0;
 }
 
@@ -273,11 +274,11 @@ static void load_and_pull(struct weft_work *work)
 	if (err)
 		abandon(xfer, err);
 	else
-		weft_link_of(xfer->chan)->pull(xfer);
+		weft_chan_transport(xfer->chan)->rndv_start(xfer);
 }
 
 /* From any task.  The transfer has its channel, and nothing else yet. */
-void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start)
+void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *start)
 {
 	struct weft_ctx *ctx = xfer->chan->ep->ctx;
 	int err = weft_buf_init(&xfer->buf, ctx->mem, &start->buffer);
@@ -289,15 +290,15 @@ void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start)
 	if (err)
 		abandon(xfer, err);
 	else if (weft_buf_is_loaded(&xfer->buf))
-		weft_link_of(xfer->chan)->pull(xfer);
+		weft_chan_transport(xfer->chan)->rndv_start(xfer);
 	else
 		weft_work_queue(ctx, &xfer->work);
 }
 
-int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe)
+int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe)
 {
 	struct weft_xfer *xfer = weft_xfer_alloc(chan->ep->ctx);
-	struct weft_start start = {
+	struct weft_rndv_desc start = {
 		.handle = sqe->arg,
 		.id = sqe->id,
 		.len = sqe->buffer.len,

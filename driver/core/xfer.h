@@ -5,14 +5,14 @@
 
 #include "../mem/mem.h"
 #include "channel.h"
-#include "claim.h"
+#include "match.h"
 #include "worker.h"
 
 struct weft_region;
 
 /* What the peer may do with a transfer that waits in its channel. */
 enum weft_await {
-	WEFT_AWAIT_PULL, /* read its buffer */
+	WEFT_AWAIT_CTS, /* read its buffer */
 	WEFT_AWAIT_BYTES, /* fill it */
 	WEFT_AWAIT_RESULT, /* neither */
 };
@@ -34,39 +34,40 @@ struct weft_xfer_callback {
  * @result: of an atomic; the link carries it from target to initiator
  * @awaits: enum weft_await
  * @compress: the sender asks for that
- * @is_access: it counts among the channel's accesses under way
+ * @is_rma: it counts among the channel's accesses under way
  * @is_own: the kernel submitted it, so it makes no event
  * @callback: of one that @is_own, or NULL once that has been cancelled
  * @region: the target's side of an access uses it
  * @status: how it ended
- * @offer_node: in the channel's tree, until a link takes it
+ * @waiting_node: in the channel's tree, until a link takes it
  * @work: for the core; its node also queues the transfer's event
  */
 struct weft_xfer {
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	struct weft_buf buf;
 	u32 id;
 	u32 handle;
 	u64 result;
 	u8 awaits;
 	bool compress;
-	bool is_access;
+	bool is_rma;
 	bool is_own;
 	struct weft_xfer_callback *callback;
 	struct weft_region *region;
 	int status;
-	struct rb_node offer_node;
+	struct rb_node waiting_node;
 	struct weft_work work;
 };
 
 struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx);
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer);
-int weft_xfer_offer(struct weft_chan *chan, const struct weft_sqe *sqe);
-int weft_xfer_pull(struct weft_chan *chan, const struct weft_sqe *sqe);
-void weft_xfer_start(struct weft_xfer *xfer, const struct weft_start *start);
-void weft_xfer_fail_offers(struct weft_chan *chan);
-struct weft_xfer *weft_xfer_find(struct weft_chan *chan, u32 id);
-bool weft_xfer_disown(struct weft_chan *chan, u32 id,
+int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe);
+int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe);
+void weft_xfer_start(struct weft_xfer *xfer,
+		     const struct weft_rndv_desc *start);
+void weft_xfer_fail_waiting(struct weft_channel *chan);
+struct weft_xfer *weft_xfer_find(struct weft_channel *chan, u32 id);
+bool weft_xfer_disown(struct weft_channel *chan, u32 id,
 		      struct weft_xfer_callback *callback);
 
 /*
@@ -76,7 +77,7 @@ bool weft_xfer_disown(struct weft_chan *chan, u32 id,
 bool weft_xfer_park(struct weft_xfer *xfer);
 
 /* Take over transfer @id of @chan, if it is there and waits for that. */
-struct weft_xfer *weft_xfer_take(struct weft_chan *chan, u32 id,
+struct weft_xfer *weft_xfer_take(struct weft_channel *chan, u32 id,
 				 enum weft_await awaits);
 
 /*

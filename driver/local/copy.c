@@ -9,13 +9,13 @@
  */
 #include <linux/slab.h>
 
-#include "../core/access.h"
+#include "../core/rma.h"
 #include "../core/counters.h"
 #include "../core/worker.h"
 #include "../core/xfer.h"
 #include "../mem/import.h"
 #include "copy.h"
-#include "link.h"
+#include "transport.h"
 
 /* Up to this size, copying at once costs less than waking a worker. */
 #define CHUNK SZ_256K
@@ -57,7 +57,7 @@ struct copy_side {
 	struct weft_window_waiter waiter;
 	struct weft_mem *fence_mem;
 	struct shared_copy *copy;
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	const struct weft_buf *buf;
 	u64 offset;
 	u64 end;
@@ -131,7 +131,7 @@ static int copy_op_try(const struct copy_op *op, u64 *offset, u64 end,
 		return -ESRCH;
 	if (op->is_atomic) {
 		*culprit = &dst->buf;
-		err = weft_access_atomic(dst);
+		err = weft_rma_atomic(dst);
 		*offset = err ? start : end;
 		return err;
 	}
@@ -282,7 +282,7 @@ static void copy_fault_in(struct shared_copy *copy, const struct weft_buf *buf,
 	u64 len;
 
 	for (; offset < end && !copy_is_over(copy); offset += len) {
-		len = min(end - offset, weft_buf_piece(buf, offset, &addr));
+		len = min(end - offset, weft_buf_extent(buf, offset, &addr));
 		err = weft_mem_is_current(buf->mem) ? -EFAULT : -ESRCH;
 		if (len && err == -EFAULT) {
 			spin_unlock(&copy->queue->lock);

@@ -5,8 +5,7 @@
 
 #include "../core/xfer.h"
 
-void weft_local_pull(struct weft_xfer *dst);
-void weft_local_access(struct weft_xfer *xfer,
-		       const struct weft_access *access);
+void weft_local_rndv_start(struct weft_xfer *dst);
+void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *access);
 
 #endif /* WEFT_LOCAL_XFER_H */

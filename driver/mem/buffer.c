@@ -71,7 +71,7 @@ void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
 		refcount_inc(&part->import->ref);
 }
 
-u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr)
+u64 weft_buf_extent(const struct weft_buf *buf, u64 offset, unsigned long *addr)
 {
 	struct iovec whole = { u64_to_user_ptr(buf->addr), buf->len };
 	const struct iovec *seg = buf->segs ?: &whole;

@@ -135,7 +135,7 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		u64 len;
 		int err;
 
-		len = min(end - *offset, weft_buf_piece(own, *offset, &addr));
+		len = min(end - *offset, weft_buf_extent(own, *offset, &addr));
 		*culprit = len ? other : own;
 		if (!len)
 			return -EFAULT;

@@ -122,7 +122,7 @@ void weft_import_resolve(struct weft_buf *buf)
 	xa_unlock(imports);
 }
 
-static int locate(struct weft_place *place,
+static int locate(struct weft_locality *place,
 		  const struct weft_import_dmabuf *arg)
 {
 	struct pci_dev *dev;
@@ -132,10 +132,10 @@ static int locate(struct weft_place *place,
 	dev = pci_get_domain_bus_and_slot(arg->domain, arg->bus, arg->devfn);
 	if (!dev)
 		return -ENXIO;
-	*place = (struct weft_place){ .node = dev_to_node(&dev->dev),
-				      .on_pci = true,
-				      .domain = arg->domain,
-				      .bus = arg->bus };
+	*place = (struct weft_locality){ .node = dev_to_node(&dev->dev),
+					 .on_pci = true,
+					 .domain = arg->domain,
+					 .bus = arg->bus };
 	pci_dev_put(dev);
 	return 0;
 }

@@ -61,7 +61,7 @@ struct weft_import {
 	struct dma_buf_attachment *cpu_pin;
 	bool has_pages;
 	bool writable;
-	struct weft_place place;
+	struct weft_locality place;
 	struct mutex attach_lock;
 	struct list_head attachments;
 	struct list_head queued;

@@ -33,13 +33,13 @@ void weft_mem_counters(struct weft_mem *mem, u64 *value);
 void weft_mem_limits(struct weft_node_info *info);
 
 /**
- * struct weft_place - where some memory is
+ * struct weft_locality - where some memory is
  * @node: its NUMA node, or NUMA_NO_NODE
  * @on_pci: it belongs to a device on this bus:
  * @domain: the PCI domain
  * @bus: the bus
  */
-struct weft_place {
+struct weft_locality {
 	int node;
 	bool on_pci;
 	u32 domain;
@@ -91,8 +91,8 @@ static inline bool weft_buf_is_loaded(const struct weft_buf *buf)
  * window's on getting any.
  */
 enum weft_window_use {
-	WEFT_WINDOW_SOURCE, /* a device reads it */
-	WEFT_WINDOW_SINK, /* a device writes it */
+	WEFT_WINDOW_DMA_READ, /* a device reads it */
+	WEFT_WINDOW_DMA_WRITE, /* a device writes it */
 	WEFT_WINDOW_COPY, /* the CPU copies, and gives it straight back */
 	WEFT_NR_WINDOW_USES,
 };
@@ -172,7 +172,8 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 *offset, u64 end, const struct weft_buf **culprit);
 
 /* The address and length of the contiguous bytes at @offset; 0 if bad. */
-u64 weft_buf_piece(const struct weft_buf *buf, u64 offset, unsigned long *addr);
+u64 weft_buf_extent(const struct weft_buf *buf, u64 offset,
+		    unsigned long *addr);
 
 /* Fault in the caller's own memory, for itself or for a peer to pin. */
 int weft_fault_in(unsigned long addr, size_t len, bool write, bool for_peer);

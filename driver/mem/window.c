@@ -249,7 +249,7 @@ static int pin_window(struct weft_window *win, const struct weft_buf *buf,
 	unsigned long addr, start;
 	struct weft_pin *pin;
 
-	len = min(len, weft_buf_piece(buf, offset, &addr));
+	len = min(len, weft_buf_extent(buf, offset, &addr));
 	if (!len)
 		return -EFAULT;
 	start = addr & PAGE_MASK;
@@ -284,7 +284,7 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    struct weft_window_waiter *waiter)
 {
 	win->use = use;
-	win->write = use == WEFT_WINDOW_SINK;
+	win->write = use == WEFT_WINDOW_DMA_WRITE;
 	return get_window(win, buf, offset, len, waiter);
 }
 

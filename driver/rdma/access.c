@@ -9,7 +9,7 @@
  */
 #include <linux/slab.h>
 
-#include "../core/access.h"
+#include "../core/rma.h"
 #include "../core/context.h"
 #include "../core/worker.h"
 #include "../core/xfer.h"
@@ -18,8 +18,8 @@
 /* Keeps the name of a region's source apart from those of the peer's offers. */
 #define REGION_SOURCE BIT_ULL(32)
 
-/* A peer's library and its io_uring each keep to WEFT_ACCESS_DEPTH. */
-#define MAX_ERRANDS (2 * WEFT_ACCESS_DEPTH)
+/* A peer's library and its io_uring each keep to WEFT_RMA_DEPTH. */
+#define MAX_ERRANDS (2 * WEFT_RMA_DEPTH)
 /* While a user has no more than this waiting, they outlive their channels. */
 #define MAX_ERRANDS_KEPT 4096
 
@@ -58,7 +58,7 @@ static struct errand *errand_alloc(struct weft_xfer *xfer,
 }
 
 static struct weft_queued *encode_request(struct weft_xfer *xfer,
-					  const struct weft_access *access)
+					  const struct weft_rma_desc *access)
 {
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_ACCESS,
@@ -69,7 +69,7 @@ static struct weft_queued *encode_request(struct weft_xfer *xfer,
 	void *bytes = NULL;
 	int err = 0;
 
-	if (access->op == WEFT_ACCESS_PUT && fits_frame(access->len)) {
+	if (access->op == WEFT_RMA_PUT && fits_frame(access->len)) {
 		bytes = kmalloc(access->len, GFP_KERNEL_ACCOUNT);
 		err = bytes ? weft_buf_transfer(&xfer->buf, bytes, false) :
 			      -ENOMEM;
@@ -83,7 +83,7 @@ static struct weft_queued *encode_request(struct weft_xfer *xfer,
 }
 
 void weft_access_request(struct weft_xfer *xfer,
-			 const struct weft_access *access)
+			 const struct weft_rma_desc *access)
 {
 	struct weft_rchan *rchan = to_rchan(xfer->chan);
 	struct weft_queued *queued = ERR_PTR(weft_chan_error(xfer->chan));
@@ -94,9 +94,9 @@ void weft_access_request(struct weft_xfer *xfer,
 		weft_xfer_done(xfer, PTR_ERR(queued));
 		return;
 	}
-	if (access->op == WEFT_ACCESS_PUT && !fits_frame(access->len))
-		xfer->awaits = WEFT_AWAIT_PULL;
-	else if (access->op == WEFT_ACCESS_GET)
+	if (access->op == WEFT_RMA_PUT && !fits_frame(access->len))
+		xfer->awaits = WEFT_AWAIT_CTS;
+	else if (access->op == WEFT_RMA_GET)
 		xfer->awaits = WEFT_AWAIT_BYTES;
 	else
 		xfer->awaits = WEFT_AWAIT_RESULT;
@@ -181,13 +181,13 @@ static void serve(struct weft_work *work)
 	errand_unlist(rchan, errand);
 	spin_unlock(&rchan->session->lock);
 
-	if (errand->op == WEFT_ACCESS_ATOMIC)
-		err = weft_access_atomic(xfer);
-	else if (errand->op == WEFT_ACCESS_PUT)
+	if (errand->op == WEFT_RMA_ATOMIC)
+		err = weft_rma_atomic(xfer);
+	else if (errand->op == WEFT_RMA_PUT)
 		err = weft_buf_transfer(&xfer->buf, errand->bytes, true);
 	else
 		err = read_region(xfer, &bytes);
-	if (!err && errand->op == WEFT_ACCESS_GET) {
+	if (!err && errand->op == WEFT_RMA_GET) {
 		result.payload = bytes;
 		result.payload_len = xfer->buf.len;
 	}
@@ -248,9 +248,8 @@ void weft_access_cancel(struct weft_rchan *rchan)
 int weft_access_on_request(struct weft_rchan *rchan,
 			   const struct weft_frame *frame)
 {
-	const struct weft_access *access = &frame->access.what;
-	bool put = access->op == WEFT_ACCESS_PUT,
-	     small = fits_frame(access->len);
+	const struct weft_rma_desc *access = &frame->access.what;
+	bool put = access->op == WEFT_RMA_PUT, small = fits_frame(access->len);
 	struct weft_frame reply = { .type = WEFT_FRAME_RESULT,
 				    .mine = rchan->number };
 	u32 id = frame->access.id;
@@ -260,7 +259,7 @@ int weft_access_on_request(struct weft_rchan *rchan,
 	if (frame->payload_len != (put && small ? access->len : 0))
 		return -EBADMSG;
 
-	xfer = weft_access_begin(&rchan->chan, access);
+	xfer = weft_rma_begin(&rchan->chan, access);
 	err = PTR_ERR_OR_ZERO(xfer);
 	if (!err && put && !small) {
 		weft_offer_fill(xfer, id);

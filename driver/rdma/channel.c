@@ -11,7 +11,7 @@
 #include "../core/channel.h"
 #include "../core/endpoint.h"
 #include "../core/inbox.h"
-#include "../core/outbox.h"
+#include "../core/tx_queue.h"
 #include "flow.h"
 #include "lane.h"
 #include "parcel.h"
@@ -21,7 +21,7 @@
 /* Marks one that has found its user's budget used up, and could not wait. */
 #define WANTS_ROOM XA_MARK_2
 
-void weft_channel_release(struct weft_chan *chan)
+void weft_channel_release(struct weft_channel *chan)
 {
 	weft_lane_release(chan);
 	if (to_rchan(chan)->session)
@@ -29,11 +29,11 @@ void weft_channel_release(struct weft_chan *chan)
 }
 
 /* Returns a reference to the live channel, which belongs to @s. */
-static struct weft_rchan *open_in(struct weft_session *s, struct weft_ep *ep,
-				  u64 peer_id)
+static struct weft_rchan *open_in(struct weft_session *s,
+				  struct weft_endpoint *ep, u64 peer_id)
 {
 	struct weft_session *owner;
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	int error;
 
 	for (;;) {
@@ -143,7 +143,7 @@ static void channel_send_frame(struct weft_rchan *rchan,
 
 static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
 {
-	struct weft_ep *ep = rchan->chan.ep;
+	struct weft_endpoint *ep = rchan->chan.ep;
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_OPEN,
 		.open.from = ep->id,
@@ -174,8 +174,8 @@ static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
 	return err;
 }
 
-struct weft_chan *weft_channel_connect(struct weft_ep *ep,
-				       const struct weft_address *addr)
+struct weft_channel *weft_channel_connect(struct weft_endpoint *ep,
+					  const struct weft_address *addr)
 {
 	struct in6_addr ips[WEFT_MAX_RAILS];
 	int err, count = weft_route_read(addr, ips);
@@ -204,7 +204,7 @@ struct weft_chan *weft_channel_connect(struct weft_ep *ep,
 	return &rchan->chan;
 }
 
-int weft_channel_wait_for_room(struct weft_chan *chan)
+int weft_channel_wait_for_room(struct weft_channel *chan)
 {
 	struct weft_rchan *rchan = to_rchan(chan);
 
@@ -213,7 +213,7 @@ int weft_channel_wait_for_room(struct weft_chan *chan)
 	return weft_user_wait(weft_channel_user(rchan), chan);
 }
 
-bool weft_channel_has_room(struct weft_chan *chan)
+bool weft_channel_has_room(struct weft_channel *chan)
 {
 	struct weft_rchan *rchan = to_rchan(chan);
 	struct weft_session *s = rchan->session;
@@ -238,7 +238,7 @@ void weft_channels_resume(struct weft_session *s)
 	xa_for_each_marked(&s->chans, number, rchan, WANTS_ROOM) {
 		if (!weft_channel_user(rchan)->full) {
 			xa_clear_mark(&s->chans, number, WANTS_ROOM);
-			weft_outbox_resume(&rchan->chan);
+			weft_tx_queue_resume(&rchan->chan);
 		}
 		cond_resched_lock(&s->lock);
 	}
@@ -269,7 +269,7 @@ void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
 	queue_all(rchan, &frames);
 }
 
-int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
+int weft_channel_send(struct weft_channel *chan, const struct weft_record *rec,
 		      const void *payload)
 {
 	struct weft_frame frame = {
@@ -292,14 +292,15 @@ int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
 	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
-	if (rec->type == WEFT_RECORD_OFFER)
+	if (rec->type == WEFT_RECORD_RTS)
 		weft_parcel_encode(to_rchan(chan), payload, &frames);
 	list_add_tail(&queued->node, &frames);
 	queue_all(to_rchan(chan), &frames);
 	return 0;
 }
 
-void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
+void weft_channel_credit(struct weft_channel *chan, u32 bytes,
+			 bool headers_only)
 {
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_CREDIT,
@@ -312,7 +313,7 @@ void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 		weft_channel_queue(to_rchan(chan), weft_encode_control(&frame));
 }
 
-int weft_channel_lane_rail(struct weft_chan *chan, u8 *ip)
+int weft_channel_lane_rail(struct weft_channel *chan, u8 *ip)
 {
 	struct weft_session *s = READ_ONCE(to_rchan(chan)->session);
 	int err;
@@ -339,7 +340,7 @@ void weft_channels_break_lanes(struct weft_session *s)
 	}
 }
 
-void weft_channel_shut(struct weft_chan *chan)
+void weft_channel_shut(struct weft_channel *chan)
 {
 	struct weft_frame gone = { .type = WEFT_FRAME_GONE };
 	struct weft_rchan *rchan = to_rchan(chan);
@@ -426,7 +427,7 @@ static bool comes_late(struct weft_session *s, const struct weft_frame *frame)
 	return !rchan || weft_chan_error(&rchan->chan);
 }
 
-static int accept(struct weft_session *s, struct weft_ep *ep,
+static int accept(struct weft_session *s, struct weft_endpoint *ep,
 		  const struct weft_frame *frame)
 {
 	struct weft_frame answer = {
@@ -464,7 +465,7 @@ static int accept(struct weft_session *s, struct weft_ep *ep,
 static u8 admit(struct weft_session *s, const struct weft_frame *frame)
 {
 	kuid_t uid = make_kuid(&init_user_ns, frame->open.uid);
-	struct weft_ep *ep = weft_ep_find(frame->open.to);
+	struct weft_endpoint *ep = weft_ep_find(frame->open.to);
 	int err = -ECONNREFUSED;
 
 	if (!ep)
@@ -558,7 +559,7 @@ static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
 		.number = frame->record.number,
 	};
 
-	if (rec.type == WEFT_RECORD_OFFER)
+	if (rec.type == WEFT_RECORD_RTS)
 		atomic_inc(&rchan->offers);
 	return weft_inbox_put(&rchan->chan, &rec, frame->payload);
 }

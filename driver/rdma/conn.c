@@ -90,7 +90,7 @@ static void qp_event(struct ib_event *event, void *context)
 static int book_queues(struct weft_conn *conn)
 {
 	struct weft_srq *srq = weft_srq_get(conn->rail->dev);
-	struct weft_cq *cq;
+	struct weft_rdma_cq *cq;
 
 	if (IS_ERR(srq))
 		return PTR_ERR(srq);
@@ -200,7 +200,7 @@ static void tear_down(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
 					      close_work);
-	struct weft_cq *cq = READ_ONCE(conn->cq);
+	struct weft_rdma_cq *cq = READ_ONCE(conn->cq);
 	struct weft_session *s;
 
 	wait_for_interface(conn);

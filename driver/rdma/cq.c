@@ -12,7 +12,7 @@
 #define CQ_ENTRIES 4095
 #define POLL_BUDGET 256
 
-static void complete_receive(struct weft_cq *cq, struct weft_conn *conn,
+static void complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
 			     struct ib_wc *wc)
 {
 	struct weft_rxbuf *buf = (void *)(uintptr_t)wc->wr_id;
@@ -34,7 +34,7 @@ static void complete_receive(struct weft_cq *cq, struct weft_conn *conn,
 }
 
 /* The connection that takes a completion: none, once it is closing. */
-static struct weft_conn *conn_of(struct weft_cq *cq, struct ib_wc *wc)
+static struct weft_conn *conn_of(struct weft_rdma_cq *cq, struct ib_wc *wc)
 {
 	struct weft_conn *conn;
 
@@ -50,7 +50,7 @@ static struct weft_conn *conn_of(struct weft_cq *cq, struct ib_wc *wc)
 }
 
 /* Returns true if it found the queue empty. */
-static bool poll(struct weft_cq *cq, int budget)
+static bool poll(struct weft_rdma_cq *cq, int budget)
 {
 	struct weft_conn *conn;
 	int i, n;
@@ -73,7 +73,7 @@ static bool poll(struct weft_cq *cq, int budget)
 
 static void poll_work(struct work_struct *work)
 {
-	struct weft_cq *cq = container_of(work, struct weft_cq, work);
+	struct weft_rdma_cq *cq = container_of(work, struct weft_rdma_cq, work);
 	int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
 
 	if (READ_ONCE(cq->stopped))
@@ -84,14 +84,14 @@ static void poll_work(struct work_struct *work)
 
 static void notify(struct ib_cq *ib, void *context)
 {
-	struct weft_cq *cq = context;
+	struct weft_rdma_cq *cq = context;
 
 	queue_work(weft_poll_wq, &cq->work);
 }
 
-static struct weft_cq *create(struct weft_dev *dev, unsigned int vector)
+static struct weft_rdma_cq *create(struct weft_dev *dev, unsigned int vector)
 {
-	struct weft_cq *cq = kzalloc(sizeof(*cq), GFP_KERNEL);
+	struct weft_rdma_cq *cq = kzalloc(sizeof(*cq), GFP_KERNEL);
 	struct ib_cq_init_attr attr = {
 		.cqe = min_t(u32, dev->ib->attrs.max_cqe, CQ_ENTRIES),
 		.comp_vector = vector,
@@ -116,11 +116,11 @@ static struct weft_cq *create(struct weft_dev *dev, unsigned int vector)
 }
 
 /* Reserve entries in the emptiest queue. */
-struct weft_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries)
+struct weft_rdma_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries)
 {
 	unsigned int vectors = clamp_t(int, dev->ib->num_comp_vectors, 1,
 				       num_online_cpus());
-	struct weft_cq *cq, *best = NULL;
+	struct weft_rdma_cq *cq, *best = NULL;
 	unsigned int count = 0;
 
 	lockdep_assert_held(&dev->qp_lock);
@@ -137,13 +137,13 @@ struct weft_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries)
 	return best;
 }
 
-void weft_cq_put(struct weft_cq *cq, unsigned int entries)
+void weft_cq_put(struct weft_rdma_cq *cq, unsigned int entries)
 {
 	lockdep_assert_held(&cq->dev->qp_lock);
 	cq->room += entries;
 }
 
-static void set_dying(struct weft_cq *cq, struct ib_qp *qp)
+static void set_dying(struct weft_rdma_cq *cq, struct ib_qp *qp)
 {
 	mutex_lock(&cq->lock);
 	cq->dying = qp;
@@ -153,7 +153,7 @@ static void set_dying(struct weft_cq *cq, struct ib_qp *qp)
 /*
  * On return no completion names @qp, and the device has let go of its memory.
  */
-void weft_cq_destroy_qp(struct weft_cq *cq, struct ib_qp *qp)
+void weft_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp)
 {
 	/* So no new queue pair gets its address meanwhile. */
 	lockdep_assert_held(&cq->dev->qp_lock);
@@ -168,7 +168,7 @@ void weft_cq_destroy_qp(struct weft_cq *cq, struct ib_qp *qp)
 
 void weft_cqs_destroy(struct weft_dev *dev)
 {
-	struct weft_cq *cq, *next;
+	struct weft_rdma_cq *cq, *next;
 
 	list_for_each_entry_safe(cq, next, &dev->cqs, node) {
 		/* The device may still notify, until the queue is destroyed. */

@@ -56,7 +56,7 @@ struct weft_rxbuf {
 };
 
 /**
- * struct weft_cq - a completion queue that connections share
+ * struct weft_rdma_cq - a completion queue that connections share
  * @node: in the device's list
  * @dev: the device, which it lasts as long as
  * @ib: the queue
@@ -67,7 +67,7 @@ struct weft_rxbuf {
  * @dying: a queue pair whose completions may outlive it; under @lock
  * @wc: under @lock
  */
-struct weft_cq {
+struct weft_rdma_cq {
 	struct list_head node;
 	struct weft_dev *dev;
 	struct ib_cq *ib;
@@ -172,9 +172,9 @@ int weft_srq_post(struct weft_rxbuf *buf);
 void weft_srqs_destroy(struct weft_dev *dev);
 
 /* cq.c */
-struct weft_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries);
-void weft_cq_put(struct weft_cq *cq, unsigned int entries);
-void weft_cq_destroy_qp(struct weft_cq *cq, struct ib_qp *qp);
+struct weft_rdma_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries);
+void weft_cq_put(struct weft_rdma_cq *cq, unsigned int entries);
+void weft_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp);
 void weft_cqs_destroy(struct weft_dev *dev);
 
 /* rail.c */

@@ -39,7 +39,7 @@
  * Under the session's lock.
  */
 struct weft_rchan {
-	struct weft_chan chan;
+	struct weft_channel chan;
 	struct weft_session *session;
 	struct weft_flow *flow;
 	struct hlist_head errands;
@@ -53,7 +53,7 @@ struct weft_rchan {
 	u32 shut : 1;
 };
 
-static inline struct weft_rchan *to_rchan(struct weft_chan *chan)
+static inline struct weft_rchan *to_rchan(struct weft_channel *chan)
 {
 	return container_of(chan, struct weft_rchan, chan);
 }
@@ -144,7 +144,7 @@ struct weft_span {
 	u8 way;
 	bool write;
 	u32 len;
-	struct weft_place place;
+	struct weft_locality place;
 	struct sg_table table;
 };
 
@@ -213,18 +213,19 @@ static inline bool weft_flow_failed(struct weft_flow *flow)
 }
 
 /* channel.c */
-struct weft_chan *weft_channel_connect(struct weft_ep *ep,
-				       const struct weft_address *addr);
-int weft_channel_wait_for_room(struct weft_chan *chan);
-bool weft_channel_has_room(struct weft_chan *chan);
+struct weft_channel *weft_channel_connect(struct weft_endpoint *ep,
+					  const struct weft_address *addr);
+int weft_channel_wait_for_room(struct weft_channel *chan);
+bool weft_channel_has_room(struct weft_channel *chan);
 void weft_channels_resume(struct weft_session *s);
-int weft_channel_send(struct weft_chan *chan, const struct weft_record *rec,
+int weft_channel_send(struct weft_channel *chan, const struct weft_record *rec,
 		      const void *payload);
 void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued);
-void weft_channel_credit(struct weft_chan *chan, u32 bytes, bool headers_only);
-int weft_channel_lane_rail(struct weft_chan *chan, u8 *ip);
-void weft_channel_shut(struct weft_chan *chan);
-void weft_channel_release(struct weft_chan *chan);
+void weft_channel_credit(struct weft_channel *chan, u32 bytes,
+			 bool headers_only);
+int weft_channel_lane_rail(struct weft_channel *chan, u8 *ip);
+void weft_channel_shut(struct weft_channel *chan);
+void weft_channel_release(struct weft_channel *chan);
 void weft_channel_deliver(struct weft_session *s,
 			  const struct weft_frame *frame);
 void weft_channels_break_lanes(struct weft_session *s);
@@ -239,7 +240,7 @@ void weft_closed_fail(struct weft_session *s);
 
 /* access.c */
 void weft_access_request(struct weft_xfer *xfer,
-			 const struct weft_access *access);
+			 const struct weft_rma_desc *access);
 int weft_access_on_request(struct weft_rchan *rchan,
 			   const struct weft_frame *frame);
 int weft_access_on_result(struct weft_rchan *rchan,

@@ -12,7 +12,7 @@
 #include "../core/counters.h"
 #include "../core/endpoint.h"
 #include "../core/node.h"
-#include "../core/outbox.h"
+#include "../core/tx_queue.h"
 #include "flow.h"
 #include "lane.h"
 
@@ -43,7 +43,7 @@ struct lane_user {
 
 /**
  * struct weft_lane_state - a channel's lanes, one after another
- * @outbox: the channel's
+ * @tx_queue: the channel's
  * @map: the mapped area; trust nothing in it
  * @work: looks at it; holds the channel while it is queued
  * @free_work: frees it, since vfree() sleeps
@@ -55,7 +55,7 @@ struct lane_user {
  * @user_node: in that user's list
  */
 struct weft_lane_state {
-	struct weft_outbox *outbox;
+	struct weft_tx_queue *tx_queue;
 	struct weft_lane *map;
 	struct delayed_work work;
 	struct work_struct free_work;
@@ -67,13 +67,13 @@ struct weft_lane_state {
 	struct list_head user_node;
 };
 
-static struct weft_lane_state *lane_of(struct weft_chan *chan)
+static struct weft_lane_state *lane_of(struct weft_channel *chan)
 {
-	/* Pairs with the release in weft_outbox_get(). */
-	struct weft_outbox *outbox = smp_load_acquire(&chan->outbox);
+	/* Pairs with the release in weft_tx_queue_get(). */
+	struct weft_tx_queue *tx_queue = smp_load_acquire(&chan->tx_queue);
 
 	/* Pairs with the release in create(). */
-	return outbox ? smp_load_acquire(&outbox->link_data) : NULL;
+	return tx_queue ? smp_load_acquire(&tx_queue->transport_data) : NULL;
 }
 
 static bool is_before(u32 a, u32 b)
@@ -91,7 +91,7 @@ static bool copy_slot(struct weft_lane *map, u32 pos,
 	return !is_before(pos, READ_ONCE(map->tail));
 }
 
-static int repeat_one(struct weft_lane_state *lane, u32 debt_max)
+static int repeat_one(struct weft_lane_state *lane, u32 inflight_max)
 {
 	struct weft_lane_slot slot;
 	int err;
@@ -101,15 +101,16 @@ static int repeat_one(struct weft_lane_state *lane, u32 debt_max)
 	if (slot.record.len > WEFT_LANE_PAYLOAD)
 		return -EBADMSG;
 	slot.record.type = WEFT_RECORD_EAGER;
-	err = weft_outbox_send(lane->outbox, &slot.record, slot.payload,
-			       debt_max);
+	err = weft_tx_queue_send(lane->tx_queue, &slot.record, slot.payload,
+				 inflight_max);
 	if (!err)
-		weft_count(lane->outbox->chan->ep->ctx, WEFT_C_LANE_REPEATS, 1);
+		weft_count(lane->tx_queue->chan->ep->ctx, WEFT_C_LANE_REPEATS,
+			   1);
 	return err;
 }
 
 /* Repeat the untaken records before @end. */
-static int repeat(struct weft_lane_state *lane, u32 end, u32 debt_max)
+static int repeat(struct weft_lane_state *lane, u32 end, u32 inflight_max)
 {
 	int err = 0;
 
@@ -117,7 +118,7 @@ static int repeat(struct weft_lane_state *lane, u32 end, u32 debt_max)
 	if (is_before(lane->repeated, end - WEFT_LANE_SLOTS))
 		lane->repeated = end - WEFT_LANE_SLOTS;
 	while (!err && end - lane->repeated - 1 < WEFT_LANE_SLOTS) {
-		err = repeat_one(lane, debt_max);
+		err = repeat_one(lane, inflight_max);
 		lane->repeated += !err;
 	}
 	return err;
@@ -130,7 +131,7 @@ static u32 head_of(struct weft_lane_state *lane)
 }
 
 /* Returns -ENOMEM to have it tried again.  Other errors end the channel. */
-int weft_lane_flush(struct weft_chan *chan)
+int weft_lane_flush(struct weft_channel *chan)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 	int err;
@@ -138,7 +139,7 @@ int weft_lane_flush(struct weft_chan *chan)
 	if (!lane)
 		return 0;
 	mutex_lock(&lane->lock);
-	err = repeat(lane, head_of(lane), WEFT_DEBT_MAX);
+	err = repeat(lane, head_of(lane), WEFT_TX_INFLIGHT_MAX);
 	mutex_unlock(&lane->lock);
 	if (err == -ENOMEM)
 		return err;
@@ -157,7 +158,7 @@ static void lane_free_place(struct weft_lane_state *lane)
 	lane->user = NULL;
 	list_del(&lane->user_node);
 	nr_lanes--;
-	weft_count(lane->outbox->chan->ep->ctx, WEFT_C_LANES_OPEN, -1);
+	weft_count(lane->tx_queue->chan->ep->ctx, WEFT_C_LANES_OPEN, -1);
 	if (--user->count)
 		return;
 	list_del(&user->node);
@@ -174,7 +175,7 @@ static void give_place_back(struct weft_lane_state *lane)
 /* The caller holds the channel. */
 static void look_in(struct weft_lane_state *lane, unsigned long delay)
 {
-	struct weft_chan *chan = weft_chan_get(lane->outbox->chan);
+	struct weft_channel *chan = weft_chan_get(lane->tx_queue->chan);
 
 	if (delay ? !queue_delayed_work(weft_wq, &lane->work, delay) :
 		    mod_delayed_work(weft_wq, &lane->work, 0))
@@ -190,7 +191,7 @@ static bool settle(struct weft_lane_state *lane)
 		end = head;
 	lane->seen = head;
 	/* Short of the limit, which is for records that cannot wait. */
-	if (repeat(lane, end, WEFT_DEBT_MAX * 5 / 8) || end != head)
+	if (repeat(lane, end, WEFT_TX_INFLIGHT_MAX * 5 / 8) || end != head)
 		return false;
 	WRITE_ONCE(lane->map->watched, 0);
 	/* Pairs with the library's barrier, between its head and that flag. */
@@ -202,7 +203,7 @@ static void look(struct work_struct *work)
 {
 	struct weft_lane_state *lane =
 		container_of(work, struct weft_lane_state, work.work);
-	struct weft_chan *chan = lane->outbox->chan;
+	struct weft_channel *chan = lane->tx_queue->chan;
 
 	mutex_lock(&lane->lock);
 	if (weft_chan_error(chan))
@@ -213,7 +214,7 @@ static void look(struct work_struct *work)
 	weft_chan_put(chan);
 }
 
-void weft_lane_break(struct weft_chan *chan)
+void weft_lane_break(struct weft_channel *chan)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 
@@ -226,13 +227,13 @@ void weft_lane_break(struct weft_chan *chan)
 	weft_chan_ready(chan);
 }
 
-static struct weft_lane_state *create(struct weft_chan *chan)
+static struct weft_lane_state *create(struct weft_channel *chan)
 {
-	struct weft_outbox *outbox = weft_outbox_get(chan);
+	struct weft_tx_queue *tx_queue = weft_tx_queue_get(chan);
 	struct weft_lane_state *lane;
 
-	if (!outbox || outbox->link_data)
-		return outbox ? outbox->link_data : NULL;
+	if (!tx_queue || tx_queue->transport_data)
+		return tx_queue ? tx_queue->transport_data : NULL;
 	lane = kzalloc(sizeof(*lane), GFP_KERNEL_ACCOUNT);
 	if (!lane)
 		return NULL;
@@ -242,11 +243,11 @@ static struct weft_lane_state *create(struct weft_chan *chan)
 		return NULL;
 	}
 	lane->map->expected = 1;
-	lane->outbox = outbox;
+	lane->tx_queue = tx_queue;
 	INIT_DELAYED_WORK(&lane->work, look);
 	mutex_init(&lane->lock);
 	/* Pairs with the acquire in lane_of(). */
-	smp_store_release(&outbox->link_data, lane);
+	smp_store_release(&tx_queue->transport_data, lane);
 	return lane;
 }
 
@@ -259,7 +260,7 @@ static void lane_free_work(struct work_struct *work)
 	kfree(lane);
 }
 
-void weft_lane_release(struct weft_chan *chan)
+void weft_lane_release(struct weft_channel *chan)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 
@@ -304,7 +305,7 @@ static struct weft_lane_state *lane_to_evict(kuid_t uid)
 static void lane_add_place(struct weft_lane_state *lane,
 			   struct lane_user **spare)
 {
-	struct weft_chan *chan = lane->outbox->chan;
+	struct weft_channel *chan = lane->tx_queue->chan;
 	struct lane_user *user = lane_user_find(weft_ep_uid(chan->ep));
 
 	if (!user) {
@@ -323,7 +324,7 @@ static void lane_add_place(struct weft_lane_state *lane,
 static int take_place(struct weft_lane_state *lane)
 {
 	struct lane_user *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
-	struct weft_chan *chan = lane->outbox->chan, *evicted = NULL;
+	struct weft_channel *chan = lane->tx_queue->chan, *evicted = NULL;
 	struct weft_lane_state *victim;
 	int err;
 
@@ -339,7 +340,7 @@ static int take_place(struct weft_lane_state *lane)
 		victim = lane_to_evict(weft_ep_uid(chan->ep));
 		err = PTR_ERR_OR_ZERO(victim);
 		if (!err && victim) {
-			evicted = weft_chan_get(victim->outbox->chan);
+			evicted = weft_chan_get(victim->tx_queue->chan);
 			lane_free_place(victim);
 		}
 		if (!err)
@@ -354,7 +355,7 @@ static int take_place(struct weft_lane_state *lane)
 	return err;
 }
 
-int weft_lane_open(struct weft_chan *chan, u8 *ip)
+int weft_lane_open(struct weft_channel *chan, u8 *ip)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_lane_state *lane;
@@ -380,7 +381,7 @@ int weft_lane_open(struct weft_chan *chan, u8 *ip)
 	return err ?: take_place(lane);
 }
 
-int weft_lane_submit(struct weft_chan *chan, u32 op)
+int weft_lane_submit(struct weft_channel *chan, u32 op)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 	int err;
@@ -398,7 +399,7 @@ int weft_lane_submit(struct weft_chan *chan, u32 op)
 }
 
 /* For look-ahead, which holds the token. */
-bool weft_lane_is_stale(struct weft_chan *chan, u32 number)
+bool weft_lane_is_stale(struct weft_channel *chan, u32 number)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 
@@ -407,7 +408,7 @@ bool weft_lane_is_stale(struct weft_chan *chan, u32 number)
 	return lane && is_before(number, READ_ONCE(lane->map->expected));
 }
 
-void *weft_lane_map(struct weft_chan *chan, bool to_send, size_t *size)
+void *weft_lane_map(struct weft_channel *chan, bool to_send, size_t *size)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 

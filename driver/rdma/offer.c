@@ -131,7 +131,7 @@ static struct weft_xfer *take(struct weft_rchan *rchan, u64 name)
 {
 	return name > U32_MAX ?
 		       NULL :
-		       weft_xfer_take(&rchan->chan, name, WEFT_AWAIT_PULL);
+		       weft_xfer_take(&rchan->chan, name, WEFT_AWAIT_CTS);
 }
 
 /* With the session's lock. */

@@ -34,7 +34,7 @@
  */
 struct weft_parcel {
 	struct hlist_node node;
-	struct weft_chan *chan;
+	struct weft_channel *chan;
 	u32 handle;
 	u32 len;
 	u32 filled;
@@ -45,15 +45,15 @@ struct weft_parcel {
 
 static struct weft_parcel_list *parcels_of(struct weft_ctx *ctx)
 {
-	return ctx->link_data[WEFT_LINK_RDMA];
+	return ctx->transport_data[WEFT_LINK_RDMA];
 }
 
-static bool has_few_offers(struct weft_chan *chan)
+static bool has_few_offers(struct weft_channel *chan)
 {
 	struct rb_node *node;
 	int count = 0;
 
-	for (node = rb_first(&chan->offers); node; node = rb_next(node))
+	for (node = rb_first(&chan->waiting_xfers); node; node = rb_next(node))
 		if (++count > AHEAD_MAX)
 			return false;
 	return true;
@@ -68,7 +68,7 @@ static bool suits(const struct weft_xfer *xfer)
 	       !buf->nr_segs && weft_mem_is_current(buf->mem);
 }
 
-static const void __user *parcel_source(struct weft_chan *chan, u32 handle)
+static const void __user *parcel_source(struct weft_channel *chan, u32 handle)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	const void __user *bytes = NULL;
@@ -82,7 +82,7 @@ static const void __user *parcel_source(struct weft_chan *chan, u32 handle)
 	return bytes;
 }
 
-static struct weft_parcel *parcel_alloc(struct weft_chan *chan, u32 handle,
+static struct weft_parcel *parcel_alloc(struct weft_channel *chan, u32 handle,
 					u32 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -130,7 +130,7 @@ static void unlist(struct weft_ctx *ctx, struct weft_parcel *parcel)
 	WRITE_ONCE(parcels_of(ctx)->count, parcels_of(ctx)->count - 1);
 }
 
-static struct weft_parcel *parcel_take(struct weft_chan *chan, u32 handle)
+static struct weft_parcel *parcel_take(struct weft_channel *chan, u32 handle)
 {
 	struct weft_parcel *parcel, *found = NULL;
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -147,7 +147,7 @@ static struct weft_parcel *parcel_take(struct weft_chan *chan, u32 handle)
 	return found;
 }
 
-void weft_parcels_drop(struct weft_chan *chan)
+void weft_parcels_drop(struct weft_channel *chan)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_parcel *parcel;
@@ -197,8 +197,7 @@ static bool suits_session(struct weft_session *s)
 }
 
 /* Add to @frames those that are to go ahead of @offer, if any. */
-void weft_parcel_encode(struct weft_rchan *rchan,
-			const struct weft_offer *offer,
+void weft_parcel_encode(struct weft_rchan *rchan, const struct weft_rts *offer,
 			struct list_head *frames)
 {
 	struct weft_frame frame = {
@@ -229,7 +228,7 @@ void weft_parcel_encode(struct weft_rchan *rchan,
 int weft_parcel_on_part(struct weft_rchan *rchan,
 			const struct weft_frame *frame)
 {
-	struct weft_chan *chan = &rchan->chan;
+	struct weft_channel *chan = &rchan->chan;
 	struct weft_parcel *parcel;
 
 	parcel = parcel_take(chan, frame->parcel.handle);

@@ -16,13 +16,12 @@ struct weft_parcel_list {
 	unsigned int count;
 };
 
-void weft_parcel_encode(struct weft_rchan *rchan,
-			const struct weft_offer *offer,
+void weft_parcel_encode(struct weft_rchan *rchan, const struct weft_rts *offer,
 			struct list_head *frames);
 int weft_parcel_on_part(struct weft_rchan *rchan,
 			const struct weft_frame *frame);
 bool weft_parcel_deliver(struct weft_xfer *xfer);
 /* The channel has failed. */
-void weft_parcels_drop(struct weft_chan *chan);
+void weft_parcels_drop(struct weft_channel *chan);
 
 #endif /* WEFT_RDMA_PARCEL_H */

@@ -109,7 +109,7 @@ void weft_path_drop(struct weft_session *s, u64 name)
  */
 int weft_path_for_lane(struct weft_session *s, u8 *ip)
 {
-	struct weft_place here = { .node = numa_node_id() };
+	struct weft_locality here = { .node = numa_node_id() };
 	struct weft_conn *conn, *best = NULL;
 	u64 cost, least = U64_MAX;
 

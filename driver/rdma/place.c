@@ -42,7 +42,7 @@ void weft_place_nic(struct weft_nic_place *place, struct device *dev)
 
 /* 1 for a root port, 2 for a switch below it, and more for nested switches. */
 static unsigned int shared_bridges(const struct weft_nic_place *nic,
-				   const struct weft_place *memory)
+				   const struct weft_locality *memory)
 {
 	unsigned int i;
 
@@ -60,7 +60,7 @@ static unsigned int shared_bridges(const struct weft_nic_place *nic,
  * weighs more than changing NUMA node, so that device memory decides.
  */
 unsigned int weft_place_distance(const struct weft_nic_place *nic,
-				 const struct weft_place *memory)
+				 const struct weft_locality *memory)
 {
 	unsigned int shared = shared_bridges(nic, memory), steps;
 

@@ -39,6 +39,6 @@ struct weft_nic_place {
 
 void weft_place_nic(struct weft_nic_place *place, struct device *dev);
 unsigned int weft_place_distance(const struct weft_nic_place *nic,
-				 const struct weft_place *memory);
+				 const struct weft_locality *memory);
 
 #endif /* WEFT_PLACE_H */

@@ -7,7 +7,7 @@
 #include <linux/semaphore.h>
 #include <linux/slab.h>
 
-#include "link.h"
+#include "transport.h"
 #include "probe.h"
 
 #define PATIENCE_MAX (2 * HZ)

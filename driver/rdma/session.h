@@ -201,7 +201,7 @@ struct weft_conn {
 	struct list_head node;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
-	struct weft_cq *cq;
+	struct weft_rdma_cq *cq;
 	struct weft_srq *srq;
 	int error;
 	struct work_struct dial_work;
@@ -510,7 +510,7 @@ void weft_stream_move(struct weft_session *s);
 extern u32 weft_user_budget;
 struct weft_user *weft_user_find(struct weft_session *s, kuid_t uid);
 struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid);
-int weft_user_wait(struct weft_user *user, struct weft_chan *chan);
+int weft_user_wait(struct weft_user *user, struct weft_channel *chan);
 void weft_users_fail(struct weft_session *s);
 void weft_users_free(struct weft_session *s);
 void weft_user_charge(struct weft_user *user, long bytes);

@@ -8,7 +8,7 @@
 
 static enum weft_window_use use_of(bool write)
 {
-	return write ? WEFT_WINDOW_SINK : WEFT_WINDOW_SOURCE;
+	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
 }
 
 /* The window is pinned.  If this fails, it is not any more. */

@@ -58,7 +58,7 @@ void weft_user_charge(struct weft_user *user, long bytes)
 }
 
 static bool user_wait_is_over(struct weft_user *user, unsigned int drains,
-			      struct weft_chan *chan)
+			      struct weft_channel *chan)
 {
 	/* By counting drains, a slow waiter gets a turn beside quick ones. */
 	return READ_ONCE(user->drains) != drains ||
@@ -71,7 +71,7 @@ static bool user_wait_is_over(struct weft_user *user, unsigned int drains,
  * has if that is not NULL.  Returns -ERESTARTNOINTR for a signal.  A kernel
  * thread gets none, and does not wait.
  */
-int weft_user_wait(struct weft_user *user, struct weft_chan *chan)
+int weft_user_wait(struct weft_user *user, struct weft_channel *chan)
 {
 	struct weft_session *s = user->session;
 	unsigned int drains;

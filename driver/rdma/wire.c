@@ -142,7 +142,7 @@ static void window_fields(struct cursor *c, struct weft_frame *f)
 
 static void access_fields(struct cursor *c, struct weft_frame *f)
 {
-	struct weft_access *what = &f->access.what;
+	struct weft_rma_desc *what = &f->access.what;
 
 	channel(c, &f->mine, false);
 	NUMBER(c, f->access.id);

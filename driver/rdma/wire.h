@@ -178,7 +178,7 @@ struct weft_frame {
 		} finish;
 		struct {
 			__u32 id;
-			struct weft_access what;
+			struct weft_rma_desc what;
 		} access;
 		struct {
 			__u32 handle;

@@ -45,7 +45,7 @@ static int device_start_worker(struct weft_device *dev)
 int weft_device_open(struct weft_device *dev, bool polled)
 {
 	struct weft_setup setup = { .abi = WEFT_ABI_VERSION,
-				    .flags = polled ? WEFT_SETUP_POLLER : 0 };
+				    .flags = polled ? WEFT_SETUP_SQPOLL : 0 };
 	void *shared = NULL;
 	int err;
 
@@ -264,7 +264,7 @@ int weft_device_take_record(struct weft_device *dev, uint32_t ring,
 	struct weft_dev_link *link = dev->links[WEFT_LINK_RDMA];
 
 	*dchan = NULL;
-	if (ring != WEFT_CLAIM_INBOX) {
+	if (ring != WEFT_MATCH_LOG_INBOX) {
 		link = dev->links[WEFT_LINK_LOCAL];
 		*dchan = weft_device_chan(dev, ring);
 		if (!*dchan || link_of(*dchan) != link)
@@ -275,8 +275,9 @@ int weft_device_take_record(struct weft_device *dev, uint32_t ring,
 
 void weft_device_record_done(struct weft_dev_chan *dchan, uint32_t ring)
 {
-	enum weft_link_type type = ring == WEFT_CLAIM_INBOX ? WEFT_LINK_RDMA :
-							      WEFT_LINK_LOCAL;
+	enum weft_link_type type = ring == WEFT_MATCH_LOG_INBOX ?
+					   WEFT_LINK_RDMA :
+					   WEFT_LINK_LOCAL;
 
 	dchan->chan.link->rx->dev.links[type]->record_done(dchan);
 }

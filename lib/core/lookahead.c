@@ -15,9 +15,9 @@
  */
 #define TOKEN_SPINS (1U << 31)
 
-static struct weft_board *board_of(struct weft_rx *rx)
+static struct weft_match_table *board_of(struct weft_rx *rx)
 {
-	return &rx->dev.shared->board;
+	return &rx->dev.shared->match_table;
 }
 
 void weft_lookahead_unlist(struct weft_rx *rx, struct weft_op *op)
@@ -34,10 +34,10 @@ void weft_lookahead_unlist(struct weft_rx *rx, struct weft_op *op)
 static void list_op(struct weft_rx *rx, struct weft_op *op)
 {
 	struct weft_lookahead *ahead = &rx->ahead;
-	struct weft_slot *slot = &board_of(rx)->slots[ahead->nr_slots];
+	struct weft_match_slot *slot = &board_of(rx)->slots[ahead->nr_slots];
 	weft_peer_t peer = op->done.peer;
 
-	*slot = (struct weft_slot){
+	*slot = (struct weft_match_slot){
 		.tag = op->done.tag,
 		.ignore = op->ignore,
 		.flags = WEFT_SLOT_POSTED | (op->flags & WEFT_SPACE_MASK) |
@@ -79,10 +79,10 @@ static void fill_board(struct weft_rx *rx)
 
 void weft_lookahead_give(struct weft_rx *rx)
 {
-	uint32_t *token = &board_of(rx)->token;
+	uint32_t *token = &board_of(rx)->match_lock;
 
 	while (rx->posted.nr_large && !rx->dev.error) {
-		uint32_t held = WEFT_TOKEN_LIBRARY;
+		uint32_t held = WEFT_MATCH_LOCK_LIBRARY;
 
 		fill_board(rx);
 		if (__atomic_compare_exchange_n(token, &held, 0, false,
@@ -91,12 +91,12 @@ void weft_lookahead_give(struct weft_rx *rx)
 			rx->ahead.token_is_out = true;
 			return;
 		}
-		exchange(*token, WEFT_TOKEN_LIBRARY);
+		exchange(*token, WEFT_MATCH_LOCK_LIBRARY);
 		weft_rx_progress(rx);
 	}
 }
 
-static void replay_one(struct weft_rx *rx, struct weft_claim_entry entry,
+static void replay_one(struct weft_rx *rx, struct weft_match_log_entry entry,
 		       struct weft_op *op)
 {
 	struct weft_arrival arrival = {};
@@ -134,7 +134,7 @@ static void replay_one(struct weft_rx *rx, struct weft_claim_entry entry,
 
 static noinline void replay(struct weft_rx *rx, uint32_t count)
 {
-	const struct weft_claim_entry *log = board_of(rx)->claims;
+	const struct weft_match_log_entry *log = board_of(rx)->log;
 	struct weft_op *claimed[WEFT_NR_SLOTS];
 	unsigned int nr_slots = rx->ahead.nr_slots;
 	uint32_t i;
@@ -150,7 +150,7 @@ static noinline void replay(struct weft_rx *rx, uint32_t count)
 		weft_posted_remove(rx, claimed[slot]);
 	}
 	for (i = 0; i < count; i++) {
-		struct weft_claim_entry entry = log[i];
+		struct weft_match_log_entry entry = log[i];
 		struct weft_op *op = NULL;
 
 		if (entry.slot < nr_slots) {
@@ -159,20 +159,20 @@ static noinline void replay(struct weft_rx *rx, uint32_t count)
 		}
 		replay_one(rx, entry, op);
 	}
-	board_of(rx)->nr_claims = 0;
+	board_of(rx)->log_len = 0;
 }
 
 void weft_lookahead_take(struct weft_rx *rx)
 {
-	struct weft_board *board = board_of(rx);
+	struct weft_match_table *match_table = board_of(rx);
 	uint32_t seen = 0, spins = 0, count;
 
 	rx->ahead.token_is_out = false;
-	while (!__atomic_compare_exchange_n(&board->token, &seen,
-					    WEFT_TOKEN_LIBRARY, false,
+	while (!__atomic_compare_exchange_n(&match_table->match_lock, &seen,
+					    WEFT_MATCH_LOCK_LIBRARY, false,
 					    __ATOMIC_ACQUIRE,
 					    __ATOMIC_RELAXED)) {
-		if (seen != WEFT_TOKEN_KERNEL || ++spins == TOKEN_SPINS) {
+		if (seen != WEFT_MATCH_LOCK_KERNEL || ++spins == TOKEN_SPINS) {
 			rx->dev.error = -EBADMSG;
 			return;
 		}
@@ -182,7 +182,7 @@ void weft_lookahead_take(struct weft_rx *rx)
 		else
 			sched_yield();
 	}
-	count = board->nr_claims;
+	count = match_table->log_len;
 	if (count)
-		replay(rx, min_size(count, WEFT_NR_CLAIMS));
+		replay(rx, min_size(count, WEFT_MATCH_LOG_SIZE));
 }

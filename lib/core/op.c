@@ -163,7 +163,7 @@ void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status)
 		op->done.status = status;
 		op->done.len = 0;
 	}
-	if (op->flags & (WEFT_OP_RMA | WEFT_OP_FLUSH))
+	if (op->flags & (WEFT_RMA_KINDS | WEFT_OP_FLUSH))
 		weft_rma_end(op);
 	op->multi = NULL;
 	report(cq, op);

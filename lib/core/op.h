@@ -44,7 +44,7 @@ struct weft_op_rma {
 	uint8_t atomic;
 };
 
-#define WEFT_OP_RMA (WEFT_GET | WEFT_PUT | WEFT_ATOMIC)
+#define WEFT_RMA_KINDS (WEFT_GET | WEFT_PUT | WEFT_ATOMIC)
 
 /**
  * struct weft_op - a send, a receive or a one-sided operation

@@ -3,13 +3,13 @@
 #include "owner.h"
 #include "sys.h"
 
-#define KINDS WEFT_OP_RMA
+#define KINDS WEFT_RMA_KINDS
 #define ANY_FLAGS (WEFT_FENCE | WEFT_SILENT | WEFT_NOWAIT | WEFT_MORE)
 #define PUT_FLAGS (WEFT_INJECT | WEFT_DATA)
 
 /* Rights and atomics go to the kernel as they are. */
-ASSERT_SAME(WEFT_PUT, WEFT_GET << WEFT_ACCESS_PUT);
-ASSERT_SAME(WEFT_ATOMIC, WEFT_GET << WEFT_ACCESS_ATOMIC);
+ASSERT_SAME(WEFT_PUT, WEFT_GET << WEFT_RMA_PUT);
+ASSERT_SAME(WEFT_ATOMIC, WEFT_GET << WEFT_RMA_ATOMIC);
 ASSERT_SAME(WEFT_LOAD, WEFT_ATOMIC_LOAD);
 ASSERT_SAME(WEFT_NO_FETCH, WEFT_ATOMIC_NO_FETCH);
 ASSERT_SAME(WEFT_REGIONS_MAX, WEFT_MAX_REGIONS);
@@ -47,9 +47,9 @@ int weft_region_counts(struct weft_ep *ep, uint64_t key,
 
 	if (!err)
 		*counts = (struct weft_access_counts){
-			.gets = info.counts[WEFT_ACCESS_GET],
-			.puts = info.counts[WEFT_ACCESS_PUT],
-			.atomics = info.counts[WEFT_ACCESS_ATOMIC],
+			.gets = info.counts[WEFT_RMA_GET],
+			.puts = info.counts[WEFT_RMA_PUT],
+			.atomics = info.counts[WEFT_RMA_ATOMIC],
 		};
 	return err;
 }
@@ -61,12 +61,12 @@ int weft_rma_reserve(struct weft_chan *chan)
 		return -EOPNOTSUPP;
 	if (!weft_chan_strain(chan))
 		return -ENOMEM;
-	return chan->strain->nr_accesses == WEFT_ACCESS_DEPTH ? -EAGAIN : 0;
+	return chan->strain->nr_accesses == WEFT_RMA_DEPTH ? -EAGAIN : 0;
 }
 
 /* @len bytes of the operation's buffer go with the access. */
 static void submit_access(struct weft_chan *chan, struct weft_op *op,
-			  const struct weft_access *access, size_t len)
+			  const struct weft_rma_desc *access, size_t len)
 {
 	struct weft_sqe *sqe;
 
@@ -75,7 +75,7 @@ static void submit_access(struct weft_chan *chan, struct weft_op *op,
 	op->rma.chan = chan;
 	weft_op_hand_over(op, chan->ep);
 
-	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_ACCESS,
+	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_RMA,
 			      weft_dev_chan_of(chan)->id, sizeof(*access));
 	sqe->id = op->id;
 	sqe->buffer = len ? weft_device_buffer(op, len) :
@@ -92,7 +92,7 @@ void weft_rma_flush(struct weft_chan *chan, struct weft_op *op)
 {
 	op->flags |= WEFT_OP_FLUSH;
 	op->rma = (struct weft_op_rma){};
-	submit_access(chan, op, &(struct weft_access){ .op = WEFT_ACCESS_GET },
+	submit_access(chan, op, &(struct weft_rma_desc){ .op = WEFT_RMA_GET },
 		      0);
 }
 
@@ -111,7 +111,7 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 {
 	struct weft_device *dev = &chan->link->rx->dev;
 	bool atomic = op->flags & WEFT_ATOMIC;
-	struct weft_access access = {
+	struct weft_rma_desc access = {
 		.key = op->done.tag,
 		.offset = op->rma.offset,
 		.len = op->done.msg_len,

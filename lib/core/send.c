@@ -54,7 +54,7 @@ static int try_op(struct weft_chan *chan, struct weft_op *op)
 
 	if (op->flags & WEFT_FENCE && chan->strain && chan->strain->nr_accesses)
 		return -EAGAIN;
-	if (op->flags & WEFT_OP_RMA)
+	if (op->flags & WEFT_RMA_KINDS)
 		return weft_rma_start(chan, op);
 	if (is_eager(op->size, op->flags) && needs_flush(chan, op))
 		err = send_for_flush(chan, env, op);

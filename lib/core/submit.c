@@ -97,7 +97,7 @@ struct weft_sqe *weft_device_offer(struct weft_chan *chan,
 				   const struct weft_envelope *env,
 				   struct weft_op *op, uint32_t pos)
 {
-	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_OFFER, op, pos);
+	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_RTS, op, pos);
 
 	sqe->flags = env->flags;
 	sqe->tag = env->tag;
@@ -108,7 +108,7 @@ struct weft_sqe *weft_device_offer(struct weft_chan *chan,
 void weft_device_start(struct weft_chan *chan, uint32_t handle,
 		       struct weft_op *op)
 {
-	transfer_sqe(chan, WEFT_OP_PULL, op, handle);
+	transfer_sqe(chan, WEFT_OP_RNDV_START, op, handle);
 }
 
 void weft_device_shut(struct weft_chan *chan)

@@ -55,12 +55,11 @@ static int kernel_offer(struct weft_chan *chan, const struct weft_envelope *env,
 {
 	struct weft_sqe *sqe;
 
-	if (!spend(chan, env, sizeof(struct weft_offer)))
+	if (!spend(chan, env, sizeof(struct weft_rts)))
 		return -EAGAIN;
 	sqe = weft_device_offer(chan, env, op,
-				op->flags & WEFT_COMPRESS ?
-					WEFT_OFFER_COMPRESS :
-					0);
+				op->flags & WEFT_COMPRESS ? WEFT_RTS_COMPRESS :
+							    0);
 	sqe->number = weft_lane_bypass(weft_dev_chan_of(chan), false);
 	return 0;
 }
@@ -90,7 +89,7 @@ static void kernel_close(struct weft_link *link)
 
 static int kernel_attach(struct weft_dev_chan *dchan)
 {
-	dchan->credit = WEFT_CREDIT_WINDOW;
+	dchan->credit = WEFT_CHANNEL_CREDIT;
 	return 0;
 }
 

@@ -39,7 +39,7 @@ static __always_inline int weft_ring_read(struct weft_reader *reader,
 {
 	uint32_t to_end = size - (reader->pos & (size - 1)), type, len;
 	const struct weft_record *rec = weft_ring_record(reader, size);
-	const struct weft_offer *offer;
+	const struct weft_rts *offer;
 
 	if (!weft_ring_ready(reader, size))
 		return 0;
@@ -65,7 +65,7 @@ static __always_inline int weft_ring_read(struct weft_reader *reader,
 		arrival->payload = rec + 1;
 		return (int)WEFT_RECORD_SIZE(len);
 	}
-	if (type != WEFT_RECORD_OFFER || len != sizeof(*offer))
+	if (type != WEFT_RECORD_RTS || len != sizeof(*offer))
 		return -EBADMSG;
 	offer = (const void *)(rec + 1);
 	arrival->env.len = READ_ONCE(offer->len);

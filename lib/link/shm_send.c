@@ -86,14 +86,14 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		   struct weft_op *op)
 {
-	struct weft_offer offer = { .len = env->len, .handle = op->id };
+	struct weft_rts offer = { .len = env->len, .handle = op->id };
 	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
 	int err = reserve(shm, WEFT_LINE);
 	uint32_t pos = shm->head;
 
 	if (err)
 		return err;
-	memcpy(weft_shm_begin(chan, env, WEFT_RECORD_OFFER, sizeof(offer)) + 1,
+	memcpy(weft_shm_begin(chan, env, WEFT_RECORD_RTS, sizeof(offer)) + 1,
 	       &offer, sizeof(offer));
 	weft_device_offer(chan, env, op, pos);
 	return 0;

@@ -29,15 +29,15 @@ TEST_F(bounded, look_ahead_goes_on_in_the_receivers_worker)
 
 	raw_open(&raw);
 	shared = raw.shared;
-	shared->board.token = 0;
+	shared->match_table.match_lock = 0;
 	peer_spawn(peer, variant->node, send_small_then_large, 0);
 	peer_write(peer, &raw.addr, sizeof(raw.addr));
 	peer_read(peer, &peer->addr, sizeof(peer->addr));
 	AWAIT(shared->work);
-	EXPECT_EQ(LOOKED_AT_MAX, shared->board.nr_claims);
+	EXPECT_EQ(LOOKED_AT_MAX, shared->match_table.log_len);
 	while (shared->work)
 		ASSERT_EQ(0, ioctl(raw.fd, WEFT_IOC_ENTER, WEFT_ENTER_HELP));
-	EXPECT_EQ(AHEAD + 1, shared->board.nr_claims);
+	EXPECT_EQ(AHEAD + 1, shared->match_table.log_len);
 	peer_sync(peer);
 	raw_close(&raw);
 }

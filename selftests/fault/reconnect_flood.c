@@ -6,7 +6,7 @@
 #include "uapi/weft_ring.h"
 
 #define LEN (8 * KIB - sizeof(struct weft_record))
-#define PER_CHANNEL (WEFT_CREDIT_WINDOW / WEFT_RECORD_SIZE(LEN))
+#define PER_CHANNEL (WEFT_CHANNEL_CREDIT / WEFT_RECORD_SIZE(LEN))
 
 static void count_messages(struct peer *test)
 {
@@ -44,7 +44,7 @@ static int send_from_new_endpoint(struct io_uring *ring, struct peer *peer,
 TEST(new_senders_are_refused_and_nothing_is_lost)
 {
 	const uint64_t most = (WEFT_MAX_ORPHANED + WEFT_INBOX_SIZE) /
-			      WEFT_CREDIT_WINDOW;
+			      WEFT_CHANNEL_CREDIT;
 	void *buf = malloc(LEN);
 	struct io_uring ring;
 	uint64_t rounds = 0;

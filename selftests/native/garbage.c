@@ -62,7 +62,7 @@ FIXTURE_VARIANT_ADD(record, no_type){
 };
 
 FIXTURE_VARIANT_ADD(record, unknown_type){
-	.rec.type = WEFT_RECORD_OFFER + 1,
+	.rec.type = WEFT_RECORD_RTS + 1,
 };
 
 FIXTURE_VARIANT_ADD(record, unknown_flag){
@@ -74,7 +74,7 @@ FIXTURE_VARIANT_ADD(record, too_long){
 };
 
 FIXTURE_VARIANT_ADD(record, short_offer){
-	.rec = { .type = WEFT_RECORD_OFFER, .len = 8 },
+	.rec = { .type = WEFT_RECORD_RTS, .len = 8 },
 };
 
 FIXTURE_VARIANT_ADD(record, past_the_end){
@@ -136,13 +136,13 @@ FIXTURE_TEARDOWN(ring)
 TEST_F(ring, offer_of_nothing)
 {
 	struct trio *t = &self->t;
-	struct weft_offer offer = { .len = ~0ULL, .handle = 12345 };
+	struct weft_rts offer = { .len = ~0ULL, .handle = 12345 };
 	char buf[16];
 
 	ASSERT_EQ(weft_recv(t->victim, WEFT_ANY_PEER, buf, 16, 0, NULL), 0);
 	memcpy(record_at(t->ring, WEFT_LINE) + 1, &offer, sizeof(offer));
 	forge(t->ring, WEFT_LINE,
-	      (struct weft_record){ .type = WEFT_RECORD_OFFER,
+	      (struct weft_record){ .type = WEFT_RECORD_RTS,
 				    .len = sizeof(offer) });
 	EXPECT_EQ(next_completion(t->victim).status, -EBADMSG);
 }

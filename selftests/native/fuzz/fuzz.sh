@@ -13,7 +13,7 @@ fuzz() {
 	return 1
 }
 
-check "look-ahead" fuzz claim 10000
+check "look-ahead" fuzz match 10000
 check "the library's ring reader" fuzz ring 1500
 check "the wire parser" fuzz wire 100000
 finish

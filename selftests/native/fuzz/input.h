@@ -34,7 +34,7 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 				   uint32_t pos)
 {
 	struct weft_record *rec = (void *)&records[pos % WEFT_RING_SIZE];
-	struct weft_offer *offer = (void *)(rec + 1);
+	struct weft_rts *offer = (void *)(rec + 1);
 
 	rec->stamp = WEFT_STAMP(pos);
 	rec->type = take(in, 1);
@@ -42,7 +42,7 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 	rec->len = take(in, 2);
 	rec->tag = take(in, 1);
 	rec->channel = take(in, 1);
-	if (rec->type == WEFT_RECORD_OFFER) {
+	if (rec->type == WEFT_RECORD_RTS) {
 		offer->len = take(in, 8);
 		offer->handle = take(in, 4);
 	}

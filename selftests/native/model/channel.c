@@ -47,7 +47,7 @@ static struct chan *chan_new(struct ep *ep, u64 peer_id, u32 link)
 	chan->ep_id = ep->address.id;
 	chan->peer_id = peer_id;
 	chan->link = link;
-	chan->tx_credit = WEFT_CREDIT_WINDOW;
+	chan->tx_credit = WEFT_CHANNEL_CREDIT;
 	return chan;
 }
 

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "driver/core/claim.h"
+#include "driver/core/match.h"
 #include "model.h"
 
 /* An event or, if its type is 0, a record, on its way to the library. */
@@ -38,8 +38,8 @@ struct ctx {
 	u32 inbox_head;
 	struct backlog events;
 	struct backlog records;
-	struct weft_claimer claimer;
-	struct weft_cursor cursor;
+	struct weft_matcher matcher;
+	struct weft_scan_cursor cursor;
 	struct weft_counters counters;
 };
 
@@ -70,7 +70,7 @@ struct chan {
 	bool may_send;
 	struct weft_ring *tx;
 	struct weft_ring *rx;
-	struct weft_cursor cursor;
+	struct weft_scan_cursor cursor;
 	TAILQ_HEAD(, xfer) offers;
 	u32 tx_credit;
 	u32 rx_owed;
@@ -86,7 +86,7 @@ struct job {
 	union {
 		int error;
 		struct weft_event credit;
-		struct weft_start start;
+		struct weft_rndv_desc start;
 		struct notice *notice;
 	};
 };
@@ -132,7 +132,7 @@ int submit(struct ctx *ctx);
 
 /* transfer.c */
 void xfer_offer(struct chan *chan, u32 id, const struct weft_buffer *buffer);
-void xfer_pull(struct chan *chan, const struct weft_start *start);
+void xfer_pull(struct chan *chan, const struct weft_rndv_desc *start);
 void xfer_fail_offers(struct chan *chan);
 void xfer_look_ahead(struct chan *chan);
 

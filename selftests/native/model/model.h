@@ -2,7 +2,7 @@
 /*
  * A model of the module, linked in place of lib/core/sys.c, so that the real
  * library runs with no kernel.  All contexts live in one process, and any
- * thread may use them.  Look-ahead is the module's own driver/core/claim.c.
+ * thread may use them.  Look-ahead is the module's own driver/core/match.c.
  *
  * A program that calls nothing in this header gets one node, on which all the
  * module's work is done before the system call that caused it returns.

@@ -62,8 +62,8 @@ static bool put_record(struct ctx *ctx, const struct notice *notice)
 	publish(ctx, size);
 
 	chan->rx_owed += size;
-	remote_credit(chan, WEFT_CREDIT_WINDOW / 2);
-	if (notice->rec.type == WEFT_RECORD_OFFER)
+	remote_credit(chan, WEFT_CHANNEL_CREDIT / 2);
+	if (notice->rec.type == WEFT_RECORD_RTS)
 		xfer_look_ahead(chan);
 	return true;
 }

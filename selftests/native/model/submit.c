@@ -26,15 +26,14 @@ static void send_record(struct chan *chan, const struct weft_sqe *sqe, u8 type,
 
 static void offer(struct chan *chan, const struct weft_sqe *sqe)
 {
-	struct weft_offer offer = { .len = sqe->buffer.len, .handle = sqe->id };
+	struct weft_rts offer = { .len = sqe->buffer.len, .handle = sqe->id };
 	struct weft_record *rec;
 
 	xfer_offer(chan, sqe->id, &sqe->buffer);
 	if (chan->error)
 		return;
 	if (chan->link == WEFT_LINK_RDMA) {
-		send_record(chan, sqe, WEFT_RECORD_OFFER, &offer,
-			    sizeof(offer));
+		send_record(chan, sqe, WEFT_RECORD_RTS, &offer, sizeof(offer));
 		return;
 	}
 	rec = (void *)&chan->tx->records[sqe->arg % WEFT_RING_SIZE];
@@ -47,7 +46,7 @@ static void offer(struct chan *chan, const struct weft_sqe *sqe)
 
 static void run(struct chan *chan, const struct weft_sqe *sqe)
 {
-	struct weft_start start = {
+	struct weft_rndv_desc start = {
 		.handle = sqe->arg,
 		.id = sqe->id,
 		.len = sqe->buffer.len,
@@ -60,10 +59,10 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 	case WEFT_OP_SEND:
 		send_record(chan, sqe, WEFT_RECORD_EAGER, sqe + 1, sqe->len);
 		break;
-	case WEFT_OP_OFFER:
+	case WEFT_OP_RTS:
 		offer(chan, sqe);
 		break;
-	case WEFT_OP_PULL:
+	case WEFT_OP_RNDV_START:
 		xfer_pull(chan, &start);
 		break;
 	case WEFT_OP_WAKE:

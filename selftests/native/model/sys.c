@@ -49,8 +49,8 @@ int weft_sys_open(void)
 	ctx->fd = fd;
 	ctx->host = this_host;
 	ctx->shared = obj_new(sizeof(*ctx->shared), NULL);
-	ctx->shared->board.token = WEFT_TOKEN_LIBRARY;
-	ctx->claimer.board = &ctx->shared->board;
+	ctx->shared->match_table.match_lock = WEFT_MATCH_LOCK_LIBRARY;
+	ctx->matcher.match_table = &ctx->shared->match_table;
 	STAILQ_INIT(&ctx->events);
 	STAILQ_INIT(&ctx->records);
 	LIST_INSERT_HEAD(&contexts, ctx, node);

@@ -61,7 +61,7 @@ static void copy(const struct weft_buffer *to, const struct weft_buffer *from,
 
 static void run_pull(struct job *job)
 {
-	const struct weft_start *start = &job->start;
+	const struct weft_rndv_desc *start = &job->start;
 	struct chan *chan = job->chan;
 	int status = chan->error;
 	struct xfer *offer;
@@ -83,7 +83,7 @@ out:
 	done(chan, start->id, status);
 }
 
-void xfer_pull(struct chan *chan, const struct weft_start *start)
+void xfer_pull(struct chan *chan, const struct weft_rndv_desc *start)
 {
 	job_add(chan, NULL, run_pull)->start = *start;
 }
@@ -99,17 +99,17 @@ static void run_look_ahead(struct job *job)
 {
 	struct chan *chan = job->chan;
 	struct ctx *ctx = chan->ctx;
-	struct weft_walk walk = {
+	struct weft_ring_scan walk = {
 		.records = ctx->shared->inbox,
 		.size = WEFT_INBOX_SIZE,
-		.ring = WEFT_CLAIM_INBOX,
+		.ring = WEFT_MATCH_LOG_INBOX,
 		.tail = &ctx->shared->inbox_tail,
 		.cursor = &ctx->cursor,
 		.source = source_of,
 		.arg = ctx,
 	};
-	enum weft_claim_result result;
-	struct weft_start start;
+	enum weft_match_result result;
+	struct weft_rndv_desc start;
 
 	if (chan->link == WEFT_LINK_LOCAL) {
 		if (chan_at(ctx, chan->id) != chan)
@@ -120,12 +120,12 @@ static void run_look_ahead(struct job *job)
 		walk.tail = &chan->rx->tail;
 		walk.cursor = &chan->cursor;
 	}
-	result = weft_claim(&ctx->claimer, &walk, &start);
-	if (result == WEFT_CLAIM_START) {
+	result = weft_match_ahead(&ctx->matcher, &walk, &start);
+	if (result == WEFT_MATCH_START) {
 		ctx->counters.value[WEFT_C_LOOKAHEAD_HITS]++;
 		xfer_pull(chan_at(ctx, start.channel), &start);
 	}
-	if (result != WEFT_CLAIM_END)
+	if (result != WEFT_MATCH_END)
 		xfer_look_ahead(chan);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The token of look-ahead matching: driver/core/claim.c against
+ * The token of look-ahead matching: driver/core/match.c against
  * lib/core/lookahead.c.  Large receives stay posted throughout.  The token must
  * have one holder, and each offer must start exactly once, though the program
  * may leave the library for good after any call.
@@ -41,7 +41,7 @@ inline start(ring, pos)
 	}
 }
 
-/* weft_claim(), which gives the token back after each transfer. */
+/* weft_match_ahead(), which gives the token back after each transfer. */
 inline claim(ring, more)
 {
 	atomic { !context_lock -> context_lock = true };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What driver/core/claim.c needs of the kernel's header of this name. */
+/* What driver/core/match.c needs of the kernel's header of this name. */
 #ifndef WEFT_MODEL_LINUX_ATOMIC_H
 #define WEFT_MODEL_LINUX_ATOMIC_H
 

@@ -6,17 +6,17 @@
  * unless it says otherwise.  No call into the core faults on user memory or
  * waits for a user's process, except by way of the link's own pull().
  */
-#ifndef WEFT_CORE_LINK_H
-#define WEFT_CORE_LINK_H
+#ifndef WEFT_CORE_TRANSPORT_H
+#define WEFT_CORE_TRANSPORT_H
 
 #include "channel.h"
 
 struct weft_xfer;
 
 /**
- * struct weft_link - a transport
+ * struct weft_transport - a transport
  * @chan_cache_name: of the slab cache for its channels
- * @chan_size: of the link's structure around struct weft_chan
+ * @chan_size: of the link's structure around struct weft_channel
  * @ctx_size: of its state in each context, which starts out zeroed; may be 0
  * @has_rings: the libraries write their records into mapped rings themselves
  * @init: at load
@@ -29,16 +29,16 @@ struct weft_xfer;
  * @wait_for_room: optional; called in a job's thread before it sends.  Waits
  *	while its user has too much queued; -ERESTARTNOINTR for a signal
  * @has_room: optional; the same for a caller that cannot wait.  After false,
- *	the link calls weft_outbox_resume() when it is worth asking again
+ *	the link calls weft_tx_queue_resume() when it is worth asking again
  * @send: queues a record for the peer's weft_inbox_put(), in order.  The
  *	payload may be user-writable: read it once.  After -ENOMEM it is tried
  *	again; any other error fails the channel
  * @publish: with @has_rings; makes the offer at @pos visible to the peer
- * @pull: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
+ * @rndv_start: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
  *	offer; ends with weft_xfer_done() on both sides.  It may be called in
  *	any task, within weft_inbox_put(), and on a channel that has failed
- * @access: starts a one-sided access, for which the peer's side calls
- *	weft_access_begin(); ends as @pull does.  Called in the initiator's
+ * @rma: starts a one-sided access, for which the peer's side calls
+ *	weft_rma_begin(); ends as @rndv_start does.  Called in the initiator's
  *	address space, maybe on a channel that has failed
  * @wake: optional; see WEFT_OP_WAKE
  * @credit: passes its arguments to the peer's weft_chan_credit(), in order.
@@ -56,7 +56,7 @@ struct weft_xfer;
  *	ERR_PTR()
  * @release: optional; the last reference has gone.  Must not sleep
  */
-struct weft_link {
+struct weft_transport {
 	const char *chan_cache_name;
 	size_t chan_size;
 	size_t ctx_size;
@@ -65,32 +65,32 @@ struct weft_link {
 	void (*exit)(void);
 	bool (*reaches)(const struct weft_address *addr);
 	void (*describe)(struct weft_address *addr);
-	struct weft_chan *(*connect)(struct weft_ep *ep,
-				     const struct weft_address *addr);
-	int (*wait_for_room)(struct weft_chan *chan);
-	bool (*has_room)(struct weft_chan *chan);
-	int (*send)(struct weft_chan *chan, const struct weft_record *rec,
+	struct weft_channel *(*connect)(struct weft_endpoint *ep,
+					const struct weft_address *addr);
+	int (*wait_for_room)(struct weft_channel *chan);
+	bool (*has_room)(struct weft_channel *chan);
+	int (*send)(struct weft_channel *chan, const struct weft_record *rec,
 		    const void *payload);
-	void (*publish)(struct weft_chan *chan, u32 pos);
-	void (*pull)(struct weft_xfer *xfer);
-	void (*access)(struct weft_xfer *xfer,
-		       const struct weft_access *access);
-	void (*wake)(struct weft_chan *chan);
-	void (*credit)(struct weft_chan *chan, u32 bytes, bool headers_only);
-	int (*flush)(struct weft_chan *chan);
-	bool (*is_duplicate)(struct weft_chan *chan, u32 number);
-	int (*lane_op)(struct weft_chan *chan, u32 op);
-	void (*shut)(struct weft_chan *chan);
-	void *(*map)(struct weft_chan *chan, bool to_send, size_t *size);
-	void (*release)(struct weft_chan *chan);
+	void (*publish)(struct weft_channel *chan, u32 pos);
+	void (*rndv_start)(struct weft_xfer *xfer);
+	void (*rma)(struct weft_xfer *xfer, const struct weft_rma_desc *access);
+	void (*wake)(struct weft_channel *chan);
+	void (*credit)(struct weft_channel *chan, u32 bytes, bool headers_only);
+	int (*flush)(struct weft_channel *chan);
+	bool (*is_duplicate)(struct weft_channel *chan, u32 number);
+	int (*lane_op)(struct weft_channel *chan, u32 op);
+	void (*shut)(struct weft_channel *chan);
+	void *(*map)(struct weft_channel *chan, bool to_send, size_t *size);
+	void (*release)(struct weft_channel *chan);
 };
 
 /* Filled in at load, before any channel exists. */
-extern const struct weft_link *weft_links[WEFT_NR_LINKS];
+extern const struct weft_transport *weft_transports[WEFT_NR_LINKS];
 
-static inline const struct weft_link *weft_link_of(const struct weft_chan *chan)
+static inline const struct weft_transport *
+weft_chan_transport(const struct weft_channel *chan)
 {
-	return weft_links[chan->link];
+	return weft_transports[chan->link];
 }
 
-#endif /* WEFT_CORE_LINK_H */
+#endif /* WEFT_CORE_TRANSPORT_H */

@@ -11,7 +11,7 @@
  */
 #include "context.h"
 #include "event.h"
-#include "poller.h"
+#include "sqpoll.h"
 #include "submit.h"
 #include "worker.h"
 
@@ -25,13 +25,13 @@ static void queue_step(struct weft_ctx *ctx)
 	if (!READ_ONCE(ctx->shared->polling))
 		WRITE_ONCE(ctx->shared->polling, 1);
 	refcount_inc(&ctx->ref);
-	if (!weft_work_queue(ctx, &ctx->poller.work))
+	if (!weft_work_queue(ctx, &ctx->sqpoll.work))
 		weft_ctx_put(ctx);
 }
 
-void weft_poller_wake(struct weft_ctx *ctx)
+void weft_sqpoll_wake(struct weft_ctx *ctx)
 {
-	WRITE_ONCE(ctx->poller.idle_at,
+	WRITE_ONCE(ctx->sqpoll.idle_at,
 		   jiffies + msecs_to_jiffies(WEFT_POLL_IDLE_MS));
 	queue_step(ctx);
 }
@@ -41,19 +41,19 @@ static void report(struct weft_ctx *ctx, int error)
 {
 	WRITE_ONCE(ctx->shared->polling, 0);
 	spin_lock(&ctx->lock);
-	ctx->poller.error = error;
+	ctx->sqpoll.error = error;
 	weft_events_flush(ctx);
 	spin_unlock(&ctx->lock);
 }
 
 /* The error of an entry that was dropped; one that was kept is tried again. */
-int weft_poller_take_error(struct weft_ctx *ctx)
+int weft_sqpoll_take_error(struct weft_ctx *ctx)
 {
 	int error;
 
 	spin_lock(&ctx->lock);
-	error = ctx->poller.error;
-	ctx->poller.error = 0;
+	error = ctx->sqpoll.error;
+	ctx->sqpoll.error = 0;
 	spin_unlock(&ctx->lock);
 	return weft_submit_keeps_entry(error) ? 0 : error;
 }
@@ -62,7 +62,7 @@ static bool may_sleep(struct weft_ctx *ctx)
 {
 	if (READ_ONCE(ctx->dead))
 		return true;
-	if (time_before_eq(jiffies, READ_ONCE(ctx->poller.idle_at)))
+	if (time_before_eq(jiffies, READ_ONCE(ctx->sqpoll.idle_at)))
 		return false;
 	WRITE_ONCE(ctx->shared->polling, 0);
 	/* See the top. */
@@ -72,7 +72,7 @@ static bool may_sleep(struct weft_ctx *ctx)
 
 static void step(struct weft_work *work)
 {
-	struct weft_ctx *ctx = container_of(work, struct weft_ctx, poller.work);
+	struct weft_ctx *ctx = container_of(work, struct weft_ctx, sqpoll.work);
 	int err;
 
 	if (has_entries(ctx) && !READ_ONCE(ctx->dead)) {
@@ -80,7 +80,7 @@ static void step(struct weft_work *work)
 		if (err)
 			report(ctx, err);
 		else
-			weft_poller_wake(ctx);
+			weft_sqpoll_wake(ctx);
 	} else if (!may_sleep(ctx)) {
 		queue_step(ctx);
 	}
@@ -88,16 +88,16 @@ static void step(struct weft_work *work)
 }
 
 /* What the library left to the poller must go out before its endpoint ends. */
-void weft_poller_drain(struct weft_ctx *ctx)
+void weft_sqpoll_drain(struct weft_ctx *ctx)
 {
-	int err = ctx->poller.enabled ? weft_submit(ctx, false) : 0;
+	int err = ctx->sqpoll.enabled ? weft_submit(ctx, false) : 0;
 
 	if (err)
 		report(ctx, err);
 }
 
-void weft_poller_init(struct weft_ctx *ctx, bool enabled)
+void weft_sqpoll_init(struct weft_ctx *ctx, bool enabled)
 {
-	weft_work_init(&ctx->poller.work, step);
-	ctx->poller.enabled = enabled;
+	weft_work_init(&ctx->sqpoll.work, step);
+	ctx->sqpoll.enabled = enabled;
 }

@@ -10,12 +10,12 @@
 
 #include "../core/context.h"
 #include "../core/inbox.h"
-#include "../core/link.h"
+#include "../core/transport.h"
 #include "../core/lookahead.h"
 #include "../core/node.h"
 #include "../core/worker.h"
 #include "copy.h"
-#include "link.h"
+#include "transport.h"
 #include "xfer.h"
 
 /**
@@ -31,9 +31,9 @@
 struct pair {
 	refcount_t ref;
 	spinlock_t lock; /* see above */
-	struct weft_chan *ends[2];
+	struct weft_channel *ends[2];
 	struct weft_ring *rings[2];
-	struct weft_cursor cursors[2];
+	struct weft_scan_cursor cursors[2];
 	struct weft_copy_queue copies;
 	struct work_struct free_work;
 };
@@ -47,7 +47,7 @@ struct pair {
  * @lookahead_work: goes on in the ring that leads here; holds @chan
  */
 struct end {
-	struct weft_chan chan;
+	struct weft_channel chan;
 	struct pair *pair;
 	u8 in;
 	u8 out;
@@ -59,16 +59,16 @@ static DEFINE_SPINLOCK(connect_lock);
 
 #define to_end(c) container_of(c, struct end, chan)
 
-static struct pair *pair_of(struct weft_chan *chan)
+static struct pair *pair_of(struct weft_channel *chan)
 {
 	/* Pairs with the release in attach(). */
 	return smp_load_acquire(&to_end(chan)->pair);
 }
 
-struct weft_chan *weft_local_peer(struct weft_chan *chan)
+struct weft_channel *weft_local_peer(struct weft_channel *chan)
 {
 	struct pair *pair = pair_of(chan);
-	struct weft_chan *peer;
+	struct weft_channel *peer;
 
 	if (!pair)
 		return NULL;
@@ -80,19 +80,19 @@ struct weft_chan *weft_local_peer(struct weft_chan *chan)
 	return peer;
 }
 
-struct weft_copy_queue *weft_local_copies(struct weft_chan *chan)
+struct weft_copy_queue *weft_local_copies(struct weft_channel *chan)
 {
 	return &pair_of(chan)->copies;
 }
 
-struct list_head *weft_local_atomics(struct weft_chan *chan)
+struct list_head *weft_local_atomics(struct weft_channel *chan)
 {
 	return &pair_of(chan)->copies.atomics[to_end(chan)->in];
 }
 
-static void local_shut(struct weft_chan *chan)
+static void local_shut(struct weft_channel *chan)
 {
-	struct weft_chan *ends[2];
+	struct weft_channel *ends[2];
 	struct pair *pair;
 	int i;
 
@@ -124,7 +124,7 @@ static void free_pair(struct work_struct *work)
 	kfree(pair);
 }
 
-static void local_release(struct weft_chan *chan)
+static void local_release(struct weft_channel *chan)
 {
 	struct pair *pair = to_end(chan)->pair;
 
@@ -132,7 +132,7 @@ static void local_release(struct weft_chan *chan)
 		queue_work(weft_wq, &pair->free_work);
 }
 
-static void local_look_ahead(struct weft_chan *chan)
+static void local_look_ahead(struct weft_channel *chan)
 {
 	struct pair *pair = pair_of(chan);
 	struct end *end = to_end(chan);
@@ -156,7 +156,7 @@ static void local_lookahead_work(struct weft_work *work)
 	weft_chan_put(&end->chan);
 }
 
-static void attach(struct weft_chan *chan, struct pair *pair, u8 in, u8 out)
+static void attach(struct weft_channel *chan, struct pair *pair, u8 in, u8 out)
 {
 	to_end(chan)->in = in;
 	to_end(chan)->out = out;
@@ -169,7 +169,7 @@ static void attach(struct weft_chan *chan, struct pair *pair, u8 in, u8 out)
  * Returns 0 if @mine has a pair or has failed, and -ESTALE if @theirs is left
  * from a channel whose failure is under way.
  */
-static int pair_create(struct weft_chan *mine, struct weft_chan *theirs)
+static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 {
 	struct pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
 	bool self = theirs == mine;
@@ -206,9 +206,9 @@ static int pair_create(struct weft_chan *mine, struct weft_chan *theirs)
 	return 0;
 }
 
-static int local_join(struct weft_chan *mine, struct weft_ep *dst)
+static int local_join(struct weft_channel *mine, struct weft_endpoint *dst)
 {
-	struct weft_chan *theirs;
+	struct weft_channel *theirs;
 	int err;
 
 	do {
@@ -228,11 +228,11 @@ static bool local_reaches(const struct weft_address *addr)
 	return le64_to_cpu(addr->node) == weft_node_id;
 }
 
-static struct weft_chan *local_connect(struct weft_ep *ep,
-				       const struct weft_address *addr)
+static struct weft_channel *local_connect(struct weft_endpoint *ep,
+					  const struct weft_address *addr)
 {
-	struct weft_ep *dst = weft_ep_find(le64_to_cpu(addr->id));
-	struct weft_chan *chan = ERR_PTR(-ECONNREFUSED);
+	struct weft_endpoint *dst = weft_ep_find(le64_to_cpu(addr->id));
+	struct weft_channel *chan = ERR_PTR(-ECONNREFUSED);
 	int err = 0;
 
 	if (!dst)
@@ -252,7 +252,7 @@ static struct weft_chan *local_connect(struct weft_ep *ep,
 	return ERR_PTR(err);
 }
 
-static void *local_map(struct weft_chan *chan, bool to_send, size_t *size)
+static void *local_map(struct weft_channel *chan, bool to_send, size_t *size)
 {
 	struct pair *pair = pair_of(chan);
 	struct weft_ring **slot, *ring, *rival;
@@ -275,9 +275,9 @@ static void *local_map(struct weft_chan *chan, bool to_send, size_t *size)
 	return rival ?: ring;
 }
 
-static void local_wake(struct weft_chan *chan)
+static void local_wake(struct weft_channel *chan)
 {
-	struct weft_chan *peer = weft_local_peer(chan);
+	struct weft_channel *peer = weft_local_peer(chan);
 
 	if (peer) {
 		weft_chan_ready(peer);
@@ -285,9 +285,9 @@ static void local_wake(struct weft_chan *chan)
 	}
 }
 
-static void local_publish(struct weft_chan *chan, u32 pos)
+static void local_publish(struct weft_channel *chan, u32 pos)
 {
-	struct weft_chan *peer = weft_local_peer(chan);
+	struct weft_channel *peer = weft_local_peer(chan);
 	struct pair *pair = pair_of(chan);
 	u8 out = to_end(chan)->out;
 	struct weft_record *rec;
@@ -308,10 +308,10 @@ static void local_publish(struct weft_chan *chan, u32 pos)
 	weft_chan_put(peer);
 }
 
-static int local_send(struct weft_chan *chan, const struct weft_record *rec,
+static int local_send(struct weft_channel *chan, const struct weft_record *rec,
 		      const void *payload)
 {
-	struct weft_chan *peer = weft_local_peer(chan);
+	struct weft_channel *peer = weft_local_peer(chan);
 	int err;
 
 	if (!peer)
@@ -321,9 +321,10 @@ static int local_send(struct weft_chan *chan, const struct weft_record *rec,
 	return err;
 }
 
-static void local_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
+static void local_credit(struct weft_channel *chan, u32 bytes,
+			 bool headers_only)
 {
-	struct weft_chan *peer = weft_local_peer(chan);
+	struct weft_channel *peer = weft_local_peer(chan);
 
 	if (peer) {
 		weft_chan_credit(peer, bytes, headers_only);
@@ -331,7 +332,7 @@ static void local_credit(struct weft_chan *chan, u32 bytes, bool headers_only)
 	}
 }
 
-const struct weft_link weft_local_link = {
+const struct weft_transport weft_local_transport = {
 	.chan_cache_name = "weft_local_chan",
 	.chan_size = sizeof(struct end),
 	.has_rings = true,
@@ -339,8 +340,8 @@ const struct weft_link weft_local_link = {
 	.connect = local_connect,
 	.send = local_send,
 	.publish = local_publish,
-	.pull = weft_local_pull,
-	.access = weft_local_access,
+	.rndv_start = weft_local_rndv_start,
+	.rma = weft_local_rma,
 	.wake = local_wake,
 	.credit = local_credit,
 	.shut = local_shut,

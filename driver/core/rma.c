@@ -7,27 +7,27 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "access.h"
+#include "rma.h"
 #include "context.h"
-#include "link.h"
+#include "transport.h"
 #include "region.h"
 #include "xfer.h"
 
 struct target {
 	struct weft_xfer xfer;
-	struct weft_access access;
+	struct weft_rma_desc access;
 };
 
 #define to_target(x) container_of(x, struct target, xfer)
 
-static bool is_valid(const struct weft_access *access)
+static bool is_valid(const struct weft_rma_desc *access)
 {
-	if (access->op >= WEFT_NR_ACCESS_OPS || access->reserved ||
+	if (access->op >= WEFT_NR_RMA_OPS || access->reserved ||
 	    access->notify > 1)
 		return false;
-	if (access->notify && access->op != WEFT_ACCESS_PUT)
+	if (access->notify && access->op != WEFT_RMA_PUT)
 		return false;
-	if (access->op != WEFT_ACCESS_ATOMIC)
+	if (access->op != WEFT_RMA_ATOMIC)
 		return !access->atomic;
 	return (access->atomic & ~WEFT_ATOMIC_NO_FETCH) < WEFT_NR_ATOMICS &&
 	       access->atomic != (WEFT_ATOMIC_LOAD | WEFT_ATOMIC_NO_FETCH) &&
@@ -36,20 +36,20 @@ static bool is_valid(const struct weft_access *access)
 
 static bool admit(struct weft_xfer *xfer)
 {
-	struct weft_chan *chan = xfer->chan;
+	struct weft_channel *chan = xfer->chan;
 
 	spin_lock(&chan->ep->ctx->lock);
-	xfer->is_access = chan->nr_accesses < WEFT_ACCESS_DEPTH;
-	chan->nr_accesses += xfer->is_access;
+	xfer->is_rma = chan->nr_rma_ops < WEFT_RMA_DEPTH;
+	chan->nr_rma_ops += xfer->is_rma;
 	spin_unlock(&chan->ep->ctx->lock);
-	return xfer->is_access;
+	return xfer->is_rma;
 }
 
-int weft_access_submit(struct weft_chan *chan, const struct weft_sqe *sqe,
-		       const void *payload)
+int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
+		    const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	struct weft_access access;
+	struct weft_rma_desc access;
 	struct weft_xfer *xfer;
 	int err;
 
@@ -59,8 +59,7 @@ int weft_access_submit(struct weft_chan *chan, const struct weft_sqe *sqe,
 	/* From here on, only the copy. */
 	barrier();
 	if (!is_valid(&access) ||
-	    sqe->buffer.len !=
-		    (access.op == WEFT_ACCESS_ATOMIC ? 0 : access.len))
+	    sqe->buffer.len != (access.op == WEFT_RMA_ATOMIC ? 0 : access.len))
 		return -EINVAL;
 
 	xfer = weft_xfer_alloc(ctx);
@@ -73,14 +72,14 @@ int weft_access_submit(struct weft_chan *chan, const struct weft_sqe *sqe,
 	if (err)
 		weft_xfer_free(ctx, xfer);
 	else if (admit(xfer))
-		weft_link_of(chan)->access(xfer, &access);
+		weft_chan_transport(chan)->rma(xfer, &access);
 	else
 		weft_xfer_done(xfer, -ENOSPC);
 	return err;
 }
 
-struct weft_xfer *weft_access_begin(struct weft_chan *chan,
-				    const struct weft_access *access)
+struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
+				 const struct weft_rma_desc *access)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct target *target;
@@ -88,7 +87,7 @@ struct weft_xfer *weft_access_begin(struct weft_chan *chan,
 
 	if (!is_valid(access))
 		return ERR_PTR(-EBADMSG);
-	if (!atomic_add_unless(&ctx->nr_accesses, 1, WEFT_MAX_ACCESSES))
+	if (!atomic_add_unless(&ctx->nr_rma_ops, 1, WEFT_MAX_RMA_OPS))
 		return ERR_PTR(-ENOSPC);
 	target = weft_ctx_alloc(ctx, sizeof(*target), GFP_KERNEL | __GFP_ZERO);
 	if (target) {
@@ -101,23 +100,23 @@ struct weft_xfer *weft_access_begin(struct weft_chan *chan,
 		return &target->xfer;
 	}
 	kfree(target);
-	atomic_dec(&ctx->nr_accesses);
+	atomic_dec(&ctx->nr_rma_ops);
 	return ERR_PTR(err);
 }
 
 /* Let go of the region.  Says whether the library is to hear of it. */
-bool weft_access_end(struct weft_xfer *xfer)
+bool weft_rma_end(struct weft_xfer *xfer)
 {
-	const struct weft_access *access = &to_target(xfer)->access;
+	const struct weft_rma_desc *access = &to_target(xfer)->access;
 
 	weft_buf_release(&xfer->buf);
 	weft_region_leave(xfer->region, access->op, !xfer->status);
 	return access->notify && !xfer->status;
 }
 
-struct weft_event weft_access_event(const struct weft_xfer *xfer)
+struct weft_event weft_rma_event(const struct weft_xfer *xfer)
 {
-	const struct weft_access *access = &to_target(xfer)->access;
+	const struct weft_rma_desc *access = &to_target(xfer)->access;
 
 	return (struct weft_event){
 		.type = WEFT_EVENT_WRITTEN,
@@ -128,7 +127,7 @@ struct weft_event weft_access_event(const struct weft_xfer *xfer)
 	};
 }
 
-static u64 apply(const struct weft_access *access, u64 old, u64 mask)
+static u64 apply(const struct weft_rma_desc *access, u64 old, u64 mask)
 {
 	switch (access->atomic & ~WEFT_ATOMIC_NO_FETCH) {
 	case WEFT_ATOMIC_ADD:
@@ -151,7 +150,7 @@ static u64 apply(const struct weft_access *access, u64 old, u64 mask)
  */
 static int update(struct weft_xfer *xfer, void *word)
 {
-	const struct weft_access *access = &to_target(xfer)->access;
+	const struct weft_rma_desc *access = &to_target(xfer)->access;
 	bool wide = access->len == 8;
 	u64 old, new, seen;
 
@@ -175,7 +174,7 @@ static int update(struct weft_xfer *xfer, void *word)
 	return 0;
 }
 
-int weft_access_atomic(struct weft_xfer *xfer)
+int weft_rma_atomic(struct weft_xfer *xfer)
 {
 	bool write = to_target(xfer)->access.atomic != WEFT_ATOMIC_LOAD;
 	struct weft_window win;

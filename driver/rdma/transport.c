@@ -3,11 +3,11 @@
 #include <linux/moduleparam.h>
 
 #include "../core/event.h"
-#include "../core/link.h"
+#include "../core/transport.h"
 #include "../core/node.h"
 #include "flow.h"
 #include "lane.h"
-#include "link.h"
+#include "transport.h"
 #include "parcel.h"
 
 unsigned short weft_port = 9338;
@@ -116,7 +116,7 @@ static void link_exit(void)
 	weft_key_set(NULL);
 }
 
-const struct weft_link weft_rdma_link = {
+const struct weft_transport weft_rdma_transport = {
 	.chan_cache_name = "weft_rdma_chan",
 	.chan_size = sizeof(struct weft_rchan),
 	.ctx_size = sizeof(struct weft_parcel_list),
@@ -128,8 +128,8 @@ const struct weft_link weft_rdma_link = {
 	.wait_for_room = weft_channel_wait_for_room,
 	.has_room = weft_channel_has_room,
 	.send = weft_channel_send,
-	.pull = weft_offer_pull,
-	.access = weft_access_request,
+	.rndv_start = weft_offer_pull,
+	.rma = weft_access_request,
 	.credit = weft_channel_credit,
 	.flush = weft_lane_flush,
 	.is_duplicate = weft_lane_is_stale,

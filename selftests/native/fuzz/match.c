@@ -7,7 +7,7 @@
 #include <linux/atomic.h>
 #include <stdlib.h>
 
-#include "driver/core/claim.h"
+#include "driver/core/match.h"
 #include "input.h"
 
 #define CHANNELS 4
@@ -17,9 +17,10 @@ static u64 source_of(void *arg, u32 channel)
 	return channel < CHANNELS ? channel + 1 : 0;
 }
 
-static void write_slot(struct input *in, struct weft_board *board)
+static void write_slot(struct input *in, struct weft_match_table *match_table)
 {
-	struct weft_slot *slot = &board->slots[take(in, 2) % WEFT_NR_SLOTS];
+	struct weft_match_slot *slot =
+		&match_table->slots[take(in, 2) % WEFT_NR_SLOTS];
 
 	slot->flags = take(in, 1);
 	slot->tag = take(in, 1);
@@ -28,40 +29,40 @@ static void write_slot(struct input *in, struct weft_board *board)
 	slot->buffer.len = take(in, 8);
 }
 
-static void look_ahead(struct weft_claimer *claimer,
-		       const struct weft_walk *walk)
+static void look_ahead(struct weft_matcher *matcher,
+		       const struct weft_ring_scan *walk)
 {
-	u32 *token = &claimer->board->token, before = *token;
-	struct weft_start start;
+	u32 *token = &matcher->match_table->match_lock, before = *token;
+	struct weft_rndv_desc start;
 
-	if (weft_claim(claimer, walk, &start) == WEFT_CLAIM_START) {
+	if (weft_match_ahead(matcher, walk, &start) == WEFT_MATCH_START) {
 		assert(!before);
 		assert(start.len <= start.buffer.len);
 		assert(start.channel < CHANNELS);
 	}
-	assert(*token == (before ? before | WEFT_TOKEN_AGAIN : 0));
-	assert(claimer->nr_claims <= WEFT_NR_CLAIMS);
+	assert(*token == (before ? before | WEFT_MATCH_LOCK_AGAIN : 0));
+	assert(matcher->log_len <= WEFT_MATCH_LOG_SIZE);
 	assert(walk->cursor->pos % WEFT_LINE == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct weft_board *board = calloc(1, sizeof(*board));
-	struct weft_claimer claimer = { .board = board };
+	struct weft_match_table *match_table = calloc(1, sizeof(*match_table));
+	struct weft_matcher matcher = { .match_table = match_table };
 	u8 *records = calloc(1, WEFT_RING_SIZE);
 	struct input in = { data, size };
-	struct weft_cursor cursor = {};
+	struct weft_scan_cursor cursor = {};
 	u32 tail = 0, head = 0;
-	struct weft_walk walk = {
+	struct weft_ring_scan walk = {
 		.records = records,
 		.size = WEFT_RING_SIZE,
-		.ring = take(&in, 1) & 1 ? WEFT_CLAIM_INBOX : 0,
+		.ring = take(&in, 1) & 1 ? WEFT_MATCH_LOG_INBOX : 0,
 		.tail = &tail,
 		.cursor = &cursor,
 		.source = source_of,
 	};
 
-	board->nr_slots = WEFT_NR_SLOTS;
+	match_table->nr_slots = WEFT_NR_SLOTS;
 	while (in.size) {
 		switch (take(&in, 1) % 6) {
 		case 0:
@@ -70,19 +71,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			break;
 		case 1:
 			/* The token, and the three words after it. */
-			((u32 *)board)[take(&in, 1) % 4] = take(&in, 4);
+			((u32 *)match_table)[take(&in, 1) % 4] = take(&in, 4);
 			break;
 		case 2:
-			write_slot(&in, board);
+			write_slot(&in, match_table);
 			break;
 		case 3:
 			head = take_record(&in, records, head);
 			break;
 		default:
-			look_ahead(&claimer, &walk);
+			look_ahead(&matcher, &walk);
 		}
 	}
 	free(records);
-	free(board);
+	free(match_table);
 	return 0;
 }

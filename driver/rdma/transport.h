@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The RDMA link, as the module's entry points see it. */
-#ifndef WEFT_RDMA_LINK_H
-#define WEFT_RDMA_LINK_H
+#ifndef WEFT_RDMA_TRANSPORT_H
+#define WEFT_RDMA_TRANSPORT_H
 
-#include "../core/link.h"
+#include "../core/transport.h"
 
-extern const struct weft_link weft_rdma_link;
+extern const struct weft_transport weft_rdma_transport;
 
 /* The RDMA link's part of the ioctls that need no set-up. */
 int weft_rdma_set_key(const u8 *key);
@@ -13,4 +13,4 @@ int weft_rdma_rail_info(struct weft_rail_info *info);
 int weft_rdma_probe(struct weft_path_probe *arg);
 void weft_rdma_node_info(struct weft_node_info *info);
 
-#endif /* WEFT_RDMA_LINK_H */
+#endif /* WEFT_RDMA_TRANSPORT_H */

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One-sided access. */
+#ifndef WEFT_CORE_RMA_H
+#define WEFT_CORE_RMA_H
+
+#include "xfer.h"
+
+int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
+		    const void *payload);
+bool weft_rma_end(struct weft_xfer *xfer);
+struct weft_event weft_rma_event(const struct weft_xfer *xfer);
+
+/*
+ * A peer asks for an access, still unchecked.  Returns the target's transfer,
+ * whose buffer is that part of the region, or why not.
+ */
+struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
+				 const struct weft_rma_desc *access);
+
+/* Do the atomic that such a transfer is for.  Errors as weft_window_get(). */
+int weft_rma_atomic(struct weft_xfer *xfer);
+
+#endif /* WEFT_CORE_RMA_H */
