@@ -68,7 +68,9 @@ define newline
 
 endef
 
-include $(sort $(filter-out build/%,$(wildcard */build.mk */*/build.mk)))
+# A folder's fragment comes before those of its subfolders.
+include $(addsuffix build.mk,$(sort $(dir \
+	$(filter-out build/%,$(wildcard */build.mk */*/build.mk)))))
 
 TESTS = $(NATIVE_TESTS) $(GUEST_TESTS) $(GUEST_TESTS_ONCE) $(FULL_TESTS) \
 	$(foreach name,$(CLUSTERS),$(TESTS_$(name)) $(FULL_TESTS_$(name)))
@@ -152,9 +154,9 @@ $(MODULE): $(shell find $(MODULE_SOURCES) 2>/dev/null) \
 	$(Q)touch $@
 
 # The guests' dma-buf exporter
-build/kernel/%-exporter/weft_exporter.ko: $(wildcard selftests/exporter/*) \
+build/kernel/%-exporter/weft_exporter.ko: $(wildcard selftests/harness/exporter/*) \
 		$(wildcard $(KDIR)/Module.symvers)
-	$(call say,KBUILD) cp -sf $(abspath $(wildcard selftests/exporter/*)) $(@D)
+	$(call say,KBUILD) cp -sf $(abspath $(wildcard selftests/harness/exporter/*)) $(@D)
 	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) modules
 	$(Q)touch $@
 

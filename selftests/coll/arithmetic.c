@@ -4,7 +4,7 @@
 #include <math.h>
 #include <weft/coll.h>
 
-#include "../support/pattern.h"
+#include "../harness/pattern.h"
 
 static bool is(const struct weft_set *set, const weft_peer_t *peers,
 	       size_t size)

@@ -3,7 +3,7 @@
 COLL_OUT := build/selftests/coll
 COLL_CASES := $(addprefix selftests/coll/,trial.c member.c cases.c)
 COLL_NATIVE := $(addprefix $(COLL_OUT)/,arithmetic schedules threads)
-COLL_THREADS := $(COLL_CASES) $(MODEL_SOURCES) $(wildcard selftests/support/*.c)
+COLL_THREADS := $(COLL_CASES) $(MODEL_SOURCES) $(wildcard selftests/harness/*.c)
 
 NATIVE_TESTS += $(COLL_NATIVE) $(COLL_OUT)/threads-tsan
 $(COLL_NATIVE): build/%: build/san/%.o $(call san-objs,$(COLL_THREADS))

@@ -3,8 +3,8 @@
 #ifndef COLL_MEMBER_H
 #define COLL_MEMBER_H
 
-#include "../support/check.h"
-#include "../support/message.h"
+#include "../harness/check.h"
+#include "../harness/message.h"
 #include "trial.h"
 
 #define MAX_MEMBERS 16

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Collectives among processes on two nodes, with and without the aggregator. */
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "member.h"
 
 /* Both nodes see this folder. */

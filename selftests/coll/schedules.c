@@ -7,8 +7,8 @@
  */
 #include <kselftest_harness.h>
 
-#include "../support/check.h"
-#include "../support/pattern.h"
+#include "../harness/check.h"
+#include "../harness/pattern.h"
 #include "lib/coll/schedule.h"
 #include "trial.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../support/check.h"
+#include "../harness/check.h"
 #include "trial.h"
 
 static bool is_signed(uint32_t type)

@@ -2,7 +2,7 @@
 /* Transfers whose pages their owner has yet to fault in. */
 
 #include "../rma/target.h"
-#include "../support/test.h"
+#include "../harness/test.h"
 
 ON_BOTH_LINKS(absent);
 

@@ -2,8 +2,8 @@
 /* Work whose amount a job chooses is done by that job, and all gets done. */
 #include <sys/ioctl.h>
 
-#include "../support/raw.h"
-#include "../support/test.h"
+#include "../harness/raw.h"
+#include "../harness/test.h"
 
 #define AHEAD 300
 /* Two batches of look-ahead. */

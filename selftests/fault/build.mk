@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-FAULT_TESTS := $(addprefix build/selftests/fault/,absent_pages bounded_work \
-	job_control stuck_fault)
+FAULT_TESTS := $(addprefix build/selftests/fault/,absent_pages bad_buffers \
+	bounded_work failed_allocations job_control kill_during_copy peer_exit \
+	stuck_fault)
 $(FAULT_TESTS): build/%: build/obj/%.o $(call objs,selftests/rma/target.c \
 	selftests/rdma/fabric.c) $(TEST_SUPPORT)
 build/selftests/fault/stuck_fault: $(call objs,selftests/fault/stuck_memory.c)
@@ -12,3 +13,16 @@ FULL_TESTS += build/selftests/fault/reconnect_flood
 build/selftests/fault/reconnect_flood: \
 	$(call objs,selftests/fault/reconnect_flood.c) $(TEST_SUPPORT)
 build/selftests/fault/reconnect_flood: private LDLIBS += -luring
+
+# make soak [FAULTS=1000] [SEED=N] [KERNEL=6.12] [FABRIC=roce]
+TEST_PROGRAMS += build/selftests/fault/soak
+build/selftests/fault/soak: $(call objs,selftests/fault/soak.c) $(TEST_SUPPORT)
+
+.PHONY: soak
+soak: FAULTS ?= 1000
+soak: setup build/selftests/fault/soak
+	$(Q)tools/vm/run --nodes 2 --kernel $(or $(KERNEL),6.12) \
+		--fabric $(or $(FABRIC),roce) \
+		--timeout $$((300 + 5 * $(FAULTS))) -- \
+		env WEFT_SOAK_FAULTS=$(FAULTS) $(SEED:%=WEFT_TEST_SEED=%) \
+		build/selftests/fault/soak

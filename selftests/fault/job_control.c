@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A job is limited, stopped, frozen and killed as a whole. */
 #include "../rdma/fabric.h"
-#include "../support/cgroup.h"
-#include "../support/test.h"
+#include "../harness/cgroup.h"
+#include "../harness/test.h"
 
 #define BIG (2 * MIB + 5)
 

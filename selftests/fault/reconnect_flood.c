@@ -2,7 +2,7 @@
 /* A sender that reconnects for fresh credit cannot fill the receiver's node. */
 #include <weft/uring.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "uapi/weft_ring.h"
 
 #define LEN (8 * KIB - sizeof(struct weft_record))

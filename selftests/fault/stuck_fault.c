@@ -4,8 +4,8 @@
  * then hears of it, and until then that peer is not stuck with it.
  */
 #include "../rma/target.h"
-#include "../support/cgroup.h"
-#include "../support/test.h"
+#include "../harness/cgroup.h"
+#include "../harness/test.h"
 #include "stuck_memory.h"
 
 #define SIZE (2 * MIB)

@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../support/check.h"
-#include "../support/pattern.h"
+#include "../harness/check.h"
+#include "../harness/pattern.h"
 #include "stuck_memory.h"
 
 /* The file system's root is its one file. */

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "../support/peer.h"
+#include "../harness/peer.h"
 
 enum stuck_kind {
 	STUCK_USERFAULTFD,

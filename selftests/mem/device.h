@@ -5,9 +5,9 @@
 
 #include <weft/mem.h>
 
-#include "../exporter/exporter.h"
-#include "../support/check.h"
-#include "../support/message.h"
+#include "../harness/exporter/exporter.h"
+#include "../harness/check.h"
+#include "../harness/message.h"
 
 /* Beside the exporter's devices. */
 #define UDMABUF 0x80000000U

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "../rma/target.h"
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "device.h"
 
 /* More than one window. */

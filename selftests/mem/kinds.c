@@ -6,7 +6,7 @@
 #include <weft/mem.h>
 
 #include "../rma/target.h"
-#include "../support/test.h"
+#include "../harness/test.h"
 
 #define SIZE (4 * MIB)
 #define MPOL_BIND 2

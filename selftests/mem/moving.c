@@ -4,7 +4,7 @@
 
 #include "../rdma/fabric.h"
 #include "../rma/target.h"
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "device.h"
 
 ON_BOTH_LINKS(moving);

@@ -3,7 +3,7 @@
 #include <weft/mem.h>
 
 #include "../rdma/fabric.h"
-#include "../support/test.h"
+#include "../harness/test.h"
 
 #define SIZE (8 * MIB)
 

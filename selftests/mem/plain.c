@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <weft/mem.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 
 #define SIZE (4 * MIB)
 

@@ -5,8 +5,8 @@
 
 #include "../rdma/fabric.h"
 #include "../rma/target.h"
-#include "../support/cgroup.h"
-#include "../support/test.h"
+#include "../harness/cgroup.h"
+#include "../harness/test.h"
 
 #define JOB "reclaim"
 #define HUGE_PAGES "/proc/sys/vm/nr_hugepages"

@@ -8,8 +8,8 @@
 
 #include "../rdma/fabric.h"
 #include "../rma/target.h"
-#include "../support/cgroup.h"
-#include "../support/test.h"
+#include "../harness/cgroup.h"
+#include "../harness/test.h"
 #include "device.h"
 
 #define JOB "stuck_dmabuf"

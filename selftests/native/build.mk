@@ -24,8 +24,8 @@ build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
 # Tests
 NATIVE_OUT := build/selftests/native
 native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
-MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away errors garbage plugin quota \
-	threads)
+MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors plugin \
+	quota threads)
 
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))

@@ -4,7 +4,7 @@
 
 #include "endpoints.h"
 #include "kselftest_harness.h"
-#include "selftests/support/operations.h"
+#include "selftests/harness/operations.h"
 
 TEST(each_error_says_what_to_do)
 {

@@ -2,7 +2,7 @@
 /* The provider's control calls: what it offers, and what it refuses. */
 #include <rdma/fi_ext.h>
 
-#include "selftests/support/test.h"
+#include "selftests/harness/test.h"
 #include "side.h"
 
 static char logged[512];

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-OFI_SUPPORT := selftests/ofi/side.c $(wildcard selftests/support/*.c)
+OFI_SUPPORT := selftests/ofi/side.c $(wildcard selftests/harness/*.c)
 OFI_TESTS := $(addprefix build/selftests/ofi/,attributes collective \
 	completion limits messages regions waiting)
 

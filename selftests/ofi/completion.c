@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The completion levels of fi_cq(3), between processes. */
 #include "selftests/rdma/fabric.h"
-#include "selftests/support/test.h"
+#include "selftests/harness/test.h"
 #include "side.h"
 
 /* More than a channel takes flushes at once, and enough to earn a lane. */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The provider's queues: how large they are, and what a full one answers. */
-#include "selftests/support/test.h"
+#include "selftests/harness/test.h"
 #include "side.h"
 
 #include "lib/ofi/ofi.h"
 /* libweft has its own. */
 #undef container_of
-#include "selftests/support/operations.h"
+#include "selftests/harness/operations.h"
 
 TEST(a_queue_is_as_large_as_asked)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What the provider's sends and receives do, and how they are reported. */
-#include "selftests/support/test.h"
+#include "selftests/harness/test.h"
 #include "side.h"
 
 #define BIG (256 * KIB)

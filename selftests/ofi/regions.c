@@ -2,7 +2,7 @@
 /* What each access flag of fi_mr(3) lets a peer do to a region. */
 #include <sys/mman.h>
 
-#include "selftests/support/test.h"
+#include "selftests/harness/test.h"
 #include "side.h"
 
 #define BOTH_RIGHTS (FI_REMOTE_READ | FI_REMOTE_WRITE)

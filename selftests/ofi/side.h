@@ -7,9 +7,9 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_tagged.h>
 
-#include "selftests/support/check.h"
-#include "selftests/support/pattern.h"
-#include "selftests/support/peer.h"
+#include "selftests/harness/check.h"
+#include "selftests/harness/pattern.h"
+#include "selftests/harness/peer.h"
 
 #define API FI_VERSION(1, 17)
 #define OK(call) CHECK_EQ(call, 0)

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "selftests/support/test.h"
+#include "selftests/harness/test.h"
 #include "side.h"
 
 #define BIG (256 * KIB)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <weft/uring.h>
 
-#include "../support/cgroup.h"
-#include "../support/test.h"
+#include "../harness/cgroup.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define SESSIONS_FILE "/sys/kernel/debug/weft/sessions"

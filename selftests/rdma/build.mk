@@ -3,13 +3,13 @@
 RDMA_SUPPORT := $(call objs,selftests/rdma/fabric.c selftests/rdma/outlast.c) \
 	$(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
-	lane mtu neighbour parcel rails recovery refusal routes second_rail \
-	stranger)
+	lane mtu neighbour rails recovery refusal rndv_inline routes \
+	second_rail stranger)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
 GUEST_TESTS += $(addprefix build/selftests/rdma/,backlog compress lane \
-	mtu neighbour parcel recovery refusal routes stranger)
+	mtu neighbour recovery refusal rndv_inline routes stranger)
 build/selftests/rdma/backlog: private LDLIBS += -luring
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define DAMAGE_FILE "/sys/kernel/debug/weft/damage"

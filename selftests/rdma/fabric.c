@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "../support/check.h"
-#include "../support/process.h"
+#include "../harness/check.h"
+#include "../harness/process.h"
 #include "fabric.h"
 
 #define ORDER_TAG 1

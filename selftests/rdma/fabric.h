@@ -3,7 +3,7 @@
 #ifndef RDMA_FABRIC_H
 #define RDMA_FABRIC_H
 
-#include "../support/message.h"
+#include "../harness/message.h"
 #include "uapi/weft.h"
 
 #define TIMEOUT_PARAM "/sys/module/weft/parameters/timeout"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Direct lanes: getting one, and what holds across the switch. */
-#include "../support/raw.h"
-#include "../support/test.h"
+#include "../harness/raw.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define TAG_PING 1

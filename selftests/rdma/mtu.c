@@ -5,7 +5,7 @@
 #include <string.h>
 #include <weft/rma.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define TAG_DATA 1

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "../support/cgroup.h"
-#include "../support/test.h"
+#include "../harness/cgroup.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define GROUP "weft-neighbour"

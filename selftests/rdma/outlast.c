@@ -2,7 +2,7 @@
 /* Rounds and atomics, while each of two rails fails and returns. */
 #include <weft/rma.h>
 
-#include "../support/check.h"
+#include "../harness/check.h"
 #include "fabric.h"
 
 #define ADDS 120

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define ALL_RAILS "65535"

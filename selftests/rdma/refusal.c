@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define RELOAD \

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define OLD_NET 0

@@ -4,7 +4,7 @@
 #include <rdma/rdma_cma.h>
 #include <sys/resource.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 #define PORT "9338"

@@ -3,7 +3,7 @@
 #ifndef RDMA_TWO_RAILS_H
 #define RDMA_TWO_RAILS_H
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "fabric.h"
 
 FIXTURE(rails)

@@ -2,7 +2,7 @@
 /* What a region refuses, what ends it, and what it lives through. */
 #include <sys/mman.h>
 
-#include "../support/test.h"
+#include "../harness/test.h"
 #include "target.h"
 
 #define REGION (256 * KIB)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <stdlib.h>
 
-#include "../support/check.h"
+#include "../harness/check.h"
 #include "target.h"
 
 uint64_t expose(struct peer *other, void *buf, size_t len, uint32_t rights)

@@ -5,7 +5,7 @@
 
 #include <weft/rma.h>
 
-#include "../support/message.h"
+#include "../harness/message.h"
 
 #define ALL_RIGHTS (WEFT_GET | WEFT_PUT | WEFT_ATOMIC)
 

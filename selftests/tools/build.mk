@@ -9,7 +9,7 @@ build/selftests/tools/keyfile: private LDLIBS += -lm
 GUEST_TESTS += selftests/tools/hello.sh
 GUEST_TESTS_ONCE += $(addprefix selftests/tools/,doctor.sh examples.sh \
 	perf.sh stat.sh)
-GUEST_TESTS += selftests/tools/limits.sh
+GUEST_TESTS += selftests/tools/documented_limits.sh
 TIMEOUT_doctor.sh := 240
 
 TEST_PROGRAMS += build/selftests/tools/stuck
@@ -18,3 +18,25 @@ build/selftests/tools/stuck: $(call objs,selftests/tools/stuck.c) $(TEST_SUPPORT
 tests: build/selftests/tools/corrupt.so
 build/selftests/tools/corrupt.so: $(call objs,selftests/tools/corrupt.c)
 	$(call say,LD) $(link) -shared
+
+NATIVE_TESTS += $(addprefix selftests/tools/topo/,topo.sh place.sh real.sh)
+GUEST_TESTS += selftests/tools/topo/agree.sh
+TESTS_hbm += selftests/tools/topo/agree.sh
+TESTS_pcie += selftests/tools/topo/agree.sh
+
+TOPO_FUZZER := build/selftests/tools/topo/fuzz
+TEST_PROGRAMS += $(TOPO_FUZZER)
+$(TOPO_FUZZER): $(LIBWEFT) $(call fuzz-objs,selftests/tools/topo/fuzz.c \
+	$(filter-out %/main.c,$(wildcard tools/weft/topo/*.c)) \
+	$(addprefix tools/weft/,place/nics.c place/plan.c \
+	output.c table.c util.c))
+$(TOPO_FUZZER): private override CC := clang
+$(TOPO_FUZZER): private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer
+$(TOPO_FUZZER): private LDLIBS += -ljson-c -lm $(TOPO_LIBS)
+
+NATIVE_TESTS += selftests/tools/vm/host.sh
+# With an empty cache, its first run fetches a kernel and builds the module.
+TIMEOUT_host.sh := 900
+
+GUEST_TESTS += selftests/tools/vm/cluster.sh
+GUEST_TESTS_ONCE += selftests/tools/vm/mpirun.sh

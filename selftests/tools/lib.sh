@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # What the tests of the tools share.
-. selftests/tap.sh
+. selftests/harness/tap.sh
 
 PATH=$PWD/build/bin:$PATH
 scratch=$(mktemp -d)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "../support/check.h"
-#include "../support/message.h"
+#include "../harness/check.h"
+#include "../harness/message.h"
 
 int main(void)
 {

@@ -26,7 +26,7 @@ run-deb:
 	+$(Q)tools/packaging/deb $(VERSION)
 
 run-test-install:
-	+$(Q)selftests/install/run
+	+$(Q)selftests/tools/install/run
 
 run-portability:
 	+$(Q)tools/packaging/portability

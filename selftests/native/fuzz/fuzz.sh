@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # A short seeded run of each fuzzer. An input that fails is kept beside it.
-. selftests/tap.sh
+. selftests/harness/tap.sh
 
 fuzz() {
 	local program=build/selftests/native/fuzz-$1

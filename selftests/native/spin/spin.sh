@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # Search all states of each model, as it is and with each of its faults.
-. selftests/tap.sh
+. selftests/harness/tap.sh
 
 # search MODEL ERRORS [OPTION...]
 search() {

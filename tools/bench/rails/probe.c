@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 
 #include "selftests/rdma/fabric.h"
-#include "selftests/support/check.h"
+#include "selftests/harness/check.h"
 
 #define MOST (64 * MIB)
 #define BEAT (64 * KIB)

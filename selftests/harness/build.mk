@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# SUITES chooses where tests run, and T keeps those whose path contains it.
+
+CLUSTER_hbm := --machine hbm
+CLUSTER_pcie := --machine pcie --rails 2
+CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
+
+# NAME@OTHER is the suite NAME with the kernel or the fabric of the suite OTHER.
+clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
+common-suites = native 6.1 6.12 $(CLUSTERS) network@6.1
+all-suites = $(common-suites) debug iwarp mixed \
+	$(filter-out $(common-suites),$(call clusters-on,6.1)) \
+	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp
+
+run-test: SUITES ?= $(common-suites)
+run-test-full: SUITES ?= $(all-suites)
+run-test-full: export WEFT_TEST_FULL := 1
+
+suite-name = $(firstword $(subst @, ,$(1)))
+suite-other = $(options-$(word 2,$(subst @, ,$(1))))
+
+options-6.1 := --kernel 6.1
+options-6.12 := --kernel 6.12
+options-debug := --kernel debug
+options-mixed := --kernel 6.1,6.12
+options-iwarp := --fabric iwarp
+suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
+	$(call suite-other,$(1)))
+
+tests-native = $(NATIVE_TESTS)
+tests-6.1 = $(GUEST_TESTS)
+tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
+	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))
+tests-debug = $(tests-6.12)
+tests-iwarp = $(GUEST_TESTS)
+tests-mixed = $(filter build/selftests/rdma/% %/sizes,$(GUEST_TESTS))
+suite-tests = $(if $(filter $(1),$(all-suites)),, \
+		$(error No suite $(1): there are $(all-suites))) \
+	$(tests-$(1)) $(TESTS_$(call suite-name,$(1))) \
+	$(if $(WEFT_TEST_FULL),$(FULL_TESTS_$(call suite-name,$(1))))
+
+test-entry = $(if $(findstring $(or $(T),/),$(1)), \
+	$(or $(TIMEOUT_$(notdir $(1))),120):$(1))
+suite-entries = $(foreach test,$(call suite-tests,$(1)),$(call test-entry,$(test)))
+
+run-test run-test-full: tests
+	$(Q)rm -rf build/results
+	$(foreach suite,$(SUITES),$(Q)selftests/harness/suite $(suite) \
+		'$(call suite-options,$(suite))' \
+		$(strip $(call suite-entries,$(suite)))$(newline))
+	$(Q)selftests/harness/summary build/results
+
+NATIVE_TESTS += selftests/harness/verdicts.sh

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A stream's other traffic: a put, a get and an atomic in turn, and allreduces,
+ * all checked.  Its completions have a label.  Calls return weft's errors.
+ */
+#ifndef HARNESS_MIXED_H
+#define HARNESS_MIXED_H
+
+#include "peer.h"
+
+struct mixed;
+
+int mixed_start(struct peer *peer, struct mixed **mixed);
+int mixed_step(struct mixed *mixed, const struct weft_completion *done);
+/* Whether each kind has ended once since this last said so. */
+bool mixed_moved(struct mixed *mixed);
+
+#endif /* HARNESS_MIXED_H */

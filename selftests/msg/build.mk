@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+MSG_TESTS := $(addprefix build/selftests/msg/,sizes flags match peek \
+	multi_recv lookahead shared_queues wait threads unexpected_flood \
+	cost_counts io_uring sqpoll)
+$(MSG_TESTS) build/selftests/msg/huge: build/%: build/obj/%.o $(TEST_SUPPORT)
+build/selftests/msg/io_uring: private LDLIBS += -luring
+
+GUEST_TESTS += $(MSG_TESTS)
+FULL_TESTS += build/selftests/msg/huge
+TIMEOUT_huge := 2400
