@@ -7,7 +7,7 @@
 
 #define group_of(n, member) container_of(n, struct weft_group, member)
 
-static struct weft_groups *groups_of(struct weft_agent *agent)
+static struct weft_groups *groups_of(struct weft_coll_hook *agent)
 {
 	return container_of(agent, struct weft_groups, agent);
 }
@@ -21,11 +21,11 @@ void weft_group_stir(struct weft_group *group)
 /* From a call of the program's: do at once what can be done. */
 void weft_group_run(struct weft_group *group)
 {
-	struct weft_agent *agent = &group->groups->agent;
+	struct weft_coll_hook *agent = &group->groups->agent;
 
 	weft_group_stir(group);
-	weft_agent_alert(agent);
-	weft_agent_run(agent);
+	weft_coll_hook_alert(agent);
+	weft_coll_hook_run(agent);
 }
 
 /* Only the first counts.  Safe inside a link: the rest waits for tend(). */
@@ -61,8 +61,8 @@ void weft_group_announce(struct weft_group *group, uint64_t notice)
 		msg.tag = TAG_NOTICE |
 			  (group->numbers ? weft_group_tag(group, rank) :
 					    TAG_BY_ID | group->id);
-		weft_agent_send(group->ep, &msg,
-				WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
+		weft_internal_send(group->ep, &msg,
+				   WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
 	}
 }
 
@@ -77,15 +77,15 @@ static void sweep(struct weft_group *group)
 		weft_call_stop(weft_call_of(node), group->error);
 	if (group->agreement)
 		weft_call_stop(group->agreement, group->error);
-	weft_agent_rescreen(&group->groups->agent);
+	weft_coll_hook_rescreen(&group->groups->agent);
 }
 
 int weft_group_hold(struct weft_group *group, bool urgent)
 {
-	int err = weft_deputy_hold(group->ep->cq, urgent);
+	int err = weft_progress_thread_hold(group->ep->cq, urgent);
 
 	if (!err && group->held)
-		weft_deputy_release(group->ep->cq);
+		weft_progress_thread_release(group->ep->cq);
 	group->held |= !err;
 	return err;
 }
@@ -107,7 +107,7 @@ void weft_group_destroy(struct weft_group *group)
 
 	weft_relay_close(&group->relay);
 	if (group->held)
-		weft_deputy_release(group->ep->cq);
+		weft_progress_thread_release(group->ep->cq);
 	groups->by_number[group->number % WEFT_GROUPS_MAX] = NULL;
 	list_del(&group->node);
 	list_del(&group->stirred);
@@ -116,7 +116,7 @@ void weft_group_destroy(struct weft_group *group)
 	free(group->numbers);
 	free(group->peers);
 	free(group);
-	weft_agent_rescreen(&groups->agent);
+	weft_coll_hook_rescreen(&groups->agent);
 }
 
 static void tend(struct weft_group *group)
@@ -139,11 +139,11 @@ static void tend(struct weft_group *group)
 		weft_group_destroy(group);
 	} else if (group->held && !needs_deputy(group)) {
 		group->held = false;
-		weft_deputy_release(group->ep->cq);
+		weft_progress_thread_release(group->ep->cq);
 	}
 }
 
-static void progress(struct weft_agent *agent)
+static void progress(struct weft_coll_hook *agent)
 {
 	struct weft_groups *groups = groups_of(agent);
 
@@ -200,7 +200,7 @@ static void take_notice(struct weft_group *group, weft_peer_t peer,
 	}
 }
 
-static bool screen(struct weft_agent *agent, weft_peer_t peer,
+static bool screen(struct weft_coll_hook *agent, weft_peer_t peer,
 		   const struct weft_envelope *env)
 {
 	struct weft_group *group = find(groups_of(agent), env->tag);
@@ -213,11 +213,11 @@ static bool screen(struct weft_agent *agent, weft_peer_t peer,
 		       (!(env->tag & TAG_BY_ID) && env->tag & TAG_OFFLOADED &&
 			group->relay.state > WEFT_OFFLOAD_ON);
 	take_notice(group, peer, env->data);
-	weft_agent_alert(agent);
+	weft_coll_hook_alert(agent);
 	return true;
 }
 
-static void closing(struct weft_agent *agent, struct weft_ep *ep)
+static void closing(struct weft_coll_hook *agent, struct weft_ep *ep)
 {
 	list_for_each(node, &groups_of(agent)->all) {
 		struct weft_group *group = group_of(node, node);
@@ -228,10 +228,10 @@ static void closing(struct weft_agent *agent, struct weft_ep *ep)
 		group->leaving = true;
 		weft_group_stir(group);
 	}
-	weft_agent_alert(agent);
+	weft_coll_hook_alert(agent);
 }
 
-static void removing(struct weft_agent *agent, weft_peer_t peer)
+static void removing(struct weft_coll_hook *agent, weft_peer_t peer)
 {
 	list_for_each(node, &groups_of(agent)->all) {
 		struct weft_group *group = group_of(node, node);
@@ -239,17 +239,17 @@ static void removing(struct weft_agent *agent, weft_peer_t peer)
 		if (weft_group_rank_of(group, peer) < group->layout.size)
 			weft_group_fail(group, -ECANCELED, group->rank, true);
 	}
-	weft_agent_alert(agent);
+	weft_coll_hook_alert(agent);
 }
 
-static void free_agent(struct weft_agent *agent)
+static void free_agent(struct weft_coll_hook *agent)
 {
 	weft_calls_free_spare(groups_of(agent));
 	weft_joins_free(groups_of(agent));
 	free(groups_of(agent));
 }
 
-static const struct weft_agent_ops agent_ops = {
+static const struct weft_coll_hook_ops agent_ops = {
 	.progress = progress,
 	.screen = screen,
 	.closing = closing,
@@ -268,7 +268,7 @@ static int attach(struct weft_rx *rx)
 	list_init(&groups->all);
 	list_init(&groups->stirred);
 	list_init(&groups->spare);
-	err = weft_agent_attach(rx, &groups->agent);
+	err = weft_coll_hook_attach(rx, &groups->agent);
 	if (err)
 		free(groups);
 	return err;
@@ -277,13 +277,14 @@ static int attach(struct weft_rx *rx)
 /* It has no members yet. */
 int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 {
-	int err = ep->rx->agent ? 0 : attach(ep->rx), tries = WEFT_GROUPS_MAX;
+	int err = ep->rx->coll_hook ? 0 : attach(ep->rx),
+	    tries = WEFT_GROUPS_MAX;
 	struct weft_groups *groups;
 	struct weft_group *group;
 
 	if (err)
 		return err;
-	groups = groups_of(ep->rx->agent);
+	groups = groups_of(ep->rx->coll_hook);
 	while (groups->by_number[++groups->next_number % WEFT_GROUPS_MAX])
 		if (!--tries)
 			return -ENOSPC;

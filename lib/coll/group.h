@@ -56,7 +56,7 @@ struct weft_call;
  * @scratch_size: bytes
  */
 struct weft_strand {
-	struct weft_errand errand;
+	struct weft_internal_op errand;
 	struct weft_call *call;
 	struct weft_schedule schedule;
 	size_t next;
@@ -68,7 +68,7 @@ struct weft_strand {
 	int piece_status;
 	struct weft_piece piece;
 	size_t reply_len;
-	struct weft_errand reply;
+	struct weft_internal_op reply;
 	char *scratch;
 	size_t scratch_size;
 };
@@ -250,7 +250,7 @@ struct weft_group {
  * @by_number: modulo its size
  */
 struct weft_groups {
-	struct weft_agent agent;
+	struct weft_coll_hook agent;
 	struct list all;
 	struct list stirred;
 	int stirred_outside;
@@ -325,7 +325,7 @@ int weft_relay_prepare(struct weft_group *group);
 void weft_relay_close(struct weft_relay *relay);
 void weft_relay_start(struct weft_strand *strand);
 void weft_relay_fail(struct weft_call *call, int status);
-void weft_relay_replied(struct weft_errand *errand,
+void weft_relay_replied(struct weft_internal_op *errand,
 			const struct weft_completion *done);
 void weft_relay_tend(struct weft_group *group);
 

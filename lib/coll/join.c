@@ -100,7 +100,7 @@ static void greet(struct weft_group *group)
 	if (call)
 		call->role = WEFT_CALL_HELLO;
 	/* A notice of its failure may have come first. */
-	weft_agent_rescreen(&group->groups->agent);
+	weft_coll_hook_rescreen(&group->groups->agent);
 }
 
 /* The group owns @peers from here on.  Its id becomes a hash of them. */

@@ -147,10 +147,10 @@ void weft_offload_done(struct weft_piece *piece, int status)
 
 	store_release(strand_of(piece)->piece_status, status ? -EHOSTDOWN : 0);
 	exchange(groups->stirred_outside, 1);
-	weft_agent_wake(&groups->agent);
+	weft_coll_hook_wake(&groups->agent);
 }
 
-void weft_relay_replied(struct weft_errand *errand,
+void weft_relay_replied(struct weft_internal_op *errand,
 			const struct weft_completion *done)
 {
 	struct weft_strand *strand = container_of(errand, struct weft_strand,
@@ -190,17 +190,19 @@ int weft_offload_exchange(struct weft_offload *offload,
 
 	msg.peer = group->relay.engine;
 	if (err || !piece)
-		return err ?: weft_agent_send(group->ep, &msg, WEFT_OP_DISCARD);
+		return err   ?:
+			       weft_internal_send(group->ep, &msg,
+						  WEFT_OP_DISCARD);
 
 	strand = strand_of(piece);
 	msg.context = &strand->reply;
-	err = weft_agent_send(group->ep, &msg, WEFT_OP_ERRAND);
+	err = weft_internal_send(group->ep, &msg, WEFT_OP_INTERNAL);
 	if (err)
 		return err;
 	strand->pending++;
 	iov = (struct iovec){ exchange->in, exchange->in_len };
 	msg.tag = weft_group_tag(group, group->rank) | TAG_REPLY;
-	err = weft_agent_recv(group->ep, &msg);
+	err = weft_internal_recv(group->ep, &msg);
 	if (err)
 		return err;
 	strand->pending++;
@@ -226,7 +228,7 @@ static void stop(struct weft_group *group)
 	list_for_each(node, &group->calls)
 		if (weft_call_of(node)->task.offloaded)
 			weft_call_stop(weft_call_of(node), -EHOSTDOWN);
-	weft_agent_rescreen(&group->groups->agent);
+	weft_coll_hook_rescreen(&group->groups->agent);
 	weft_group_stir(group);
 }
 

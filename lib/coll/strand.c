@@ -2,7 +2,7 @@
 /* The engine: running schedules. */
 #include "group.h"
 
-static void message_ended(struct weft_errand *errand,
+static void message_ended(struct weft_internal_op *errand,
 			  const struct weft_completion *done)
 {
 	struct weft_strand *strand = container_of(errand, struct weft_strand,
@@ -26,14 +26,14 @@ static void message_ended(struct weft_errand *errand,
 
 void weft_strands_init(struct weft_call *call)
 {
-	struct weft_agent *agent = &call->group->groups->agent;
+	struct weft_coll_hook *agent = &call->group->groups->agent;
 
 	for (int i = 0; i < WEFT_STRANDS; i++) {
 		call->strands[i].call = call;
-		call->strands[i].errand = (struct weft_errand){ agent,
-								message_ended };
+		call->strands[i].errand =
+			(struct weft_internal_op){ agent, message_ended };
 		call->strands[i].reply =
-			(struct weft_errand){ agent, weft_relay_replied };
+			(struct weft_internal_op){ agent, weft_relay_replied };
 	}
 }
 
@@ -78,9 +78,10 @@ static void post(struct weft_strand *strand, const struct weft_step *step)
 		.data = strand->call->signature,
 		.context = &strand->errand,
 	};
-	int err = sends ? weft_agent_send(group->ep, &msg,
-					  WEFT_SPACE_PRIVATE | WEFT_OP_ERRAND) :
-			  weft_agent_recv(group->ep, &msg);
+	int err = sends ? weft_internal_send(group->ep, &msg,
+					     WEFT_SPACE_PRIVATE |
+						     WEFT_OP_INTERNAL) :
+			  weft_internal_recv(group->ep, &msg);
 
 	if (err)
 		weft_group_fail(group, err, step->peer, true);
@@ -232,7 +233,7 @@ void weft_call_stop(struct weft_call *call, int status)
 	for (int i = 0; i < WEFT_STRANDS; i++) {
 		if (!call->strands[i].pending)
 			continue;
-		weft_agent_cancel(&call->strands[i].errand);
-		weft_agent_cancel(&call->strands[i].reply);
+		weft_internal_cancel(&call->strands[i].errand);
+		weft_internal_cancel(&call->strands[i].reply);
 	}
 }

@@ -7,15 +7,15 @@
 #include "agent.h"
 #include "deputy.h"
 
-static struct weft_agent *agent_of(struct weft_link *link)
+static struct weft_coll_hook *agent_of(struct weft_link *link)
 {
-	return container_of(link, struct weft_agent, link);
+	return container_of(link, struct weft_coll_hook, link);
 }
 
-static bool has_work(struct weft_agent *agent)
+static bool coll_hook_has_work(struct weft_coll_hook *hook)
 {
-	return agent->alerted || !list_empty(&agent->finished) ||
-	       READ_ONCE(agent->woken);
+	return hook->alerted || !list_empty(&hook->finished) ||
+	       READ_ONCE(hook->woken);
 }
 
 static int link_connect(struct weft_link *link, struct weft_ep *ep,
@@ -27,12 +27,12 @@ static int link_connect(struct weft_link *link, struct weft_ep *ep,
 /* The other links are about to use up what would have woken the deputy. */
 static void link_progress(struct weft_link *link)
 {
-	weft_deputy_stir(link->rx->cq);
+	weft_progress_thread_rearm(link->rx->cq);
 }
 
 static int link_arm(struct weft_link *link)
 {
-	return has_work(agent_of(link)) ? 0 : INT_MAX;
+	return coll_hook_has_work(agent_of(link)) ? 0 : INT_MAX;
 }
 
 static void link_close(struct weft_link *link)
@@ -40,7 +40,7 @@ static void link_close(struct weft_link *link)
 	int fd = link->fd;
 
 	epoll_ctl(link->rx->cq->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
-	link->rx->agent = NULL;
+	link->rx->coll_hook = NULL;
 	agent_of(link)->ops->free(agent_of(link));
 	close(fd);
 }
@@ -52,25 +52,25 @@ static const struct weft_link_ops link_ops = {
 	.close = link_close,
 };
 
-int weft_agent_attach(struct weft_rx *rx, struct weft_agent *agent)
+int weft_coll_hook_attach(struct weft_rx *rx, struct weft_coll_hook *hook)
 {
 	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE), err;
 
 	if (fd < 0)
 		return -errno;
-	list_init(&agent->finished);
-	agent->link.ops = &link_ops;
-	err = weft_rx_attach(rx, &agent->link, fd);
+	list_init(&hook->finished);
+	hook->link.ops = &link_ops;
+	err = weft_rx_attach(rx, &hook->link, fd);
 	if (err)
 		close(fd);
 	else
-		rx->agent = agent;
+		rx->coll_hook = hook;
 	return err;
 }
 
 /* The message has one segment, and carries its data field. */
-int weft_agent_send(struct weft_ep *ep, const struct weft_msg *msg,
-		    uint32_t flags)
+int weft_internal_send(struct weft_ep *ep, const struct weft_msg *msg,
+		       uint32_t flags)
 {
 	struct weft_chan *chan;
 	struct weft_op *op;
@@ -95,30 +95,31 @@ int weft_agent_send(struct weft_ep *ep, const struct weft_msg *msg,
 	return err;
 }
 
-int weft_agent_recv(struct weft_ep *ep, const struct weft_msg *msg)
+int weft_internal_recv(struct weft_ep *ep, const struct weft_msg *msg)
 {
 	/* A silent receive is never put straight into the program's queue. */
 	return weft_recv_post(
-		ep, msg, WEFT_SPACE_PRIVATE | WEFT_OP_ERRAND | WEFT_SILENT);
+		ep, msg, WEFT_SPACE_PRIVATE | WEFT_OP_INTERNAL | WEFT_SILENT);
 }
 
 /* Has no effect on a send, or on a receive that has been matched. */
-void weft_agent_cancel(struct weft_errand *errand)
+void weft_internal_cancel(struct weft_internal_op *internal)
 {
-	while (!weft_recv_cancel(errand->agent->link.rx, errand))
+	while (!weft_recv_cancel(internal->hook->link.rx, internal))
 		;
 }
 
-void weft_agent_finish(struct weft_op *op)
+void weft_internal_op_finish(struct weft_op *op)
 {
-	struct weft_errand *errand = op->done.context;
+	struct weft_internal_op *internal = op->done.context;
 
-	list_append(&errand->agent->finished, &op->node);
-	weft_deputy_stir(errand->agent->link.rx->cq);
+	list_append(&internal->hook->finished, &op->node);
+	weft_progress_thread_rearm(internal->hook->link.rx->cq);
 }
 
 /* An offer's sender has to be told, which takes an operation. */
-static bool discard(struct weft_chan *chan, const struct weft_arrival *arrival)
+static bool coll_hook_discard(struct weft_chan *chan,
+			      const struct weft_arrival *arrival)
 {
 	struct weft_op *op;
 
@@ -134,33 +135,34 @@ static bool discard(struct weft_chan *chan, const struct weft_arrival *arrival)
 	return true;
 }
 
-static bool unwanted(struct weft_agent *agent, weft_peer_t peer,
-		     const struct weft_envelope *env)
+static bool coll_hook_rejects(struct weft_coll_hook *hook, weft_peer_t peer,
+			      const struct weft_envelope *env)
 {
 	return (env->flags & WEFT_SPACE_MASK) == WEFT_SPACE_PRIVATE &&
-	       agent->ops->screen(agent, peer, env);
+	       hook->ops->screen(hook, peer, env);
 }
 
 /* Says whether a message that no receive matched has been disposed of. */
-bool weft_agent_drops(struct weft_chan *chan,
-		      const struct weft_arrival *arrival)
+bool weft_coll_hook_drops(struct weft_chan *chan,
+			  const struct weft_arrival *arrival)
 {
-	return unwanted(chan->link->rx->agent, chan->peer, &arrival->env) &&
-	       discard(chan, arrival);
+	return coll_hook_rejects(chan->link->rx->coll_hook, chan->peer,
+				 &arrival->env) &&
+	       coll_hook_discard(chan, arrival);
 }
 
 /* Show the agent the messages that have been kept, for it to think again. */
-void weft_agent_rescreen(struct weft_agent *agent)
+void weft_coll_hook_rescreen(struct weft_coll_hook *hook)
 {
-	struct weft_rx *rx = agent->link.rx;
+	struct weft_rx *rx = hook->link.rx;
 
 	weft_rx_enter(rx);
 	list_for_each(node, &rx->unexpected.queue) {
-		struct weft_claim *msg = container_of(node, struct weft_claim,
-						      node);
+		struct weft_unexpected_msg *msg =
+			container_of(node, struct weft_unexpected_msg, node);
 
-		if (!unwanted(agent, msg->peer, &msg->arrival.env) ||
-		    !discard(msg->chan, &msg->arrival))
+		if (!coll_hook_rejects(hook, msg->peer, &msg->arrival.env) ||
+		    !coll_hook_discard(msg->chan, &msg->arrival))
 			continue;
 		weft_unexpected_remove(&rx->unexpected, msg);
 		weft_unexpected_free(rx, msg);
@@ -168,40 +170,39 @@ void weft_agent_rescreen(struct weft_agent *agent)
 	weft_rx_leave(rx);
 }
 
-void weft_agent_alert(struct weft_agent *agent)
+void weft_coll_hook_alert(struct weft_coll_hook *hook)
 {
-	agent->alerted = true;
-	weft_deputy_stir(agent->link.rx->cq);
+	hook->alerted = true;
+	weft_progress_thread_rearm(hook->link.rx->cq);
 }
 
 /* The descriptor stays readable until its count has been seen and taken. */
-void weft_agent_wake(struct weft_agent *agent)
+void weft_coll_hook_wake(struct weft_coll_hook *hook)
 {
-	eventfd_write(agent->link.fd, 1);
-	__atomic_add_fetch(&agent->woken, 1, __ATOMIC_RELEASE);
+	eventfd_write(hook->link.fd, 1);
+	__atomic_add_fetch(&hook->woken, 1, __ATOMIC_RELEASE);
 }
 
-void weft_agent_run(struct weft_agent *agent)
+void weft_coll_hook_run(struct weft_coll_hook *hook)
 {
-	struct weft_op_pool *pool = &agent->link.rx->cq->ops;
+	struct weft_op_pool *pool = &hook->link.rx->cq->ops;
 	eventfd_t ignored;
 
-	while (has_work(agent)) {
-		int wakes = READ_ONCE(agent->woken) ?
-				    exchange(agent->woken, 0) :
-				    0;
+	while (coll_hook_has_work(hook)) {
+		int wakes = READ_ONCE(hook->woken) ? exchange(hook->woken, 0) :
+						     0;
 
 		while (wakes--)
-			eventfd_read(agent->link.fd, &ignored);
-		while (!list_empty(&agent->finished)) {
-			struct weft_op *op = weft_op_of(agent->finished.next);
-			struct weft_errand *errand = op->done.context;
+			eventfd_read(hook->link.fd, &ignored);
+		while (!list_empty(&hook->finished)) {
+			struct weft_op *op = weft_op_of(hook->finished.next);
+			struct weft_internal_op *internal = op->done.context;
 
 			list_del(&op->node);
-			errand->done(errand, &op->done);
+			internal->done(internal, &op->done);
 			weft_op_put(pool, op);
 		}
-		agent->alerted = false;
-		agent->ops->progress(agent);
+		hook->alerted = false;
+		hook->ops->progress(hook);
 	}
 }

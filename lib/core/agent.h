@@ -5,7 +5,7 @@
  * where no receive of the program's can match them, and their completions come
  * back to it.  The collectives are such an agent.
  *
- * The queue is locked in all calls, in both directions, but weft_agent_wake().
+ * The queue is locked in all calls, in both directions, but weft_coll_hook_wake().
  */
 #ifndef WEFT_AGENT_H
 #define WEFT_AGENT_H
@@ -13,68 +13,68 @@
 #include "owner.h"
 
 /**
- * struct weft_agent_ops - an agent
+ * struct weft_coll_hook_ops - an agent
  * @progress: does what there is to do, and may start and cancel errands
  * @screen: sees each private message that no receive matched, and says whether
- *	to drop it.  It runs inside a link, and may call only weft_agent_alert()
+ *	to drop it.  It runs inside a link, and may call only weft_coll_hook_alert()
  * @closing: an endpoint is about to close; cancels the errands on it
  * @removing: a peer is about to be removed, and its number used again
  * @free: the receive context ends
  */
-struct weft_agent_ops {
-	void (*progress)(struct weft_agent *agent);
-	bool (*screen)(struct weft_agent *agent, weft_peer_t peer,
+struct weft_coll_hook_ops {
+	void (*progress)(struct weft_coll_hook *hook);
+	bool (*screen)(struct weft_coll_hook *hook, weft_peer_t peer,
 		       const struct weft_envelope *env);
-	void (*closing)(struct weft_agent *agent, struct weft_ep *ep);
-	void (*removing)(struct weft_agent *agent, weft_peer_t peer);
-	void (*free)(struct weft_agent *agent);
+	void (*closing)(struct weft_coll_hook *hook, struct weft_ep *ep);
+	void (*removing)(struct weft_coll_hook *hook, weft_peer_t peer);
+	void (*free)(struct weft_coll_hook *hook);
 };
 
 /**
- * struct weft_agent - its place in one receive context
+ * struct weft_coll_hook - its place in one receive context
  * @link: connects to nobody, but keeps the context off its shortest poll
  * @ops: set by the agent
  * @finished: errands whose end it has yet to hear of
  * @alerted: it has something else to do
  * @woken: how often other threads have said so
  */
-struct weft_agent {
+struct weft_coll_hook {
 	struct weft_link link;
-	const struct weft_agent_ops *ops;
+	const struct weft_coll_hook_ops *ops;
 	struct list finished;
 	bool alerted;
 	int woken;
 };
 
 /**
- * struct weft_errand - the context of an agent's sends and receives
- * @agent: whose
+ * struct weft_internal_op - the context of an agent's sends and receives
+ * @hook: whose
  * @done: is called for each, before the agent's progress()
  */
-struct weft_errand {
-	struct weft_agent *agent;
-	void (*done)(struct weft_errand *errand,
+struct weft_internal_op {
+	struct weft_coll_hook *hook;
+	void (*done)(struct weft_internal_op *internal,
 		     const struct weft_completion *done);
 };
 
 /*
- * For the agent.  A send's flags are its space, and WEFT_OP_ERRAND if it is
+ * For the agent.  A send's flags are its space, and WEFT_OP_INTERNAL if it is
  * one.
  */
-int weft_agent_attach(struct weft_rx *rx, struct weft_agent *agent);
-int weft_agent_send(struct weft_ep *ep, const struct weft_msg *msg,
-		    uint32_t flags);
-int weft_agent_recv(struct weft_ep *ep, const struct weft_msg *msg);
-void weft_agent_cancel(struct weft_errand *errand);
-void weft_agent_rescreen(struct weft_agent *agent);
-void weft_agent_alert(struct weft_agent *agent);
-void weft_agent_wake(struct weft_agent *agent);
+int weft_coll_hook_attach(struct weft_rx *rx, struct weft_coll_hook *hook);
+int weft_internal_send(struct weft_ep *ep, const struct weft_msg *msg,
+		       uint32_t flags);
+int weft_internal_recv(struct weft_ep *ep, const struct weft_msg *msg);
+void weft_internal_cancel(struct weft_internal_op *internal);
+void weft_coll_hook_rescreen(struct weft_coll_hook *hook);
+void weft_coll_hook_alert(struct weft_coll_hook *hook);
+void weft_coll_hook_wake(struct weft_coll_hook *hook);
 
 /* For the owner, outside weft_rx_enter() and weft_rx_leave(). */
-void weft_agent_run(struct weft_agent *agent);
+void weft_coll_hook_run(struct weft_coll_hook *hook);
 /* And anywhere. */
-void weft_agent_finish(struct weft_op *op);
-bool weft_agent_drops(struct weft_chan *chan,
-		      const struct weft_arrival *arrival);
+void weft_internal_op_finish(struct weft_op *op);
+bool weft_coll_hook_drops(struct weft_chan *chan,
+			  const struct weft_arrival *arrival);
 
 #endif /* WEFT_AGENT_H */

@@ -76,7 +76,7 @@ void weft_chan_abort(struct weft_chan *chan, int error)
 	chan->error = (int16_t)error;
 	chan->may_send = false;
 	weft_send_fail(chan, error);
-	weft_chan_relax(chan);
+	weft_chan_backlog_trim(chan);
 	chan->link->ops->shut(chan);
 }
 
@@ -90,54 +90,55 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 	weft_send_fail(chan, error);
 	weft_rma_orphan(chan);
 	weft_unexpected_orphan(chan, error);
-	weft_flood_forget(chan);
-	weft_chan_relax(chan);
+	weft_quota_forget(chan);
+	weft_chan_backlog_trim(chan);
 	while (*link != chan)
 		link = &(*link)->next;
 	*link = chan->next;
 	chan->ep->users--;
 
-	if (chan->heard && entry->state == WEFT_PEER_STRANGER)
+	if (chan->heard && entry->state == WEFT_PEER_UNKNOWN)
 		entry->state = WEFT_PEER_HEARD;
 	if (entry->chans)
 		return;
 	/* This side's own doing says nothing about the peer. */
-	if (error != -ECANCELED || entry->state == WEFT_PEER_STRANGER) {
+	if (error != -ECANCELED || entry->state == WEFT_PEER_UNKNOWN) {
 		entry->error = (int16_t)error;
 		weft_match_fail_peer(rx, chan->peer, error);
 	}
-	if (entry->state == WEFT_PEER_STRANGER)
+	if (entry->state == WEFT_PEER_UNKNOWN)
 		weft_peer_forget(&rx->peers, chan->peer);
 }
 
-struct weft_strain *weft_chan_strain(struct weft_chan *chan)
+struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan)
 {
-	struct weft_strain *strain = chan->strain;
+	struct weft_chan_backlog *backlog = chan->strain;
 
-	if (strain)
-		return strain;
-	strain = malloc(sizeof(*strain));
-	if (!strain)
+	if (backlog)
+		return backlog;
+	backlog = malloc(sizeof(*backlog));
+	if (!backlog)
 		return NULL;
-	strain->chan = chan;
-	list_init(&strain->backlog);
-	list_init(&strain->unconfirmed);
-	list_init(&strain->blocked);
-	list_init(&strain->pressed);
-	list_init(&strain->accesses);
-	strain->nr_accesses = 0;
-	chan->strain = strain;
-	return strain;
+	backlog->chan = chan;
+	list_init(&backlog->queued);
+	list_init(&backlog->unconfirmed);
+	list_init(&backlog->blocked);
+	list_init(&backlog->throttled);
+	list_init(&backlog->rmas);
+	backlog->nr_rmas = 0;
+	chan->strain = backlog;
+	return backlog;
 }
 
 /* Free the strain if it has nothing left to say. */
-void weft_chan_relax(struct weft_chan *chan)
+void weft_chan_backlog_trim(struct weft_chan *chan)
 {
-	struct weft_strain *strain = chan->strain;
+	struct weft_chan_backlog *backlog = chan->strain;
 
-	if (!strain || strain->nr_accesses || !list_empty(&strain->backlog) ||
-	    !list_empty(&strain->unconfirmed) || !list_empty(&strain->pressed))
+	if (!backlog || backlog->nr_rmas || !list_empty(&backlog->queued) ||
+	    !list_empty(&backlog->unconfirmed) ||
+	    !list_empty(&backlog->throttled))
 		return;
-	free(strain);
+	free(backlog);
 	chan->strain = NULL;
 }

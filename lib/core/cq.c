@@ -22,7 +22,7 @@ int weft_cq_watch(struct weft_cq *cq, int fd)
 	return epoll_ctl(cq->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
-static int open_descriptors(struct weft_cq *cq)
+static int cq_open_descriptors(struct weft_cq *cq)
 {
 	int err;
 
@@ -51,7 +51,7 @@ int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
 	list_init(&cq->done);
 	list_init(&cq->contexts);
 	pthread_mutex_init(&cq->lock, NULL);
-	err = open_descriptors(cq);
+	err = cq_open_descriptors(cq);
 	if (!err && madvise(cq, sizeof(*cq), MADV_WIPEONFORK))
 		err = -errno;
 	if (err)
@@ -63,7 +63,7 @@ int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
 
 void weft_cq_destroy(struct weft_cq *cq)
 {
-	weft_deputy_stop(cq);
+	weft_progress_thread_stop(cq);
 	close(cq->epoll_fd);
 	close(cq->event_fd);
 	close(cq->timer_fd);
@@ -73,7 +73,7 @@ void weft_cq_destroy(struct weft_cq *cq)
 }
 
 /* The most milliseconds to sleep, or 0 if there is work now. */
-static int arm(struct weft_cq *cq)
+static int weft_cq_arm(struct weft_cq *cq)
 {
 	int ms = list_empty(&cq->done) ? INT_MAX : 0;
 	struct list *node;
@@ -85,7 +85,7 @@ static int arm(struct weft_cq *cq)
 }
 
 /* Have the descriptor turn readable in @ms, or for INT_MAX not at all. */
-static void set_timer(struct weft_cq *cq, int ms)
+static void weft_cq_set_timer(struct weft_cq *cq, int ms)
 {
 	struct itimerspec when = {};
 
@@ -109,10 +109,10 @@ int weft_cq_lock(struct weft_cq *cq)
 }
 
 /* This call may have made work for a sleeper, or used up what would wake it. */
-void weft_cq_hand_over(struct weft_cq *cq)
+void weft_cq_unlock_and_wake(struct weft_cq *cq)
 {
 	if (cq->sleepers || cq->armed) {
-		int ms = arm(cq);
+		int ms = weft_cq_arm(cq);
 
 		if (!ms) {
 			eventfd_write(cq->event_fd, 1);
@@ -120,7 +120,7 @@ void weft_cq_hand_over(struct weft_cq *cq)
 		} else if (ms != INT_MAX &&
 			   (!cq->timer_at ||
 			    ms < ms_until(cq->timer_at, now_ns()))) {
-			set_timer(cq, ms);
+			weft_cq_set_timer(cq, ms);
 		}
 	}
 	pthread_mutex_unlock(&cq->lock);
@@ -128,13 +128,13 @@ void weft_cq_hand_over(struct weft_cq *cq)
 
 void weft_cq_unlock(struct weft_cq *cq)
 {
-	if (cq->deputy)
-		weft_deputy_brief(cq);
-	weft_cq_hand_over(cq);
+	if (cq->thread)
+		weft_progress_thread_notify(cq);
+	weft_cq_unlock_and_wake(cq);
 }
 
-static inline int reap(struct weft_cq *cq, struct weft_completion *done,
-		       int max)
+static inline int cq_reap(struct weft_cq *cq, struct weft_completion *done,
+			  int max)
 {
 	struct list *node = cq->done.next;
 	int count = 0;
@@ -151,7 +151,7 @@ static inline int reap(struct weft_cq *cq, struct weft_completion *done,
 	return count;
 }
 
-static inline void progress_rx(struct weft_rx *rx)
+static inline void weft_rx_poll(struct weft_rx *rx)
 {
 	weft_rx_enter(rx);
 	weft_rx_progress(rx);
@@ -159,12 +159,12 @@ static inline void progress_rx(struct weft_rx *rx)
 }
 
 /* Returns an error, or 1 if it lent the kernel this thread. */
-static noinline int progress_fully(struct weft_rx *rx)
+static noinline int rx_poll_fully(struct weft_rx *rx)
 {
-	progress_rx(rx);
-	if (unlikely(rx->agent)) {
-		weft_deputy_visit(rx->cq);
-		weft_agent_run(rx->agent);
+	weft_rx_poll(rx);
+	if (unlikely(rx->coll_hook)) {
+		weft_progress_thread_note_poll(rx->cq);
+		weft_coll_hook_run(rx->coll_hook);
 	}
 	if (unlikely(rx->dev.error))
 		return rx->dev.error;
@@ -172,7 +172,7 @@ static noinline int progress_fully(struct weft_rx *rx)
 	    !list_empty(&rx->cq->done))
 		return 0;
 	weft_device_enter(&rx->dev, WEFT_ENTER_HELP);
-	progress_rx(rx);
+	weft_rx_poll(rx);
 	return 1;
 }
 
@@ -180,7 +180,7 @@ static noinline int progress_fully(struct weft_rx *rx)
  * The local rings come last, since latency counts from the moment that a
  * record is seen.  Returns as progress_fully().
  */
-static __always_inline int progress(struct weft_cq *cq)
+static __always_inline int cq_progress(struct weft_cq *cq)
 {
 	struct list *node;
 	int result = 0;
@@ -195,26 +195,26 @@ static __always_inline int progress(struct weft_cq *cq)
 			if (likely(rx->dev.sq_head == rx->dev.sq_rung))
 				continue;
 		}
-		ret = progress_fully(rx);
+		ret = rx_poll_fully(rx);
 		if (ret < 0 || !result)
 			result = ret;
 	}
 	return result;
 }
 
-static __always_inline int poll_once(struct weft_cq *cq,
-				     struct weft_completion *done, int max,
-				     bool *busy)
+static __always_inline int cq_poll_once(struct weft_cq *cq,
+					struct weft_completion *done, int max,
+					bool *busy)
 {
-	int count = reap(cq, done, max), result;
+	int count = cq_reap(cq, done, max), result;
 
 	if (count && count == max && ++cq->polls % PROGRESS_EVERY &&
-	    likely(!cq->unrung))
+	    likely(!cq->doorbell_due))
 		return count;
-	cq->unrung = false;
-	result = progress(cq);
+	cq->doorbell_due = false;
+	result = cq_progress(cq);
 	*busy |= result > 0;
-	count += reap(cq, done + count, max - count);
+	count += cq_reap(cq, done + count, max - count);
 	return count || likely(result >= 0) ? count : result;
 }
 
@@ -226,7 +226,7 @@ int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max)
 
 	if (unlikely(result))
 		return result;
-	result = poll_once(cq, done, max, &busy);
+	result = cq_poll_once(cq, done, max, &busy);
 	weft_cq_leave(cq);
 	return result;
 }
@@ -234,44 +234,44 @@ int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max)
 /*
  * Forget what last woke a sleeper; the caller then looks at all it stood for.
  */
-static void clear_wakeups(struct weft_cq *cq)
+static void cq_clear_wakeups(struct weft_cq *cq)
 {
 	eventfd_t ignored;
 
 	eventfd_read(cq->event_fd, &ignored);
-	set_timer(cq, INT_MAX);
+	weft_cq_set_timer(cq, INT_MAX);
 }
 
 /* Without weft_cq_leave()'s care for sleepers: this thread changed nothing. */
-static void set_aside(struct weft_cq *cq)
+static void cq_unlock_to_sleep(struct weft_cq *cq)
 {
 	if (cq->mode == WEFT_CQ_LOCKED)
 		pthread_mutex_unlock(&cq->lock);
 }
 
 /* Says whether something other than the clock ended the sleep. */
-static bool doze(struct weft_cq *cq, int timeout_ms)
+static bool cq_sleep(struct weft_cq *cq, int timeout_ms)
 {
-	int ms = min_int(arm(cq), timeout_ms), count;
+	int ms = min_int(weft_cq_arm(cq), timeout_ms), count;
 	struct epoll_event event;
 
 	if (!ms)
 		return true;
 	cq->sleepers++;
-	set_aside(cq);
+	cq_unlock_to_sleep(cq);
 	count = epoll_wait(cq->epoll_fd, &event, 1, ms == INT_MAX ? -1 : ms);
 	weft_cq_enter(cq);
 	cq->sleepers--;
 	if (count != 1)
 		return false;
 	if (event.data.fd == cq->event_fd || event.data.fd == cq->timer_fd)
-		clear_wakeups(cq);
+		cq_clear_wakeups(cq);
 	return event.data.fd != cq->timer_fd;
 }
 
-static noinline int wait_slowly(struct weft_cq *cq,
-				struct weft_completion *done, int max,
-				int timeout_ms)
+static noinline int cq_wait_slowly(struct weft_cq *cq,
+				   struct weft_completion *done, int max,
+				   int timeout_ms)
 {
 	uint64_t now = now_ns(), spin_end = now + cq->spin_ns;
 	uint64_t end = now + timeout_ms * NSEC_PER_MSEC;
@@ -285,16 +285,16 @@ static noinline int wait_slowly(struct weft_cq *cq,
 		if (!left || (READ_ONCE(cq->woken) && exchange(cq->woken, 0)))
 			break;
 		if (now >= spin_end) {
-			busy = doze(cq, left);
+			busy = cq_sleep(cq, left);
 		} else if (cq->mode == WEFT_CQ_LOCKED) {
 			weft_cq_unlock(cq);
 			cpu_relax();
 			weft_cq_enter(cq);
 		}
 		do {
-			result = progress(cq);
+			result = cq_progress(cq);
 		} while (list_empty(&cq->done) && !result && --polls);
-		count = reap(cq, done, max) ?: min_int(result, 0);
+		count = cq_reap(cq, done, max) ?: min_int(result, 0);
 		if (count)
 			break;
 		now = now_ns();
@@ -313,9 +313,9 @@ int weft_wait(struct weft_ep *ep, struct weft_completion *done, int max,
 
 	if (unlikely(result))
 		return result;
-	result = poll_once(cq, done, max, &busy);
+	result = cq_poll_once(cq, done, max, &busy);
 	if (!result && timeout_ms)
-		result = wait_slowly(cq, done, max, timeout_ms);
+		result = cq_wait_slowly(cq, done, max, timeout_ms);
 	weft_cq_leave(cq);
 	return result;
 }
@@ -344,11 +344,11 @@ int weft_arm(struct weft_ep *ep)
 
 	if (err)
 		return err;
-	clear_wakeups(cq);
-	ms = exchange(cq->woken, 0) ? 0 : arm(cq);
+	cq_clear_wakeups(cq);
+	ms = exchange(cq->woken, 0) ? 0 : weft_cq_arm(cq);
 	cq->armed = ms;
 	if (ms)
-		set_timer(cq, ms);
+		weft_cq_set_timer(cq, ms);
 	weft_cq_leave(cq);
 	return ms ? 0 : -EAGAIN;
 }

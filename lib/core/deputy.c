@@ -16,187 +16,193 @@
 #include "deputy.h"
 #include "thread.h"
 
-#define LOOK_IN_MS 1
+#define RECHECK_MS 1
 
-static bool watch(struct weft_deputy *deputy, unsigned int *count, int fd)
+static bool progress_thread_watch(struct weft_progress_thread *thread,
+				  unsigned int *count, int fd)
 {
 	if (fd < 0)
 		return true;
-	if (*count == deputy->room) {
-		struct pollfd *fds = reallocarray(deputy->fds, 2 * *count,
+	if (*count == thread->room) {
+		struct pollfd *fds = reallocarray(thread->fds, 2 * *count,
 						  sizeof(*fds));
 
 		if (!fds)
 			return false;
-		deputy->fds = fds;
-		deputy->room *= 2;
+		thread->fds = fds;
+		thread->room *= 2;
 	}
-	deputy->fds[(*count)++] = (struct pollfd){ fd, POLLIN, 0 };
+	thread->fds[(*count)++] = (struct pollfd){ fd, POLLIN, 0 };
 	return true;
 }
 
 /* Run one context's agent, and say for how long it can then be left alone. */
-static int serve_rx(struct weft_rx *rx, unsigned int *nr_fds)
+static int progress_thread_serve_rx(struct weft_rx *rx, unsigned int *nr_fds)
 {
-	struct weft_deputy *deputy = rx->cq->deputy;
+	struct weft_progress_thread *thread = rx->cq->thread;
 	struct weft_link *link;
 	bool watched;
 
 	weft_rx_enter(rx);
 	weft_rx_progress(rx);
 	weft_rx_leave(rx);
-	weft_agent_run(rx->agent);
+	weft_coll_hook_run(rx->coll_hook);
 	/* The program is told of this by its next poll. */
-	if (rx->dev.error || !deputy->holds)
+	if (rx->dev.error || !thread->holds)
 		return INT_MAX;
-	watched = watch(deputy, nr_fds, rx->dev.fd);
+	watched = progress_thread_watch(thread, nr_fds, rx->dev.fd);
 	for (link = rx->links; link && watched; link = link->next)
-		watched = watch(deputy, nr_fds, link->fd);
-	return min_int(weft_rx_arm(rx), watched ? INT_MAX : LOOK_IN_MS);
+		watched = progress_thread_watch(thread, nr_fds, link->fd);
+	return min_int(weft_rx_arm(rx), watched ? INT_MAX : RECHECK_MS);
 }
 
 /* Unlocks the queue, and returns the most milliseconds to sleep. */
-static int serve(struct weft_cq *cq, unsigned int *nr_fds)
+static int progress_thread_serve(struct weft_cq *cq, unsigned int *nr_fds)
 {
-	struct weft_deputy *deputy = cq->deputy;
+	struct weft_progress_thread *thread = cq->thread;
 	int ms = INT_MAX;
 
-	if (deputy->visited || !deputy->holds || cq->sleepers) {
-		deputy->state = deputy->visited ? WEFT_DEPUTY_STANDING_BY :
-						  WEFT_DEPUTY_PARKED;
-		ms = deputy->visited ? LOOK_IN_MS : INT_MAX;
-		deputy->visited = false;
+	if (thread->program_polled || !thread->holds || cq->sleepers) {
+		thread->state = thread->program_polled ?
+					WEFT_PROGRESS_STANDING_BY :
+					WEFT_PROGRESS_PARKED;
+		ms = thread->program_polled ? RECHECK_MS : INT_MAX;
+		thread->program_polled = false;
 		pthread_mutex_unlock(&cq->lock);
 		return ms;
 	}
 	list_for_each(node, &cq->contexts)
-		if (weft_rx_of(node)->agent)
-			ms = min_int(ms, serve_rx(weft_rx_of(node), nr_fds));
-	deputy->state = deputy->holds ? WEFT_DEPUTY_ARMED : WEFT_DEPUTY_PARKED;
-	deputy->stirred = false;
-	weft_cq_hand_over(cq);
+		if (weft_rx_of(node)->coll_hook)
+			ms = min_int(ms,
+				     progress_thread_serve_rx(weft_rx_of(node),
+							      nr_fds));
+	thread->state = thread->holds ? WEFT_PROGRESS_ARMED :
+					WEFT_PROGRESS_PARKED;
+	thread->rearm = false;
+	weft_cq_unlock_and_wake(cq);
 	return ms;
 }
 
-static void *run(void *arg)
+static void *progress_thread_main(void *arg)
 {
 	struct weft_cq *cq = arg;
-	struct weft_deputy *deputy;
+	struct weft_progress_thread *thread;
 	eventfd_t ignored;
 
 	pthread_mutex_lock(&cq->lock);
-	for (deputy = cq->deputy; !deputy->stop;) {
+	for (thread = cq->thread; !thread->stop;) {
 		unsigned int nr_fds = 1;
-		int ms = serve(cq, &nr_fds);
+		int ms = progress_thread_serve(cq, &nr_fds);
 
-		if (poll(deputy->fds, nr_fds, ms == INT_MAX ? -1 : ms) > 0 &&
-		    deputy->fds[0].revents)
-			eventfd_read(deputy->bell, &ignored);
+		if (poll(thread->fds, nr_fds, ms == INT_MAX ? -1 : ms) > 0 &&
+		    thread->fds[0].revents)
+			eventfd_read(thread->wake_fd, &ignored);
 		pthread_mutex_lock(&cq->lock);
 	}
 	pthread_mutex_unlock(&cq->lock);
 	return NULL;
 }
 
-static void destroy(struct weft_cq *cq)
+static void progress_thread_free(struct weft_cq *cq)
 {
-	if (cq->deputy->bell >= 0)
-		close(cq->deputy->bell);
-	free(cq->deputy->fds);
-	free(cq->deputy);
-	cq->deputy = NULL;
+	if (cq->thread->wake_fd >= 0)
+		close(cq->thread->wake_fd);
+	free(cq->thread->fds);
+	free(cq->thread);
+	cq->thread = NULL;
 }
 
-static int spawn(struct weft_cq *cq)
+static int progress_thread_spawn(struct weft_cq *cq)
 {
-	struct weft_deputy *deputy = cq->deputy;
+	struct weft_progress_thread *thread = cq->thread;
 
-	deputy->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (deputy->bell < 0)
+	thread->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (thread->wake_fd < 0)
 		return -errno;
-	deputy->fds = malloc(sizeof(*deputy->fds));
-	if (!deputy->fds)
+	thread->fds = malloc(sizeof(*thread->fds));
+	if (!thread->fds)
 		return -ENOMEM;
-	deputy->fds[0] = (struct pollfd){ deputy->bell, POLLIN, 0 };
-	deputy->room = 1;
-	return weft_thread_start(&deputy->thread, "weft-coll", run, cq);
+	thread->fds[0] = (struct pollfd){ thread->wake_fd, POLLIN, 0 };
+	thread->room = 1;
+	return weft_thread_start(&thread->id, "weft-coll", progress_thread_main,
+				 cq);
 }
 
 /*
- * Have the agents run until weft_deputy_release(), whatever the program does.
+ * Have the agents run until weft_progress_thread_release(), whatever the program does.
  * Unless @urgent, a deputy that is standing by takes over when it next looks.
  */
-int weft_deputy_hold(struct weft_cq *cq, bool urgent)
+int weft_progress_thread_hold(struct weft_cq *cq, bool urgent)
 {
-	struct weft_deputy *deputy = cq->deputy;
+	struct weft_progress_thread *thread = cq->thread;
 
-	if (!deputy) {
+	if (!thread) {
 		int err;
 
-		deputy = calloc(1, sizeof(*deputy));
-		if (!deputy)
+		thread = calloc(1, sizeof(*thread));
+		if (!thread)
 			return -ENOMEM;
-		cq->deputy = deputy;
-		err = spawn(cq);
+		cq->thread = thread;
+		err = progress_thread_spawn(cq);
 		if (err) {
-			destroy(cq);
+			progress_thread_free(cq);
 			return err;
 		}
 	}
 	if (cq->mode == WEFT_CQ_PLAIN) {
 		pthread_mutex_lock(&cq->lock);
 		WRITE_ONCE(cq->mode, WEFT_CQ_LOCKED);
-		deputy->borrowed = true;
+		thread->forced_locking = true;
 	}
-	deputy->holds++;
-	deputy->stirred = true;
-	deputy->urgent |= urgent;
+	thread->holds++;
+	thread->rearm = true;
+	thread->urgent |= urgent;
 	return 0;
 }
 
-static bool needs_waking(const struct weft_cq *cq)
+static bool progress_thread_needs_waking(const struct weft_cq *cq)
 {
-	const struct weft_deputy *deputy = cq->deputy;
+	const struct weft_progress_thread *thread = cq->thread;
 
-	switch (deputy->state) {
-	case WEFT_DEPUTY_PARKED:
-		return deputy->holds && !cq->sleepers;
-	case WEFT_DEPUTY_STANDING_BY:
-		return deputy->holds && deputy->urgent;
-	case WEFT_DEPUTY_ARMED:
-		return deputy->stirred;
+	switch (thread->state) {
+	case WEFT_PROGRESS_PARKED:
+		return thread->holds && !cq->sleepers;
+	case WEFT_PROGRESS_STANDING_BY:
+		return thread->holds && thread->urgent;
+	case WEFT_PROGRESS_ARMED:
+		return thread->rearm;
 	default:
 		return false;
 	}
 }
 
 /* The program is about to unlock the queue. */
-void weft_deputy_brief(struct weft_cq *cq)
+void weft_progress_thread_notify(struct weft_cq *cq)
 {
-	struct weft_deputy *deputy = cq->deputy;
+	struct weft_progress_thread *thread = cq->thread;
 
-	if (needs_waking(cq)) {
-		eventfd_write(deputy->bell, 1);
-		deputy->state = WEFT_DEPUTY_AWAKE;
+	if (progress_thread_needs_waking(cq)) {
+		eventfd_write(thread->wake_fd, 1);
+		thread->state = WEFT_PROGRESS_AWAKE;
 	}
-	if (deputy->urgent)
-		deputy->visited = false;
-	deputy->urgent = false;
-	if (deputy->borrowed && !deputy->holds) {
-		deputy->borrowed = false;
+	if (thread->urgent)
+		thread->program_polled = false;
+	thread->urgent = false;
+	if (thread->forced_locking && !thread->holds) {
+		thread->forced_locking = false;
 		WRITE_ONCE(cq->mode, WEFT_CQ_PLAIN);
 	}
 }
 
 /* The queue is not locked, and has no context left. */
-void weft_deputy_stop(struct weft_cq *cq)
+void weft_progress_thread_stop(struct weft_cq *cq)
 {
-	if (!cq->deputy)
+	if (!cq->thread)
 		return;
 	pthread_mutex_lock(&cq->lock);
-	cq->deputy->stop = true;
+	cq->thread->stop = true;
 	pthread_mutex_unlock(&cq->lock);
-	eventfd_write(cq->deputy->bell, 1);
-	pthread_join(cq->deputy->thread, NULL);
-	destroy(cq);
+	eventfd_write(cq->thread->wake_fd, 1);
+	pthread_join(cq->thread->id, NULL);
+	progress_thread_free(cq);
 }

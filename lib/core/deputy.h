@@ -1,75 +1,75 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The thread that runs a queue's agents while the program is away. */
-#ifndef WEFT_DEPUTY_H
-#define WEFT_DEPUTY_H
+#ifndef WEFT_PROGRESS_H
+#define WEFT_PROGRESS_H
 
 #include <poll.h>
 
 #include "owner.h"
 
-enum weft_deputy_state {
-	WEFT_DEPUTY_AWAKE,
+enum weft_progress_thread_state {
+	WEFT_PROGRESS_AWAKE,
 	/* Asleep until its bell rings. */
-	WEFT_DEPUTY_PARKED,
+	WEFT_PROGRESS_PARKED,
 	/* The program has been polling; it will look in again shortly. */
-	WEFT_DEPUTY_STANDING_BY,
+	WEFT_PROGRESS_STANDING_BY,
 	/* Asleep until a link has work. */
-	WEFT_DEPUTY_ARMED,
+	WEFT_PROGRESS_ARMED,
 };
 
 /**
- * struct weft_deputy - the thread; the queue's mutex guards all fields
+ * struct weft_progress_thread - the thread; the queue's mutex guards all fields
  * @thread: itself
- * @bell: an eventfd that wakes it
+ * @wake_fd: an eventfd that wakes it
  * @holds: pieces of work that must go on without the program
  * @state: see there
- * @borrowed: the queue takes its lock only because of @holds
- * @visited: the program has polled since the thread last looked
- * @stirred: what it armed may have been undone
+ * @forced_locking: the queue takes its lock only because of @holds
+ * @program_polled: the program has polled since the thread last looked
+ * @rearm: what it armed may have been undone
  * @urgent: it is to take over as soon as the program leaves
  * @stop: it is to end
  * @fds: what it sleeps on; its own
  * @room: in @fds
  */
-struct weft_deputy {
-	pthread_t thread;
-	int bell;
+struct weft_progress_thread {
+	pthread_t id;
+	int wake_fd;
 	unsigned int holds;
-	enum weft_deputy_state state;
-	bool borrowed;
-	bool visited;
-	bool stirred;
+	enum weft_progress_thread_state state;
+	bool forced_locking;
+	bool program_polled;
+	bool rearm;
 	bool urgent;
 	bool stop;
 	struct pollfd *fds;
 	unsigned int room;
 };
 
-int weft_deputy_hold(struct weft_cq *cq, bool urgent);
-void weft_deputy_brief(struct weft_cq *cq);
-void weft_deputy_stop(struct weft_cq *cq);
+int weft_progress_thread_hold(struct weft_cq *cq, bool urgent);
+void weft_progress_thread_notify(struct weft_cq *cq);
+void weft_progress_thread_stop(struct weft_cq *cq);
 
-static inline void weft_deputy_release(struct weft_cq *cq)
+static inline void weft_progress_thread_release(struct weft_cq *cq)
 {
-	cq->deputy->holds--;
+	cq->thread->holds--;
 }
 
 /* In a plain queue the caller has no lock, and the thread has no work. */
-static inline bool weft_deputy_on_duty(const struct weft_cq *cq)
+static inline bool weft_progress_thread_on_duty(const struct weft_cq *cq)
 {
-	return cq->mode == WEFT_CQ_LOCKED && cq->deputy;
+	return cq->mode == WEFT_CQ_LOCKED && cq->thread;
 }
 
-static inline void weft_deputy_stir(struct weft_cq *cq)
+static inline void weft_progress_thread_rearm(struct weft_cq *cq)
 {
-	if (weft_deputy_on_duty(cq))
-		cq->deputy->stirred = true;
+	if (weft_progress_thread_on_duty(cq))
+		cq->thread->rearm = true;
 }
 
-static inline void weft_deputy_visit(struct weft_cq *cq)
+static inline void weft_progress_thread_note_poll(struct weft_cq *cq)
 {
-	if (weft_deputy_on_duty(cq))
-		cq->deputy->visited = true;
+	if (weft_progress_thread_on_duty(cq))
+		cq->thread->program_polled = true;
 }
 
-#endif /* WEFT_DEPUTY_H */
+#endif /* WEFT_PROGRESS_H */

@@ -11,7 +11,7 @@ static struct weft_rx *rx_of(struct weft_device *dev)
 	return container_of(dev, struct weft_rx, dev);
 }
 
-static struct weft_dev_link *link_of(const struct weft_dev_chan *dchan)
+static struct weft_dev_link *weft_dev_link_of(const struct weft_dev_chan *dchan)
 {
 	return container_of(dchan->chan.link, struct weft_dev_link, link);
 }
@@ -64,7 +64,8 @@ int weft_device_open(struct weft_device *dev, bool polled)
 	return device_start_worker(dev);
 }
 
-static struct weft_dev_chan *find(struct weft_device *dev, uint32_t id)
+static struct weft_dev_chan *device_find_chan(struct weft_device *dev,
+					      uint32_t id)
 {
 	struct weft_dev_chan *page = NULL;
 
@@ -75,9 +76,10 @@ static struct weft_dev_chan *find(struct weft_device *dev, uint32_t id)
 	return &page[id % PAGE_CHANS];
 }
 
-static void end(struct weft_dev_chan *dchan, const struct weft_event *event)
+static void device_end_chan(struct weft_dev_chan *dchan,
+			    const struct weft_event *event)
 {
-	link_of(dchan)->event(dchan, event);
+	weft_dev_link_of(dchan)->event(dchan, event);
 	weft_owner_gone(&dchan->chan, event->status);
 	dchan->chan.link = NULL;
 }
@@ -109,18 +111,19 @@ void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep)
 	uint32_t i;
 
 	for (i = 0; i < dev->nr_pages * PAGE_CHANS; i++) {
-		dchan = find(dev, i);
+		dchan = device_find_chan(dev, i);
 		if (!dchan || dchan->chan.ep != ep)
 			continue;
 		dchan->chan.error = (int16_t)dev->error;
-		end(dchan, &gone);
+		device_end_chan(dchan, &gone);
 	}
 	for (i = 0; (op = weft_op_by_id(&ep->cq->ops, i)); i++)
 		if (op->ep == ep)
 			weft_owner_complete(op, dev->error);
 }
 
-static struct weft_dev_chan *make_room(struct weft_device *dev, uint32_t id)
+static struct weft_dev_chan *device_alloc_chan(struct weft_device *dev,
+					       uint32_t id)
 {
 	uint32_t page = id / PAGE_CHANS, nr = 2 * page + 1;
 	struct weft_dev_chan **pages;
@@ -138,7 +141,8 @@ static struct weft_dev_chan *make_room(struct weft_device *dev, uint32_t id)
 	return dev->chans[page] ? &dev->chans[page][id % PAGE_CHANS] : NULL;
 }
 
-static int attach(struct weft_device *dev, const struct weft_channel_info *info)
+static int device_attach_chan(struct weft_device *dev,
+			      const struct weft_channel_info *info)
 {
 	struct weft_ep *ep = weft_rx_find_ep(rx_of(dev), info->endpoint);
 	struct weft_dev_link *link = dev->links[info->link];
@@ -147,7 +151,7 @@ static int attach(struct weft_device *dev, const struct weft_channel_info *info)
 
 	if (!ep)
 		return -ECANCELED;
-	dchan = make_room(dev, info->channel);
+	dchan = device_alloc_chan(dev, info->channel);
 	if (!dchan)
 		return -ENOMEM;
 	*dchan = (struct weft_dev_chan){ .id = info->channel };
@@ -165,7 +169,7 @@ static int attach(struct weft_device *dev, const struct weft_channel_info *info)
 /* The channel, which the peer may have made.  One we cannot serve is shut. */
 struct weft_dev_chan *weft_device_chan(struct weft_device *dev, uint32_t id)
 {
-	struct weft_dev_chan *dchan = find(dev, id);
+	struct weft_dev_chan *dchan = device_find_chan(dev, id);
 	struct weft_channel_info info;
 
 	if (likely(dchan))
@@ -173,9 +177,9 @@ struct weft_dev_chan *weft_device_chan(struct weft_device *dev, uint32_t id)
 	info = (struct weft_channel_info){ .channel = id };
 	if (weft_sys_ioctl(dev->fd, WEFT_IOC_CHANNEL_INFO, &info))
 		return NULL;
-	if (attach(dev, &info))
+	if (device_attach_chan(dev, &info))
 		weft_device_sqe(dev, WEFT_OP_SHUT, id, 0);
-	return find(dev, id);
+	return device_find_chan(dev, id);
 }
 
 /* The kernel chooses between its links, so either may be asked. */
@@ -193,17 +197,19 @@ int weft_device_connect(struct weft_link *link, struct weft_ep *ep,
 		return err;
 	info = (struct weft_channel_info){ arg.channel, arg.link, arg.endpoint,
 					   weft_addr_id(addr) };
-	err = find(dev, arg.channel) ? 0 : attach(dev, &info);
+	err = device_find_chan(dev, arg.channel) ?
+		      0 :
+		      device_attach_chan(dev, &info);
 	if (err)
 		return err;
-	*chan = &find(dev, arg.channel)->chan;
+	*chan = &device_find_chan(dev, arg.channel)->chan;
 	if (!(*chan)->may_send)
 		(*chan)->unconfirmed = arg.link != WEFT_LINK_LOCAL;
 	return 0;
 }
 
-static void transfer_done(struct weft_device *dev,
-			  const struct weft_event *event)
+static void device_transfer_done(struct weft_device *dev,
+				 const struct weft_event *event)
 {
 	struct weft_op *op = weft_op_by_id(&rx_of(dev)->cq->ops, event->id);
 
@@ -216,24 +222,25 @@ static void transfer_done(struct weft_device *dev,
 	weft_owner_complete(op, event->status);
 }
 
-static void dispatch(struct weft_device *dev, const struct weft_event *event)
+static void device_dispatch_event(struct weft_device *dev,
+				  const struct weft_event *event)
 {
 	struct weft_dev_chan *dchan;
 
 	if (event->type == WEFT_EVENT_DONE) {
-		transfer_done(dev, event);
+		device_transfer_done(dev, event);
 		return;
 	}
 	dchan = weft_device_chan(dev, event->id);
 	if (event->type != WEFT_EVENT_GONE) {
 		if (dchan)
-			link_of(dchan)->event(dchan, event);
+			weft_dev_link_of(dchan)->event(dchan, event);
 		return;
 	}
 	/* The inbox may still name it. */
 	weft_inbox_drain(dev);
 	if (dchan)
-		end(dchan, event);
+		device_end_chan(dchan, event);
 	weft_device_sqe(dev, WEFT_OP_FREE, event->id, 0);
 }
 
@@ -249,7 +256,7 @@ void weft_device_events(struct weft_device *dev)
 			shared->events[dev->event_tail % WEFT_NR_EVENTS];
 
 		if (event.type != WEFT_EVENT_WRITTEN)
-			dispatch(dev, &event);
+			device_dispatch_event(dev, &event);
 		else if (!weft_written_take(rx_of(dev), &event))
 			break;
 		dev->event_tail++;
@@ -267,7 +274,7 @@ int weft_device_take_record(struct weft_device *dev, uint32_t ring,
 	if (ring != WEFT_MATCH_LOG_INBOX) {
 		link = dev->links[WEFT_LINK_LOCAL];
 		*dchan = weft_device_chan(dev, ring);
-		if (!*dchan || link_of(*dchan) != link)
+		if (!*dchan || weft_dev_link_of(*dchan) != link)
 			return -ENOMEM;
 	}
 	return link->take_record(&link->link, pos, dchan, arrival);

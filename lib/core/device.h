@@ -11,7 +11,7 @@
 #include "op.h"
 #include "uapi/weft_ring.h"
 
-struct weft_direct;
+struct weft_lane_state;
 struct weft_shm;
 
 /**
@@ -20,23 +20,23 @@ struct weft_shm;
  * @id: the number
  * @credit: of the kernel link: bytes of records that it may still send
  * @headers_only: of the kernel link: the peer wants offers
- * @streak: of the kernel link: small messages sent in a row, in rounds
+ * @nr_small: of the kernel link: small messages sent in a row, in rounds
  * @shm: of the shm link
- * @direct: of the kernel link, once it has wanted a lane
+ * @lane: of the kernel link, once it has wanted a lane
  */
 struct weft_dev_chan {
 	struct weft_chan chan;
 	uint32_t id;
 	uint32_t credit : 23;
 	uint32_t headers_only : 1;
-	uint32_t streak : 8;
+	uint32_t nr_small : 8;
 	union {
 		struct weft_shm *shm;
-		struct weft_direct *direct;
+		struct weft_lane_state *lane;
 	};
 };
 
-#define WEFT_NO_NEWS 1
+#define WEFT_NOT_A_MESSAGE 1
 
 /**
  * struct weft_dev_link - a link whose channels the kernel numbers
@@ -46,7 +46,7 @@ struct weft_dev_chan {
  *	it has handed over the last record and freed its part
  * @take_record: reads the record at @pos, which must be the next of its ring,
  *	and moves past it.  The channel is known for a local ring, and is found
- *	for the inbox.  Returns WEFT_NO_NEWS for one that is no message
+ *	for the inbox.  Returns WEFT_NOT_A_MESSAGE for one that is no message
  * @record_done: lets the producer have that record's room
  * @used_inbox: of the local link: the peer has sent through the inbox too
  */
@@ -121,9 +121,9 @@ struct weft_sqe *weft_device_sqe(struct weft_device *dev, enum weft_sqe_op op,
 				 uint32_t channel, uint16_t len);
 void weft_device_enter(struct weft_device *dev, unsigned int flags);
 struct weft_buffer weft_device_buffer(const struct weft_op *op, size_t len);
-struct weft_sqe *weft_device_offer(struct weft_chan *chan,
-				   const struct weft_envelope *env,
-				   struct weft_op *op, uint32_t pos);
+struct weft_sqe *weft_device_submit_rts(struct weft_chan *chan,
+					const struct weft_envelope *env,
+					struct weft_op *op, uint32_t pos);
 void weft_device_start(struct weft_chan *chan, uint32_t handle,
 		       struct weft_op *op);
 void weft_device_shut(struct weft_chan *chan);

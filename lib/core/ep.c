@@ -6,7 +6,7 @@
 #define ATTR_FLAGS \
 	(WEFT_THREAD_SAFE | WEFT_BUSY_POLL | WEFT_ANY_USER | WEFT_KERNEL_POLL)
 
-static bool is_valid(const struct weft_attr *attr)
+static bool attr_is_valid(const struct weft_attr *attr)
 {
 	static const uint64_t zero[sizeof(attr->reserved) / sizeof(uint64_t)];
 	const struct weft_ep *other = attr->share_rx ?: attr->share_cq;
@@ -29,7 +29,7 @@ static bool is_valid(const struct weft_attr *attr)
 	return !attr->share_cq || attr->share_cq->cq == other->cq;
 }
 
-static int join(struct weft_ep *ep, const struct weft_attr *attr)
+static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
 {
 	struct weft_endpoint_open arg = {};
 	int err = 0;
@@ -53,7 +53,7 @@ static int join(struct weft_ep *ep, const struct weft_attr *attr)
 	return err;
 }
 
-static void leave_or_destroy(struct weft_cq *cq)
+static void cq_leave_or_destroy(struct weft_cq *cq)
 {
 	bool unused = list_empty(&cq->contexts);
 
@@ -70,7 +70,7 @@ int weft_open(struct weft_ep **epp, const struct weft_attr *attr)
 	int err = 0;
 
 	attr = attr ?: &defaults;
-	if (!epp || !is_valid(attr))
+	if (!epp || !attr_is_valid(attr))
 		return -EINVAL;
 	ep = calloc(1, sizeof(*ep));
 	if (!ep)
@@ -83,8 +83,8 @@ int weft_open(struct weft_ep **epp, const struct weft_attr *attr)
 		err = weft_cq_create(attr, &ep->cq);
 	err = err ?: weft_cq_enter(ep->cq);
 	if (!err) {
-		err = join(ep, attr);
-		leave_or_destroy(ep->cq);
+		err = ep_register(ep, attr);
+		cq_leave_or_destroy(ep->cq);
 	}
 	if (err)
 		free(ep);
@@ -93,7 +93,7 @@ int weft_open(struct weft_ep **epp, const struct weft_attr *attr)
 	return err;
 }
 
-static void shut_chans(struct weft_ep *ep)
+static void ep_shut_chans(struct weft_ep *ep)
 {
 	struct weft_peers *peers = &ep->rx->peers;
 	struct weft_chan *chan;
@@ -106,7 +106,7 @@ static void shut_chans(struct weft_ep *ep)
 }
 
 /* Receives that name a peer may have relied on the closed one's channels. */
-static void hand_over_watches(struct weft_ep *heir)
+static void ep_inherit_watches(struct weft_ep *heir)
 {
 	struct weft_rx *rx = heir->rx;
 	struct list *node = rx->posted.queue.next;
@@ -133,21 +133,21 @@ void weft_close(struct weft_ep *ep)
 		return;
 	rx = ep->rx;
 	id = weft_addr_id(&ep->addr);
-	if (rx->agent) {
-		rx->agent->ops->closing(rx->agent, ep);
-		weft_agent_run(rx->agent);
+	if (rx->coll_hook) {
+		rx->coll_hook->ops->closing(rx->coll_hook, ep);
+		weft_coll_hook_run(rx->coll_hook);
 	}
 	weft_rx_enter(rx);
 	weft_device_flush(&rx->dev);
 	weft_sys_ioctl(rx->dev.fd, WEFT_IOC_ENDPOINT_CLOSE, &id);
-	shut_chans(ep);
+	ep_shut_chans(ep);
 	weft_rx_progress(rx);
 	while (ep->users && !rx->dev.error)
-		weft_rx_linger(rx);
+		weft_rx_wait_briefly(rx);
 	if (rx->dev.error)
 		weft_device_abandon(&rx->dev, ep);
-	if (rx->agent) {
-		weft_agent_run(rx->agent);
+	if (rx->coll_hook) {
+		weft_coll_hook_run(rx->coll_hook);
 		weft_rx_enter(rx);
 	}
 
@@ -155,11 +155,11 @@ void weft_close(struct weft_ep *ep)
 	if (list_empty(&rx->eps)) {
 		weft_rx_destroy(rx);
 	} else {
-		hand_over_watches(
+		ep_inherit_watches(
 			container_of(rx->eps.next, struct weft_ep, node));
 		weft_rx_leave(rx);
 	}
-	leave_or_destroy(ep->cq);
+	cq_leave_or_destroy(ep->cq);
 	free(ep);
 }
 

@@ -18,21 +18,21 @@
 #define QUOTA_DEFAULT (64UL << 20)
 #define GROW_AFTER_MS 500
 #define FAIL_AFTER_MS 1000
-#define LARGEST (sizeof(struct weft_claim) + WEFT_EAGER_MAX)
+#define LARGEST (sizeof(struct weft_unexpected_msg) + WEFT_EAGER_MAX)
 /* A channel counts in these, so that its 32 bits reach 64 GiB. */
 #define CHAN_UNIT 16
 
-_Static_assert(sizeof(struct weft_claim) % CHAN_UNIT == 0,
+_Static_assert(sizeof(struct weft_unexpected_msg) % CHAN_UNIT == 0,
 	       "a header and its data round up alike, apart or together");
 
-void weft_flood_init(struct weft_flood *flood, size_t hard_cap)
+void weft_quota_init(struct weft_unexpected_quota *quota, size_t hard_cap)
 {
-	list_init(&flood->pressed);
-	flood->hard = hard_cap;
-	flood->max = hard_cap ?: QUOTA_DEFAULT;
+	list_init(&quota->throttled);
+	quota->hard = hard_cap;
+	quota->max = hard_cap ?: QUOTA_DEFAULT;
 }
 
-static size_t bytes_of(const struct weft_chan *chan)
+static size_t chan_bytes_held(const struct weft_chan *chan)
 {
 	return (size_t)chan->held * CHAN_UNIT;
 }
@@ -44,75 +44,77 @@ static enum weft_pressure pressure_of(size_t held, size_t headers, size_t hold)
 	return held >= headers ? WEFT_PRESSURE_HEADERS : WEFT_PRESSURE_NONE;
 }
 
-static enum weft_pressure total_pressure(const struct weft_flood *flood)
+static enum weft_pressure
+total_pressure(const struct weft_unexpected_quota *quota)
 {
-	return pressure_of(flood->held, flood->max / 2, flood->max - LARGEST);
+	return pressure_of(quota->held, quota->max / 2, quota->max - LARGEST);
 }
 
-static void restart_timer(struct weft_flood *flood)
+static void quota_restart_timer(struct weft_unexpected_quota *quota)
 {
-	flood->deadline = 0;
-	flood->expired = false;
-	flood->was_refused = false;
+	quota->deadline = 0;
+	quota->expired = false;
+	quota->was_refused = false;
 }
 
 /* Count something that waits for the quota, or that has stopped waiting. */
-void weft_flood_count_waiter(struct weft_flood *flood, bool waits)
+void weft_quota_count_waiter(struct weft_unexpected_quota *quota, bool waits)
 {
-	if (waits && !flood->nr_waiters)
-		restart_timer(flood);
-	flood->nr_waiters += waits ? 1 : -1;
+	if (waits && !quota->nr_waiters)
+		quota_restart_timer(quota);
+	quota->nr_waiters += waits ? 1 : -1;
 }
 
-void weft_flood_set_stuck(struct weft_chan *chan, bool stuck)
+void weft_quota_set_stuck(struct weft_chan *chan, bool stuck)
 {
-	struct weft_flood *flood = &chan->link->rx->flood;
+	struct weft_unexpected_quota *quota = &chan->link->rx->quota;
 
 	if (chan->stuck == stuck)
 		return;
 	chan->stuck = stuck;
-	flood->nr_stuck += stuck ? 1 : -1;
-	weft_flood_count_waiter(flood, stuck);
-	if (flood->hard)
-		restart_timer(flood);
+	quota->nr_stuck += stuck ? 1 : -1;
+	weft_quota_count_waiter(quota, stuck);
+	if (quota->hard)
+		quota_restart_timer(quota);
 }
 
 /* Must its headers be taken, however many there are? */
-static bool is_expected(struct weft_chan *chan)
+static bool chan_is_expected(struct weft_chan *chan)
 {
 	struct weft_rx *rx = chan->link->rx;
-	struct weft_flood *flood = &rx->flood;
+	struct weft_unexpected_quota *quota = &rx->quota;
 
-	if (flood->hard)
+	if (quota->hard)
 		return false;
-	if (flood->peeking &&
-	    (flood->peeked == WEFT_ANY_PEER || flood->peeked == chan->peer))
+	if (quota->peeking &&
+	    (quota->peeked == WEFT_ANY_PEER || quota->peeked == chan->peer))
 		return true;
 	return weft_posted_expects(&rx->posted, chan->peer);
 }
 
-static void set_pressure(struct weft_flood *flood, struct weft_chan *chan,
-			 enum weft_pressure pressure)
+static void set_pressure(struct weft_unexpected_quota *quota,
+			 struct weft_chan *chan, enum weft_pressure pressure)
 {
 	bool was_held = chan->pressure == WEFT_PRESSURE_HOLD;
 	bool hold = pressure == WEFT_PRESSURE_HOLD;
 
 	if (!pressure)
-		list_del_init(&chan->strain->pressed);
+		list_del_init(&chan->strain->throttled);
 	else if (!chan->pressure)
-		list_append(&flood->pressed, &chan->strain->pressed);
+		list_append(&quota->throttled, &chan->strain->throttled);
 	if (hold != was_held) {
-		flood->nr_held += hold ? 1 : -1;
-		weft_flood_count_waiter(flood, hold);
+		quota->nr_held += hold ? 1 : -1;
+		weft_quota_count_waiter(quota, hold);
 	}
 	if (!hold)
-		weft_flood_set_stuck(chan, false);
+		weft_quota_set_stuck(chan, false);
 	chan->pressure = pressure;
 }
 
-static void update(struct weft_flood *flood, struct weft_chan *chan)
+static void quota_update_chan(struct weft_unexpected_quota *quota,
+			      struct weft_chan *chan)
 {
-	enum weft_pressure own, pressure = total_pressure(flood);
+	enum weft_pressure own, pressure = total_pressure(quota);
 
 	/*
 	 * Only a look at its next message shows whether that needs any room, so
@@ -120,97 +122,101 @@ static void update(struct weft_flood *flood, struct weft_chan *chan)
 	 */
 	if (pressure == WEFT_PRESSURE_HOLD && !chan->held)
 		pressure = WEFT_PRESSURE_HEADERS;
-	own = pressure_of(bytes_of(chan), flood->max / 16, flood->max / 4);
+	own = pressure_of(chan_bytes_held(chan), quota->max / 16,
+			  quota->max / 4);
 	if (own > pressure)
 		pressure = own;
-	if (pressure == WEFT_PRESSURE_HOLD && is_expected(chan))
+	if (pressure == WEFT_PRESSURE_HOLD && chan_is_expected(chan))
 		pressure = WEFT_PRESSURE_HEADERS;
 	/* Without memory it is tried again at the next message. */
-	if (likely(pressure == chan->pressure) || !weft_chan_strain(chan))
+	if (likely(pressure == chan->pressure) || !weft_chan_backlog_get(chan))
 		return;
 
-	set_pressure(flood, chan, pressure);
-	weft_chan_relax(chan);
+	set_pressure(quota, chan, pressure);
+	weft_chan_backlog_trim(chan);
 	if (chan->link->ops->throttle)
 		chan->link->ops->throttle(chan, pressure);
 }
 
-static void update_all(struct weft_flood *flood)
+static void quota_update_all(struct weft_unexpected_quota *quota)
 {
-	list_for_each(node, &flood->pressed)
-		update(flood,
-		       container_of(node, struct weft_strain, pressed)->chan);
+	list_for_each(node, &quota->throttled)
+		quota_update_chan(quota,
+				  container_of(node, struct weft_chan_backlog,
+					       throttled)
+					  ->chan);
 }
 
 /* A receive or a peek has found no message from @peer.  Let more come. */
-void weft_flood_expect(struct weft_rx *rx, weft_peer_t peer)
+void weft_quota_expect(struct weft_rx *rx, weft_peer_t peer)
 {
 	struct weft_chan *chan;
 
-	if (rx->flood.hard)
+	if (rx->quota.hard)
 		return;
 	if (peer == WEFT_ANY_PEER)
-		update_all(&rx->flood);
+		quota_update_all(&rx->quota);
 	for (chan = weft_peer_chans(rx, peer); chan; chan = chan->next)
-		update(&rx->flood, chan);
+		quota_update_chan(&rx->quota, chan);
 }
 
 /* Is there no room for its next message?  Others may have used it up. */
-bool weft_flood_holds(struct weft_chan *chan)
+bool weft_quota_holds(struct weft_chan *chan)
 {
-	struct weft_flood *flood = &chan->link->rx->flood;
+	struct weft_unexpected_quota *quota = &chan->link->rx->quota;
 
-	if (total_pressure(flood) > chan->pressure)
-		update(flood, chan);
+	if (total_pressure(quota) > chan->pressure)
+		quota_update_chan(quota, chan);
 	if (chan->pressure == WEFT_PRESSURE_HOLD)
 		return true;
-	return total_pressure(flood) == WEFT_PRESSURE_HOLD &&
-	       !is_expected(chan);
+	return total_pressure(quota) == WEFT_PRESSURE_HOLD &&
+	       !chan_is_expected(chan);
 }
 
 /* May its data be kept, and not only its headers? */
-bool weft_flood_has_room(const struct weft_chan *chan)
+bool weft_quota_has_room(const struct weft_chan *chan)
 {
-	return !chan->pressure && !total_pressure(&chan->link->rx->flood) &&
-	       weft_flood_can_charge(chan);
+	return !chan->pressure && !total_pressure(&chan->link->rx->quota) &&
+	       weft_quota_can_charge(chan);
 }
 
 /* Would the channel's count survive one more message? */
-bool weft_flood_can_charge(const struct weft_chan *chan)
+bool weft_quota_can_charge(const struct weft_chan *chan)
 {
 	return chan->held < UINT32_MAX - LARGEST;
 }
 
 /* @chan is NULL for a message that has outlived it. */
-void weft_flood_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes)
+void weft_quota_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes)
 {
-	struct weft_flood *flood = &rx->flood;
-	enum weft_pressure before = total_pressure(flood);
+	struct weft_unexpected_quota *quota = &rx->quota;
+	enum weft_pressure before = total_pressure(quota);
 	long units = (labs(bytes) + CHAN_UNIT - 1) / CHAN_UNIT;
 
-	flood->held += bytes;
+	quota->held += bytes;
 	weft_device_count(&rx->dev, WEFT_C_UNEXPECTED_BYTES, bytes);
 	/* A trickle from another peer must not keep the quota from growing. */
-	if (flood->hard ? bytes < 0 : chan && bytes_of(chan) > 2 * LARGEST)
-		restart_timer(flood);
+	if (quota->hard ? bytes < 0 :
+			  chan && chan_bytes_held(chan) > 2 * LARGEST)
+		quota_restart_timer(quota);
 	if (chan) {
 		chan->held += bytes < 0 ? -units : units;
-		update(flood, chan);
+		quota_update_chan(quota, chan);
 	}
-	if (total_pressure(flood) < before) {
-		restart_timer(flood);
-		update_all(flood);
+	if (total_pressure(quota) < before) {
+		quota_restart_timer(quota);
+		quota_update_all(quota);
 	}
 }
 
-void weft_flood_forget(struct weft_chan *chan)
+void weft_quota_forget(struct weft_chan *chan)
 {
-	weft_flood_set_stuck(chan, false);
+	weft_quota_set_stuck(chan, false);
 	if (chan->pressure)
-		set_pressure(&chan->link->rx->flood, chan, WEFT_PRESSURE_NONE);
+		set_pressure(&chan->link->rx->quota, chan, WEFT_PRESSURE_NONE);
 }
 
-static bool is_stuck(const struct weft_peer *peer)
+static bool peer_is_stuck(const struct weft_peer *peer)
 {
 	const struct weft_chan *chan;
 
@@ -220,49 +226,49 @@ static bool is_stuck(const struct weft_peer *peer)
 	return false;
 }
 
-static bool is_self(struct weft_rx *rx, const struct weft_peer *peer)
+static bool peer_is_self(struct weft_rx *rx, const struct weft_peer *peer)
 {
 	return weft_rx_find_ep(rx, le64toh(peer->addr.id));
 }
 
 /* Does a hard cap hold every source that a receive from @peer could match? */
-bool weft_flood_blocks(struct weft_rx *rx, weft_peer_t peer)
+bool weft_quota_blocks(struct weft_rx *rx, weft_peer_t peer)
 {
 	struct weft_peer *entries = rx->peers.entries;
 
-	if (!rx->flood.hard || !rx->flood.expired || !rx->flood.nr_stuck)
+	if (!rx->quota.hard || !rx->quota.expired || !rx->quota.nr_stuck)
 		return false;
 	if (peer != WEFT_ANY_PEER)
-		return is_stuck(&entries[peer]);
+		return peer_is_stuck(&entries[peer]);
 	for (peer = 0; peer < rx->peers.count; peer++)
 		if (entries[peer].state != WEFT_PEER_FREE &&
-		    !entries[peer].error && !is_stuck(&entries[peer]) &&
-		    !is_self(rx, &entries[peer]))
+		    !entries[peer].error && !peer_is_stuck(&entries[peer]) &&
+		    !peer_is_self(rx, &entries[peer]))
 			return false;
 	return true;
 }
 
 static void fail_blocked_receives(struct weft_rx *rx)
 {
-	bool all = weft_flood_blocks(rx, WEFT_ANY_PEER);
+	bool all = weft_quota_blocks(rx, WEFT_ANY_PEER);
 
 	list_for_each(node, &rx->posted.queue) {
 		weft_peer_t peer = weft_op_of(node)->done.peer;
 
-		if (peer == WEFT_ANY_PEER ? all : weft_flood_blocks(rx, peer))
+		if (peer == WEFT_ANY_PEER ? all : weft_quota_blocks(rx, peer))
 			weft_match_withdraw(rx, weft_op_of(node), -ENOBUFS);
 	}
 }
 
 /* Is there anything on this queue that the program could be waiting for? */
-static bool has_pending_work(struct weft_cq *cq)
+static bool cq_has_pending_work(struct weft_cq *cq)
 {
 	list_for_each(node, &cq->contexts) {
 		struct weft_rx *rx = weft_rx_of(node);
 
 		if (!list_empty(&rx->posted.queue) || rx->nr_handed_over ||
 		    !list_empty(&rx->blocked) ||
-		    READ_ONCE(rx->flood.waits_unseen))
+		    READ_ONCE(rx->quota.waits_unseen))
 			return true;
 	}
 	return false;
@@ -270,46 +276,46 @@ static bool has_pending_work(struct weft_cq *cq)
 
 static bool grow_quota(struct weft_rx *rx)
 {
-	struct weft_flood *flood = &rx->flood;
+	struct weft_unexpected_quota *quota = &rx->quota;
 
-	if (flood->hard ||
-	    (list_empty(&flood->pressed) && !total_pressure(flood)))
+	if (quota->hard ||
+	    (list_empty(&quota->throttled) && !total_pressure(quota)))
 		return false;
-	if (!flood->was_refused && !has_pending_work(rx->cq))
+	if (!quota->was_refused && !cq_has_pending_work(rx->cq))
 		return false;
-	flood->max *= 2;
-	update_all(flood);
+	quota->max *= 2;
+	quota_update_all(quota);
 	return true;
 }
 
 /* Called as part of progress, while anything waits for the quota. */
-void weft_flood_check(struct weft_rx *rx)
+void weft_quota_check(struct weft_rx *rx)
 {
-	struct weft_flood *flood = &rx->flood;
-	uint64_t period = flood->hard ? FAIL_AFTER_MS : GROW_AFTER_MS;
+	struct weft_unexpected_quota *quota = &rx->quota;
+	uint64_t period = quota->hard ? FAIL_AFTER_MS : GROW_AFTER_MS;
 	uint64_t now = now_ns();
 	bool more_room;
 
-	if (!flood->deadline)
-		flood->deadline = now + period * NSEC_PER_MSEC;
-	if (now < flood->deadline)
+	if (!quota->deadline)
+		quota->deadline = now + period * NSEC_PER_MSEC;
+	if (now < quota->deadline)
 		return;
-	more_room = grow_quota(rx) || !flood->expired;
-	flood->deadline = now + period * NSEC_PER_MSEC;
-	flood->expired = true;
-	flood->was_refused = false;
+	more_room = grow_quota(rx) || !quota->expired;
+	quota->deadline = now + period * NSEC_PER_MSEC;
+	quota->expired = true;
+	quota->was_refused = false;
 
-	if (flood->hard && flood->nr_stuck)
+	if (quota->hard && quota->nr_stuck)
 		fail_blocked_receives(rx);
 	/* Without memory, look at the queue again the next time. */
 	if (more_room && weft_prefetch_all(rx))
-		flood->expired = false;
+		quota->expired = false;
 }
 
 /* The most milliseconds to sleep, while anything waits for the quota. */
-int weft_flood_timeout(const struct weft_flood *flood)
+int weft_quota_timeout(const struct weft_unexpected_quota *quota)
 {
-	if (flood->nr_stuck || !flood->deadline)
+	if (quota->nr_stuck || !quota->deadline)
 		return WEFT_RETRY_MS;
-	return ms_until(flood->deadline, now_ns());
+	return ms_until(quota->deadline, now_ns());
 }

@@ -13,9 +13,9 @@
 /*
  * The kernel holds the token for microseconds; this many tries take a minute.
  */
-#define TOKEN_SPINS (1U << 31)
+#define MATCH_LOCK_SPINS (1U << 31)
 
-static struct weft_match_table *board_of(struct weft_rx *rx)
+static struct weft_match_table *match_table_of(struct weft_rx *rx)
 {
 	return &rx->dev.shared->match_table;
 }
@@ -24,17 +24,18 @@ void weft_lookahead_unlist(struct weft_rx *rx, struct weft_op *op)
 {
 	struct weft_lookahead *ahead = &rx->ahead;
 
-	board_of(rx)->slots[op->slot].flags = 0;
+	match_table_of(rx)->slots[op->slot].flags = 0;
 	ahead->ops[op->slot] = NULL;
 	ahead->nr_listed--;
 	while (ahead->nr_slots && !ahead->ops[ahead->nr_slots - 1])
 		ahead->nr_slots--;
 }
 
-static void list_op(struct weft_rx *rx, struct weft_op *op)
+static void match_table_add(struct weft_rx *rx, struct weft_op *op)
 {
 	struct weft_lookahead *ahead = &rx->ahead;
-	struct weft_match_slot *slot = &board_of(rx)->slots[ahead->nr_slots];
+	struct weft_match_slot *slot =
+		&match_table_of(rx)->slots[ahead->nr_slots];
 	weft_peer_t peer = op->done.peer;
 
 	*slot = (struct weft_match_slot){
@@ -48,12 +49,12 @@ static void list_op(struct weft_rx *rx, struct weft_op *op)
 	if (peer != WEFT_ANY_PEER)
 		slot->source = le64toh(rx->peers.entries[peer].addr.id);
 	op->slot = ahead->nr_slots++;
-	op->marks |= WEFT_OP_ON_BOARD;
+	op->marks |= WEFT_OP_IN_MATCH_TABLE;
 	ahead->ops[op->slot] = op;
 	ahead->nr_listed++;
 }
 
-static void fill_board(struct weft_rx *rx)
+static void match_table_fill(struct weft_rx *rx)
 {
 	struct weft_lookahead *ahead = &rx->ahead;
 	struct list *queue = &rx->posted.queue, *node = queue;
@@ -71,33 +72,34 @@ static void fill_board(struct weft_rx *rx)
 			node = queue;
 		}
 		node = node->next;
-		list_op(rx, weft_op_of(node));
+		match_table_add(rx, weft_op_of(node));
 	}
-	board_of(rx)->nr_slots = ahead->nr_slots;
-	board_of(rx)->crowded = rx->flood.nr_stuck;
+	match_table_of(rx)->nr_slots = ahead->nr_slots;
+	match_table_of(rx)->crowded = rx->quota.nr_stuck;
 }
 
 void weft_lookahead_give(struct weft_rx *rx)
 {
-	uint32_t *token = &board_of(rx)->match_lock;
+	uint32_t *match_lock = &match_table_of(rx)->match_lock;
 
 	while (rx->posted.nr_large && !rx->dev.error) {
 		uint32_t held = WEFT_MATCH_LOCK_LIBRARY;
 
-		fill_board(rx);
-		if (__atomic_compare_exchange_n(token, &held, 0, false,
+		match_table_fill(rx);
+		if (__atomic_compare_exchange_n(match_lock, &held, 0, false,
 						__ATOMIC_RELEASE,
 						__ATOMIC_RELAXED)) {
-			rx->ahead.token_is_out = true;
+			rx->ahead.kernel_may_match = true;
 			return;
 		}
-		exchange(*token, WEFT_MATCH_LOCK_LIBRARY);
+		exchange(*match_lock, WEFT_MATCH_LOCK_LIBRARY);
 		weft_rx_progress(rx);
 	}
 }
 
-static void replay_one(struct weft_rx *rx, struct weft_match_log_entry entry,
-		       struct weft_op *op)
+static void match_log_replay_entry(struct weft_rx *rx,
+				   struct weft_match_log_entry entry,
+				   struct weft_op *op)
 {
 	struct weft_arrival arrival = {};
 	struct weft_dev_chan *dchan;
@@ -108,12 +110,12 @@ static void replay_one(struct weft_rx *rx, struct weft_match_log_entry entry,
 	if (!err && op && entry.started == !!arrival.payload)
 		err = -EBADMSG;
 	if (!err && op)
-		weft_match_claimed(op, &dchan->chan, &arrival, entry.started);
+		weft_match_logged(op, &dchan->chan, &arrival, entry.started);
 	else if (!err && weft_owner_arrive(&dchan->chan, &arrival))
 		err = -ENOMEM;
 	if (dchan)
 		weft_device_record_done(dchan, entry.ring);
-	if (err == WEFT_NO_NEWS)
+	if (err == WEFT_NOT_A_MESSAGE)
 		err = op ? -EBADMSG : 0;
 	if (!err)
 		return;
@@ -132,47 +134,48 @@ static void replay_one(struct weft_rx *rx, struct weft_match_log_entry entry,
 	}
 }
 
-static noinline void replay(struct weft_rx *rx, uint32_t count)
+static noinline void match_log_replay(struct weft_rx *rx, uint32_t count)
 {
-	const struct weft_match_log_entry *log = board_of(rx)->log;
-	struct weft_op *claimed[WEFT_NR_SLOTS];
+	const struct weft_match_log_entry *log = match_table_of(rx)->log;
+	struct weft_op *matched[WEFT_NR_SLOTS];
 	unsigned int nr_slots = rx->ahead.nr_slots;
 	uint32_t i;
 
 	/* First out of reach of the records that the kernel left unmatched. */
-	memset(claimed, 0, nr_slots * sizeof(void *));
+	memset(matched, 0, nr_slots * sizeof(void *));
 	for (i = 0; i < count; i++) {
 		uint16_t slot = READ_ONCE(log[i].slot);
 
 		if (slot >= nr_slots || !rx->ahead.ops[slot])
 			continue;
-		claimed[slot] = rx->ahead.ops[slot];
-		weft_posted_remove(rx, claimed[slot]);
+		matched[slot] = rx->ahead.ops[slot];
+		weft_posted_remove(rx, matched[slot]);
 	}
 	for (i = 0; i < count; i++) {
 		struct weft_match_log_entry entry = log[i];
 		struct weft_op *op = NULL;
 
 		if (entry.slot < nr_slots) {
-			op = claimed[entry.slot];
-			claimed[entry.slot] = NULL;
+			op = matched[entry.slot];
+			matched[entry.slot] = NULL;
 		}
-		replay_one(rx, entry, op);
+		match_log_replay_entry(rx, entry, op);
 	}
-	board_of(rx)->log_len = 0;
+	match_table_of(rx)->log_len = 0;
 }
 
 void weft_lookahead_take(struct weft_rx *rx)
 {
-	struct weft_match_table *match_table = board_of(rx);
+	struct weft_match_table *match_table = match_table_of(rx);
 	uint32_t seen = 0, spins = 0, count;
 
-	rx->ahead.token_is_out = false;
+	rx->ahead.kernel_may_match = false;
 	while (!__atomic_compare_exchange_n(&match_table->match_lock, &seen,
 					    WEFT_MATCH_LOCK_LIBRARY, false,
 					    __ATOMIC_ACQUIRE,
 					    __ATOMIC_RELAXED)) {
-		if (seen != WEFT_MATCH_LOCK_KERNEL || ++spins == TOKEN_SPINS) {
+		if (seen != WEFT_MATCH_LOCK_KERNEL ||
+		    ++spins == MATCH_LOCK_SPINS) {
 			rx->dev.error = -EBADMSG;
 			return;
 		}
@@ -184,5 +187,5 @@ void weft_lookahead_take(struct weft_rx *rx)
 	}
 	count = match_table->log_len;
 	if (count)
-		replay(rx, min_size(count, WEFT_MATCH_LOG_SIZE));
+		match_log_replay(rx, min_size(count, WEFT_MATCH_LOG_SIZE));
 }

@@ -8,13 +8,13 @@
 
 /**
  * struct weft_lookahead - the receives that are on the board
- * @token_is_out: the program is away, and the kernel may match
+ * @kernel_may_match: the program is away, and the kernel may match
  * @nr_slots: in use; the last is never empty
  * @nr_listed: those that are not empty.  They are the oldest posted receives
  * @ops: by slot
  */
 struct weft_lookahead {
-	bool token_is_out;
+	bool kernel_may_match;
 	unsigned int nr_slots;
 	unsigned int nr_listed;
 	struct weft_op *ops[WEFT_NR_SLOTS];

@@ -6,8 +6,8 @@
 
 #define MULTI_ALIGN 8
 
-static noinline int store(struct weft_cq *cq, struct weft_op *op,
-			  const void *bytes)
+static noinline int match_store_import(struct weft_cq *cq, struct weft_op *op,
+				       const void *bytes)
 {
 	/* Imports belong to the process, so any of its contexts will do. */
 	struct weft_rx *rx = container_of(cq->contexts.next, struct weft_rx,
@@ -18,11 +18,11 @@ static noinline int store(struct weft_cq *cq, struct weft_op *op,
 	return weft_sys_ioctl(rx->dev.fd, WEFT_IOC_STORE, &arg);
 }
 
-static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
-			      const void *bytes)
+static inline void match_copy_payload(struct weft_cq *cq, struct weft_op *op,
+				      const void *bytes)
 {
 	if (unlikely(op->flags & WEFT_OP_IMPORT)) {
-		weft_op_finish(cq, op, store(cq, op, bytes));
+		weft_op_finish(cq, op, match_store_import(cq, op, bytes));
 		return;
 	}
 	if (likely(op->iov == &op->one &&
@@ -38,16 +38,16 @@ static inline void take_bytes(struct weft_cq *cq, struct weft_op *op,
 /* Fill a receive that has been matched, and complete it. */
 void weft_match_store(struct weft_cq *cq, struct weft_op *op, const void *bytes)
 {
-	take_bytes(cq, op, bytes);
+	match_copy_payload(cq, op, bytes);
 }
 
 /* The receive is in no queue. */
-static inline void deliver(struct weft_op *op, struct weft_chan *chan,
-			   const struct weft_arrival *arrival)
+static inline void match_deliver(struct weft_op *op, struct weft_chan *chan,
+				 const struct weft_arrival *arrival)
 {
 	weft_match_describe(op, chan->peer, &arrival->env);
 	if (likely(arrival->payload)) {
-		take_bytes(chan->ep->cq, op, arrival->payload);
+		match_copy_payload(chan->ep->cq, op, arrival->payload);
 		return;
 	}
 	weft_op_hand_over(op, chan->ep);
@@ -55,12 +55,12 @@ static inline void deliver(struct weft_op *op, struct weft_chan *chan,
 }
 
 /* The kernel has made this match, and may have started the transfer. */
-void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
-			const struct weft_arrival *arrival, bool started)
+void weft_match_logged(struct weft_op *op, struct weft_chan *chan,
+		       const struct weft_arrival *arrival, bool started)
 {
 	chan->heard = true;
 	if (!started) {
-		deliver(op, chan, arrival);
+		match_deliver(op, chan, arrival);
 		return;
 	}
 	weft_match_describe(op, chan->peer, &arrival->env);
@@ -69,17 +69,17 @@ void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
 
 /* Neither is in a queue.  The caller frees the message. */
 void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
-		       const struct weft_claim *msg)
+		       const struct weft_unexpected_msg *msg)
 {
 	if (msg->chan && !weft_is_prefetched(msg)) {
-		deliver(op, msg->chan, &msg->arrival);
+		match_deliver(op, msg->chan, &msg->arrival);
 		return;
 	}
 	weft_match_describe(op, msg->peer, &msg->arrival.env);
 	if (weft_is_prefetched(msg))
 		weft_prefetch_deliver(cq, msg, op);
 	else if (msg->arrival.payload)
-		take_bytes(cq, op, msg->arrival.payload);
+		match_copy_payload(cq, op, msg->arrival.payload);
 	else
 		weft_op_finish(cq, op, msg->error);
 }
@@ -106,13 +106,14 @@ void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error)
 }
 
 /* A message that does not fit waits for the next buffer, if one could do. */
-static bool is_spent(const struct weft_op *multi, size_t len)
+static bool multi_is_spent(const struct weft_op *multi, size_t len)
 {
 	return len > multi->one.iov_len && multi->one.iov_len < multi->size;
 }
 
 /* Make @part a receive for the next piece.  Says if that was the last. */
-static bool carve(struct weft_op *multi, struct weft_op *part, size_t len)
+static bool multi_take_part(struct weft_op *multi, struct weft_op *part,
+			    size_t len)
 {
 	struct iovec *room = &multi->one;
 	uintptr_t start = (uintptr_t)room->iov_base;
@@ -137,7 +138,7 @@ static bool carve(struct weft_op *multi, struct weft_op *part, size_t len)
 /* The receive has just been posted.  Give it what has arrived already. */
 void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi)
 {
-	struct weft_claim *msg;
+	struct weft_unexpected_msg *msg;
 	struct weft_op *part;
 	bool last = false;
 	int err = 0;
@@ -147,12 +148,12 @@ void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi)
 					   multi->ignore);
 		if (!msg)
 			return;
-		if (is_spent(multi, msg->arrival.env.len))
+		if (multi_is_spent(multi, msg->arrival.env.len))
 			break;
 		err = weft_op_get(&rx->cq->ops, &part);
 		if (err)
 			break;
-		last = carve(multi, part, msg->arrival.env.len);
+		last = multi_take_part(multi, part, msg->arrival.env.len);
 		weft_unexpected_remove(&rx->unexpected, msg);
 		weft_match_queued(rx->cq, part, msg);
 		weft_unexpected_free(rx, msg);
@@ -160,19 +161,21 @@ void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi)
 	weft_match_withdraw(rx, multi, err);
 }
 
-static int keep(struct weft_chan *chan, const struct weft_arrival *arrival)
+static int match_queue_unexpected(struct weft_chan *chan,
+				  const struct weft_arrival *arrival)
 {
 	bool held;
 	int err;
 
-	if (unlikely(chan->link->rx->agent) && weft_agent_drops(chan, arrival))
+	if (unlikely(chan->link->rx->coll_hook) &&
+	    weft_coll_hook_drops(chan, arrival))
 		return 0;
-	held = arrival->may_hold && weft_flood_holds(chan);
+	held = arrival->may_hold && weft_quota_holds(chan);
 	err = held ? -EAGAIN : weft_unexpected_add(chan, arrival);
 	/* A link that cannot hold it stops the sender, out of our sight. */
 	if (!arrival->may_hold)
 		held = chan->pressure == WEFT_PRESSURE_HOLD;
-	weft_flood_set_stuck(chan, held);
+	weft_quota_set_stuck(chan, held);
 	return err;
 }
 
@@ -187,24 +190,25 @@ noinline int weft_match_slowly(struct weft_chan *chan,
 
 	if (chan->error)
 		return 0;
-	while (op && op->flags & WEFT_MULTI && is_spent(op, arrival.env.len)) {
+	while (op && op->flags & WEFT_MULTI &&
+	       multi_is_spent(op, arrival.env.len)) {
 		weft_match_withdraw(rx, op, 0);
 		op = weft_posted_find(&rx->posted, key);
 	}
 	if (!op)
-		return keep(chan, &arrival);
+		return match_queue_unexpected(chan, &arrival);
 
 	if (arrival.may_hold)
-		weft_flood_set_stuck(chan, false);
+		weft_quota_set_stuck(chan, false);
 	if (!(op->flags & WEFT_MULTI)) {
 		weft_posted_remove(rx, op);
-		deliver(op, chan, &arrival);
+		match_deliver(op, chan, &arrival);
 		return 0;
 	}
 	if (weft_op_get(&rx->cq->ops, &part))
 		return -EAGAIN;
-	last = carve(op, part, arrival.env.len);
-	deliver(part, chan, &arrival);
+	last = multi_take_part(op, part, arrival.env.len);
+	match_deliver(part, chan, &arrival);
 	if (last)
 		weft_match_withdraw(rx, op, 0);
 	return 0;

@@ -140,11 +140,11 @@ size_t weft_op_buffer(const struct weft_op *op, const struct iovec **iov,
 	return op->done.len;
 }
 
-static void report(struct weft_cq *cq, struct weft_op *op)
+static void op_report(struct weft_cq *cq, struct weft_op *op)
 {
 	weft_op_drop_buffer(op);
-	if (unlikely(op->flags & WEFT_OP_ERRAND))
-		weft_agent_finish(op);
+	if (unlikely(op->flags & WEFT_OP_INTERNAL))
+		weft_internal_op_finish(op);
 	else if (unlikely(op->flags & WEFT_OP_PREFETCH))
 		weft_prefetch_finish(cq, op);
 	else if (op->flags & WEFT_OP_DISCARD ||
@@ -166,9 +166,9 @@ void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status)
 	if (op->flags & (WEFT_RMA_KINDS | WEFT_OP_FLUSH))
 		weft_rma_end(op);
 	op->multi = NULL;
-	report(cq, op);
+	op_report(cq, op);
 	if (multi && !--multi->parts)
-		report(cq, multi);
+		op_report(cq, multi);
 }
 
 /* From now until weft_owner_complete(), @ep cannot finish closing. */

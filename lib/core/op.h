@@ -14,8 +14,8 @@
 
 /* Beside the public flags: nobody wants the result, not even an error. */
 #define WEFT_OP_DISCARD (1U << 31)
-/* It is an agent's, and its context is a struct weft_errand. */
-#define WEFT_OP_ERRAND (1U << 30)
+/* It is an agent's, and its context is a struct weft_internal_op. */
+#define WEFT_OP_INTERNAL (1U << 30)
 /* A receive into an import, which only the kernel can write. */
 #define WEFT_OP_IMPORT (1U << 29)
 /* It fetches the data of an unexpected message; see prefetch.c. */
@@ -25,7 +25,7 @@
 
 /* In an operation's marks: what there is to undo, beyond its list node. */
 #define WEFT_OP_INDEXED (1U << 0)
-#define WEFT_OP_ON_BOARD (1U << 1)
+#define WEFT_OP_IN_MATCH_TABLE (1U << 1)
 #define WEFT_OP_LARGE (1U << 2)
 
 /**

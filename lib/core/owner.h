@@ -29,8 +29,8 @@ _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
 /* How often to try again what waits for memory, or for the program. */
 #define WEFT_RETRY_MS 20
 
-struct weft_agent;
-struct weft_deputy;
+struct weft_coll_hook;
+struct weft_progress_thread;
 
 enum weft_cq_mode {
 	/* What a child finds, since fork() wipes the queue's page. */
@@ -43,7 +43,7 @@ enum weft_cq_mode {
  * struct weft_cq - a completion queue
  * @mode: enum weft_cq_mode
  * @polls: counts calls that were served without progress
- * @unrung: a send left the doorbell to a later call
+ * @doorbell_due: a send left the doorbell to a later call
  * @done: completed operations
  * @ops: all its operations
  * @contexts: its receive contexts
@@ -55,14 +55,14 @@ enum weft_cq_mode {
  * @woken: weft_wake() was called; needs no lock
  * @sleepers: threads asleep in weft_wait()
  * @armed: the program may be asleep on weft_fd()
- * @thread_safe: as asked for; @deputy may put any queue in WEFT_CQ_LOCKED
- * @deputy: NULL until it is needed
+ * @thread_safe: as asked for; @thread may put any queue in WEFT_CQ_LOCKED
+ * @thread: NULL until it is needed
  * @lock: in WEFT_CQ_LOCKED
  */
 struct weft_cq {
 	uint32_t mode;
 	uint16_t polls;
-	bool unrung;
+	bool doorbell_due;
 	struct list done;
 	struct weft_op_pool ops;
 	struct list contexts;
@@ -75,14 +75,14 @@ struct weft_cq {
 	unsigned int sleepers;
 	bool armed;
 	bool thread_safe;
-	struct weft_deputy *deputy;
+	struct weft_progress_thread *thread;
 	pthread_mutex_t lock;
 };
 
 enum weft_peer_state {
 	WEFT_PEER_FREE,
 	/* It connected to this side, which has no address for it. */
-	WEFT_PEER_STRANGER,
+	WEFT_PEER_UNKNOWN,
 	/* A stranger that sent something, on a channel that has since ended. */
 	WEFT_PEER_HEARD,
 	WEFT_PEER_ADDED,
@@ -121,30 +121,30 @@ struct weft_peers {
 };
 
 /**
- * struct weft_strain - what a channel needs only while it has work in hand
+ * struct weft_chan_backlog - what a channel needs only while it has work in hand
  * @chan: the channel
- * @backlog: sends that wait for room
+ * @queued: sends that wait for room
  * @unconfirmed: sends that wait for the peer to accept the channel
  * @blocked: in its context's list while it has a backlog
- * @pressed: in its context's list while its sender is under pressure
- * @accesses: one-sided operations under way
- * @nr_accesses: how many
+ * @throttled: in its context's list while its sender is under pressure
+ * @rmas: one-sided operations under way
+ * @nr_rmas: how many
  */
-struct weft_strain {
+struct weft_chan_backlog {
 	struct weft_chan *chan;
-	struct list backlog;
+	struct list queued;
 	struct list unconfirmed;
 	struct list blocked;
-	struct list pressed;
-	struct list accesses;
-	unsigned int nr_accesses;
+	struct list throttled;
+	struct list rmas;
+	unsigned int nr_rmas;
 };
 
 /**
- * struct weft_flood - the memory that unexpected messages hold
+ * struct weft_unexpected_quota - the memory that unexpected messages hold
  * @held: bytes
  * @max: the quota
- * @pressed: the strains of senders under pressure
+ * @throttled: the strains of senders under pressure
  * @nr_held: those under WEFT_PRESSURE_HOLD
  * @nr_stuck: channels whose next message cannot be taken
  * @nr_waiters: those two counts, and the messages whose data is deferred
@@ -157,10 +157,10 @@ struct weft_strain {
  * @waits_unseen: the program has used regions or io_uring, so it may wait for
  *	what the library knows nothing of; needs no lock
  */
-struct weft_flood {
+struct weft_unexpected_quota {
 	size_t held;
 	size_t max;
-	struct list pressed;
+	struct list throttled;
 	unsigned int nr_held;
 	unsigned int nr_stuck;
 	unsigned int nr_waiters;
@@ -184,11 +184,11 @@ struct weft_flood {
  * @dev: see there
  * @posted: see there
  * @unexpected: see there
- * @flood: see there
+ * @quota: see there
  * @nr_handed_over: operations that its links hold
  * @eps: its endpoints
  * @written: peers' puts that wait for an operation to report them
- * @agent: or NULL
+ * @coll_hook: or NULL
  * @ahead: see there
  */
 struct weft_rx {
@@ -201,11 +201,11 @@ struct weft_rx {
 	struct weft_device dev;
 	struct weft_posted posted;
 	struct weft_unexpected unexpected;
-	struct weft_flood flood;
+	struct weft_unexpected_quota quota;
 	unsigned int nr_handed_over;
 	struct list eps;
 	struct list written;
-	struct weft_agent *agent;
+	struct weft_coll_hook *coll_hook;
 	struct weft_lookahead ahead;
 };
 
@@ -236,7 +236,7 @@ void weft_cq_destroy(struct weft_cq *cq);
 int weft_cq_watch(struct weft_cq *cq, int fd);
 int weft_cq_lock(struct weft_cq *cq);
 void weft_cq_unlock(struct weft_cq *cq);
-void weft_cq_hand_over(struct weft_cq *cq);
+void weft_cq_unlock_and_wake(struct weft_cq *cq);
 
 /* Every public call starts and ends with these. */
 static inline int weft_cq_enter(struct weft_cq *cq)
@@ -259,7 +259,7 @@ static inline bool weft_cq_is_ready(const struct weft_cq *cq)
 /* And whatever matches, or looks at posted receives, lies between these. */
 static inline void weft_rx_enter(struct weft_rx *rx)
 {
-	if (unlikely(rx->ahead.token_is_out))
+	if (unlikely(rx->ahead.kernel_may_match))
 		weft_lookahead_take(rx);
 }
 
@@ -273,7 +273,7 @@ static inline void weft_rx_leave(struct weft_rx *rx)
 /* Would weft_rx_progress() do no more than poll the shm link? */
 static inline bool weft_rx_is_quiet(const struct weft_rx *rx)
 {
-	return !rx->ahead.token_is_out && !rx->flood.nr_waiters &&
+	return !rx->ahead.kernel_may_match && !rx->quota.nr_waiters &&
 	       !rx->nr_written && list_empty(&rx->blocked) &&
 	       weft_device_is_quiet(&rx->dev) &&
 	       rx->links == &rx->dev.links[WEFT_LINK_LOCAL]->link;
@@ -285,7 +285,7 @@ int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 void weft_rx_destroy(struct weft_rx *rx);
 int weft_rx_attach(struct weft_rx *rx, struct weft_link *link, int fd);
 void weft_rx_progress(struct weft_rx *rx);
-void weft_rx_linger(struct weft_rx *rx);
+void weft_rx_wait_briefly(struct weft_rx *rx);
 int weft_rx_arm(struct weft_rx *rx);
 struct weft_ep *weft_rx_find_ep(struct weft_rx *rx, uint64_t id);
 
@@ -318,8 +318,8 @@ int weft_chan_connect(struct weft_ep *ep, weft_peer_t peer,
 		      struct weft_chan **chan);
 int weft_chan_watch(struct weft_ep *ep, weft_peer_t peer);
 void weft_chan_abort(struct weft_chan *chan, int error);
-struct weft_strain *weft_chan_strain(struct weft_chan *chan);
-void weft_chan_relax(struct weft_chan *chan);
+struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan);
+void weft_chan_backlog_trim(struct weft_chan *chan);
 
 /* The channel to send on, made if need be. */
 static inline int weft_chan_to(struct weft_ep *ep, weft_peer_t peer,
@@ -336,10 +336,11 @@ static inline int weft_chan_to(struct weft_ep *ep, weft_peer_t peer,
 }
 
 /* Ring the doorbell for what was just posted, unless more is to come. */
-static inline void weft_send_ring(struct weft_ep *ep, uint32_t flags, int err)
+static inline void weft_send_doorbell(struct weft_ep *ep, uint32_t flags,
+				      int err)
 {
 	if (flags & WEFT_MORE && !err)
-		ep->cq->unrung = true;
+		ep->cq->doorbell_due = true;
 	else
 		weft_device_flush(&ep->rx->dev);
 }
@@ -368,10 +369,10 @@ int weft_recv_post(struct weft_ep *ep, const struct weft_msg *msg,
 int weft_recv_cancel(struct weft_rx *rx, void *context);
 
 /* match.c */
-void weft_match_claimed(struct weft_op *op, struct weft_chan *chan,
-			const struct weft_arrival *arrival, bool started);
+void weft_match_logged(struct weft_op *op, struct weft_chan *chan,
+		       const struct weft_arrival *arrival, bool started);
 void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
-		       const struct weft_claim *msg);
+		       const struct weft_unexpected_msg *msg);
 void weft_match_store(struct weft_cq *cq, struct weft_op *op,
 		      const void *bytes);
 void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi);
@@ -379,17 +380,17 @@ void weft_match_withdraw(struct weft_rx *rx, struct weft_op *op, int error);
 void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error);
 
 /* flood.c */
-void weft_flood_init(struct weft_flood *flood, size_t hard_cap);
-void weft_flood_count_waiter(struct weft_flood *flood, bool waits);
-void weft_flood_expect(struct weft_rx *rx, weft_peer_t peer);
-bool weft_flood_holds(struct weft_chan *chan);
-bool weft_flood_has_room(const struct weft_chan *chan);
-bool weft_flood_can_charge(const struct weft_chan *chan);
-void weft_flood_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes);
-void weft_flood_set_stuck(struct weft_chan *chan, bool stuck);
-void weft_flood_forget(struct weft_chan *chan);
-bool weft_flood_blocks(struct weft_rx *rx, weft_peer_t peer);
-void weft_flood_check(struct weft_rx *rx);
-int weft_flood_timeout(const struct weft_flood *flood);
+void weft_quota_init(struct weft_unexpected_quota *quota, size_t hard_cap);
+void weft_quota_count_waiter(struct weft_unexpected_quota *quota, bool waits);
+void weft_quota_expect(struct weft_rx *rx, weft_peer_t peer);
+bool weft_quota_holds(struct weft_chan *chan);
+bool weft_quota_has_room(const struct weft_chan *chan);
+bool weft_quota_can_charge(const struct weft_chan *chan);
+void weft_quota_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes);
+void weft_quota_set_stuck(struct weft_chan *chan, bool stuck);
+void weft_quota_forget(struct weft_chan *chan);
+bool weft_quota_blocks(struct weft_rx *rx, weft_peer_t peer);
+void weft_quota_check(struct weft_rx *rx);
+int weft_quota_timeout(const struct weft_unexpected_quota *quota);
 
 #endif /* WEFT_OWNER_H */

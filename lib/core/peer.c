@@ -28,7 +28,7 @@ static uint64_t id_of(const struct weft_peers *peers, weft_peer_t peer)
 	return le64toh(peers->entries[peer].addr.id);
 }
 
-static void chain(struct weft_peers *peers, weft_peer_t peer)
+static void peer_hash_add(struct weft_peers *peers, weft_peer_t peer)
 {
 	weft_peer_t *bucket = bucket_of(peers, id_of(peers, peer));
 
@@ -37,7 +37,7 @@ static void chain(struct weft_peers *peers, weft_peer_t peer)
 }
 
 /* Only a table with no free entry grows. */
-static int grow(struct weft_peers *peers)
+static int peer_table_grow(struct weft_peers *peers)
 {
 	uint32_t room = peers->room ? peers->room * 2 : 16, i;
 	struct weft_peer *entries;
@@ -55,7 +55,7 @@ static int grow(struct weft_peers *peers)
 	peers->buckets = memset(buckets, 0xff, room * sizeof(*buckets));
 	peers->room = room;
 	for (i = 0; i < peers->count; i++)
-		chain(peers, i);
+		peer_hash_add(peers, i);
 	return 0;
 }
 
@@ -75,15 +75,16 @@ int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer)
 		at = peers->free;
 		peers->free = peers->entries[at].next;
 	} else {
-		int err = peers->count == peers->room ? grow(peers) : 0;
+		int err = peers->count == peers->room ? peer_table_grow(peers) :
+							0;
 
 		if (err)
 			return err;
 		at = peers->count++;
 	}
 	peers->entries[at] = (struct weft_peer){ .addr.id = htole64(id),
-						 .state = WEFT_PEER_STRANGER };
-	chain(peers, at);
+						 .state = WEFT_PEER_UNKNOWN };
+	peer_hash_add(peers, at);
 	*peer = at;
 	return 0;
 }
@@ -141,7 +142,7 @@ static void remove_peer(struct weft_rx *rx, weft_peer_t peer)
 		for (chan = rx->peers.entries[peer].chans; chan;
 		     chan = chan->next)
 			weft_chan_abort(chan, -ECANCELED);
-		weft_rx_linger(rx);
+		weft_rx_wait_briefly(rx);
 	}
 	weft_match_fail_peer(rx, peer, -ECANCELED);
 	weft_unexpected_drop(rx, peer);
@@ -156,9 +157,10 @@ int weft_peer_remove(struct weft_ep *ep, weft_peer_t peer)
 	if (err)
 		return err;
 	if (weft_peer_at(ep->rx, peer)) {
-		if (ep->rx->agent) {
-			ep->rx->agent->ops->removing(ep->rx->agent, peer);
-			weft_agent_run(ep->rx->agent);
+		if (ep->rx->coll_hook) {
+			ep->rx->coll_hook->ops->removing(ep->rx->coll_hook,
+							 peer);
+			weft_coll_hook_run(ep->rx->coll_hook);
 		}
 		weft_rx_enter(ep->rx);
 		remove_peer(ep->rx, peer);

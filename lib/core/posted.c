@@ -58,7 +58,7 @@ static unsigned int pattern_of(struct weft_posted *posted,
 	return unused;
 }
 
-static void chain(struct weft_posted *posted, struct weft_op *op)
+static void posted_hash_add(struct weft_posted *posted, struct weft_op *op)
 {
 	struct list *head = &posted->others;
 
@@ -69,7 +69,7 @@ static void chain(struct weft_posted *posted, struct weft_op *op)
 	list_append(head, &op->bucket);
 }
 
-static bool grow(struct weft_posted *posted)
+static bool posted_index_grow(struct weft_posted *posted)
 {
 	struct list *node;
 
@@ -78,12 +78,12 @@ static bool grow(struct weft_posted *posted)
 	list_init(&posted->others);
 	for (node = posted->queue.next; node != posted->indexed_to->next;
 	     node = node->next)
-		chain(posted, weft_op_of(node));
+		posted_hash_add(posted, weft_op_of(node));
 	return true;
 }
 
 /* Without memory some stay outside, which is slower and as right. */
-static void index_all(struct weft_posted *posted)
+static void posted_index_all(struct weft_posted *posted)
 {
 	while (posted->indexed_to->next != &posted->queue) {
 		struct weft_op *op = weft_op_of(posted->indexed_to->next);
@@ -92,12 +92,12 @@ static void index_all(struct weft_posted *posted)
 		if (!reserve_source(posted, source))
 			return;
 		if (!weft_table_fits(&posted->table, posted->nr_indexed + 1) &&
-		    !grow(posted))
+		    !posted_index_grow(posted))
 			return;
 		op->pattern = pattern_of(posted, op);
 		op->seq = posted->next_seq++;
 		op->marks |= WEFT_OP_INDEXED;
-		chain(posted, op);
+		posted_hash_add(posted, op);
 		posted->uses[op->pattern]++;
 		posted->by_source[source]++;
 		posted->nr_indexed++;
@@ -114,7 +114,7 @@ static bool names_source(const struct weft_posted *posted, weft_peer_t peer)
 /* Could a message from @peer match?  Without memory to tell, it could. */
 bool weft_posted_expects(struct weft_posted *posted, weft_peer_t peer)
 {
-	index_all(posted);
+	posted_index_all(posted);
 	return posted->indexed_to->next != &posted->queue ||
 	       names_source(posted, peer) ||
 	       names_source(posted, WEFT_ANY_PEER);
@@ -156,14 +156,14 @@ struct weft_op *weft_posted_search(struct weft_posted *posted,
 	for (i = 0, node = posted->indexed_to->next; node != &posted->queue;
 	     i++, node = node->next) {
 		if (i == WEFT_WALK_MAX)
-			index_all(posted);
+			posted_index_all(posted);
 		if (weft_op_matches(weft_op_of(node), key))
 			return weft_op_of(node);
 	}
 	return NULL;
 }
 
-static void unindex(struct weft_posted *posted, struct weft_op *op)
+static void posted_unindex(struct weft_posted *posted, struct weft_op *op)
 {
 	list_del(&op->bucket);
 	if (posted->indexed_to == &op->node)
@@ -178,8 +178,8 @@ static void unindex(struct weft_posted *posted, struct weft_op *op)
 void weft_posted_unmark(struct weft_rx *rx, struct weft_op *op)
 {
 	if (op->marks & WEFT_OP_INDEXED)
-		unindex(&rx->posted, op);
-	if (op->marks & WEFT_OP_ON_BOARD)
+		posted_unindex(&rx->posted, op);
+	if (op->marks & WEFT_OP_IN_MATCH_TABLE)
 		weft_lookahead_unlist(rx, op);
 	if (op->marks & WEFT_OP_LARGE)
 		rx->posted.nr_large--;

@@ -22,13 +22,13 @@ struct prefetch {
 	char bytes[];
 };
 
-static struct prefetch *prefetch_of(const struct weft_claim *msg)
+static struct prefetch *prefetch_of(const struct weft_unexpected_msg *msg)
 {
 	return container_of(msg->arrival.payload, struct prefetch, bytes);
 }
 
 /* Does nothing unless the message is deferred and its sender has room. */
-int weft_prefetch_start(struct weft_rx *rx, struct weft_claim *msg)
+int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 {
 	size_t len = msg->arrival.env.len;
 	struct weft_chan *chan = msg->chan;
@@ -36,7 +36,7 @@ int weft_prefetch_start(struct weft_rx *rx, struct weft_claim *msg)
 	struct weft_op *op;
 	int err;
 
-	if (!weft_is_deferred(msg) || chan->error || !weft_flood_has_room(chan))
+	if (!weft_is_deferred(msg) || chan->error || !weft_quota_has_room(chan))
 		return 0;
 	prefetch = malloc(sizeof(*prefetch) + len);
 	err = prefetch ? weft_op_get(&rx->cq->ops, &op) : -ENOMEM;
@@ -49,9 +49,9 @@ int weft_prefetch_start(struct weft_rx *rx, struct weft_claim *msg)
 	op->flags = WEFT_OP_PREFETCH;
 	weft_op_set_buffer(op, &(struct iovec){ prefetch->bytes, len }, 1, len);
 
-	weft_flood_count_waiter(&rx->flood, false);
+	weft_quota_count_waiter(&rx->quota, false);
 	msg->arrival.payload = prefetch->bytes;
-	weft_flood_charge(rx, chan, (long)len);
+	weft_quota_charge(rx, chan, (long)len);
 	weft_op_hand_over(op, chan->ep);
 	chan->link->ops->start(chan, msg->arrival.handle, op);
 	return 0;
@@ -61,7 +61,8 @@ static int prefetch_list(struct weft_rx *rx, struct list *head)
 {
 	list_for_each(node, head) {
 		int err = weft_prefetch_start(
-			rx, container_of(node, struct weft_claim, node));
+			rx,
+			container_of(node, struct weft_unexpected_msg, node));
 
 		if (err)
 			return err;
@@ -99,7 +100,8 @@ void weft_prefetch_finish(struct weft_cq *cq, struct weft_op *op)
 }
 
 /* @recv has matched the message, and completes as soon as the data is here. */
-void weft_prefetch_deliver(struct weft_cq *cq, const struct weft_claim *msg,
+void weft_prefetch_deliver(struct weft_cq *cq,
+			   const struct weft_unexpected_msg *msg,
 			   struct weft_op *recv)
 {
 	struct prefetch *prefetch = prefetch_of(msg);
@@ -110,7 +112,7 @@ void weft_prefetch_deliver(struct weft_cq *cq, const struct weft_claim *msg,
 }
 
 /* The message is about to be freed. */
-void weft_prefetch_release(const struct weft_claim *msg)
+void weft_prefetch_release(const struct weft_unexpected_msg *msg)
 {
 	struct prefetch *prefetch = prefetch_of(msg);
 

@@ -6,7 +6,7 @@
 #include "unexpected.h"
 
 /* Is it an offer whose send may complete before a receive matches it? */
-static inline bool weft_is_deferred(const struct weft_claim *msg)
+static inline bool weft_is_deferred(const struct weft_unexpected_msg *msg)
 {
 	return msg->chan && !msg->arrival.payload &&
 	       msg->arrival.env.flags & WEFT_RECORD_DEFERRED &&
@@ -14,16 +14,17 @@ static inline bool weft_is_deferred(const struct weft_claim *msg)
 }
 
 /* Has a prefetch begun?  Then the payload may not be there yet. */
-static inline bool weft_is_prefetched(const struct weft_claim *msg)
+static inline bool weft_is_prefetched(const struct weft_unexpected_msg *msg)
 {
 	return msg->arrival.payload && msg->arrival.payload != msg->bytes;
 }
 
-int weft_prefetch_start(struct weft_rx *rx, struct weft_claim *msg);
+int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg);
 int weft_prefetch_all(struct weft_rx *rx);
 void weft_prefetch_finish(struct weft_cq *cq, struct weft_op *op);
-void weft_prefetch_deliver(struct weft_cq *cq, const struct weft_claim *msg,
+void weft_prefetch_deliver(struct weft_cq *cq,
+			   const struct weft_unexpected_msg *msg,
 			   struct weft_op *recv);
-void weft_prefetch_release(const struct weft_claim *msg);
+void weft_prefetch_release(const struct weft_unexpected_msg *msg);
 
 #endif /* WEFT_PREFETCH_H */

@@ -4,36 +4,37 @@
 
 #define RECV_FLAGS (WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI)
 
-static inline struct weft_match_key key_of(const struct weft_msg *msg,
-					   uint32_t flags)
+static inline struct weft_match_key recv_key(const struct weft_msg *msg,
+					     uint32_t flags)
 {
 	return (struct weft_match_key){ flags & WEFT_UNTAGGED ? 0 : msg->tag,
 					msg->peer, flags & WEFT_SPACE_MASK };
 }
 
-static inline uint64_t ignore_of(const struct weft_msg *msg, uint32_t flags)
+static inline uint64_t recv_ignore(const struct weft_msg *msg, uint32_t flags)
 {
 	return flags & WEFT_UNTAGGED ? 0 : msg->ignore;
 }
 
-static __always_inline void fill_op(struct weft_op *op,
-				    const struct weft_msg *msg, uint32_t flags)
+static __always_inline void recv_fill_op(struct weft_op *op,
+					 const struct weft_msg *msg,
+					 uint32_t flags)
 {
 	op->done = (struct weft_completion){
 		.context = msg->context,
 		.buf = op->one.iov_base,
-		.tag = key_of(msg, flags).tag,
+		.tag = recv_key(msg, flags).tag,
 		.peer = msg->peer,
 		.label = msg->label,
 		.flags = WEFT_RECV | (flags & (WEFT_UNTAGGED | WEFT_MULTI)),
 	};
-	op->ignore = ignore_of(msg, flags);
+	op->ignore = recv_ignore(msg, flags);
 	op->flags = flags;
 }
 
-static __always_inline int make_op(struct weft_cq *cq,
-				   const struct weft_msg *msg, size_t size,
-				   uint32_t flags, struct weft_op **opp)
+static __always_inline int recv_make_op(struct weft_cq *cq,
+					const struct weft_msg *msg, size_t size,
+					uint32_t flags, struct weft_op **opp)
 {
 	struct weft_op *op;
 	int err = weft_op_get(&cq->ops, &op);
@@ -45,7 +46,7 @@ static __always_inline int make_op(struct weft_cq *cq,
 		weft_op_put(&cq->ops, op);
 		return err;
 	}
-	fill_op(op, msg, flags);
+	recv_fill_op(op, msg, flags);
 	if (weft_iov_is_imported(msg->iov, msg->iov_count))
 		op->flags |= WEFT_OP_IMPORT;
 	*opp = op;
@@ -53,7 +54,7 @@ static __always_inline int make_op(struct weft_cq *cq,
 }
 
 /* The receive is posted.  Do what its size, kind or source calls for. */
-static noinline void follow_up(struct weft_ep *ep, struct weft_op *op)
+static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 {
 	bool large = op->size > WEFT_EAGER_MAX && !(op->flags & WEFT_MULTI);
 	weft_peer_t peer = op->done.peer;
@@ -63,8 +64,8 @@ static noinline void follow_up(struct weft_ep *ep, struct weft_op *op)
 		op->parts = 1;
 		weft_match_fill_multi(rx, op);
 	}
-	if (rx->flood.nr_held)
-		weft_flood_expect(rx, peer);
+	if (rx->quota.nr_held)
+		weft_quota_expect(rx, peer);
 	if (large) {
 		op->marks |= WEFT_OP_LARGE;
 		rx->posted.nr_large++;
@@ -75,11 +76,12 @@ static noinline void follow_up(struct weft_ep *ep, struct weft_op *op)
 		weft_chan_watch(ep, peer);
 }
 
-static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
-				size_t size, uint32_t flags)
+static __always_inline int recv_post(struct weft_ep *ep,
+				     const struct weft_msg *msg, size_t size,
+				     uint32_t flags)
 {
 	struct weft_rx *rx = ep->rx;
-	struct weft_claim *early;
+	struct weft_unexpected_msg *early;
 	bool watched = true;
 	struct weft_op *op;
 	int err;
@@ -91,7 +93,7 @@ static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
 			return -EINVAL;
 		watched = peer->chans;
 	}
-	err = make_op(ep->cq, msg, size, flags, &op);
+	err = recv_make_op(ep->cq, msg, size, flags, &op);
 	if (unlikely(err))
 		return err;
 
@@ -109,8 +111,8 @@ static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
 		if (flags & WEFT_MULTI)
 			op->min_free = msg->min_free;
 		if (unlikely(size > WEFT_EAGER_MAX || flags & WEFT_MULTI ||
-			     !watched || rx->flood.nr_held))
-			follow_up(ep, op);
+			     !watched || rx->quota.nr_held))
+			recv_after_post(ep, op);
 	}
 	weft_rx_leave(rx);
 	return 0;
@@ -120,11 +122,11 @@ static __always_inline int post(struct weft_ep *ep, const struct weft_msg *msg,
 int weft_recv_post(struct weft_ep *ep, const struct weft_msg *msg,
 		   uint32_t flags)
 {
-	return post(ep, msg, msg->iov->iov_len, flags);
+	return recv_post(ep, msg, msg->iov->iov_len, flags);
 }
 
-static noinline int post_slowly(struct weft_ep *ep, const struct weft_msg *msg,
-				uint32_t flags)
+static noinline int recv_post_slowly(struct weft_ep *ep,
+				     const struct weft_msg *msg, uint32_t flags)
 {
 	size_t size;
 	int err = weft_iov_check(msg->iov, msg->iov_count, &size);
@@ -137,7 +139,7 @@ static noinline int post_slowly(struct weft_ep *ep, const struct weft_msg *msg,
 	err = weft_cq_enter(ep->cq);
 	if (unlikely(err))
 		return err;
-	err = post(ep, msg, size, flags);
+	err = recv_post(ep, msg, size, flags);
 	weft_cq_leave(ep->cq);
 	return err;
 }
@@ -146,9 +148,9 @@ static noinline int post_slowly(struct weft_ep *ep, const struct weft_msg *msg,
  * Most receives only have to join the queue: they are small and in one piece,
  * nothing waits for them, and the token is in.  That takes no call at all.
  */
-static __always_inline bool post_at_once(struct weft_ep *ep,
-					 const struct weft_msg *msg,
-					 uint32_t flags)
+static __always_inline bool recv_post_at_once(struct weft_ep *ep,
+					      const struct weft_msg *msg,
+					      uint32_t flags)
 {
 	struct weft_rx *rx = ep->rx;
 	struct weft_cq *cq = ep->cq;
@@ -163,7 +165,7 @@ static __always_inline bool post_at_once(struct weft_ep *ep,
 		return false;
 	op = weft_op_take(&cq->ops);
 	weft_op_set_buffer(op, msg->iov, 1, msg->iov->iov_len);
-	fill_op(op, msg, flags);
+	recv_fill_op(op, msg, flags);
 	list_append(&rx->posted.queue, &op->node);
 	return true;
 }
@@ -172,56 +174,62 @@ static __always_inline bool post_at_once(struct weft_ep *ep,
 static noinline int recv_slowly(struct weft_ep *ep, weft_peer_t peer, void *buf,
 				size_t len, uint64_t tag, void *context)
 {
-	return post_slowly(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, context), 0);
+	return recv_post_slowly(ep,
+				WEFT_PLAIN_MSG(peer, buf, len, tag, context),
+				0);
 }
 
 int weft_recv(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
 	      uint64_t tag, void *context)
 {
-	if (post_at_once(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, context), 0))
+	if (recv_post_at_once(ep, WEFT_PLAIN_MSG(peer, buf, len, tag, context),
+			      0))
 		return 0;
 	return recv_slowly(ep, peer, buf, len, tag, context);
 }
 
 int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 {
-	return post_at_once(ep, msg, flags) ? 0 : post_slowly(ep, msg, flags);
+	return recv_post_at_once(ep, msg, flags) ?
+		       0 :
+		       recv_post_slowly(ep, msg, flags);
 }
 
 /* Make progress, holding no sender that the message could come from. */
 static void progress_for_peek(struct weft_rx *rx, const struct weft_msg *msg,
 			      uint32_t flags)
 {
-	struct weft_flood *flood = &rx->flood;
+	struct weft_unexpected_quota *quota = &rx->quota;
 
 	/* A program that finds its messages needs no more of them. */
-	if (unlikely(flood->nr_waiters) &&
-	    !weft_unexpected_find(&rx->unexpected, key_of(msg, flags),
-				  ignore_of(msg, flags))) {
-		flood->was_refused = true;
-		flood->peeking = true;
-		flood->peeked = msg->peer;
-		if (flood->nr_held)
-			weft_flood_expect(rx, msg->peer);
+	if (unlikely(quota->nr_waiters) &&
+	    !weft_unexpected_find(&rx->unexpected, recv_key(msg, flags),
+				  recv_ignore(msg, flags))) {
+		quota->was_refused = true;
+		quota->peeking = true;
+		quota->peeked = msg->peer;
+		if (quota->nr_held)
+			weft_quota_expect(rx, msg->peer);
 	}
 	weft_rx_progress(rx);
-	flood->peeking = false;
+	quota->peeking = false;
 }
 
-static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
-		struct weft_completion *info, struct weft_claim **claim)
+static int peek_unexpected(struct weft_ep *ep, const struct weft_msg *msg,
+			   uint32_t flags, struct weft_completion *info,
+			   struct weft_claim **claim)
 {
 	struct weft_rx *rx = ep->rx;
 	const struct weft_envelope *env;
-	struct weft_claim *found;
+	struct weft_unexpected_msg *found;
 	int err = 0;
 
 	progress_for_peek(rx, msg, flags);
 	if (msg->peer != WEFT_ANY_PEER)
 		err = weft_chan_watch(ep, msg->peer);
-	found = weft_unexpected_find(&rx->unexpected, key_of(msg, flags),
-				     ignore_of(msg, flags));
-	if (!found && weft_flood_blocks(rx, msg->peer))
+	found = weft_unexpected_find(&rx->unexpected, recv_key(msg, flags),
+				     recv_ignore(msg, flags));
+	if (!found && weft_quota_blocks(rx, msg->peer))
 		return -ENOBUFS;
 	if (!found)
 		return err ?: -ENOMSG;
@@ -240,7 +248,7 @@ static int peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
 	if (claim) {
 		weft_unexpected_remove(&rx->unexpected, found);
 		list_append(&rx->unexpected.claimed, &found->node);
-		*claim = found;
+		*claim = (struct weft_claim *)found;
 	}
 	return 0;
 }
@@ -257,32 +265,33 @@ int weft_peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
 		err = -EINVAL;
 	} else {
 		weft_rx_enter(ep->rx);
-		err = peek(ep, msg, flags, info, claim);
+		err = peek_unexpected(ep, msg, flags, info, claim);
 		weft_rx_leave(ep->rx);
 	}
 	weft_cq_leave(ep->cq);
 	return err;
 }
 
-static int take_claim(struct weft_ep *ep, struct weft_claim *claim,
-		      const struct weft_msg *msg, uint32_t flags)
+static int claim_receive(struct weft_ep *ep, struct weft_claim *claim,
+			 const struct weft_msg *msg, uint32_t flags)
 {
+	struct weft_unexpected_msg *claimed = (void *)claim;
 	struct weft_op *op;
 	size_t size;
 	int err;
 
-	if (!claim)
+	if (!claimed)
 		return -EINVAL;
 	err = weft_iov_check(msg->iov, msg->iov_count, &size);
 	err = err ?: weft_cq_enter(ep->cq);
 	if (err)
 		return err;
-	flags |= claim->arrival.env.flags & WEFT_SPACE_MASK;
-	err = make_op(ep->cq, msg, size, flags, &op);
+	flags |= claimed->arrival.env.flags & WEFT_SPACE_MASK;
+	err = recv_make_op(ep->cq, msg, size, flags, &op);
 	if (!err) {
-		list_del(&claim->node);
-		weft_match_queued(ep->cq, op, claim);
-		weft_unexpected_free(ep->rx, claim);
+		list_del(&claimed->node);
+		weft_match_queued(ep->cq, op, claimed);
+		weft_unexpected_free(ep->rx, claimed);
 		weft_device_flush(&ep->rx->dev);
 	}
 	weft_cq_leave(ep->cq);
@@ -294,14 +303,15 @@ int weft_recv_claim(struct weft_ep *ep, struct weft_claim *claim,
 {
 	if (flags & ~WEFT_SILENT)
 		return -EINVAL;
-	return take_claim(ep, claim, msg, flags);
+	return claim_receive(ep, claim, msg, flags);
 }
 
 int weft_discard(struct weft_ep *ep, struct weft_claim *claim)
 {
 	static const struct weft_msg nothing;
 
-	return take_claim(ep, claim, &nothing, WEFT_SILENT | WEFT_OP_DISCARD);
+	return claim_receive(ep, claim, &nothing,
+			     WEFT_SILENT | WEFT_OP_DISCARD);
 }
 
 /*

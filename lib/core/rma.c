@@ -29,7 +29,7 @@ int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
 	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGISTER, &arg);
 	if (err)
 		return err;
-	WRITE_ONCE(ep->rx->flood.waits_unseen, true);
+	WRITE_ONCE(ep->rx->quota.waits_unseen, true);
 	*key = arg.key;
 	return 0;
 }
@@ -59,28 +59,28 @@ int weft_rma_reserve(struct weft_chan *chan)
 {
 	if (chan->link->ops->connect != weft_device_connect)
 		return -EOPNOTSUPP;
-	if (!weft_chan_strain(chan))
+	if (!weft_chan_backlog_get(chan))
 		return -ENOMEM;
-	return chan->strain->nr_accesses == WEFT_RMA_DEPTH ? -EAGAIN : 0;
+	return chan->strain->nr_rmas == WEFT_RMA_DEPTH ? -EAGAIN : 0;
 }
 
 /* @len bytes of the operation's buffer go with the access. */
-static void submit_access(struct weft_chan *chan, struct weft_op *op,
-			  const struct weft_rma_desc *access, size_t len)
+static void rma_submit(struct weft_chan *chan, struct weft_op *op,
+		       const struct weft_rma_desc *desc, size_t len)
 {
 	struct weft_sqe *sqe;
 
-	chan->strain->nr_accesses++;
-	list_append(&chan->strain->accesses, &op->node);
+	chan->strain->nr_rmas++;
+	list_append(&chan->strain->rmas, &op->node);
 	op->rma.chan = chan;
 	weft_op_hand_over(op, chan->ep);
 
 	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_RMA,
-			      weft_dev_chan_of(chan)->id, sizeof(*access));
+			      weft_dev_chan_of(chan)->id, sizeof(*desc));
 	sqe->id = op->id;
 	sqe->buffer = len ? weft_device_buffer(op, len) :
 			    (struct weft_buffer){};
-	memcpy(sqe + 1, access, sizeof(*access));
+	memcpy(sqe + 1, desc, sizeof(*desc));
 }
 
 /*
@@ -92,8 +92,7 @@ void weft_rma_flush(struct weft_chan *chan, struct weft_op *op)
 {
 	op->flags |= WEFT_OP_FLUSH;
 	op->rma = (struct weft_op_rma){};
-	submit_access(chan, op, &(struct weft_rma_desc){ .op = WEFT_RMA_GET },
-		      0);
+	rma_submit(chan, op, &(struct weft_rma_desc){ .op = WEFT_RMA_GET }, 0);
 }
 
 /*
@@ -111,7 +110,7 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 {
 	struct weft_device *dev = &chan->link->rx->dev;
 	bool atomic = op->flags & WEFT_ATOMIC;
-	struct weft_rma_desc access = {
+	struct weft_rma_desc desc = {
 		.key = op->done.tag,
 		.offset = op->rma.offset,
 		.len = op->done.msg_len,
@@ -125,16 +124,16 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 
 	if (err)
 		return err;
-	submit_access(chan, op, &access, atomic ? 0 : op->size);
+	rma_submit(chan, op, &desc, atomic ? 0 : op->size);
 	weft_device_count(dev, WEFT_C_RMA_OPERATIONS, 1);
-	weft_device_count(dev, WEFT_C_RMA_BYTES, access.len);
+	weft_device_count(dev, WEFT_C_RMA_BYTES, desc.len);
 	return 0;
 }
 
-static void take_off_chan(struct weft_op *op)
+static void rma_leave_chan(struct weft_op *op)
 {
 	list_del(&op->node);
-	op->rma.chan->strain->nr_accesses--;
+	op->rma.chan->strain->nr_rmas--;
 	op->rma.chan = NULL;
 }
 
@@ -143,8 +142,8 @@ void weft_rma_orphan(struct weft_chan *chan)
 {
 	if (!chan->strain)
 		return;
-	list_for_each(node, &chan->strain->accesses)
-		take_off_chan(weft_op_of(node));
+	list_for_each(node, &chan->strain->rmas)
+		rma_leave_chan(weft_op_of(node));
 }
 
 /* The operation is about to be reported, however far it got. */
@@ -155,8 +154,8 @@ void weft_rma_end(struct weft_op *op)
 	uint32_t narrow = op->done.data;
 
 	if (chan) {
-		take_off_chan(op);
-		weft_chan_relax(chan);
+		rma_leave_chan(op);
+		weft_chan_backlog_trim(chan);
 	}
 	if (op->flags & WEFT_OP_FLUSH && flush_was_answered(op->done.status)) {
 		op->done.status = 0;
@@ -187,7 +186,8 @@ static bool atomic_is_valid(const struct weft_rma *rma, size_t size)
 	return !size || size == rma->size;
 }
 
-static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
+static int rma_validate(const struct weft_rma *rma, uint32_t flags,
+			size_t *size)
 {
 	uint32_t kind = flags & KINDS;
 	int err = weft_iov_check(rma->iov, rma->iov_count, size);
@@ -207,8 +207,8 @@ static int check(const struct weft_rma *rma, uint32_t flags, size_t *size)
 	return 0;
 }
 
-static int post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
-		uint32_t flags)
+static int rma_post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
+		    uint32_t flags)
 {
 	bool atomic = flags & WEFT_ATOMIC;
 	struct weft_chan *chan;
@@ -242,19 +242,20 @@ static int post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
 int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags)
 {
 	size_t size;
-	int err = check(rma, flags, &size);
+	int err = rma_validate(rma, flags, &size);
 
 	err = err ?: weft_cq_enter(ep->cq);
 	if (err)
 		return err;
-	err = post(ep, rma, size, flags);
-	weft_send_ring(ep, flags, err);
+	err = rma_post(ep, rma, size, flags);
+	weft_send_doorbell(ep, flags, err);
 	weft_cq_leave(ep->cq);
 	return err;
 }
 
-static int plain(struct weft_ep *ep, weft_peer_t peer, struct iovec iov,
-		 uint64_t key, uint64_t offset, void *context, uint32_t kind)
+static int rma_post_plain(struct weft_ep *ep, weft_peer_t peer,
+			  struct iovec iov, uint64_t key, uint64_t offset,
+			  void *context, uint32_t kind)
 {
 	struct weft_rma rma = {
 		.iov = &iov,
@@ -271,13 +272,13 @@ static int plain(struct weft_ep *ep, weft_peer_t peer, struct iovec iov,
 int weft_put(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
 	     uint64_t key, uint64_t offset, void *context)
 {
-	return plain(ep, peer, (struct iovec){ (void *)buf, len }, key, offset,
-		     context, WEFT_PUT);
+	return rma_post_plain(ep, peer, (struct iovec){ (void *)buf, len }, key,
+			      offset, context, WEFT_PUT);
 }
 
 int weft_get(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
 	     uint64_t key, uint64_t offset, void *context)
 {
-	return plain(ep, peer, (struct iovec){ buf, len }, key, offset, context,
-		     WEFT_GET);
+	return rma_post_plain(ep, peer, (struct iovec){ buf, len }, key, offset,
+			      context, WEFT_GET);
 }

@@ -58,7 +58,7 @@ int weft_rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 	weft_posted_init(&rx->posted);
 	list_init(&rx->unexpected.queue);
 	list_init(&rx->unexpected.claimed);
-	weft_flood_init(&rx->flood, attr->unexpected_max);
+	weft_quota_init(&rx->quota, attr->unexpected_max);
 
 	err = weft_device_open(&rx->dev, attr->flags & WEFT_KERNEL_POLL);
 	err = err ?: weft_cq_watch(cq, rx->dev.fd);
@@ -107,7 +107,7 @@ struct weft_ep *weft_rx_find_ep(struct weft_rx *rx, uint64_t id)
 	return NULL;
 }
 
-static inline void progress_once(struct weft_rx *rx)
+static inline void rx_progress_once(struct weft_rx *rx)
 {
 	struct weft_link *link;
 
@@ -121,7 +121,7 @@ static inline void progress_once(struct weft_rx *rx)
 		weft_send_backlogs(rx);
 }
 
-static bool needs_kernel(const struct weft_device *dev)
+static bool device_needs_doorbell(const struct weft_device *dev)
 {
 	return dev->sq_head != dev->sq_rung || READ_ONCE(dev->shared->overflow);
 }
@@ -134,17 +134,18 @@ void weft_rx_progress(struct weft_rx *rx)
 
 	if (unlikely(dev->error))
 		return;
-	progress_once(rx);
-	while (unlikely(needs_kernel(dev)) && rounds-- && !dev->error) {
+	rx_progress_once(rx);
+	while (unlikely(device_needs_doorbell(dev)) && rounds-- &&
+	       !dev->error) {
 		weft_device_enter(dev, 0);
-		progress_once(rx);
+		rx_progress_once(rx);
 	}
-	if (unlikely(rx->flood.nr_waiters))
-		weft_flood_check(rx);
+	if (unlikely(rx->quota.nr_waiters))
+		weft_quota_check(rx);
 }
 
 /* One step of waiting for the links to let go of something. */
-void weft_rx_linger(struct weft_rx *rx)
+void weft_rx_wait_briefly(struct weft_rx *rx)
 {
 	struct pollfd pfd = { .fd = rx->dev.fd, .events = POLLIN };
 
@@ -165,8 +166,8 @@ int weft_rx_arm(struct weft_rx *rx)
 		return 0;
 	if (dev->sq_head != dev->sq_rung)
 		ms = WEFT_RETRY_MS;
-	if (rx->flood.nr_waiters)
-		ms = min_int(ms, weft_flood_timeout(&rx->flood));
+	if (rx->quota.nr_waiters)
+		ms = min_int(ms, weft_quota_timeout(&rx->quota));
 	for (link = rx->links; link && ms; link = link->next)
 		ms = min_int(ms, link->ops->arm(link));
 	return ms;

@@ -12,18 +12,19 @@
 
 _Static_assert(WEFT_INJECT_MAX == WEFT_EAGER_MAX, "an inject is one record");
 
-static bool has_backlog(const struct weft_chan *chan)
+static bool chan_has_queued(const struct weft_chan *chan)
 {
-	return chan->strain && !list_empty(&chan->strain->backlog);
+	return chan->strain && !list_empty(&chan->strain->queued);
 }
 
-static bool is_eager(size_t size, uint32_t flags)
+static bool weft_send_is_eager(size_t size, uint32_t flags)
 {
 	return size <= WEFT_EAGER_MAX && !(flags & WEFT_DELIVERY);
 }
 
 /* A message to a local peer has reached its node once it is in the ring. */
-static bool needs_flush(const struct weft_chan *chan, const struct weft_op *op)
+static bool send_needs_flush(const struct weft_chan *chan,
+			     const struct weft_op *op)
 {
 	return op->flags & WEFT_TRANSMIT &&
 	       chan->link == &chan->link->rx->dev.links[WEFT_LINK_RDMA]->link;
@@ -45,29 +46,30 @@ static int send_for_flush(struct weft_chan *chan, struct weft_envelope env,
 }
 
 /* Returns 0 once the operation is out of the caller's hands. */
-static int try_op(struct weft_chan *chan, struct weft_op *op)
+static int send_try_op(struct weft_chan *chan, struct weft_op *op)
 {
 	const struct weft_link_ops *link = chan->link->ops;
 	struct weft_envelope env = { op->done.tag, op->done.data, op->size,
 				     op->flags & WEFT_ENVELOPE_FLAGS };
 	int err = WEFT_WANT_OFFER;
 
-	if (op->flags & WEFT_FENCE && chan->strain && chan->strain->nr_accesses)
+	if (op->flags & WEFT_FENCE && chan->strain && chan->strain->nr_rmas)
 		return -EAGAIN;
 	if (op->flags & WEFT_RMA_KINDS)
 		return weft_rma_start(chan, op);
-	if (is_eager(op->size, op->flags) && needs_flush(chan, op))
+	if (weft_send_is_eager(op->size, op->flags) &&
+	    send_needs_flush(chan, op))
 		err = send_for_flush(chan, env, op);
-	else if (is_eager(op->size, op->flags))
+	else if (weft_send_is_eager(op->size, op->flags))
 		err = link->send(chan, &env, op->iov, op->iov_count,
 				 op->flags & WEFT_INJECT);
 	if (err == WEFT_WANT_OFFER) {
-		if (is_eager(op->size, op->flags))
+		if (weft_send_is_eager(op->size, op->flags))
 			env.flags |= WEFT_RECORD_DEFERRED;
 		err = link->offer(chan, &env, op);
 		if (!err)
 			weft_op_hand_over(op, chan->ep);
-	} else if (!err && needs_flush(chan, op)) {
+	} else if (!err && send_needs_flush(chan, op)) {
 		weft_rma_flush(chan, op);
 	} else if (!err && chan->unconfirmed) {
 		list_append(&chan->strain->unconfirmed, &op->node);
@@ -79,17 +81,17 @@ static int try_op(struct weft_chan *chan, struct weft_op *op)
 
 static void send_backlog(struct weft_chan *chan)
 {
-	struct list *backlog = &chan->strain->backlog;
+	struct list *queued = &chan->strain->queued;
 
-	while (!list_empty(backlog)) {
-		struct list *node = backlog->next;
+	while (!list_empty(queued)) {
+		struct list *node = queued->next;
 		int err;
 
 		list_del(node);
-		err = try_op(chan, weft_op_of(node));
+		err = send_try_op(chan, weft_op_of(node));
 		if (err == -EAGAIN) {
 			/* Back to the front. */
-			list_append(backlog->next, node);
+			list_append(queued->next, node);
 			return;
 		}
 		if (err)
@@ -102,14 +104,15 @@ void weft_send_backlogs(struct weft_rx *rx)
 {
 	list_for_each(node, &rx->blocked) {
 		struct weft_chan *chan =
-			container_of(node, struct weft_strain, blocked)->chan;
+			container_of(node, struct weft_chan_backlog, blocked)
+				->chan;
 
 		send_backlog(chan);
-		weft_chan_relax(chan);
+		weft_chan_backlog_trim(chan);
 	}
 }
 
-static void finish_all(struct weft_cq *cq, struct list *ops, int status)
+static void send_finish_all(struct weft_cq *cq, struct list *ops, int status)
 {
 	list_for_each(node, ops)
 		weft_op_finish(cq, weft_op_of(node), status);
@@ -121,47 +124,47 @@ void weft_owner_confirm(struct weft_chan *chan)
 	chan->unconfirmed = false;
 	if (!chan->strain)
 		return;
-	finish_all(chan->ep->cq, &chan->strain->unconfirmed, 0);
-	weft_chan_relax(chan);
+	send_finish_all(chan->ep->cq, &chan->strain->unconfirmed, 0);
+	weft_chan_backlog_trim(chan);
 }
 
 void weft_send_fail(struct weft_chan *chan, int error)
 {
-	struct weft_strain *strain = chan->strain;
+	struct weft_chan_backlog *backlog = chan->strain;
 
-	if (!strain)
+	if (!backlog)
 		return;
-	finish_all(chan->ep->cq, &strain->unconfirmed, error);
-	finish_all(chan->ep->cq, &strain->backlog, error);
-	list_del_init(&strain->blocked);
+	send_finish_all(chan->ep->cq, &backlog->unconfirmed, error);
+	send_finish_all(chan->ep->cq, &backlog->queued, error);
+	list_del_init(&backlog->blocked);
 }
 
 /* Send it, or queue it behind what waits already. */
 static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 {
 	struct weft_rx *rx = chan->link->rx;
-	struct weft_strain *strain;
+	struct weft_chan_backlog *backlog;
 	int err;
 
-	if (chan->unconfirmed && !weft_chan_strain(chan))
+	if (chan->unconfirmed && !weft_chan_backlog_get(chan))
 		return -ENOMEM;
-	if (has_backlog(chan))
+	if (chan_has_queued(chan))
 		send_backlog(chan);
-	err = has_backlog(chan) ? -EAGAIN : try_op(chan, op);
+	err = chan_has_queued(chan) ? -EAGAIN : send_try_op(chan, op);
 	if (err != -EAGAIN)
 		return err;
 
 	weft_device_count(&rx->dev, WEFT_C_SEND_STALLS, 1);
 	if (op->flags & WEFT_NOWAIT) {
-		rx->flood.was_refused = true;
+		rx->quota.was_refused = true;
 		return -EAGAIN;
 	}
-	strain = weft_chan_strain(chan);
-	if (!strain)
+	backlog = weft_chan_backlog_get(chan);
+	if (!backlog)
 		return -ENOMEM;
-	if (list_empty(&strain->backlog))
-		list_append(&rx->blocked, &strain->blocked);
-	list_append(&strain->backlog, &op->node);
+	if (list_empty(&backlog->queued))
+		list_append(&rx->blocked, &backlog->blocked);
+	list_append(&backlog->queued, &op->node);
 	return 0;
 }
 
@@ -181,7 +184,7 @@ noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 		weft_op_drop_buffer(op);
 		weft_op_put(&chan->ep->cq->ops, op);
 	}
-	weft_chan_relax(chan);
+	weft_chan_backlog_trim(chan);
 	return err;
 }
 
@@ -196,8 +199,8 @@ static inline struct weft_envelope envelope_of(const struct weft_msg *msg,
 	};
 }
 
-static inline void describe(struct weft_op *op, const struct weft_msg *msg,
-			    const struct weft_envelope *env)
+static inline void send_describe(struct weft_op *op, const struct weft_msg *msg,
+				 const struct weft_envelope *env)
 {
 	op->done = (struct weft_completion){
 		.context = msg->context,
@@ -211,8 +214,9 @@ static inline void describe(struct weft_op *op, const struct weft_msg *msg,
 	};
 }
 
-static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
-				size_t size, uint32_t flags)
+static __always_inline int send_post(struct weft_ep *ep,
+				     const struct weft_msg *msg, size_t size,
+				     uint32_t flags)
 {
 	struct weft_envelope env = envelope_of(msg, size, flags);
 	struct weft_cq *cq = ep->cq;
@@ -226,7 +230,7 @@ static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
 	if (unlikely(err))
 		return err;
 
-	sent = is_eager(size, flags) && !(flags & WEFT_TRANSMIT) &&
+	sent = weft_send_is_eager(size, flags) && !(flags & WEFT_TRANSMIT) &&
 	       !chan->strain && !chan->unconfirmed &&
 	       !chan->link->ops->send(chan, &env, msg->iov, msg->iov_count,
 				      flags & WEFT_INJECT);
@@ -234,7 +238,7 @@ static __always_inline int send(struct weft_ep *ep, const struct weft_msg *msg,
 		weft_op_put(&cq->ops, op);
 		return 0;
 	}
-	describe(op, msg, &env);
+	send_describe(op, msg, &env);
 	if (likely(sent)) {
 		list_append(&cq->done, &op->node);
 		return 0;
@@ -261,8 +265,8 @@ static __always_inline int send_locked(struct weft_ep *ep,
 	err = err ?: weft_cq_enter(ep->cq);
 	if (unlikely(err))
 		return err;
-	err = send(ep, msg, size, flags);
-	weft_send_ring(ep, flags, err);
+	err = send_post(ep, msg, size, flags);
+	weft_send_doorbell(ep, flags, err);
 	weft_cq_leave(ep->cq);
 	return err;
 }
@@ -271,14 +275,13 @@ static __always_inline int send_locked(struct weft_ep *ep,
  * A message of one line to a local peer, whose ring has room, can go with no
  * call at all.  Returns the channel if this is one.
  */
-static __always_inline struct weft_chan *open_path(struct weft_ep *ep,
-						   const struct weft_msg *msg,
-						   uint32_t flags)
+static __always_inline struct weft_chan *
+send_fast_chan(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 {
 	struct weft_chan *chan;
 
 	if (unlikely(flags & ~AT_ONCE_FLAGS || !weft_cq_is_ready(ep->cq) ||
-		     !weft_msg_fits(msg, WEFT_TINY) || ep->cq->unrung))
+		     !weft_msg_fits(msg, WEFT_TINY) || ep->cq->doorbell_due))
 		return NULL;
 	chan = weft_peer_chans(ep->rx, msg->peer);
 	if (unlikely(!chan || chan->ep != ep || !chan->may_send ||
@@ -298,7 +301,7 @@ static __always_inline int send_at_once(struct weft_chan *chan,
 	if (!(flags & WEFT_SILENT)) {
 		struct weft_op *op = weft_op_take(&cq->ops);
 
-		describe(op, msg, &env);
+		send_describe(op, msg, &env);
 		list_append(&cq->done, &op->node);
 	}
 	return weft_shm_ring_if_asked(chan);
@@ -315,7 +318,7 @@ static noinline int sendmsg_slowly(struct weft_ep *ep,
 
 int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 {
-	struct weft_chan *chan = open_path(ep, msg, flags);
+	struct weft_chan *chan = send_fast_chan(ep, msg, flags);
 
 	return chan ? send_at_once(chan, msg, flags) :
 		      sendmsg_slowly(ep, msg, flags);
@@ -340,7 +343,7 @@ int weft_send(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
 	      uint64_t tag, void *context)
 {
 	struct weft_msg *msg = WEFT_PLAIN_MSG(peer, buf, len, tag, context);
-	struct weft_chan *chan = open_path(ep, msg, 0);
+	struct weft_chan *chan = send_fast_chan(ep, msg, 0);
 
 	return chan ? send_at_once(chan, msg, 0) :
 		      send_plainly(ep, peer, buf, len, tag, context);
@@ -350,7 +353,7 @@ int weft_inject(struct weft_ep *ep, weft_peer_t peer, const void *buf,
 		size_t len, uint64_t tag)
 {
 	struct weft_msg *msg = WEFT_PLAIN_MSG(peer, buf, len, tag, NULL);
-	struct weft_chan *chan = open_path(ep, msg, INJECT_FLAGS);
+	struct weft_chan *chan = send_fast_chan(ep, msg, INJECT_FLAGS);
 
 	return chan ? send_at_once(chan, msg, INJECT_FLAGS) :
 		      inject_plainly(ep, peer, buf, len, tag);

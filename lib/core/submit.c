@@ -21,7 +21,7 @@ static void ring_doorbell(struct weft_device *dev, unsigned int flags)
 }
 
 /* The barrier pairs with the one that the poller passes before it sleeps. */
-static bool leave_to_poller(struct weft_device *dev)
+static bool sq_leave_to_sqpoll(struct weft_device *dev)
 {
 	struct weft_shared *shared = dev->shared;
 
@@ -36,11 +36,11 @@ static bool leave_to_poller(struct weft_device *dev)
 
 void weft_device_enter(struct weft_device *dev, unsigned int flags)
 {
-	if (!dev->polled || !leave_to_poller(dev))
+	if (!dev->polled || !sq_leave_to_sqpoll(dev))
 		ring_doorbell(dev, flags);
 }
 
-static struct weft_sqe *reserve(struct weft_device *dev, uint32_t size)
+static struct weft_sqe *sq_reserve(struct weft_device *dev, uint32_t size)
 {
 	struct weft_sqe *sqe;
 
@@ -63,8 +63,8 @@ struct weft_sqe *weft_device_sqe(struct weft_device *dev, enum weft_sqe_op op,
 	struct weft_sqe *sqe;
 
 	if (size > to_end)
-		reserve(dev, to_end)->op = WEFT_OP_WRAP;
-	sqe = reserve(dev, size);
+		sq_reserve(dev, to_end)->op = WEFT_OP_WRAP;
+	sqe = sq_reserve(dev, size);
 	*sqe = (struct weft_sqe){ .op = op, .len = len, .channel = channel };
 	return sqe;
 }
@@ -93,9 +93,9 @@ static struct weft_sqe *transfer_sqe(struct weft_chan *chan,
 	return sqe;
 }
 
-struct weft_sqe *weft_device_offer(struct weft_chan *chan,
-				   const struct weft_envelope *env,
-				   struct weft_op *op, uint32_t pos)
+struct weft_sqe *weft_device_submit_rts(struct weft_chan *chan,
+					const struct weft_envelope *env,
+					struct weft_op *op, uint32_t pos)
 {
 	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_RTS, op, pos);
 

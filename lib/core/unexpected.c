@@ -2,12 +2,12 @@
 /* The queue of unexpected messages, and its indexes. */
 #include "owner.h"
 
-static struct weft_claim *msg_of(struct list *node)
+static struct weft_unexpected_msg *msg_of(struct list *node)
 {
-	return container_of(node, struct weft_claim, node);
+	return container_of(node, struct weft_unexpected_msg, node);
 }
 
-static struct weft_match_key key_of(const struct weft_claim *msg)
+static struct weft_match_key key_of(const struct weft_unexpected_msg *msg)
 {
 	return (struct weft_match_key){ msg->arrival.env.tag, msg->peer,
 					msg->arrival.env.flags &
@@ -22,11 +22,12 @@ static size_t payload_size(const struct weft_arrival *arrival)
 int weft_unexpected_add(struct weft_chan *chan,
 			const struct weft_arrival *arrival)
 {
-	size_t size = sizeof(struct weft_claim) + payload_size(arrival);
+	size_t size = sizeof(struct weft_unexpected_msg) +
+		      payload_size(arrival);
 	struct weft_rx *rx = chan->link->rx;
-	struct weft_claim *msg;
+	struct weft_unexpected_msg *msg;
 
-	msg = weft_flood_can_charge(chan) ? malloc(size) : NULL;
+	msg = weft_quota_can_charge(chan) ? malloc(size) : NULL;
 	if (!msg)
 		return -EAGAIN;
 	msg->chan = chan;
@@ -40,16 +41,16 @@ int weft_unexpected_add(struct weft_chan *chan,
 	list_append(&rx->unexpected.queue, &msg->node);
 	rx->unexpected.count++;
 	weft_device_count(&rx->dev, WEFT_C_UNEXPECTED_MESSAGES, 1);
-	weft_flood_charge(rx, chan, (long)size);
+	weft_quota_charge(rx, chan, (long)size);
 	if (weft_is_deferred(msg)) {
-		weft_flood_count_waiter(&rx->flood, true);
+		weft_quota_count_waiter(&rx->quota, true);
 		/* Its sender may not have heard yet that there is room. */
 		weft_prefetch_start(rx, msg);
 	}
 	return 0;
 }
 
-static void free_message(struct weft_claim *msg)
+static void free_message(struct weft_unexpected_msg *msg)
 {
 	if (weft_is_prefetched(msg))
 		weft_prefetch_release(msg);
@@ -57,18 +58,18 @@ static void free_message(struct weft_claim *msg)
 }
 
 /* It has been removed, or is among the claimed. */
-void weft_unexpected_free(struct weft_rx *rx, struct weft_claim *msg)
+void weft_unexpected_free(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 {
 	size_t size = sizeof(*msg) + payload_size(&msg->arrival);
 
 	if (weft_is_deferred(msg))
-		weft_flood_count_waiter(&rx->flood, false);
-	weft_flood_charge(rx, msg->chan, -(long)size);
+		weft_quota_count_waiter(&rx->quota, false);
+	weft_quota_charge(rx, msg->chan, -(long)size);
 	free_message(msg);
 }
 
 void weft_unexpected_remove(struct weft_unexpected *unexpected,
-			    struct weft_claim *msg)
+			    struct weft_unexpected_msg *msg)
 {
 	while (msg->indexes) {
 		int i = __builtin_ctz(msg->indexes);
@@ -84,8 +85,8 @@ void weft_unexpected_remove(struct weft_unexpected *unexpected,
 }
 
 /* The index for a pattern, up to date; or -1 without memory. */
-static int get_index(struct weft_unexpected *unexpected,
-		     struct weft_pattern pattern)
+static int unexpected_get_index(struct weft_unexpected *unexpected,
+				struct weft_pattern pattern)
 {
 	struct weft_index *index;
 	bool found = false;
@@ -109,7 +110,8 @@ static int get_index(struct weft_unexpected *unexpected,
 	}
 
 	while (index->indexed_to->next != &unexpected->queue) {
-		struct weft_claim *msg = msg_of(index->indexed_to->next);
+		struct weft_unexpected_msg *msg =
+			msg_of(index->indexed_to->next);
 
 		list_append(weft_table_chain(&index->table, pattern,
 					     key_of(msg)),
@@ -120,26 +122,27 @@ static int get_index(struct weft_unexpected *unexpected,
 	return i;
 }
 
-struct weft_claim *weft_unexpected_search(struct weft_unexpected *unexpected,
-					  struct weft_match_key want,
-					  uint64_t ignore)
+struct weft_unexpected_msg *
+weft_unexpected_search(struct weft_unexpected *unexpected,
+		       struct weft_match_key want, uint64_t ignore)
 {
 	struct weft_pattern pattern = { ignore, want.peer == WEFT_ANY_PEER };
 	struct list *head = &unexpected->queue, *node;
-	size_t offset = offsetof(struct weft_claim, node);
+	size_t offset = offsetof(struct weft_unexpected_msg, node);
 	int i = -1;
 
 	if (unexpected->count > WEFT_WALK_MAX &&
 	    !weft_key_matches(key_of(msg_of(head->next)), want, ignore))
-		i = get_index(unexpected, pattern);
+		i = unexpected_get_index(unexpected, pattern);
 	if (i >= 0) {
 		head = weft_table_chain(&unexpected->indexes[i].table, pattern,
 					want);
-		offset = offsetof(struct weft_claim, buckets) +
+		offset = offsetof(struct weft_unexpected_msg, buckets) +
 			 i * sizeof(struct list);
 	}
 	for (node = head->next; node != head; node = node->next) {
-		struct weft_claim *msg = (void *)((char *)node - offset);
+		struct weft_unexpected_msg *msg =
+			(void *)((char *)node - offset);
 
 		if (weft_key_matches(key_of(msg), want, ignore))
 			return msg;
@@ -147,15 +150,16 @@ struct weft_claim *weft_unexpected_search(struct weft_unexpected *unexpected,
 	return NULL;
 }
 
-static void orphan(struct list *head, struct weft_chan *chan, int error)
+static void unexpected_orphan_list(struct list *head, struct weft_chan *chan,
+				   int error)
 {
 	list_for_each(node, head) {
-		struct weft_claim *msg = msg_of(node);
+		struct weft_unexpected_msg *msg = msg_of(node);
 
 		if (msg->chan != chan)
 			continue;
 		if (weft_is_deferred(msg))
-			weft_flood_count_waiter(&chan->link->rx->flood, false);
+			weft_quota_count_waiter(&chan->link->rx->quota, false);
 		msg->chan = NULL;
 		msg->error = (int16_t)error;
 	}
@@ -168,14 +172,14 @@ void weft_unexpected_orphan(struct weft_chan *chan, int error)
 
 	if (!chan->held)
 		return;
-	orphan(&unexpected->queue, chan, error);
-	orphan(&unexpected->claimed, chan, error);
+	unexpected_orphan_list(&unexpected->queue, chan, error);
+	unexpected_orphan_list(&unexpected->claimed, chan, error);
 }
 
 void weft_unexpected_drop(struct weft_rx *rx, weft_peer_t peer)
 {
 	list_for_each(node, &rx->unexpected.queue) {
-		struct weft_claim *msg = msg_of(node);
+		struct weft_unexpected_msg *msg = msg_of(node);
 
 		if (msg->peer != peer)
 			continue;

@@ -8,7 +8,7 @@
 #define WEFT_UNEXPECTED_INDEXES 4
 
 /**
- * struct weft_claim - an unexpected message, or one that a peek has claimed
+ * struct weft_unexpected_msg - an unexpected message, or one that a peek has claimed
  * @node: in the queue, or among the claimed
  * @buckets: in each index
  * @chan: where it came from, or NULL once that has ended
@@ -18,7 +18,7 @@
  * @indexes: a bit for each index that holds it
  * @bytes: the payload
  */
-struct weft_claim {
+struct weft_unexpected_msg {
 	struct list node;
 	struct list buckets[WEFT_UNEXPECTED_INDEXES];
 	struct weft_chan *chan;
@@ -59,18 +59,18 @@ struct weft_unexpected {
 
 int weft_unexpected_add(struct weft_chan *chan,
 			const struct weft_arrival *arrival);
-struct weft_claim *weft_unexpected_search(struct weft_unexpected *unexpected,
-					  struct weft_match_key want,
-					  uint64_t ignore);
+struct weft_unexpected_msg *
+weft_unexpected_search(struct weft_unexpected *unexpected,
+		       struct weft_match_key want, uint64_t ignore);
 void weft_unexpected_remove(struct weft_unexpected *unexpected,
-			    struct weft_claim *msg);
-void weft_unexpected_free(struct weft_rx *rx, struct weft_claim *msg);
+			    struct weft_unexpected_msg *msg);
+void weft_unexpected_free(struct weft_rx *rx, struct weft_unexpected_msg *msg);
 void weft_unexpected_orphan(struct weft_chan *chan, int error);
 void weft_unexpected_drop(struct weft_rx *rx, weft_peer_t peer);
 void weft_unexpected_destroy(struct weft_rx *rx);
 
 /* The oldest message that a receive matches. */
-static inline struct weft_claim *
+static inline struct weft_unexpected_msg *
 weft_unexpected_find(struct weft_unexpected *unexpected,
 		     struct weft_match_key want, uint64_t ignore)
 {

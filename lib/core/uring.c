@@ -6,8 +6,8 @@
 #include "owner.h"
 #include "uapi/weft_uring.h"
 
-static void prepare(struct io_uring_sqe *sqe, struct weft_ep *ep, uint32_t op,
-		    const struct weft_uring_cmd *cmd)
+static void uring_prep_cmd(struct io_uring_sqe *sqe, struct weft_ep *ep,
+			   uint32_t op, const struct weft_uring_cmd *cmd)
 {
 	io_uring_prep_rw(IORING_OP_URING_CMD, sqe, ep->rx->dev.fd, NULL, 0, 0);
 	sqe->cmd_op = weft_uring_cmd_op(op, cmd);
@@ -15,8 +15,8 @@ static void prepare(struct io_uring_sqe *sqe, struct weft_ep *ep, uint32_t op,
 	       sizeof(*cmd));
 }
 
-static int connect_to(struct weft_ep *ep, weft_peer_t peer,
-		      struct weft_uring_cmd *cmd)
+static int uring_connect(struct weft_ep *ep, weft_peer_t peer,
+			 struct weft_uring_cmd *cmd)
 {
 	struct weft_chan *chan;
 	int err = weft_cq_enter(ep->cq);
@@ -27,7 +27,7 @@ static int connect_to(struct weft_ep *ep, weft_peer_t peer,
 	if (!err && chan->link->ops->connect != weft_device_connect)
 		err = -EOPNOTSUPP;
 	if (!err) {
-		WRITE_ONCE(ep->rx->flood.waits_unseen, true);
+		WRITE_ONCE(ep->rx->quota.waits_unseen, true);
 		cmd->endpoint = weft_addr_id(&ep->addr);
 		cmd->peer = le64toh(ep->rx->peers.entries[peer].addr.id);
 	}
@@ -35,21 +35,21 @@ static int connect_to(struct weft_ep *ep, weft_peer_t peer,
 	return err;
 }
 
-static int prepare_transfer(struct io_uring_sqe *sqe, struct weft_ep *ep,
-			    uint32_t op, weft_peer_t peer, const void *buf,
-			    size_t len, uint64_t tag, uint64_t data)
+static int uring_prep_transfer(struct io_uring_sqe *sqe, struct weft_ep *ep,
+			       uint32_t op, weft_peer_t peer, const void *buf,
+			       size_t len, uint64_t tag, uint64_t data)
 {
 	struct weft_uring_cmd cmd = {
 		.buffer = { .addr = (uintptr_t)buf, .len = len },
 		.tag = tag,
 		.data = data,
 	};
-	int err = connect_to(ep, peer, &cmd);
+	int err = uring_connect(ep, peer, &cmd);
 
 	if (err)
 		io_uring_prep_nop(sqe);
 	else
-		prepare(sqe, ep, op, &cmd);
+		uring_prep_cmd(sqe, ep, op, &cmd);
 	return err;
 }
 
@@ -57,24 +57,24 @@ int weft_uring_prep_send(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			 weft_peer_t peer, const void *buf, size_t len,
 			 uint64_t tag)
 {
-	return prepare_transfer(sqe, ep, WEFT_URING_SEND, peer, buf, len, tag,
-				0);
+	return uring_prep_transfer(sqe, ep, WEFT_URING_SEND, peer, buf, len,
+				   tag, 0);
 }
 
 int weft_uring_prep_put(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			weft_peer_t peer, const void *buf, size_t len,
 			uint64_t key, uint64_t offset)
 {
-	return prepare_transfer(sqe, ep, WEFT_URING_PUT, peer, buf, len, key,
-				offset);
+	return uring_prep_transfer(sqe, ep, WEFT_URING_PUT, peer, buf, len, key,
+				   offset);
 }
 
 int weft_uring_prep_get(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			weft_peer_t peer, void *buf, size_t len, uint64_t key,
 			uint64_t offset)
 {
-	return prepare_transfer(sqe, ep, WEFT_URING_GET, peer, buf, len, key,
-				offset);
+	return uring_prep_transfer(sqe, ep, WEFT_URING_GET, peer, buf, len, key,
+				   offset);
 }
 
 int weft_uring_prep_wait(struct io_uring_sqe *sqe, struct weft_ep *ep)
@@ -85,13 +85,13 @@ int weft_uring_prep_wait(struct io_uring_sqe *sqe, struct weft_ep *ep)
 	if (err)
 		io_uring_prep_nop(sqe);
 	else
-		prepare(sqe, ep, WEFT_URING_WAIT, &cmd);
+		uring_prep_cmd(sqe, ep, WEFT_URING_WAIT, &cmd);
 	return err == -EAGAIN ? 0 : err;
 }
 
 void weft_uring_prep_cancel(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			    uint64_t user_data)
 {
-	prepare(sqe, ep, WEFT_URING_CANCEL,
-		&(struct weft_uring_cmd){ .data = user_data });
+	uring_prep_cmd(sqe, ep, WEFT_URING_CANCEL,
+		       &(struct weft_uring_cmd){ .data = user_data });
 }

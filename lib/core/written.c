@@ -5,12 +5,12 @@
  */
 #include "owner.h"
 
-struct waiting {
+struct written_event {
 	struct list node;
 	struct weft_event event;
 };
 
-static bool report(struct weft_rx *rx, const struct weft_event *event)
+static bool written_report(struct weft_rx *rx, const struct weft_event *event)
 {
 	weft_peer_t peer = WEFT_ANY_PEER;
 	struct weft_op *op;
@@ -18,7 +18,7 @@ static bool report(struct weft_rx *rx, const struct weft_event *event)
 	if (weft_op_get(&rx->cq->ops, &op))
 		return false;
 	if (!weft_peer_intern(&rx->peers, event->peer, &peer) &&
-	    rx->peers.entries[peer].state == WEFT_PEER_STRANGER)
+	    rx->peers.entries[peer].state == WEFT_PEER_UNKNOWN)
 		rx->peers.entries[peer].state = WEFT_PEER_HEARD;
 	op->done = (struct weft_completion){
 		.context = container_of(rx->eps.next, struct weft_ep, node),
@@ -36,9 +36,9 @@ static bool report(struct weft_rx *rx, const struct weft_event *event)
 /* Returns false if the event must stay in its ring. */
 bool weft_written_take(struct weft_rx *rx, const struct weft_event *event)
 {
-	struct waiting *waiting;
+	struct written_event *waiting;
 
-	if (!rx->nr_written && report(rx, event))
+	if (!rx->nr_written && written_report(rx, event))
 		return true;
 	if (rx->nr_written == WEFT_OPS_MAX)
 		return false;
@@ -51,25 +51,25 @@ bool weft_written_take(struct weft_rx *rx, const struct weft_event *event)
 	return true;
 }
 
-static struct waiting *oldest(struct weft_rx *rx)
+static struct written_event *written_oldest(struct weft_rx *rx)
 {
-	return container_of(rx->written.next, struct waiting, node);
+	return container_of(rx->written.next, struct written_event, node);
 }
 
-static void drop_oldest(struct weft_rx *rx)
+static void written_drop_oldest(struct weft_rx *rx)
 {
-	free(container_of(list_pop(&rx->written), struct waiting, node));
+	free(container_of(list_pop(&rx->written), struct written_event, node));
 	rx->nr_written--;
 }
 
 void weft_written_retry(struct weft_rx *rx)
 {
-	while (rx->nr_written && report(rx, &oldest(rx)->event))
-		drop_oldest(rx);
+	while (rx->nr_written && written_report(rx, &written_oldest(rx)->event))
+		written_drop_oldest(rx);
 }
 
 void weft_written_destroy(struct weft_rx *rx)
 {
 	while (rx->nr_written)
-		drop_oldest(rx);
+		written_drop_oldest(rx);
 }

@@ -7,7 +7,7 @@
 #include "lane.h"
 
 /* A record of the inbox.  @dchan is NULL if it is one that we refused. */
-struct entry {
+struct inbox_record {
 	struct weft_arrival arrival;
 	struct weft_dev_chan *dchan;
 	uint32_t number;
@@ -15,7 +15,7 @@ struct entry {
 };
 
 /* As weft_ring_read(). */
-static int read_record(struct weft_link *link, struct entry *entry)
+static int inbox_read_record(struct weft_link *link, struct inbox_record *entry)
 {
 	struct weft_reader reader = weft_inbox_reader(link);
 	int size = weft_ring_read(&reader, WEFT_INBOX_SIZE, &entry->arrival);
@@ -36,14 +36,15 @@ static int read_record(struct weft_link *link, struct entry *entry)
 	return size;
 }
 
-static bool is_news(const struct entry *entry)
+static bool inbox_record_is_new(const struct inbox_record *entry)
 {
 	return entry->dchan &&
-	       (!entry->number || weft_lane_is_news(entry->dchan, entry->number,
-						    &entry->arrival));
+	       (!entry->number ||
+		weft_lane_is_new(entry->dchan, entry->number, &entry->arrival));
 }
 
-static void note_taken(struct weft_device *dev, const struct entry *entry)
+static void inbox_note_taken(struct weft_device *dev,
+			     const struct inbox_record *entry)
 {
 	if (entry->number)
 		weft_lane_note_taken(entry->dchan, entry->number);
@@ -54,7 +55,7 @@ static void note_taken(struct weft_device *dev, const struct entry *entry)
 				  entry->arrival.env.len);
 }
 
-static void release(struct weft_link *link)
+static void inbox_release(struct weft_link *link)
 {
 	store_release(link->rx->dev.shared->inbox_tail,
 		      link->rx->dev.inbox_tail);
@@ -64,22 +65,22 @@ static void release(struct weft_link *link)
 noinline void weft_inbox_read(struct weft_link *link, bool all)
 {
 	struct weft_device *dev = &link->rx->dev;
-	struct entry entry = {};
+	struct inbox_record entry = {};
 	int size;
 
 	/* The tail stays put meanwhile, so this ends within one lap. */
-	for (; (size = read_record(link, &entry)) > 0;
+	for (; (size = inbox_read_record(link, &entry)) > 0;
 	     dev->inbox_tail += size) {
-		if (!is_news(&entry))
+		if (!inbox_record_is_new(&entry))
 			continue;
 		if (weft_owner_arrive(&entry.dchan->chan, &entry.arrival)) {
 			if (!all)
 				break;
 			weft_chan_abort(&entry.dchan->chan, -ENOMEM);
 		}
-		note_taken(dev, &entry);
+		inbox_note_taken(dev, &entry);
 	}
-	release(link);
+	inbox_release(link);
 }
 
 void weft_inbox_drain(struct weft_device *dev)
@@ -92,8 +93,8 @@ int weft_inbox_take_record(struct weft_link *link, uint32_t pos,
 			   struct weft_arrival *arrival)
 {
 	struct weft_device *dev = &link->rx->dev;
-	struct entry entry = {};
-	int size = read_record(link, &entry);
+	struct inbox_record entry = {};
+	int size = inbox_read_record(link, &entry);
 
 	if (size <= 0 || dev->inbox_tail != pos) {
 		dev->error = -EBADMSG;
@@ -103,16 +104,16 @@ int weft_inbox_take_record(struct weft_link *link, uint32_t pos,
 	*dchan = entry.dchan;
 	*arrival = entry.arrival;
 	if (!entry.dchan) {
-		release(link);
+		inbox_release(link);
 		return -ENOMEM;
 	}
-	if (!is_news(&entry))
-		return WEFT_NO_NEWS;
-	note_taken(dev, &entry);
+	if (!inbox_record_is_new(&entry))
+		return WEFT_NOT_A_MESSAGE;
+	inbox_note_taken(dev, &entry);
 	return 0;
 }
 
 void weft_inbox_record_done(struct weft_dev_chan *dchan)
 {
-	release(&dchan->chan.link->rx->dev.links[WEFT_LINK_RDMA]->link);
+	inbox_release(&dchan->chan.link->rx->dev.links[WEFT_LINK_RDMA]->link);
 }

@@ -7,8 +7,9 @@
 #include "inbox.h"
 #include "lane.h"
 
-static bool spend(struct weft_chan *chan, const struct weft_envelope *env,
-		  uint32_t payload)
+static bool kernel_spend_credit(struct weft_chan *chan,
+				const struct weft_envelope *env,
+				uint32_t payload)
 {
 	struct weft_dev_chan *dchan = weft_dev_chan_of(chan);
 
@@ -34,10 +35,10 @@ static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 
 	if (dchan->headers_only && env->len > WEFT_TINY && !insist)
 		return WEFT_WANT_OFFER;
-	if (dchan->direct && suits_lane(env) &&
+	if (dchan->lane && suits_lane(env) &&
 	    weft_lane_send(dchan, env, iov, iov_count))
 		return 0;
-	if (!spend(chan, env, env->len))
+	if (!kernel_spend_credit(chan, env, env->len))
 		return -EAGAIN;
 	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_SEND, dchan->id,
 			      env->len);
@@ -55,11 +56,12 @@ static int kernel_offer(struct weft_chan *chan, const struct weft_envelope *env,
 {
 	struct weft_sqe *sqe;
 
-	if (!spend(chan, env, sizeof(struct weft_rts)))
+	if (!kernel_spend_credit(chan, env, sizeof(struct weft_rts)))
 		return -EAGAIN;
-	sqe = weft_device_offer(chan, env, op,
-				op->flags & WEFT_COMPRESS ? WEFT_RTS_COMPRESS :
-							    0);
+	sqe = weft_device_submit_rts(chan, env, op,
+				     op->flags & WEFT_COMPRESS ?
+					     WEFT_RTS_COMPRESS :
+					     0);
 	sqe->number = weft_lane_bypass(weft_dev_chan_of(chan), false);
 	return 0;
 }

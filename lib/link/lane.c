@@ -5,42 +5,42 @@
 #include "lane.h"
 
 /* Going back and forth would send most messages twice. */
-#define DETOUR_AFTER_LARGE 8
-#define DETOUR_AFTER_FULL 1024
+#define BYPASS_AFTER_LARGE 8
+#define BYPASS_AFTER_FULL 1024
 /* While a lane is being set up, its descriptors are read this rarely. */
 #define POLLS_PER_EVENTS 64
 
-#define direct_of(n) container_of(n, struct weft_direct, node)
+#define lane_of(n) container_of(n, struct weft_lane_state, node)
 
-static bool may_send(struct weft_direct *direct, size_t len)
+static bool lane_may_send(struct weft_lane_state *lane, size_t len)
 {
-	if (direct->phase != WEFT_LANE_UP || direct->detour ||
+	if (lane->phase != WEFT_LANE_UP || lane->bypass_left ||
 	    len > WEFT_LANE_PAYLOAD)
 		return false;
-	if (direct->head - direct->tail == WEFT_LANE_SLOTS) {
-		direct->detour = DETOUR_AFTER_FULL;
+	if (lane->head - lane->tail == WEFT_LANE_SLOTS) {
+		lane->bypass_left = BYPASS_AFTER_FULL;
 		return false;
 	}
 	/*
 	 * The kernel must never find here what is younger than an entry there.
 	 */
-	return weft_device_is_drained(weft_direct_device(direct));
+	return weft_device_is_drained(weft_lane_device(lane));
 }
 
-static uint32_t next_number(struct weft_direct *direct)
+static uint32_t lane_next_number(struct weft_lane_state *lane)
 {
-	direct->number += 2;
-	return direct->number - 2;
+	lane->number += 2;
+	return lane->number - 2;
 }
 
 /*
  * A sender under pressure is told of no room, and so meets the kernel's limits.
  */
-static uint32_t tell_taken(struct weft_direct *direct)
+static uint32_t lane_ack_count(struct weft_lane_state *lane)
 {
-	if (!direct->dchan->chan.pressure)
-		direct->told = direct->taken;
-	return direct->told;
+	if (!lane->dchan->chan.pressure)
+		lane->told = lane->taken;
+	return lane->told;
 }
 
 /* Returns false if the message is to go the kernel's way. */
@@ -48,31 +48,31 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 		    const struct weft_envelope *env, const struct iovec *iov,
 		    uint32_t iov_count)
 {
-	struct weft_direct *direct = dchan->direct;
-	struct weft_device *dev = weft_direct_device(direct);
-	struct weft_lane *map = direct->map;
+	struct weft_lane_state *lane = dchan->lane;
+	struct weft_device *dev = weft_lane_device(lane);
+	struct weft_lane *map = lane->map;
 	struct weft_lane_slot *slot;
 	int err;
 
-	if (!may_send(direct, env->len))
+	if (!lane_may_send(lane, env->len))
 		return false;
-	slot = &map->slots[direct->head % WEFT_LANE_SLOTS];
+	slot = &map->slots[lane->head % WEFT_LANE_SLOTS];
 	slot->record = (struct weft_record){
 		.type = WEFT_RECORD_EAGER,
 		.flags = env->flags,
 		.len = env->len,
 		.tag = env->tag,
 		.data = env->data,
-		.channel = tell_taken(direct),
-		.number = next_number(direct),
+		.channel = lane_ack_count(lane),
+		.number = lane_next_number(lane),
 	};
 	weft_gather(slot->payload, iov, iov_count);
-	err = weft_verbs_send(direct->verbs, slot,
+	err = weft_verbs_send(lane->verbs, slot,
 			      sizeof(slot->record) + env->len);
 
-	__atomic_store_n(&map->head, ++direct->head, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&map->head, ++lane->head, __ATOMIC_SEQ_CST);
 	if (unlikely(err || __atomic_load_n(&map->broken, __ATOMIC_SEQ_CST)))
-		weft_lane_close(direct);
+		weft_lane_close(lane);
 	else if (unlikely(!__atomic_load_n(&map->watched, __ATOMIC_SEQ_CST)))
 		weft_device_sqe(dev, WEFT_OP_LANE, dchan->id, 0)->arg =
 			WEFT_LANE_WATCH;
@@ -84,155 +84,155 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 /* A message goes the kernel's way.  Returns its number. */
 uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small)
 {
-	struct weft_direct *direct = dchan->direct;
+	struct weft_lane_state *lane = dchan->lane;
 
-	dchan->streak = small ? dchan->streak + 1 : 1;
-	if (!dchan->streak)
+	dchan->nr_small = small ? dchan->nr_small + 1 : 1;
+	if (!dchan->nr_small)
 		weft_lane_consider(dchan);
-	if (!direct || !direct->number)
+	if (!lane || !lane->number)
 		return 0;
 	if (small)
-		direct->detour -= !!direct->detour;
-	else if (direct->detour < DETOUR_AFTER_LARGE)
-		direct->detour = DETOUR_AFTER_LARGE;
-	return next_number(direct);
+		lane->bypass_left -= !!lane->bypass_left;
+	else if (lane->bypass_left < BYPASS_AFTER_LARGE)
+		lane->bypass_left = BYPASS_AFTER_LARGE;
+	return lane_next_number(lane);
 }
 
-int weft_lane_acknowledge(struct weft_direct *direct)
+int weft_lane_acknowledge(struct weft_lane_state *lane)
 {
-	struct weft_record record = { .channel = tell_taken(direct) };
+	struct weft_record record = { .channel = lane_ack_count(lane) };
 
-	return weft_verbs_send(direct->verbs, &record, sizeof(record));
+	return weft_verbs_send(lane->verbs, &record, sizeof(record));
 }
 
 /* How far a number is ahead of the one that is due. */
-static int32_t lead(const struct weft_direct *direct, uint32_t number)
+static int32_t lane_number_lead(const struct weft_lane_state *lane,
+				uint32_t number)
 {
-	return (int32_t)(number - READ_ONCE(direct->map->expected));
+	return (int32_t)(number - READ_ONCE(lane->map->expected));
 }
 
 /* Is a numbered record of the inbox a message that has not been taken yet? */
-bool weft_lane_is_news(struct weft_dev_chan *dchan, uint32_t number,
-		       const struct weft_arrival *arrival)
+bool weft_lane_is_new(struct weft_dev_chan *dchan, uint32_t number,
+		      const struct weft_arrival *arrival)
 {
 	if (number == WEFT_NUMBER_INVITATION) {
-		weft_lane_invited(dchan, arrival);
+		weft_lane_take_request(dchan, arrival);
 		return false;
 	}
-	return !dchan->direct || !dchan->direct->map ||
-	       lead(dchan->direct, number) >= 0;
+	return !dchan->lane || !dchan->lane->map ||
+	       lane_number_lead(dchan->lane, number) >= 0;
 }
 
 void weft_lane_note_taken(struct weft_dev_chan *dchan, uint32_t number)
 {
-	if (dchan->direct && dchan->direct->map)
-		WRITE_ONCE(dchan->direct->map->expected, number + 2);
+	if (dchan->lane && dchan->lane->map)
+		WRITE_ONCE(dchan->lane->map->expected, number + 2);
 }
 
-static int take_acknowledgement(struct weft_direct *direct, uint32_t taken)
+static int lane_take_ack(struct weft_lane_state *lane, uint32_t taken)
 {
-	uint32_t tail = direct->base + taken;
+	uint32_t tail = lane->base + taken;
 
-	if (tail == direct->tail)
+	if (tail == lane->tail)
 		return 0;
-	if (tail - direct->tail > direct->head - direct->tail)
+	if (tail - lane->tail > lane->head - lane->tail)
 		return -EBADMSG;
-	direct->tail = tail;
+	lane->tail = tail;
 	/* The kernel sees this before it sees any of those slots change. */
-	exchange(direct->map->tail, tail);
+	exchange(lane->map->tail, tail);
 	return 0;
 }
 
 /* Returns 1 if it must wait, for the inbox or for memory. */
-static int take(struct weft_direct *direct, const struct weft_lane_slot *slot,
-		uint32_t len)
+static int lane_take_record(struct weft_lane_state *lane,
+			    const struct weft_lane_slot *slot, uint32_t len)
 {
 	const struct weft_record *rec = &slot->record;
 	struct weft_arrival arrival = {
 		.env = { rec->tag, rec->data, rec->len, rec->flags },
 		.payload = slot->payload,
 	};
-	struct weft_device *dev = weft_direct_device(direct);
+	struct weft_device *dev = weft_lane_device(lane);
 
-	if (take_acknowledgement(direct, rec->channel) ||
+	if (lane_take_ack(lane, rec->channel) ||
 	    rec->flags & ~WEFT_RECORD_FLAGS || len != sizeof(*rec) + rec->len)
 		return -EBADMSG;
 	if (!rec->type)
 		return 0;
-	if (direct->taken - direct->told >= WEFT_LANE_SLOTS)
+	if (lane->taken - lane->told >= WEFT_LANE_SLOTS)
 		return -EBADMSG;
-	if (lead(direct, rec->number) > 0)
+	if (lane_number_lead(lane, rec->number) > 0)
 		return 1;
-	if (!lead(direct, rec->number)) {
-		if (weft_owner_arrive(&direct->dchan->chan, &arrival))
+	if (!lane_number_lead(lane, rec->number)) {
+		if (weft_owner_arrive(&lane->dchan->chan, &arrival))
 			return 1;
-		weft_lane_note_taken(direct->dchan, rec->number);
+		weft_lane_note_taken(lane->dchan, rec->number);
 		weft_device_count(dev, WEFT_C_LANE_MESSAGES_RECEIVED, 1);
 		weft_device_count_message(dev, WEFT_C_RDMA_MESSAGES_RECEIVED,
 					  rec->len);
 	}
-	direct->taken++;
+	lane->taken++;
 	return 0;
 }
 
-static int receive(struct weft_direct *direct)
+static int lane_receive(struct weft_lane_state *lane)
 {
 	const struct weft_lane_slot *slot;
 	int ret = 0;
 
 	for (int left = WEFT_LANE_SLOTS; left && !ret; left--) {
-		ret = weft_verbs_peek(direct->verbs, &slot);
+		ret = weft_verbs_peek(lane->verbs, &slot);
 		if (ret <= 0)
 			break;
-		direct->phase = WEFT_LANE_UP;
-		ret = take(direct, slot, ret);
+		lane->phase = WEFT_LANE_UP;
+		ret = lane_take_record(lane, slot, ret);
 		if (!ret)
-			ret = weft_verbs_release(direct->verbs);
+			ret = weft_verbs_release(lane->verbs);
 	}
-	if (ret >= 0 && direct->taken - direct->told >= WEFT_LANE_SLOTS / 2 &&
-	    !direct->dchan->chan.pressure)
-		ret = weft_lane_acknowledge(direct);
+	if (ret >= 0 && lane->taken - lane->told >= WEFT_LANE_SLOTS / 2 &&
+	    !lane->dchan->chan.pressure)
+		ret = weft_lane_acknowledge(lane);
 	return ret;
 }
 
 void weft_lanes_progress(struct weft_lanes *lanes)
 {
 	bool due = ++lanes->polls % POLLS_PER_EVENTS == 0;
-	bool stirred = lanes->stirred;
+	bool has_events = lanes->has_events;
 
-	lanes->stirred = false;
+	lanes->has_events = false;
 	list_for_each(node, &lanes->active) {
-		struct weft_direct *direct = direct_of(node);
+		struct weft_lane_state *lane = lane_of(node);
 
-		if (stirred || (due && direct->phase < WEFT_LANE_UP))
-			weft_lane_set_up(direct);
-		if (direct->phase >= WEFT_LANE_MUTE &&
-		    (receive(direct) < 0 || READ_ONCE(direct->map->broken)))
-			weft_lane_close(direct);
+		if (has_events || (due && lane->phase < WEFT_LANE_UP))
+			weft_lane_set_up(lane);
+		if (lane->phase >= WEFT_LANE_RECV_ONLY &&
+		    (lane_receive(lane) < 0 || READ_ONCE(lane->map->broken)))
+			weft_lane_close(lane);
 	}
 }
 
-static int arm_one(struct weft_direct *direct)
+static int lane_arm(struct weft_lane_state *lane)
 {
 	const struct weft_lane_slot *slot;
 	int ret;
 
-	if (direct->phase < WEFT_LANE_MUTE) {
-		weft_lanes_of(direct->dchan->chan.link)->stirred = true;
-		return direct->verbs ? ms_until(direct->deadline, now_ns()) :
-				       WEFT_RETRY_MS;
+	if (lane->phase < WEFT_LANE_RECV_ONLY) {
+		weft_lanes_of(lane->dchan->chan.link)->has_events = true;
+		return lane->verbs ? ms_until(lane->deadline, now_ns()) :
+				     WEFT_RETRY_MS;
 	}
-	ret = weft_verbs_arm(direct->verbs) ?
-		      -EIO :
-		      weft_verbs_peek(direct->verbs, &slot);
+	ret = weft_verbs_arm(lane->verbs) ? -EIO :
+					    weft_verbs_peek(lane->verbs, &slot);
 	if (ret < 0) {
 		/* Progress closes it. */
-		WRITE_ONCE(direct->map->broken, 1);
+		WRITE_ONCE(lane->map->broken, 1);
 		return 0;
 	}
 	/* What waits for the inbox is woken by that. */
-	if (!ret ||
-	    (slot->record.type && lead(direct, slot->record.number) > 0))
+	if (!ret || (slot->record.type &&
+		     lane_number_lead(lane, slot->record.number) > 0))
 		return INT_MAX;
 	return 0;
 }
@@ -243,10 +243,10 @@ int weft_lanes_arm(struct weft_lanes *lanes)
 	struct epoll_event event;
 
 	if (fd >= 0 && epoll_wait(fd, &event, 1, 0) > 0) {
-		lanes->stirred = true;
+		lanes->has_events = true;
 		return 0;
 	}
 	list_for_each(node, &lanes->active)
-		ms = min_int(ms, arm_one(direct_of(node)));
+		ms = min_int(ms, lane_arm(lane_of(node)));
 	return ms;
 }

@@ -20,44 +20,44 @@ enum weft_lane_phase {
 	WEFT_LANE_NONE,
 	/* Progress is to listen and invite the peer, or to connect to it. */
 	WEFT_LANE_WANTED,
-	WEFT_LANE_INVITED,
+	WEFT_LANE_REQUESTED,
 	WEFT_LANE_LISTENING,
 	WEFT_LANE_CONNECTING,
 	/* iWARP lets the side that listened send only once it has received. */
-	WEFT_LANE_MUTE,
+	WEFT_LANE_RECV_ONLY,
 	WEFT_LANE_UP,
 };
 
 /**
- * struct weft_direct - a channel's lanes, one after another
+ * struct weft_lane_state - a channel's lanes, one after another
  * @node: in the list of active ones, unless @phase is WEFT_LANE_NONE
  * @dchan: the channel
  * @map: the kernel's part, from the first lane on
  * @verbs: from WEFT_LANE_LISTENING on
  * @phase: see there
  * @deadline: for setting up; or, with no lane, before which none is wanted
- * @invitation: the peer's
+ * @request: the peer's
  * @number: of the next message sent on either way; 0 before the first lane
  * @head: as in @map
  * @tail: likewise
  * @base: @head when this lane began
- * @detour: small messages that are still to go the kernel's way
+ * @bypass_left: small messages that are still to go the kernel's way
  * @taken: records of this lane that have been received
  * @told: @taken, as the peer last heard it
  */
-struct weft_direct {
+struct weft_lane_state {
 	struct list node;
 	struct weft_dev_chan *dchan;
 	struct weft_lane *map;
 	struct weft_verbs *verbs;
 	enum weft_lane_phase phase;
 	uint64_t deadline;
-	struct weft_invitation invitation;
+	struct weft_lane_request request;
 	uint32_t number;
 	uint32_t head;
 	uint32_t tail;
 	uint32_t base;
-	uint32_t detour;
+	uint32_t bypass_left;
 	uint32_t taken;
 	uint32_t told;
 };
@@ -67,7 +67,7 @@ struct weft_direct {
  * @dlink: the common part; its descriptor is an epoll set, once a lane needs it
  * @active: lanes that need polling
  * @polls: counts calls of progress()
- * @stirred: a descriptor has something to read
+ * @has_events: a descriptor has something to read
  * @impossible: the process cannot reach rdma-core's devices
  * @candidates: when some channels, by number, were last seen to be busy
  */
@@ -75,7 +75,7 @@ struct weft_lanes {
 	struct weft_dev_link dlink;
 	struct list active;
 	unsigned int polls;
-	bool stirred;
+	bool has_events;
 	bool impossible;
 	struct {
 		uint32_t id;
@@ -88,9 +88,9 @@ static inline struct weft_lanes *weft_lanes_of(struct weft_link *link)
 	return container_of(link, struct weft_lanes, dlink.link);
 }
 
-static inline struct weft_device *weft_direct_device(struct weft_direct *direct)
+static inline struct weft_device *weft_lane_device(struct weft_lane_state *lane)
 {
-	return &direct->dchan->chan.link->rx->dev;
+	return &lane->dchan->chan.link->rx->dev;
 }
 
 /* Has the kernel read all that was submitted? */
@@ -101,10 +101,10 @@ static inline bool weft_device_is_drained(const struct weft_device *dev)
 
 /* lane_life.c */
 void weft_lane_consider(struct weft_dev_chan *dchan);
-void weft_lane_invited(struct weft_dev_chan *dchan,
-		       const struct weft_arrival *arrival);
-void weft_lane_set_up(struct weft_direct *direct);
-void weft_lane_close(struct weft_direct *direct);
+void weft_lane_take_request(struct weft_dev_chan *dchan,
+			    const struct weft_arrival *arrival);
+void weft_lane_set_up(struct weft_lane_state *lane);
+void weft_lane_close(struct weft_lane_state *lane);
 void weft_lane_free(struct weft_dev_chan *dchan);
 void weft_lanes_close(struct weft_lanes *lanes);
 
@@ -113,9 +113,9 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 		    const struct weft_envelope *env, const struct iovec *iov,
 		    uint32_t iov_count);
 uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small);
-int weft_lane_acknowledge(struct weft_direct *direct);
-bool weft_lane_is_news(struct weft_dev_chan *dchan, uint32_t number,
-		       const struct weft_arrival *arrival);
+int weft_lane_acknowledge(struct weft_lane_state *lane);
+bool weft_lane_is_new(struct weft_dev_chan *dchan, uint32_t number,
+		      const struct weft_arrival *arrival);
 void weft_lane_note_taken(struct weft_dev_chan *dchan, uint32_t number);
 void weft_lanes_progress(struct weft_lanes *lanes);
 int weft_lanes_arm(struct weft_lanes *lanes);

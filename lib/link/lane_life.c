@@ -13,66 +13,66 @@
 /*
  * The peer must have a numbered message by the kernel's way before any other.
  */
-#define FIRST_DETOUR 1
+#define FIRST_BYPASS 1
 
-static struct weft_lanes *lanes_of(struct weft_direct *direct)
+static struct weft_lanes *lanes_of(struct weft_lane_state *lane)
 {
-	return weft_lanes_of(direct->dchan->chan.link);
+	return weft_lanes_of(lane->dchan->chan.link);
 }
 
-static struct weft_direct *activate(struct weft_dev_chan *dchan,
-				    enum weft_lane_phase phase)
+static struct weft_lane_state *lane_activate(struct weft_dev_chan *dchan,
+					     enum weft_lane_phase phase)
 {
 	struct weft_lanes *lanes = weft_lanes_of(dchan->chan.link);
 	struct weft_device *dev = &dchan->chan.link->rx->dev;
 
 	if (lanes->impossible || dev->nr_lanes == WEFT_LANES_MAX)
 		return NULL;
-	dchan->direct = dchan->direct ?: calloc(1, sizeof(*dchan->direct));
-	if (!dchan->direct)
+	dchan->lane = dchan->lane ?: calloc(1, sizeof(*dchan->lane));
+	if (!dchan->lane)
 		return NULL;
-	dchan->direct->dchan = dchan;
-	dchan->direct->phase = phase;
-	dchan->direct->deadline = now_ns() + SET_UP_NS;
-	list_append(&lanes->active, &dchan->direct->node);
+	dchan->lane->dchan = dchan;
+	dchan->lane->phase = phase;
+	dchan->lane->deadline = now_ns() + SET_UP_NS;
+	list_append(&lanes->active, &dchan->lane->node);
 	dev->nr_lanes++;
-	lanes->stirred = true;
-	return dchan->direct;
+	lanes->has_events = true;
+	return dchan->lane;
 }
 
-static void deactivate(struct weft_direct *direct)
+static void lane_deactivate(struct weft_lane_state *lane)
 {
-	if (direct->verbs)
-		weft_verbs_close(direct->verbs);
-	direct->verbs = NULL;
-	direct->phase = WEFT_LANE_NONE;
-	direct->deadline = now_ns() + PAUSE_NS;
-	list_del(&direct->node);
-	weft_direct_device(direct)->nr_lanes--;
+	if (lane->verbs)
+		weft_verbs_close(lane->verbs);
+	lane->verbs = NULL;
+	lane->phase = WEFT_LANE_NONE;
+	lane->deadline = now_ns() + PAUSE_NS;
+	list_del(&lane->node);
+	weft_lane_device(lane)->nr_lanes--;
 }
 
-void weft_lane_close(struct weft_direct *direct)
+void weft_lane_close(struct weft_lane_state *lane)
 {
-	if (direct->phase > WEFT_LANE_INVITED)
-		weft_device_sqe(weft_direct_device(direct), WEFT_OP_LANE,
-				direct->dchan->id, 0)
+	if (lane->phase > WEFT_LANE_REQUESTED)
+		weft_device_sqe(weft_lane_device(lane), WEFT_OP_LANE,
+				lane->dchan->id, 0)
 			->arg = WEFT_LANE_CLOSE;
-	deactivate(direct);
+	lane_deactivate(lane);
 }
 
 /* The channel has ended. */
 void weft_lane_free(struct weft_dev_chan *dchan)
 {
-	struct weft_direct *direct = dchan->direct;
+	struct weft_lane_state *lane = dchan->lane;
 
-	if (!direct)
+	if (!lane)
 		return;
-	if (direct->phase != WEFT_LANE_NONE)
-		deactivate(direct);
-	if (direct->map)
-		weft_sys_unmap(direct->map, sizeof(*direct->map));
-	free(direct);
-	dchan->direct = NULL;
+	if (lane->phase != WEFT_LANE_NONE)
+		lane_deactivate(lane);
+	if (lane->map)
+		weft_sys_unmap(lane->map, sizeof(*lane->map));
+	free(lane);
+	dchan->lane = NULL;
 }
 
 void weft_lanes_close(struct weft_lanes *lanes)
@@ -91,19 +91,18 @@ void weft_lane_consider(struct weft_dev_chan *dchan)
 	struct weft_lanes *lanes = weft_lanes_of(dchan->chan.link);
 	typeof(*lanes->candidates) *last =
 		&lanes->candidates[dchan->id % WEFT_BUSY_CANDIDATES];
-	const struct weft_direct *direct = dchan->direct;
+	const struct weft_lane_state *lane = dchan->lane;
 	uint64_t now = now_ns();
 	bool recent = now - last->at < BUSY_NS;
 
-	if (direct &&
-	    (direct->phase != WEFT_LANE_NONE || now < direct->deadline))
+	if (lane && (lane->phase != WEFT_LANE_NONE || now < lane->deadline))
 		return;
 	if (recent && last->id != dchan->id)
 		return;
 	last->id = dchan->id;
 	last->at = recent ? 0 : now;
 	if (recent)
-		activate(dchan, WEFT_LANE_WANTED);
+		lane_activate(dchan, WEFT_LANE_WANTED);
 }
 
 /* When invitations cross, that of the lower endpoint wins. */
@@ -116,25 +115,23 @@ static bool outranks_peer(struct weft_dev_chan *dchan)
 	       weft_addr_id((const struct weft_addr *)&peer->addr);
 }
 
-void weft_lane_invited(struct weft_dev_chan *dchan,
-		       const struct weft_arrival *arrival)
+void weft_lane_take_request(struct weft_dev_chan *dchan,
+			    const struct weft_arrival *arrival)
 {
-	struct weft_direct *direct = dchan->direct;
+	struct weft_lane_state *lane = dchan->lane;
 
-	if (!arrival->payload || arrival->env.len != sizeof(direct->invitation))
+	if (!arrival->payload || arrival->env.len != sizeof(lane->request))
 		return;
-	if (direct && direct->phase == WEFT_LANE_LISTENING &&
-	    outranks_peer(dchan))
+	if (lane && lane->phase == WEFT_LANE_LISTENING && outranks_peer(dchan))
 		return;
-	if (direct && direct->phase != WEFT_LANE_NONE)
-		weft_lane_close(direct);
-	direct = activate(dchan, WEFT_LANE_INVITED);
-	if (direct)
-		memcpy(&direct->invitation, arrival->payload,
-		       sizeof(direct->invitation));
+	if (lane && lane->phase != WEFT_LANE_NONE)
+		weft_lane_close(lane);
+	lane = lane_activate(dchan, WEFT_LANE_REQUESTED);
+	if (lane)
+		memcpy(&lane->request, arrival->payload, sizeof(lane->request));
 }
 
-static int make_descriptor(struct weft_link *link)
+static int lanes_open_epoll(struct weft_link *link)
 {
 	int fd = link->fd < 0 ? epoll_create1(EPOLL_CLOEXEC) : link->fd, err;
 
@@ -148,85 +145,84 @@ static int make_descriptor(struct weft_link *link)
 	return err;
 }
 
-static int invite(struct weft_direct *direct, const uint8_t *ip)
+static int lane_send_request(struct weft_lane_state *lane, const uint8_t *ip)
 {
-	struct weft_invitation invitation = {};
-	struct weft_dev_chan *dchan = direct->dchan;
+	struct weft_lane_request request = {};
+	struct weft_dev_chan *dchan = lane->dchan;
 	struct weft_sqe *sqe;
 	int err;
 
-	memcpy(invitation.ip, ip, sizeof(invitation.ip));
-	err = weft_verbs_listen(&direct->verbs, direct->map,
-				dchan->chan.link->fd, &invitation);
+	memcpy(request.ip, ip, sizeof(request.ip));
+	err = weft_verbs_listen(&lane->verbs, lane->map, dchan->chan.link->fd,
+				&request);
 	if (err)
 		return err;
-	dchan->credit -= WEFT_RECORD_SIZE(sizeof(invitation));
-	sqe = weft_device_sqe(weft_direct_device(direct), WEFT_OP_SEND,
-			      dchan->id, sizeof(invitation));
+	dchan->credit -= WEFT_RECORD_SIZE(sizeof(request));
+	sqe = weft_device_sqe(weft_lane_device(lane), WEFT_OP_SEND, dchan->id,
+			      sizeof(request));
 	sqe->flags = WEFT_SPACE_PRIVATE;
 	sqe->number = WEFT_NUMBER_INVITATION;
-	memcpy(sqe + 1, &invitation, sizeof(invitation));
+	memcpy(sqe + 1, &request, sizeof(request));
 	return 0;
 }
 
-static int begin(struct weft_direct *direct)
+static int lane_open(struct weft_lane_state *lane)
 {
-	struct weft_device *dev = weft_direct_device(direct);
-	struct weft_lane_open arg = { .channel = direct->dchan->id };
-	struct weft_link *link = direct->dchan->chan.link;
-	bool invited = direct->phase == WEFT_LANE_INVITED;
-	void *map = direct->map;
+	struct weft_device *dev = weft_lane_device(lane);
+	struct weft_lane_open arg = { .channel = lane->dchan->id };
+	struct weft_link *link = lane->dchan->chan.link;
+	bool requested = lane->phase == WEFT_LANE_REQUESTED;
+	void *map = lane->map;
 	int err;
 
 	/* The kernel must be done with the last lane. */
 	weft_device_flush(dev);
 	if (!weft_device_is_drained(dev) ||
-	    (!invited && direct->dchan->credit <
-				 WEFT_RECORD_SIZE(sizeof(direct->invitation))))
+	    (!requested &&
+	     lane->dchan->credit < WEFT_RECORD_SIZE(sizeof(lane->request))))
 		return 0;
 	err = weft_sys_ioctl(dev->fd, WEFT_IOC_LANE_OPEN, &arg);
 	if (err)
 		return err;
-	direct->phase = invited ? WEFT_LANE_CONNECTING : WEFT_LANE_LISTENING;
+	lane->phase = requested ? WEFT_LANE_CONNECTING : WEFT_LANE_LISTENING;
 	if (!map)
 		err = weft_sys_map(dev->fd, WEFT_MAP_LANE(arg.channel),
-				   sizeof(*direct->map), &map);
-	direct->map = map;
-	err = err ?: make_descriptor(link);
+				   sizeof(*lane->map), &map);
+	lane->map = map;
+	err = err ?: lanes_open_epoll(link);
 	if (err)
 		return err;
 
-	direct->base = direct->head;
-	direct->tail = direct->head;
-	__atomic_store_n(&direct->map->tail, direct->tail, __ATOMIC_SEQ_CST);
-	direct->taken = 0;
-	direct->told = 0;
-	err = invited ? weft_verbs_connect(&direct->verbs, map, link->fd,
-					   &direct->invitation) :
-			invite(direct, arg.ip);
-	lanes_of(direct)->impossible = err == -ENODEV;
+	lane->base = lane->head;
+	lane->tail = lane->head;
+	__atomic_store_n(&lane->map->tail, lane->tail, __ATOMIC_SEQ_CST);
+	lane->taken = 0;
+	lane->told = 0;
+	err = requested ? weft_verbs_connect(&lane->verbs, map, link->fd,
+					     &lane->request) :
+			  lane_send_request(lane, arg.ip);
+	lanes_of(lane)->impossible = err == -ENODEV;
 	return err;
 }
 
-static int go_on(struct weft_direct *direct)
+static int lane_continue_set_up(struct weft_lane_state *lane)
 {
-	int connected = weft_verbs_events(direct->verbs);
-	bool listened = direct->phase == WEFT_LANE_LISTENING;
+	int connected = weft_verbs_events(lane->verbs);
+	bool listened = lane->phase == WEFT_LANE_LISTENING;
 
-	if (connected <= 0 || direct->phase >= WEFT_LANE_MUTE)
+	if (connected <= 0 || lane->phase >= WEFT_LANE_RECV_ONLY)
 		return min_int(connected, 0);
-	direct->phase = listened ? WEFT_LANE_MUTE : WEFT_LANE_UP;
-	direct->number = direct->number ?: 1;
-	direct->detour = FIRST_DETOUR;
-	return listened ? 0 : weft_lane_acknowledge(direct);
+	lane->phase = listened ? WEFT_LANE_RECV_ONLY : WEFT_LANE_UP;
+	lane->number = lane->number ?: 1;
+	lane->bypass_left = FIRST_BYPASS;
+	return listened ? 0 : weft_lane_acknowledge(lane);
 }
 
 /* Take the next step, and whatever the descriptors have. */
-void weft_lane_set_up(struct weft_direct *direct)
+void weft_lane_set_up(struct weft_lane_state *lane)
 {
-	int err = direct->verbs ? go_on(direct) : begin(direct);
+	int err = lane->verbs ? lane_continue_set_up(lane) : lane_open(lane);
 
-	if (err ||
-	    (direct->phase < WEFT_LANE_UP && now_ns() > direct->deadline))
-		weft_lane_close(direct);
+	if (err || (lane->phase < WEFT_LANE_UP && now_ns() > lane->deadline))
+		weft_lane_close(lane);
 }

@@ -39,7 +39,7 @@ static __always_inline int weft_ring_read(struct weft_reader *reader,
 {
 	uint32_t to_end = size - (reader->pos & (size - 1)), type, len;
 	const struct weft_record *rec = weft_ring_record(reader, size);
-	const struct weft_rts *offer;
+	const struct weft_rts *rts;
 
 	if (!weft_ring_ready(reader, size))
 		return 0;
@@ -65,11 +65,11 @@ static __always_inline int weft_ring_read(struct weft_reader *reader,
 		arrival->payload = rec + 1;
 		return (int)WEFT_RECORD_SIZE(len);
 	}
-	if (type != WEFT_RECORD_RTS || len != sizeof(*offer))
+	if (type != WEFT_RECORD_RTS || len != sizeof(*rts))
 		return -EBADMSG;
-	offer = (const void *)(rec + 1);
-	arrival->env.len = READ_ONCE(offer->len);
-	arrival->handle = READ_ONCE(offer->handle);
+	rts = (const void *)(rec + 1);
+	arrival->env.len = READ_ONCE(rts->len);
+	arrival->handle = READ_ONCE(rts->handle);
 	arrival->payload = NULL;
 	return WEFT_LINE;
 }

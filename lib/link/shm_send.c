@@ -2,7 +2,7 @@
 /* The shm link's producer: records go straight into the peer's ring. */
 #include "shm_send.h"
 
-static bool is_sound(const struct weft_shm *shm, uint32_t tail)
+static bool shm_tail_is_valid(const struct weft_shm *shm, uint32_t tail)
 {
 	return shm->head - tail <= WEFT_RING_SIZE;
 }
@@ -12,13 +12,13 @@ bool weft_shm_has_more_room(struct weft_shm *shm)
 {
 	uint32_t tail = load_acquire(shm->out->tail), old = shm->limit;
 
-	if (!is_sound(shm, tail))
+	if (!shm_tail_is_valid(shm, tail))
 		return true;
 	shm->limit = tail + WEFT_RING_SIZE;
 	return shm->limit != old;
 }
 
-static noinline int make_room(struct weft_shm *shm, uint32_t size)
+static noinline int shm_make_room(struct weft_shm *shm, uint32_t size)
 {
 	uint32_t pos = shm->head, skip = WEFT_RING_SIZE - pos % WEFT_RING_SIZE;
 	struct weft_dev_chan *dchan = shm->dchan;
@@ -36,7 +36,7 @@ static noinline int make_room(struct weft_shm *shm, uint32_t size)
 		weft_shm_has_more_room(shm);
 	list_del_init(&shm->full);
 	if (shm->limit - pos < skip + size) {
-		if (!is_sound(shm, READ_ONCE(shm->out->tail)))
+		if (!shm_tail_is_valid(shm, READ_ONCE(shm->out->tail)))
 			return -EBADMSG;
 		list_append(&weft_shm_link_of(dchan->chan.link)->full,
 			    &shm->full);
@@ -51,12 +51,12 @@ static noinline int make_room(struct weft_shm *shm, uint32_t size)
 	return 0;
 }
 
-static inline int reserve(struct weft_shm *shm, uint32_t size)
+static inline int shm_reserve(struct weft_shm *shm, uint32_t size)
 {
 	if (likely(shm->limit - shm->head >= size &&
 		   shm->head % WEFT_RING_SIZE + size <= WEFT_RING_SIZE))
 		return 0;
-	return make_room(shm, size);
+	return shm_make_room(shm, size);
 }
 
 int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
@@ -71,7 +71,7 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 	if (env->len > WEFT_TINY && !insist && shm->out &&
 	    unlikely(READ_ONCE(shm->out->headers_only)))
 		return WEFT_WANT_OFFER;
-	err = reserve(shm, WEFT_RECORD_SIZE(env->len));
+	err = shm_reserve(shm, WEFT_RECORD_SIZE(env->len));
 	if (unlikely(err))
 		return err;
 	pos = shm->head;
@@ -86,16 +86,16 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		   struct weft_op *op)
 {
-	struct weft_rts offer = { .len = env->len, .handle = op->id };
+	struct weft_rts rts = { .len = env->len, .handle = op->id };
 	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
-	int err = reserve(shm, WEFT_LINE);
+	int err = shm_reserve(shm, WEFT_LINE);
 	uint32_t pos = shm->head;
 
 	if (err)
 		return err;
-	memcpy(weft_shm_begin(chan, env, WEFT_RECORD_RTS, sizeof(offer)) + 1,
-	       &offer, sizeof(offer));
-	weft_device_offer(chan, env, op, pos);
+	memcpy(weft_shm_begin(chan, env, WEFT_RECORD_RTS, sizeof(rts)) + 1,
+	       &rts, sizeof(rts));
+	weft_device_submit_rts(chan, env, op, pos);
 	return 0;
 }
 

@@ -27,12 +27,12 @@
  * @events: rdma_cm's
  * @listener: of the side that invites, until its guest comes
  * @id: the connection, which holds the queue pair
- * @notices: of completions
+ * @comp_channel: of completions
  * @cq: for both directions
  * @sent: the map's slots, registered
  * @received: @buffers, registered
  * @map: the lane's
- * @epoll_fd: that watches @events and @notices
+ * @epoll_fd: that watches @events and @comp_channel
  * @secret: the invitation's
  * @connected: rdma_cm has said so
  * @armed: @cq will make a notice
@@ -46,13 +46,13 @@ struct weft_verbs {
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *listener;
 	struct rdma_cm_id *id;
-	struct ibv_comp_channel *notices;
+	struct ibv_comp_channel *comp_channel;
 	struct ibv_cq *cq;
 	struct ibv_mr *sent;
 	struct ibv_mr *received;
 	struct weft_lane *map;
 	int epoll_fd;
-	uint8_t secret[sizeof(((struct weft_invitation *)0)->secret)];
+	uint8_t secret[sizeof(((struct weft_lane_request *)0)->secret)];
 	bool connected;
 	bool armed;
 	uint32_t posted;
@@ -68,25 +68,25 @@ union address {
 	struct sockaddr_in6 in6;
 };
 
-static union address address_of(const struct weft_invitation *invitation)
+static union address address_of(const struct weft_lane_request *request)
 {
 	union address addr = {};
 	struct in6_addr ip;
 
-	memcpy(&ip, invitation->ip, sizeof(ip));
+	memcpy(&ip, request->ip, sizeof(ip));
 	if (IN6_IS_ADDR_V4MAPPED(&ip))
 		addr.in =
 			(struct sockaddr_in){ .sin_family = AF_INET,
-					      .sin_port = invitation->port,
+					      .sin_port = request->port,
 					      .sin_addr = { ip.s6_addr32[3] } };
 	else
 		addr.in6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
-						  .sin6_port = invitation->port,
+						  .sin6_port = request->port,
 						  .sin6_addr = ip };
 	return addr;
 }
 
-static int watch(struct weft_verbs *verbs, int fd)
+static int verbs_watch_fd(struct weft_verbs *verbs, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 
@@ -104,10 +104,10 @@ void weft_verbs_close(struct weft_verbs *verbs)
 		ibv_dereg_mr(verbs->received);
 	if (verbs->cq)
 		ibv_destroy_cq(verbs->cq);
-	if (verbs->notices) {
-		epoll_ctl(verbs->epoll_fd, EPOLL_CTL_DEL, verbs->notices->fd,
-			  NULL);
-		ibv_destroy_comp_channel(verbs->notices);
+	if (verbs->comp_channel) {
+		epoll_ctl(verbs->epoll_fd, EPOLL_CTL_DEL,
+			  verbs->comp_channel->fd, NULL);
+		ibv_destroy_comp_channel(verbs->comp_channel);
 	}
 	if (verbs->id)
 		rdma_destroy_id(verbs->id);
@@ -118,7 +118,7 @@ void weft_verbs_close(struct weft_verbs *verbs)
 	free(verbs);
 }
 
-static struct weft_verbs *create(struct weft_lane *map, int epoll_fd)
+static struct weft_verbs *verbs_create(struct weft_lane *map, int epoll_fd)
 {
 	struct weft_verbs *verbs = calloc(1, sizeof(*verbs));
 
@@ -134,14 +134,14 @@ static struct weft_verbs *create(struct weft_lane *map, int epoll_fd)
 }
 
 /* ENODEV is for good: this process has no rdma_cm. */
-static int why_not_created(void)
+static int verbs_create_error(void)
 {
 	return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? -errno :
 								       -ENODEV;
 }
 
-static int hand_out(struct weft_verbs **out, struct weft_verbs *verbs,
-		    bool failed)
+static int verbs_finish_open(struct weft_verbs **out, struct weft_verbs *verbs,
+			     bool failed)
 {
 	if (failed) {
 		weft_verbs_close(verbs);
@@ -152,41 +152,42 @@ static int hand_out(struct weft_verbs **out, struct weft_verbs *verbs,
 }
 
 int weft_verbs_listen(struct weft_verbs **out, struct weft_lane *map,
-		      int epoll_fd, struct weft_invitation *invitation)
+		      int epoll_fd, struct weft_lane_request *request)
 {
-	struct weft_verbs *verbs = create(map, epoll_fd);
-	union address addr = address_of(invitation);
+	struct weft_verbs *verbs = verbs_create(map, epoll_fd);
+	union address addr = address_of(request);
 	bool failed;
 
 	if (!verbs)
-		return why_not_created();
-	failed = watch(verbs, verbs->events->fd) ||
+		return verbs_create_error();
+	failed = verbs_watch_fd(verbs, verbs->events->fd) ||
 		 getentropy(verbs->secret, sizeof(verbs->secret)) ||
 		 rdma_create_id(verbs->events, &verbs->listener, NULL,
 				RDMA_PS_TCP) ||
 		 rdma_bind_addr(verbs->listener, &addr.any) ||
 		 rdma_listen(verbs->listener, 1);
 	if (!failed)
-		invitation->port = rdma_get_src_port(verbs->listener);
-	memcpy(invitation->secret, verbs->secret, sizeof(verbs->secret));
-	return hand_out(out, verbs, failed);
+		request->port = rdma_get_src_port(verbs->listener);
+	memcpy(request->secret, verbs->secret, sizeof(verbs->secret));
+	return verbs_finish_open(out, verbs, failed);
 }
 
 int weft_verbs_connect(struct weft_verbs **out, struct weft_lane *map,
-		       int epoll_fd, const struct weft_invitation *invitation)
+		       int epoll_fd, const struct weft_lane_request *request)
 {
-	struct weft_verbs *verbs = create(map, epoll_fd);
-	union address addr = address_of(invitation);
+	struct weft_verbs *verbs = verbs_create(map, epoll_fd);
+	union address addr = address_of(request);
 
 	if (!verbs)
-		return why_not_created();
-	memcpy(verbs->secret, invitation->secret, sizeof(verbs->secret));
-	return hand_out(out, verbs,
-			watch(verbs, verbs->events->fd) ||
-				rdma_create_id(verbs->events, &verbs->id, NULL,
-					       RDMA_PS_TCP) ||
-				rdma_resolve_addr(verbs->id, NULL, &addr.any,
-						  RESOLVE_MS));
+		return verbs_create_error();
+	memcpy(verbs->secret, request->secret, sizeof(verbs->secret));
+	return verbs_finish_open(
+		out, verbs,
+		verbs_watch_fd(verbs, verbs->events->fd) ||
+			rdma_create_id(verbs->events, &verbs->id, NULL,
+				       RDMA_PS_TCP) ||
+			rdma_resolve_addr(verbs->id, NULL, &addr.any,
+					  RESOLVE_MS));
 }
 
 static int post_receive(struct weft_verbs *verbs, uint32_t index)
@@ -206,11 +207,12 @@ static bool make_queue_pair(struct weft_verbs *verbs)
 	};
 	struct rdma_cm_id *id = verbs->id;
 
-	verbs->notices = ibv_create_comp_channel(id->verbs);
-	if (!verbs->notices || watch(verbs, verbs->notices->fd))
+	verbs->comp_channel = ibv_create_comp_channel(id->verbs);
+	if (!verbs->comp_channel ||
+	    verbs_watch_fd(verbs, verbs->comp_channel->fd))
 		return false;
 	verbs->cq = ibv_create_cq(id->verbs, SENDS + RECEIVES, NULL,
-				  verbs->notices, 0);
+				  verbs->comp_channel, 0);
 	attr.send_cq = verbs->cq;
 	attr.recv_cq = verbs->cq;
 	if (!verbs->cq || rdma_create_qp(id, NULL, &attr))
@@ -242,7 +244,8 @@ static bool shows_secret(const struct weft_verbs *verbs,
 }
 
 /* Returns false if the connection has failed. */
-static bool handle(struct weft_verbs *verbs, enum rdma_cm_event_type type)
+static bool verbs_handle_cm_event(struct weft_verbs *verbs,
+				  enum rdma_cm_event_type type)
 {
 	struct rdma_conn_param param = { .responder_resources = 1,
 					 .initiator_depth = 1,
@@ -278,24 +281,24 @@ int weft_verbs_events(struct weft_verbs *verbs)
 	void *ignored;
 
 	while (verbs->armed &&
-	       !ibv_get_cq_event(verbs->notices, &cq, &ignored)) {
+	       !ibv_get_cq_event(verbs->comp_channel, &cq, &ignored)) {
 		ibv_ack_cq_events(cq, 1);
 		verbs->armed = false;
 	}
 	while (!rdma_get_cm_event(verbs->events, &event)) {
 		enum rdma_cm_event_type type = event->event;
 		struct rdma_cm_id *id = event->id;
-		bool stranger = type == RDMA_CM_EVENT_CONNECT_REQUEST &&
-				!shows_secret(verbs, &event->param.conn);
+		bool uninvited = type == RDMA_CM_EVENT_CONNECT_REQUEST &&
+				 !shows_secret(verbs, &event->param.conn);
 
 		rdma_ack_cm_event(event);
-		if (stranger) {
+		if (uninvited) {
 			rdma_destroy_id(id);
 			continue;
 		}
 		if (type == RDMA_CM_EVENT_CONNECT_REQUEST)
 			verbs->id = id;
-		if (!handle(verbs, type))
+		if (!verbs_handle_cm_event(verbs, type))
 			return -ENOTCONN;
 	}
 	return verbs->connected;

@@ -13,7 +13,7 @@
 struct weft_verbs;
 
 /* Where one side listens, and the secret that the other must show there. */
-struct weft_invitation {
+struct weft_lane_request {
 	uint8_t ip[16];
 	uint8_t secret[16];
 	__be16 port;
@@ -24,9 +24,9 @@ struct weft_invitation {
  * The first fills in all of the invitation but the address.
  */
 int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
-		      int epoll_fd, struct weft_invitation *invitation);
+		      int epoll_fd, struct weft_lane_request *request);
 int weft_verbs_connect(struct weft_verbs **verbs, struct weft_lane *map,
-		       int epoll_fd, const struct weft_invitation *invitation);
+		       int epoll_fd, const struct weft_lane_request *request);
 void weft_verbs_close(struct weft_verbs *verbs);
 
 /* Take what the descriptors have.  Returns 1 once the connection is made. */

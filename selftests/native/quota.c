@@ -52,7 +52,7 @@ FIXTURE_TEARDOWN(quota)
 	weft_close(self->third);
 	weft_close(self->from);
 	weft_poll(self->to, NULL, 0);
-	EXPECT_EQ(self->to->rx->flood.nr_waiters, 0);
+	EXPECT_EQ(self->to->rx->quota.nr_waiters, 0);
 	weft_close(self->to);
 	EXPECT_EQ(model_objects(), 0);
 }
@@ -163,7 +163,7 @@ TEST_F(quota, receive_from_any_peer_releases_the_sender)
 	ASSERT_EQ(weft_recv(self->to, WEFT_ANY_PEER, NULL, 0, LAST_TAG, NULL),
 		  0);
 	EXPECT_EQ(await_on(self, self->to, 0).status, 0);
-	EXPECT_EQ(self->to->rx->flood.max, QUOTA);
+	EXPECT_EQ(self->to->rx->quota.max, QUOTA);
 	drain(self, self->to, FLOOD);
 }
 
@@ -320,7 +320,8 @@ TEST_F(quota, receive_matches_during_a_prefetch)
 TEST_F(quota, sender_is_killed_during_a_prefetch)
 {
 	static uint64_t firsts[FLOOD];
-	int whole = (int)(QUOTA / 16 / (SIZE + sizeof(struct weft_claim)));
+	int whole =
+		(int)(QUOTA / 16 / (SIZE + sizeof(struct weft_unexpected_msg)));
 	int failed = 0;
 
 	start_prefetches(self);

@@ -27,7 +27,7 @@ extern "C" {
 struct weft_link;
 struct weft_op;
 struct weft_rx;
-struct weft_strain;
+struct weft_chan_backlog;
 
 /**
  * struct weft_envelope - what a link carries beside a message's bytes
@@ -88,7 +88,7 @@ struct weft_chan {
 	struct weft_link *link;
 	struct weft_ep *ep;
 	struct weft_chan *next;
-	struct weft_strain *strain;
+	struct weft_chan_backlog *strain;
 	weft_peer_t peer;
 	uint32_t held;
 	int16_t error;

@@ -63,7 +63,7 @@ void inside_observe(struct weft_ep *ep, struct coverage *coverage)
 	struct weft_rx *rx = ep->rx;
 
 	coverage->full_boards += rx->ahead.nr_slots == WEFT_NR_SLOTS;
-	coverage->holds += !!rx->flood.nr_stuck;
+	coverage->holds += !!rx->quota.nr_stuck;
 	for (weft_peer_t peer = 0; peer < rx->peers.count; peer++) {
 		struct weft_chan *chan = rx->peers.entries[peer].chans;
 

@@ -62,7 +62,7 @@ static bool describe_receive(struct walk *walk, const struct list *at,
 static bool describe_message(struct walk *walk, const struct list *at,
 			     struct entry *entry)
 {
-	struct weft_claim msg;
+	struct weft_unexpected_msg msg;
 
 	if (!fetch(walk->pid, &msg, at, sizeof(msg)))
 		return false;
