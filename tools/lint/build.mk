@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # A check that passes leaves a stamp in build/lint, and is not repeated until
-# its file changes. FILES narrows lint and format to some files or folders.
+# its file changes. FILES narrows lint and format to some files or folders;
+# the layers are checked, over the whole tree, if those include their rules.
 
 ifneq ($(filter run-lint run-format,$(MAKECMDGOALS)),)
 LINT_FILES := $(shell git ls-files --cached --others --exclude-standard -- $(FILES))
@@ -11,16 +12,29 @@ endif
 LINT_FILES := $(wildcard $(LINT_FILES))
 LINT_C := $(filter %.c %.h,$(LINT_FILES))
 LINT_TIDY := $(filter lib/%.c tools/%.c,$(LINT_C))
-LINT_SHELL := $(sort $(filter %.sh,$(LINT_FILES)) $(shell \
-	awk '/^#!.*sh$$/ { print FILENAME } { nextfile }' $(LINT_FILES) /dev/null))
+# $(call lint-scripts,SUFFIX,INTERPRETER): the files that have either
+lint-scripts = $(sort $(filter %$(1),$(LINT_FILES)) $(shell awk \
+	'/^#!.*$(2)$$/ { print FILENAME } { nextfile }' $(LINT_FILES) /dev/null))
+LINT_SHELL := $(call lint-scripts,.sh,sh)
+LINT_PYTHON := $(call lint-scripts,.py,python3)
+LINT_TYPED := $(filter-out selftests/%,$(LINT_PYTHON))
 
 run-lint: $(LINT_C:%=build/lint/%.style) $(LINT_TIDY:%=build/lint/%.tidy) \
 		$(LINT_SHELL:%=build/lint/%.shell) \
-		$(if $(filter driver/%,$(LINT_C)),build/lint/sparse)
+		$(LINT_TYPED:%=build/lint/%.types) \
+		$(if $(filter driver/%,$(LINT_C)),build/lint/sparse) \
+		$(if $(filter tools/lint/layers.rules,$(LINT_FILES)),lint-layers)
 	$(Q)tools/lint/spdx $(LINT_FILES)
+	$(if $(LINT_PYTHON),$(Q)tools/lint/ruff check -q $(LINT_PYTHON))
+	$(if $(LINT_PYTHON),$(Q)tools/lint/ruff format -q --diff $(LINT_PYTHON))
 
 run-format:
 	$(if $(LINT_C),$(Q)clang-format -i $(LINT_C))
+	$(if $(LINT_PYTHON),$(Q)tools/lint/ruff format -q $(LINT_PYTHON))
+
+.PHONY: lint-layers
+lint-layers: $(call objs,$(shell find lib tools -name '*.c')) build/lint/sparse
+	$(Q)tools/lint/layers
 endif
 
 build/lint/%.style: % .clang-format tools/lint/checkpatch | build/extras
@@ -38,6 +52,10 @@ build/lint/%.c.tidy: %.c build/obj/%.o .clang-tidy
 
 build/lint/%.shell: % .shellcheckrc
 	$(call say,SHELL) shellcheck $<
+	$(Q)touch $@
+
+build/lint/%.types: % .mypy.ini
+	$(call say,MYPY) mypy $<
 	$(Q)touch $@
 
 build/lint/sparse: $(shell find Kbuild driver uapi 2>/dev/null) tools/lint/sparse
