@@ -10,8 +10,10 @@
  *
  * A wake flag is set by the side that waits, and taken with an exchange by the
  * side that then rings the doorbell.  The fast path has no fence between
- * publishing and reading the flag, so a waiter looks at the ring once more
- * WEFT_SETTLE_MS after it set the flag, when that store has long drained.
+ * publishing and reading the flag, so each side may miss the other's store.
+ * Every process that maps a ring therefore registers for membarrier(2)'s
+ * MEMBARRIER_CMD_GLOBAL_EXPEDITED.  A waiter relies on its flag only once it
+ * has issued that barrier and then looked at the ring again.
  */
 #ifndef _UAPI_WEFT_RING_H
 #define _UAPI_WEFT_RING_H
@@ -19,7 +21,6 @@
 #include "weft.h"
 
 #define WEFT_LINE 64
-#define WEFT_SETTLE_MS 2
 /* The poller sleeps once the submission ring has been empty this long. */
 #define WEFT_POLL_IDLE_MS 100
 

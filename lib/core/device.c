@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The file's life, the kernel's channels, and the event ring. */
+#include <linux/membarrier.h>
+
 #include "owner.h"
 #include "sys.h"
 #include "thread.h"
@@ -61,6 +63,15 @@ int weft_device_open(struct weft_device *dev, bool polled)
 	if (err)
 		return err;
 	dev->shared->owner = (uintptr_t)rx_of(dev);
+	/*
+	 * The shm link's peers need their barriers to reach this process.  The
+	 * first registration waits for an RCU grace period if there are other
+	 * threads, so it precedes the worker.  Later ones return at once, and
+	 * the kernel keeps the state across fork() and clears it in exec().
+	 */
+	err = weft_sys_membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+	if (err)
+		return err == -ENOMEM ? err : -ENOSYS;
 	return device_start_worker(dev);
 }
 

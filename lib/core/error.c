@@ -51,6 +51,8 @@ static const char *const texts[] = {
 	[ENOMSG] = "no such message has arrived",
 	[ENOSPC] =
 		"a limit on endpoints, peers, regions, imports, groups or operations is reached: see 'weft info'",
+	[ENOSYS] =
+		"the membarrier system call is forbidden or missing: allow it in the seccomp profile",
 	[EOPNOTSUPP] =
 		"the region was registered without the right for this operation",
 	[EPERM] =

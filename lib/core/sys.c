@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "sys.h"
@@ -51,4 +52,9 @@ int weft_sys_map(int fd, uint64_t offset, size_t size, void **addr)
 void weft_sys_unmap(void *addr, size_t size)
 {
 	munmap(addr, size);
+}
+
+int weft_sys_membarrier(int cmd)
+{
+	return syscall(SYS_membarrier, cmd, 0, 0) ? -errno : 0;
 }

@@ -171,7 +171,8 @@ struct weft_completion {
  * @attr: or NULL for the defaults
  *
  * Return: 0; ENODEV without the module, EACCES without rights to /dev/weft,
- * EPROTO if library and module differ, ENOSPC past the user's limit.
+ * EPROTO if library and module differ, ENOSPC past the user's limit, ENOSYS if
+ * membarrier(2) is forbidden.
  */
 int weft_open(struct weft_ep **ep, const struct weft_attr *attr);
 

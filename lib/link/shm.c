@@ -4,10 +4,19 @@
  *
  * A few rings are polled for good.  Beyond those, a ring that has been idle
  * gets its wake flag set and is let go, until its producer rings the kernel.
+ *
+ * A wake flag can be relied on only after a membarrier(2), as uapi/weft_ring.h
+ * explains.  That interrupts every CPU that runs a process of weft's, so it is
+ * put off: until then, each sleep has a time limit and an idle ring is parked.
  */
+#include <linux/membarrier.h>
+
 #include "../core/match.h"
 #include "../core/sys.h"
 #include "shm.h"
+
+#define RECHECK_NS (WEFT_RECHECK_MS * NSEC_PER_MSEC)
+#define BARRIER_NS (WEFT_BARRIER_MS * NSEC_PER_MSEC)
 
 int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 		 struct weft_ring **ring)
@@ -46,8 +55,9 @@ static bool start_polling(struct weft_dev_chan *dchan)
 	}
 	shm->active = true;
 	if (list_empty(&shm->polled)) {
+		list_del_init(&shm->parked);
 		list_append(&link->polled, &shm->polled);
-		link->nr_polled++;
+		link->must_sweep |= ++link->nr_polled > WEFT_ALWAYS_POLLED;
 	}
 	return true;
 }
@@ -102,6 +112,37 @@ void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 	}
 }
 
+static struct weft_shm *shm_of_parked(struct list *node)
+{
+	return container_of(node, struct weft_shm, parked);
+}
+
+static void shm_set_wake_flag(struct weft_shm_link *link, uint32_t *flag,
+			      uint64_t now)
+{
+	if (!READ_ONCE(*flag) && !exchange(*flag, 1))
+		link->flagged_at = now;
+}
+
+/*
+ * Make the wake flags reliable, and let go of the parked rings but for those
+ * whose doorbell was missed.  If the call fails, all stays due for another try.
+ */
+static bool shm_barrier(struct weft_shm_link *link)
+{
+	if (weft_sys_membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED))
+		return false;
+	link->flagged_at = 0;
+	list_for_each(node, &link->parked) {
+		struct weft_shm *shm = shm_of_parked(node);
+
+		list_del_init(node);
+		if (weft_ring_ready(&shm->reader, WEFT_RING_SIZE))
+			start_polling(shm->dchan);
+	}
+	return true;
+}
+
 noinline void weft_shm_sweep(struct weft_shm_link *link)
 {
 	uint64_t now = now_ns();
@@ -116,40 +157,56 @@ noinline void weft_shm_sweep(struct weft_shm_link *link)
 			shm->cooling = false;
 		} else if (!shm->cooling ||
 			   !READ_ONCE(shm->in->wake_consumer)) {
-			exchange(shm->in->wake_consumer, 1);
+			shm_set_wake_flag(link, &shm->in->wake_consumer, now);
 			shm->cooling = true;
 		} else if (!weft_ring_ready(&shm->reader, WEFT_RING_SIZE)) {
 			stop_polling(shm);
+			shm->parked_at = now;
+			if (link->flagged_at)
+				list_append(&link->parked, &shm->parked);
 		}
 	}
-	link->sweep_at = now_ns() + WEFT_SETTLE_NS;
-	link->settled_at = link->sweep_at;
+	if (!list_empty(&link->parked) &&
+	    now - shm_of_parked(link->parked.next)->parked_at >= BARRIER_NS)
+		shm_barrier(link);
+	link->must_sweep = link->nr_polled > WEFT_ALWAYS_POLLED ||
+			   !list_empty(&link->parked);
+	link->sweep_at = now_ns() + RECHECK_NS;
 }
 
-/* Says whether the flag is newly set. */
-static bool ask_for_wakeup(uint32_t *flag)
+/* The most milliseconds to sleep, if the rings are found empty after this. */
+static int shm_sleep_limit(struct weft_shm_link *link, uint64_t now)
 {
-	return !READ_ONCE(*flag) && !exchange(*flag, 1);
+	uint64_t since = link->flagged_at;
+	int ms;
+
+	if (!since)
+		return INT_MAX;
+	ms = ms_until(since + RECHECK_NS, now);
+	ms = ms ?: ms_until(since + BARRIER_NS, now);
+	if (ms)
+		return ms;
+	return shm_barrier(link) ? INT_MAX : WEFT_BARRIER_MS;
 }
 
 static int shm_arm(struct weft_link *base)
 {
 	struct weft_shm_link *link = weft_shm_link_of(base);
-	bool fresh = false;
-	uint64_t now;
+	uint64_t now = now_ns();
 	int ms;
 
-	list_for_each(node, &link->polled)
-		fresh |= ask_for_wakeup(
-			&weft_shm_polled(node)->in->wake_consumer);
-	list_for_each(node, &link->full)
-		fresh |= ask_for_wakeup(
-			&container_of(node, struct weft_shm, full)
-				 ->out->wake_producer);
-	now = now_ns();
-	if (fresh)
-		link->settled_at = now + WEFT_SETTLE_NS;
-	ms = ms_until(link->settled_at, now) ?: INT_MAX;
+	list_for_each(node, &link->polled) {
+		struct weft_shm *shm = weft_shm_polled(node);
+
+		shm_set_wake_flag(link, &shm->in->wake_consumer, now);
+	}
+	list_for_each(node, &link->full) {
+		struct weft_shm *shm = container_of(node, struct weft_shm,
+						    full);
+
+		shm_set_wake_flag(link, &shm->out->wake_producer, now);
+	}
+	ms = shm_sleep_limit(link, now);
 
 	list_for_each(node, &link->polled) {
 		struct weft_shm *shm = weft_shm_polled(node);
@@ -200,6 +257,7 @@ static int shm_attach(struct weft_dev_chan *dchan)
 	shm->dchan = dchan;
 	list_init(&shm->full);
 	list_init(&shm->polled);
+	list_init(&shm->parked);
 	dchan->shm = shm;
 	return 0;
 }
@@ -217,6 +275,7 @@ static void shm_event(struct weft_dev_chan *dchan,
 	if (readable && shm->stalled)
 		weft_chan_abort(&dchan->chan, -ENOMEM);
 	stop_polling(shm);
+	list_del(&shm->parked);
 	list_del(&shm->full);
 	if (shm->in)
 		weft_sys_unmap(shm->in, sizeof(*shm->in));
@@ -268,6 +327,7 @@ struct weft_dev_link *weft_shm_link_create(void)
 		.used_inbox = shm_used_inbox,
 	};
 	list_init(&link->polled);
+	list_init(&link->parked);
 	list_init(&link->full);
 	return &link->dlink;
 }

@@ -14,6 +14,8 @@
  * @in: from the peer
  * @reader: the place in it
  * @polled: in the link's list while @in is polled
+ * @parked: in the link's list while @in is idle and waits for a barrier
+ * @parked_at: since when
  * @dchan: the channel
  * @active: a record came since the last sweep
  * @cooling: the last sweep set the wake flag
@@ -28,6 +30,8 @@ struct weft_shm {
 	struct weft_ring *in;
 	struct weft_reader reader;
 	struct list polled;
+	struct list parked;
+	uint64_t parked_at;
 	struct weft_dev_chan *dchan;
 	bool active;
 	bool cooling;
@@ -41,23 +45,30 @@ struct weft_shm {
  * @polled: the rings that are looked at; the others ring the kernel
  * @nr_polled: how many
  * @polls: counts calls of progress()
- * @sweep_at: when idle rings are next let go
+ * @must_sweep: too many rings are polled, or some are parked
+ * @sweep_at: when idle rings are next parked
+ * @parked: rings that the next barrier must look at once more, oldest first
  * @full: channels that wait for room
- * @settled_at: when the wake flags that were last set can be relied on
+ * @flagged_at: when a wake flag was last set; 0 if a barrier has followed
  */
 struct weft_shm_link {
 	struct weft_dev_link dlink;
 	struct list polled;
 	unsigned int nr_polled;
 	unsigned int polls;
+	bool must_sweep;
 	uint64_t sweep_at;
+	struct list parked;
 	struct list full;
-	uint64_t settled_at;
+	uint64_t flagged_at;
 };
 
 #define WEFT_ALWAYS_POLLED 4
 #define WEFT_POLLS_PER_SWEEP 64
-#define WEFT_SETTLE_NS (WEFT_SETTLE_MS * NSEC_PER_MSEC)
+/* A second look this long after setting a flag makes a missed doorbell cheap. */
+#define WEFT_RECHECK_MS 2
+/* Only a sleep, or a ring's idleness, that lasts this long costs a barrier. */
+#define WEFT_BARRIER_MS 100
 
 static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
 {
@@ -96,7 +107,7 @@ static inline void weft_shm_poll(struct weft_link *base)
 	struct weft_shm_link *link = weft_shm_link_of(base);
 
 	link->polls++;
-	if (unlikely(link->nr_polled > WEFT_ALWAYS_POLLED) &&
+	if (unlikely(link->must_sweep) &&
 	    link->polls % WEFT_POLLS_PER_SWEEP == 0)
 		weft_shm_sweep(link);
 	list_for_each(node, &link->polled) {

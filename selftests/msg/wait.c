@@ -154,7 +154,7 @@ TEST_F(wait, descriptor_reports_a_death)
 
 	post_recv(peer, SMALL, 1);
 	AWAIT((check_quiet(peer->ep),
-	       !weft_arm(peer->ep) && !is_readable(peer->ep, 50)));
+	       !weft_arm(peer->ep) && !is_readable(peer->ep, 200)));
 	peer_kill(peer);
 	ASSERT_TRUE(is_readable(peer->ep, hang_ms()));
 	ASSERT_EQ(-ECONNRESET, await_on_descriptor(peer->ep).status);

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What happens while a program is away from the library, asleep or stuck. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "clock.h"
 #include "endpoints.h"
 #include "kselftest_harness.h"
 #include "lib/core/owner.h"
+#include "lib/link/shm.h"
 
 #define LARGE (4 * WEFT_INJECT_MAX)
 #define CAP (256 << 10)
@@ -51,12 +56,12 @@ static bool is_readable(struct weft_ep *ep)
 	return poll(&pfd, 1, 0) == 1;
 }
 
-/* Past the settling time, only the peer's doorbell can end the sleep. */
+/* Once the barrier is due, only the peer's doorbell can end the sleep. */
 static void arm_for_long(struct weft_ep *ep)
 {
 	while (weft_arm(ep))
 		weft_poll(ep, NULL, 0);
-	clock_advance(2000 * WEFT_SETTLE_MS);
+	clock_advance(1000 * WEFT_BARRIER_MS);
 	CHECK_EQ(weft_arm(ep), 0);
 	CHECK(!is_readable(ep));
 }
@@ -122,6 +127,25 @@ TEST_F(away, message_wakes_the_receiver)
 		ASSERT_TRUE(is_readable(self->to));
 		EXPECT_EQ(next_completion(self->to).status, 0);
 	}
+}
+
+TEST_F(away, only_a_long_sleep_costs_a_barrier)
+{
+	unsigned long before = model_barriers();
+
+	for (int i = 0; i < 100; i++) {
+		check_path(self->from, self->to);
+		while (weft_arm(self->to))
+			weft_poll(self->to, NULL, 0);
+		clock_advance(1000 * WEFT_BARRIER_MS / 2);
+		ASSERT_EQ(weft_arm(self->to), 0);
+	}
+	EXPECT_EQ(model_barriers(), before);
+	for (int i = 0; i < 3; i++)
+		arm_for_long(self->to);
+	EXPECT_EQ(model_barriers() - before, variant->node ? 0 : 1);
+	if (!variant->node)
+		EXPECT_EQ(self->to->cq->timer_at, 0);
 }
 
 TEST_F(away, room_wakes_the_sender)
@@ -218,20 +242,34 @@ TEST_F(away, sender_held_for_others_floods_goes_on)
 		weft_close(others[i]);
 }
 
+static void poll_for(struct weft_ep *ep, int ms)
+{
+	while (ms--) {
+		clock_advance(1000);
+		for (int i = 0; i < WEFT_POLLS_PER_SWEEP; i++)
+			weft_poll(ep, NULL, 0);
+	}
+}
+
 /* Whether a ring is polled shows in whether its sender has to ring. */
 TEST(idle_rings_are_let_go)
 {
 	struct weft_ep *to = open_on(0, NULL), *from[32];
+	unsigned long barriers = model_barriers();
 	int polled = 0;
 
 	for (int i = 0; i < 32; i++) {
 		from[i] = open_on(0, NULL);
 		check_path(from[i], to);
 	}
+	/* Short idleness costs no barrier, however many sweeps pass. */
 	for (int i = 0; i < 1000; i++) {
-		clock_advance(100);
-		weft_poll(to, NULL, 0);
+		check_path(from[i % 32], to);
+		poll_for(to, 1);
 	}
+	EXPECT_EQ(model_barriers(), barriers);
+	poll_for(to, 10 * WEFT_BARRIER_MS);
+	EXPECT_EQ(model_barriers(), barriers + 1);
 	for (int i = 0; i < 32; i++) {
 		uint64_t before = counter(from[i], "doorbells");
 
@@ -242,6 +280,62 @@ TEST(idle_rings_are_let_go)
 	for (int i = 0; i < 32; i++)
 		weft_close(from[i]);
 	weft_close(to);
+}
+
+/* The flag is hidden from the sender, as a store still on its way would be. */
+TEST(missed_doorbell_of_an_idle_ring_is_made_up_for)
+{
+	struct weft_ep *to = open_on(0, NULL), *from[2 * WEFT_ALWAYS_POLLED];
+	struct weft_completion done;
+	struct weft_ring *ring;
+
+	for (size_t i = 0; i < ARRAY_SIZE(from); i++) {
+		from[i] = open_on(0, NULL);
+		check_path(from[i], to);
+	}
+	poll_for(to, WEFT_BARRIER_MS / 2);
+	ring = model_ring(weft_address(from[0]), weft_address(to));
+	ASSERT_EQ(weft_recv(to, WEFT_ANY_PEER, in, 8, 1, NULL), 0);
+	ring->wake_consumer = 0;
+	ASSERT_EQ(weft_inject(from[0], 0, out, 8, 1), 0);
+	ring->wake_consumer = 1;
+	ASSERT_EQ(weft_poll(to, &done, 1), 0);
+	poll_for(to, WEFT_BARRIER_MS);
+	EXPECT_EQ(weft_poll(to, &done, 1), 1);
+	for (size_t i = 0; i < ARRAY_SIZE(from); i++)
+		weft_close(from[i]);
+	weft_close(to);
+}
+
+/* Each test has a process of its own, so the filter ends with this one. */
+static void refuse_membarrier(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_membarrier, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	CHECK_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+TEST(without_membarrier_no_sleep_is_endless_and_nothing_opens)
+{
+	struct weft_ep *to = open_on(0, NULL), *from = open_on(0, NULL), *ep;
+
+	check_path(from, to);
+	refuse_membarrier();
+	arm_for_long(to);
+	EXPECT_NE(to->cq->timer_at, 0);
+	EXPECT_EQ(weft_open(&ep, NULL), -ENOSYS);
+	EXPECT_NE(strstr(weft_strerror(-ENOSYS), "membarrier"), NULL);
+	weft_close(from);
+	weft_close(to);
+	EXPECT_EQ(model_objects(), 0);
 }
 
 TEST_HARNESS_MAIN

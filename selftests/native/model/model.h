@@ -44,4 +44,7 @@ struct weft_ring *model_ring(const struct weft_addr *from,
 /* Contexts, channels, rings, transfers and records that exist. */
 unsigned long model_objects(void);
 
+/* How often the library has interrupted the other CPUs with membarrier(2). */
+unsigned long model_barriers(void);
+
 #endif /* WEFT_MODEL_H */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The model's side of lib/core/sys.h.  A descriptor is an eventfd. */
+#include <linux/membarrier.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -11,6 +13,7 @@
 
 static LIST_HEAD(, ctx) contexts;
 static __thread unsigned int this_host;
+static unsigned long barriers;
 
 void model_set_node(unsigned int node)
 {
@@ -180,4 +183,16 @@ int poll(struct pollfd *fds, nfds_t count, int timeout)
 
 	update_descriptors();
 	return ppoll(fds, count, timeout < 0 ? NULL : &limit, NULL);
+}
+
+int weft_sys_membarrier(int cmd)
+{
+	if (cmd == MEMBARRIER_CMD_GLOBAL_EXPEDITED)
+		__atomic_fetch_add(&barriers, 1, __ATOMIC_RELAXED);
+	return syscall(SYS_membarrier, cmd, 0, 0) ? -errno : 0;
+}
+
+unsigned long model_barriers(void)
+{
+	return __atomic_load_n(&barriers, __ATOMIC_RELAXED);
 }

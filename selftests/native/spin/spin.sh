@@ -23,6 +23,7 @@ check "the token starts each offer once" search token 0
 check "it would not without the retry bit" search token 1 -DNO_AGAIN
 check "it would not without the log" search token 1 -DNO_REPLAY
 check "no wake-up is lost" search wake 0
-check "one would be without the second look" search wake 1 -DNO_SETTLE
-check "one would be if rings cooled at once" search wake 1 -DEARLY_SWEEP
+check "one would be by a sleep with no barrier" search wake 1 -DNO_SLEEP_BARRIER
+check "one would be by a sweep with no barrier" search wake 1 -DNO_SWEEP_BARRIER
+check "one would be by a look before the barrier" search wake 1 -DEARLY_LOOK
 finish

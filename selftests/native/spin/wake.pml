@@ -2,11 +2,12 @@
 /*
  * Sleeping and waking on a ring: lib/link/shm.c.  The producer has no fence
  * between its stamp and its look at the wake flag, so its stores wait in a
- * buffer here.  The one assumption is that of WEFT_SETTLE_MS: a store that was
- * made before a timer started is visible when the timer fires.  The consumer
- * must get every message, however it mixes polling, sweeping and sleeping.
+ * buffer here, for any length of time.  Only the producer's own exchange and
+ * the consumer's membarrier(2) are sure to empty it.  The consumer must get
+ * every message, however it mixes polling, sweeping and sleeping.
  *
- * NO_SETTLE and EARLY_SWEEP each put a fault in, which the check must find.
+ * NO_SLEEP_BARRIER, NO_SWEEP_BARRIER and EARLY_LOOK each put a fault in, which
+ * the check must find.
  */
 #define MESSAGES 4
 
@@ -49,21 +50,43 @@ active proctype producer()
 }
 
 byte read;
-bool polled, is_active, cooling;
-/* Each timer runs out only once this many stamps are visible. */
-bool settling;
-byte settle_at, sweep_at;
+bool polled, parked, is_active, cooling;
+/* flagged_at is not 0: no barrier has followed the setting of the flag. */
+bool flagged;
 
-inline start_settling()
+inline start_polling()
 {
-	atomic { settling = true; settle_at = stored }
+	polled = true; parked = false; is_active = true
+}
+
+/* shm_set_wake_flag() */
+inline set_wake_flag()
+{
+	if
+	:: !wake_flag -> wake_flag = true; flagged = true
+	:: else
+	fi
+}
+
+/* shm_barrier(), which may fail or not be due yet */
+inline barrier()
+{
+	if
+	:: flagged ->
+		atomic { visible = stored; flagged = false };
+		if
+		:: parked && read < visible -> start_polling()
+		:: else -> parked = false
+		fi
+	:: skip
+	fi
 }
 
 /* weft_rx_progress() */
 inline progress()
 {
 	if
-	:: event -> event = false; polled = true; is_active = true
+	:: event -> event = false; start_polling()
 	:: else
 	fi;
 	do
@@ -72,41 +95,50 @@ inline progress()
 	od
 }
 
+/* weft_shm_sweep() */
 inline sweep()
 {
 	if
-	:: is_active -> is_active = false; cooling = false
+	:: !polled
+	:: polled && is_active -> is_active = false; cooling = false
 	:: else ->
 		if
-		:: !cooling || !wake_flag -> wake_flag = true; cooling = true
-		:: else -> polled = read < visible
+		:: !cooling || !wake_flag -> set_wake_flag(); cooling = true
+		:: else ->
+			polled = read < visible;
+#ifndef NO_SWEEP_BARRIER
+			parked = !polled && flagged
+#endif
 		fi
 	fi;
-#ifndef EARLY_SWEEP
-	sweep_at = stored;
-#endif
-	start_settling()
+	if
+	:: parked -> barrier()
+	:: else
+	fi
 }
 
 /* shm_arm(), and the sleep that follows it */
 inline doze()
 {
+	bool ready;
+
 	if
-	:: polled && !wake_flag ->
-		wake_flag = true;
-#ifndef NO_SETTLE
-		start_settling()
-#endif
+	:: polled -> set_wake_flag()
 	:: else
 	fi;
-	if
-	:: visible >= settle_at -> settling = false
-	:: skip
-	fi;
-	if
-	:: polled && read < visible
-	:: else -> event || (settling && visible >= settle_at)
-	fi
+#if defined(EARLY_LOOK)
+	ready = polled && read < visible;
+	barrier();
+#elif defined(NO_SLEEP_BARRIER)
+	flagged = false;
+	ready = polled && read < visible;
+#else
+	barrier();
+	ready = polled && read < visible;
+#endif
+	/* While the flag cannot be relied on, a timer ends the sleep. */
+	ready || flagged || event;
+	ready = false
 }
 
 active proctype consumer()
@@ -118,7 +150,7 @@ active proctype consumer()
 	   :: else
 	   fi;
 	   if
-	   :: polled && visible >= sweep_at -> sweep()
+	   :: polled || parked -> sweep()
 	   :: doze()
 	   :: skip
 	   fi
