@@ -174,9 +174,14 @@ static int update(struct weft_xfer *xfer, void *word)
 	return 0;
 }
 
+bool weft_rma_is_load(const struct weft_xfer *xfer)
+{
+	return to_target(xfer)->access.atomic == WEFT_ATOMIC_LOAD;
+}
+
 int weft_rma_atomic(struct weft_xfer *xfer)
 {
-	bool write = to_target(xfer)->access.atomic != WEFT_ATOMIC_LOAD;
+	bool write = !weft_rma_is_load(xfer);
 	struct weft_window win;
 	int err;
 

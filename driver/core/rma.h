@@ -19,5 +19,6 @@ struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
 
 /* Do the atomic that such a transfer is for.  Errors as weft_window_get(). */
 int weft_rma_atomic(struct weft_xfer *xfer);
+bool weft_rma_is_load(const struct weft_xfer *xfer);
 
 #endif /* WEFT_CORE_RMA_H */

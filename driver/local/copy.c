@@ -27,6 +27,7 @@
  * @dst: the receiver's, or an atomic's target's
  * @src: the sender's, or an atomic's initiator's
  * @is_atomic: it updates a word of @dst's buffer, and copies nothing
+ * @is_load: that atomic only reads, so the word may be in read-only memory
  * @error: the first
  * @culprit: the buffer that caused it, or NULL if a channel failed
  */
@@ -34,6 +35,7 @@ struct copy_op {
 	struct weft_xfer *dst;
 	struct weft_xfer *src;
 	bool is_atomic;
+	bool is_load;
 	int error;
 	const struct weft_buf *culprit;
 };
@@ -276,7 +278,7 @@ static void copy_fault_in(struct shared_copy *copy, const struct weft_buf *buf,
 			  u64 offset, u64 end, bool for_peer)
 	__must_hold(&copy->queue->lock)
 {
-	bool write = buf == copy->sides[0].buf;
+	bool write = buf == copy->sides[0].buf && !copy->op.is_load;
 	unsigned long addr;
 	int err;
 	u64 len;
@@ -545,7 +547,8 @@ void weft_copy_start(struct weft_xfer *dst, struct weft_xfer *src)
 void weft_copy_start_atomic(struct weft_xfer *target,
 			    struct weft_xfer *initiator)
 {
-	struct copy_op op = { target, initiator, .is_atomic = true };
+	struct copy_op op = { target, initiator, .is_atomic = true,
+			      .is_load = weft_rma_is_load(target) };
 
 	copy_op_run(&op,
 		    list_empty_careful(weft_local_atomics(initiator->chan)));

@@ -284,6 +284,26 @@ TEST_F(access, an_atomic_needs_only_the_rights_that_it_uses)
 	ASSERT_EQ(-EINVAL, weft_rmamsg(peer->ep, &read, WEFT_ATOMIC));
 }
 
+static void expose_read_only(struct peer *test)
+{
+	void *page = map_pages(PAGE);
+
+	CHECK_EQ(mprotect(page, PAGE, PROT_READ), 0);
+	CHECK_EQ(madvise(page, PAGE, MADV_DONTNEED), 0);
+	expose(test, page, PAGE, WEFT_GET);
+}
+
+TEST_F(access, an_atomic_loads_from_an_absent_read_only_page)
+{
+	struct peer *peer = START(expose_read_only, 0);
+	struct weft_rma load = { .key = peer_hear(peer), .size = 8 };
+	uint64_t old = 1;
+
+	load.op = WEFT_LOAD;
+	ASSERT_EQ(0, do_atomic(peer, load, &old));
+	ASSERT_EQ(0, old);
+}
+
 static void add_many(struct peer *test)
 {
 	struct weft_rma add = { .key = test->arg, .data = 1, .size = 8 };
