@@ -184,11 +184,14 @@ static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 
 	spin_lock(&connect_lock);
 	if (!pair_of(mine) && !pair_of(theirs)) {
+		/* Whoever finds a peer in the pair must find it attached. */
+		spin_lock(&pair->lock);
 		pair->ends[0] = weft_chan_get(mine);
 		pair->ends[1] = weft_chan_get(theirs);
 		attach(mine, pair, 0, !self);
 		if (!self)
 			attach(theirs, pair, 1, 0);
+		spin_unlock(&pair->lock);
 		pair = NULL;
 	} else if (!pair_of(mine) && !weft_chan_error(mine)) {
 		err = -ESTALE;
