@@ -298,7 +298,13 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 	INIT_LIST_HEAD(&command->waiting);
 	if (command->op == WEFT_URING_WAIT) {
 		command->file = fget(command->arg.data);
-		return command->file ? 0 : -EBADF;
+		if (!command->file)
+			return -EBADF;
+		/*
+		 * A ring that waited for itself would never be freed.  Nothing
+		 * exported tells a ring, but unlike epoll it can be mapped.
+		 */
+		return command->file->f_op->mmap ? -EMEDIUMTYPE : 0;
 	}
 	chan = find_chan(command->ctx, &command->arg);
 	if (IS_ERR(chan))

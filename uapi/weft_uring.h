@@ -23,6 +23,7 @@ enum weft_uring_op {
 	/*
 	 * Wait until the descriptor @data may be readable.  Unlike
 	 * IORING_OP_POLL_ADD, it gives 0 and WEFT_URING_CANCEL reaches it.
+	 * A kind of file that can be mapped is refused with EMEDIUMTYPE.
 	 */
 	WEFT_URING_WAIT,
 	/* Cancel the command of this ring and file whose user_data is @data. */

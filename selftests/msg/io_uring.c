@@ -4,6 +4,7 @@
 #include <weft/rma.h>
 #include <weft/uring.h>
 
+#include "../../uapi/weft_uring.h"
 #include "../harness/test.h"
 
 ON_BOTH_LINKS(uring);
@@ -320,6 +321,22 @@ TEST_F(uring, errors_are_the_entrys_alone)
 	io_uring_submit(&ring);
 	peer_kill(peer);
 	ASSERT_EQ(-ECONNRESET, reap().res);
+}
+
+/* It would hold the ring, and so itself, after the process has gone. */
+TEST_F(uring, a_wait_for_its_own_ring_is_refused)
+{
+	struct weft_uring_cmd cmd = {};
+	struct io_uring_sqe *sqe;
+
+	open_ring();
+	sqe = entry(0);
+	ASSERT_EQ(0, weft_uring_prep_wait(sqe, open_ep(NULL)));
+	cmd.data = ring.ring_fd;
+	sqe->cmd_op = weft_uring_cmd_op(WEFT_URING_WAIT, &cmd);
+	memcpy((char *)sqe + offsetof(struct io_uring_sqe, cmd), &cmd,
+	       sizeof(cmd));
+	ASSERT_EQ(-EMEDIUMTYPE, reap().res);
 }
 
 enum ending {
