@@ -18,8 +18,8 @@
 #include "core/worker.h"
 #include "ioctl.h"
 #include "mem/import.h"
-#include "rdma/lane.h"
 #include "rdma/transport.h"
+#include "rdma/xfer/lane.h"
 #include "uring.h"
 
 /* One call.  @ctx is NULL if the file is not set up. */

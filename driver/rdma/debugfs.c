@@ -3,7 +3,7 @@
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
-#include "window.h"
+#include "xfer/window.h"
 
 static struct dentry *folder;
 

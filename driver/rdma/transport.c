@@ -5,10 +5,10 @@
 #include "../core/event.h"
 #include "../core/transport.h"
 #include "../core/node.h"
-#include "flow.h"
-#include "lane.h"
+#include "xfer/flow.h"
+#include "xfer/lane.h"
 #include "transport.h"
-#include "parcel.h"
+#include "xfer/rndv_inline.h"
 
 unsigned short weft_port = 9338;
 module_param_named(port, weft_port, ushort, 0444);

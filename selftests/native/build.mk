@@ -60,7 +60,7 @@ TEST_PROGRAMS += $(FUZZERS)
 $(FUZZERS): $(NATIVE_OUT)/fuzz-%: build/fuzz/selftests/native/fuzz/%.o
 $(NATIVE_OUT)/fuzz-match: $(call fuzz-objs,driver/core/match.c)
 $(NATIVE_OUT)/fuzz-ring: $(call fuzz-objs,$(MODEL_SOURCES))
-$(NATIVE_OUT)/fuzz-wire: $(call fuzz-objs,driver/rdma/wire.c)
+$(NATIVE_OUT)/fuzz-wire: $(call fuzz-objs,driver/rdma/session/wire.c)
 $(FUZZERS) build/fuzz/%.o: private override CC := clang
 $(FUZZERS): private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer
 build/fuzz/%.o: %.c Makefile

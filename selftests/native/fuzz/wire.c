@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "driver/rdma/wire.h"
+#include "driver/rdma/session/wire.h"
 #include "input.h"
 
 static void check_frames(const uint8_t *data, size_t size)

@@ -1,0 +1,475 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A connection's life in rdma_cm: dialed or accepted, and torn down. */
+#include <linux/delay.h>
+#include <linux/rtnetlink.h>
+#include <linux/slab.h>
+#include <rdma/ib_cache.h>
+
+#include "../xfer/flow.h"
+#include "probe.h"
+
+#define RESOLVE_MS 2000
+#define GID_REMOVAL_MAX (2 * HZ)
+#define MAX_HALF_OPEN 128
+
+/* Seven tries of 4.096 us << 17: a silent path breaks after 4 s. */
+#define ACK_TIMEOUT 17
+#define RETRIES 6
+#define RNR_FOREVER 7
+
+static DEFINE_SPINLOCK(weft_conns_lock);
+static DECLARE_WAIT_QUEUE_HEAD(conn_freed);
+static atomic_t half_open;
+
+/* From any context, any number of times. */
+void weft_conn_close(struct weft_conn *conn, int error)
+{
+	if (!cmpxchg(&conn->error, 0, error))
+		queue_work(weft_conn_wq, &conn->close_work);
+}
+
+void weft_conns_close(struct weft_rail *rail)
+{
+	struct weft_conn *conn;
+
+	spin_lock(&weft_conns_lock);
+	list_for_each_entry(conn, &rail->conns, rail_node)
+		weft_conn_close(conn, -ENETDOWN);
+	spin_unlock(&weft_conns_lock);
+}
+
+unsigned int weft_conns_count(struct weft_rail *rail)
+{
+	struct weft_conn *conn;
+	unsigned int count = 0;
+
+	spin_lock(&weft_conns_lock);
+	list_for_each_entry(conn, &rail->conns, rail_node)
+		count += READ_ONCE(conn->state) == WEFT_CONN_READY;
+	spin_unlock(&weft_conns_lock);
+	return count;
+}
+
+static bool has_conns(struct weft_rail *rail)
+{
+	bool has;
+
+	spin_lock(&weft_conns_lock);
+	has = !list_empty(&rail->conns);
+	spin_unlock(&weft_conns_lock);
+	return has;
+}
+
+void weft_conns_wait(struct weft_rail *rail)
+{
+	wait_event(conn_freed, !has_conns(rail));
+}
+
+void weft_conn_proven(struct weft_conn *conn)
+{
+	cancel_delayed_work(&conn->deadline);
+	if (conn->half_open)
+		atomic_dec(&half_open);
+	conn->half_open = false;
+}
+
+static void qp_event(struct ib_event *event, void *context)
+{
+	switch (event->event) {
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		weft_conn_close(context, -EIO);
+		break;
+	default:
+		break;
+	}
+}
+
+static int book_queues(struct weft_conn *conn)
+{
+	struct weft_srq *srq = weft_srq_get(conn->rail->dev);
+	struct weft_rdma_cq *cq;
+
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	conn->srq = srq;
+	cq = weft_cq_get(conn->rail->dev, WEFT_CONN_COMPLETIONS);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	/* Pairs with the exchange in weft_conn_close(). */
+	smp_store_mb(conn->cq, cq);
+	return 0;
+}
+
+static int create_qp(struct weft_conn *conn)
+{
+	struct weft_dev *dev = conn->rail->dev;
+	struct ib_qp_init_attr attr = {
+		.event_handler = qp_event,
+		.qp_context = conn,
+		.cap.max_send_wr = WEFT_SQ_DEPTH,
+		.cap.max_send_sge = dev->max_sge,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	int err;
+
+	if (conn->id->device != dev->ib)
+		return -ENODEV;
+	if (!rdma_protocol_iwarp(dev->ib, conn->rail->port)) {
+		rdma_set_ack_timeout(conn->id, ACK_TIMEOUT);
+		rdma_set_min_rnr_timer(conn->id, IB_RNR_TIMER_001_28);
+	}
+	err = weft_sq_init(conn);
+	if (err)
+		return err;
+
+	mutex_lock(&dev->qp_lock);
+	err = book_queues(conn);
+	if (!err) {
+		attr.srq = conn->srq->ib;
+		attr.send_cq = conn->cq->ib;
+		attr.recv_cq = conn->cq->ib;
+		err = rdma_create_qp(conn->id, dev->pd, &attr);
+	}
+	if (!err)
+		conn->qp = conn->id->qp;
+	mutex_unlock(&dev->qp_lock);
+	return err;
+}
+
+static void destroy_qp(struct weft_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct weft_dev *dev = conn->rail->dev;
+
+	if (conn->qp)
+		ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+	mutex_lock(&dev->qp_lock);
+	if (conn->qp)
+		weft_cq_destroy_qp(conn->cq, conn->qp);
+	if (conn->cq)
+		weft_cq_put(conn->cq, WEFT_CONN_COMPLETIONS);
+	if (conn->srq)
+		weft_srq_put(conn->srq, conn->share);
+	mutex_unlock(&dev->qp_lock);
+}
+
+/* Has this end's address been removed, and the device not been told yet? */
+static bool has_stale_gid(struct weft_conn *conn)
+{
+	struct rdma_dev_addr found = { .net = &init_net };
+	const struct ib_gid_attr *entry;
+	struct sockaddr_storage addr;
+	union ib_gid gid;
+
+	if (!rdma_translate_ip(weft_sockaddr(&addr, &conn->ip, 0), &found))
+		return false;
+	memcpy(&gid, &conn->ip, sizeof(gid));
+	entry = rdma_find_gid(conn->rail->dev->ib, &gid,
+			      IB_GID_TYPE_ROCE_UDP_ENCAP, NULL);
+	if (IS_ERR(entry))
+		return false;
+	rdma_put_gid_attr(entry);
+	return true;
+}
+
+/*
+ * Soft-RoCE fails any queue pair whose packet the interface refuses, as it does
+ * while it takes in a lost carrier or a new qdisc.  If that is what ended this
+ * connection, a disconnect or a redial sent now would fail the port's
+ * management queue pair too, for good.  Both changes are made under the RTNL.
+ * So would a disconnect from an address that has been removed, but rdma_cm
+ * sends none once the address has left the GID table.
+ */
+static void wait_for_interface(struct weft_conn *conn)
+{
+	unsigned long end = jiffies + GID_REMOVAL_MAX;
+
+	if (conn->rail->dev->ib->ops.driver_id != RDMA_DRIVER_RXE)
+		return;
+	rtnl_lock();
+	rtnl_unlock();
+	while (has_stale_gid(conn) && time_before(jiffies, end))
+		msleep(20);
+}
+
+static void tear_down(struct work_struct *work)
+{
+	struct weft_conn *conn = container_of(work, struct weft_conn,
+					      close_work);
+	struct weft_rdma_cq *cq = READ_ONCE(conn->cq);
+	struct weft_session *s;
+
+	wait_for_interface(conn);
+	/* After this the poller ignores it, so it joins no session. */
+	if (cq) {
+		mutex_lock(&cq->lock);
+		mutex_unlock(&cq->lock);
+	}
+	s = conn->session;
+	if (s) {
+		struct weft_frame frame = { .type = WEFT_FRAME_DROP,
+					    .drop.conn = weft_conn_name(conn) };
+		struct weft_queued *drop = weft_encode_control(&frame);
+
+		spin_lock(&s->lock);
+		weft_path_down(conn, drop);
+		spin_unlock(&s->lock);
+	}
+
+	/* After this, queue_dial() sees the error. */
+	spin_lock(&weft_conns_lock);
+	spin_unlock(&weft_conns_lock);
+	cancel_work_sync(&conn->dial_work);
+	/* This also tells the peer, if it can be reached. */
+	if (conn->id)
+		rdma_destroy_id(conn->id);
+	cancel_delayed_work_sync(&conn->deadline);
+	weft_conn_proven(conn);
+	if (conn->probe)
+		weft_probe_end(conn);
+	destroy_qp(conn);
+
+	weft_sinks_release(conn);
+	if (s) {
+		spin_lock(&s->lock);
+		weft_sq_release(conn);
+		weft_sources_release(conn);
+		spin_unlock(&s->lock);
+		weft_session_put(s);
+	} else {
+		weft_sq_release(conn);
+	}
+
+	spin_lock(&weft_conns_lock);
+	list_del(&conn->rail_node);
+	spin_unlock(&weft_conns_lock);
+	wake_up_all(&conn_freed);
+	kfree(conn);
+}
+
+static int reserve_buffers(struct weft_conn *conn)
+{
+	int err = weft_srq_reserve(conn->srq, 0, WEFT_CREDITS_FIRST);
+
+	if (!err)
+		conn->share = WEFT_CREDITS_FIRST;
+	return err;
+}
+
+/* Ask for the connection, or grant it. */
+static int greet(struct weft_conn *conn)
+{
+	u8 data[WEFT_REPLY_SIZE];
+	struct rdma_conn_param param = {
+		.private_data = data,
+		.private_data_len = conn->outgoing ? WEFT_GREETING_SIZE :
+						     WEFT_REPLY_SIZE,
+		/*
+		 * iWARP may begin with a read, and InfiniBand ties writes to
+		 * it.
+		 */
+		.responder_resources = 1,
+		.initiator_depth = 1,
+		.retry_count = RETRIES,
+		.rnr_retry_count = RNR_FOREVER,
+	};
+	int err = create_qp(conn);
+
+	if (!err && !conn->outgoing)
+		err = reserve_buffers(conn);
+	if (err)
+		return err;
+	weft_greet(conn, data);
+	err = conn->outgoing ? rdma_connect(conn->id, &param) :
+			       rdma_accept(conn->id, &param);
+	/* A transport's errors must not be taken for the handshake's. */
+	return err ? -ENOTCONN : 0;
+}
+
+static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+
+static int conn_resolve(struct weft_conn *conn)
+{
+	struct sockaddr_storage from, to;
+	struct rdma_cm_id *id;
+
+	id = rdma_create_id(&init_net, conn_event, conn, RDMA_PS_TCP,
+			    IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->id = id;
+	return rdma_resolve_addr(id, weft_sockaddr(&from, &conn->ip, 0),
+				 weft_sockaddr(&to, &conn->peer_ip,
+					       conn->peer_port),
+				 RESOLVE_MS);
+}
+
+/* siw waits for TCP here, which in a handler would hold up all of rdma_cm. */
+static void dial(struct work_struct *work)
+{
+	struct weft_conn *conn = container_of(work, struct weft_conn,
+					      dial_work);
+	int err = conn->id ? greet(conn) : conn_resolve(conn);
+
+	if (err)
+		weft_conn_close(conn, err);
+}
+
+static void deadline_passed(struct work_struct *work)
+{
+	weft_conn_close(container_of(work, struct weft_conn, deadline.work),
+			-ETIMEDOUT);
+}
+
+static struct weft_conn *alloc_conn(struct weft_rail *rail, gfp_t gfp)
+{
+	struct weft_conn *conn = kzalloc(sizeof(*conn), gfp);
+
+	if (!conn)
+		return NULL;
+	conn->rail = rail;
+	conn->credits = WEFT_CREDITS_FIRST;
+	conn->made_at = ktime_get_ns();
+	INIT_WORK(&conn->dial_work, dial);
+	INIT_WORK(&conn->close_work, tear_down);
+	INIT_DELAYED_WORK(&conn->deadline, deadline_passed);
+	weft_sinks_init(conn);
+	INIT_LIST_HEAD(&conn->source.requests);
+	INIT_LIST_HEAD(&conn->source.outbox);
+	return conn;
+}
+
+/* From here on, anybody may close it. */
+static void start(struct weft_conn *conn)
+{
+	spin_lock(&weft_conns_lock);
+	list_add(&conn->rail_node, &conn->rail->conns);
+	queue_delayed_work(weft_conn_wq, &conn->deadline,
+			   WEFT_HANDSHAKE_TIMEOUT);
+	if (conn->outgoing)
+		queue_work(weft_conn_wq, &conn->dial_work);
+	spin_unlock(&weft_conns_lock);
+}
+
+static void queue_dial(struct weft_conn *conn)
+{
+	spin_lock(&weft_conns_lock);
+	if (!weft_conn_error(conn))
+		queue_work(weft_conn_wq, &conn->dial_work);
+	spin_unlock(&weft_conns_lock);
+}
+
+static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
+{
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		return rdma_resolve_route(conn->id, RESOLVE_MS);
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		queue_dial(conn);
+		return 0;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (!conn->outgoing)
+			return 0;
+		return reserve_buffers(conn) ?:
+			       weft_send_hello(conn, &event->param.conn);
+	case RDMA_CM_EVENT_REJECTED:
+		return weft_rejected(conn, event);
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		return 0;
+	default:
+		pr_debug("%pI6c: %s\n", &conn->peer_ip,
+			 rdma_event_msg(event->event));
+		return -ENOTCONN;
+	}
+}
+
+static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct weft_conn *conn = id->context;
+	int err = weft_conn_error(conn) ?: handle(conn, event);
+
+	if (err)
+		weft_conn_close(conn, err);
+	return 0;
+}
+
+static struct weft_conn *alloc_outgoing(struct weft_rail *rail,
+					const struct weft_target *target)
+{
+	struct weft_conn *conn = alloc_conn(rail, GFP_ATOMIC | __GFP_NOWARN);
+
+	lockdep_assert_held(&weft_rails_lock);
+	if (!conn)
+		return NULL;
+	conn->outgoing = true;
+	conn->state = WEFT_CONN_DIALING;
+	conn->ip = rail->ip;
+	conn->peer_ip = target->ip;
+	conn->peer_port = target->port;
+	return conn;
+}
+
+void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
+		    const struct weft_target *target)
+{
+	struct weft_conn *conn = alloc_outgoing(rail, target);
+
+	lockdep_assert_held(&s->lock);
+	/* The rail dials again after its pause. */
+	if (!conn)
+		return;
+	conn->session = weft_session_get(s);
+	list_add_tail(&conn->node, &s->conns);
+	start(conn);
+}
+
+/* Takes a reference to @probe over, unless it fails for want of memory. */
+bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
+			  const struct weft_target *target)
+{
+	struct weft_conn *conn = alloc_outgoing(rail, target);
+
+	if (!conn)
+		return false;
+	conn->probe = probe;
+	start(conn);
+	return true;
+}
+
+/* An error has rdma_cm destroy the new id. */
+int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct weft_greeting greeting;
+	struct weft_conn *conn = NULL;
+	int err;
+
+	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
+		return 0;
+	if (!weft_greeting_check(&greeting, id, &event->param.conn))
+		return -EPROTO;
+	if (atomic_inc_return(&half_open) <= MAX_HALF_OPEN)
+		conn = alloc_conn(id->context, GFP_KERNEL);
+	if (!conn) {
+		atomic_dec(&half_open);
+		weft_greeting_reject(id, WEFT_ST_BUSY);
+		return -EBUSY;
+	}
+	conn->half_open = true;
+	conn->state = WEFT_CONN_ACCEPTED;
+	conn->greetings[WEFT_DIALER] = greeting;
+	weft_sockaddr_ip(&id->route.addr.src_addr, &conn->ip);
+	weft_sockaddr_ip(&id->route.addr.dst_addr, &conn->peer_ip);
+	conn->id = id;
+	id->context = conn;
+	id->event_handler = conn_event;
+	start(conn);
+
+	err = greet(conn);
+	if (err)
+		weft_conn_close(conn, err);
+	return 0;
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a session does when it gains or loses a connection. */
+#include "../../core/counters.h"
+#include "../../core/node.h"
+#include "../xfer/flow.h"
+
+/* After a break, the higher node leaves the first try to the lower. */
+#define PAUSE_HIGHER (HZ / 2)
+
+static void announce(struct weft_session *s)
+{
+	struct in6_addr ips[WEFT_MAX_RAILS];
+	struct weft_frame frame = weft_rails_frame(ips);
+	struct weft_queued *queued = weft_encode(&frame,
+						 GFP_NOWAIT | __GFP_NOWARN);
+
+	if (!queued) {
+		weft_watch_soon(s);
+		return;
+	}
+	s->announce = false;
+	weft_stream_send(s, queued);
+}
+
+void weft_path_dial(struct weft_session *s)
+{
+	if (s->announce && s->stream.conn)
+		announce(s);
+	/* One connection is enough for a session that nobody uses. */
+	if (s->stream.conn && xa_empty(&s->chans) && !s->mtu.waiting)
+		return;
+	if (!weft_routes_dial(s) && !s->peer_id && list_empty(&s->conns))
+		weft_session_fail(s, weft_routes_verdict(s, -EHOSTUNREACH));
+}
+
+void weft_path_up(struct weft_conn *conn)
+{
+	struct weft_session *s = conn->session;
+
+	if (s->broken & BIT(conn->rail->index))
+		weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
+	s->broken &= ~BIT(conn->rail->index);
+	conn->heard = jiffies;
+	s->heard = conn->heard;
+	weft_mtu_up(conn);
+	weft_stream_move(s);
+	weft_flows_kick(s);
+	weft_session_wake(s, jiffies);
+}
+
+/* Lanes are not told which rail they are on, so any loss closes them all. */
+static void report_loss(struct weft_conn *conn)
+{
+	struct weft_session *s = conn->session;
+
+	weft_channels_break_lanes(s);
+	s->broken |= BIT(conn->rail->index);
+	if (!s->stream.conn)
+		return;
+	atomic64_inc(&conn->rail->failovers);
+	weft_count(NULL, WEFT_C_RDMA_FAILOVERS, 1);
+}
+
+/* Takes @drop, the frame that tells the peer. */
+void weft_path_down(struct weft_conn *conn, struct weft_queued *drop)
+{
+	struct weft_session *s = conn->session;
+	bool was_ready = conn->state == WEFT_CONN_READY;
+	unsigned long pause;
+
+	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
+	list_del(&conn->node);
+	weft_stream_move(s);
+	/* The peer may not have noticed, and may have windows on it. */
+	if (was_ready && conn->error != -ECONNABORTED)
+		weft_stream_send(s, drop);
+	else
+		kfree(drop);
+	if (was_ready) {
+		weft_mtu_down(conn);
+		weft_watch_loss(conn);
+		if (conn->error == -EALREADY)
+			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
+		else
+			report_loss(conn);
+		/* Nobody has listened for it lately. */
+		if (xa_empty(&s->chans))
+			s->heard = jiffies;
+		pause = weft_node_id < s->peer_node ? 0 : PAUSE_HIGHER;
+		weft_routes_redial(s, conn->rail, pause);
+		weft_flows_kick(s);
+	} else {
+		weft_routes_dial_failed(conn);
+	}
+	weft_session_wake(s, jiffies);
+}
+
+void weft_path_drop(struct weft_session *s, u64 name)
+{
+	struct weft_conn *conn;
+
+	weft_for_each_usable(conn, s)
+		if (weft_conn_name(conn) == name)
+			weft_conn_close(conn, -ECONNABORTED);
+}
+
+/*
+ * The rail nearest to the caller, and of those the one with the fewest lanes.
+ */
+int weft_path_for_lane(struct weft_session *s, u8 *ip)
+{
+	struct weft_locality here = { .node = numa_node_id() };
+	struct weft_conn *conn, *best = NULL;
+	u64 cost, least = U64_MAX;
+
+	weft_for_each_usable(conn, s) {
+		cost = (u64)weft_place_distance(&conn->rail->place, &here)
+			       << 32 |
+		       (u32)atomic_read(&conn->rail->lanes);
+		if (cost < least) {
+			least = cost;
+			best = conn;
+		}
+	}
+	if (!best)
+		return -EHOSTUNREACH;
+	atomic_inc(&best->rail->lanes);
+	memcpy(ip, &best->ip, sizeof(best->ip));
+	return 0;
+}

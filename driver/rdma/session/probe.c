@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Probes.  A packet that a path drops breaks its queue pair, so a path is tried
+ * on a connection of its own.  That sends a padded HELLO for a session that
+ * cannot exist, and the refusal shows that the packet has arrived.
+ */
+#include <linux/semaphore.h>
+#include <linux/slab.h>
+
+#include "../transport.h"
+#include "probe.h"
+
+#define PATIENCE_MAX (2 * HZ)
+/* On a slow path, a long packet takes a few times as long as the greetings. */
+#define HANDSHAKES_PER_PACKET 8
+
+/* Users' probes, which each hold one of the peer's half-open connections. */
+#define MAX_USER_PROBES 16
+static struct semaphore user_probes = __SEMAPHORE_INITIALIZER(user_probes,
+							      MAX_USER_PROBES);
+
+void weft_probe_put(struct weft_probe *probe)
+{
+	if (!probe || !refcount_dec_and_test(&probe->ref))
+		return;
+	if (probe->session)
+		weft_session_put(probe->session);
+	kfree(probe);
+}
+
+/* Does not sleep.  Returns a reference, or NULL for want of memory. */
+struct weft_probe *weft_probe_start(struct weft_session *s,
+				    struct weft_rail *rail,
+				    const struct weft_target *target, u32 len,
+				    bool echo)
+{
+	struct weft_probe *probe = kzalloc(sizeof(*probe),
+					   GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!probe)
+		return NULL;
+	refcount_set(&probe->ref, 2);
+	probe->len = len;
+	probe->echo = echo;
+	probe->session = s ? weft_session_get(s) : NULL;
+	init_completion(&probe->ended);
+	if (weft_conn_dial_probe(probe, rail, target))
+		return probe;
+	refcount_set(&probe->ref, 1);
+	weft_probe_put(probe);
+	return NULL;
+}
+
+/* The listener has replied.  @hello has its proof, and nothing else yet. */
+void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
+{
+	unsigned long patience = PATIENCE_MAX;
+	struct weft_probe *probe = conn->probe;
+
+	/* A session's verdict takes two probes, all within the time-out. */
+	if (probe->session)
+		patience = min(patience, weft_timeout() / 8);
+	patience += HANDSHAKES_PER_PACKET *
+		    nsecs_to_jiffies(ktime_get_ns() - conn->made_at);
+	mod_delayed_work(weft_conn_wq, &conn->deadline,
+			 min_t(unsigned long, patience,
+			       WEFT_HANDSHAKE_TIMEOUT));
+
+	hello->hello.session = WEFT_PROBE_SESSION;
+	hello->hello.peer_session = probe->echo ? WEFT_PROBE_ECHO : WEFT_PROBE;
+	hello->hello.rail = conn->rail->index;
+	WRITE_ONCE(conn->state, WEFT_CONN_PROVING);
+	weft_send_padded(conn, hello, 1, probe->len);
+}
+
+/* The listener's side.  The dialer has proved the key. */
+void weft_probe_answer(struct weft_conn *conn, const struct weft_frame *hello)
+{
+	bool echo = hello->hello.peer_session == WEFT_PROBE_ECHO;
+	struct in6_addr ips[WEFT_MAX_RAILS];
+	struct weft_frame frames[] = {
+		{ .type = WEFT_FRAME_WELCOME, .status = WEFT_ST_RESET },
+		weft_rails_frame(ips),
+	};
+
+	conn->state = WEFT_CONN_REFUSED;
+	weft_send_padded(conn, frames, ARRAY_SIZE(frames),
+			 echo ? WEFT_PACKET_MAX : 0);
+}
+
+/* Returns the error to close the connection with. */
+int weft_probe_answered(struct weft_conn *conn, const u8 *frames, u32 len)
+{
+	struct weft_probe *probe = conn->probe;
+	struct weft_frame frame;
+	u32 size = weft_frame_read(&frame, frames, len);
+
+	if (!size || frame.type != WEFT_FRAME_WELCOME ||
+	    READ_ONCE(conn->state) != WEFT_CONN_PROVING)
+		return -EBADMSG;
+	probe->answer_len = WEFT_PACKET_HEADER + len;
+	conn->wrong_key |= frame.status == WEFT_ST_KEY;
+	if (weft_frame_read(&frame, frames + size, len - size) &&
+	    frame.type == WEFT_FRAME_RAILS) {
+		probe->nr_ips = frame.payload_len / WEFT_IP_SIZE;
+		memcpy(probe->ips, frame.payload, frame.payload_len);
+	}
+	return -ECONNABORTED;
+}
+
+static int probe_status(const struct weft_conn *conn)
+{
+	if (conn->probe->answer_len)
+		return conn->wrong_key ? -EKEYREJECTED : 0;
+	if (conn->state == WEFT_CONN_PROVING && conn->error != -ENETDOWN)
+		return -EMSGSIZE;
+	return conn->error == -EPROTO ? -EPROTO : -ETIMEDOUT;
+}
+
+/* Neither the poller nor rdma_cm touches the connection any more. */
+void weft_probe_end(struct weft_conn *conn)
+{
+	struct weft_probe *probe = conn->probe;
+	struct weft_session *s = probe->session;
+
+	probe->status = probe_status(conn);
+	complete_all(&probe->ended);
+	if (s) {
+		spin_lock(&s->lock);
+		weft_session_wake(s, jiffies);
+		spin_unlock(&s->lock);
+	} else {
+		up(&user_probes);
+	}
+	weft_probe_put(probe);
+}
+
+/* Start a probe from the rail that @arg names to one of @route's targets. */
+static struct weft_probe *start_for_user(struct weft_path_probe *arg,
+					 const struct weft_route *route)
+{
+	u32 len = arg->flags & WEFT_PROBE_LONG_OUT ? WEFT_PACKET_MAX : 0;
+	struct weft_rail *rail = weft_rail_at(arg->rail);
+	const struct weft_target *target;
+	struct weft_probe *probe;
+	unsigned int i;
+
+	if (!rail)
+		return ERR_PTR(-ENOENT);
+	arg->own = 0;
+	for (i = 0; i < route->count; i++)
+		if (weft_is_own_address(&route->targets[i].ip))
+			arg->own |= BIT(i);
+	target = rail->up ? weft_route_choose(route, rail) : NULL;
+	if (!target)
+		return NULL;
+	memcpy(arg->dialed, &target->ip, sizeof(arg->dialed));
+	probe = weft_probe_start(NULL, rail, target, len,
+				 arg->flags & WEFT_PROBE_LONG_BACK);
+	return probe ?: ERR_PTR(-ENOMEM);
+}
+
+/* A job's thread may be throttled, so it must not hold weft_rails_lock. */
+struct user_start {
+	struct work_struct work;
+	struct weft_path_probe *arg;
+	struct weft_route *route;
+	struct weft_probe *probe;
+};
+
+static void user_start_work(struct work_struct *work)
+{
+	struct user_start *start = container_of(work, struct user_start, work);
+
+	mutex_lock(&weft_rails_lock);
+	start->probe = start_for_user(start->arg, start->route);
+	mutex_unlock(&weft_rails_lock);
+}
+
+static int await_for_user(struct weft_path_probe *arg, struct weft_probe *probe)
+{
+	int err = wait_for_completion_interruptible(&probe->ended);
+
+	if (!err) {
+		arg->status = probe->status;
+		if (!probe->status && probe->echo &&
+		    probe->answer_len < WEFT_PACKET_MAX)
+			arg->status = -EOPNOTSUPP;
+		arg->nr_ips = probe->nr_ips;
+		memcpy(arg->ips, probe->ips, sizeof(arg->ips));
+	}
+	weft_probe_put(probe);
+	return err;
+}
+
+int weft_rdma_probe(struct weft_path_probe *arg)
+{
+	struct user_start start = { .arg = arg };
+
+	BUILD_BUG_ON(sizeof(arg->ips) != sizeof(start.probe->ips));
+	if (arg->flags & ~(WEFT_PROBE_LONG_OUT | WEFT_PROBE_LONG_BACK) ||
+	    !arg->port || !arg->nr_ips || arg->nr_ips > WEFT_MAX_RAILS)
+		return -EINVAL;
+	if (!weft_has_key())
+		return -ENOKEY;
+	start.route = weft_route_alloc((void *)arg->ips, arg->nr_ips,
+				       arg->port);
+	if (!start.route)
+		return -ENOMEM;
+	if (down_interruptible(&user_probes)) {
+		kfree(start.route);
+		return -ERESTARTSYS;
+	}
+	INIT_WORK_ONSTACK(&start.work, user_start_work);
+	queue_work(weft_conn_wq, &start.work);
+	flush_work(&start.work);
+	destroy_work_on_stack(&start.work);
+	kfree(start.route);
+	if (!IS_ERR_OR_NULL(start.probe))
+		return await_for_user(arg, start.probe);
+	up(&user_probes);
+	arg->status = -EHOSTUNREACH;
+	return PTR_ERR_OR_ZERO(start.probe);
+}

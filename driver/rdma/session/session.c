@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The table of sessions.  A session is made by the first connect() to a node or
+ * the first HELLO from it.  It lasts until the node has been silent for the
+ * time-out, or turns out to have restarted or to have given up its own end.
+ */
+#include <linux/cred.h>
+#include <linux/delay.h>
+#include <linux/hashtable.h>
+#include <linux/slab.h>
+
+#include "../xfer/flow.h"
+
+/* Sessions that one user may have waiting for their first answer. */
+#define MAX_UNANSWERED 4096
+#define LINGER (3 * HZ)
+
+static DEFINE_SPINLOCK(table_lock);
+static DEFINE_HASHTABLE(table, 10);
+static DECLARE_WAIT_QUEUE_HEAD(buried);
+static unsigned int nr_sessions;
+static u64 last_id;
+
+/* Does not sleep. */
+void weft_session_put(struct weft_session *s)
+{
+	if (!refcount_dec_and_test(&s->ref))
+		return;
+	weft_users_free(s);
+	kfree(s);
+}
+
+/* Have the session's work run no later than @at. */
+void weft_session_wake(struct weft_session *s, unsigned long at)
+{
+	lockdep_assert_held(&s->lock);
+	if (s->error || (s->armed && time_after_eq(at, s->wake_at)))
+		return;
+	s->armed = true;
+	s->wake_at = at;
+	mod_delayed_work(weft_conn_wq, &s->work, max_t(long, at - jiffies, 0));
+}
+
+void weft_session_fail(struct weft_session *s, int error)
+{
+	lockdep_assert_held(&s->lock);
+	if (s->error)
+		return;
+	WRITE_ONCE(s->error, error);
+	mod_delayed_work(weft_conn_wq, &s->work, 0);
+}
+
+static void bury(struct weft_session *s)
+{
+	struct weft_conn *conn;
+
+	/* Nothing queues it after the error is set. */
+	cancel_delayed_work(&s->work);
+	/* No packet is delivered after this, so no poller has to wait. */
+	mutex_lock(&s->rx_lock);
+	mutex_unlock(&s->rx_lock);
+	weft_channels_fail(s);
+
+	spin_lock(&s->lock);
+	list_for_each_entry(conn, &s->conns, node)
+		weft_conn_close(conn, s->error);
+	weft_routes_forget_users(s);
+	weft_stream_ack(&s->stream, s->stream.next_seq);
+	spin_unlock(&s->lock);
+
+	spin_lock(&table_lock);
+	hash_del(&s->table_node);
+	WRITE_ONCE(nr_sessions, nr_sessions - 1);
+	spin_unlock(&table_lock);
+	wake_up_all(&buried);
+	weft_session_put(s);
+}
+
+static void session_work(struct work_struct *work)
+{
+	struct weft_session *s = container_of(work, struct weft_session,
+					      work.work);
+	int error;
+
+	mutex_lock(&weft_rails_lock);
+	spin_lock(&s->lock);
+	s->armed = false;
+	weft_channels_resume(s);
+	if (!s->error)
+		weft_watch(s);
+	if (!s->error)
+		weft_mtu_watch(s);
+	if (!s->error)
+		weft_path_dial(s);
+	error = s->error;
+	spin_unlock(&s->lock);
+	mutex_unlock(&weft_rails_lock);
+	if (error)
+		bury(s);
+}
+
+/*
+ * Make a session in the zeroed memory at @spare, which the caller allocated
+ * before it locked the table.  Its rails dial at @dial_at, if they have no
+ * connection by then.
+ */
+static struct weft_session *create(struct weft_session **spare, u64 node,
+				   kuid_t creator, unsigned long dial_at)
+{
+	struct weft_session *s = *spare;
+
+	if (!s)
+		return ERR_PTR(-ENOMEM);
+	*spare = NULL;
+	refcount_set(&s->ref, 1);
+	s->peer_node = node;
+	s->id = ++last_id;
+	s->creator = creator;
+	s->heard = jiffies;
+	s->announce = true;
+	mutex_init(&s->rx_lock);
+	spin_lock_init(&s->lock);
+	INIT_DELAYED_WORK(&s->work, session_work);
+	INIT_LIST_HEAD(&s->conns);
+	INIT_LIST_HEAD(&s->stream.turns);
+	INIT_LIST_HEAD(&s->stream.refusals);
+	INIT_LIST_HEAD(&s->stream.queue);
+	INIT_LIST_HEAD(&s->flows);
+	xa_init_flags(&s->chans, XA_FLAGS_ALLOC1);
+	xa_init(&s->peer_chans);
+	xa_init(&s->users);
+	weft_routes_init(s, dial_at);
+	hash_add(table, &s->table_node, node);
+	WRITE_ONCE(nr_sessions, nr_sessions + 1);
+
+	spin_lock(&s->lock);
+	weft_watch_soon(s);
+	spin_unlock(&s->lock);
+	return s;
+}
+
+static struct weft_session *find(u64 node)
+{
+	struct weft_session *s;
+
+	hash_for_each_possible(table, s, table_node, node)
+		if (s->peer_node == node && !READ_ONCE(s->error))
+			return s;
+	return NULL;
+}
+
+/* Anybody can make up an address, and with it a session. */
+static bool may_create(kuid_t uid)
+{
+	struct weft_session *s;
+	int bucket, count = 0;
+
+	if (nr_sessions < MAX_UNANSWERED)
+		return true;
+	hash_for_each(table, bucket, s, table_node)
+		count += !READ_ONCE(s->peer_id) && uid_eq(s->creator, uid);
+	return count < MAX_UNANSWERED;
+}
+
+/* For connect(): the session with @node, which says that it is at @ips. */
+struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
+				       unsigned int count, u16 port)
+{
+	struct weft_route *route = weft_route_alloc(ips, count, port);
+	struct weft_session *s, *spare;
+
+	if (!route)
+		return ERR_PTR(-ENOMEM);
+	spare = kzalloc(sizeof(*s), GFP_KERNEL);
+	spin_lock(&table_lock);
+	s = find(node);
+	if (!s && !count)
+		s = ERR_PTR(-EHOSTUNREACH);
+	else if (!s && !may_create(current_euid()))
+		s = ERR_PTR(-ENOSPC);
+	else if (!s)
+		s = create(&spare, node, current_euid(), jiffies);
+	if (IS_ERR(s)) {
+		kfree(route);
+	} else {
+		weft_session_get(s);
+		spin_lock(&s->lock);
+		weft_route_add(s, route);
+		spin_unlock(&s->lock);
+	}
+	spin_unlock(&table_lock);
+	kfree(spare);
+	return s;
+}
+
+/*
+ * For HELLO: this side's end of the peer's session @peer_id, which the peer
+ * knows as @own_id, if at all.  Returns -ESTALE if that has ended.
+ */
+struct weft_session *weft_session_match(u64 node, u64 peer_id, u64 own_id)
+{
+	struct weft_session *s, *spare = kzalloc(sizeof(*s), GFP_KERNEL);
+	u64 known = 0;
+
+	spin_lock(&table_lock);
+	s = find(node);
+	if (s) {
+		spin_lock(&s->lock);
+		known = s->peer_id;
+		if (known && known < peer_id)
+			weft_session_fail(s, -ECONNRESET);
+		spin_unlock(&s->lock);
+		if (known && known != peer_id)
+			s = NULL;
+	}
+	if (known > peer_id || (own_id && (!s || s->id != own_id)))
+		s = ERR_PTR(-ESTALE);
+	else if (!s) /* The peer is dialing on all its rails: let it finish. */
+		s = create(&spare, node, INVALID_UID, jiffies + HZ);
+	if (!IS_ERR(s))
+		weft_session_get(s);
+	spin_unlock(&table_lock);
+	kfree(spare);
+	return s;
+}
+
+/* Calls @fn with the session's lock held. */
+void weft_sessions_each(void (*fn)(struct weft_session *s, void *arg),
+			void *arg)
+{
+	struct weft_session *s;
+	int bucket;
+
+	spin_lock(&table_lock);
+	hash_for_each(table, bucket, s, table_node) {
+		spin_lock(&s->lock);
+		fn(s, arg);
+		spin_unlock(&s->lock);
+	}
+	spin_unlock(&table_lock);
+}
+
+static void rails_changed(struct weft_session *s, void *arg)
+{
+	s->announce = true;
+	weft_routes_retry(s);
+}
+
+void weft_sessions_rails_changed(void)
+{
+	weft_sessions_each(rails_changed, NULL);
+}
+
+static void ask_for_ack(struct weft_session *s, void *pending)
+{
+	struct weft_conn *conn = s->stream.conn;
+
+	if (weft_stream_is_idle(&s->stream))
+		return;
+	if (conn) {
+		conn->ping = true;
+		weft_pump(conn);
+	}
+	*(bool *)pending |= conn || !s->peer_id;
+}
+
+/* Give what has been sent a moment to arrive. */
+void weft_sessions_linger(void)
+{
+	unsigned long end = jiffies + LINGER;
+	bool pending;
+
+	do {
+		pending = false;
+		weft_sessions_each(ask_for_ack, &pending);
+		if (pending)
+			msleep(20);
+	} while (pending && time_before(jiffies, end));
+}
+
+static void shut_down(struct weft_session *s, void *arg)
+{
+	weft_session_fail(s, -ESHUTDOWN);
+}
+
+/* Nothing makes sessions any more. */
+void weft_sessions_exit(void)
+{
+	weft_sessions_each(shut_down, NULL);
+	wait_event(buried, !READ_ONCE(nr_sessions));
+}

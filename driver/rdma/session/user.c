@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Users' shares of a session.  Each user's frames wait in a queue of their own,
+ * in order, and the queues take turns at the stream, a frame at a time.
+ *
+ * A channel's credit bounds what that channel can queue, but a user can make
+ * more channels, and what a closed one has sent must still arrive.  So a user
+ * also has a budget.  Past it, its connects and sends wait until half has left.
+ * That depends on the two kernels alone, and on no program.
+ */
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "../../core/channel.h"
+#include "session.h"
+
+u32 weft_user_budget = SZ_16M;
+
+/* Returns NULL if the user has never had a channel in the session. */
+struct weft_user *weft_user_find(struct weft_session *s, kuid_t uid)
+{
+	return xa_load(&s->users, __kuid_val(uid));
+}
+
+/* Find the user, or add it.  With no lock held. */
+struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid)
+{
+	struct weft_user *user = weft_user_find(s, uid);
+
+	if (user)
+		return user;
+	user = kzalloc(sizeof(*user), GFP_KERNEL);
+	if (!user)
+		return NULL;
+	user->session = s;
+	INIT_LIST_HEAD(&user->frames);
+	INIT_LIST_HEAD(&user->held);
+	init_waitqueue_head(&user->wait);
+	if (xa_insert(&s->users, __kuid_val(uid), user, GFP_KERNEL))
+		kfree(user);
+	return weft_user_find(s, uid);
+}
+
+/* Count @bytes against the user's budget, or give them back if negative. */
+void weft_user_charge(struct weft_user *user, long bytes)
+{
+	u32 budget = READ_ONCE(weft_user_budget);
+
+	user->bytes += bytes;
+	if (user->bytes >= budget) {
+		WRITE_ONCE(user->full, true);
+	} else if (user->full && user->bytes <= budget / 2) {
+		WRITE_ONCE(user->full, false);
+		user->drains++;
+		wake_up_all(&user->wait);
+		weft_session_wake(user->session, jiffies);
+	}
+}
+
+static bool user_wait_is_over(struct weft_user *user, unsigned int drains,
+			      struct weft_channel *chan)
+{
+	/* By counting drains, a slow waiter gets a turn beside quick ones. */
+	return READ_ONCE(user->drains) != drains ||
+	       READ_ONCE(user->session->error) ||
+	       (chan && weft_chan_error(chan));
+}
+
+/*
+ * Wait until the user is within its budget, or the session has failed, or @chan
+ * has if that is not NULL.  Returns -ERESTARTNOINTR for a signal.  A kernel
+ * thread gets none, and does not wait.
+ */
+int weft_user_wait(struct weft_user *user, struct weft_channel *chan)
+{
+	struct weft_session *s = user->session;
+	unsigned int drains;
+	bool full;
+
+	if (!READ_ONCE(user->full) || current->flags & PF_KTHREAD)
+		return 0;
+	spin_lock(&s->lock);
+	full = user->full;
+	drains = user->drains;
+	spin_unlock(&s->lock);
+	if (full && wait_event_interruptible(
+			    user->wait, user_wait_is_over(user, drains, chan)))
+		return -ERESTARTNOINTR;
+	return 0;
+}
+
+static long frame_cost(const struct weft_queued *queued)
+{
+	return sizeof(*queued) + WEFT_FRAME_HEADER_MAX + queued->len;
+}
+
+static struct weft_queued *first_frame(struct list_head *frames)
+{
+	return list_first_entry(frames, struct weft_queued, node);
+}
+
+/* The frame leaves after weft_stream_push(). */
+void weft_user_queue(struct weft_user *user, struct weft_queued *queued)
+{
+	struct weft_session *s = user->session;
+
+	lockdep_assert_held(&s->lock);
+	if (s->error) {
+		kfree(queued);
+		return;
+	}
+	if (list_empty(&user->frames))
+		list_add_tail(&user->node, &s->stream.turns);
+	queued->seq = s->stream.next_ticket++;
+	list_add_tail(&queued->node, &user->frames);
+	weft_user_charge(user, frame_cost(queued));
+}
+
+/*
+ * Queue the refusal of an OPEN, which has no user on this side.  It ends the
+ * peer's channel, so it must not overtake what that channel has still to get.
+ */
+void weft_refusal_queue(struct weft_session *s, struct weft_queued *queued)
+{
+	lockdep_assert_held(&s->lock);
+	if (s->error) {
+		kfree(queued);
+		return;
+	}
+	queued->seq = s->stream.next_ticket++;
+	list_add_tail(&queued->node, &s->stream.refusals);
+}
+
+/* Is there a refusal that is older than every frame that users have waiting? */
+static bool refusal_is_due(struct weft_stream *stream)
+{
+	struct weft_user *user;
+	u32 ticket;
+
+	if (list_empty(&stream->refusals) || stream->holding)
+		return false;
+	ticket = first_frame(&stream->refusals)->seq;
+	list_for_each_entry(user, &stream->turns, node)
+		if ((s32)(first_frame(&user->frames)->seq - ticket) < 0)
+			return false;
+	return true;
+}
+
+/* The waiting frame whose turn it is, or NULL. */
+struct weft_queued *weft_users_peek(struct weft_session *s)
+{
+	struct weft_stream *stream = &s->stream;
+	struct weft_user *user;
+
+	while (!refusal_is_due(stream)) {
+		if (list_empty(&stream->turns))
+			return NULL;
+		user = list_first_entry(&stream->turns, struct weft_user, node);
+		if (!weft_frame_hold(s, user, first_frame(&user->frames)))
+			return first_frame(&user->frames);
+	}
+	return first_frame(&stream->refusals);
+}
+
+/* Move the frame that weft_users_peek() returned to the stream. */
+void weft_users_take(struct weft_stream *stream, struct weft_queued *queued)
+{
+	bool refusal = list_is_first(&queued->node, &stream->refusals);
+	struct weft_user *user;
+
+	list_del(&queued->node);
+	weft_stream_add(stream, queued);
+	if (refusal)
+		return;
+	user = list_first_entry(&stream->turns, struct weft_user, node);
+	if (list_empty(&user->frames))
+		list_del(&user->node);
+	else
+		list_move_tail(&user->node, &stream->turns);
+	weft_user_charge(user, -frame_cost(queued));
+}
+
+/* The session has failed: drop what waits.  With no lock held. */
+void weft_users_fail(struct weft_session *s)
+{
+	struct weft_queued *queued, *next;
+	struct weft_user *user;
+	unsigned long uid;
+	LIST_HEAD(frames);
+
+	spin_lock(&s->lock);
+	list_splice_init(&s->stream.refusals, &frames);
+	INIT_LIST_HEAD(&s->stream.turns);
+	xa_for_each(&s->users, uid, user) {
+		list_splice_init(&user->frames, &frames);
+		list_splice_init(&user->held, &frames);
+		wake_up_all(&user->wait);
+	}
+	spin_unlock(&s->lock);
+	list_for_each_entry_safe(queued, next, &frames, node) {
+		kfree(queued);
+		cond_resched();
+	}
+}
+
+void weft_users_free(struct weft_session *s)
+{
+	struct weft_user *user;
+	unsigned long uid;
+
+	xa_for_each(&s->users, uid, user)
+		kfree(user);
+	xa_destroy(&s->users);
+}

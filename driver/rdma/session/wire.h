@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The wire format, which Documentation/wire.rst describes.  These structures
+ * are its decoded form.  Nothing here needs the kernel, so that the parser can
+ * be fuzzed in user space.
+ */
+#ifndef WEFT_WIRE_H
+#define WEFT_WIRE_H
+
+#include <linux/types.h>
+
+#include "../../../uapi/weft_ring.h"
+
+#define WEFT_WIRE_MAGIC 0x74666577 /* "weft" */
+#define WEFT_WIRE_VERSION 2
+
+#define WEFT_NONCE_SIZE 16
+#define WEFT_PROOF_SIZE 32
+#define WEFT_IP_SIZE 16
+
+#define WEFT_GREETING_SIZE 32
+#define WEFT_PACKET_HEADER 12
+#define WEFT_PACKET_MAX (WEFT_EAGER_MAX + 128)
+/* No frame is longer than this, apart from its payload. */
+#define WEFT_FRAME_HEADER_MAX 64
+
+/* Packets that a new connection may send, and the most that it ever may. */
+#define WEFT_CREDITS_FIRST 8
+#define WEFT_CREDITS_MAX 64
+
+#define WEFT_MAX_RAILS 16
+#define WEFT_WIRE_WINDOW_MAX 0x100000U
+#define WEFT_WIRE_PARCEL_MAX 0x10000U
+#define WEFT_WIRE_WINDOWS 0x10000U
+#define WEFT_WIRE_CHANNEL_BITS 28
+
+/* A probe's HELLO has the lowest session, and one of two for the receiver's. */
+#define WEFT_PROBE_SESSION 1
+#define WEFT_PROBE (~0ULL)
+#define WEFT_PROBE_ECHO (~1ULL)
+
+enum weft_status {
+	WEFT_ST_OK,
+	WEFT_ST_VERSION,
+	WEFT_ST_KEY,
+	WEFT_ST_BUSY,
+	/* What BUSY means after the handshake: the path did not carry it. */
+	WEFT_ST_STALLED = WEFT_ST_BUSY,
+	WEFT_ST_RESET,
+	WEFT_ST_REFUSED,
+	WEFT_ST_PROTOCOL,
+	WEFT_ST_NO_MEMORY,
+	WEFT_ST_SOURCE_FAULT,
+	WEFT_ST_SINK_FAULT,
+	WEFT_ST_FARTHER,
+	WEFT_ST_NO_REGION,
+	WEFT_ST_RANGE,
+	WEFT_ST_NO_RIGHT,
+	WEFT_ST_MISALIGNED,
+	WEFT_ST_FULL,
+	WEFT_ST_DAMAGED,
+	WEFT_ST_NO_MAPPING,
+	WEFT_NR_STATUSES,
+};
+
+/**
+ * struct weft_greeting - the private data of a request, reply or rejection
+ * @version: of the wire; the other fields are read only if it is ours
+ * @status: why a request is rejected
+ * @node: the sender's load of the module
+ * @nonce: the sender's challenge
+ */
+struct weft_greeting {
+	__u16 version;
+	__u8 status;
+	__u64 node;
+	__u8 nonce[WEFT_NONCE_SIZE];
+};
+
+/* Answer on this connection. */
+#define WEFT_PACKET_PING 0x01
+/* The sender could use more credits. */
+#define WEFT_PACKET_STARVED 0x02
+#define WEFT_PACKET_FLAGS (WEFT_PACKET_PING | WEFT_PACKET_STARVED)
+
+/**
+ * struct weft_packet - the header of a SEND; any number of frames follow
+ * @flags: WEFT_PACKET_*
+ * @credits: further packets that the receiver may send on this connection
+ * @ack: the next stream frame that the sender expects
+ * @seq: of the packet's first stream frame
+ */
+struct weft_packet {
+	__u8 flags;
+	__u16 credits;
+	__u32 ack;
+	__u32 seq;
+};
+
+enum weft_frame_type {
+	/* These belong to their connection, and are lost with it. */
+	WEFT_FRAME_HELLO = 1,
+	WEFT_FRAME_WELCOME,
+	WEFT_FRAME_WINDOW,
+	WEFT_FRAME_FILLED,
+
+	/* These form the session's stream: each arrives once, in order. */
+	WEFT_FRAME_STREAM = 32,
+	WEFT_FRAME_RAILS = WEFT_FRAME_STREAM,
+	WEFT_FRAME_DROP,
+	WEFT_FRAME_OPEN,
+	WEFT_FRAME_ANSWER,
+	WEFT_FRAME_RECORD,
+	WEFT_FRAME_CREDIT,
+	WEFT_FRAME_FINISH,
+	WEFT_FRAME_GONE,
+	WEFT_FRAME_ACCESS,
+	WEFT_FRAME_RESULT,
+	WEFT_FRAME_PARCEL,
+};
+
+/* The receiver has weighed the source's distances: do not send them again. */
+#define WEFT_WINDOW_PLACED 0x01
+
+/* A frame.  @mine and @yours are the sender's and the receiver's channel. */
+struct weft_frame {
+	__u8 type;
+	__u8 status;
+	__u32 mine;
+	__u32 yours;
+	union {
+		struct {
+			__u64 session;
+			__u64 peer_session;
+			__u8 rail;
+			__u8 proof[WEFT_PROOF_SIZE];
+		} hello;
+		struct {
+			__u64 source;
+			__u64 offset;
+			__u64 iova;
+			__u32 id;
+			__u32 len;
+			__u32 rkey;
+			__u8 flags;
+		} window;
+		struct {
+			__u64 distances;
+			__u32 id;
+			__u32 packed;
+			__u32 checksum;
+		} filled;
+		struct {
+			__u16 port;
+		} rails;
+		struct {
+			__u64 conn;
+		} drop;
+		struct {
+			__u64 from;
+			__u64 to;
+			__u32 uid;
+			__u8 secret[WEFT_SECRET_SIZE];
+		} open;
+		struct {
+			__u64 tag;
+			__u64 data;
+			__u32 number;
+			__u8 type;
+			__u8 flags;
+		} record;
+		struct {
+			__u32 bytes;
+			__u8 headers_only;
+		} credit;
+		struct {
+			__u64 source;
+		} finish;
+		struct {
+			__u32 id;
+			struct weft_rma_desc what;
+		} access;
+		struct {
+			__u32 handle;
+			__u32 len;
+			__u32 offset;
+		} parcel;
+	};
+	const void *payload;
+	__u32 payload_len;
+};
+
+/*
+ * Each returns the bytes that it wrote or read.  A reader returns 0 for
+ * anything malformed, and never looks past @len.  For a frame with no payload
+ * but a length, the writer leaves that much room at the end.
+ */
+__u32 weft_greeting_write(void *buf, const struct weft_greeting *greeting);
+__u32 weft_greeting_read(struct weft_greeting *greeting, const void *buf,
+			 __u32 len);
+__u32 weft_packet_write(void *buf, const struct weft_packet *packet);
+__u32 weft_packet_read(struct weft_packet *packet, const void *buf, __u32 len);
+__u32 weft_frame_write(void *buf, const struct weft_frame *frame);
+__u32 weft_frame_read(struct weft_frame *frame, const void *buf, __u32 len);
+
+#endif /* WEFT_WIRE_H */

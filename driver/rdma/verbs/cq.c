@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Completion queues: one for each of a device's vectors, and more when they are
+ * fully booked.  They are the link's own, not the core's pool, so that a queue
+ * pair can be destroyed with no help from the device or the peer: the core
+ * cannot drain a shared receive queue on every kernel and driver.
+ */
+#include <linux/slab.h>
+
+#include "../session/session.h"
+
+#define CQ_ENTRIES 4095
+#define POLL_BUDGET 256
+
+static void complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
+			     struct ib_wc *wc)
+{
+	struct weft_rxbuf *buf = (void *)(uintptr_t)wc->wr_id;
+	struct ib_device *ib = cq->dev->ib;
+	int err;
+
+	if (conn) {
+		ib_dma_sync_single_for_cpu(ib, buf->dma, WEFT_PACKET_MAX,
+					   DMA_FROM_DEVICE);
+		weft_receive(conn, wc, buf->data);
+		ib_dma_sync_single_for_device(ib, buf->dma, WEFT_PACKET_MAX,
+					      DMA_FROM_DEVICE);
+	}
+	err = weft_srq_post(buf);
+	if (conn && err)
+		weft_conn_close(conn, err);
+	else if (conn)
+		weft_reposted(conn);
+}
+
+/* The connection that takes a completion: none, once it is closing. */
+static struct weft_conn *conn_of(struct weft_rdma_cq *cq, struct ib_wc *wc)
+{
+	struct weft_conn *conn;
+
+	if (wc->qp == cq->dying)
+		return NULL;
+	conn = wc->qp->qp_context;
+	if (wc->status != IB_WC_SUCCESS) {
+		pr_debug("%pI6c: %s\n", &conn->peer_ip,
+			 ib_wc_status_msg(wc->status));
+		weft_conn_close(conn, -EIO);
+	}
+	return weft_conn_error(conn) ? NULL : conn;
+}
+
+/* Returns true if it found the queue empty. */
+static bool poll(struct weft_rdma_cq *cq, int budget)
+{
+	struct weft_conn *conn;
+	int i, n;
+
+	do {
+		mutex_lock(&cq->lock);
+		n = ib_poll_cq(cq->ib, WEFT_POLL_BATCH, cq->wc);
+		for (i = 0; i < n; i++) {
+			conn = conn_of(cq, &cq->wc[i]);
+			if (!(cq->wc[i].wr_id & WEFT_WR_SEND))
+				complete_receive(cq, conn, &cq->wc[i]);
+			else if (conn)
+				weft_sq_complete(conn, cq->wc[i].wr_id);
+		}
+		mutex_unlock(&cq->lock);
+		budget -= n;
+	} while (n == WEFT_POLL_BATCH && budget > 0);
+	return n < WEFT_POLL_BATCH;
+}
+
+static void poll_work(struct work_struct *work)
+{
+	struct weft_rdma_cq *cq = container_of(work, struct weft_rdma_cq, work);
+	int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
+
+	if (READ_ONCE(cq->stopped))
+		return;
+	if (!poll(cq, POLL_BUDGET) || ib_req_notify_cq(cq->ib, flags) > 0)
+		queue_work(weft_poll_wq, work);
+}
+
+static void notify(struct ib_cq *ib, void *context)
+{
+	struct weft_rdma_cq *cq = context;
+
+	queue_work(weft_poll_wq, &cq->work);
+}
+
+static struct weft_rdma_cq *create(struct weft_dev *dev, unsigned int vector)
+{
+	struct weft_rdma_cq *cq = kzalloc(sizeof(*cq), GFP_KERNEL);
+	struct ib_cq_init_attr attr = {
+		.cqe = min_t(u32, dev->ib->attrs.max_cqe, CQ_ENTRIES),
+		.comp_vector = vector,
+	};
+	struct ib_cq *ib;
+
+	if (!cq)
+		return ERR_PTR(-ENOMEM);
+	cq->dev = dev;
+	cq->room = attr.cqe;
+	INIT_WORK(&cq->work, poll_work);
+	mutex_init(&cq->lock);
+	ib = ib_create_cq(dev->ib, notify, NULL, cq, &attr);
+	if (IS_ERR(ib)) {
+		kfree(cq);
+		return ERR_CAST(ib);
+	}
+	cq->ib = ib;
+	ib_req_notify_cq(ib, IB_CQ_NEXT_COMP);
+	list_add_tail(&cq->node, &dev->cqs);
+	return cq;
+}
+
+/* Reserve entries in the emptiest queue. */
+struct weft_rdma_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries)
+{
+	unsigned int vectors = clamp_t(int, dev->ib->num_comp_vectors, 1,
+				       num_online_cpus());
+	struct weft_rdma_cq *cq, *best = NULL;
+	unsigned int count = 0;
+
+	lockdep_assert_held(&dev->qp_lock);
+	list_for_each_entry(cq, &dev->cqs, node) {
+		if (!best || cq->room > best->room)
+			best = cq;
+		count++;
+	}
+	if (!best || best->room < entries ||
+	    (count < vectors && atomic_read(&best->ib->usecnt)))
+		best = create(dev, count % vectors);
+	if (!IS_ERR(best))
+		best->room -= entries;
+	return best;
+}
+
+void weft_cq_put(struct weft_rdma_cq *cq, unsigned int entries)
+{
+	lockdep_assert_held(&cq->dev->qp_lock);
+	cq->room += entries;
+}
+
+static void set_dying(struct weft_rdma_cq *cq, struct ib_qp *qp)
+{
+	mutex_lock(&cq->lock);
+	cq->dying = qp;
+	mutex_unlock(&cq->lock);
+}
+
+/*
+ * On return no completion names @qp, and the device has let go of its memory.
+ */
+void weft_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp)
+{
+	/* So no new queue pair gets its address meanwhile. */
+	lockdep_assert_held(&cq->dev->qp_lock);
+
+	set_dying(cq, qp);
+	/* Some devices discard its completions, and their buffers with them. */
+	poll(cq, cq->ib->cqe);
+	ib_destroy_qp(qp);
+	poll(cq, cq->ib->cqe);
+	set_dying(cq, NULL);
+}
+
+void weft_cqs_destroy(struct weft_dev *dev)
+{
+	struct weft_rdma_cq *cq, *next;
+
+	list_for_each_entry_safe(cq, next, &dev->cqs, node) {
+		/* The device may still notify, until the queue is destroyed. */
+		WRITE_ONCE(cq->stopped, true);
+		cancel_work_sync(&cq->work);
+		ib_destroy_cq(cq->ib);
+		cancel_work_sync(&cq->work);
+		kfree(cq);
+	}
+}

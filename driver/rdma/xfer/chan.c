@@ -1,0 +1,644 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Channels within a session.
+ *
+ * Each side numbers its own end, and frames carry their sender's number, so
+ * data can follow OPEN at once.  A later channel between the same two endpoints
+ * has new numbers, and takes nothing that was meant for an earlier one.
+ */
+#include <linux/slab.h>
+
+#include "../../core/channel.h"
+#include "../../core/endpoint.h"
+#include "../../core/inbox.h"
+#include "../../core/tx_queue.h"
+#include "flow.h"
+#include "lane.h"
+#include "rndv_inline.h"
+
+/* Marks a channel that has been given a rail for a direct lane. */
+#define HAS_LANE XA_MARK_1
+/* Marks one that has found its user's budget used up, and could not wait. */
+#define WANTS_ROOM XA_MARK_2
+
+void weft_channel_release(struct weft_channel *chan)
+{
+	weft_lane_release(chan);
+	if (to_rchan(chan)->session)
+		weft_session_put(to_rchan(chan)->session);
+}
+
+/* Returns a reference to the live channel, which belongs to @s. */
+static struct weft_rchan *open_in(struct weft_session *s,
+				  struct weft_endpoint *ep, u64 peer_id)
+{
+	struct weft_session *owner;
+	struct weft_channel *chan;
+	int error;
+
+	for (;;) {
+		chan = weft_chan_open(ep, peer_id, WEFT_LINK_RDMA);
+		if (IS_ERR(chan))
+			return ERR_CAST(chan);
+		/* Pairs with the barrier in weft_channel_shut(). */
+		owner = cmpxchg(&to_rchan(chan)->session, NULL, s);
+		if (!owner)
+			weft_session_get(s);
+		if (!owner || owner == s)
+			return to_rchan(chan);
+		/* Its session may have failed, and not got round to it yet. */
+		error = READ_ONCE(owner->error);
+		if (error)
+			weft_chan_fail(chan, error);
+		weft_chan_put(chan);
+		if (!error)
+			return ERR_PTR(-EINVAL);
+	}
+}
+
+/*
+ * Allocate what channel_enrol() needs: the user, and a number.  Returns that
+ * or an error, either of which is for channel_enrol() and channel_unreserve().
+ */
+static int channel_reserve(struct weft_rchan *rchan)
+{
+	struct xa_limit limit = XA_LIMIT(1, BIT(WEFT_WIRE_CHANNEL_BITS) - 1);
+	struct weft_session *s = rchan->session;
+	bool unused = xa_empty(&s->chans);
+	u32 number;
+
+	if (!weft_user_get(s, weft_ep_uid(rchan->chan.ep)) ||
+	    xa_alloc_cyclic(&s->chans, &number, NULL, limit, &s->next_chan,
+			    GFP_KERNEL) < 0)
+		return -ENOMEM;
+	if (unused) {
+		/*
+		 * An unused session has few connections, and is not watched.
+		 * If it has none, its time-out is running and must go on.
+		 */
+		spin_lock(&s->lock);
+		if (s->stream.conn)
+			s->heard = jiffies;
+		weft_session_wake(s, jiffies);
+		spin_unlock(&s->lock);
+	}
+	return number;
+}
+
+/*
+ * Give the channel the reserved @number, unless it has one, and then clear
+ * @number.  Fails if the channel cannot be used.
+ */
+static int channel_enrol(struct weft_rchan *rchan, int *number)
+{
+	struct weft_session *s = rchan->session;
+	int err = s->error ?: weft_chan_error(&rchan->chan);
+
+	if (err || rchan->number)
+		return err;
+	if (*number < 0)
+		return *number;
+	xa_store(&s->chans, *number, rchan, GFP_NOWAIT);
+	rchan->number = *number;
+	*number = 0;
+	weft_chan_get(&rchan->chan);
+	return 0;
+}
+
+static void channel_unreserve(struct weft_session *s, int number)
+{
+	if (number > 0)
+		xa_erase(&s->chans, number);
+}
+
+/*
+ * Take the channel from the session, and with @keep_number leave its number
+ * reserved.  The caller has a reference of its own.
+ */
+static void channel_forget(struct weft_rchan *rchan, bool keep_number)
+{
+	struct weft_session *s = rchan->session;
+
+	if (xa_load(&s->chans, rchan->number) != rchan)
+		return;
+	if (rchan->peer_number)
+		xa_cmpxchg(&s->peer_chans, rchan->peer_number, rchan, NULL, 0);
+	if (keep_number)
+		xa_store(&s->chans, rchan->number, NULL, GFP_NOWAIT);
+	else
+		xa_erase(&s->chans, rchan->number);
+	weft_chan_put(&rchan->chan);
+}
+
+/* Write @frame to @queued, which was encoded before its numbers were known. */
+static void channel_send_frame(struct weft_rchan *rchan,
+			       struct weft_queued *queued,
+			       struct weft_frame *frame)
+{
+	frame->mine = rchan->number;
+	weft_frame_write(queued->bytes, frame);
+	weft_user_queue(weft_channel_user(rchan), queued);
+	weft_stream_push(rchan->session);
+}
+
+static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
+{
+	struct weft_endpoint *ep = rchan->chan.ep;
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_OPEN,
+		.open.from = ep->id,
+		.open.to = rchan->chan.peer_id,
+		.open.uid = from_kuid(&init_user_ns, weft_ep_uid(ep)),
+	};
+	struct weft_session *s = rchan->session;
+	struct weft_queued *queued;
+	int err, number;
+
+	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
+	if (!queued)
+		return -ENOMEM;
+	memcpy(frame.open.secret, addr->secret, WEFT_SECRET_SIZE);
+	number = channel_reserve(rchan);
+	spin_lock(&s->lock);
+	err = channel_enrol(rchan, &number);
+	if (!err && !rchan->opened) {
+		rchan->opened = true;
+		rchan->unanswered = true;
+		frame.yours = rchan->peer_number;
+		channel_send_frame(rchan, queued, &frame);
+		queued = NULL;
+	}
+	spin_unlock(&s->lock);
+	channel_unreserve(s, number);
+	kfree(queued);
+	return err;
+}
+
+struct weft_channel *weft_channel_connect(struct weft_endpoint *ep,
+					  const struct weft_address *addr)
+{
+	struct in6_addr ips[WEFT_MAX_RAILS];
+	int err, count = weft_route_read(addr, ips);
+	struct weft_rchan *rchan;
+	struct weft_session *s;
+	struct weft_user *user;
+
+	if (count < 0)
+		return ERR_PTR(count);
+	if (!weft_has_key())
+		return ERR_PTR(-ENOKEY);
+	s = weft_session_open(le64_to_cpu(addr->node), ips, count,
+			      ntohs(addr->port));
+	if (IS_ERR(s))
+		return ERR_CAST(s);
+	user = weft_user_find(s, weft_ep_uid(ep));
+	err = user ? weft_user_wait(user, NULL) : 0;
+	rchan = err ? ERR_PTR(err) : open_in(s, ep, le64_to_cpu(addr->id));
+	weft_session_put(s);
+	if (IS_ERR(rchan))
+		return ERR_CAST(rchan);
+	/* The library learns of this as of any later failure. */
+	err = send_open(rchan, addr);
+	if (err)
+		weft_chan_fail(&rchan->chan, err);
+	return &rchan->chan;
+}
+
+int weft_channel_wait_for_room(struct weft_channel *chan)
+{
+	struct weft_rchan *rchan = to_rchan(chan);
+
+	if (!rchan->number || weft_chan_error(chan))
+		return 0;
+	return weft_user_wait(weft_channel_user(rchan), chan);
+}
+
+bool weft_channel_has_room(struct weft_channel *chan)
+{
+	struct weft_rchan *rchan = to_rchan(chan);
+	struct weft_session *s = rchan->session;
+	bool room;
+
+	if (!rchan->number || !READ_ONCE(weft_channel_user(rchan)->full))
+		return true;
+	spin_lock(&s->lock);
+	room = rchan->shut || !weft_channel_user(rchan)->full;
+	if (!room)
+		xa_set_mark(&s->chans, rchan->number, WANTS_ROOM);
+	spin_unlock(&s->lock);
+	return room;
+}
+
+/* From the session's work, with its lock, which this may drop for a moment. */
+void weft_channels_resume(struct weft_session *s)
+{
+	struct weft_rchan *rchan;
+	unsigned long number;
+
+	xa_for_each_marked(&s->chans, number, rchan, WANTS_ROOM) {
+		if (!weft_channel_user(rchan)->full) {
+			xa_clear_mark(&s->chans, number, WANTS_ROOM);
+			weft_tx_queue_resume(&rchan->chan);
+		}
+		cond_resched_lock(&s->lock);
+	}
+}
+
+static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
+{
+	struct weft_user *user = weft_channel_user(rchan);
+	struct weft_session *s = rchan->session;
+	struct weft_queued *queued, *next;
+
+	spin_lock(&s->lock);
+	list_for_each_entry_safe(queued, next, frames, node) {
+		if (rchan->shut)
+			kfree(queued);
+		else
+			weft_user_queue(user, queued);
+	}
+	weft_stream_push(s);
+	spin_unlock(&s->lock);
+}
+
+void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
+{
+	LIST_HEAD(frames);
+
+	list_add(&queued->node, &frames);
+	queue_all(rchan, &frames);
+}
+
+int weft_channel_send(struct weft_channel *chan, const struct weft_record *rec,
+		      const void *payload)
+{
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_RECORD,
+		.mine = to_rchan(chan)->number,
+		.record.type = rec->type,
+		.record.flags = rec->flags,
+		.record.tag = rec->tag,
+		.record.data = rec->data,
+		.record.number = rec->number,
+		.payload = payload,
+		.payload_len = rec->len,
+	};
+	struct weft_queued *queued;
+	LIST_HEAD(frames);
+
+	/* The peer would end the session, which other users share. */
+	if (!frame.mine || frame.payload_len > WEFT_EAGER_MAX)
+		return -EBADMSG;
+	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
+	if (!queued)
+		return -ENOMEM;
+	if (rec->type == WEFT_RECORD_RTS)
+		weft_parcel_encode(to_rchan(chan), payload, &frames);
+	list_add_tail(&queued->node, &frames);
+	queue_all(to_rchan(chan), &frames);
+	return 0;
+}
+
+void weft_channel_credit(struct weft_channel *chan, u32 bytes,
+			 bool headers_only)
+{
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_CREDIT,
+		.mine = to_rchan(chan)->number,
+		.credit.bytes = bytes,
+		.credit.headers_only = headers_only,
+	};
+
+	if (frame.mine)
+		weft_channel_queue(to_rchan(chan), weft_encode_control(&frame));
+}
+
+int weft_channel_lane_rail(struct weft_channel *chan, u8 *ip)
+{
+	struct weft_session *s = READ_ONCE(to_rchan(chan)->session);
+	int err;
+
+	if (!s)
+		return -EHOSTUNREACH;
+	spin_lock(&s->lock);
+	err = weft_path_for_lane(s, ip);
+	if (!err && !to_rchan(chan)->shut)
+		xa_set_mark(&s->chans, to_rchan(chan)->number, HAS_LANE);
+	spin_unlock(&s->lock);
+	return err;
+}
+
+/* With the session's lock. */
+void weft_channels_break_lanes(struct weft_session *s)
+{
+	struct weft_rchan *rchan;
+	unsigned long number;
+
+	xa_for_each_marked(&s->chans, number, rchan, HAS_LANE) {
+		xa_clear_mark(&s->chans, number, HAS_LANE);
+		weft_lane_break(&rchan->chan);
+	}
+}
+
+void weft_channel_shut(struct weft_channel *chan)
+{
+	struct weft_frame gone = { .type = WEFT_FRAME_GONE };
+	struct weft_rchan *rchan = to_rchan(chan);
+	struct weft_closed *closed;
+	struct weft_queued *queued;
+	struct weft_session *s;
+
+	weft_parcels_drop(chan);
+	weft_lane_break(chan);
+	/* Either this sees the session, or channel_enrol() sees the error. */
+	smp_mb();
+	s = READ_ONCE(rchan->session);
+	if (!s)
+		return;
+	if (weft_chan_error(chan) == -ETIMEDOUT)
+		gone.status = WEFT_ST_STALLED;
+	queued = weft_encode_control(&gone);
+	closed = weft_closed_alloc();
+	spin_lock(&s->lock);
+	rchan->shut = true;
+	if (rchan->flow) {
+		weft_sources_cancel(rchan->flow, NULL);
+		weft_flow_kick(rchan->flow);
+	}
+	weft_access_cancel(rchan);
+	if (rchan->number) {
+		bool unanswered = rchan->unanswered && !s->error;
+
+		channel_send_frame(rchan, queued, &gone);
+		queued = NULL;
+		/* The job's own threads may be waiting to send on it. */
+		wake_up_all(&weft_channel_user(rchan)->wait);
+		channel_forget(rchan, unanswered);
+		if (unanswered) {
+			weft_closed_add(closed, rchan);
+			closed = NULL;
+		}
+	}
+	spin_unlock(&s->lock);
+	kfree(queued);
+	kfree(closed);
+}
+
+static struct weft_rchan *lookup(struct weft_session *s, struct xarray *chans,
+				 u32 number)
+{
+	struct weft_rchan *rchan;
+
+	spin_lock(&s->lock);
+	rchan = xa_load(chans, number);
+	if (rchan)
+		weft_chan_get(&rchan->chan);
+	spin_unlock(&s->lock);
+	return rchan;
+}
+
+/*
+ * Learn the peer's number, for which the caller has tried to reserve room.
+ * Returns -ESTALE if it has given another before.
+ */
+static int bind(struct weft_rchan *rchan, u32 number)
+{
+	int err;
+
+	if (rchan->peer_number)
+		return rchan->peer_number == number ? 0 : -ESTALE;
+	if (xa_load(&rchan->session->peer_chans, number))
+		return -EBADMSG;
+	err = xa_err(xa_store(&rchan->session->peer_chans, number, rchan,
+			      GFP_NOWAIT));
+	if (!err)
+		rchan->peer_number = number;
+	return err;
+}
+
+/* Is this OPEN for a channel that this side has shut already? */
+static bool comes_late(struct weft_session *s, const struct weft_frame *frame)
+{
+	struct weft_rchan *rchan;
+
+	if (!frame->yours)
+		return weft_closed_cross(s, frame);
+	rchan = xa_load(&s->chans, frame->yours);
+	return !rchan || weft_chan_error(&rchan->chan);
+}
+
+static int accept(struct weft_session *s, struct weft_endpoint *ep,
+		  const struct weft_frame *frame)
+{
+	struct weft_frame answer = {
+		.type = WEFT_FRAME_ANSWER,
+		.yours = frame->mine,
+	};
+	struct weft_rchan *rchan = open_in(s, ep, frame->open.from);
+	struct weft_queued *queued;
+	int err, number;
+
+	if (IS_ERR(rchan))
+		return PTR_ERR(rchan);
+	queued = weft_encode_control(&answer);
+	number = channel_reserve(rchan);
+	err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
+	spin_lock(&s->lock);
+	err = err ?: channel_enrol(rchan, &number);
+	err = err ?: bind(rchan, frame->mine);
+	if (!err) {
+		rchan->peer_opened = true;
+		channel_send_frame(rchan, queued, &answer);
+	}
+	spin_unlock(&s->lock);
+	xa_release(&s->peer_chans, frame->mine);
+	channel_unreserve(s, number);
+	if (err) {
+		kfree(queued);
+		weft_chan_fail(&rchan->chan,
+			       err == -ESTALE ? -ECONNRESET : err);
+	}
+	weft_chan_put(&rchan->chan);
+	return err;
+}
+
+static u8 admit(struct weft_session *s, const struct weft_frame *frame)
+{
+	kuid_t uid = make_kuid(&init_user_ns, frame->open.uid);
+	struct weft_endpoint *ep = weft_ep_find(frame->open.to);
+	int err = -ECONNREFUSED;
+
+	if (!ep)
+		return WEFT_ST_RESET;
+	if (weft_ep_admits(ep, frame->open.secret, uid))
+		err = accept(s, ep, frame);
+	/* It overtook the GONE of the last channel, which has now ended. */
+	if (err == -ESTALE)
+		err = accept(s, ep, frame);
+	weft_ep_put(ep);
+
+	switch (err) {
+	case 0:
+		return WEFT_ST_OK;
+	case -ECONNREFUSED:
+	case -EINVAL:
+		return WEFT_ST_REFUSED;
+	default:
+		return WEFT_ST_RESET;
+	}
+}
+
+static void on_open(struct weft_session *s, const struct weft_frame *frame)
+{
+	struct weft_frame answer = {
+		.type = WEFT_FRAME_ANSWER,
+		.yours = frame->mine,
+	};
+	struct weft_queued *queued;
+	bool late;
+
+	spin_lock(&s->lock);
+	late = comes_late(s, frame);
+	spin_unlock(&s->lock);
+	answer.status = late ? WEFT_ST_RESET : admit(s, frame);
+	if (!answer.status)
+		return;
+	queued = weft_encode_control(&answer);
+	spin_lock(&s->lock);
+	weft_refusal_queue(s, queued);
+	weft_stream_push(s);
+	spin_unlock(&s->lock);
+}
+
+/* Returns an error to end the channel with. */
+static int take_answer(struct weft_rchan *rchan, const struct weft_frame *frame)
+{
+	int err;
+
+	if (!rchan->unanswered)
+		return -EBADMSG;
+	rchan->unanswered = false;
+	if (frame->status)
+		return frame->status == WEFT_ST_REFUSED ? -ECONNREFUSED :
+							  -ECONNRESET;
+	err = bind(rchan, frame->mine);
+	return err == -ESTALE ? -ECONNRESET : err;
+}
+
+static void on_answer(struct weft_session *s, const struct weft_frame *frame)
+{
+	int err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
+	struct weft_rchan *rchan;
+
+	spin_lock(&s->lock);
+	rchan = xa_load(&s->chans, frame->yours);
+	if (rchan) {
+		weft_chan_get(&rchan->chan);
+		err = take_answer(rchan, frame);
+	} else {
+		weft_closed_answered(s, frame->yours);
+	}
+	spin_unlock(&s->lock);
+	xa_release(&s->peer_chans, frame->mine);
+	if (!rchan)
+		return;
+	err = err ?: weft_chan_credit(&rchan->chan, 0, false);
+	if (err)
+		weft_chan_fail(&rchan->chan, err);
+	weft_chan_put(&rchan->chan);
+}
+
+static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
+{
+	struct weft_record rec = {
+		.type = frame->record.type,
+		.flags = frame->record.flags,
+		.len = frame->payload_len,
+		.tag = frame->record.tag,
+		.data = frame->record.data,
+		.number = frame->record.number,
+	};
+
+	if (rec.type == WEFT_RECORD_RTS)
+		atomic_inc(&rchan->offers);
+	return weft_inbox_put(&rchan->chan, &rec, frame->payload);
+}
+
+static bool is_request(const struct weft_frame *frame)
+{
+	return frame->type == WEFT_FRAME_RECORD ||
+	       frame->type == WEFT_FRAME_PARCEL ||
+	       frame->type == WEFT_FRAME_ACCESS;
+}
+
+/* An error ends this channel, and disturbs no other. */
+static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
+{
+	/* Its OPEN was refused, and its GONE will follow. */
+	if (!rchan->peer_opened && is_request(frame))
+		return 0;
+	switch (frame->type) {
+	case WEFT_FRAME_RECORD:
+		return on_record(rchan, frame);
+	case WEFT_FRAME_PARCEL:
+		return weft_parcel_on_part(rchan, frame);
+	case WEFT_FRAME_CREDIT:
+		return weft_chan_credit(&rchan->chan, frame->credit.bytes,
+					frame->credit.headers_only);
+	case WEFT_FRAME_ACCESS:
+		return weft_access_on_request(rchan, frame);
+	case WEFT_FRAME_RESULT:
+		return weft_access_on_result(rchan, frame);
+	case WEFT_FRAME_FINISH:
+		weft_offer_finish(rchan, frame);
+		return 0;
+	default:
+		return frame->status == WEFT_ST_STALLED ? -ETIMEDOUT :
+							  -ECONNRESET;
+	}
+}
+
+void weft_channel_deliver(struct weft_session *s,
+			  const struct weft_frame *frame)
+{
+	struct weft_rchan *rchan;
+	int err;
+
+	lockdep_assert_held(&s->rx_lock);
+	if (frame->type == WEFT_FRAME_OPEN) {
+		on_open(s, frame);
+		return;
+	}
+	if (frame->type == WEFT_FRAME_ANSWER) {
+		on_answer(s, frame);
+		return;
+	}
+	rchan = lookup(s, &s->peer_chans, frame->mine);
+	if (!rchan)
+		return;
+	err = handle(rchan, frame);
+	if (err)
+		weft_chan_fail(&rchan->chan, err);
+	weft_chan_put(&rchan->chan);
+}
+
+/* The session has failed, so it gains no more channels. */
+void weft_channels_fail(struct weft_session *s)
+{
+	struct weft_rchan *rchan;
+	unsigned long number;
+
+	xa_for_each(&s->chans, number, rchan) {
+		rchan = lookup(s, &s->chans, number);
+		if (!rchan)
+			continue;
+		weft_chan_fail(&rchan->chan, s->error);
+		spin_lock(&s->lock);
+		channel_forget(rchan, false);
+		spin_unlock(&s->lock);
+		weft_chan_put(&rchan->chan);
+		cond_resched();
+	}
+	weft_closed_fail(s);
+	weft_users_fail(s);
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Channels that were shut before their OPEN was answered.
+ *
+ * Both sides may send OPEN at the same time; the two then make one channel.  So
+ * that they agree on that even if one has shut its end meanwhile, the session
+ * keeps that end's number and its two endpoint ids until the answer comes.  It
+ * keeps nothing of the endpoint, and counts this against the user's budget.
+ */
+#include <linux/slab.h>
+
+#include "../../core/channel.h"
+#include "flow.h"
+
+/**
+ * struct weft_closed - what is left of such a channel
+ * @by_number: in the session's tree of them all
+ * @by_ids: in its tree of those that the peer's OPEN may still cross
+ * @user: whose budget it counts against
+ * @ep_id: this side's endpoint
+ * @peer_id: the other side's
+ * @number: stays reserved among the session's channels
+ */
+struct weft_closed {
+	struct rb_node by_number;
+	struct rb_node by_ids;
+	struct weft_user *user;
+	u64 ep_id;
+	u64 peer_id;
+	u32 number;
+};
+
+#define closed_of(node, tree) rb_entry_safe(node, struct weft_closed, tree)
+
+static int closed_cmp_number(const void *key, const struct rb_node *node)
+{
+	u32 a = *(const u32 *)key, b = closed_of(node, by_number)->number;
+
+	return a < b ? -1 : a > b;
+}
+
+static bool closed_less_number(struct rb_node *a, const struct rb_node *b)
+{
+	return closed_cmp_number(&closed_of(a, by_number)->number, b) < 0;
+}
+
+static int closed_cmp_ids(const void *key, const struct rb_node *node)
+{
+	const struct weft_closed *a = key, *b = closed_of(node, by_ids);
+
+	if (a->ep_id != b->ep_id)
+		return a->ep_id < b->ep_id ? -1 : 1;
+	return a->peer_id < b->peer_id ? -1 : a->peer_id > b->peer_id;
+}
+
+static bool closed_less_ids(struct rb_node *a, const struct rb_node *b)
+{
+	return closed_cmp_ids(closed_of(a, by_ids), b) < 0;
+}
+
+/* With no lock held; kfree() it unless weft_closed_add() takes it. */
+struct weft_closed *weft_closed_alloc(void)
+{
+	return kmalloc(sizeof(struct weft_closed), GFP_KERNEL | __GFP_NOFAIL);
+}
+
+void weft_closed_add(struct weft_closed *closed, struct weft_rchan *rchan)
+{
+	struct weft_session *s = rchan->session;
+
+	closed->user = weft_channel_user(rchan);
+	closed->ep_id = rchan->chan.ep->id;
+	closed->peer_id = rchan->chan.peer_id;
+	closed->number = rchan->number;
+	rb_add(&closed->by_number, &s->closed, closed_less_number);
+	RB_CLEAR_NODE(&closed->by_ids);
+	if (!rchan->peer_number)
+		rb_add(&closed->by_ids, &s->crossable, closed_less_ids);
+	weft_user_charge(closed->user, sizeof(*closed));
+}
+
+/* Does the peer's OPEN cross that of a closed channel?  Only one ever does. */
+bool weft_closed_cross(struct weft_session *s, const struct weft_frame *open)
+{
+	struct weft_closed key = { .ep_id = open->open.to,
+				   .peer_id = open->open.from };
+	struct rb_node *node = rb_find_first(&key, &s->crossable,
+					     closed_cmp_ids);
+
+	if (!node)
+		return false;
+	rb_erase(node, &s->crossable);
+	RB_CLEAR_NODE(node);
+	return true;
+}
+
+static void closed_free(struct weft_session *s, struct weft_closed *closed)
+{
+	rb_erase(&closed->by_number, &s->closed);
+	if (!RB_EMPTY_NODE(&closed->by_ids))
+		rb_erase(&closed->by_ids, &s->crossable);
+	xa_erase(&s->chans, closed->number);
+	weft_user_charge(closed->user, -(long)sizeof(*closed));
+	kfree(closed);
+}
+
+/* The OPEN of channel @number has been answered. */
+void weft_closed_answered(struct weft_session *s, u32 number)
+{
+	struct rb_node *node = rb_find(&number, &s->closed, closed_cmp_number);
+
+	if (node)
+		closed_free(s, closed_of(node, by_number));
+}
+
+/* The session has failed.  With no lock held. */
+void weft_closed_fail(struct weft_session *s)
+{
+	spin_lock(&s->lock);
+	while (s->closed.rb_node) {
+		closed_free(s, closed_of(s->closed.rb_node, by_number));
+		cond_resched_lock(&s->lock);
+	}
+	spin_unlock(&s->lock);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Copies of short rendezvous messages, sent ahead of their offers. */
+#ifndef WEFT_RDMA_PARCEL_H
+#define WEFT_RDMA_PARCEL_H
+
+#include "../../core/xfer.h"
+#include "flow.h"
+
+/**
+ * struct weft_parcel_list - a context's parcels; under the context's lock
+ * @head: those that wait for their receives
+ * @count: how many; may be read with no lock
+ */
+struct weft_parcel_list {
+	struct hlist_head head;
+	unsigned int count;
+};
+
+void weft_parcel_encode(struct weft_rchan *rchan, const struct weft_rts *offer,
+			struct list_head *frames);
+int weft_parcel_on_part(struct weft_rchan *rchan,
+			const struct weft_frame *frame);
+bool weft_parcel_deliver(struct weft_xfer *xfer);
+/* The channel has failed. */
+void weft_parcels_drop(struct weft_channel *chan);
+
+#endif /* WEFT_RDMA_PARCEL_H */
