@@ -7,7 +7,7 @@
 
 static struct dentry *folder;
 
-static void show_session(struct weft_session *s, void *file)
+static void session_show(struct weft_session *s, void *file)
 {
 	struct sockaddr_storage from, to;
 	struct weft_conn *conn;
@@ -15,8 +15,8 @@ static void show_session(struct weft_session *s, void *file)
 	unsigned long uid;
 
 	seq_printf(file, "node %016llx session %llu/%llu sent %u received %u\n",
-		   s->peer_node, s->id, s->peer_id, s->stream.next_seq,
-		   READ_ONCE(s->stream.expected));
+		   s->peer_node, s->id, s->peer_id, s->replay.next_seq,
+		   READ_ONCE(s->replay.expected));
 	list_for_each_entry(conn, &s->conns, node)
 		seq_printf(
 			file,
@@ -25,8 +25,8 @@ static void show_session(struct weft_session *s, void *file)
 			weft_sockaddr(&from, &conn->ip, 0),
 			weft_sockaddr(&to, &conn->peer_ip, 0),
 			weft_conn_usable(conn) ? "ready" : "unready",
-			conn->credits, conn->share, conn->sink.rate,
-			conn == s->stream.conn ? " stream" : "");
+			conn->credits, conn->share, conn->recv.rate,
+			conn == s->replay.conn ? " stream" : "");
 	xa_for_each(&s->users, uid, user)
 		if (user->bytes)
 			seq_printf(file, "  user %lu holds %zu\n", uid,
@@ -35,12 +35,12 @@ static void show_session(struct weft_session *s, void *file)
 
 static int sessions_show(struct seq_file *file, void *unused)
 {
-	weft_sessions_each(show_session, file);
+	weft_sessions_each(session_show, file);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(sessions);
 
-static void break_session(struct weft_session *s, void *rails)
+static void session_break(struct weft_session *s, void *rails)
 {
 	struct weft_conn *conn;
 
@@ -50,20 +50,19 @@ static void break_session(struct weft_session *s, void *rails)
 }
 
 /* Takes a bit mask of rails. */
-static int break_rails(void *unused, u64 rails)
+static int rails_break(void *unused, u64 rails)
 {
-	weft_sessions_each(break_session, &rails);
+	weft_sessions_each(session_break, &rails);
 	return 0;
 }
-DEFINE_DEBUGFS_ATTRIBUTE(break_fops, NULL, break_rails, "%llu\n");
+DEFINE_DEBUGFS_ATTRIBUTE(break_fops, NULL, rails_break, "%llu\n");
 
 void weft_debugfs_init(void)
 {
 	folder = debugfs_create_dir("weft", NULL);
 	debugfs_create_file("sessions", 0400, folder, NULL, &sessions_fops);
 	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
-	debugfs_create_atomic_t("damage", 0600, folder,
-				&weft_windows_to_damage);
+	debugfs_create_atomic_t("damage", 0600, folder, &weft_frags_to_damage);
 	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
 	debugfs_create_u32("srq_conns", 0600, folder, &weft_srq_max_conns);
 	debugfs_create_u32("user_budget", 0600, folder, &weft_user_budget);

@@ -14,7 +14,7 @@ unsigned short weft_port = 9338;
 module_param_named(port, weft_port, ushort, 0444);
 MODULE_PARM_DESC(port, "The rdma_cm port to listen on");
 
-struct workqueue_struct *weft_poll_wq;
+struct workqueue_struct *weft_cq_wq;
 struct workqueue_struct *weft_conn_wq;
 
 int weft_rdma_set_key(const u8 *key)
@@ -31,7 +31,7 @@ void weft_rdma_node_info(struct weft_node_info *info)
 	info->max_lanes = READ_ONCE(weft_max_lanes);
 }
 
-static const char *transport_of(struct weft_rail *rail)
+static const char *rail_protocol(struct weft_rail *rail)
 {
 	if (rdma_protocol_roce(rail->dev->ib, rail->port))
 		return "RoCE";
@@ -40,13 +40,13 @@ static const char *transport_of(struct weft_rail *rail)
 	return "InfiniBand";
 }
 
-static void describe_rail(struct weft_rail *rail, struct weft_rail_info *info)
+static void rail_describe(struct weft_rail *rail, struct weft_rail_info *info)
 {
 	info->flags = (rail->up ? WEFT_RAIL_UP : 0) |
 		      (READ_ONCE(rail->listener) ? WEFT_RAIL_LISTENING : 0);
 	strscpy_pad(info->device, dev_name(&rail->dev->ib->dev),
 		    sizeof(info->device));
-	strscpy_pad(info->transport, transport_of(rail),
+	strscpy_pad(info->transport, rail_protocol(rail),
 		    sizeof(info->transport));
 	memcpy(info->ip, &rail->ip, sizeof(info->ip));
 	strscpy_pad(info->pci, rail->place.name, sizeof(info->pci));
@@ -65,7 +65,7 @@ int weft_rdma_rail_info(struct weft_rail_info *info)
 	spin_lock(&weft_rails_read_lock);
 	rail = weft_rail_at(info->index);
 	if (rail)
-		describe_rail(rail, info);
+		rail_describe(rail, info);
 	spin_unlock(&weft_rails_read_lock);
 	return rail ? 0 : -ENOENT;
 }
@@ -75,19 +75,19 @@ static bool rdma_reaches(const struct weft_address *addr)
 	return le64_to_cpu(addr->node) != weft_node_id;
 }
 
-static void describe(struct weft_address *addr)
+static void rdma_describe(struct weft_address *addr)
 {
 	struct in6_addr ips[WEFT_MAX_RAILS];
 
-	weft_route_write(addr, ips, weft_rails_list(ips));
+	weft_address_set_ips(addr, ips, weft_rails_list(ips));
 }
 
-static int link_init(void)
+static int rdma_transport_init(void)
 {
 	int err = -ENOMEM;
 
-	weft_poll_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
-	if (!weft_poll_wq)
+	weft_cq_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
+	if (!weft_cq_wq)
 		return err;
 	weft_conn_wq = alloc_workqueue("weft_conn", WQ_UNBOUND, 0);
 	if (!weft_conn_wq)
@@ -101,40 +101,40 @@ static int link_init(void)
 out_conn:
 	destroy_workqueue(weft_conn_wq);
 out_poll:
-	destroy_workqueue(weft_poll_wq);
+	destroy_workqueue(weft_cq_wq);
 	return err;
 }
 
-static void link_exit(void)
+static void rdma_transport_exit(void)
 {
 	weft_debugfs_exit();
 	weft_sessions_linger();
 	weft_rails_exit();
 	weft_sessions_exit();
 	destroy_workqueue(weft_conn_wq);
-	destroy_workqueue(weft_poll_wq);
+	destroy_workqueue(weft_cq_wq);
 	weft_key_set(NULL);
 }
 
 const struct weft_transport weft_rdma_transport = {
 	.chan_cache_name = "weft_rdma_chan",
-	.chan_size = sizeof(struct weft_rchan),
-	.ctx_size = sizeof(struct weft_parcel_list),
-	.init = link_init,
-	.exit = link_exit,
+	.chan_size = sizeof(struct weft_rdma_chan),
+	.ctx_size = sizeof(struct weft_rndv_inline_list),
+	.init = rdma_transport_init,
+	.exit = rdma_transport_exit,
 	.reaches = rdma_reaches,
-	.describe = describe,
-	.connect = weft_channel_connect,
-	.wait_for_room = weft_channel_wait_for_room,
-	.has_room = weft_channel_has_room,
-	.send = weft_channel_send,
-	.rndv_start = weft_offer_pull,
-	.rma = weft_access_request,
-	.credit = weft_channel_credit,
+	.describe = rdma_describe,
+	.connect = weft_rdma_chan_connect,
+	.wait_for_room = weft_rdma_chan_wait_for_room,
+	.has_room = weft_rdma_chan_has_room,
+	.send = weft_rdma_chan_send,
+	.rndv_start = weft_rndv_recv_matched,
+	.rma = weft_rdma_rma_start,
+	.credit = weft_rdma_chan_credit,
 	.flush = weft_lane_flush,
 	.is_duplicate = weft_lane_is_stale,
 	.lane_op = weft_lane_submit,
 	.map = weft_lane_map,
-	.shut = weft_channel_shut,
-	.release = weft_channel_release,
+	.shut = weft_rdma_chan_shut,
+	.release = weft_rdma_chan_release,
 };

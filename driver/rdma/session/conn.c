@@ -50,7 +50,7 @@ unsigned int weft_conns_count(struct weft_rail *rail)
 	return count;
 }
 
-static bool has_conns(struct weft_rail *rail)
+static bool rail_has_conns(struct weft_rail *rail)
 {
 	bool has;
 
@@ -62,7 +62,7 @@ static bool has_conns(struct weft_rail *rail)
 
 void weft_conns_wait(struct weft_rail *rail)
 {
-	wait_event(conn_freed, !has_conns(rail));
+	wait_event(conn_freed, !rail_has_conns(rail));
 }
 
 void weft_conn_proven(struct weft_conn *conn)
@@ -87,7 +87,7 @@ static void qp_event(struct ib_event *event, void *context)
 	}
 }
 
-static int book_queues(struct weft_conn *conn)
+static int qp_book_queues(struct weft_conn *conn)
 {
 	struct weft_srq *srq = weft_srq_get(conn->rail->dev);
 	struct weft_rdma_cq *cq;
@@ -95,7 +95,7 @@ static int book_queues(struct weft_conn *conn)
 	if (IS_ERR(srq))
 		return PTR_ERR(srq);
 	conn->srq = srq;
-	cq = weft_cq_get(conn->rail->dev, WEFT_CONN_COMPLETIONS);
+	cq = weft_rdma_cq_get(conn->rail->dev, WEFT_CONN_COMPLETIONS);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	/* Pairs with the exchange in weft_conn_close(). */
@@ -103,7 +103,7 @@ static int book_queues(struct weft_conn *conn)
 	return 0;
 }
 
-static int create_qp(struct weft_conn *conn)
+static int weft_qp_create(struct weft_conn *conn)
 {
 	struct weft_dev *dev = conn->rail->dev;
 	struct ib_qp_init_attr attr = {
@@ -127,7 +127,7 @@ static int create_qp(struct weft_conn *conn)
 		return err;
 
 	mutex_lock(&dev->qp_lock);
-	err = book_queues(conn);
+	err = qp_book_queues(conn);
 	if (!err) {
 		attr.srq = conn->srq->ib;
 		attr.send_cq = conn->cq->ib;
@@ -140,7 +140,7 @@ static int create_qp(struct weft_conn *conn)
 	return err;
 }
 
-static void destroy_qp(struct weft_conn *conn)
+static void weft_qp_destroy(struct weft_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct weft_dev *dev = conn->rail->dev;
@@ -149,16 +149,16 @@ static void destroy_qp(struct weft_conn *conn)
 		ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
 	mutex_lock(&dev->qp_lock);
 	if (conn->qp)
-		weft_cq_destroy_qp(conn->cq, conn->qp);
+		weft_rdma_cq_destroy_qp(conn->cq, conn->qp);
 	if (conn->cq)
-		weft_cq_put(conn->cq, WEFT_CONN_COMPLETIONS);
+		weft_rdma_cq_put(conn->cq, WEFT_CONN_COMPLETIONS);
 	if (conn->srq)
 		weft_srq_put(conn->srq, conn->share);
 	mutex_unlock(&dev->qp_lock);
 }
 
 /* Has this end's address been removed, and the device not been told yet? */
-static bool has_stale_gid(struct weft_conn *conn)
+static bool conn_has_stale_gid(struct weft_conn *conn)
 {
 	struct rdma_dev_addr found = { .net = &init_net };
 	const struct ib_gid_attr *entry;
@@ -184,7 +184,7 @@ static bool has_stale_gid(struct weft_conn *conn)
  * So would a disconnect from an address that has been removed, but rdma_cm
  * sends none once the address has left the GID table.
  */
-static void wait_for_interface(struct weft_conn *conn)
+static void conn_wait_for_interface(struct weft_conn *conn)
 {
 	unsigned long end = jiffies + GID_REMOVAL_MAX;
 
@@ -192,18 +192,18 @@ static void wait_for_interface(struct weft_conn *conn)
 		return;
 	rtnl_lock();
 	rtnl_unlock();
-	while (has_stale_gid(conn) && time_before(jiffies, end))
+	while (conn_has_stale_gid(conn) && time_before(jiffies, end))
 		msleep(20);
 }
 
-static void tear_down(struct work_struct *work)
+static void conn_close_work(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
 					      close_work);
 	struct weft_rdma_cq *cq = READ_ONCE(conn->cq);
 	struct weft_session *s;
 
-	wait_for_interface(conn);
+	conn_wait_for_interface(conn);
 	/* After this the poller ignores it, so it joins no session. */
 	if (cq) {
 		mutex_lock(&cq->lock);
@@ -213,14 +213,14 @@ static void tear_down(struct work_struct *work)
 	if (s) {
 		struct weft_frame frame = { .type = WEFT_FRAME_DROP,
 					    .drop.conn = weft_conn_name(conn) };
-		struct weft_queued *drop = weft_encode_control(&frame);
+		struct weft_tx_frame *drop = weft_tx_frame_alloc_nofail(&frame);
 
 		spin_lock(&s->lock);
 		weft_path_down(conn, drop);
 		spin_unlock(&s->lock);
 	}
 
-	/* After this, queue_dial() sees the error. */
+	/* After this, conn_queue_dial() sees the error. */
 	spin_lock(&weft_conns_lock);
 	spin_unlock(&weft_conns_lock);
 	cancel_work_sync(&conn->dial_work);
@@ -231,13 +231,13 @@ static void tear_down(struct work_struct *work)
 	weft_conn_proven(conn);
 	if (conn->probe)
 		weft_probe_end(conn);
-	destroy_qp(conn);
+	weft_qp_destroy(conn);
 
-	weft_sinks_release(conn);
+	weft_conn_recv_release(conn);
 	if (s) {
 		spin_lock(&s->lock);
 		weft_sq_release(conn);
-		weft_sources_release(conn);
+		weft_conn_send_release(conn);
 		spin_unlock(&s->lock);
 		weft_session_put(s);
 	} else {
@@ -251,7 +251,7 @@ static void tear_down(struct work_struct *work)
 	kfree(conn);
 }
 
-static int reserve_buffers(struct weft_conn *conn)
+static int conn_reserve_buffers(struct weft_conn *conn)
 {
 	int err = weft_srq_reserve(conn->srq, 0, WEFT_CREDITS_FIRST);
 
@@ -261,12 +261,12 @@ static int reserve_buffers(struct weft_conn *conn)
 }
 
 /* Ask for the connection, or grant it. */
-static int greet(struct weft_conn *conn)
+static int conn_connect_or_accept(struct weft_conn *conn)
 {
 	u8 data[WEFT_REPLY_SIZE];
 	struct rdma_conn_param param = {
 		.private_data = data,
-		.private_data_len = conn->outgoing ? WEFT_GREETING_SIZE :
+		.private_data_len = conn->outgoing ? WEFT_CM_DATA_SIZE :
 						     WEFT_REPLY_SIZE,
 		/*
 		 * iWARP may begin with a read, and InfiniBand ties writes to
@@ -277,13 +277,13 @@ static int greet(struct weft_conn *conn)
 		.retry_count = RETRIES,
 		.rnr_retry_count = RNR_FOREVER,
 	};
-	int err = create_qp(conn);
+	int err = weft_qp_create(conn);
 
 	if (!err && !conn->outgoing)
-		err = reserve_buffers(conn);
+		err = conn_reserve_buffers(conn);
 	if (err)
 		return err;
-	weft_greet(conn, data);
+	weft_handshake_write_cm_data(conn, data);
 	err = conn->outgoing ? rdma_connect(conn->id, &param) :
 			       rdma_accept(conn->id, &param);
 	/* A transport's errors must not be taken for the handshake's. */
@@ -309,23 +309,23 @@ static int conn_resolve(struct weft_conn *conn)
 }
 
 /* siw waits for TCP here, which in a handler would hold up all of rdma_cm. */
-static void dial(struct work_struct *work)
+static void conn_dial_work(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
 					      dial_work);
-	int err = conn->id ? greet(conn) : conn_resolve(conn);
+	int err = conn->id ? conn_connect_or_accept(conn) : conn_resolve(conn);
 
 	if (err)
 		weft_conn_close(conn, err);
 }
 
-static void deadline_passed(struct work_struct *work)
+static void conn_deadline_work(struct work_struct *work)
 {
 	weft_conn_close(container_of(work, struct weft_conn, deadline.work),
 			-ETIMEDOUT);
 }
 
-static struct weft_conn *alloc_conn(struct weft_rail *rail, gfp_t gfp)
+static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 {
 	struct weft_conn *conn = kzalloc(sizeof(*conn), gfp);
 
@@ -334,17 +334,17 @@ static struct weft_conn *alloc_conn(struct weft_rail *rail, gfp_t gfp)
 	conn->rail = rail;
 	conn->credits = WEFT_CREDITS_FIRST;
 	conn->made_at = ktime_get_ns();
-	INIT_WORK(&conn->dial_work, dial);
-	INIT_WORK(&conn->close_work, tear_down);
-	INIT_DELAYED_WORK(&conn->deadline, deadline_passed);
-	weft_sinks_init(conn);
-	INIT_LIST_HEAD(&conn->source.requests);
-	INIT_LIST_HEAD(&conn->source.outbox);
+	INIT_WORK(&conn->dial_work, conn_dial_work);
+	INIT_WORK(&conn->close_work, conn_close_work);
+	INIT_DELAYED_WORK(&conn->deadline, conn_deadline_work);
+	weft_conn_recv_init(conn);
+	INIT_LIST_HEAD(&conn->send.reqs);
+	INIT_LIST_HEAD(&conn->send.unposted);
 	return conn;
 }
 
 /* From here on, anybody may close it. */
-static void start(struct weft_conn *conn)
+static void conn_start(struct weft_conn *conn)
 {
 	spin_lock(&weft_conns_lock);
 	list_add(&conn->rail_node, &conn->rail->conns);
@@ -355,7 +355,7 @@ static void start(struct weft_conn *conn)
 	spin_unlock(&weft_conns_lock);
 }
 
-static void queue_dial(struct weft_conn *conn)
+static void conn_queue_dial(struct weft_conn *conn)
 {
 	spin_lock(&weft_conns_lock);
 	if (!weft_conn_error(conn))
@@ -363,21 +363,23 @@ static void queue_dial(struct weft_conn *conn)
 	spin_unlock(&weft_conns_lock);
 }
 
-static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
+static int conn_handle_event(struct weft_conn *conn,
+			     struct rdma_cm_event *event)
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_resolve_route(conn->id, RESOLVE_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		queue_dial(conn);
+		conn_queue_dial(conn);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!conn->outgoing)
 			return 0;
-		return reserve_buffers(conn) ?:
-			       weft_send_hello(conn, &event->param.conn);
+		return conn_reserve_buffers(conn) ?:
+			       weft_handshake_send_hello(conn,
+							 &event->param.conn);
 	case RDMA_CM_EVENT_REJECTED:
-		return weft_rejected(conn, event);
+		return weft_handshake_on_reject(conn, event);
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
 		return 0;
 	default:
@@ -390,17 +392,17 @@ static int handle(struct weft_conn *conn, struct rdma_cm_event *event)
 static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct weft_conn *conn = id->context;
-	int err = weft_conn_error(conn) ?: handle(conn, event);
+	int err = weft_conn_error(conn) ?: conn_handle_event(conn, event);
 
 	if (err)
 		weft_conn_close(conn, err);
 	return 0;
 }
 
-static struct weft_conn *alloc_outgoing(struct weft_rail *rail,
-					const struct weft_target *target)
+static struct weft_conn *conn_alloc_outgoing(struct weft_rail *rail,
+					     const struct weft_target *target)
 {
-	struct weft_conn *conn = alloc_conn(rail, GFP_ATOMIC | __GFP_NOWARN);
+	struct weft_conn *conn = conn_alloc(rail, GFP_ATOMIC | __GFP_NOWARN);
 
 	lockdep_assert_held(&weft_rails_lock);
 	if (!conn)
@@ -416,7 +418,7 @@ static struct weft_conn *alloc_outgoing(struct weft_rail *rail,
 void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 		    const struct weft_target *target)
 {
-	struct weft_conn *conn = alloc_outgoing(rail, target);
+	struct weft_conn *conn = conn_alloc_outgoing(rail, target);
 
 	lockdep_assert_held(&s->lock);
 	/* The rail dials again after its pause. */
@@ -424,51 +426,51 @@ void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 		return;
 	conn->session = weft_session_get(s);
 	list_add_tail(&conn->node, &s->conns);
-	start(conn);
+	conn_start(conn);
 }
 
 /* Takes a reference to @probe over, unless it fails for want of memory. */
 bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
 			  const struct weft_target *target)
 {
-	struct weft_conn *conn = alloc_outgoing(rail, target);
+	struct weft_conn *conn = conn_alloc_outgoing(rail, target);
 
 	if (!conn)
 		return false;
 	conn->probe = probe;
-	start(conn);
+	conn_start(conn);
 	return true;
 }
 
 /* An error has rdma_cm destroy the new id. */
 int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct weft_greeting greeting;
+	struct weft_cm_data cm_data;
 	struct weft_conn *conn = NULL;
 	int err;
 
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
-	if (!weft_greeting_check(&greeting, id, &event->param.conn))
+	if (!weft_handshake_check_request(&cm_data, id, &event->param.conn))
 		return -EPROTO;
 	if (atomic_inc_return(&half_open) <= MAX_HALF_OPEN)
-		conn = alloc_conn(id->context, GFP_KERNEL);
+		conn = conn_alloc(id->context, GFP_KERNEL);
 	if (!conn) {
 		atomic_dec(&half_open);
-		weft_greeting_reject(id, WEFT_ST_BUSY);
+		weft_handshake_reject(id, WEFT_ST_BUSY);
 		return -EBUSY;
 	}
 	conn->half_open = true;
 	conn->state = WEFT_CONN_ACCEPTED;
-	conn->greetings[WEFT_DIALER] = greeting;
+	conn->cm_data[WEFT_DIALER] = cm_data;
 	weft_sockaddr_ip(&id->route.addr.src_addr, &conn->ip);
 	weft_sockaddr_ip(&id->route.addr.dst_addr, &conn->peer_ip);
 	conn->id = id;
 	id->context = conn;
 	id->event_handler = conn_event;
-	start(conn);
+	conn_start(conn);
 
-	err = greet(conn);
+	err = conn_connect_or_accept(conn);
 	if (err)
 		weft_conn_close(conn, err);
 	return 0;

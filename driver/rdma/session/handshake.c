@@ -18,7 +18,7 @@
 #include "../../core/node.h"
 #include "probe.h"
 
-static void refusal(const struct in6_addr *ip, const char *why)
+static void handshake_log_refusal(const struct in6_addr *ip, const char *why)
 {
 	struct sockaddr_storage addr;
 
@@ -31,27 +31,28 @@ static void refusal(const struct in6_addr *ip, const char *why)
 #define OTHER_VERSION "it speaks another wire version"
 
 /* It covers both addresses, so that it cannot be relayed by a third node. */
-static void prove(const struct weft_conn *conn, u8 prover, u8 *proof)
+static void handshake_prove(const struct weft_conn *conn, u8 prover, u8 *proof)
 {
 	struct {
 		u8 prover;
-		u8 greetings[2][WEFT_GREETING_SIZE];
+		u8 cm_data[2][WEFT_CM_DATA_SIZE];
 		u8 ips[2][WEFT_IP_SIZE];
 	} text = { .prover = prover };
 	int self = conn->outgoing ? WEFT_DIALER : WEFT_LISTENER;
 
-	weft_greeting_write(text.greetings[0], &conn->greetings[0]);
-	weft_greeting_write(text.greetings[1], &conn->greetings[1]);
+	weft_cm_data_write(text.cm_data[0], &conn->cm_data[0]);
+	weft_cm_data_write(text.cm_data[1], &conn->cm_data[1]);
 	memcpy(text.ips[self], &conn->ip, WEFT_IP_SIZE);
 	memcpy(text.ips[!self], &conn->peer_ip, WEFT_IP_SIZE);
 	weft_key_prove(proof, &text, sizeof(text));
 }
 
-static bool proves(const struct weft_conn *conn, u8 prover, const u8 *proof)
+static bool handshake_verify(const struct weft_conn *conn, u8 prover,
+			     const u8 *proof)
 {
 	u8 right[WEFT_PROOF_SIZE];
 
-	prove(conn, prover, right);
+	handshake_prove(conn, prover, right);
 	return !crypto_memneq(right, proof, sizeof(right));
 }
 
@@ -60,93 +61,98 @@ u64 weft_conn_name(const struct weft_conn *conn)
 {
 	__le64 name;
 
-	memcpy(&name, conn->greetings[WEFT_DIALER].nonce, sizeof(name));
+	memcpy(&name, conn->cm_data[WEFT_DIALER].nonce, sizeof(name));
 	return le64_to_cpu(name);
 }
 
 /* Write the private data of the request or the reply. */
-void weft_greet(struct weft_conn *conn, u8 *data)
+void weft_handshake_write_cm_data(struct weft_conn *conn, u8 *data)
 {
-	struct weft_greeting *own =
-		&conn->greetings[conn->outgoing ? WEFT_DIALER : WEFT_LISTENER];
+	struct weft_cm_data *own =
+		&conn->cm_data[conn->outgoing ? WEFT_DIALER : WEFT_LISTENER];
 
 	own->version = WEFT_WIRE_VERSION;
 	own->node = weft_node_id;
 	get_random_bytes(own->nonce, sizeof(own->nonce));
-	weft_greeting_write(data, own);
+	weft_cm_data_write(data, own);
 	if (!conn->outgoing)
-		prove(conn, WEFT_LISTENER, data + WEFT_GREETING_SIZE);
+		handshake_prove(conn, WEFT_LISTENER, data + WEFT_CM_DATA_SIZE);
 }
 
-void weft_greeting_reject(struct rdma_cm_id *id, enum weft_status status)
+void weft_handshake_reject(struct rdma_cm_id *id, enum weft_status status)
 {
-	struct weft_greeting greeting = {
+	struct weft_cm_data cm_data = {
 		.version = WEFT_WIRE_VERSION,
 		.status = status,
 	};
-	u8 data[WEFT_GREETING_SIZE];
+	u8 data[WEFT_CM_DATA_SIZE];
 
-	rdma_reject(id, data, weft_greeting_write(data, &greeting),
+	rdma_reject(id, data, weft_cm_data_write(data, &cm_data),
 		    IB_CM_REJ_CONSUMER_DEFINED);
 }
 
 /* Read a request, and reject it unless it is of this version. */
-bool weft_greeting_check(struct weft_greeting *greeting, struct rdma_cm_id *id,
-			 const struct rdma_conn_param *param)
+bool weft_handshake_check_request(struct weft_cm_data *cm_data,
+				  struct rdma_cm_id *id,
+				  const struct rdma_conn_param *param)
 {
-	bool is_weft = weft_greeting_read(greeting, param->private_data,
-					  param->private_data_len);
+	bool is_weft = weft_cm_data_read(cm_data, param->private_data,
+					 param->private_data_len);
 	struct in6_addr ip;
 
-	if (is_weft && greeting->version == WEFT_WIRE_VERSION)
+	if (is_weft && cm_data->version == WEFT_WIRE_VERSION)
 		return true;
 	weft_sockaddr_ip(&id->route.addr.dst_addr, &ip);
-	refusal(&ip, is_weft ? OTHER_VERSION : "it does not speak weft");
-	weft_greeting_reject(id, WEFT_ST_VERSION);
+	handshake_log_refusal(&ip, is_weft ? OTHER_VERSION :
+					     "it does not speak weft");
+	weft_handshake_reject(id, WEFT_ST_VERSION);
 	return false;
 }
 
 /* Returns the error to close the connection with. */
-int weft_rejected(struct weft_conn *conn, struct rdma_cm_event *event)
+int weft_handshake_on_reject(struct weft_conn *conn,
+			     struct rdma_cm_event *event)
 {
-	struct weft_greeting greeting;
+	struct weft_cm_data cm_data;
 	const void *data;
 	u8 len;
 
 	data = rdma_consumer_reject_data(conn->id, event, &len);
-	if (!data || !weft_greeting_read(&greeting, data, len) ||
-	    greeting.version == WEFT_WIRE_VERSION)
+	if (!data || !weft_cm_data_read(&cm_data, data, len) ||
+	    cm_data.version == WEFT_WIRE_VERSION)
 		return -ECONNREFUSED;
-	refusal(&conn->peer_ip, OTHER_VERSION);
+	handshake_log_refusal(&conn->peer_ip, OTHER_VERSION);
 	return -EPROTO;
 }
 
-static void send_sessions(struct weft_conn *conn, struct weft_frame *frame)
+static void handshake_send_ids(struct weft_conn *conn, struct weft_frame *frame)
 {
 	frame->hello.session = conn->session->id;
 	frame->hello.peer_session = conn->session->peer_id;
 	frame->hello.rail = conn->rail->index;
-	weft_send_frame(conn, frame, NULL);
+	weft_packet_send(conn, frame, NULL);
 }
 
-int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
+int weft_handshake_send_hello(struct weft_conn *conn,
+			      const struct rdma_conn_param *reply)
 {
-	struct weft_greeting *theirs = &conn->greetings[WEFT_LISTENER];
+	struct weft_cm_data *theirs = &conn->cm_data[WEFT_LISTENER];
 	struct weft_frame hello = { .type = WEFT_FRAME_HELLO };
 	struct weft_session *s = conn->session;
 	const u8 *data = reply->private_data;
 	bool proven;
 
 	if (reply->private_data_len < WEFT_REPLY_SIZE ||
-	    !weft_greeting_read(theirs, data, WEFT_GREETING_SIZE) ||
+	    !weft_cm_data_read(theirs, data, WEFT_CM_DATA_SIZE) ||
 	    theirs->version != WEFT_WIRE_VERSION) {
-		refusal(&conn->peer_ip, "it does not speak weft");
+		handshake_log_refusal(&conn->peer_ip, "it does not speak weft");
 		return -EPROTO;
 	}
 	/* The address leads back here, which says nothing of the peer. */
 	if (theirs->node == weft_node_id)
 		return -EADDRINUSE;
-	proven = proves(conn, WEFT_LISTENER, data + WEFT_GREETING_SIZE);
+	proven = handshake_verify(conn, WEFT_LISTENER,
+				  data + WEFT_CM_DATA_SIZE);
 	/* The node has restarted, or another has its address. */
 	if (proven && s && theirs->node != s->peer_node)
 		return -ECONNRESET;
@@ -154,9 +160,9 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 	 * A stranger gets an empty proof, so that its log says why it failed.
 	 */
 	if (proven)
-		prove(conn, WEFT_DIALER, hello.hello.proof);
+		handshake_prove(conn, WEFT_DIALER, hello.hello.proof);
 	else
-		refusal(&conn->peer_ip, OTHER_KEY);
+		handshake_log_refusal(&conn->peer_ip, OTHER_KEY);
 
 	if (conn->probe) {
 		conn->wrong_key = !proven;
@@ -167,13 +173,14 @@ int weft_send_hello(struct weft_conn *conn, const struct rdma_conn_param *reply)
 	if (conn->state == WEFT_CONN_DIALING && !weft_conn_error(conn)) {
 		conn->state = WEFT_CONN_PROVING;
 		conn->wrong_key = !proven;
-		send_sessions(conn, &hello);
+		handshake_send_ids(conn, &hello);
 	}
 	spin_unlock(&s->lock);
 	return 0;
 }
 
-static bool same_path(const struct weft_conn *a, const struct weft_conn *b)
+static bool conns_share_path(const struct weft_conn *a,
+			     const struct weft_conn *b)
 {
 	return a != b && a->rail == b->rail && !weft_conn_error(a) &&
 	       ipv6_addr_equal(&a->peer_ip, &b->peer_ip);
@@ -184,26 +191,28 @@ static bool same_path(const struct weft_conn *a, const struct weft_conn *b)
  * Otherwise a node dials only if it has lost the path, so the newer connection
  * wins.
  */
-static bool loses(const struct weft_conn *conn, struct weft_session *s)
+static bool handshake_loses_race(const struct weft_conn *conn,
+				 struct weft_session *s)
 {
 	struct weft_conn *rival;
 
 	if (weft_node_id > s->peer_node)
 		return false;
 	list_for_each_entry(rival, &s->conns, node)
-		if (same_path(rival, conn) && rival->outgoing &&
+		if (conns_share_path(rival, conn) && rival->outgoing &&
 		    (rival->state == WEFT_CONN_PROVING ||
 		     rival->ready_at > conn->made_at))
 			return true;
 	return false;
 }
 
-static void become_ready(struct weft_conn *conn, const struct weft_frame *frame)
+static void handshake_complete(struct weft_conn *conn,
+			       const struct weft_frame *frame)
 {
 	struct weft_conn *rival;
 
 	list_for_each_entry(rival, &conn->session->conns, node)
-		if (same_path(rival, conn))
+		if (conns_share_path(rival, conn))
 			weft_conn_close(rival, -EALREADY);
 	conn->peer_rail = frame->hello.rail;
 	conn->ready_at = ktime_get_ns();
@@ -213,7 +222,8 @@ static void become_ready(struct weft_conn *conn, const struct weft_frame *frame)
 }
 
 /* Two ends belong together unless either has known another. */
-static bool pair_up(struct weft_session *s, const struct weft_frame *frame)
+static bool handshake_pair_sessions(struct weft_session *s,
+				    const struct weft_frame *frame)
 {
 	if (s->error || (s->peer_id && s->peer_id != frame->hello.session))
 		return false;
@@ -223,22 +233,24 @@ static bool pair_up(struct weft_session *s, const struct weft_frame *frame)
 	return true;
 }
 
-static u8 join(struct weft_conn *conn, const struct weft_frame *hello)
+static u8 handshake_join_session(struct weft_conn *conn,
+				 const struct weft_frame *hello)
 {
 	struct weft_frame welcome = { .type = WEFT_FRAME_WELCOME };
 	u8 status = WEFT_ST_BUSY;
 	struct weft_session *s;
 
-	s = weft_session_match(conn->greetings[WEFT_DIALER].node,
+	s = weft_session_match(conn->cm_data[WEFT_DIALER].node,
 			       hello->hello.session, hello->hello.peer_session);
 	if (IS_ERR(s))
 		return PTR_ERR(s) == -ESTALE ? WEFT_ST_RESET : WEFT_ST_BUSY;
 	spin_lock(&s->lock);
-	if (!loses(conn, s) && pair_up(s, hello)) {
+	if (!handshake_loses_race(conn, s) &&
+	    handshake_pair_sessions(s, hello)) {
 		conn->session = weft_session_get(s);
 		list_add_tail(&conn->node, &s->conns);
-		send_sessions(conn, &welcome);
-		become_ready(conn, hello);
+		handshake_send_ids(conn, &welcome);
+		handshake_complete(conn, hello);
 		status = WEFT_ST_OK;
 	}
 	spin_unlock(&s->lock);
@@ -246,25 +258,27 @@ static u8 join(struct weft_conn *conn, const struct weft_frame *hello)
 	return status;
 }
 
-static void on_hello(struct weft_conn *conn, const struct weft_frame *hello)
+static void handshake_on_hello(struct weft_conn *conn,
+			       const struct weft_frame *hello)
 {
 	struct weft_frame welcome = { .type = WEFT_FRAME_WELCOME };
 
-	if (!proves(conn, WEFT_DIALER, hello->hello.proof)) {
-		refusal(&conn->peer_ip, OTHER_KEY);
+	if (!handshake_verify(conn, WEFT_DIALER, hello->hello.proof)) {
+		handshake_log_refusal(&conn->peer_ip, OTHER_KEY);
 		welcome.status = WEFT_ST_KEY;
 	} else if (hello->hello.peer_session >= WEFT_PROBE_ECHO) {
 		weft_probe_answer(conn, hello);
 	} else {
-		welcome.status = join(conn, hello);
+		welcome.status = handshake_join_session(conn, hello);
 	}
 	if (welcome.status) {
 		conn->state = WEFT_CONN_REFUSED;
-		weft_send_frame(conn, &welcome, NULL);
+		weft_packet_send(conn, &welcome, NULL);
 	}
 }
 
-static int on_welcome(struct weft_conn *conn, const struct weft_frame *welcome)
+static int handshake_on_welcome(struct weft_conn *conn,
+				const struct weft_frame *welcome)
 {
 	struct weft_session *s = conn->session;
 
@@ -272,16 +286,17 @@ static int on_welcome(struct weft_conn *conn, const struct weft_frame *welcome)
 		return -EKEYREJECTED;
 	if (welcome->status && welcome->status != WEFT_ST_RESET)
 		return -EBUSY;
-	if (welcome->status || !pair_up(s, welcome)) {
+	if (welcome->status || !handshake_pair_sessions(s, welcome)) {
 		weft_session_fail(s, -ECONNRESET);
 		return -ECONNRESET;
 	}
-	become_ready(conn, welcome);
+	handshake_complete(conn, welcome);
 	return 0;
 }
 
 /* The first frame of a connection.  Returns an error to close it with. */
-int weft_handshake(struct weft_conn *conn, const struct weft_frame *frame)
+int weft_handshake_on_frame(struct weft_conn *conn,
+			    const struct weft_frame *frame)
 {
 	int err = -EBADMSG;
 
@@ -289,11 +304,11 @@ int weft_handshake(struct weft_conn *conn, const struct weft_frame *frame)
 		spin_lock(&conn->session->lock);
 		if (conn->state == WEFT_CONN_PROVING &&
 		    frame->type == WEFT_FRAME_WELCOME)
-			err = on_welcome(conn, frame);
+			err = handshake_on_welcome(conn, frame);
 		spin_unlock(&conn->session->lock);
 	} else if (conn->state == WEFT_CONN_ACCEPTED && !frame->status &&
 		   frame->type == WEFT_FRAME_HELLO) {
-		on_hello(conn, frame);
+		handshake_on_hello(conn, frame);
 		err = 0;
 	}
 	return err;

@@ -10,11 +10,11 @@
  * Hold @queued, the user's first frame, if it cannot go yet.  OPEN and ANSWER
  * may be of a channel that succeeds one with held frames, and would end that.
  */
-bool weft_frame_hold(struct weft_session *s, struct weft_user *user,
-		     struct weft_queued *queued)
+bool user_hold_frame(struct weft_session *s, struct weft_user *user,
+		     struct weft_tx_frame *queued)
 {
 	bool fits = WEFT_PACKET_HEADER + queued->len <=
-		    s->stream.conn->mtu.packet_max;
+		    s->replay.conn->mtu.packet_max;
 	struct weft_frame frame;
 	unsigned int bit;
 
@@ -30,33 +30,33 @@ bool weft_frame_hold(struct weft_session *s, struct weft_user *user,
 	list_move_tail(&queued->node, &user->held);
 	if (list_empty(&user->frames))
 		list_del(&user->node);
-	s->stream.holding = true;
+	s->replay.holding = true;
 	weft_mtu_wait(s);
 	return true;
 }
 
 /* Put all held frames back, ahead of their users' others. */
-void weft_users_release(struct weft_session *s)
+void weft_users_unhold(struct weft_session *s)
 {
 	struct weft_user *user;
 	unsigned long uid;
 
-	if (!s->stream.holding)
+	if (!s->replay.holding)
 		return;
-	s->stream.holding = false;
+	s->replay.holding = false;
 	xa_for_each(&s->users, uid, user) {
 		if (list_empty(&user->held))
 			continue;
 		if (list_empty(&user->frames))
-			list_add_tail(&user->node, &s->stream.turns);
+			list_add_tail(&user->node, &s->replay.turns);
 		list_splice_init(&user->held, &user->frames);
 		bitmap_zero(user->held_chans, WEFT_HELD_BITS);
 	}
 }
 
-static u32 shortest_in(struct list_head *frames, u32 fits, u32 shortest)
+static u32 frames_shortest(struct list_head *frames, u32 fits, u32 shortest)
 {
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 
 	list_for_each_entry(queued, frames, node)
 		if (queued->len > fits)
@@ -65,26 +65,26 @@ static u32 shortest_in(struct list_head *frames, u32 fits, u32 shortest)
 }
 
 /* The shortest frame of more than @fits bytes, or else the longest possible. */
-u32 weft_frames_shortest(struct weft_session *s, u32 fits)
+u32 weft_users_shortest_frame(struct weft_session *s, u32 fits)
 {
-	u32 shortest = shortest_in(&s->stream.queue, fits,
-				   WEFT_PACKET_MAX - WEFT_PACKET_HEADER);
+	u32 shortest = frames_shortest(&s->replay.unacked, fits,
+				       WEFT_PACKET_MAX - WEFT_PACKET_HEADER);
 	struct weft_user *user;
 	unsigned long uid;
 
 	xa_for_each(&s->users, uid, user) {
-		shortest = shortest_in(&user->held, fits, shortest);
-		shortest = shortest_in(&user->frames, fits, shortest);
+		shortest = frames_shortest(&user->held, fits, shortest);
+		shortest = frames_shortest(&user->frames, fits, shortest);
 	}
 	return shortest;
 }
 
 /* Returns by how many bytes the frames have shrunk. */
-static long replace_in(struct list_head *frames, u32 len)
+static long frames_replace_long(struct list_head *frames, u32 len)
 {
 	struct weft_frame frame,
 		gone = { .type = WEFT_FRAME_GONE, .status = WEFT_ST_STALLED };
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 	long saved = 0;
 
 	list_for_each_entry(queued, frames, node) {
@@ -105,11 +105,12 @@ static long replace_in(struct list_head *frames, u32 len)
  * its number: if it had arrived after all, the peer skips it and nothing is
  * lost.
  */
-void weft_frames_replace(struct weft_session *s, u32 len)
+void weft_users_fail_long_frames(struct weft_session *s, u32 len)
 {
 	struct weft_user *user;
 
-	replace_in(&s->stream.queue, len);
-	list_for_each_entry(user, &s->stream.turns, node)
-		weft_user_charge(user, -replace_in(&user->frames, len));
+	frames_replace_long(&s->replay.unacked, len);
+	list_for_each_entry(user, &s->replay.turns, node)
+		weft_user_charge(user,
+				 -frames_replace_long(&user->frames, len));
 }

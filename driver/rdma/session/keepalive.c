@@ -18,22 +18,23 @@
 
 static unsigned int timeout = 30;
 
-static void wake_now(struct weft_session *s, void *arg)
+static void keepalive_wake_now(struct weft_session *s, void *arg)
 {
 	weft_session_wake(s, jiffies);
 }
 
-static int set_timeout(const char *text, const struct kernel_param *param)
+static int keepalive_set_timeout(const char *text,
+				 const struct kernel_param *param)
 {
 	int err = param_set_uint_minmax(text, param, 2, 7 * 24 * 3600);
 
 	if (!err)
-		weft_sessions_each(wake_now, NULL);
+		weft_sessions_each(keepalive_wake_now, NULL);
 	return err;
 }
 
 static const struct kernel_param_ops timeout_ops = {
-	.set = set_timeout,
+	.set = keepalive_set_timeout,
 	.get = param_get_uint,
 };
 module_param_cb(timeout, &timeout_ops, &timeout, 0644);
@@ -41,26 +42,27 @@ MODULE_PARM_DESC(timeout,
 		 "Seconds without progress after which a node is given up");
 
 /* In jiffies. */
-unsigned long weft_timeout(void)
+unsigned long weft_session_timeout(void)
 {
 	return (unsigned long)READ_ONCE(timeout) * HZ;
 }
 
 /* A connection that was ready has been lost. */
-void weft_watch_loss(struct weft_conn *conn)
+void weft_keepalive_conn_lost(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
 	struct sockaddr_storage addr;
-	struct weft_queued *oldest;
+	struct weft_tx_frame *oldest;
 
-	oldest = list_first_entry_or_null(&s->stream.queue, struct weft_queued,
-					  node);
+	oldest = list_first_entry_or_null(&s->replay.unacked,
+					  struct weft_tx_frame, node);
 	if (!oldest || !s->stalled || oldest->seq != s->stalled_seq) {
 		s->stalled = oldest;
 		s->stalled_seq = oldest ? oldest->seq : 0;
 		s->stalled_at = jiffies;
 	} else if (!s->error &&
-		   time_after(jiffies, s->stalled_at + weft_timeout())) {
+		   time_after(jiffies,
+			      s->stalled_at + weft_session_timeout())) {
 		pr_warn_ratelimited(
 			"connections to %pISc break before they deliver anything: check the MTU of each port and switch on the way\n",
 			weft_sockaddr(&addr, &conn->peer_ip, 0));
@@ -69,13 +71,13 @@ void weft_watch_loss(struct weft_conn *conn)
 }
 
 /* There is new traffic to look after. */
-void weft_watch_soon(struct weft_session *s)
+void weft_keepalive_soon(struct weft_session *s)
 {
 	weft_session_wake(s, jiffies + ACK_DELAY);
 }
 
-static void watch_conn(struct weft_conn *conn, unsigned long quiet,
-		       unsigned long answer)
+static void keepalive_check_conn(struct weft_conn *conn, unsigned long quiet,
+				 unsigned long answer)
 {
 	struct weft_session *s = conn->session;
 
@@ -83,7 +85,7 @@ static void watch_conn(struct weft_conn *conn, unsigned long quiet,
 		conn->waiting = true;
 		conn->waiting_since = jiffies;
 		conn->ping = true;
-		weft_pump(conn);
+		weft_conn_post(conn);
 	}
 	if (!conn->waiting && quiet < QUIET_ROUNDED)
 		weft_session_wake(s, conn->heard + quiet);
@@ -96,26 +98,27 @@ static void watch_conn(struct weft_conn *conn, unsigned long quiet,
 		weft_conn_close(conn, -ETIMEDOUT);
 }
 
-void weft_watch(struct weft_session *s)
+void weft_keepalive_run(struct weft_session *s)
 {
-	unsigned long limit = weft_timeout();
+	unsigned long limit = weft_session_timeout();
 	unsigned long quiet = xa_empty(&s->chans) ? QUIET_UNUSED : limit / 4;
-	struct weft_stream *stream = &s->stream;
+	struct weft_replay_queue *replay = &s->replay;
 	struct weft_conn *conn;
 
-	if (!weft_stream_is_idle(stream) || !list_empty(&s->flows))
+	if (!weft_replay_is_idle(replay) || !list_empty(&s->rndv_queues))
 		quiet = min_t(unsigned long, quiet, QUIET_BUSY);
 	weft_for_each_usable(conn, s)
-		watch_conn(conn, quiet,
-			   min_t(unsigned long, limit / 2, ANSWER_MAX));
+		keepalive_check_conn(conn, quiet,
+				     min_t(unsigned long, limit / 2,
+					   ANSWER_MAX));
 
-	if (stream->conn) {
-		stream->conn->due |= stream->acked !=
-				     READ_ONCE(stream->expected);
-		weft_pump(stream->conn);
+	if (replay->conn) {
+		replay->conn->due |= replay->acked !=
+				     READ_ONCE(replay->expected);
+		weft_conn_post(replay->conn);
 	} else if (time_before(jiffies, s->heard + limit)) {
 		weft_session_wake(s, s->heard + limit);
 	} else {
-		weft_session_fail(s, weft_routes_verdict(s, -ETIMEDOUT));
+		weft_session_fail(s, weft_routes_error(s, -ETIMEDOUT));
 	}
 }

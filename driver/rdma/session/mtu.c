@@ -36,7 +36,7 @@ void weft_mtu_up(struct weft_conn *conn)
 	mtu->changed = true;
 }
 
-static void forget_probe(struct weft_conn *conn)
+static void mtu_forget_probe(struct weft_conn *conn)
 {
 	weft_probe_put(conn->mtu.probe);
 	conn->mtu.probe = NULL;
@@ -44,7 +44,7 @@ static void forget_probe(struct weft_conn *conn)
 
 void weft_mtu_down(struct weft_conn *conn)
 {
-	forget_probe(conn);
+	mtu_forget_probe(conn);
 	conn->session->mtu.changed = true;
 	conn->session->mtu.next_probe = jiffies;
 }
@@ -60,7 +60,7 @@ void weft_mtu_wait(struct weft_session *s)
 	weft_session_wake(s, jiffies);
 }
 
-static bool is_wide(const struct weft_conn *conn)
+static bool mtu_is_full(const struct weft_conn *conn)
 {
 	return conn->mtu.packet_max == WEFT_PACKET_MAX;
 }
@@ -72,15 +72,15 @@ static bool is_wide(const struct weft_conn *conn)
 u64 weft_mtu_distances(struct weft_session *s)
 {
 	struct weft_conn *conn;
-	bool any_wide = false;
+	bool any_full = false;
 	u64 distances = 0;
 
 	weft_for_each_usable(conn, s) {
-		any_wide |= is_wide(conn);
-		if (!is_wide(conn) && conn->mtu.probed)
+		any_full |= mtu_is_full(conn);
+		if (!mtu_is_full(conn) && conn->mtu.probed)
 			distances |= weft_stripe_farthest(conn->rail);
 	}
-	if (!any_wide || !distances)
+	if (!any_full || !distances)
 		return 0;
 	if (!s->mtu.avoided)
 		weft_session_wake(s, s->mtu.next_probe);
@@ -88,7 +88,7 @@ u64 weft_mtu_distances(struct weft_session *s)
 	return distances;
 }
 
-static void report_narrow(struct weft_conn *conn, u32 len)
+static void mtu_warn(struct weft_conn *conn, u32 len)
 {
 	struct sockaddr_storage addr;
 
@@ -98,7 +98,8 @@ static void report_narrow(struct weft_conn *conn, u32 len)
 		weft_sockaddr(&addr, &conn->peer_ip, 0));
 }
 
-static void take_result(struct weft_conn *conn, const struct weft_probe *probe)
+static void mtu_take_result(struct weft_conn *conn,
+			    const struct weft_probe *probe)
 {
 	struct weft_session *s = conn->session;
 
@@ -110,77 +111,77 @@ static void take_result(struct weft_conn *conn, const struct weft_probe *probe)
 		s->mtu.next_probe = jiffies + PAUSE_UNREACHED;
 	} else if (conn->mtu.failures < FAILURES_MAX) {
 		if (!conn->mtu.failures++)
-			report_narrow(conn, probe->len);
+			mtu_warn(conn, probe->len);
 	}
 }
 
 /* What the session's probes have come to, taken together. */
-struct round {
+struct probe_round {
 	unsigned int conns;
 	bool ended;
 	bool pending;
 	bool lost;
-	bool any_wide;
+	bool any_full;
 	bool first;
 };
 
-static struct round collect(struct weft_session *s)
+static struct probe_round mtu_collect_probes(struct weft_session *s)
 {
-	struct round round = { .lost = true };
+	struct probe_round round = { .lost = true };
 	struct weft_probe *probe;
 	struct weft_conn *conn;
 
 	weft_for_each_usable(conn, s) {
 		probe = conn->mtu.probe;
 		if (probe && completion_done(&probe->ended)) {
-			take_result(conn, probe);
-			forget_probe(conn);
+			mtu_take_result(conn, probe);
+			mtu_forget_probe(conn);
 			round.ended = true;
 		}
 		round.conns++;
 		round.pending |= !!conn->mtu.probe;
 		round.lost &= conn->mtu.lost &&
 			      conn->mtu.failures == FAILURES_MAX;
-		round.any_wide |= is_wide(conn);
+		round.any_full |= mtu_is_full(conn);
 		round.first |= !conn->mtu.failures;
 	}
 	return round;
 }
 
 /* Send what fits now.  Whatever still does not, says so again. */
-static void retry(struct weft_session *s)
+static void mtu_retry(struct weft_session *s)
 {
 	struct weft_conn *conn;
 
 	s->mtu.blocked = false;
-	weft_users_release(s);
-	weft_stream_move(s);
+	weft_users_unhold(s);
+	weft_replay_choose_conn(s);
 	weft_for_each_usable(conn, s)
-		weft_pump(conn);
+		weft_conn_post(conn);
 	s->mtu.waiting = s->mtu.blocked;
 }
 
 /* Have the peer ask for its windows on the connections that can fill them. */
-static void redirect(struct weft_session *s)
+static void mtu_redirect(struct weft_session *s)
 {
 	struct weft_conn *conn;
 
 	weft_for_each_usable(conn, s)
-		if (!is_wide(conn) && conn->mtu.probed)
-			weft_sources_refuse(conn, WEFT_ST_FARTHER,
-					    weft_mtu_distances(s));
+		if (!mtu_is_full(conn) && conn->mtu.probed)
+			weft_conn_send_refuse(conn, WEFT_ST_FARTHER,
+					      weft_mtu_distances(s));
 }
 
 /* Fail all windows that wait, and the frames that need a packet of @len. */
-static void give_up(struct weft_session *s, u32 len)
+static void mtu_give_up(struct weft_session *s, u32 len)
 {
 	struct weft_conn *conn;
 
-	weft_users_release(s);
-	weft_frames_replace(s, len - WEFT_PACKET_HEADER);
+	weft_users_unhold(s);
+	weft_users_fail_long_frames(s, len - WEFT_PACKET_HEADER);
 	weft_for_each_usable(conn, s)
-		if (!is_wide(conn))
-			weft_sources_refuse(conn, WEFT_ST_STALLED, 0);
+		if (!mtu_is_full(conn))
+			weft_conn_send_refuse(conn, WEFT_ST_STALLED, 0);
 	s->mtu.waiting_since = jiffies;
 }
 
@@ -188,20 +189,21 @@ static void give_up(struct weft_session *s, u32 len)
  * The first probe is of full size.  Later ones are of the shortest frame that
  * waits, since that may pass where longer ones do not.
  */
-static void start_probes(struct weft_session *s, const struct round *round)
+static void mtu_start_probes(struct weft_session *s,
+			     const struct probe_round *round)
 {
-	u32 fits = s->stream.conn->mtu.packet_max - WEFT_PACKET_HEADER;
+	u32 fits = s->replay.conn->mtu.packet_max - WEFT_PACKET_HEADER;
 	struct weft_target target = { .port = s->announced.targets[0].port };
 	struct weft_conn *conn;
 
 	s->mtu.probe_len = WEFT_PACKET_MAX;
 	if (!round->first)
 		s->mtu.probe_len = WEFT_PACKET_HEADER +
-				   weft_frames_shortest(s, fits);
+				   weft_users_shortest_frame(s, fits);
 	s->mtu.avoided = false;
 	s->mtu.next_probe = jiffies;
 	weft_for_each_usable(conn, s) {
-		if (is_wide(conn))
+		if (mtu_is_full(conn))
 			continue;
 		target.ip = conn->peer_ip;
 		if (conn->outgoing)
@@ -210,23 +212,23 @@ static void start_probes(struct weft_session *s, const struct round *round)
 		conn->mtu.probe = weft_probe_start(s, conn->rail, &target,
 						   s->mtu.probe_len, false);
 		if (!conn->mtu.probe)
-			weft_watch_soon(s);
+			weft_keepalive_soon(s);
 	}
 }
 
 /* Redirect or fail what waits, if it is time.  Returns true if it was. */
-static bool decide(struct weft_session *s, const struct round *round)
+static bool mtu_decide(struct weft_session *s, const struct probe_round *round)
 {
-	unsigned long deadline = s->mtu.waiting_since + weft_timeout();
+	unsigned long deadline = s->mtu.waiting_since + weft_session_timeout();
 
-	if (round->any_wide) {
-		redirect(s);
+	if (round->any_full) {
+		mtu_redirect(s);
 	} else if (round->ended && round->lost) {
-		give_up(s, s->mtu.probe_len);
+		mtu_give_up(s, s->mtu.probe_len);
 	} else if (time_after_eq(jiffies, deadline)) {
 		/* Probes have reached nobody for all that time. */
-		report_narrow(s->stream.conn, s->mtu.probe_len);
-		give_up(s, s->stream.conn->mtu.packet_max + 1);
+		mtu_warn(s->replay.conn, s->mtu.probe_len);
+		mtu_give_up(s, s->replay.conn->mtu.packet_max + 1);
 	} else {
 		weft_session_wake(s, deadline);
 		return false;
@@ -235,26 +237,27 @@ static bool decide(struct weft_session *s, const struct round *round)
 }
 
 /* In the session's work. */
-void weft_mtu_watch(struct weft_session *s)
+void weft_mtu_run(struct weft_session *s)
 {
 	struct weft_session_mtu *mtu = &s->mtu;
-	struct round round;
+	struct probe_round round;
 
-	if (!s->stream.conn)
+	if (!s->replay.conn)
 		return;
-	round = collect(s);
+	round = mtu_collect_probes(s);
 	if (!round.conns)
 		return;
-	if ((mtu->waiting && decide(s, &round)) || round.ended || mtu->changed)
-		retry(s);
+	if ((mtu->waiting && mtu_decide(s, &round)) || round.ended ||
+	    mtu->changed)
+		mtu_retry(s);
 	mtu->changed = false;
 
-	if (round.ended && !mtu->waiting && round.any_wide)
+	if (round.ended && !mtu->waiting && round.any_full)
 		mtu->next_probe = jiffies + PAUSE_SPARE;
-	if (round.pending || !(mtu->waiting || mtu->avoided) || !s->stream.conn)
+	if (round.pending || !(mtu->waiting || mtu->avoided) || !s->replay.conn)
 		return;
 	if (time_before(jiffies, mtu->next_probe))
 		weft_session_wake(s, mtu->next_probe);
 	else
-		start_probes(s, &round);
+		mtu_start_probes(s, &round);
 }

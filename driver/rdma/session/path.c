@@ -7,30 +7,30 @@
 /* After a break, the higher node leaves the first try to the lower. */
 #define PAUSE_HIGHER (HZ / 2)
 
-static void announce(struct weft_session *s)
+static void path_announce_rails(struct weft_session *s)
 {
 	struct in6_addr ips[WEFT_MAX_RAILS];
 	struct weft_frame frame = weft_rails_frame(ips);
-	struct weft_queued *queued = weft_encode(&frame,
-						 GFP_NOWAIT | __GFP_NOWARN);
+	struct weft_tx_frame *queued =
+		weft_tx_frame_alloc(&frame, GFP_NOWAIT | __GFP_NOWARN);
 
 	if (!queued) {
-		weft_watch_soon(s);
+		weft_keepalive_soon(s);
 		return;
 	}
 	s->announce = false;
-	weft_stream_send(s, queued);
+	weft_replay_send(s, queued);
 }
 
 void weft_path_dial(struct weft_session *s)
 {
-	if (s->announce && s->stream.conn)
-		announce(s);
+	if (s->announce && s->replay.conn)
+		path_announce_rails(s);
 	/* One connection is enough for a session that nobody uses. */
-	if (s->stream.conn && xa_empty(&s->chans) && !s->mtu.waiting)
+	if (s->replay.conn && xa_empty(&s->chans) && !s->mtu.waiting)
 		return;
 	if (!weft_routes_dial(s) && !s->peer_id && list_empty(&s->conns))
-		weft_session_fail(s, weft_routes_verdict(s, -EHOSTUNREACH));
+		weft_session_fail(s, weft_routes_error(s, -EHOSTUNREACH));
 }
 
 void weft_path_up(struct weft_conn *conn)
@@ -43,26 +43,26 @@ void weft_path_up(struct weft_conn *conn)
 	conn->heard = jiffies;
 	s->heard = conn->heard;
 	weft_mtu_up(conn);
-	weft_stream_move(s);
-	weft_flows_kick(s);
+	weft_replay_choose_conn(s);
+	weft_rndv_queues_kick(s);
 	weft_session_wake(s, jiffies);
 }
 
 /* Lanes are not told which rail they are on, so any loss closes them all. */
-static void report_loss(struct weft_conn *conn)
+static void path_report_loss(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
 
-	weft_channels_break_lanes(s);
+	weft_rdma_chans_break_lanes(s);
 	s->broken |= BIT(conn->rail->index);
-	if (!s->stream.conn)
+	if (!s->replay.conn)
 		return;
 	atomic64_inc(&conn->rail->failovers);
 	weft_count(NULL, WEFT_C_RDMA_FAILOVERS, 1);
 }
 
 /* Takes @drop, the frame that tells the peer. */
-void weft_path_down(struct weft_conn *conn, struct weft_queued *drop)
+void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 {
 	struct weft_session *s = conn->session;
 	bool was_ready = conn->state == WEFT_CONN_READY;
@@ -70,25 +70,25 @@ void weft_path_down(struct weft_conn *conn, struct weft_queued *drop)
 
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del(&conn->node);
-	weft_stream_move(s);
+	weft_replay_choose_conn(s);
 	/* The peer may not have noticed, and may have windows on it. */
 	if (was_ready && conn->error != -ECONNABORTED)
-		weft_stream_send(s, drop);
+		weft_replay_send(s, drop);
 	else
 		kfree(drop);
 	if (was_ready) {
 		weft_mtu_down(conn);
-		weft_watch_loss(conn);
+		weft_keepalive_conn_lost(conn);
 		if (conn->error == -EALREADY)
 			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
 		else
-			report_loss(conn);
+			path_report_loss(conn);
 		/* Nobody has listened for it lately. */
 		if (xa_empty(&s->chans))
 			s->heard = jiffies;
 		pause = weft_node_id < s->peer_node ? 0 : PAUSE_HIGHER;
 		weft_routes_redial(s, conn->rail, pause);
-		weft_flows_kick(s);
+		weft_rndv_queues_kick(s);
 	} else {
 		weft_routes_dial_failed(conn);
 	}

@@ -59,7 +59,7 @@ void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
 
 	/* A session's verdict takes two probes, all within the time-out. */
 	if (probe->session)
-		patience = min(patience, weft_timeout() / 8);
+		patience = min(patience, weft_session_timeout() / 8);
 	patience += HANDSHAKES_PER_PACKET *
 		    nsecs_to_jiffies(ktime_get_ns() - conn->made_at);
 	mod_delayed_work(weft_conn_wq, &conn->deadline,
@@ -70,7 +70,7 @@ void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
 	hello->hello.peer_session = probe->echo ? WEFT_PROBE_ECHO : WEFT_PROBE;
 	hello->hello.rail = conn->rail->index;
 	WRITE_ONCE(conn->state, WEFT_CONN_PROVING);
-	weft_send_padded(conn, hello, 1, probe->len);
+	weft_packet_send_padded(conn, hello, 1, probe->len);
 }
 
 /* The listener's side.  The dialer has proved the key. */
@@ -84,8 +84,8 @@ void weft_probe_answer(struct weft_conn *conn, const struct weft_frame *hello)
 	};
 
 	conn->state = WEFT_CONN_REFUSED;
-	weft_send_padded(conn, frames, ARRAY_SIZE(frames),
-			 echo ? WEFT_PACKET_MAX : 0);
+	weft_packet_send_padded(conn, frames, ARRAY_SIZE(frames),
+				echo ? WEFT_PACKET_MAX : 0);
 }
 
 /* Returns the error to close the connection with. */
@@ -136,8 +136,8 @@ void weft_probe_end(struct weft_conn *conn)
 }
 
 /* Start a probe from the rail that @arg names to one of @route's targets. */
-static struct weft_probe *start_for_user(struct weft_path_probe *arg,
-					 const struct weft_route *route)
+static struct weft_probe *probe_start_for_user(struct weft_path_probe *arg,
+					       const struct weft_route *route)
 {
 	u32 len = arg->flags & WEFT_PROBE_LONG_OUT ? WEFT_PACKET_MAX : 0;
 	struct weft_rail *rail = weft_rail_at(arg->rail);
@@ -161,23 +161,25 @@ static struct weft_probe *start_for_user(struct weft_path_probe *arg,
 }
 
 /* A job's thread may be throttled, so it must not hold weft_rails_lock. */
-struct user_start {
+struct probe_user_start {
 	struct work_struct work;
 	struct weft_path_probe *arg;
 	struct weft_route *route;
 	struct weft_probe *probe;
 };
 
-static void user_start_work(struct work_struct *work)
+static void probe_user_start_work(struct work_struct *work)
 {
-	struct user_start *start = container_of(work, struct user_start, work);
+	struct probe_user_start *start =
+		container_of(work, struct probe_user_start, work);
 
 	mutex_lock(&weft_rails_lock);
-	start->probe = start_for_user(start->arg, start->route);
+	start->probe = probe_start_for_user(start->arg, start->route);
 	mutex_unlock(&weft_rails_lock);
 }
 
-static int await_for_user(struct weft_path_probe *arg, struct weft_probe *probe)
+static int probe_wait_for_user(struct weft_path_probe *arg,
+			       struct weft_probe *probe)
 {
 	int err = wait_for_completion_interruptible(&probe->ended);
 
@@ -195,7 +197,7 @@ static int await_for_user(struct weft_path_probe *arg, struct weft_probe *probe)
 
 int weft_rdma_probe(struct weft_path_probe *arg)
 {
-	struct user_start start = { .arg = arg };
+	struct probe_user_start start = { .arg = arg };
 
 	BUILD_BUG_ON(sizeof(arg->ips) != sizeof(start.probe->ips));
 	if (arg->flags & ~(WEFT_PROBE_LONG_OUT | WEFT_PROBE_LONG_BACK) ||
@@ -211,13 +213,13 @@ int weft_rdma_probe(struct weft_path_probe *arg)
 		kfree(start.route);
 		return -ERESTARTSYS;
 	}
-	INIT_WORK_ONSTACK(&start.work, user_start_work);
+	INIT_WORK_ONSTACK(&start.work, probe_user_start_work);
 	queue_work(weft_conn_wq, &start.work);
 	flush_work(&start.work);
 	destroy_work_on_stack(&start.work);
 	kfree(start.route);
 	if (!IS_ERR_OR_NULL(start.probe))
-		return await_for_user(arg, start.probe);
+		return probe_wait_for_user(arg, start.probe);
 	up(&user_probes);
 	arg->status = -EHOSTUNREACH;
 	return PTR_ERR_OR_ZERO(start.probe);

@@ -3,8 +3,8 @@
 #include "../xfer/flow.h"
 #include "probe.h"
 
-static int take_credits(struct weft_conn *conn,
-			const struct weft_packet *packet)
+static int packet_take_credits(struct weft_conn *conn,
+			       const struct weft_packet *packet)
 {
 	if (conn->credits + packet->credits > WEFT_CREDITS_MAX)
 		return -EBADMSG;
@@ -12,7 +12,8 @@ static int take_credits(struct weft_conn *conn,
 	return 0;
 }
 
-static int take_header(struct weft_conn *conn, const struct weft_packet *packet)
+static int packet_take_header(struct weft_conn *conn,
+			      const struct weft_packet *packet)
 {
 	struct weft_session *s = conn->session;
 	unsigned int more = 0;
@@ -30,16 +31,17 @@ static int take_header(struct weft_conn *conn, const struct weft_packet *packet)
 	conn->waiting = false;
 	conn->heard = jiffies;
 	s->heard = conn->heard;
-	err = s->error ?: take_credits(conn, packet);
-	err = err ?: weft_stream_ack(&s->stream, packet->ack);
+	err = s->error ?: packet_take_credits(conn, packet);
+	err = err ?: weft_replay_ack(&s->replay, packet->ack);
 	spin_unlock(&s->lock);
 	return err;
 }
 
-static void deliver(struct weft_session *s, const struct weft_frame *frame)
+static void packet_deliver_frame(struct weft_session *s,
+				 const struct weft_frame *frame)
 {
 	if (frame->type > WEFT_FRAME_DROP) {
-		weft_channel_deliver(s, frame);
+		weft_rdma_chan_on_frame(s, frame);
 		return;
 	}
 	spin_lock(&s->lock);
@@ -54,21 +56,21 @@ static void deliver(struct weft_session *s, const struct weft_frame *frame)
  * A connection starts the stream at the first frame not acknowledged, and keeps
  * order.  So frames may come twice, but never early.
  */
-static int take_stream(struct weft_session *s, const struct weft_frame *frame,
-		       u32 seq)
+static int packet_take_numbered(struct weft_session *s,
+				const struct weft_frame *frame, u32 seq)
 {
-	s32 ahead = seq - s->stream.expected;
+	s32 ahead = seq - s->replay.expected;
 
 	if (ahead)
 		return ahead < 0 ? 0 : -EBADMSG;
 	/* First, so that a reply acknowledges it. */
-	WRITE_ONCE(s->stream.expected, seq + 1);
-	deliver(s, frame);
+	WRITE_ONCE(s->replay.expected, seq + 1);
+	packet_deliver_frame(s, frame);
 	return 0;
 }
 
-static int take_frames(struct weft_conn *conn, struct ib_wc *wc, u32 seq,
-		       const u8 *data, u32 len)
+static int packet_take_frames(struct weft_conn *conn, struct ib_wc *wc, u32 seq,
+			      const u8 *data, u32 len)
 {
 	struct weft_frame frame;
 	int err = 0;
@@ -78,19 +80,20 @@ static int take_frames(struct weft_conn *conn, struct ib_wc *wc, u32 seq,
 		size = weft_frame_read(&frame, data, len);
 		if (!size)
 			return -EBADMSG;
-		if (frame.type >= WEFT_FRAME_STREAM)
-			err = take_stream(conn->session, &frame, seq++);
-		else if (frame.type == WEFT_FRAME_WINDOW)
-			err = weft_source_request(conn, &frame);
-		else if (frame.type == WEFT_FRAME_FILLED)
-			err = weft_sink_filled(conn, &frame, wc);
+		if (frame.type >= WEFT_FRAME_NUMBERED)
+			err = packet_take_numbered(conn->session, &frame,
+						   seq++);
+		else if (frame.type == WEFT_FRAME_CTS)
+			err = weft_rndv_send_on_cts(conn, &frame);
+		else if (frame.type == WEFT_FRAME_WRITE_DONE)
+			err = weft_rndv_recv_on_write_done(conn, &frame, wc);
 		else
 			err = -EBADMSG;
 	}
 	return err;
 }
 
-static int take_first(struct weft_conn *conn, const u8 *data, u32 len)
+static int packet_take_first(struct weft_conn *conn, const u8 *data, u32 len)
 {
 	struct weft_packet packet;
 	struct weft_frame frame;
@@ -101,10 +104,10 @@ static int take_first(struct weft_conn *conn, const u8 *data, u32 len)
 		return -EBADMSG;
 	if (conn->probe)
 		return weft_probe_answered(conn, data + header, len - header);
-	return weft_handshake(conn, &frame);
+	return weft_handshake_on_frame(conn, &frame);
 }
 
-static int take_packet(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
+static int packet_take(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
 		       u32 len)
 {
 	struct weft_session *s = conn->session;
@@ -113,10 +116,10 @@ static int take_packet(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
 	int err;
 
 	mutex_lock(&s->rx_lock);
-	err = header ? take_header(conn, &packet) : -EBADMSG;
+	err = header ? packet_take_header(conn, &packet) : -EBADMSG;
 	if (!err)
-		err = take_frames(conn, wc, packet.seq, data + header,
-				  len - header);
+		err = packet_take_frames(conn, wc, packet.seq, data + header,
+					 len - header);
 	mutex_unlock(&s->rx_lock);
 
 	/* A new connection would only bring the same again. */
@@ -130,7 +133,8 @@ static int take_packet(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
 	return err;
 }
 
-void weft_receive(struct weft_conn *conn, struct ib_wc *wc, const u8 *data)
+void weft_packet_receive(struct weft_conn *conn, struct ib_wc *wc,
+			 const u8 *data)
 {
 	u32 len = min_t(u32, wc->byte_len, WEFT_PACKET_MAX);
 	int err;
@@ -138,15 +142,15 @@ void weft_receive(struct weft_conn *conn, struct ib_wc *wc, const u8 *data)
 	atomic64_add(len, &conn->rail->bytes_received);
 	/* Only the poller makes it ready, and it stays so while that looks. */
 	if (READ_ONCE(conn->state) == WEFT_CONN_READY)
-		err = take_packet(conn, wc, data, len);
+		err = packet_take(conn, wc, data, len);
 	else
-		err = take_first(conn, data, len);
+		err = packet_take_first(conn, data, len);
 	if (err)
 		weft_conn_close(conn, err);
 }
 
 /* The packet's buffer is back in the queue, so its credit can go back too. */
-void weft_reposted(struct weft_conn *conn)
+void weft_packet_reposted(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
 
@@ -154,8 +158,8 @@ void weft_reposted(struct weft_conn *conn)
 		return;
 	spin_lock(&s->lock);
 	conn->owed++;
-	weft_pump(conn);
-	if (s->stream.acked != READ_ONCE(s->stream.expected))
-		weft_watch_soon(s);
+	weft_conn_post(conn);
+	if (s->replay.acked != READ_ONCE(s->replay.expected))
+		weft_keepalive_soon(s);
 	spin_unlock(&s->lock);
 }

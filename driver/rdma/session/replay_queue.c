@@ -12,10 +12,11 @@
 #include "../../core/counters.h"
 #include "session.h"
 
-struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)
+struct weft_tx_frame *weft_tx_frame_alloc(const struct weft_frame *frame,
+					  gfp_t gfp)
 {
 	size_t room = WEFT_FRAME_HEADER_MAX + frame->payload_len;
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 
 	queued = kmalloc(struct_size(queued, bytes, room), gfp);
 	if (queued)
@@ -27,68 +28,70 @@ struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp)
  * For a short frame whose loss would leave the peer waiting for ever.  It may
  * sleep, but never on a cgroup's limit, and it does not fail.
  */
-struct weft_queued *weft_encode_control(const struct weft_frame *frame)
+struct weft_tx_frame *weft_tx_frame_alloc_nofail(const struct weft_frame *frame)
 {
-	return weft_encode(frame, GFP_KERNEL | __GFP_NOFAIL);
+	return weft_tx_frame_alloc(frame, GFP_KERNEL | __GFP_NOFAIL);
 }
 
 /* Give a frame the next number. */
-void weft_stream_add(struct weft_stream *stream, struct weft_queued *queued)
+void weft_replay_add(struct weft_replay_queue *replay,
+		     struct weft_tx_frame *queued)
 {
-	queued->seq = stream->next_seq++;
-	list_add_tail(&queued->node, &stream->queue);
-	if (!stream->unsent)
-		stream->unsent = queued;
+	queued->seq = replay->next_seq++;
+	list_add_tail(&queued->node, &replay->unacked);
+	if (!replay->unsent)
+		replay->unsent = queued;
 }
 
 /* Frames have been queued: send what there is room for. */
-void weft_stream_push(struct weft_session *s)
+void weft_replay_push(struct weft_session *s)
 {
 	lockdep_assert_held(&s->lock);
 	if (s->error)
 		return;
-	if (s->stream.conn)
-		weft_pump(s->stream.conn);
-	weft_watch_soon(s);
+	if (s->replay.conn)
+		weft_conn_post(s->replay.conn);
+	weft_keepalive_soon(s);
 }
 
 /* Send a frame of the session's own, ahead of those that users have waiting. */
-void weft_stream_send(struct weft_session *s, struct weft_queued *queued)
+void weft_replay_send(struct weft_session *s, struct weft_tx_frame *queued)
 {
 	if (s->error)
 		kfree(queued);
 	else
-		weft_stream_add(&s->stream, queued);
-	weft_stream_push(s);
+		weft_replay_add(&s->replay, queued);
+	weft_replay_push(s);
 }
 
-static struct weft_queued *oldest(struct weft_stream *stream)
+static struct weft_tx_frame *replay_oldest(struct weft_replay_queue *replay)
 {
-	return list_first_entry_or_null(&stream->queue, struct weft_queued,
+	return list_first_entry_or_null(&replay->unacked, struct weft_tx_frame,
 					node);
 }
 
-int weft_stream_ack(struct weft_stream *stream, u32 ack)
+int weft_replay_ack(struct weft_replay_queue *replay, u32 ack)
 {
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 
-	if ((s32)(ack - stream->next_seq) > 0)
+	if ((s32)(ack - replay->next_seq) > 0)
 		return -EBADMSG;
-	while ((queued = oldest(stream)) && (s32)(ack - queued->seq) > 0) {
+	while ((queued = replay_oldest(replay)) &&
+	       (s32)(ack - queued->seq) > 0) {
 		list_del(&queued->node);
 		/* An earlier connection delivered it. */
-		if (stream->unsent == queued)
-			stream->unsent = oldest(stream);
+		if (replay->unsent == queued)
+			replay->unsent = replay_oldest(replay);
 		kfree(queued);
 	}
 	return 0;
 }
 
 /* Put the stream on a connection that works, with the longest packets. */
-void weft_stream_move(struct weft_session *s)
+void weft_replay_choose_conn(struct weft_session *s)
 {
-	struct weft_stream *stream = &s->stream;
-	struct weft_conn *conn, *best = stream->conn;
+	struct weft_replay_queue *replay = &s->replay;
+	struct weft_conn *conn, *best = replay->conn;
 
 	lockdep_assert_held(&s->lock);
 	if (best && !weft_conn_usable(best))
@@ -96,15 +99,15 @@ void weft_stream_move(struct weft_session *s)
 	weft_for_each_usable(conn, s)
 		if (!best || conn->mtu.packet_max > best->mtu.packet_max)
 			best = conn;
-	if (best == stream->conn)
+	if (best == replay->conn)
 		return;
-	if (stream->conn && oldest(stream))
+	if (replay->conn && replay_oldest(replay))
 		weft_count(NULL, WEFT_C_RDMA_RETRIES,
-			   (stream->unsent ? stream->unsent->seq :
-					     stream->next_seq) -
-				   oldest(stream)->seq);
-	stream->conn = best;
-	stream->unsent = oldest(stream);
+			   (replay->unsent ? replay->unsent->seq :
+					     replay->next_seq) -
+				   replay_oldest(replay)->seq);
+	replay->conn = best;
+	replay->unsent = replay_oldest(replay);
 	if (best)
-		weft_pump(best);
+		weft_conn_post(best);
 }

@@ -17,7 +17,7 @@
 #define PAUSE_FIRST (HZ / 20)
 #define PAUSE_MAX (2 * HZ)
 
-static void redial_all(struct weft_route *route, unsigned long at)
+static void route_redial_all(struct weft_route *route, unsigned long at)
 {
 	int i;
 
@@ -29,7 +29,7 @@ void weft_routes_init(struct weft_session *s, unsigned long dial_at)
 {
 	INIT_LIST_HEAD(&s->routes);
 	s->announced.user = INVALID_UID;
-	redial_all(&s->announced, dial_at);
+	route_redial_all(&s->announced, dial_at);
 	list_add(&s->announced.node, &s->routes);
 }
 
@@ -51,12 +51,13 @@ void weft_routes_retry(struct weft_session *s)
 	struct weft_route *route;
 
 	list_for_each_entry(route, &s->routes, node)
-		redial_all(route, jiffies);
+		route_redial_all(route, jiffies);
 	weft_session_wake(s, jiffies);
 }
 
-static struct weft_target *find_target(struct weft_route *route,
-				       const struct in6_addr *ip, u16 port)
+static struct weft_target *route_find_target(struct weft_route *route,
+					     const struct in6_addr *ip,
+					     u16 port)
 {
 	unsigned int i;
 
@@ -67,24 +68,25 @@ static struct weft_target *find_target(struct weft_route *route,
 	return NULL;
 }
 
-static bool has_target(struct weft_route *route,
-		       const struct weft_target *target)
+static bool route_has_target(struct weft_route *route,
+			     const struct weft_target *target)
 {
-	return find_target(route, &target->ip, target->port);
+	return route_find_target(route, &target->ip, target->port);
 }
 
-static bool includes(struct weft_route *route, const struct weft_route *part)
+static bool route_includes(struct weft_route *route,
+			   const struct weft_route *part)
 {
 	unsigned int i;
 
 	for (i = 0; i < part->count; i++)
-		if (!has_target(route, &part->targets[i]))
+		if (!route_has_target(route, &part->targets[i]))
 			return false;
 	return true;
 }
 
-static void set_targets(struct weft_route *route, const void *ips,
-			unsigned int count, u16 port)
+static void route_set_targets(struct weft_route *route, const void *ips,
+			      unsigned int count, u16 port)
 {
 	unsigned int i;
 
@@ -105,12 +107,12 @@ struct weft_route *weft_route_alloc(const struct in6_addr *ips,
 	if (!route)
 		return NULL;
 	route->user = current_euid();
-	set_targets(route, ips, count, port);
-	redial_all(route, jiffies);
+	route_set_targets(route, ips, count, port);
+	route_redial_all(route, jiffies);
 	return route;
 }
 
-static struct weft_route *find_route(struct weft_session *s, kuid_t user)
+static struct weft_route *route_of_user(struct weft_session *s, kuid_t user)
 {
 	struct weft_route *route;
 
@@ -123,18 +125,18 @@ static struct weft_route *find_route(struct weft_session *s, kuid_t user)
 /* Takes @route over.  The user's earlier addresses follow it while they fit. */
 void weft_route_add(struct weft_session *s, struct weft_route *route)
 {
-	struct weft_route *old = find_route(s, route->user);
+	struct weft_route *old = route_of_user(s, route->user);
 	unsigned int i;
 
-	if (s->error || includes(&s->announced, route) ||
-	    (old && includes(old, route))) {
+	if (s->error || route_includes(&s->announced, route) ||
+	    (old && route_includes(old, route))) {
 		kfree(route);
 		return;
 	}
 	if (old) {
 		for (i = 0; i < old->count && route->count < WEFT_MAX_RAILS;
 		     i++)
-			if (!has_target(route, &old->targets[i]))
+			if (!route_has_target(route, &old->targets[i]))
 				route->targets[route->count++] =
 					old->targets[i];
 		list_del(&old->node);
@@ -147,8 +149,8 @@ void weft_route_add(struct weft_session *s, struct weft_route *route)
 void weft_route_announced(struct weft_session *s,
 			  const struct weft_frame *frame)
 {
-	set_targets(&s->announced, frame->payload,
-		    frame->payload_len / WEFT_IP_SIZE, frame->rails.port);
+	route_set_targets(&s->announced, frame->payload,
+			  frame->payload_len / WEFT_IP_SIZE, frame->rails.port);
 	weft_routes_forget_users(s);
 	weft_session_wake(s, jiffies);
 }
@@ -157,8 +159,8 @@ void weft_route_announced(struct weft_session *s,
  * The targets that @rail might reach, as a bit mask.  An address that this node
  * has too would lead back here.
  */
-static unsigned long reachable(const struct weft_route *route,
-			       struct weft_rail *rail, bool routed)
+static unsigned long route_reachable(const struct weft_route *route,
+				     struct weft_rail *rail, bool routed)
 {
 	const struct in6_addr *ip;
 	unsigned long mask = 0;
@@ -168,7 +170,7 @@ static unsigned long reachable(const struct weft_route *route,
 		return 0;
 	for (i = 0; i < route->count; i++) {
 		ip = &route->targets[i].ip;
-		if (route->targets[i].verdict ||
+		if (route->targets[i].final_error ||
 		    ipv6_addr_v4mapped(ip) != ipv6_addr_v4mapped(&rail->ip))
 			continue;
 		if ((routed ||
@@ -183,7 +185,7 @@ static unsigned long reachable(const struct weft_route *route,
  * Rails keep to their own subnets, unless the route is on none of them.
  * Returns false if no rail has anywhere to dial.
  */
-static bool plan(const struct weft_route *route, unsigned long *masks)
+static bool route_plan(const struct weft_route *route, unsigned long *masks)
 {
 	struct weft_rail *rail;
 	unsigned long any = 0;
@@ -191,7 +193,8 @@ static bool plan(const struct weft_route *route, unsigned long *masks)
 
 	for (routed = 0; routed < 2 && !any; routed++) {
 		weft_for_each_rail(rail) {
-			masks[rail->index] = reachable(route, rail, routed);
+			masks[rail->index] = route_reachable(route, rail,
+							     routed);
 			any |= masks[rail->index];
 		}
 	}
@@ -199,9 +202,9 @@ static bool plan(const struct weft_route *route, unsigned long *masks)
 }
 
 /* Rails with the same choice spread over it, and move on after a failure. */
-static const struct weft_target *choose(const struct weft_route *route,
-					struct weft_rail *rail,
-					const unsigned long *masks)
+static const struct weft_target *
+route_pick_target(const struct weft_route *route, struct weft_rail *rail,
+		  const unsigned long *masks)
 {
 	unsigned int i, turn = route->redial[rail->index].failures;
 	unsigned long mask = masks[rail->index];
@@ -218,39 +221,41 @@ const struct weft_target *weft_route_choose(const struct weft_route *route,
 {
 	unsigned long masks[WEFT_MAX_RAILS] = {};
 
-	plan(route, masks);
-	return masks[rail->index] ? choose(route, rail, masks) : NULL;
+	route_plan(route, masks);
+	return masks[rail->index] ? route_pick_target(route, rail, masks) :
+				    NULL;
 }
 
 /* Does @rail have a connection, or one on its way to a target of @route? */
-static bool has_conn(struct weft_session *s, struct weft_route *route,
-		     struct weft_rail *rail)
+static bool route_has_conn(struct weft_session *s, struct weft_route *route,
+			   struct weft_rail *rail)
 {
 	struct weft_conn *conn;
 
 	list_for_each_entry(conn, &s->conns, node)
 		if (conn->rail == rail &&
 		    (conn->state == WEFT_CONN_READY ||
-		     find_target(route, &conn->peer_ip, conn->peer_port)))
+		     route_find_target(route, &conn->peer_ip, conn->peer_port)))
 			return true;
 	return false;
 }
 
-static bool dial_route(struct weft_session *s, struct weft_route *route)
+static bool route_dial(struct weft_session *s, struct weft_route *route)
 {
 	unsigned long masks[WEFT_MAX_RAILS] = {};
 	struct weft_redial *redial;
 	struct weft_rail *rail;
 
-	if (!plan(route, masks))
+	if (!route_plan(route, masks))
 		return false;
 	weft_for_each_rail(rail) {
 		redial = &route->redial[rail->index];
 		if (!rail->up || !masks[rail->index] ||
-		    has_conn(s, route, rail))
+		    route_has_conn(s, route, rail))
 			continue;
 		if (time_after_eq(jiffies, redial->at)) {
-			weft_conn_dial(s, rail, choose(route, rail, masks));
+			weft_conn_dial(s, rail,
+				       route_pick_target(route, rail, masks));
 			redial->at = jiffies + PAUSE_MAX;
 		}
 		weft_session_wake(s, redial->at);
@@ -267,22 +272,22 @@ bool weft_routes_dial(struct weft_session *s)
 	lockdep_assert_held(&weft_rails_lock);
 	list_for_each_entry(route, &s->routes, node) {
 		named |= route->count;
-		if (route == &s->announced || !s->stream.conn)
-			possible |= dial_route(s, route);
+		if (route == &s->announced || !s->replay.conn)
+			possible |= route_dial(s, route);
 	}
 	return possible || !named;
 }
 
 /* The best reason that the peer has given for not answering, or @otherwise. */
-int weft_routes_verdict(struct weft_session *s, int otherwise)
+int weft_routes_error(struct weft_session *s, int otherwise)
 {
 	struct weft_route *route;
 	unsigned int i;
 
 	list_for_each_entry(route, &s->routes, node)
 		for (i = 0; i < route->count; i++)
-			if (route->targets[i].verdict)
-				return route->targets[i].verdict;
+			if (route->targets[i].final_error)
+				return route->targets[i].final_error;
 	return otherwise;
 }
 
@@ -298,8 +303,9 @@ void weft_routes_redial(struct weft_session *s, struct weft_rail *rail,
 }
 
 /* Should dialing the same address again be of no use? */
-static void judge(struct weft_conn *conn, struct weft_route *route,
-		  struct weft_target *target)
+static void route_note_dial_error(struct weft_conn *conn,
+				  struct weft_route *route,
+				  struct weft_target *target)
 {
 	int error = conn->wrong_key ? -EKEYREJECTED : conn->error;
 	struct weft_session *s = conn->session;
@@ -307,8 +313,8 @@ static void judge(struct weft_conn *conn, struct weft_route *route,
 	if (!s->peer_id) {
 		if (error == -EKEYREJECTED || error == -EPROTO ||
 		    error == -ECONNRESET)
-			target->verdict = error;
-	} else if (error == -ECONNRESET && !s->stream.conn &&
+			target->final_error = error;
+	} else if (error == -ECONNRESET && !s->replay.conn &&
 		   route == &s->announced) {
 		/* Another node has proved that it has the peer's address. */
 		weft_session_fail(s, error);
@@ -323,10 +329,11 @@ void weft_routes_dial_failed(struct weft_conn *conn)
 	unsigned long pause;
 
 	list_for_each_entry(route, &conn->session->routes, node) {
-		target = find_target(route, &conn->peer_ip, conn->peer_port);
+		target = route_find_target(route, &conn->peer_ip,
+					   conn->peer_port);
 		if (!target)
 			continue;
-		judge(conn, route, target);
+		route_note_dial_error(conn, route, target);
 		redial = &route->redial[conn->rail->index];
 		pause = PAUSE_FIRST << min(redial->failures++, 8U);
 		redial->at = jiffies + min_t(unsigned long, pause, PAUSE_MAX);

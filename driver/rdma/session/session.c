@@ -17,7 +17,7 @@
 
 static DEFINE_SPINLOCK(table_lock);
 static DEFINE_HASHTABLE(table, 10);
-static DECLARE_WAIT_QUEUE_HEAD(buried);
+static DECLARE_WAIT_QUEUE_HEAD(session_destroyed);
 static unsigned int nr_sessions;
 static u64 last_id;
 
@@ -50,7 +50,7 @@ void weft_session_fail(struct weft_session *s, int error)
 	mod_delayed_work(weft_conn_wq, &s->work, 0);
 }
 
-static void bury(struct weft_session *s)
+static void session_destroy(struct weft_session *s)
 {
 	struct weft_conn *conn;
 
@@ -59,20 +59,20 @@ static void bury(struct weft_session *s)
 	/* No packet is delivered after this, so no poller has to wait. */
 	mutex_lock(&s->rx_lock);
 	mutex_unlock(&s->rx_lock);
-	weft_channels_fail(s);
+	weft_rdma_chans_fail(s);
 
 	spin_lock(&s->lock);
 	list_for_each_entry(conn, &s->conns, node)
 		weft_conn_close(conn, s->error);
 	weft_routes_forget_users(s);
-	weft_stream_ack(&s->stream, s->stream.next_seq);
+	weft_replay_ack(&s->replay, s->replay.next_seq);
 	spin_unlock(&s->lock);
 
 	spin_lock(&table_lock);
 	hash_del(&s->table_node);
 	WRITE_ONCE(nr_sessions, nr_sessions - 1);
 	spin_unlock(&table_lock);
-	wake_up_all(&buried);
+	wake_up_all(&session_destroyed);
 	weft_session_put(s);
 }
 
@@ -85,18 +85,18 @@ static void session_work(struct work_struct *work)
 	mutex_lock(&weft_rails_lock);
 	spin_lock(&s->lock);
 	s->armed = false;
-	weft_channels_resume(s);
+	weft_rdma_chans_resume(s);
 	if (!s->error)
-		weft_watch(s);
+		weft_keepalive_run(s);
 	if (!s->error)
-		weft_mtu_watch(s);
+		weft_mtu_run(s);
 	if (!s->error)
 		weft_path_dial(s);
 	error = s->error;
 	spin_unlock(&s->lock);
 	mutex_unlock(&weft_rails_lock);
 	if (error)
-		bury(s);
+		session_destroy(s);
 }
 
 /*
@@ -104,8 +104,9 @@ static void session_work(struct work_struct *work)
  * before it locked the table.  Its rails dial at @dial_at, if they have no
  * connection by then.
  */
-static struct weft_session *create(struct weft_session **spare, u64 node,
-				   kuid_t creator, unsigned long dial_at)
+static struct weft_session *session_create(struct weft_session **spare,
+					   u64 node, kuid_t creator,
+					   unsigned long dial_at)
 {
 	struct weft_session *s = *spare;
 
@@ -122,10 +123,10 @@ static struct weft_session *create(struct weft_session **spare, u64 node,
 	spin_lock_init(&s->lock);
 	INIT_DELAYED_WORK(&s->work, session_work);
 	INIT_LIST_HEAD(&s->conns);
-	INIT_LIST_HEAD(&s->stream.turns);
-	INIT_LIST_HEAD(&s->stream.refusals);
-	INIT_LIST_HEAD(&s->stream.queue);
-	INIT_LIST_HEAD(&s->flows);
+	INIT_LIST_HEAD(&s->replay.turns);
+	INIT_LIST_HEAD(&s->replay.refusals);
+	INIT_LIST_HEAD(&s->replay.unacked);
+	INIT_LIST_HEAD(&s->rndv_queues);
 	xa_init_flags(&s->chans, XA_FLAGS_ALLOC1);
 	xa_init(&s->peer_chans);
 	xa_init(&s->users);
@@ -134,12 +135,12 @@ static struct weft_session *create(struct weft_session **spare, u64 node,
 	WRITE_ONCE(nr_sessions, nr_sessions + 1);
 
 	spin_lock(&s->lock);
-	weft_watch_soon(s);
+	weft_keepalive_soon(s);
 	spin_unlock(&s->lock);
 	return s;
 }
 
-static struct weft_session *find(u64 node)
+static struct weft_session *session_find(u64 node)
 {
 	struct weft_session *s;
 
@@ -150,7 +151,7 @@ static struct weft_session *find(u64 node)
 }
 
 /* Anybody can make up an address, and with it a session. */
-static bool may_create(kuid_t uid)
+static bool session_may_create(kuid_t uid)
 {
 	struct weft_session *s;
 	int bucket, count = 0;
@@ -173,13 +174,13 @@ struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
 		return ERR_PTR(-ENOMEM);
 	spare = kzalloc(sizeof(*s), GFP_KERNEL);
 	spin_lock(&table_lock);
-	s = find(node);
+	s = session_find(node);
 	if (!s && !count)
 		s = ERR_PTR(-EHOSTUNREACH);
-	else if (!s && !may_create(current_euid()))
+	else if (!s && !session_may_create(current_euid()))
 		s = ERR_PTR(-ENOSPC);
 	else if (!s)
-		s = create(&spare, node, current_euid(), jiffies);
+		s = session_create(&spare, node, current_euid(), jiffies);
 	if (IS_ERR(s)) {
 		kfree(route);
 	} else {
@@ -203,7 +204,7 @@ struct weft_session *weft_session_match(u64 node, u64 peer_id, u64 own_id)
 	u64 known = 0;
 
 	spin_lock(&table_lock);
-	s = find(node);
+	s = session_find(node);
 	if (s) {
 		spin_lock(&s->lock);
 		known = s->peer_id;
@@ -216,7 +217,7 @@ struct weft_session *weft_session_match(u64 node, u64 peer_id, u64 own_id)
 	if (known > peer_id || (own_id && (!s || s->id != own_id)))
 		s = ERR_PTR(-ESTALE);
 	else if (!s) /* The peer is dialing on all its rails: let it finish. */
-		s = create(&spare, node, INVALID_UID, jiffies + HZ);
+		s = session_create(&spare, node, INVALID_UID, jiffies + HZ);
 	if (!IS_ERR(s))
 		weft_session_get(s);
 	spin_unlock(&table_lock);
@@ -240,7 +241,7 @@ void weft_sessions_each(void (*fn)(struct weft_session *s, void *arg),
 	spin_unlock(&table_lock);
 }
 
-static void rails_changed(struct weft_session *s, void *arg)
+static void session_rails_changed(struct weft_session *s, void *arg)
 {
 	s->announce = true;
 	weft_routes_retry(s);
@@ -248,18 +249,18 @@ static void rails_changed(struct weft_session *s, void *arg)
 
 void weft_sessions_rails_changed(void)
 {
-	weft_sessions_each(rails_changed, NULL);
+	weft_sessions_each(session_rails_changed, NULL);
 }
 
-static void ask_for_ack(struct weft_session *s, void *pending)
+static void session_ask_for_ack(struct weft_session *s, void *pending)
 {
-	struct weft_conn *conn = s->stream.conn;
+	struct weft_conn *conn = s->replay.conn;
 
-	if (weft_stream_is_idle(&s->stream))
+	if (weft_replay_is_idle(&s->replay))
 		return;
 	if (conn) {
 		conn->ping = true;
-		weft_pump(conn);
+		weft_conn_post(conn);
 	}
 	*(bool *)pending |= conn || !s->peer_id;
 }
@@ -272,13 +273,13 @@ void weft_sessions_linger(void)
 
 	do {
 		pending = false;
-		weft_sessions_each(ask_for_ack, &pending);
+		weft_sessions_each(session_ask_for_ack, &pending);
 		if (pending)
 			msleep(20);
 	} while (pending && time_before(jiffies, end));
 }
 
-static void shut_down(struct weft_session *s, void *arg)
+static void session_shut_down(struct weft_session *s, void *arg)
 {
 	weft_session_fail(s, -ESHUTDOWN);
 }
@@ -286,6 +287,6 @@ static void shut_down(struct weft_session *s, void *arg)
 /* Nothing makes sessions any more. */
 void weft_sessions_exit(void)
 {
-	weft_sessions_each(shut_down, NULL);
-	wait_event(buried, !READ_ONCE(nr_sessions));
+	weft_sessions_each(session_shut_down, NULL);
+	wait_event(session_destroyed, !READ_ONCE(nr_sessions));
 }

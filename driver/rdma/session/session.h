@@ -36,7 +36,7 @@
 
 #define WEFT_HANDSHAKE_TIMEOUT (5 * HZ)
 
-struct weft_piece;
+struct weft_send_frag;
 struct weft_probe;
 
 /**
@@ -46,7 +46,7 @@ struct weft_probe;
  * @len: of @packet
  * @written: bytes, if it is an RDMA WRITE
  * @posted_at: of such a write, in jiffies
- * @piece: the source memory that it is the last to read
+ * @frag: the source memory that it is the last to read
  */
 struct weft_sq_slot {
 	void *packet;
@@ -54,7 +54,7 @@ struct weft_sq_slot {
 	u32 len;
 	u32 written;
 	unsigned long posted_at;
-	struct weft_piece *piece;
+	struct weft_send_frag *frag;
 };
 
 /**
@@ -82,8 +82,8 @@ struct weft_sq {
 };
 
 /**
- * struct weft_conn_sink - the windows that a connection fills on this side
- * @keys: every struct weft_rkey that it has needed, by id
+ * struct weft_conn_recv - the windows that a connection fills on this side
+ * @keys: every struct weft_mr that it has needed, by id
  * @free_keys: those that are not in use
  * @key_work: adds one when a landing finds none free
  * @unsent: landings that the peer has not been told of
@@ -91,7 +91,7 @@ struct weft_sq {
  * @rate: at which they fill, in bytes a millisecond; 0 if not known
  * @since: when the oldest could start to fill, or the last was full; in ns
  */
-struct weft_conn_sink {
+struct weft_conn_recv {
 	struct xarray keys;
 	struct list_head free_keys;
 	struct work_struct key_work;
@@ -102,19 +102,19 @@ struct weft_conn_sink {
 };
 
 /**
- * struct weft_conn_source - the windows that a connection fills at the peer
- * @requests: all that have not been answered
- * @nr_requests: how many
- * @outbox: pieces and answers to post, in order
+ * struct weft_conn_send - the windows that a connection fills at the peer
+ * @reqs: all that have not been answered
+ * @nr_reqs: how many
+ * @unposted: pieces and answers to post, in order
  * @bytes: in writes that are posted and not complete
  * @unsignalled: those of them that no completion will report yet
  * @budget: the most that @bytes may be: what the path carries in a moment
  * @active_at: when a write last completed, in jiffies
  */
-struct weft_conn_source {
-	struct list_head requests;
-	unsigned int nr_requests;
-	struct list_head outbox;
+struct weft_conn_send {
+	struct list_head reqs;
+	unsigned int nr_reqs;
+	struct list_head unposted;
 	u32 bytes;
 	u32 unsignalled;
 	u32 budget;
@@ -173,7 +173,7 @@ enum weft_conn_state {
  * @peer_ip: the other end's
  * @peer_port: where the other end listens, if outgoing
  * @peer_rail: the other end's index among its node's rails
- * @greetings: the dialer's and the listener's
+ * @cm_data: the dialer's and the listener's
  * @made_at: in ns
  * @ready_at: in ns
  * @credits: packets that it may send
@@ -185,8 +185,8 @@ enum weft_conn_state {
  * @waiting_since: in jiffies
  * @heard: when its last packet came, in jiffies
  * @mtu: see there
- * @sink: see there
- * @source: see there
+ * @recv: see there
+ * @send: see there
  * @sq: see there
  *
  * What changes is under the session's lock; with no session, only the poller
@@ -215,7 +215,7 @@ struct weft_conn {
 	struct in6_addr peer_ip;
 	u16 peer_port;
 	u8 peer_rail;
-	struct weft_greeting greetings[2];
+	struct weft_cm_data cm_data[2];
 	u64 made_at;
 	u64 ready_at;
 	u16 credits;
@@ -227,8 +227,8 @@ struct weft_conn {
 	unsigned long waiting_since;
 	unsigned long heard;
 	struct weft_conn_mtu mtu;
-	struct weft_conn_sink sink;
-	struct weft_conn_source source;
+	struct weft_conn_recv recv;
+	struct weft_conn_send send;
 	struct weft_sq sq;
 };
 
@@ -238,25 +238,25 @@ enum {
 };
 
 /**
- * struct weft_stream - the frames that outlive connections
+ * struct weft_replay_queue - the frames that outlive connections
  * @turns: users that have frames waiting for a number, the next one first
  * @refusals: answers to the peer's OPENs that wait for a number
  * @next_ticket: orders the frames that wait for a number
  * @holding: some user has frames held back
- * @queue: numbered frames that the peer has not acknowledged
+ * @unacked: numbered frames that the peer has not acknowledged
  * @unsent: the first of them that @conn has not sent, or NULL
  * @conn: the one connection that sends them, or NULL
  * @next_seq: the next number
  * @expected: the next to arrive; changed under rx_lock, read with no lock
  * @acked: @expected, as the peer was last told
  */
-struct weft_stream {
+struct weft_replay_queue {
 	struct list_head turns;
 	struct list_head refusals;
 	u32 next_ticket;
 	bool holding;
-	struct list_head queue;
-	struct weft_queued *unsent;
+	struct list_head unacked;
+	struct weft_tx_frame *unsent;
 	struct weft_conn *conn;
 	u32 next_seq;
 	u32 expected;
@@ -264,7 +264,7 @@ struct weft_stream {
 };
 
 /* An encoded frame of the stream.  Until it has a number, @seq is a ticket. */
-struct weft_queued {
+struct weft_tx_frame {
 	struct list_head node;
 	u32 seq;
 	u32 len;
@@ -281,7 +281,7 @@ struct weft_queued {
  * @held: older ones, that are too long for the connection or follow such a one
  * @held_chans: the channels with frames in @held, by their number's low bits
  * @bytes: of memory that its frames and its closed channels hold
- * @nr_errands: small accesses that its channels have yet to serve
+ * @nr_internal_ops: small accesses that its channels have yet to serve
  * @full: @bytes has reached the budget, and not yet fallen to half
  * @drains: how often it has stopped being @full
  * @wait: for the next time
@@ -293,7 +293,7 @@ struct weft_user {
 	struct list_head held;
 	DECLARE_BITMAP(held_chans, WEFT_HELD_BITS);
 	size_t bytes;
-	unsigned int nr_errands;
+	unsigned int nr_internal_ops;
 	bool full;
 	unsigned int drains;
 	wait_queue_head_t wait;
@@ -303,7 +303,7 @@ struct weft_user {
 struct weft_target {
 	struct in6_addr ip;
 	u16 port;
-	int verdict;
+	int final_error;
 };
 
 /* When one of this node's rails may dial next, after @failures in a row. */
@@ -367,14 +367,14 @@ struct weft_session_mtu {
  * @heard: the time-out counts from here, in jiffies
  * @announce: the peer needs a new list of this node's rails
  * @conns: those that are not closed
- * @stream: see there
+ * @replay: see there
  * @chans: its channels, by this side's number; holds references
  * @next_chan: numbers are not used again soon
  * @peer_chans: those that the peer has named, by its number
  * @closed: shut channels whose OPEN is unanswered, by number
  * @crossable: those of them that the peer has not named, by endpoint ids
  * @users: struct weft_user, by user id; needs no lock
- * @flows: of the channels with transfers under way
+ * @rndv_queues: of the channels with transfers under way
  * @routes: @announced, and then those of users
  * @announced: the peer's own route
  * @mtu: see there
@@ -400,14 +400,14 @@ struct weft_session {
 	unsigned long heard;
 	bool announce;
 	struct list_head conns;
-	struct weft_stream stream;
+	struct weft_replay_queue replay;
 	struct xarray chans;
 	u32 next_chan;
 	struct xarray peer_chans;
 	struct rb_root closed;
 	struct rb_root crossable;
 	struct xarray users;
-	struct list_head flows;
+	struct list_head rndv_queues;
 	struct list_head routes;
 	struct weft_route announced;
 	struct weft_session_mtu mtu;
@@ -437,17 +437,18 @@ static inline u32 weft_sq_used(const struct weft_conn *conn)
 }
 
 /* Are there frames that the stream's connection has yet to send? */
-static inline bool weft_stream_has_unsent(const struct weft_stream *stream)
+static inline bool
+weft_replay_has_unsent(const struct weft_replay_queue *replay)
 {
-	return stream->unsent || !list_empty(&stream->turns) ||
-	       !list_empty(&stream->refusals);
+	return replay->unsent || !list_empty(&replay->turns) ||
+	       !list_empty(&replay->refusals);
 }
 
 /* Has the peer acknowledged all that was queued? */
-static inline bool weft_stream_is_idle(const struct weft_stream *stream)
+static inline bool weft_replay_is_idle(const struct weft_replay_queue *replay)
 {
-	return list_empty(&stream->queue) && !stream->holding &&
-	       !weft_stream_has_unsent(stream);
+	return list_empty(&replay->unacked) && !replay->holding &&
+	       !weft_replay_has_unsent(replay);
 }
 
 static inline struct weft_session *weft_session_get(struct weft_session *s)
@@ -469,42 +470,50 @@ void weft_conns_wait(struct weft_rail *rail);
 unsigned int weft_conns_count(struct weft_rail *rail);
 
 /* handshake.c */
-#define WEFT_REPLY_SIZE (WEFT_GREETING_SIZE + WEFT_PROOF_SIZE)
-void weft_greet(struct weft_conn *conn, u8 *data);
-bool weft_greeting_check(struct weft_greeting *greeting, struct rdma_cm_id *id,
-			 const struct rdma_conn_param *param);
-void weft_greeting_reject(struct rdma_cm_id *id, enum weft_status status);
-int weft_rejected(struct weft_conn *conn, struct rdma_cm_event *event);
-int weft_send_hello(struct weft_conn *conn,
-		    const struct rdma_conn_param *reply);
-int weft_handshake(struct weft_conn *conn, const struct weft_frame *frame);
+#define WEFT_REPLY_SIZE (WEFT_CM_DATA_SIZE + WEFT_PROOF_SIZE)
+void weft_handshake_write_cm_data(struct weft_conn *conn, u8 *data);
+bool weft_handshake_check_request(struct weft_cm_data *cm_data,
+				  struct rdma_cm_id *id,
+				  const struct rdma_conn_param *param);
+void weft_handshake_reject(struct rdma_cm_id *id, enum weft_status status);
+int weft_handshake_on_reject(struct weft_conn *conn,
+			     struct rdma_cm_event *event);
+int weft_handshake_send_hello(struct weft_conn *conn,
+			      const struct rdma_conn_param *reply);
+int weft_handshake_on_frame(struct weft_conn *conn,
+			    const struct weft_frame *frame);
 u64 weft_conn_name(const struct weft_conn *conn);
 
 /* send.c; all with the session's lock, but for weft_sq_complete() */
 int weft_sq_init(struct weft_conn *conn);
 void weft_sq_release(struct weft_conn *conn);
 void weft_sq_complete(struct weft_conn *conn, u64 wr_id);
-void weft_post(struct weft_conn *conn, struct ib_send_wr *wr,
-	       struct weft_piece *piece);
-bool weft_can_send(const struct weft_conn *conn);
-void weft_send_frame(struct weft_conn *conn, const struct weft_frame *frame,
-		     const u32 *invalidate);
-void weft_send_padded(struct weft_conn *conn, const struct weft_frame *frames,
-		      unsigned int count, u32 len);
-void weft_pump(struct weft_conn *conn);
+void weft_qp_post(struct weft_conn *conn, struct ib_send_wr *wr,
+		  struct weft_send_frag *frag);
+bool weft_packet_can_send(const struct weft_conn *conn);
+void weft_packet_send(struct weft_conn *conn, const struct weft_frame *frame,
+		      const u32 *invalidate);
+void weft_packet_send_padded(struct weft_conn *conn,
+			     const struct weft_frame *frames,
+			     unsigned int count, u32 len);
+void weft_conn_post(struct weft_conn *conn);
 
 /* receive.c */
-void weft_receive(struct weft_conn *conn, struct ib_wc *wc, const u8 *data);
-void weft_reposted(struct weft_conn *conn);
+void weft_packet_receive(struct weft_conn *conn, struct ib_wc *wc,
+			 const u8 *data);
+void weft_packet_reposted(struct weft_conn *conn);
 
 /* stream.c; all with the session's lock, but for the first two */
-struct weft_queued *weft_encode(const struct weft_frame *frame, gfp_t gfp);
-struct weft_queued *weft_encode_control(const struct weft_frame *frame);
-void weft_stream_add(struct weft_stream *stream, struct weft_queued *queued);
-void weft_stream_push(struct weft_session *s);
-void weft_stream_send(struct weft_session *s, struct weft_queued *queued);
-int weft_stream_ack(struct weft_stream *stream, u32 ack);
-void weft_stream_move(struct weft_session *s);
+struct weft_tx_frame *weft_tx_frame_alloc(const struct weft_frame *frame,
+					  gfp_t gfp);
+struct weft_tx_frame *
+weft_tx_frame_alloc_nofail(const struct weft_frame *frame);
+void weft_replay_add(struct weft_replay_queue *replay,
+		     struct weft_tx_frame *queued);
+void weft_replay_push(struct weft_session *s);
+void weft_replay_send(struct weft_session *s, struct weft_tx_frame *queued);
+int weft_replay_ack(struct weft_replay_queue *replay, u32 ack);
+void weft_replay_choose_conn(struct weft_session *s);
 
 /* user.c; the first five without the session's lock, the rest with it */
 extern u32 weft_user_budget;
@@ -514,24 +523,26 @@ int weft_user_wait(struct weft_user *user, struct weft_channel *chan);
 void weft_users_fail(struct weft_session *s);
 void weft_users_free(struct weft_session *s);
 void weft_user_charge(struct weft_user *user, long bytes);
-void weft_user_queue(struct weft_user *user, struct weft_queued *queued);
-void weft_refusal_queue(struct weft_session *s, struct weft_queued *queued);
-struct weft_queued *weft_users_peek(struct weft_session *s);
-void weft_users_take(struct weft_stream *stream, struct weft_queued *queued);
+void weft_user_queue(struct weft_user *user, struct weft_tx_frame *queued);
+void weft_users_queue_refusal(struct weft_session *s,
+			      struct weft_tx_frame *queued);
+struct weft_tx_frame *weft_users_peek(struct weft_session *s);
+void weft_users_take(struct weft_replay_queue *replay,
+		     struct weft_tx_frame *queued);
 
 /* hold.c; all with the session's lock */
-bool weft_frame_hold(struct weft_session *s, struct weft_user *user,
-		     struct weft_queued *queued);
-void weft_users_release(struct weft_session *s);
-u32 weft_frames_shortest(struct weft_session *s, u32 fits);
-void weft_frames_replace(struct weft_session *s, u32 len);
+bool user_hold_frame(struct weft_session *s, struct weft_user *user,
+		     struct weft_tx_frame *queued);
+void weft_users_unhold(struct weft_session *s);
+u32 weft_users_shortest_frame(struct weft_session *s, u32 fits);
+void weft_users_fail_long_frames(struct weft_session *s, u32 len);
 
 /* mtu.c; all with the session's lock */
 void weft_mtu_up(struct weft_conn *conn);
 void weft_mtu_down(struct weft_conn *conn);
 void weft_mtu_wait(struct weft_session *s);
 u64 weft_mtu_distances(struct weft_session *s);
-void weft_mtu_watch(struct weft_session *s);
+void weft_mtu_run(struct weft_session *s);
 
 /* session.c */
 struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
@@ -558,7 +569,7 @@ void weft_routes_init(struct weft_session *s, unsigned long dial_at);
 void weft_routes_forget_users(struct weft_session *s);
 void weft_routes_retry(struct weft_session *s);
 bool weft_routes_dial(struct weft_session *s);
-int weft_routes_verdict(struct weft_session *s, int otherwise);
+int weft_routes_error(struct weft_session *s, int otherwise);
 void weft_routes_redial(struct weft_session *s, struct weft_rail *rail,
 			unsigned long pause);
 void weft_routes_dial_failed(struct weft_conn *conn);
@@ -566,15 +577,15 @@ void weft_routes_dial_failed(struct weft_conn *conn);
 /* path.c; all with the session's lock */
 void weft_path_dial(struct weft_session *s);
 void weft_path_up(struct weft_conn *conn);
-void weft_path_down(struct weft_conn *conn, struct weft_queued *drop);
+void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop);
 void weft_path_drop(struct weft_session *s, u64 name);
 int weft_path_for_lane(struct weft_session *s, u8 *ip);
 
 /* watch.c; all with the session's lock, but for the first */
-unsigned long weft_timeout(void);
-void weft_watch_loss(struct weft_conn *conn);
-void weft_watch(struct weft_session *s);
-void weft_watch_soon(struct weft_session *s);
+unsigned long weft_session_timeout(void);
+void weft_keepalive_conn_lost(struct weft_conn *conn);
+void weft_keepalive_run(struct weft_session *s);
+void weft_keepalive_soon(struct weft_session *s);
 
 /* debugfs.c */
 void weft_debugfs_init(void);

@@ -89,18 +89,18 @@ int weft_user_wait(struct weft_user *user, struct weft_channel *chan)
 	return 0;
 }
 
-static long frame_cost(const struct weft_queued *queued)
+static long frame_cost(const struct weft_tx_frame *queued)
 {
 	return sizeof(*queued) + WEFT_FRAME_HEADER_MAX + queued->len;
 }
 
-static struct weft_queued *first_frame(struct list_head *frames)
+static struct weft_tx_frame *first_frame(struct list_head *frames)
 {
-	return list_first_entry(frames, struct weft_queued, node);
+	return list_first_entry(frames, struct weft_tx_frame, node);
 }
 
-/* The frame leaves after weft_stream_push(). */
-void weft_user_queue(struct weft_user *user, struct weft_queued *queued)
+/* The frame leaves after weft_replay_push(). */
+void weft_user_queue(struct weft_user *user, struct weft_tx_frame *queued)
 {
 	struct weft_session *s = user->session;
 
@@ -110,8 +110,8 @@ void weft_user_queue(struct weft_user *user, struct weft_queued *queued)
 		return;
 	}
 	if (list_empty(&user->frames))
-		list_add_tail(&user->node, &s->stream.turns);
-	queued->seq = s->stream.next_ticket++;
+		list_add_tail(&user->node, &s->replay.turns);
+	queued->seq = s->replay.next_ticket++;
 	list_add_tail(&queued->node, &user->frames);
 	weft_user_charge(user, frame_cost(queued));
 }
@@ -120,77 +120,79 @@ void weft_user_queue(struct weft_user *user, struct weft_queued *queued)
  * Queue the refusal of an OPEN, which has no user on this side.  It ends the
  * peer's channel, so it must not overtake what that channel has still to get.
  */
-void weft_refusal_queue(struct weft_session *s, struct weft_queued *queued)
+void weft_users_queue_refusal(struct weft_session *s,
+			      struct weft_tx_frame *queued)
 {
 	lockdep_assert_held(&s->lock);
 	if (s->error) {
 		kfree(queued);
 		return;
 	}
-	queued->seq = s->stream.next_ticket++;
-	list_add_tail(&queued->node, &s->stream.refusals);
+	queued->seq = s->replay.next_ticket++;
+	list_add_tail(&queued->node, &s->replay.refusals);
 }
 
 /* Is there a refusal that is older than every frame that users have waiting? */
-static bool refusal_is_due(struct weft_stream *stream)
+static bool refusal_is_due(struct weft_replay_queue *replay)
 {
 	struct weft_user *user;
 	u32 ticket;
 
-	if (list_empty(&stream->refusals) || stream->holding)
+	if (list_empty(&replay->refusals) || replay->holding)
 		return false;
-	ticket = first_frame(&stream->refusals)->seq;
-	list_for_each_entry(user, &stream->turns, node)
+	ticket = first_frame(&replay->refusals)->seq;
+	list_for_each_entry(user, &replay->turns, node)
 		if ((s32)(first_frame(&user->frames)->seq - ticket) < 0)
 			return false;
 	return true;
 }
 
 /* The waiting frame whose turn it is, or NULL. */
-struct weft_queued *weft_users_peek(struct weft_session *s)
+struct weft_tx_frame *weft_users_peek(struct weft_session *s)
 {
-	struct weft_stream *stream = &s->stream;
+	struct weft_replay_queue *replay = &s->replay;
 	struct weft_user *user;
 
-	while (!refusal_is_due(stream)) {
-		if (list_empty(&stream->turns))
+	while (!refusal_is_due(replay)) {
+		if (list_empty(&replay->turns))
 			return NULL;
-		user = list_first_entry(&stream->turns, struct weft_user, node);
-		if (!weft_frame_hold(s, user, first_frame(&user->frames)))
+		user = list_first_entry(&replay->turns, struct weft_user, node);
+		if (!user_hold_frame(s, user, first_frame(&user->frames)))
 			return first_frame(&user->frames);
 	}
-	return first_frame(&stream->refusals);
+	return first_frame(&replay->refusals);
 }
 
 /* Move the frame that weft_users_peek() returned to the stream. */
-void weft_users_take(struct weft_stream *stream, struct weft_queued *queued)
+void weft_users_take(struct weft_replay_queue *replay,
+		     struct weft_tx_frame *queued)
 {
-	bool refusal = list_is_first(&queued->node, &stream->refusals);
+	bool refusal = list_is_first(&queued->node, &replay->refusals);
 	struct weft_user *user;
 
 	list_del(&queued->node);
-	weft_stream_add(stream, queued);
+	weft_replay_add(replay, queued);
 	if (refusal)
 		return;
-	user = list_first_entry(&stream->turns, struct weft_user, node);
+	user = list_first_entry(&replay->turns, struct weft_user, node);
 	if (list_empty(&user->frames))
 		list_del(&user->node);
 	else
-		list_move_tail(&user->node, &stream->turns);
+		list_move_tail(&user->node, &replay->turns);
 	weft_user_charge(user, -frame_cost(queued));
 }
 
 /* The session has failed: drop what waits.  With no lock held. */
 void weft_users_fail(struct weft_session *s)
 {
-	struct weft_queued *queued, *next;
+	struct weft_tx_frame *queued, *next;
 	struct weft_user *user;
 	unsigned long uid;
 	LIST_HEAD(frames);
 
 	spin_lock(&s->lock);
-	list_splice_init(&s->stream.refusals, &frames);
-	INIT_LIST_HEAD(&s->stream.turns);
+	list_splice_init(&s->replay.refusals, &frames);
+	INIT_LIST_HEAD(&s->replay.turns);
 	xa_for_each(&s->users, uid, user) {
 		list_splice_init(&user->frames, &frames);
 		list_splice_init(&user->held, &frames);

@@ -13,7 +13,7 @@
 #include "wire.h"
 
 /* A reader has no @out, and a writer has room for whatever it writes. */
-struct cursor {
+struct wire_cursor {
 	const __u8 *in;
 	__u8 *out;
 	__u32 pos;
@@ -21,7 +21,7 @@ struct cursor {
 	bool bad;
 };
 
-static void bytes(struct cursor *c, void *value, __u32 size)
+static void wire_bytes(struct wire_cursor *c, void *value, __u32 size)
 {
 	if (c->out) {
 		memcpy(c->out + c->pos, value, size);
@@ -35,68 +35,70 @@ static void bytes(struct cursor *c, void *value, __u32 size)
 }
 
 /* Numbers are little-endian and not aligned. */
-static __u64 number(struct cursor *c, __u64 value, __u32 size)
+static __u64 wire_number(struct wire_cursor *c, __u64 value, __u32 size)
 {
 	__u8 raw[sizeof(value)];
 	__u32 i;
 
 	for (i = 0; i < size; i++)
 		raw[i] = value >> 8 * i;
-	bytes(c, raw, size);
+	wire_bytes(c, raw, size);
 	for (value = 0, i = 0; i < size; i++)
 		value |= (__u64)raw[i] << 8 * i;
 	return value;
 }
 
-#define NUMBER(c, field)                              \
-	do {                                          \
-		typeof(field) *at_ = &(field);        \
-                                                      \
-		*at_ = number(c, *at_, sizeof(*at_)); \
+#define NUMBER(c, field)                                   \
+	do {                                               \
+		typeof(field) *at_ = &(field);             \
+                                                           \
+		*at_ = wire_number(c, *at_, sizeof(*at_)); \
 	} while (0)
 
-static void require(struct cursor *c, bool condition)
+static void wire_require(struct wire_cursor *c, bool condition)
 {
 	if (!condition)
 		c->bad = true;
 }
 
-static __u32 greeting_fields(struct cursor *c, struct weft_greeting *g)
+static __u32 cm_data_fields(struct wire_cursor *c, struct weft_cm_data *g)
 {
-	require(c, number(c, WEFT_WIRE_MAGIC, 4) == WEFT_WIRE_MAGIC);
+	wire_require(c, wire_number(c, WEFT_WIRE_MAGIC, 4) == WEFT_WIRE_MAGIC);
 	NUMBER(c, g->version);
 	if (c->out || g->version == WEFT_WIRE_VERSION) {
 		NUMBER(c, g->status);
-		require(c, g->status < WEFT_NR_STATUSES && !number(c, 0, 1));
+		wire_require(c, g->status < WEFT_NR_STATUSES &&
+					!wire_number(c, 0, 1));
 		NUMBER(c, g->node);
-		bytes(c, g->nonce, sizeof(g->nonce));
+		wire_bytes(c, g->nonce, sizeof(g->nonce));
 	}
 	return c->bad ? 0 : c->pos;
 }
 
-__u32 weft_greeting_write(void *buf, const struct weft_greeting *greeting)
+__u32 weft_cm_data_write(void *buf, const struct weft_cm_data *cm_data)
 {
-	struct weft_greeting copy = *greeting;
-	struct cursor c = { .out = buf };
+	struct weft_cm_data copy = *cm_data;
+	struct wire_cursor c = { .out = buf };
 
-	return greeting_fields(&c, &copy);
+	return cm_data_fields(&c, &copy);
 }
 
-__u32 weft_greeting_read(struct weft_greeting *greeting, const void *buf,
-			 __u32 len)
+__u32 weft_cm_data_read(struct weft_cm_data *cm_data, const void *buf,
+			__u32 len)
 {
-	struct cursor c = { .in = buf, .len = len };
+	struct wire_cursor c = { .in = buf, .len = len };
 
-	memset(greeting, 0, sizeof(*greeting));
-	return greeting_fields(&c, greeting);
+	memset(cm_data, 0, sizeof(*cm_data));
+	return cm_data_fields(&c, cm_data);
 }
 
-static __u32 packet_fields(struct cursor *c, struct weft_packet *p)
+static __u32 packet_fields(struct wire_cursor *c, struct weft_packet *p)
 {
 	NUMBER(c, p->flags);
-	require(c, !(p->flags & ~WEFT_PACKET_FLAGS) && !number(c, 0, 1));
+	wire_require(c,
+		     !(p->flags & ~WEFT_PACKET_FLAGS) && !wire_number(c, 0, 1));
 	NUMBER(c, p->credits);
-	require(c, p->credits <= WEFT_CREDITS_MAX);
+	wire_require(c, p->credits <= WEFT_CREDITS_MAX);
 	NUMBER(c, p->ack);
 	NUMBER(c, p->seq);
 	return c->bad ? 0 : c->pos;
@@ -105,47 +107,48 @@ static __u32 packet_fields(struct cursor *c, struct weft_packet *p)
 __u32 weft_packet_write(void *buf, const struct weft_packet *packet)
 {
 	struct weft_packet copy = *packet;
-	struct cursor c = { .out = buf };
+	struct wire_cursor c = { .out = buf };
 
 	return packet_fields(&c, &copy);
 }
 
 __u32 weft_packet_read(struct weft_packet *packet, const void *buf, __u32 len)
 {
-	struct cursor c = { .in = buf, .len = len };
+	struct wire_cursor c = { .in = buf, .len = len };
 
 	memset(packet, 0, sizeof(*packet));
 	return packet_fields(&c, packet);
 }
 
-static void channel(struct cursor *c, __u32 *value, bool optional)
+static void wire_channel(struct wire_cursor *c, __u32 *value, bool optional)
 {
 	NUMBER(c, *value);
-	require(c, !(*value >> WEFT_WIRE_CHANNEL_BITS) && (*value || optional));
+	wire_require(c, !(*value >> WEFT_WIRE_CHANNEL_BITS) &&
+				(*value || optional));
 }
 
-static void window_fields(struct cursor *c, struct weft_frame *f)
+static void cts_fields(struct wire_cursor *c, struct weft_frame *f)
 {
-	channel(c, &f->yours, false);
-	NUMBER(c, f->window.id);
-	NUMBER(c, f->window.source);
-	NUMBER(c, f->window.offset);
-	NUMBER(c, f->window.len);
-	NUMBER(c, f->window.rkey);
-	NUMBER(c, f->window.iova);
-	NUMBER(c, f->window.flags);
-	require(c, f->window.id < WEFT_WIRE_WINDOWS);
-	require(c, f->window.len && f->window.len <= WEFT_WIRE_WINDOW_MAX);
-	require(c, f->window.offset + f->window.len > f->window.offset);
-	require(c, !(f->window.flags & ~WEFT_WINDOW_PLACED));
+	wire_channel(c, &f->yours, false);
+	NUMBER(c, f->cts.id);
+	NUMBER(c, f->cts.send_id);
+	NUMBER(c, f->cts.offset);
+	NUMBER(c, f->cts.len);
+	NUMBER(c, f->cts.rkey);
+	NUMBER(c, f->cts.iova);
+	NUMBER(c, f->cts.flags);
+	wire_require(c, f->cts.id < WEFT_WIRE_CTS_IDS);
+	wire_require(c, f->cts.len && f->cts.len <= WEFT_WIRE_FRAG_MAX);
+	wire_require(c, f->cts.offset + f->cts.len > f->cts.offset);
+	wire_require(c, !(f->cts.flags & ~WEFT_CTS_PLACED));
 }
 
-static void access_fields(struct cursor *c, struct weft_frame *f)
+static void rma_fields(struct wire_cursor *c, struct weft_frame *f)
 {
-	struct weft_rma_desc *what = &f->access.what;
+	struct weft_rma_desc *what = &f->rma.what;
 
-	channel(c, &f->mine, false);
-	NUMBER(c, f->access.id);
+	wire_channel(c, &f->mine, false);
+	NUMBER(c, f->rma.id);
 	NUMBER(c, what->key);
 	NUMBER(c, what->offset);
 	NUMBER(c, what->len);
@@ -156,18 +159,18 @@ static void access_fields(struct cursor *c, struct weft_frame *f)
 	NUMBER(c, what->notify);
 }
 
-static void parcel_fields(struct cursor *c, struct weft_frame *f)
+static void inline_fields(struct wire_cursor *c, struct weft_frame *f)
 {
-	channel(c, &f->mine, false);
-	NUMBER(c, f->parcel.handle);
-	NUMBER(c, f->parcel.len);
-	NUMBER(c, f->parcel.offset);
-	require(c, f->payload_len && f->parcel.len <= WEFT_WIRE_PARCEL_MAX);
-	require(c, (__u64)f->parcel.offset + f->payload_len <= f->parcel.len);
+	wire_channel(c, &f->mine, false);
+	NUMBER(c, f->part.handle);
+	NUMBER(c, f->part.len);
+	NUMBER(c, f->part.offset);
+	wire_require(c, f->payload_len && f->part.len <= WEFT_WIRE_INLINE_MAX);
+	wire_require(c, (__u64)f->part.offset + f->payload_len <= f->part.len);
 }
 
 /* All that follows the common header.  Returns the longest payload. */
-static __u32 body_fields(struct cursor *c, struct weft_frame *f)
+static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 {
 	switch (f->type) {
 	case WEFT_FRAME_HELLO:
@@ -175,42 +178,42 @@ static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 		NUMBER(c, f->hello.session);
 		NUMBER(c, f->hello.peer_session);
 		NUMBER(c, f->hello.rail);
-		bytes(c, f->hello.proof, sizeof(f->hello.proof));
-		require(c, f->hello.session || f->status);
-		require(c, f->hello.rail < WEFT_MAX_RAILS);
+		wire_bytes(c, f->hello.proof, sizeof(f->hello.proof));
+		wire_require(c, f->hello.session || f->status);
+		wire_require(c, f->hello.rail < WEFT_MAX_RAILS);
 		return 0;
-	case WEFT_FRAME_WINDOW:
-		window_fields(c, f);
+	case WEFT_FRAME_CTS:
+		cts_fields(c, f);
 		return 0;
-	case WEFT_FRAME_FILLED:
-		NUMBER(c, f->filled.id);
-		NUMBER(c, f->filled.packed);
-		NUMBER(c, f->filled.checksum);
-		NUMBER(c, f->filled.distances);
-		require(c, f->filled.id < WEFT_WIRE_WINDOWS);
-		require(c, f->filled.packed < WEFT_WIRE_WINDOW_MAX);
+	case WEFT_FRAME_WRITE_DONE:
+		NUMBER(c, f->write_done.id);
+		NUMBER(c, f->write_done.compressed);
+		NUMBER(c, f->write_done.checksum);
+		NUMBER(c, f->write_done.distances);
+		wire_require(c, f->write_done.id < WEFT_WIRE_CTS_IDS);
+		wire_require(c, f->write_done.compressed < WEFT_WIRE_FRAG_MAX);
 		return 0;
 	case WEFT_FRAME_RAILS:
 		NUMBER(c, f->rails.port);
-		require(c, f->payload_len % WEFT_IP_SIZE == 0);
+		wire_require(c, f->payload_len % WEFT_IP_SIZE == 0);
 		return WEFT_MAX_RAILS * WEFT_IP_SIZE;
 	case WEFT_FRAME_DROP:
 		NUMBER(c, f->drop.conn);
 		return 0;
 	case WEFT_FRAME_OPEN:
-		channel(c, &f->mine, false);
-		channel(c, &f->yours, true);
+		wire_channel(c, &f->mine, false);
+		wire_channel(c, &f->yours, true);
 		NUMBER(c, f->open.from);
 		NUMBER(c, f->open.to);
 		NUMBER(c, f->open.uid);
-		bytes(c, f->open.secret, sizeof(f->open.secret));
+		wire_bytes(c, f->open.secret, sizeof(f->open.secret));
 		return 0;
 	case WEFT_FRAME_ANSWER:
-		channel(c, &f->mine, f->status);
-		channel(c, &f->yours, false);
+		wire_channel(c, &f->mine, f->status);
+		wire_channel(c, &f->yours, false);
 		return 0;
 	case WEFT_FRAME_RECORD:
-		channel(c, &f->mine, false);
+		wire_channel(c, &f->mine, false);
 		NUMBER(c, f->record.type);
 		NUMBER(c, f->record.flags);
 		NUMBER(c, f->record.tag);
@@ -218,47 +221,47 @@ static __u32 body_fields(struct cursor *c, struct weft_frame *f)
 		NUMBER(c, f->record.number);
 		return WEFT_EAGER_MAX;
 	case WEFT_FRAME_CREDIT:
-		channel(c, &f->mine, false);
+		wire_channel(c, &f->mine, false);
 		NUMBER(c, f->credit.bytes);
 		NUMBER(c, f->credit.headers_only);
-		require(c, f->credit.headers_only <= 1);
+		wire_require(c, f->credit.headers_only <= 1);
 		return 0;
-	case WEFT_FRAME_FINISH:
-		channel(c, &f->mine, false);
-		NUMBER(c, f->finish.source);
+	case WEFT_FRAME_FIN:
+		wire_channel(c, &f->mine, false);
+		NUMBER(c, f->fin.send_id);
 		return 0;
-	case WEFT_FRAME_ACCESS:
-		access_fields(c, f);
+	case WEFT_FRAME_RMA:
+		rma_fields(c, f);
 		return WEFT_EAGER_MAX;
-	case WEFT_FRAME_RESULT:
-		channel(c, &f->mine, false);
-		NUMBER(c, f->access.id);
-		NUMBER(c, f->access.what.data);
+	case WEFT_FRAME_RMA_RESULT:
+		wire_channel(c, &f->mine, false);
+		NUMBER(c, f->rma.id);
+		NUMBER(c, f->rma.what.data);
 		return WEFT_EAGER_MAX;
-	case WEFT_FRAME_PARCEL:
-		parcel_fields(c, f);
+	case WEFT_FRAME_INLINE:
+		inline_fields(c, f);
 		return WEFT_EAGER_MAX;
 	case WEFT_FRAME_GONE:
-		channel(c, &f->mine, false);
+		wire_channel(c, &f->mine, false);
 		return 0;
 	}
 	c->bad = true;
 	return 0;
 }
 
-static void frame_fields(struct cursor *c, struct weft_frame *f)
+static void frame_fields(struct wire_cursor *c, struct weft_frame *f)
 {
 	NUMBER(c, f->type);
 	NUMBER(c, f->status);
-	require(c, f->status < WEFT_NR_STATUSES);
-	f->payload_len = number(c, f->payload_len, 2);
-	require(c, f->payload_len <= body_fields(c, f));
+	wire_require(c, f->status < WEFT_NR_STATUSES);
+	f->payload_len = wire_number(c, f->payload_len, 2);
+	wire_require(c, f->payload_len <= body_fields(c, f));
 }
 
 __u32 weft_frame_write(void *buf, const struct weft_frame *frame)
 {
 	struct weft_frame copy = *frame;
-	struct cursor c = { .out = buf };
+	struct wire_cursor c = { .out = buf };
 
 	frame_fields(&c, &copy);
 	if (copy.payload)
@@ -268,7 +271,7 @@ __u32 weft_frame_write(void *buf, const struct weft_frame *frame)
 
 __u32 weft_frame_read(struct weft_frame *frame, const void *buf, __u32 len)
 {
-	struct cursor c = { .in = buf, .len = len };
+	struct wire_cursor c = { .in = buf, .len = len };
 
 	memset(frame, 0, sizeof(*frame));
 	frame_fields(&c, frame);

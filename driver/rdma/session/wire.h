@@ -18,7 +18,7 @@
 #define WEFT_PROOF_SIZE 32
 #define WEFT_IP_SIZE 16
 
-#define WEFT_GREETING_SIZE 32
+#define WEFT_CM_DATA_SIZE 32
 #define WEFT_PACKET_HEADER 12
 #define WEFT_PACKET_MAX (WEFT_EAGER_MAX + 128)
 /* No frame is longer than this, apart from its payload. */
@@ -29,9 +29,9 @@
 #define WEFT_CREDITS_MAX 64
 
 #define WEFT_MAX_RAILS 16
-#define WEFT_WIRE_WINDOW_MAX 0x100000U
-#define WEFT_WIRE_PARCEL_MAX 0x10000U
-#define WEFT_WIRE_WINDOWS 0x10000U
+#define WEFT_WIRE_FRAG_MAX 0x100000U
+#define WEFT_WIRE_INLINE_MAX 0x10000U
+#define WEFT_WIRE_CTS_IDS 0x10000U
 #define WEFT_WIRE_CHANNEL_BITS 28
 
 /* A probe's HELLO has the lowest session, and one of two for the receiver's. */
@@ -50,8 +50,8 @@ enum weft_status {
 	WEFT_ST_REFUSED,
 	WEFT_ST_PROTOCOL,
 	WEFT_ST_NO_MEMORY,
-	WEFT_ST_SOURCE_FAULT,
-	WEFT_ST_SINK_FAULT,
+	WEFT_ST_SEND_FAULT,
+	WEFT_ST_RECV_FAULT,
 	WEFT_ST_FARTHER,
 	WEFT_ST_NO_REGION,
 	WEFT_ST_RANGE,
@@ -64,13 +64,13 @@ enum weft_status {
 };
 
 /**
- * struct weft_greeting - the private data of a request, reply or rejection
+ * struct weft_cm_data - the private data of a request, reply or rejection
  * @version: of the wire; the other fields are read only if it is ours
  * @status: why a request is rejected
  * @node: the sender's load of the module
  * @nonce: the sender's challenge
  */
-struct weft_greeting {
+struct weft_cm_data {
 	__u16 version;
 	__u8 status;
 	__u64 node;
@@ -101,26 +101,26 @@ enum weft_frame_type {
 	/* These belong to their connection, and are lost with it. */
 	WEFT_FRAME_HELLO = 1,
 	WEFT_FRAME_WELCOME,
-	WEFT_FRAME_WINDOW,
-	WEFT_FRAME_FILLED,
+	WEFT_FRAME_CTS,
+	WEFT_FRAME_WRITE_DONE,
 
 	/* These form the session's stream: each arrives once, in order. */
-	WEFT_FRAME_STREAM = 32,
-	WEFT_FRAME_RAILS = WEFT_FRAME_STREAM,
+	WEFT_FRAME_NUMBERED = 32,
+	WEFT_FRAME_RAILS = WEFT_FRAME_NUMBERED,
 	WEFT_FRAME_DROP,
 	WEFT_FRAME_OPEN,
 	WEFT_FRAME_ANSWER,
 	WEFT_FRAME_RECORD,
 	WEFT_FRAME_CREDIT,
-	WEFT_FRAME_FINISH,
+	WEFT_FRAME_FIN,
 	WEFT_FRAME_GONE,
-	WEFT_FRAME_ACCESS,
-	WEFT_FRAME_RESULT,
-	WEFT_FRAME_PARCEL,
+	WEFT_FRAME_RMA,
+	WEFT_FRAME_RMA_RESULT,
+	WEFT_FRAME_INLINE,
 };
 
 /* The receiver has weighed the source's distances: do not send them again. */
-#define WEFT_WINDOW_PLACED 0x01
+#define WEFT_CTS_PLACED 0x01
 
 /* A frame.  @mine and @yours are the sender's and the receiver's channel. */
 struct weft_frame {
@@ -136,20 +136,20 @@ struct weft_frame {
 			__u8 proof[WEFT_PROOF_SIZE];
 		} hello;
 		struct {
-			__u64 source;
+			__u64 send_id;
 			__u64 offset;
 			__u64 iova;
 			__u32 id;
 			__u32 len;
 			__u32 rkey;
 			__u8 flags;
-		} window;
+		} cts;
 		struct {
 			__u64 distances;
 			__u32 id;
-			__u32 packed;
+			__u32 compressed;
 			__u32 checksum;
-		} filled;
+		} write_done;
 		struct {
 			__u16 port;
 		} rails;
@@ -174,17 +174,17 @@ struct weft_frame {
 			__u8 headers_only;
 		} credit;
 		struct {
-			__u64 source;
-		} finish;
+			__u64 send_id;
+		} fin;
 		struct {
 			__u32 id;
 			struct weft_rma_desc what;
-		} access;
+		} rma;
 		struct {
 			__u32 handle;
 			__u32 len;
 			__u32 offset;
-		} parcel;
+		} part;
 	};
 	const void *payload;
 	__u32 payload_len;
@@ -195,9 +195,9 @@ struct weft_frame {
  * anything malformed, and never looks past @len.  For a frame with no payload
  * but a length, the writer leaves that much room at the end.
  */
-__u32 weft_greeting_write(void *buf, const struct weft_greeting *greeting);
-__u32 weft_greeting_read(struct weft_greeting *greeting, const void *buf,
-			 __u32 len);
+__u32 weft_cm_data_write(void *buf, const struct weft_cm_data *cm_data);
+__u32 weft_cm_data_read(struct weft_cm_data *cm_data, const void *buf,
+			__u32 len);
 __u32 weft_packet_write(void *buf, const struct weft_packet *packet);
 __u32 weft_packet_read(struct weft_packet *packet, const void *buf, __u32 len);
 __u32 weft_frame_write(void *buf, const struct weft_frame *frame);

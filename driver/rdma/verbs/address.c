@@ -39,8 +39,8 @@ void weft_sockaddr_ip(const struct sockaddr_storage *storage,
 		*ip = in6->sin6_addr;
 }
 
-void weft_route_write(struct weft_address *addr, const struct in6_addr *ips,
-		      unsigned int count)
+void weft_address_set_ips(struct weft_address *addr, const struct in6_addr *ips,
+			  unsigned int count)
 {
 	unsigned int i, pos = 0;
 
@@ -64,7 +64,7 @@ void weft_route_write(struct weft_address *addr, const struct in6_addr *ips,
 }
 
 /* Fills up to WEFT_MAX_RAILS addresses, and returns how many. */
-int weft_route_read(const struct weft_address *addr, struct in6_addr *ips)
+int weft_address_get_ips(const struct weft_address *addr, struct in6_addr *ips)
 {
 	unsigned int pos = 0;
 	int count = 0;

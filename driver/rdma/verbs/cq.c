@@ -12,8 +12,8 @@
 #define CQ_ENTRIES 4095
 #define POLL_BUDGET 256
 
-static void complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
-			     struct ib_wc *wc)
+static void cq_complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
+				struct ib_wc *wc)
 {
 	struct weft_rxbuf *buf = (void *)(uintptr_t)wc->wr_id;
 	struct ib_device *ib = cq->dev->ib;
@@ -22,7 +22,7 @@ static void complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
 	if (conn) {
 		ib_dma_sync_single_for_cpu(ib, buf->dma, WEFT_PACKET_MAX,
 					   DMA_FROM_DEVICE);
-		weft_receive(conn, wc, buf->data);
+		weft_packet_receive(conn, wc, buf->data);
 		ib_dma_sync_single_for_device(ib, buf->dma, WEFT_PACKET_MAX,
 					      DMA_FROM_DEVICE);
 	}
@@ -30,11 +30,11 @@ static void complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
 	if (conn && err)
 		weft_conn_close(conn, err);
 	else if (conn)
-		weft_reposted(conn);
+		weft_packet_reposted(conn);
 }
 
 /* The connection that takes a completion: none, once it is closing. */
-static struct weft_conn *conn_of(struct weft_rdma_cq *cq, struct ib_wc *wc)
+static struct weft_conn *cq_live_qp(struct weft_rdma_cq *cq, struct ib_wc *wc)
 {
 	struct weft_conn *conn;
 
@@ -50,7 +50,7 @@ static struct weft_conn *conn_of(struct weft_rdma_cq *cq, struct ib_wc *wc)
 }
 
 /* Returns true if it found the queue empty. */
-static bool poll(struct weft_rdma_cq *cq, int budget)
+static bool cq_poll(struct weft_rdma_cq *cq, int budget)
 {
 	struct weft_conn *conn;
 	int i, n;
@@ -59,9 +59,9 @@ static bool poll(struct weft_rdma_cq *cq, int budget)
 		mutex_lock(&cq->lock);
 		n = ib_poll_cq(cq->ib, WEFT_POLL_BATCH, cq->wc);
 		for (i = 0; i < n; i++) {
-			conn = conn_of(cq, &cq->wc[i]);
+			conn = cq_live_qp(cq, &cq->wc[i]);
 			if (!(cq->wc[i].wr_id & WEFT_WR_SEND))
-				complete_receive(cq, conn, &cq->wc[i]);
+				cq_complete_receive(cq, conn, &cq->wc[i]);
 			else if (conn)
 				weft_sq_complete(conn, cq->wc[i].wr_id);
 		}
@@ -71,25 +71,25 @@ static bool poll(struct weft_rdma_cq *cq, int budget)
 	return n < WEFT_POLL_BATCH;
 }
 
-static void poll_work(struct work_struct *work)
+static void cq_work(struct work_struct *work)
 {
 	struct weft_rdma_cq *cq = container_of(work, struct weft_rdma_cq, work);
 	int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
 
 	if (READ_ONCE(cq->stopped))
 		return;
-	if (!poll(cq, POLL_BUDGET) || ib_req_notify_cq(cq->ib, flags) > 0)
-		queue_work(weft_poll_wq, work);
+	if (!cq_poll(cq, POLL_BUDGET) || ib_req_notify_cq(cq->ib, flags) > 0)
+		queue_work(weft_cq_wq, work);
 }
 
-static void notify(struct ib_cq *ib, void *context)
+static void cq_notify(struct ib_cq *ib, void *context)
 {
 	struct weft_rdma_cq *cq = context;
 
-	queue_work(weft_poll_wq, &cq->work);
+	queue_work(weft_cq_wq, &cq->work);
 }
 
-static struct weft_rdma_cq *create(struct weft_dev *dev, unsigned int vector)
+static struct weft_rdma_cq *cq_create(struct weft_dev *dev, unsigned int vector)
 {
 	struct weft_rdma_cq *cq = kzalloc(sizeof(*cq), GFP_KERNEL);
 	struct ib_cq_init_attr attr = {
@@ -102,9 +102,9 @@ static struct weft_rdma_cq *create(struct weft_dev *dev, unsigned int vector)
 		return ERR_PTR(-ENOMEM);
 	cq->dev = dev;
 	cq->room = attr.cqe;
-	INIT_WORK(&cq->work, poll_work);
+	INIT_WORK(&cq->work, cq_work);
 	mutex_init(&cq->lock);
-	ib = ib_create_cq(dev->ib, notify, NULL, cq, &attr);
+	ib = ib_create_cq(dev->ib, cq_notify, NULL, cq, &attr);
 	if (IS_ERR(ib)) {
 		kfree(cq);
 		return ERR_CAST(ib);
@@ -116,7 +116,8 @@ static struct weft_rdma_cq *create(struct weft_dev *dev, unsigned int vector)
 }
 
 /* Reserve entries in the emptiest queue. */
-struct weft_rdma_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries)
+struct weft_rdma_cq *weft_rdma_cq_get(struct weft_dev *dev,
+				      unsigned int entries)
 {
 	unsigned int vectors = clamp_t(int, dev->ib->num_comp_vectors, 1,
 				       num_online_cpus());
@@ -131,19 +132,19 @@ struct weft_rdma_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries)
 	}
 	if (!best || best->room < entries ||
 	    (count < vectors && atomic_read(&best->ib->usecnt)))
-		best = create(dev, count % vectors);
+		best = cq_create(dev, count % vectors);
 	if (!IS_ERR(best))
 		best->room -= entries;
 	return best;
 }
 
-void weft_cq_put(struct weft_rdma_cq *cq, unsigned int entries)
+void weft_rdma_cq_put(struct weft_rdma_cq *cq, unsigned int entries)
 {
 	lockdep_assert_held(&cq->dev->qp_lock);
 	cq->room += entries;
 }
 
-static void set_dying(struct weft_rdma_cq *cq, struct ib_qp *qp)
+static void cq_set_dying(struct weft_rdma_cq *cq, struct ib_qp *qp)
 {
 	mutex_lock(&cq->lock);
 	cq->dying = qp;
@@ -153,20 +154,20 @@ static void set_dying(struct weft_rdma_cq *cq, struct ib_qp *qp)
 /*
  * On return no completion names @qp, and the device has let go of its memory.
  */
-void weft_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp)
+void weft_rdma_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp)
 {
 	/* So no new queue pair gets its address meanwhile. */
 	lockdep_assert_held(&cq->dev->qp_lock);
 
-	set_dying(cq, qp);
+	cq_set_dying(cq, qp);
 	/* Some devices discard its completions, and their buffers with them. */
-	poll(cq, cq->ib->cqe);
+	cq_poll(cq, cq->ib->cqe);
 	ib_destroy_qp(qp);
-	poll(cq, cq->ib->cqe);
-	set_dying(cq, NULL);
+	cq_poll(cq, cq->ib->cqe);
+	cq_set_dying(cq, NULL);
 }
 
-void weft_cqs_destroy(struct weft_dev *dev)
+void weft_rdma_cqs_destroy(struct weft_dev *dev)
 {
 	struct weft_rdma_cq *cq, *next;
 

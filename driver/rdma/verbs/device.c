@@ -6,7 +6,7 @@
 
 static atomic64_t last_id;
 
-static const char *missing_feature(struct ib_device *ib)
+static const char *dev_missing_feature(struct ib_device *ib)
 {
 	const struct ib_device_attr *attrs = &ib->attrs;
 
@@ -21,14 +21,15 @@ static const char *missing_feature(struct ib_device *ib)
 	return NULL;
 }
 
-static void port_event(struct ib_event_handler *handler, struct ib_event *event)
+static void dev_port_event(struct ib_event_handler *handler,
+			   struct ib_event *event)
 {
 	weft_rails_scan_soon();
 }
 
-static int add_device(struct ib_device *ib)
+static int dev_add_one(struct ib_device *ib)
 {
-	const char *missing = missing_feature(ib);
+	const char *missing = dev_missing_feature(ib);
 	struct weft_dev *dev;
 	int err;
 
@@ -52,7 +53,7 @@ static int add_device(struct ib_device *ib)
 		goto out_dev;
 
 	ib_set_client_data(ib, &weft_client, dev);
-	INIT_IB_EVENT_HANDLER(&dev->events, ib, port_event);
+	INIT_IB_EVENT_HANDLER(&dev->events, ib, dev_port_event);
 	ib_register_event_handler(&dev->events);
 	dev->nic.id = dev->id;
 	dev->nic.dev = ib->dma_device ?: &ib->dev;
@@ -68,14 +69,14 @@ out_dev:
 }
 
 /* Waits for no process and no peer, only for attached dma-bufs' exporters. */
-static void remove_device(struct ib_device *ib, void *data)
+static void dev_remove_one(struct ib_device *ib, void *data)
 {
 	struct weft_dev *dev = data;
 
 	ib_unregister_event_handler(&dev->events);
 	weft_rails_remove(dev);
 	weft_nic_remove(&dev->nic);
-	weft_cqs_destroy(dev);
+	weft_rdma_cqs_destroy(dev);
 	weft_srqs_destroy(dev);
 	ib_dealloc_pd(dev->pd);
 	kfree(dev);
@@ -83,6 +84,6 @@ static void remove_device(struct ib_device *ib, void *data)
 
 struct ib_client weft_client = {
 	.name = "weft",
-	.add = add_device,
-	.remove = remove_device,
+	.add = dev_add_one,
+	.remove = dev_remove_one,
 };

@@ -156,7 +156,7 @@ extern struct weft_rail *weft_rails[WEFT_MAX_RAILS];
 
 extern unsigned short weft_port;
 /* For pollers, and for whatever sets connections up or takes them down. */
-extern struct workqueue_struct *weft_poll_wq;
+extern struct workqueue_struct *weft_cq_wq;
 extern struct workqueue_struct *weft_conn_wq;
 
 /* device.c */
@@ -172,10 +172,11 @@ int weft_srq_post(struct weft_rxbuf *buf);
 void weft_srqs_destroy(struct weft_dev *dev);
 
 /* cq.c */
-struct weft_rdma_cq *weft_cq_get(struct weft_dev *dev, unsigned int entries);
-void weft_cq_put(struct weft_rdma_cq *cq, unsigned int entries);
-void weft_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp);
-void weft_cqs_destroy(struct weft_dev *dev);
+struct weft_rdma_cq *weft_rdma_cq_get(struct weft_dev *dev,
+				      unsigned int entries);
+void weft_rdma_cq_put(struct weft_rdma_cq *cq, unsigned int entries);
+void weft_rdma_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp);
+void weft_rdma_cqs_destroy(struct weft_dev *dev);
 
 /* rail.c */
 int weft_rails_init(void);
@@ -194,9 +195,9 @@ struct sockaddr *weft_sockaddr(struct sockaddr_storage *storage,
 			       const struct in6_addr *ip, u16 port);
 void weft_sockaddr_ip(const struct sockaddr_storage *storage,
 		      struct in6_addr *ip);
-void weft_route_write(struct weft_address *addr, const struct in6_addr *ips,
-		      unsigned int count);
-int weft_route_read(const struct weft_address *addr, struct in6_addr *ips);
+void weft_address_set_ips(struct weft_address *addr, const struct in6_addr *ips,
+			  unsigned int count);
+int weft_address_get_ips(const struct weft_address *addr, struct in6_addr *ips);
 
 /* key.c */
 void weft_key_set(const u8 *key);

@@ -6,20 +6,20 @@
 #include "../../mem/import.h"
 #include "../xfer/flow.h"
 
-static enum weft_window_use use_of(bool write)
+static enum weft_window_use dma_seg_window_use(bool write)
 {
 	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
 }
 
 /* The window is pinned.  If this fails, it is not any more. */
-static int describe(struct weft_span *span)
+static int dma_seg_use_window(struct weft_dma_seg *seg)
 {
-	struct weft_window *win = &span->win;
+	struct weft_window *win = &seg->win;
 	int err;
 
-	span->len = win->len;
-	span->place.node = page_to_nid(win->pages[0]);
-	err = sg_alloc_table_from_pages(&span->table, win->pages, win->nr_pages,
+	seg->len = win->len;
+	seg->place.node = page_to_nid(win->pages[0]);
+	err = sg_alloc_table_from_pages(&seg->table, win->pages, win->nr_pages,
 					win->offset, win->len, GFP_KERNEL);
 	if (err)
 		weft_window_put(win);
@@ -30,90 +30,93 @@ static int describe(struct weft_span *span)
  * Make the span up to @len bytes of a buffer.  From the flow's work, which
  * after -EAGAIN runs again when it is worth it.
  */
-int weft_span_take(struct weft_span *span, struct weft_flow *flow,
-		   const struct weft_buf *buf, u64 offset, u32 len, bool write)
+int weft_dma_seg_pin(struct weft_dma_seg *seg, struct weft_rndv_queue *queue,
+		     const struct weft_buf *buf, u64 offset, u32 len,
+		     bool write)
 {
-	enum weft_window_use use = use_of(write);
+	enum weft_window_use use = dma_seg_window_use(write);
 	int err;
 
-	flow->mem = buf->mem;
+	queue->mem = buf->mem;
 	if (!buf->import) {
-		err = weft_window_get(&span->win, buf, offset, len, use,
-				      &flow->waiter);
-		return err ?: describe(span);
+		err = weft_window_get(&seg->win, buf, offset, len, use,
+				      &queue->waiter);
+		return err ?: dma_seg_use_window(seg);
 	}
-	err = weft_buf_ready(buf, write, &flow->waiter);
-	err = err ?: weft_window_book(buf->mem, use, &flow->waiter);
+	err = weft_buf_ready(buf, write, &queue->waiter);
+	err = err ?: weft_window_book(buf->mem, use, &queue->waiter);
 	if (err)
 		return err;
-	err = weft_span_import(span, buf, offset, len, write);
+	err = dma_seg_hold_import(seg, buf, offset, len, write);
 	if (err)
 		weft_window_unbook(buf->mem, use);
 	return err;
 }
 
 /* The span has crossed the wire as it is. */
-void weft_span_count(const struct weft_span *span, struct weft_flow *flow)
+void weft_rndv_count_seg(const struct weft_dma_seg *seg,
+			 struct weft_rndv_queue *queue)
 {
-	static const enum weft_counter_id by_way[] = {
-		[WEFT_WAY_DIRECT] = WEFT_C_DMABUF_BYTES_DIRECT,
-		[WEFT_WAY_MAPPED] = WEFT_C_DMABUF_BYTES_MAPPED,
-		[WEFT_WAY_STAGED] = WEFT_C_DMABUF_BYTES_STAGED,
+	static const enum weft_counter_id by_mode[] = {
+		[WEFT_MAP_DIRECT] = WEFT_C_DMABUF_BYTES_DIRECT,
+		[WEFT_MAP_PAGES] = WEFT_C_DMABUF_BYTES_MAPPED,
+		[WEFT_MAP_STAGED] = WEFT_C_DMABUF_BYTES_STAGED,
 	};
 
-	weft_flow_count(flow,
-			span->staging ? WEFT_C_RDMA_BYTES_COPIED :
-					WEFT_C_RDMA_BYTES_DIRECT,
-			span->len);
-	weft_flow_count(flow, WEFT_C_RDMA_SEGMENTS, span->table.orig_nents);
-	if (span->import && span->import->import->dmabuf)
-		weft_flow_count(flow, by_way[span->way], span->len);
+	weft_rndv_count(queue,
+			seg->staging ? WEFT_C_RDMA_BYTES_COPIED :
+				       WEFT_C_RDMA_BYTES_DIRECT,
+			seg->len);
+	weft_rndv_count(queue, WEFT_C_RDMA_SEGMENTS, seg->table.orig_nents);
+	if (seg->import && seg->import->import->dmabuf)
+		weft_rndv_count(queue, by_mode[seg->map_mode], seg->len);
 }
 
 /* The span's memory is the first @len bytes of its staging, from vmalloc(). */
-int weft_span_describe_staging(struct weft_span *span, u32 len)
+int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len)
 {
-	int i, err = sg_alloc_table(&span->table, PFN_UP(len), GFP_KERNEL);
+	int i, err = sg_alloc_table(&seg->table, PFN_UP(len), GFP_KERNEL);
 	struct scatterlist *sg;
 
 	if (err)
 		return err;
-	span->len = len;
-	if (!span->import)
-		span->place.node = page_to_nid(vmalloc_to_page(span->staging));
-	for_each_sgtable_sg(&span->table, sg, i)
-		sg_set_page(sg, vmalloc_to_page(span->staging + i * PAGE_SIZE),
+	seg->len = len;
+	if (!seg->import)
+		seg->place.node = page_to_nid(vmalloc_to_page(seg->staging));
+	for_each_sgtable_sg(&seg->table, sg, i)
+		sg_set_page(sg, vmalloc_to_page(seg->staging + i * PAGE_SIZE),
 			    min_t(u32, len - i * PAGE_SIZE, PAGE_SIZE), 0);
-	flush_kernel_vmap_range(span->staging, len);
+	flush_kernel_vmap_range(seg->staging, len);
 	return 0;
 }
 
 /* From the flow's work, for it may wait for a page. */
-void weft_span_release(struct weft_span *span)
+void weft_dma_seg_release(struct weft_dma_seg *seg)
 {
-	sg_free_table(&span->table);
-	vfree(span->staging);
-	if (span->import) {
-		weft_span_unimport(span);
-		weft_window_unbook(span->import->mem, use_of(span->write));
-	} else if (!span->staging) {
-		weft_window_put(&span->win);
+	sg_free_table(&seg->table);
+	vfree(seg->staging);
+	if (seg->import) {
+		dma_seg_unhold_import(seg);
+		weft_window_unbook(seg->import->mem,
+				   dma_seg_window_use(seg->write));
+	} else if (!seg->staging) {
+		weft_window_put(&seg->win);
 	}
 }
 
-int weft_span_map(struct weft_span *span, struct weft_conn *conn,
-		  enum dma_data_direction dir)
+int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_conn *conn,
+		     enum dma_data_direction dir)
 {
-	if (span->way == WEFT_WAY_DIRECT)
+	if (seg->map_mode == WEFT_MAP_DIRECT)
 		return 0;
-	return ib_dma_map_sgtable_attrs(conn->rail->dev->ib, &span->table, dir,
+	return ib_dma_map_sgtable_attrs(conn->rail->dev->ib, &seg->table, dir,
 					0);
 }
 
-void weft_span_unmap(struct weft_span *span, struct weft_conn *conn,
-		     enum dma_data_direction dir)
+void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_conn *conn,
+			enum dma_data_direction dir)
 {
-	if (span->way != WEFT_WAY_DIRECT)
-		ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &span->table,
+	if (seg->map_mode != WEFT_MAP_DIRECT)
+		ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &seg->table,
 					   dir, 0);
 }

@@ -10,62 +10,65 @@
 #include "../../mem/import.h"
 #include "../xfer/flow.h"
 
-int weft_span_import(struct weft_span *span, const struct weft_buf *buf,
-		     u64 offset, u32 len, bool write)
+int dma_seg_hold_import(struct weft_dma_seg *seg, const struct weft_buf *buf,
+			u64 offset, u32 len, bool write)
 {
 	u32 skew = offset_in_page(weft_import_at(buf, offset));
 	int err = weft_import_hold(buf, write);
 
 	if (err)
 		return err;
-	span->import = buf;
-	span->offset = offset;
-	span->write = write;
-	span->len = min(len, WEFT_WINDOW_MAX - skew);
-	span->place = buf->import->place;
+	seg->import = buf;
+	seg->offset = offset;
+	seg->write = write;
+	seg->len = min(len, WEFT_WINDOW_MAX - skew);
+	seg->place = buf->import->place;
 	return 0;
 }
 
 /*
  * The pages of a dma-buf are for the CPU, which is what a software device is.
  */
-static bool may_use_pages(const struct weft_import *import, bool software)
+static bool import_may_use_pages(const struct weft_import *import,
+				 bool software)
 {
 	return import->has_pages && (!import->dmabuf || software);
 }
 
-bool weft_span_suits(const struct weft_span *span, const struct weft_conn *conn)
+bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
+			const struct weft_conn *conn)
 {
 	struct weft_dev *dev = conn->rail->dev;
 
-	if (!span->import || span->way == WEFT_WAY_STAGED)
+	if (!seg->import || seg->map_mode == WEFT_MAP_STAGED)
 		return true;
-	if (span->way == WEFT_WAY_MAPPED)
-		return may_use_pages(span->import->import, dev->nic.software);
-	return span->way == WEFT_WAY_DIRECT && span->dev_id == dev->id;
+	if (seg->map_mode == WEFT_MAP_PAGES)
+		return import_may_use_pages(seg->import->import,
+					    dev->nic.software);
+	return seg->map_mode == WEFT_MAP_DIRECT && seg->dev_id == dev->id;
 }
 
-/* Returns an enum weft_way, or an error.  The direct way gets its addresses. */
-static int best_way(struct weft_span *span, u64 dev_id)
+/* Returns an enum weft_map_mode, or an error.  The direct way gets its addresses. */
+static int dma_seg_best_mode(struct weft_dma_seg *seg, u64 dev_id)
 {
-	struct weft_import *import = span->import->import;
+	struct weft_import *import = seg->import->import;
 	int err = -EOPNOTSUPP;
 
 	if (import->dmabuf)
-		err = weft_attach_nic(span->import, dev_id, span->offset,
-				      span->len, &span->table);
+		err = weft_attach_nic(seg->import, dev_id, seg->offset,
+				      seg->len, &seg->table);
 	if (err != -EOPNOTSUPP)
-		return err ?: WEFT_WAY_DIRECT;
-	return may_use_pages(import, weft_nic_is_software(dev_id)) ?
-		       WEFT_WAY_MAPPED :
-		       WEFT_WAY_STAGED;
+		return err ?: WEFT_MAP_DIRECT;
+	return import_may_use_pages(import, weft_nic_is_software(dev_id)) ?
+		       WEFT_MAP_PAGES :
+		       WEFT_MAP_STAGED;
 }
 
-static int use_pages(struct weft_span *span)
+static int dma_seg_use_pages(struct weft_dma_seg *seg)
 {
-	void *at = span->import->import->map.vaddr +
-		   weft_import_at(span->import, span->offset);
-	unsigned int i, count = PFN_UP(offset_in_page(at) + span->len);
+	void *at = seg->import->import->map.vaddr +
+		   weft_import_at(seg->import, seg->offset);
+	unsigned int i, count = PFN_UP(offset_in_page(at) + seg->len);
 	struct page **pages = kmalloc_array(count, sizeof(*pages), GFP_KERNEL);
 	int err;
 
@@ -73,73 +76,72 @@ static int use_pages(struct weft_span *span)
 		return -ENOMEM;
 	for (i = 0; i < count; i++)
 		pages[i] = vmalloc_to_page(at + i * PAGE_SIZE);
-	err = sg_alloc_table_from_pages(&span->table, pages, count,
-					offset_in_page(at), span->len,
+	err = sg_alloc_table_from_pages(&seg->table, pages, count,
+					offset_in_page(at), seg->len,
 					GFP_KERNEL);
 	kfree(pages);
-	return err ?: weft_import_open(span->import, span->write);
+	return err ?: weft_import_open(seg->import, seg->write);
 }
 
-static int stage(struct weft_span *span)
+static int dma_seg_stage(struct weft_dma_seg *seg)
 {
 	/* Zeroed, since a peer may write less than it says. */
-	gfp_t gfp = GFP_KERNEL_ACCOUNT | (span->write ? __GFP_ZERO : 0);
+	gfp_t gfp = GFP_KERNEL_ACCOUNT | (seg->write ? __GFP_ZERO : 0);
 
-	span->staging = __vmalloc(span->len, gfp);
-	if (!span->staging)
+	seg->staging = __vmalloc(seg->len, gfp);
+	if (!seg->staging)
 		return -ENOMEM;
-	if (!span->write) {
-		int err = weft_buf_transfer_part(span->import, span->offset,
-						 span->len, span->staging,
-						 false);
+	if (!seg->write) {
+		int err = weft_buf_transfer_part(seg->import, seg->offset,
+						 seg->len, seg->staging, false);
 
 		if (err)
 			return err;
 	}
-	return weft_span_describe_staging(span, span->len);
+	return weft_dma_seg_use_staging(seg, seg->len);
 }
 
-static void unroute(struct weft_span *span)
+static void dma_seg_unprepare(struct weft_dma_seg *seg)
 {
-	if (span->way == WEFT_WAY_MAPPED)
-		weft_import_close(span->import, span->write);
-	span->way = WEFT_WAY_UNDECIDED;
+	if (seg->map_mode == WEFT_MAP_PAGES)
+		weft_import_close(seg->import, seg->write);
+	seg->map_mode = WEFT_MAP_UNDECIDED;
 }
 
 /* A span that needs a second way gets the one that suits every device. */
-int weft_span_route(struct weft_span *span, u64 dev_id)
+int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 {
-	bool first = span->way == WEFT_WAY_UNDECIDED;
-	int way, err = 0;
+	bool first = seg->map_mode == WEFT_MAP_UNDECIDED;
+	int map_mode, err = 0;
 
-	unroute(span);
-	sg_free_table(&span->table);
-	memset(&span->table, 0, sizeof(span->table));
-	way = first ? best_way(span, dev_id) : WEFT_WAY_STAGED;
-	if (way < 0)
-		err = way;
-	else if (way == WEFT_WAY_MAPPED)
-		err = use_pages(span);
-	else if (way == WEFT_WAY_STAGED)
-		err = stage(span);
+	dma_seg_unprepare(seg);
+	sg_free_table(&seg->table);
+	memset(&seg->table, 0, sizeof(seg->table));
+	map_mode = first ? dma_seg_best_mode(seg, dev_id) : WEFT_MAP_STAGED;
+	if (map_mode < 0)
+		err = map_mode;
+	else if (map_mode == WEFT_MAP_PAGES)
+		err = dma_seg_use_pages(seg);
+	else if (map_mode == WEFT_MAP_STAGED)
+		err = dma_seg_stage(seg);
 	if (!err) {
-		span->way = way;
-		span->dev_id = dev_id;
+		seg->map_mode = map_mode;
+		seg->dev_id = dev_id;
 	}
 	return err;
 }
 
 /* The device has filled the span. */
-int weft_span_store(const struct weft_span *span)
+int weft_dma_seg_copy_back(const struct weft_dma_seg *seg)
 {
-	if (span->way != WEFT_WAY_STAGED)
+	if (seg->map_mode != WEFT_MAP_STAGED)
 		return 0;
-	return weft_buf_transfer_part(span->import, span->offset, span->len,
-				      span->staging, true);
+	return weft_buf_transfer_part(seg->import, seg->offset, seg->len,
+				      seg->staging, true);
 }
 
-void weft_span_unimport(struct weft_span *span)
+void dma_seg_unhold_import(struct weft_dma_seg *seg)
 {
-	unroute(span);
-	weft_import_unhold(span->import->import);
+	dma_seg_unprepare(seg);
+	weft_import_unhold(seg->import->import);
 }

@@ -8,7 +8,8 @@
 /* So much of the firmware's NUMA distance makes one step. */
 #define NUMA_STEP 8
 
-static void note_bridges(struct weft_nic_place *place, struct pci_bus *bus)
+static void place_note_bridges(struct weft_nic_place *place,
+			       struct pci_bus *bus)
 {
 	unsigned int depth = 0;
 	struct pci_bus *above;
@@ -35,14 +36,14 @@ void weft_place_nic(struct weft_nic_place *place, struct device *dev)
 			continue;
 		place->domain = pci_domain_nr(to_pci_dev(dev)->bus);
 		strscpy(place->name, dev_name(dev), sizeof(place->name));
-		note_bridges(place, to_pci_dev(dev)->bus);
+		place_note_bridges(place, to_pci_dev(dev)->bus);
 		return;
 	}
 }
 
 /* 1 for a root port, 2 for a switch below it, and more for nested switches. */
-static unsigned int shared_bridges(const struct weft_nic_place *nic,
-				   const struct weft_locality *memory)
+static unsigned int place_shared_bridges(const struct weft_nic_place *nic,
+					 const struct weft_locality *memory)
 {
 	unsigned int i;
 
@@ -62,7 +63,7 @@ static unsigned int shared_bridges(const struct weft_nic_place *nic,
 unsigned int weft_place_distance(const struct weft_nic_place *nic,
 				 const struct weft_locality *memory)
 {
-	unsigned int shared = shared_bridges(nic, memory), steps;
+	unsigned int shared = place_shared_bridges(nic, memory), steps;
 
 	if (shared)
 		return WEFT_PLACE_BRIDGES / 2 - shared / 2;

@@ -18,7 +18,7 @@ DEFINE_SPINLOCK(weft_rails_read_lock);
 struct weft_rail *weft_rails[WEFT_MAX_RAILS];
 
 /* An address of this node, and the rail that has it, if any. */
-struct address {
+struct node_address {
 	struct in6_addr ip;
 	unsigned int prefix;
 	struct weft_nic_place place;
@@ -26,23 +26,23 @@ struct address {
 	struct weft_rail *rail;
 };
 
-struct scan {
+struct address_scan {
 	int error;
 	unsigned int count;
-	struct address found[MAX_ADDRESSES];
+	struct node_address found[MAX_ADDRESSES];
 };
 
-static struct scan scan; /* under weft_rails_lock */
+static struct address_scan scan; /* under weft_rails_lock */
 
-static void note(struct net_device *netdev, const struct in6_addr *ip,
-		 unsigned int prefix)
+static void scan_note(struct net_device *netdev, const struct in6_addr *ip,
+		      unsigned int prefix)
 {
 	if (scan.count == MAX_ADDRESSES) {
 		pr_warn_once("only the first %d IP addresses can be rails\n",
 			     MAX_ADDRESSES);
 		return;
 	}
-	scan.found[scan.count] = (struct address){
+	scan.found[scan.count] = (struct node_address){
 		.ip = *ip,
 		.prefix = prefix,
 		.up = netif_running(netdev) && netif_carrier_ok(netdev),
@@ -50,7 +50,7 @@ static void note(struct net_device *netdev, const struct in6_addr *ip,
 	weft_place_nic(&scan.found[scan.count++].place, netdev->dev.parent);
 }
 
-static void note_ipv4(struct net_device *netdev)
+static void scan_note_ipv4(struct net_device *netdev)
 {
 	struct in_device *in = __in_dev_get_rcu(netdev);
 	const struct in_ifaddr *ifa;
@@ -60,11 +60,11 @@ static void note_ipv4(struct net_device *netdev)
 		return;
 	in_dev_for_each_ifa_rcu(ifa, in) {
 		ipv6_addr_set_v4mapped(ifa->ifa_local, &ip);
-		note(netdev, &ip, 96 + ifa->ifa_prefixlen);
+		scan_note(netdev, &ip, 96 + ifa->ifa_prefixlen);
 	}
 }
 
-static void note_ipv6(struct net_device *netdev)
+static void scan_note_ipv6(struct net_device *netdev)
 {
 #if IS_ENABLED(CONFIG_IPV6)
 	struct inet6_dev *in6 = __in6_dev_get(netdev);
@@ -76,13 +76,13 @@ static void note_ipv6(struct net_device *netdev)
 	list_for_each_entry(ifa, &in6->addr_list, if_list)
 		if (!(ifa->scope & (IFA_LINK | IFA_HOST)) &&
 		    !(ifa->flags & (IFA_F_TENTATIVE | IFA_F_TEMPORARY)))
-			note(netdev, &ifa->addr, ifa->prefix_len);
+			scan_note(netdev, &ifa->addr, ifa->prefix_len);
 	read_unlock_bh(&in6->lock);
 #endif
 }
 
-static struct rdma_cm_id *bind_id(struct weft_rail *rail,
-				  const struct in6_addr *ip, u16 port)
+static struct rdma_cm_id *rail_bind_id(struct weft_rail *rail,
+				       const struct in6_addr *ip, u16 port)
 {
 	struct sockaddr_storage addr;
 	struct rdma_cm_id *id;
@@ -99,9 +99,9 @@ static struct rdma_cm_id *bind_id(struct weft_rail *rail,
 	return ERR_PTR(err);
 }
 
-static struct weft_rail *rail_with(const struct in6_addr *ip)
+static struct weft_rail *rail_with_ip(const struct in6_addr *ip)
 {
-	struct rdma_cm_id *id = bind_id(NULL, ip, 0);
+	struct rdma_cm_id *id = rail_bind_id(NULL, ip, 0);
 	struct weft_rail *rail, *found = NULL;
 
 	if (IS_ERR(id))
@@ -113,7 +113,7 @@ static struct weft_rail *rail_with(const struct in6_addr *ip)
 	return found;
 }
 
-static void find_addresses(void)
+static void scan_find_addresses(void)
 {
 	struct net_device *netdev;
 	unsigned int i;
@@ -124,12 +124,12 @@ static void find_addresses(void)
 	for_each_netdev_rcu(&init_net, netdev) {
 		if (netdev->flags & IFF_LOOPBACK)
 			continue;
-		note_ipv4(netdev);
-		note_ipv6(netdev);
+		scan_note_ipv4(netdev);
+		scan_note_ipv6(netdev);
 	}
 	rcu_read_unlock();
 	for (i = 0; i < scan.count; i++)
-		scan.found[i].rail = rail_with(&scan.found[i].ip);
+		scan.found[i].rail = rail_with_ip(&scan.found[i].ip);
 }
 
 /* Does any interface of this node have @ip, whether a rail's or not? */
@@ -145,10 +145,10 @@ bool weft_is_own_address(const struct in6_addr *ip)
 }
 
 /* A rail keeps its address for as long as it can, and else takes the first. */
-static const struct address *address_for(struct weft_rail *rail)
+static const struct node_address *rail_choose_address(struct weft_rail *rail)
 {
-	static const struct address none;
-	const struct address *addr, *first = NULL;
+	static const struct node_address none;
+	const struct node_address *addr, *first = NULL;
 
 	for (addr = scan.found; addr < scan.found + scan.count; addr++) {
 		if (addr->rail != rail)
@@ -160,9 +160,9 @@ static const struct address *address_for(struct weft_rail *rail)
 	return first ?: &none;
 }
 
-static int start_listening(struct weft_rail *rail)
+static int rail_listen(struct weft_rail *rail)
 {
-	struct rdma_cm_id *id = bind_id(rail, &rail->ip, weft_port);
+	struct rdma_cm_id *id = rail_bind_id(rail, &rail->ip, weft_port);
 	int err = IS_ERR(id) ? PTR_ERR(id) : rdma_listen(id, BACKLOG);
 
 	if (!err) {
@@ -176,7 +176,7 @@ static int start_listening(struct weft_rail *rail)
 	return err;
 }
 
-static void stop_listening(struct weft_rail *rail)
+static void rail_stop_listening(struct weft_rail *rail)
 {
 	if (rail->listener)
 		rdma_destroy_id(rail->listener);
@@ -184,13 +184,13 @@ static void stop_listening(struct weft_rail *rail)
 }
 
 /* Returns true if sessions have something to learn. */
-static bool update(struct weft_rail *rail, const struct address *addr)
+static bool rail_update(struct weft_rail *rail, const struct node_address *addr)
 {
 	bool moved = !ipv6_addr_equal(&addr->ip, &rail->ip);
 	bool changed = moved || addr->up != rail->up;
 
 	if (moved)
-		stop_listening(rail);
+		rail_stop_listening(rail);
 	if (moved || (rail->up && !addr->up))
 		weft_conns_close(rail);
 	spin_lock(&weft_rails_read_lock);
@@ -202,7 +202,7 @@ static bool update(struct weft_rail *rail, const struct address *addr)
 		rail->place = addr->place;
 	spin_unlock(&weft_rails_read_lock);
 	if (!rail->listener && addr->rail && weft_has_key()) {
-		scan.error = start_listening(rail) ?: scan.error;
+		scan.error = rail_listen(rail) ?: scan.error;
 		changed = true;
 	}
 	return changed;
@@ -216,9 +216,9 @@ int weft_rails_scan(void)
 	int err;
 
 	mutex_lock(&weft_rails_lock);
-	find_addresses();
+	scan_find_addresses();
 	weft_for_each_rail(rail)
-		changed |= update(rail, address_for(rail));
+		changed |= rail_update(rail, rail_choose_address(rail));
 	if (changed)
 		weft_sessions_rails_changed();
 	err = scan.error;
@@ -281,7 +281,7 @@ static void rails_store(unsigned int index, struct weft_rail *rail)
 	spin_unlock(&weft_rails_read_lock);
 }
 
-static int add_rail(struct weft_dev *dev, u32 port)
+static int rail_add(struct weft_dev *dev, u32 port)
 {
 	struct weft_rail *rail;
 	unsigned int index = 0;
@@ -308,7 +308,7 @@ void weft_rails_add(struct weft_dev *dev)
 
 	mutex_lock(&weft_rails_lock);
 	rdma_for_each_port(dev->ib, port) {
-		err = add_rail(dev, port);
+		err = rail_add(dev, port);
 		if (err)
 			pr_warn("cannot use port %u of %s: error %d\n", port,
 				dev_name(&dev->ib->dev), err);
@@ -327,7 +327,7 @@ void weft_rails_remove(struct weft_dev *dev)
 		if (rail->dev != dev)
 			continue;
 		rails_store(rail->index, NULL);
-		stop_listening(rail);
+		rail_stop_listening(rail);
 		weft_conns_close(rail);
 		gone[count++] = rail;
 	}
@@ -340,8 +340,8 @@ void weft_rails_remove(struct weft_dev *dev)
 	}
 }
 
-static int network_event(struct notifier_block *block, unsigned long event,
-			 void *arg)
+static int rails_network_event(struct notifier_block *block,
+			       unsigned long event, void *arg)
 {
 	if (event == NETDEV_UP || event == NETDEV_DOWN ||
 	    event == NETDEV_CHANGE)
@@ -349,9 +349,10 @@ static int network_event(struct notifier_block *block, unsigned long event,
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block on_netdev = { .notifier_call = network_event };
-static struct notifier_block on_ipv4 = { .notifier_call = network_event };
-static struct notifier_block on_ipv6 = { .notifier_call = network_event };
+static struct notifier_block on_netdev = { .notifier_call =
+						   rails_network_event };
+static struct notifier_block on_ipv4 = { .notifier_call = rails_network_event };
+static struct notifier_block on_ipv6 = { .notifier_call = rails_network_event };
 
 int weft_rails_init(void)
 {

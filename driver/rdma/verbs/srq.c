@@ -33,7 +33,7 @@ int weft_srq_post(struct weft_rxbuf *buf)
 	return ib_post_srq_recv(buf->srq->ib, &wr, NULL);
 }
 
-static int add_buffer(struct weft_srq *srq)
+static int srq_add_buffer(struct weft_srq *srq)
 {
 	struct weft_dev *dev = srq->dev;
 	struct weft_rxbuf *buf;
@@ -67,7 +67,7 @@ out_buf:
 	return -ENOMEM;
 }
 
-static unsigned int borrowed(unsigned int credits)
+static unsigned int srq_borrowed(unsigned int credits)
 {
 	return credits ? credits - WEFT_CREDITS_FIRST : 0;
 }
@@ -75,14 +75,14 @@ static unsigned int borrowed(unsigned int credits)
 /* Back @more credits for a connection that has @have. */
 int weft_srq_reserve(struct weft_srq *srq, unsigned int have, unsigned int more)
 {
-	unsigned int loan = borrowed(have + more) - borrowed(have);
+	unsigned int loan = srq_borrowed(have + more) - srq_borrowed(have);
 	int err = 0;
 
 	mutex_lock(&srq->lock);
 	if (srq->lent + loan > min(srq->max / 2, (unsigned int)MAX_LENT))
 		err = -ENOSPC;
 	while (!err && srq->spare < more) {
-		err = add_buffer(srq);
+		err = srq_add_buffer(srq);
 		srq->spare += !err;
 	}
 	if (!err) {
@@ -96,7 +96,7 @@ int weft_srq_reserve(struct weft_srq *srq, unsigned int have, unsigned int more)
 /*
  * Some devices never complete the buffer that a broken queue pair was filling.
  */
-static void add_slack(struct weft_srq *srq)
+static void srq_add_slack(struct weft_srq *srq)
 {
 	struct ib_srq_attr attr = { .srq_limit = SLACK / 2 };
 	int i;
@@ -104,15 +104,15 @@ static void add_slack(struct weft_srq *srq)
 	mutex_lock(&srq->lock);
 	if (srq->ib) {
 		for (i = 0; i < SLACK; i++)
-			add_buffer(srq);
+			srq_add_buffer(srq);
 		ib_modify_srq(srq->ib, &attr, IB_SRQ_LIMIT);
 	}
 	mutex_unlock(&srq->lock);
 }
 
-static void refill(struct work_struct *work)
+static void srq_refill_work(struct work_struct *work)
 {
-	add_slack(container_of(work, struct weft_srq, refill));
+	srq_add_slack(container_of(work, struct weft_srq, refill));
 }
 
 static void srq_event(struct ib_event *event, void *context)
@@ -123,7 +123,7 @@ static void srq_event(struct ib_event *event, void *context)
 		queue_work(weft_conn_wq, &srq->refill);
 }
 
-static struct weft_srq *create(struct weft_dev *dev)
+static struct weft_srq *srq_create(struct weft_dev *dev)
 {
 	struct weft_srq *srq = kzalloc(sizeof(*srq), GFP_KERNEL);
 	struct ib_srq_init_attr attr = {
@@ -142,14 +142,14 @@ static struct weft_srq *create(struct weft_dev *dev)
 	srq->max = attr.attr.max_wr;
 	mutex_init(&srq->lock);
 	INIT_LIST_HEAD(&srq->buffers);
-	INIT_WORK(&srq->refill, refill);
+	INIT_WORK(&srq->refill, srq_refill_work);
 	ib = ib_create_srq(dev->pd, &attr);
 	if (IS_ERR(ib)) {
 		kfree(srq);
 		return ERR_CAST(ib);
 	}
 	srq->ib = ib;
-	add_slack(srq);
+	srq_add_slack(srq);
 	list_add_tail(&srq->node, &dev->srqs);
 	return srq;
 }
@@ -165,7 +165,7 @@ struct weft_srq *weft_srq_get(struct weft_dev *dev)
 				     READ_ONCE(weft_srq_max_conns)))
 			break;
 	if (list_entry_is_head(srq, &dev->srqs, node))
-		srq = create(dev);
+		srq = srq_create(dev);
 	if (!IS_ERR(srq))
 		srq->conns++;
 	return srq;
@@ -178,11 +178,11 @@ void weft_srq_put(struct weft_srq *srq, unsigned int have)
 	srq->conns--;
 	mutex_lock(&srq->lock);
 	srq->spare += have;
-	srq->lent -= borrowed(have);
+	srq->lent -= srq_borrowed(have);
 	mutex_unlock(&srq->lock);
 }
 
-static void destroy(struct weft_srq *srq)
+static void srq_destroy(struct weft_srq *srq)
 {
 	struct weft_rxbuf *buf, *next;
 
@@ -206,5 +206,5 @@ void weft_srqs_destroy(struct weft_dev *dev)
 	struct weft_srq *srq, *next;
 
 	list_for_each_entry_safe(srq, next, &dev->srqs, node)
-		destroy(srq);
+		srq_destroy(srq);
 }

@@ -21,16 +21,17 @@
 /* Marks one that has found its user's budget used up, and could not wait. */
 #define WANTS_ROOM XA_MARK_2
 
-void weft_channel_release(struct weft_channel *chan)
+void weft_rdma_chan_release(struct weft_channel *chan)
 {
 	weft_lane_release(chan);
-	if (to_rchan(chan)->session)
-		weft_session_put(to_rchan(chan)->session);
+	if (to_rdma_chan(chan)->session)
+		weft_session_put(to_rdma_chan(chan)->session);
 }
 
 /* Returns a reference to the live channel, which belongs to @s. */
-static struct weft_rchan *open_in(struct weft_session *s,
-				  struct weft_endpoint *ep, u64 peer_id)
+static struct weft_rdma_chan *rdma_chan_open(struct weft_session *s,
+					     struct weft_endpoint *ep,
+					     u64 peer_id)
 {
 	struct weft_session *owner;
 	struct weft_channel *chan;
@@ -40,12 +41,12 @@ static struct weft_rchan *open_in(struct weft_session *s,
 		chan = weft_chan_open(ep, peer_id, WEFT_LINK_RDMA);
 		if (IS_ERR(chan))
 			return ERR_CAST(chan);
-		/* Pairs with the barrier in weft_channel_shut(). */
-		owner = cmpxchg(&to_rchan(chan)->session, NULL, s);
+		/* Pairs with the barrier in weft_rdma_chan_shut(). */
+		owner = cmpxchg(&to_rdma_chan(chan)->session, NULL, s);
 		if (!owner)
 			weft_session_get(s);
 		if (!owner || owner == s)
-			return to_rchan(chan);
+			return to_rdma_chan(chan);
 		/* Its session may have failed, and not got round to it yet. */
 		error = READ_ONCE(owner->error);
 		if (error)
@@ -57,10 +58,10 @@ static struct weft_rchan *open_in(struct weft_session *s,
 }
 
 /*
- * Allocate what channel_enrol() needs: the user, and a number.  Returns that
- * or an error, either of which is for channel_enrol() and channel_unreserve().
+ * Allocate what rdma_chan_register() needs: the user, and a number.  Returns that
+ * or an error, either of which is for rdma_chan_register() and rdma_chan_unreserve().
  */
-static int channel_reserve(struct weft_rchan *rchan)
+static int rdma_chan_reserve(struct weft_rdma_chan *rchan)
 {
 	struct xa_limit limit = XA_LIMIT(1, BIT(WEFT_WIRE_CHANNEL_BITS) - 1);
 	struct weft_session *s = rchan->session;
@@ -77,7 +78,7 @@ static int channel_reserve(struct weft_rchan *rchan)
 		 * If it has none, its time-out is running and must go on.
 		 */
 		spin_lock(&s->lock);
-		if (s->stream.conn)
+		if (s->replay.conn)
 			s->heard = jiffies;
 		weft_session_wake(s, jiffies);
 		spin_unlock(&s->lock);
@@ -89,7 +90,7 @@ static int channel_reserve(struct weft_rchan *rchan)
  * Give the channel the reserved @number, unless it has one, and then clear
  * @number.  Fails if the channel cannot be used.
  */
-static int channel_enrol(struct weft_rchan *rchan, int *number)
+static int rdma_chan_register(struct weft_rdma_chan *rchan, int *number)
 {
 	struct weft_session *s = rchan->session;
 	int err = s->error ?: weft_chan_error(&rchan->chan);
@@ -105,7 +106,7 @@ static int channel_enrol(struct weft_rchan *rchan, int *number)
 	return 0;
 }
 
-static void channel_unreserve(struct weft_session *s, int number)
+static void rdma_chan_unreserve(struct weft_session *s, int number)
 {
 	if (number > 0)
 		xa_erase(&s->chans, number);
@@ -115,7 +116,7 @@ static void channel_unreserve(struct weft_session *s, int number)
  * Take the channel from the session, and with @keep_number leave its number
  * reserved.  The caller has a reference of its own.
  */
-static void channel_forget(struct weft_rchan *rchan, bool keep_number)
+static void rdma_chan_unregister(struct weft_rdma_chan *rchan, bool keep_number)
 {
 	struct weft_session *s = rchan->session;
 
@@ -131,17 +132,18 @@ static void channel_forget(struct weft_rchan *rchan, bool keep_number)
 }
 
 /* Write @frame to @queued, which was encoded before its numbers were known. */
-static void channel_send_frame(struct weft_rchan *rchan,
-			       struct weft_queued *queued,
-			       struct weft_frame *frame)
+static void rdma_chan_send_frame(struct weft_rdma_chan *rchan,
+				 struct weft_tx_frame *queued,
+				 struct weft_frame *frame)
 {
 	frame->mine = rchan->number;
 	weft_frame_write(queued->bytes, frame);
-	weft_user_queue(weft_channel_user(rchan), queued);
-	weft_stream_push(rchan->session);
+	weft_user_queue(weft_rdma_chan_user(rchan), queued);
+	weft_replay_push(rchan->session);
 }
 
-static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
+static int rdma_chan_send_open(struct weft_rdma_chan *rchan,
+			       const struct weft_address *addr)
 {
 	struct weft_endpoint *ep = rchan->chan.ep;
 	struct weft_frame frame = {
@@ -151,35 +153,35 @@ static int send_open(struct weft_rchan *rchan, const struct weft_address *addr)
 		.open.uid = from_kuid(&init_user_ns, weft_ep_uid(ep)),
 	};
 	struct weft_session *s = rchan->session;
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 	int err, number;
 
-	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
+	queued = weft_tx_frame_alloc(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
 	memcpy(frame.open.secret, addr->secret, WEFT_SECRET_SIZE);
-	number = channel_reserve(rchan);
+	number = rdma_chan_reserve(rchan);
 	spin_lock(&s->lock);
-	err = channel_enrol(rchan, &number);
+	err = rdma_chan_register(rchan, &number);
 	if (!err && !rchan->opened) {
 		rchan->opened = true;
 		rchan->unanswered = true;
 		frame.yours = rchan->peer_number;
-		channel_send_frame(rchan, queued, &frame);
+		rdma_chan_send_frame(rchan, queued, &frame);
 		queued = NULL;
 	}
 	spin_unlock(&s->lock);
-	channel_unreserve(s, number);
+	rdma_chan_unreserve(s, number);
 	kfree(queued);
 	return err;
 }
 
-struct weft_channel *weft_channel_connect(struct weft_endpoint *ep,
-					  const struct weft_address *addr)
+struct weft_channel *weft_rdma_chan_connect(struct weft_endpoint *ep,
+					    const struct weft_address *addr)
 {
 	struct in6_addr ips[WEFT_MAX_RAILS];
-	int err, count = weft_route_read(addr, ips);
-	struct weft_rchan *rchan;
+	int err, count = weft_address_get_ips(addr, ips);
+	struct weft_rdma_chan *rchan;
 	struct weft_session *s;
 	struct weft_user *user;
 
@@ -193,36 +195,37 @@ struct weft_channel *weft_channel_connect(struct weft_endpoint *ep,
 		return ERR_CAST(s);
 	user = weft_user_find(s, weft_ep_uid(ep));
 	err = user ? weft_user_wait(user, NULL) : 0;
-	rchan = err ? ERR_PTR(err) : open_in(s, ep, le64_to_cpu(addr->id));
+	rchan = err ? ERR_PTR(err) :
+		      rdma_chan_open(s, ep, le64_to_cpu(addr->id));
 	weft_session_put(s);
 	if (IS_ERR(rchan))
 		return ERR_CAST(rchan);
 	/* The library learns of this as of any later failure. */
-	err = send_open(rchan, addr);
+	err = rdma_chan_send_open(rchan, addr);
 	if (err)
 		weft_chan_fail(&rchan->chan, err);
 	return &rchan->chan;
 }
 
-int weft_channel_wait_for_room(struct weft_channel *chan)
+int weft_rdma_chan_wait_for_room(struct weft_channel *chan)
 {
-	struct weft_rchan *rchan = to_rchan(chan);
+	struct weft_rdma_chan *rchan = to_rdma_chan(chan);
 
 	if (!rchan->number || weft_chan_error(chan))
 		return 0;
-	return weft_user_wait(weft_channel_user(rchan), chan);
+	return weft_user_wait(weft_rdma_chan_user(rchan), chan);
 }
 
-bool weft_channel_has_room(struct weft_channel *chan)
+bool weft_rdma_chan_has_room(struct weft_channel *chan)
 {
-	struct weft_rchan *rchan = to_rchan(chan);
+	struct weft_rdma_chan *rchan = to_rdma_chan(chan);
 	struct weft_session *s = rchan->session;
 	bool room;
 
-	if (!rchan->number || !READ_ONCE(weft_channel_user(rchan)->full))
+	if (!rchan->number || !READ_ONCE(weft_rdma_chan_user(rchan)->full))
 		return true;
 	spin_lock(&s->lock);
-	room = rchan->shut || !weft_channel_user(rchan)->full;
+	room = rchan->shut || !weft_rdma_chan_user(rchan)->full;
 	if (!room)
 		xa_set_mark(&s->chans, rchan->number, WANTS_ROOM);
 	spin_unlock(&s->lock);
@@ -230,13 +233,13 @@ bool weft_channel_has_room(struct weft_channel *chan)
 }
 
 /* From the session's work, with its lock, which this may drop for a moment. */
-void weft_channels_resume(struct weft_session *s)
+void weft_rdma_chans_resume(struct weft_session *s)
 {
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
 	xa_for_each_marked(&s->chans, number, rchan, WANTS_ROOM) {
-		if (!weft_channel_user(rchan)->full) {
+		if (!weft_rdma_chan_user(rchan)->full) {
 			xa_clear_mark(&s->chans, number, WANTS_ROOM);
 			weft_tx_queue_resume(&rchan->chan);
 		}
@@ -244,11 +247,12 @@ void weft_channels_resume(struct weft_session *s)
 	}
 }
 
-static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
+static void rdma_chan_queue_all(struct weft_rdma_chan *rchan,
+				struct list_head *frames)
 {
-	struct weft_user *user = weft_channel_user(rchan);
+	struct weft_user *user = weft_rdma_chan_user(rchan);
 	struct weft_session *s = rchan->session;
-	struct weft_queued *queued, *next;
+	struct weft_tx_frame *queued, *next;
 
 	spin_lock(&s->lock);
 	list_for_each_entry_safe(queued, next, frames, node) {
@@ -257,24 +261,25 @@ static void queue_all(struct weft_rchan *rchan, struct list_head *frames)
 		else
 			weft_user_queue(user, queued);
 	}
-	weft_stream_push(s);
+	weft_replay_push(s);
 	spin_unlock(&s->lock);
 }
 
-void weft_channel_queue(struct weft_rchan *rchan, struct weft_queued *queued)
+void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
+			  struct weft_tx_frame *queued)
 {
 	LIST_HEAD(frames);
 
 	list_add(&queued->node, &frames);
-	queue_all(rchan, &frames);
+	rdma_chan_queue_all(rchan, &frames);
 }
 
-int weft_channel_send(struct weft_channel *chan, const struct weft_record *rec,
-		      const void *payload)
+int weft_rdma_chan_send(struct weft_channel *chan,
+			const struct weft_record *rec, const void *payload)
 {
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_RECORD,
-		.mine = to_rchan(chan)->number,
+		.mine = to_rdma_chan(chan)->number,
 		.record.type = rec->type,
 		.record.flags = rec->flags,
 		.record.tag = rec->tag,
@@ -283,55 +288,56 @@ int weft_channel_send(struct weft_channel *chan, const struct weft_record *rec,
 		.payload = payload,
 		.payload_len = rec->len,
 	};
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 	LIST_HEAD(frames);
 
 	/* The peer would end the session, which other users share. */
 	if (!frame.mine || frame.payload_len > WEFT_EAGER_MAX)
 		return -EBADMSG;
-	queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
+	queued = weft_tx_frame_alloc(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
 	if (rec->type == WEFT_RECORD_RTS)
-		weft_parcel_encode(to_rchan(chan), payload, &frames);
+		weft_rndv_inline_encode(to_rdma_chan(chan), payload, &frames);
 	list_add_tail(&queued->node, &frames);
-	queue_all(to_rchan(chan), &frames);
+	rdma_chan_queue_all(to_rdma_chan(chan), &frames);
 	return 0;
 }
 
-void weft_channel_credit(struct weft_channel *chan, u32 bytes,
-			 bool headers_only)
+void weft_rdma_chan_credit(struct weft_channel *chan, u32 bytes,
+			   bool headers_only)
 {
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_CREDIT,
-		.mine = to_rchan(chan)->number,
+		.mine = to_rdma_chan(chan)->number,
 		.credit.bytes = bytes,
 		.credit.headers_only = headers_only,
 	};
 
 	if (frame.mine)
-		weft_channel_queue(to_rchan(chan), weft_encode_control(&frame));
+		weft_rdma_chan_queue(to_rdma_chan(chan),
+				     weft_tx_frame_alloc_nofail(&frame));
 }
 
-int weft_channel_lane_rail(struct weft_channel *chan, u8 *ip)
+int weft_rdma_chan_lane_rail(struct weft_channel *chan, u8 *ip)
 {
-	struct weft_session *s = READ_ONCE(to_rchan(chan)->session);
+	struct weft_session *s = READ_ONCE(to_rdma_chan(chan)->session);
 	int err;
 
 	if (!s)
 		return -EHOSTUNREACH;
 	spin_lock(&s->lock);
 	err = weft_path_for_lane(s, ip);
-	if (!err && !to_rchan(chan)->shut)
-		xa_set_mark(&s->chans, to_rchan(chan)->number, HAS_LANE);
+	if (!err && !to_rdma_chan(chan)->shut)
+		xa_set_mark(&s->chans, to_rdma_chan(chan)->number, HAS_LANE);
 	spin_unlock(&s->lock);
 	return err;
 }
 
 /* With the session's lock. */
-void weft_channels_break_lanes(struct weft_session *s)
+void weft_rdma_chans_break_lanes(struct weft_session *s)
 {
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
 	xa_for_each_marked(&s->chans, number, rchan, HAS_LANE) {
@@ -340,40 +346,40 @@ void weft_channels_break_lanes(struct weft_session *s)
 	}
 }
 
-void weft_channel_shut(struct weft_channel *chan)
+void weft_rdma_chan_shut(struct weft_channel *chan)
 {
 	struct weft_frame gone = { .type = WEFT_FRAME_GONE };
-	struct weft_rchan *rchan = to_rchan(chan);
-	struct weft_closed *closed;
-	struct weft_queued *queued;
+	struct weft_rdma_chan *rchan = to_rdma_chan(chan);
+	struct weft_closed_chan *closed;
+	struct weft_tx_frame *queued;
 	struct weft_session *s;
 
-	weft_parcels_drop(chan);
+	weft_rndv_inline_drop(chan);
 	weft_lane_break(chan);
-	/* Either this sees the session, or channel_enrol() sees the error. */
+	/* Either this sees the session, or rdma_chan_register() sees the error. */
 	smp_mb();
 	s = READ_ONCE(rchan->session);
 	if (!s)
 		return;
 	if (weft_chan_error(chan) == -ETIMEDOUT)
 		gone.status = WEFT_ST_STALLED;
-	queued = weft_encode_control(&gone);
+	queued = weft_tx_frame_alloc_nofail(&gone);
 	closed = weft_closed_alloc();
 	spin_lock(&s->lock);
 	rchan->shut = true;
-	if (rchan->flow) {
-		weft_sources_cancel(rchan->flow, NULL);
-		weft_flow_kick(rchan->flow);
+	if (rchan->rndv) {
+		weft_rndv_send_cancel(rchan->rndv, NULL);
+		weft_rndv_queue_kick(rchan->rndv);
 	}
-	weft_access_cancel(rchan);
+	weft_rdma_rma_cancel(rchan);
 	if (rchan->number) {
 		bool unanswered = rchan->unanswered && !s->error;
 
-		channel_send_frame(rchan, queued, &gone);
+		rdma_chan_send_frame(rchan, queued, &gone);
 		queued = NULL;
 		/* The job's own threads may be waiting to send on it. */
-		wake_up_all(&weft_channel_user(rchan)->wait);
-		channel_forget(rchan, unanswered);
+		wake_up_all(&weft_rdma_chan_user(rchan)->wait);
+		rdma_chan_unregister(rchan, unanswered);
 		if (unanswered) {
 			weft_closed_add(closed, rchan);
 			closed = NULL;
@@ -384,10 +390,10 @@ void weft_channel_shut(struct weft_channel *chan)
 	kfree(closed);
 }
 
-static struct weft_rchan *lookup(struct weft_session *s, struct xarray *chans,
-				 u32 number)
+static struct weft_rdma_chan *rdma_chan_lookup(struct weft_session *s,
+					       struct xarray *chans, u32 number)
 {
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 
 	spin_lock(&s->lock);
 	rchan = xa_load(chans, number);
@@ -401,7 +407,7 @@ static struct weft_rchan *lookup(struct weft_session *s, struct xarray *chans,
  * Learn the peer's number, for which the caller has tried to reserve room.
  * Returns -ESTALE if it has given another before.
  */
-static int bind(struct weft_rchan *rchan, u32 number)
+static int rdma_chan_bind(struct weft_rdma_chan *rchan, u32 number)
 {
 	int err;
 
@@ -417,9 +423,10 @@ static int bind(struct weft_rchan *rchan, u32 number)
 }
 
 /* Is this OPEN for a channel that this side has shut already? */
-static bool comes_late(struct weft_session *s, const struct weft_frame *frame)
+static bool rdma_chan_open_is_late(struct weft_session *s,
+				   const struct weft_frame *frame)
 {
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 
 	if (!frame->yours)
 		return weft_closed_cross(s, frame);
@@ -427,32 +434,32 @@ static bool comes_late(struct weft_session *s, const struct weft_frame *frame)
 	return !rchan || weft_chan_error(&rchan->chan);
 }
 
-static int accept(struct weft_session *s, struct weft_endpoint *ep,
-		  const struct weft_frame *frame)
+static int rdma_chan_accept(struct weft_session *s, struct weft_endpoint *ep,
+			    const struct weft_frame *frame)
 {
 	struct weft_frame answer = {
 		.type = WEFT_FRAME_ANSWER,
 		.yours = frame->mine,
 	};
-	struct weft_rchan *rchan = open_in(s, ep, frame->open.from);
-	struct weft_queued *queued;
+	struct weft_rdma_chan *rchan = rdma_chan_open(s, ep, frame->open.from);
+	struct weft_tx_frame *queued;
 	int err, number;
 
 	if (IS_ERR(rchan))
 		return PTR_ERR(rchan);
-	queued = weft_encode_control(&answer);
-	number = channel_reserve(rchan);
+	queued = weft_tx_frame_alloc_nofail(&answer);
+	number = rdma_chan_reserve(rchan);
 	err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
 	spin_lock(&s->lock);
-	err = err ?: channel_enrol(rchan, &number);
-	err = err ?: bind(rchan, frame->mine);
+	err = err ?: rdma_chan_register(rchan, &number);
+	err = err ?: rdma_chan_bind(rchan, frame->mine);
 	if (!err) {
 		rchan->peer_opened = true;
-		channel_send_frame(rchan, queued, &answer);
+		rdma_chan_send_frame(rchan, queued, &answer);
 	}
 	spin_unlock(&s->lock);
 	xa_release(&s->peer_chans, frame->mine);
-	channel_unreserve(s, number);
+	rdma_chan_unreserve(s, number);
 	if (err) {
 		kfree(queued);
 		weft_chan_fail(&rchan->chan,
@@ -462,7 +469,8 @@ static int accept(struct weft_session *s, struct weft_endpoint *ep,
 	return err;
 }
 
-static u8 admit(struct weft_session *s, const struct weft_frame *frame)
+static u8 rdma_chan_admit(struct weft_session *s,
+			  const struct weft_frame *frame)
 {
 	kuid_t uid = make_kuid(&init_user_ns, frame->open.uid);
 	struct weft_endpoint *ep = weft_ep_find(frame->open.to);
@@ -471,10 +479,10 @@ static u8 admit(struct weft_session *s, const struct weft_frame *frame)
 	if (!ep)
 		return WEFT_ST_RESET;
 	if (weft_ep_admits(ep, frame->open.secret, uid))
-		err = accept(s, ep, frame);
+		err = rdma_chan_accept(s, ep, frame);
 	/* It overtook the GONE of the last channel, which has now ended. */
 	if (err == -ESTALE)
-		err = accept(s, ep, frame);
+		err = rdma_chan_accept(s, ep, frame);
 	weft_ep_put(ep);
 
 	switch (err) {
@@ -488,30 +496,32 @@ static u8 admit(struct weft_session *s, const struct weft_frame *frame)
 	}
 }
 
-static void on_open(struct weft_session *s, const struct weft_frame *frame)
+static void rdma_chan_on_open(struct weft_session *s,
+			      const struct weft_frame *frame)
 {
 	struct weft_frame answer = {
 		.type = WEFT_FRAME_ANSWER,
 		.yours = frame->mine,
 	};
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 	bool late;
 
 	spin_lock(&s->lock);
-	late = comes_late(s, frame);
+	late = rdma_chan_open_is_late(s, frame);
 	spin_unlock(&s->lock);
-	answer.status = late ? WEFT_ST_RESET : admit(s, frame);
+	answer.status = late ? WEFT_ST_RESET : rdma_chan_admit(s, frame);
 	if (!answer.status)
 		return;
-	queued = weft_encode_control(&answer);
+	queued = weft_tx_frame_alloc_nofail(&answer);
 	spin_lock(&s->lock);
-	weft_refusal_queue(s, queued);
-	weft_stream_push(s);
+	weft_users_queue_refusal(s, queued);
+	weft_replay_push(s);
 	spin_unlock(&s->lock);
 }
 
 /* Returns an error to end the channel with. */
-static int take_answer(struct weft_rchan *rchan, const struct weft_frame *frame)
+static int rdma_chan_take_answer(struct weft_rdma_chan *rchan,
+				 const struct weft_frame *frame)
 {
 	int err;
 
@@ -521,20 +531,21 @@ static int take_answer(struct weft_rchan *rchan, const struct weft_frame *frame)
 	if (frame->status)
 		return frame->status == WEFT_ST_REFUSED ? -ECONNREFUSED :
 							  -ECONNRESET;
-	err = bind(rchan, frame->mine);
+	err = rdma_chan_bind(rchan, frame->mine);
 	return err == -ESTALE ? -ECONNRESET : err;
 }
 
-static void on_answer(struct weft_session *s, const struct weft_frame *frame)
+static void rdma_chan_on_answer(struct weft_session *s,
+				const struct weft_frame *frame)
 {
 	int err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 
 	spin_lock(&s->lock);
 	rchan = xa_load(&s->chans, frame->yours);
 	if (rchan) {
 		weft_chan_get(&rchan->chan);
-		err = take_answer(rchan, frame);
+		err = rdma_chan_take_answer(rchan, frame);
 	} else {
 		weft_closed_answered(s, frame->yours);
 	}
@@ -548,7 +559,8 @@ static void on_answer(struct weft_session *s, const struct weft_frame *frame)
 	weft_chan_put(&rchan->chan);
 }
 
-static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
+static int rdma_chan_on_record(struct weft_rdma_chan *rchan,
+			       const struct weft_frame *frame)
 {
 	struct weft_record rec = {
 		.type = frame->record.type,
@@ -560,37 +572,38 @@ static int on_record(struct weft_rchan *rchan, const struct weft_frame *frame)
 	};
 
 	if (rec.type == WEFT_RECORD_RTS)
-		atomic_inc(&rchan->offers);
+		atomic_inc(&rchan->nr_rts);
 	return weft_inbox_put(&rchan->chan, &rec, frame->payload);
 }
 
-static bool is_request(const struct weft_frame *frame)
+static bool frame_needs_open(const struct weft_frame *frame)
 {
 	return frame->type == WEFT_FRAME_RECORD ||
-	       frame->type == WEFT_FRAME_PARCEL ||
-	       frame->type == WEFT_FRAME_ACCESS;
+	       frame->type == WEFT_FRAME_INLINE ||
+	       frame->type == WEFT_FRAME_RMA;
 }
 
 /* An error ends this channel, and disturbs no other. */
-static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
+static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
+			      const struct weft_frame *frame)
 {
 	/* Its OPEN was refused, and its GONE will follow. */
-	if (!rchan->peer_opened && is_request(frame))
+	if (!rchan->peer_opened && frame_needs_open(frame))
 		return 0;
 	switch (frame->type) {
 	case WEFT_FRAME_RECORD:
-		return on_record(rchan, frame);
-	case WEFT_FRAME_PARCEL:
-		return weft_parcel_on_part(rchan, frame);
+		return rdma_chan_on_record(rchan, frame);
+	case WEFT_FRAME_INLINE:
+		return weft_rndv_inline_on_part(rchan, frame);
 	case WEFT_FRAME_CREDIT:
 		return weft_chan_credit(&rchan->chan, frame->credit.bytes,
 					frame->credit.headers_only);
-	case WEFT_FRAME_ACCESS:
-		return weft_access_on_request(rchan, frame);
-	case WEFT_FRAME_RESULT:
-		return weft_access_on_result(rchan, frame);
-	case WEFT_FRAME_FINISH:
-		weft_offer_finish(rchan, frame);
+	case WEFT_FRAME_RMA:
+		return weft_rdma_rma_on_request(rchan, frame);
+	case WEFT_FRAME_RMA_RESULT:
+		return weft_rdma_rma_on_result(rchan, frame);
+	case WEFT_FRAME_FIN:
+		weft_rndv_send_on_fin(rchan, frame);
 		return 0;
 	default:
 		return frame->status == WEFT_ST_STALLED ? -ETIMEDOUT :
@@ -598,43 +611,43 @@ static int handle(struct weft_rchan *rchan, const struct weft_frame *frame)
 	}
 }
 
-void weft_channel_deliver(struct weft_session *s,
-			  const struct weft_frame *frame)
+void weft_rdma_chan_on_frame(struct weft_session *s,
+			     const struct weft_frame *frame)
 {
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 	int err;
 
 	lockdep_assert_held(&s->rx_lock);
 	if (frame->type == WEFT_FRAME_OPEN) {
-		on_open(s, frame);
+		rdma_chan_on_open(s, frame);
 		return;
 	}
 	if (frame->type == WEFT_FRAME_ANSWER) {
-		on_answer(s, frame);
+		rdma_chan_on_answer(s, frame);
 		return;
 	}
-	rchan = lookup(s, &s->peer_chans, frame->mine);
+	rchan = rdma_chan_lookup(s, &s->peer_chans, frame->mine);
 	if (!rchan)
 		return;
-	err = handle(rchan, frame);
+	err = rdma_chan_dispatch(rchan, frame);
 	if (err)
 		weft_chan_fail(&rchan->chan, err);
 	weft_chan_put(&rchan->chan);
 }
 
 /* The session has failed, so it gains no more channels. */
-void weft_channels_fail(struct weft_session *s)
+void weft_rdma_chans_fail(struct weft_session *s)
 {
-	struct weft_rchan *rchan;
+	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
 	xa_for_each(&s->chans, number, rchan) {
-		rchan = lookup(s, &s->chans, number);
+		rchan = rdma_chan_lookup(s, &s->chans, number);
 		if (!rchan)
 			continue;
 		weft_chan_fail(&rchan->chan, s->error);
 		spin_lock(&s->lock);
-		channel_forget(rchan, false);
+		rdma_chan_unregister(rchan, false);
 		spin_unlock(&s->lock);
 		weft_chan_put(&rchan->chan);
 		cond_resched();

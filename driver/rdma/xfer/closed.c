@@ -13,7 +13,7 @@
 #include "flow.h"
 
 /**
- * struct weft_closed - what is left of such a channel
+ * struct weft_closed_chan - what is left of such a channel
  * @by_number: in the session's tree of them all
  * @by_ids: in its tree of those that the peer's OPEN may still cross
  * @user: whose budget it counts against
@@ -21,7 +21,7 @@
  * @peer_id: the other side's
  * @number: stays reserved among the session's channels
  */
-struct weft_closed {
+struct weft_closed_chan {
 	struct rb_node by_number;
 	struct rb_node by_ids;
 	struct weft_user *user;
@@ -30,7 +30,7 @@ struct weft_closed {
 	u32 number;
 };
 
-#define closed_of(node, tree) rb_entry_safe(node, struct weft_closed, tree)
+#define closed_of(node, tree) rb_entry_safe(node, struct weft_closed_chan, tree)
 
 static int closed_cmp_number(const void *key, const struct rb_node *node)
 {
@@ -46,7 +46,7 @@ static bool closed_less_number(struct rb_node *a, const struct rb_node *b)
 
 static int closed_cmp_ids(const void *key, const struct rb_node *node)
 {
-	const struct weft_closed *a = key, *b = closed_of(node, by_ids);
+	const struct weft_closed_chan *a = key, *b = closed_of(node, by_ids);
 
 	if (a->ep_id != b->ep_id)
 		return a->ep_id < b->ep_id ? -1 : 1;
@@ -59,16 +59,18 @@ static bool closed_less_ids(struct rb_node *a, const struct rb_node *b)
 }
 
 /* With no lock held; kfree() it unless weft_closed_add() takes it. */
-struct weft_closed *weft_closed_alloc(void)
+struct weft_closed_chan *weft_closed_alloc(void)
 {
-	return kmalloc(sizeof(struct weft_closed), GFP_KERNEL | __GFP_NOFAIL);
+	return kmalloc(sizeof(struct weft_closed_chan),
+		       GFP_KERNEL | __GFP_NOFAIL);
 }
 
-void weft_closed_add(struct weft_closed *closed, struct weft_rchan *rchan)
+void weft_closed_add(struct weft_closed_chan *closed,
+		     struct weft_rdma_chan *rchan)
 {
 	struct weft_session *s = rchan->session;
 
-	closed->user = weft_channel_user(rchan);
+	closed->user = weft_rdma_chan_user(rchan);
 	closed->ep_id = rchan->chan.ep->id;
 	closed->peer_id = rchan->chan.peer_id;
 	closed->number = rchan->number;
@@ -82,8 +84,8 @@ void weft_closed_add(struct weft_closed *closed, struct weft_rchan *rchan)
 /* Does the peer's OPEN cross that of a closed channel?  Only one ever does. */
 bool weft_closed_cross(struct weft_session *s, const struct weft_frame *open)
 {
-	struct weft_closed key = { .ep_id = open->open.to,
-				   .peer_id = open->open.from };
+	struct weft_closed_chan key = { .ep_id = open->open.to,
+					.peer_id = open->open.from };
 	struct rb_node *node = rb_find_first(&key, &s->crossable,
 					     closed_cmp_ids);
 
@@ -94,7 +96,7 @@ bool weft_closed_cross(struct weft_session *s, const struct weft_frame *open)
 	return true;
 }
 
-static void closed_free(struct weft_session *s, struct weft_closed *closed)
+static void closed_free(struct weft_session *s, struct weft_closed_chan *closed)
 {
 	rb_erase(&closed->by_number, &s->closed);
 	if (!RB_EMPTY_NODE(&closed->by_ids))

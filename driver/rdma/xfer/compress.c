@@ -15,83 +15,87 @@
 /* After a window that did not shrink, so many are not tried. */
 #define SKIP 3
 
-atomic_t weft_windows_to_damage;
+atomic_t weft_frags_to_damage;
 
 /* Returns the bytes in the span's staging, or 0 if they are not worth it. */
-static u32 shrink(struct weft_span *span, const void *plain, u32 len)
+static u32 compress_to_staging(struct weft_dma_seg *seg, const void *plain,
+			       u32 len)
 {
 	void *state = kvmalloc(LZ4_MEM_COMPRESS, GFP_KERNEL_ACCOUNT);
-	u32 most = len - len / 8, packed = 0;
+	u32 most = len - len / 8, compressed = 0;
 
-	span->staging = __vmalloc(most, GFP_KERNEL_ACCOUNT);
-	if (state && span->staging)
-		packed = LZ4_compress_default(plain, span->staging, len, most,
-					      state);
+	seg->staging = __vmalloc(most, GFP_KERNEL_ACCOUNT);
+	if (state && seg->staging)
+		compressed = LZ4_compress_default(plain, seg->staging, len,
+						  most, state);
 	kvfree(state);
-	if (packed && atomic_dec_if_positive(&weft_windows_to_damage) >= 0)
-		((u8 *)span->staging)[packed / 2] ^= 1;
-	if (packed && !weft_span_describe_staging(span, packed))
-		return packed;
-	vfree(span->staging);
-	span->staging = NULL;
+	if (compressed && atomic_dec_if_positive(&weft_frags_to_damage) >= 0)
+		((u8 *)seg->staging)[compressed / 2] ^= 1;
+	if (compressed && !weft_dma_seg_use_staging(seg, compressed))
+		return compressed;
+	vfree(seg->staging);
+	seg->staging = NULL;
 	return 0;
 }
 
 /* Make the piece a whole window, packed.  If it cannot be, it goes as it is. */
-bool weft_pack(struct weft_piece *piece, u64 offset, u32 len)
+bool weft_compress_frag(struct weft_send_frag *frag, u64 offset, u32 len)
 {
-	struct weft_source *source = piece->source;
-	u32 packed = 0;
+	struct weft_rndv_send *send = frag->send;
+	u32 compressed = 0;
 	void *plain;
 
-	if (!source->compress || len < PAGE_SIZE)
+	if (!send->compress || len < PAGE_SIZE)
 		return false;
-	if (source->skip) {
-		source->skip--;
+	if (send->skip) {
+		send->skip--;
 		return false;
 	}
 	plain = kvmalloc(len, GFP_KERNEL_ACCOUNT);
 	if (plain &&
-	    !weft_buf_transfer_part(source->buf, offset, len, plain, false))
-		packed = shrink(&piece->span, plain, len);
-	if (packed) {
-		piece->unpacked = len;
-		piece->checksum = crc32_le(~0, plain, len);
-		weft_flow_count(piece->flow, WEFT_C_RDMA_BYTES_COPIED, len);
-		weft_flow_count(piece->flow, WEFT_C_RDMA_BYTES_SAVED,
-				len - packed);
+	    !weft_buf_transfer_part(send->buf, offset, len, plain, false))
+		compressed = compress_to_staging(&frag->seg, plain, len);
+	if (compressed) {
+		frag->plain_len = len;
+		frag->checksum = crc32_le(~0, plain, len);
+		weft_rndv_count(frag->queue, WEFT_C_RDMA_BYTES_COPIED, len);
+		weft_rndv_count(frag->queue, WEFT_C_RDMA_BYTES_SAVED,
+				len - compressed);
 	} else {
-		source->skip = SKIP;
+		send->skip = SKIP;
 	}
 	kvfree(plain);
-	return packed;
+	return compressed;
 }
 
-static int expand(const struct weft_landing *landing, void *bytes, void *plain)
+static int decompress_in_place(const struct weft_recv_frag *frag, void *bytes,
+			       void *plain)
 {
-	const struct weft_frame *frame = &landing->filled;
-	const struct weft_buf *buf = landing->sink->buf;
-	int err, len = landing->span.len;
+	const struct weft_frame *frame = &frag->write_done;
+	const struct weft_buf *buf = frag->recv->buf;
+	int err, len = frag->seg.len;
 
-	err = weft_buf_transfer_part(buf, landing->offset, frame->filled.packed,
-				     bytes, false);
+	err = weft_buf_transfer_part(buf, frag->offset,
+				     frame->write_done.compressed, bytes,
+				     false);
 	if (err)
 		return err;
-	if (LZ4_decompress_safe(bytes, plain, frame->filled.packed, len) !=
-		    len ||
-	    crc32_le(~0, plain, len) != frame->filled.checksum)
+	if (LZ4_decompress_safe(bytes, plain, frame->write_done.compressed,
+				len) != len ||
+	    crc32_le(~0, plain, len) != frame->write_done.checksum)
 		return -EILSEQ;
-	weft_flow_count(landing->flow, WEFT_C_RDMA_BYTES_COPIED, len);
-	return weft_buf_transfer_part(buf, landing->offset, len, plain, true);
+	weft_rndv_count(frag->queue, WEFT_C_RDMA_BYTES_COPIED, len);
+	return weft_buf_transfer_part(buf, frag->offset, len, plain, true);
 }
 
 /* The landing's span has been released, so the bytes are in the buffer. */
-int weft_unpack(const struct weft_landing *landing)
+int weft_decompress_frag(const struct weft_recv_frag *frag)
 {
-	void *bytes = kvmalloc(landing->filled.filled.packed,
+	void *bytes = kvmalloc(frag->write_done.write_done.compressed,
 			       GFP_KERNEL_ACCOUNT);
-	void *plain = kvmalloc(landing->span.len, GFP_KERNEL_ACCOUNT);
-	int err = bytes && plain ? expand(landing, bytes, plain) : -ENOMEM;
+	void *plain = kvmalloc(frag->seg.len, GFP_KERNEL_ACCOUNT);
+	int err = bytes && plain ? decompress_in_place(frag, bytes, plain) :
+				   -ENOMEM;
 
 	kvfree(bytes);
 	kvfree(plain);

@@ -16,14 +16,14 @@
 #include "flow.h"
 #include "lane.h"
 
-#define LOOK_EVERY (2 * HZ)
+#define CHECK_INTERVAL (2 * HZ)
 
 unsigned int weft_max_lanes = 256;
 module_param_named(max_lanes, weft_max_lanes, uint, 0644);
 MODULE_PARM_DESC(max_lanes, "Direct lanes that the node may have open");
 
 /* Guards the node's places: who has them, and how many are taken. */
-static DEFINE_SPINLOCK(places_lock);
+static DEFINE_SPINLOCK(lane_quota_lock);
 static LIST_HEAD(lane_users);
 static unsigned int nr_lanes;
 
@@ -72,31 +72,31 @@ static struct weft_lane_state *lane_of(struct weft_channel *chan)
 	/* Pairs with the release in weft_tx_queue_get(). */
 	struct weft_tx_queue *tx_queue = smp_load_acquire(&chan->tx_queue);
 
-	/* Pairs with the release in create(). */
+	/* Pairs with the release in lane_create(). */
 	return tx_queue ? smp_load_acquire(&tx_queue->transport_data) : NULL;
 }
 
-static bool is_before(u32 a, u32 b)
+static bool lane_is_before(u32 a, u32 b)
 {
 	return (s32)(a - b) < 0;
 }
 
 /* The library may reuse a slot as soon as its tail has passed it. */
-static bool copy_slot(struct weft_lane *map, u32 pos,
-		      struct weft_lane_slot *slot)
+static bool lane_copy_slot(struct weft_lane *map, u32 pos,
+			   struct weft_lane_slot *slot)
 {
 	memcpy(slot, &map->slots[pos % WEFT_LANE_SLOTS], sizeof(*slot));
 	/* Pairs with the library's fence, between its tail and the slot. */
 	smp_rmb();
-	return !is_before(pos, READ_ONCE(map->tail));
+	return !lane_is_before(pos, READ_ONCE(map->tail));
 }
 
-static int repeat_one(struct weft_lane_state *lane, u32 inflight_max)
+static int lane_repeat_one(struct weft_lane_state *lane, u32 inflight_max)
 {
 	struct weft_lane_slot slot;
 	int err;
 
-	if (!copy_slot(lane->map, lane->repeated, &slot))
+	if (!lane_copy_slot(lane->map, lane->repeated, &slot))
 		return 0;
 	if (slot.record.len > WEFT_LANE_PAYLOAD)
 		return -EBADMSG;
@@ -110,21 +110,22 @@ static int repeat_one(struct weft_lane_state *lane, u32 inflight_max)
 }
 
 /* Repeat the untaken records before @end. */
-static int repeat(struct weft_lane_state *lane, u32 end, u32 inflight_max)
+static int lane_repeat_untaken(struct weft_lane_state *lane, u32 end,
+			       u32 inflight_max)
 {
 	int err = 0;
 
 	lockdep_assert_held(&lane->lock);
-	if (is_before(lane->repeated, end - WEFT_LANE_SLOTS))
+	if (lane_is_before(lane->repeated, end - WEFT_LANE_SLOTS))
 		lane->repeated = end - WEFT_LANE_SLOTS;
 	while (!err && end - lane->repeated - 1 < WEFT_LANE_SLOTS) {
-		err = repeat_one(lane, inflight_max);
+		err = lane_repeat_one(lane, inflight_max);
 		lane->repeated += !err;
 	}
 	return err;
 }
 
-static u32 head_of(struct weft_lane_state *lane)
+static u32 lane_head(struct weft_lane_state *lane)
 {
 	/* Pairs with the library's store, after it has written the slot. */
 	return smp_load_acquire(&lane->map->head);
@@ -139,7 +140,7 @@ int weft_lane_flush(struct weft_channel *chan)
 	if (!lane)
 		return 0;
 	mutex_lock(&lane->lock);
-	err = repeat(lane, head_of(lane), WEFT_TX_INFLIGHT_MAX);
+	err = lane_repeat_untaken(lane, lane_head(lane), WEFT_TX_INFLIGHT_MAX);
 	mutex_unlock(&lane->lock);
 	if (err == -ENOMEM)
 		return err;
@@ -148,11 +149,11 @@ int weft_lane_flush(struct weft_channel *chan)
 	return 0;
 }
 
-static void lane_free_place(struct weft_lane_state *lane)
+static void lane_uncharge_locked(struct weft_lane_state *lane)
 {
 	struct lane_user *user = lane->user;
 
-	lockdep_assert_held(&places_lock);
+	lockdep_assert_held(&lane_quota_lock);
 	if (!user)
 		return;
 	lane->user = NULL;
@@ -165,15 +166,16 @@ static void lane_free_place(struct weft_lane_state *lane)
 	kfree(user);
 }
 
-static void give_place_back(struct weft_lane_state *lane)
+static void lane_uncharge(struct weft_lane_state *lane)
 {
-	spin_lock(&places_lock);
-	lane_free_place(lane);
-	spin_unlock(&places_lock);
+	spin_lock(&lane_quota_lock);
+	lane_uncharge_locked(lane);
+	spin_unlock(&lane_quota_lock);
 }
 
 /* The caller holds the channel. */
-static void look_in(struct weft_lane_state *lane, unsigned long delay)
+static void lane_schedule_check(struct weft_lane_state *lane,
+				unsigned long delay)
 {
 	struct weft_channel *chan = weft_chan_get(lane->tx_queue->chan);
 
@@ -183,23 +185,24 @@ static void look_in(struct weft_lane_state *lane, unsigned long delay)
 }
 
 /* Returns true if there is no need to look again until the library asks. */
-static bool settle(struct weft_lane_state *lane)
+static bool lane_check(struct weft_lane_state *lane)
 {
-	u32 head = head_of(lane), end = lane->seen;
+	u32 head = lane_head(lane), end = lane->seen;
 
 	if (xchg(&lane->urgent, false))
 		end = head;
 	lane->seen = head;
 	/* Short of the limit, which is for records that cannot wait. */
-	if (repeat(lane, end, WEFT_TX_INFLIGHT_MAX * 5 / 8) || end != head)
+	if (lane_repeat_untaken(lane, end, WEFT_TX_INFLIGHT_MAX * 5 / 8) ||
+	    end != head)
 		return false;
 	WRITE_ONCE(lane->map->watched, 0);
 	/* Pairs with the library's barrier, between its head and that flag. */
 	smp_mb();
-	return head_of(lane) == head;
+	return lane_head(lane) == head;
 }
 
-static void look(struct work_struct *work)
+static void lane_check_work(struct work_struct *work)
 {
 	struct weft_lane_state *lane =
 		container_of(work, struct weft_lane_state, work.work);
@@ -207,9 +210,10 @@ static void look(struct work_struct *work)
 
 	mutex_lock(&lane->lock);
 	if (weft_chan_error(chan))
-		give_place_back(lane);
-	else if (!settle(lane))
-		look_in(lane, round_jiffies_relative(LOOK_EVERY));
+		lane_uncharge(lane);
+	else if (!lane_check(lane))
+		lane_schedule_check(lane,
+				    round_jiffies_relative(CHECK_INTERVAL));
 	mutex_unlock(&lane->lock);
 	weft_chan_put(chan);
 }
@@ -223,11 +227,11 @@ void weft_lane_break(struct weft_channel *chan)
 	WRITE_ONCE(lane->map->broken, 1);
 	/* The library sees that flag, or the work sees its last record. */
 	smp_store_mb(lane->urgent, true);
-	look_in(lane, 0);
+	lane_schedule_check(lane, 0);
 	weft_chan_ready(chan);
 }
 
-static struct weft_lane_state *create(struct weft_channel *chan)
+static struct weft_lane_state *lane_create(struct weft_channel *chan)
 {
 	struct weft_tx_queue *tx_queue = weft_tx_queue_get(chan);
 	struct weft_lane_state *lane;
@@ -244,7 +248,7 @@ static struct weft_lane_state *create(struct weft_channel *chan)
 	}
 	lane->map->expected = 1;
 	lane->tx_queue = tx_queue;
-	INIT_DELAYED_WORK(&lane->work, look);
+	INIT_DELAYED_WORK(&lane->work, lane_check_work);
 	mutex_init(&lane->lock);
 	/* Pairs with the acquire in lane_of(). */
 	smp_store_release(&tx_queue->transport_data, lane);
@@ -302,8 +306,8 @@ static struct weft_lane_state *lane_to_evict(kuid_t uid)
 }
 
 /* *@spare becomes the user's entry if there is none yet. */
-static void lane_add_place(struct weft_lane_state *lane,
-			   struct lane_user **spare)
+static void lane_charge_locked(struct weft_lane_state *lane,
+			       struct lane_user **spare)
 {
 	struct weft_channel *chan = lane->tx_queue->chan;
 	struct lane_user *user = lane_user_find(weft_ep_uid(chan->ep));
@@ -321,7 +325,7 @@ static void lane_add_place(struct weft_lane_state *lane,
 	weft_count(chan->ep->ctx, WEFT_C_LANES_OPEN, 1);
 }
 
-static int take_place(struct weft_lane_state *lane)
+static int lane_charge(struct weft_lane_state *lane)
 {
 	struct lane_user *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
 	struct weft_channel *chan = lane->tx_queue->chan, *evicted = NULL;
@@ -334,19 +338,19 @@ static int take_place(struct weft_lane_state *lane)
 	 * Either this sees the channel's error, or weft_lane_break() the lane.
 	 */
 	smp_mb();
-	spin_lock(&places_lock);
+	spin_lock(&lane_quota_lock);
 	err = weft_chan_error(chan);
 	if (!err && !lane->user) {
 		victim = lane_to_evict(weft_ep_uid(chan->ep));
 		err = PTR_ERR_OR_ZERO(victim);
 		if (!err && victim) {
 			evicted = weft_chan_get(victim->tx_queue->chan);
-			lane_free_place(victim);
+			lane_uncharge_locked(victim);
 		}
 		if (!err)
-			lane_add_place(lane, &spare);
+			lane_charge_locked(lane, &spare);
 	}
-	spin_unlock(&places_lock);
+	spin_unlock(&lane_quota_lock);
 	kfree(spare);
 	if (evicted) {
 		weft_lane_break(evicted);
@@ -364,21 +368,21 @@ int weft_lane_open(struct weft_channel *chan, u8 *ip)
 	if (chan->link != WEFT_LINK_RDMA)
 		return -EINVAL;
 	/* So that those who find no place take no memory. */
-	spin_lock(&places_lock);
+	spin_lock(&lane_quota_lock);
 	err = PTR_ERR_OR_ZERO(lane_to_evict(ctx->uid));
-	spin_unlock(&places_lock);
+	spin_unlock(&lane_quota_lock);
 	if (err)
 		return err;
 	if (mutex_lock_killable(&ctx->submit_lock))
 		return -EINTR;
-	lane = create(chan);
+	lane = lane_create(chan);
 	mutex_unlock(&ctx->submit_lock);
 	if (!lane)
 		return -ENOMEM;
 
 	WRITE_ONCE(lane->map->broken, 0);
-	err = weft_channel_lane_rail(chan, ip);
-	return err ?: take_place(lane);
+	err = weft_rdma_chan_lane_rail(chan, ip);
+	return err ?: lane_charge(lane);
 }
 
 int weft_lane_submit(struct weft_channel *chan, u32 op)
@@ -390,11 +394,12 @@ int weft_lane_submit(struct weft_channel *chan, u32 op)
 		return -EINVAL;
 	if (op == WEFT_LANE_WATCH) {
 		WRITE_ONCE(lane->map->watched, 1);
-		look_in(lane, round_jiffies_relative(LOOK_EVERY));
+		lane_schedule_check(lane,
+				    round_jiffies_relative(CHECK_INTERVAL));
 		return 0;
 	}
 	err = weft_lane_flush(chan);
-	give_place_back(lane);
+	lane_uncharge(lane);
 	return err;
 }
 
@@ -405,7 +410,7 @@ bool weft_lane_is_stale(struct weft_channel *chan, u32 number)
 
 	if (number == WEFT_NUMBER_INVITATION)
 		return true;
-	return lane && is_before(number, READ_ONCE(lane->map->expected));
+	return lane && lane_is_before(number, READ_ONCE(lane->map->expected));
 }
 
 void *weft_lane_map(struct weft_channel *chan, bool to_send, size_t *size)

@@ -11,17 +11,17 @@
 #include "rndv_inline.h"
 
 struct receive {
-	struct weft_sink sink;
+	struct weft_rndv_recv recv;
 	struct weft_xfer *xfer;
 };
 
-struct send {
-	struct weft_source source;
+struct outer {
+	struct weft_rndv_send send;
 	struct weft_xfer *xfer;
 };
 
 /* @own_fault is the status that blames this side's buffer. */
-void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault)
+void weft_status_complete(struct weft_xfer *xfer, u8 status, u8 own_fault)
 {
 	weft_xfer_done(xfer, weft_status_error(status, own_fault));
 }
@@ -30,104 +30,107 @@ void weft_offer_end(struct weft_xfer *xfer, u8 status, u8 own_fault)
  * End a transfer here, and at the peer with @frame.  Under the lock, so that
  * neither side's program can act on the end before the other's is settled.
  */
-void weft_offer_report(struct weft_xfer *xfer, struct weft_frame *frame)
+void weft_status_report(struct weft_xfer *xfer, struct weft_frame *frame)
 {
-	struct weft_rchan *rchan = to_rchan(weft_chan_get(xfer->chan));
+	struct weft_rdma_chan *rchan = to_rdma_chan(weft_chan_get(xfer->chan));
 	struct weft_session *s = rchan->session;
-	struct weft_queued *queued = NULL;
+	struct weft_tx_frame *queued = NULL;
 
 	frame->mine = rchan->number;
 	if (frame->payload_len) {
-		queued = weft_encode(frame, GFP_KERNEL_ACCOUNT);
+		queued = weft_tx_frame_alloc(frame, GFP_KERNEL_ACCOUNT);
 		if (!queued) {
 			frame->status = WEFT_ST_NO_MEMORY;
 			frame->payload_len = 0;
 		}
 	}
-	queued = queued ?: weft_encode_control(frame);
+	queued = queued ?: weft_tx_frame_alloc_nofail(frame);
 
 	spin_lock(&s->lock);
-	weft_offer_end(xfer, frame->status, WEFT_ST_SINK_FAULT);
+	weft_status_complete(xfer, frame->status, WEFT_ST_RECV_FAULT);
 	if (rchan->shut)
 		kfree(queued);
 	else
-		weft_user_queue(weft_channel_user(rchan), queued);
-	weft_stream_push(s);
+		weft_user_queue(weft_rdma_chan_user(rchan), queued);
+	weft_replay_push(s);
 	spin_unlock(&s->lock);
 	weft_chan_put(&rchan->chan);
 }
 
-void weft_offer_end_receive(struct weft_xfer *xfer, u64 source, u8 status)
+void weft_rndv_recv_finish(struct weft_xfer *xfer, u64 send_id, u8 status)
 {
 	struct weft_frame frame = {
-		.type = WEFT_FRAME_FINISH,
+		.type = WEFT_FRAME_FIN,
 		.status = status,
-		.finish.source = source,
+		.fin.send_id = send_id,
 	};
 
-	weft_offer_report(xfer, &frame);
+	weft_status_report(xfer, &frame);
 }
 
-static void sink_done(struct weft_sink *sink)
+static void sink_done(struct weft_rndv_recv *recv)
 {
-	struct receive *receive = container_of(sink, struct receive, sink);
+	struct receive *receive = container_of(recv, struct receive, recv);
 
-	weft_offer_end_receive(receive->xfer, sink->source, sink->status);
+	weft_rndv_recv_finish(receive->xfer, recv->send_id, recv->status);
 	kfree(receive);
 }
 
 /* Fill a transfer's buffer from the peer's source, and end both. */
-void weft_offer_fill(struct weft_xfer *xfer, u64 source)
+void weft_rndv_recv_start(struct weft_xfer *xfer, u64 send_id)
 {
 	struct receive *receive;
 
 	if (!xfer->buf.len) {
-		weft_offer_end_receive(xfer, source, WEFT_ST_OK);
+		weft_rndv_recv_finish(xfer, send_id, WEFT_ST_OK);
 		return;
 	}
 	receive = weft_ctx_alloc(xfer->chan->ep->ctx, sizeof(*receive),
 				 GFP_KERNEL | __GFP_ZERO);
 	if (receive) {
 		receive->xfer = xfer;
-		receive->sink.buf = &xfer->buf;
-		receive->sink.source = source;
-		receive->sink.done = sink_done;
-		if (!weft_sink_start(to_rchan(xfer->chan), &receive->sink))
+		receive->recv.buf = &xfer->buf;
+		receive->recv.send_id = send_id;
+		receive->recv.done = sink_done;
+		if (!rndv_recv_enqueue(to_rdma_chan(xfer->chan),
+				       &receive->recv))
 			return;
 		kfree(receive);
 	}
-	weft_offer_end_receive(xfer, source, WEFT_ST_NO_MEMORY);
+	weft_rndv_recv_finish(xfer, send_id, WEFT_ST_NO_MEMORY);
 }
 
 /* Each pull queues a frame for all users' stream, so it takes an offer. */
-void weft_offer_pull(struct weft_xfer *xfer)
+void weft_rndv_recv_matched(struct weft_xfer *xfer)
 {
 	int err = weft_chan_error(xfer->chan);
 
-	if (err || atomic_dec_if_positive(&to_rchan(xfer->chan)->offers) < 0)
+	if (err ||
+	    atomic_dec_if_positive(&to_rdma_chan(xfer->chan)->nr_rts) < 0)
 		weft_xfer_done(xfer, err ?: -EBADMSG);
-	else if (!weft_parcel_deliver(xfer))
-		weft_offer_fill(xfer, xfer->handle);
+	else if (!weft_rndv_inline_deliver(xfer))
+		weft_rndv_recv_start(xfer, xfer->handle);
 }
 
-static void source_done(struct weft_source *source)
+static void source_done(struct weft_rndv_send *send)
 {
-	struct send *send = container_of(source, struct send, source);
+	struct outer *outer = container_of(send, struct outer, send);
 
-	weft_offer_end(send->xfer, source->status, WEFT_ST_SOURCE_FAULT);
-	kfree(send);
+	weft_status_complete(outer->xfer, send->status, WEFT_ST_SEND_FAULT);
+	kfree(outer);
 }
 
-static struct weft_source *init_source(struct send *send, u64 name)
+static struct weft_rndv_send *init_source(struct outer *outer, u64 name)
 {
-	send->source.buf = &send->xfer->buf;
-	send->source.name = name;
-	send->source.compress = send->xfer->compress;
-	send->source.done = source_done;
-	return &send->source;
+	outer->send.buf = &outer->xfer->buf;
+	outer->send.id = name;
+	outer->send.compress = outer->xfer->compress;
+	outer->send.done = source_done;
+	return &outer->send;
 }
 
-static struct weft_xfer *take(struct weft_rchan *rchan, u64 name)
+static struct weft_xfer *rndv_send_take_xfer(struct weft_rdma_chan *rchan,
+					     u64 name)
 {
 	return name > U32_MAX ?
 		       NULL :
@@ -135,59 +138,62 @@ static struct weft_xfer *take(struct weft_rchan *rchan, u64 name)
 }
 
 /* With the session's lock. */
-struct weft_source *weft_offer_source(struct weft_rchan *rchan, u64 name)
+struct weft_rndv_send *rndv_send_for_rts(struct weft_rdma_chan *rchan, u64 name)
 {
-	struct send *send = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*send),
-					   GFP_ATOMIC | __GFP_ZERO);
+	struct outer *outer = weft_ctx_alloc(rchan->chan.ep->ctx,
+					     sizeof(*outer),
+					     GFP_ATOMIC | __GFP_ZERO);
 
-	if (!send)
+	if (!outer)
 		return ERR_PTR(-ENOMEM);
-	send->xfer = take(rchan, name);
-	if (!send->xfer) {
-		kfree(send);
+	outer->xfer = rndv_send_take_xfer(rchan, name);
+	if (!outer->xfer) {
+		kfree(outer);
 		return ERR_PTR(-ENOENT);
 	}
-	return init_source(send, name);
+	return init_source(outer, name);
 }
 
 /* Let the peer fill a sink from the transfer's buffer, by @name. */
-int weft_offer_expose(struct weft_xfer *xfer, u64 name)
+int weft_rndv_send_expose(struct weft_xfer *xfer, u64 name)
 {
-	struct send *send = weft_ctx_alloc(xfer->chan->ep->ctx, sizeof(*send),
-					   GFP_KERNEL | __GFP_ZERO);
-	struct weft_rchan *rchan = to_rchan(xfer->chan);
-	struct weft_flow *flow;
+	struct outer *outer = weft_ctx_alloc(xfer->chan->ep->ctx,
+					     sizeof(*outer),
+					     GFP_KERNEL | __GFP_ZERO);
+	struct weft_rdma_chan *rchan = to_rdma_chan(xfer->chan);
+	struct weft_rndv_queue *queue;
 
-	if (!send)
+	if (!outer)
 		return -ENOMEM;
-	send->xfer = xfer;
+	outer->xfer = xfer;
 	spin_lock(&rchan->session->lock);
-	flow = weft_flow_get(rchan);
-	if (flow) {
-		weft_source_add(flow, init_source(send, name));
-		weft_flow_kick(flow);
+	queue = weft_rndv_queue_get(rchan);
+	if (queue) {
+		rndv_send_add(queue, init_source(outer, name));
+		weft_rndv_queue_kick(queue);
 	}
 	spin_unlock(&rchan->session->lock);
-	if (flow)
+	if (queue)
 		return 0;
-	kfree(send);
+	kfree(outer);
 	return -ENOMEM;
 }
 
-void weft_offer_finish(struct weft_rchan *rchan, const struct weft_frame *frame)
+void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
+			   const struct weft_frame *frame)
 {
-	struct weft_source *source = NULL;
+	struct weft_rndv_send *send = NULL;
 	struct weft_xfer *xfer;
 
 	spin_lock(&rchan->session->lock);
-	if (rchan->flow)
-		source = weft_source_find(rchan->flow, frame->finish.source);
-	if (source)
-		weft_source_finish(rchan->flow, source, frame->status);
+	if (rchan->rndv)
+		send = rndv_send_find(rchan->rndv, frame->fin.send_id);
+	if (send)
+		rndv_send_finish(rchan->rndv, send, frame->status);
 	spin_unlock(&rchan->session->lock);
 
 	/* The receiver may have needed no window. */
-	xfer = source ? NULL : take(rchan, frame->finish.source);
+	xfer = send ? NULL : rndv_send_take_xfer(rchan, frame->fin.send_id);
 	if (xfer)
-		weft_offer_end(xfer, frame->status, WEFT_ST_SOURCE_FAULT);
+		weft_status_complete(xfer, frame->status, WEFT_ST_SEND_FAULT);
 }

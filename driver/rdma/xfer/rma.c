@@ -16,120 +16,120 @@
 #include "flow.h"
 
 /* Keeps the name of a region's source apart from those of the peer's offers. */
-#define REGION_SOURCE BIT_ULL(32)
+#define REGION_SEND_ID BIT_ULL(32)
 
 /* A peer's library and its io_uring each keep to WEFT_RMA_DEPTH. */
-#define MAX_ERRANDS (2 * WEFT_RMA_DEPTH)
+#define MAX_INTERNAL_OPS (2 * WEFT_RMA_DEPTH)
 /* While a user has no more than this waiting, they outlive their channels. */
-#define MAX_ERRANDS_KEPT 4096
+#define MAX_INTERNAL_OPS_KEPT 4096
 
 /* A short piece of work for a CPU in the owner's context. */
-struct errand {
+struct internal_op {
 	struct weft_work work;
 	struct hlist_node node;
 	struct weft_xfer *xfer;
 	u32 id;
-	u8 op;
+	u8 opcode;
 	u8 bytes[];
 };
 
-static bool fits_frame(u64 len)
+static bool rma_fits_frame(u64 len)
 {
 	return len <= WEFT_EAGER_MAX;
 }
 
-static struct errand *errand_alloc(struct weft_xfer *xfer,
-				   const struct weft_frame *frame,
-				   void (*fn)(struct weft_work *work))
+static struct internal_op *internal_op_alloc(struct weft_xfer *xfer,
+					     const struct weft_frame *frame,
+					     void (*fn)(struct weft_work *work))
 {
-	struct errand *errand;
+	struct internal_op *op;
 
-	errand = weft_ctx_alloc(xfer->chan->ep->ctx,
-				struct_size(errand, bytes, frame->payload_len),
-				GFP_KERNEL | __GFP_ZERO);
-	if (!errand)
+	op = weft_ctx_alloc(xfer->chan->ep->ctx,
+			    struct_size(op, bytes, frame->payload_len),
+			    GFP_KERNEL | __GFP_ZERO);
+	if (!op)
 		return NULL;
-	weft_work_init(&errand->work, fn);
-	errand->xfer = xfer;
-	errand->id = frame->access.id;
-	errand->op = frame->access.what.op;
-	memcpy(errand->bytes, frame->payload, frame->payload_len);
-	return errand;
+	weft_work_init(&op->work, fn);
+	op->xfer = xfer;
+	op->id = frame->rma.id;
+	op->opcode = frame->rma.what.op;
+	memcpy(op->bytes, frame->payload, frame->payload_len);
+	return op;
 }
 
-static struct weft_queued *encode_request(struct weft_xfer *xfer,
-					  const struct weft_rma_desc *access)
+static struct weft_tx_frame *
+rma_encode_request(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
 {
 	struct weft_frame frame = {
-		.type = WEFT_FRAME_ACCESS,
-		.mine = to_rchan(xfer->chan)->number,
-		.access = { xfer->id, *access },
+		.type = WEFT_FRAME_RMA,
+		.mine = to_rdma_chan(xfer->chan)->number,
+		.rma = { xfer->id, *desc },
 	};
-	struct weft_queued *queued = NULL;
+	struct weft_tx_frame *queued = NULL;
 	void *bytes = NULL;
 	int err = 0;
 
-	if (access->op == WEFT_RMA_PUT && fits_frame(access->len)) {
-		bytes = kmalloc(access->len, GFP_KERNEL_ACCOUNT);
+	if (desc->op == WEFT_RMA_PUT && rma_fits_frame(desc->len)) {
+		bytes = kmalloc(desc->len, GFP_KERNEL_ACCOUNT);
 		err = bytes ? weft_buf_transfer(&xfer->buf, bytes, false) :
 			      -ENOMEM;
 		frame.payload = bytes;
-		frame.payload_len = access->len;
+		frame.payload_len = desc->len;
 	}
 	if (!err)
-		queued = weft_encode(&frame, GFP_KERNEL_ACCOUNT);
+		queued = weft_tx_frame_alloc(&frame, GFP_KERNEL_ACCOUNT);
 	kfree(bytes);
 	return queued ?: ERR_PTR(err ?: -ENOMEM);
 }
 
-void weft_access_request(struct weft_xfer *xfer,
-			 const struct weft_rma_desc *access)
+void weft_rdma_rma_start(struct weft_xfer *xfer,
+			 const struct weft_rma_desc *desc)
 {
-	struct weft_rchan *rchan = to_rchan(xfer->chan);
-	struct weft_queued *queued = ERR_PTR(weft_chan_error(xfer->chan));
+	struct weft_rdma_chan *rchan = to_rdma_chan(xfer->chan);
+	struct weft_tx_frame *queued = ERR_PTR(weft_chan_error(xfer->chan));
 
 	if (!queued)
-		queued = encode_request(xfer, access);
+		queued = rma_encode_request(xfer, desc);
 	if (IS_ERR(queued)) {
 		weft_xfer_done(xfer, PTR_ERR(queued));
 		return;
 	}
-	if (access->op == WEFT_RMA_PUT && !fits_frame(access->len))
+	if (desc->op == WEFT_RMA_PUT && !rma_fits_frame(desc->len))
 		xfer->awaits = WEFT_AWAIT_CTS;
-	else if (access->op == WEFT_RMA_GET)
+	else if (desc->op == WEFT_RMA_GET)
 		xfer->awaits = WEFT_AWAIT_BYTES;
 	else
 		xfer->awaits = WEFT_AWAIT_RESULT;
 	if (weft_xfer_park(xfer))
-		weft_channel_queue(rchan, queued);
+		weft_rdma_chan_queue(rchan, queued);
 	else
 		kfree(queued);
 }
 
-static void store_bytes(struct weft_work *work)
+static void rma_store_work(struct weft_work *work)
 {
-	struct errand *errand = container_of(work, struct errand, work);
-	struct weft_xfer *xfer = errand->xfer;
+	struct internal_op *op = container_of(work, struct internal_op, work);
+	struct weft_xfer *xfer = op->xfer;
 
-	weft_xfer_done(xfer,
-		       weft_buf_transfer(&xfer->buf, errand->bytes, true));
-	kfree(errand);
+	weft_xfer_done(xfer, weft_buf_transfer(&xfer->buf, op->bytes, true));
+	kfree(op);
 }
 
-static int queue_store(struct weft_xfer *xfer, const struct weft_frame *frame)
+static int rma_queue_store(struct weft_xfer *xfer,
+			   const struct weft_frame *frame)
 {
-	struct errand *errand = errand_alloc(xfer, frame, store_bytes);
+	struct internal_op *op = internal_op_alloc(xfer, frame, rma_store_work);
 
-	if (!errand)
+	if (!op)
 		return -ENOMEM;
-	weft_work_queue(xfer->chan->ep->ctx, &errand->work);
+	weft_work_queue(xfer->chan->ep->ctx, &op->work);
 	return 0;
 }
 
-int weft_access_on_result(struct weft_rchan *rchan,
-			  const struct weft_frame *frame)
+int weft_rdma_rma_on_result(struct weft_rdma_chan *rchan,
+			    const struct weft_frame *frame)
 {
-	u32 id = frame->access.id;
+	u32 id = frame->rma.id;
 	struct weft_xfer *xfer;
 	int err = 0;
 
@@ -137,14 +137,14 @@ int weft_access_on_result(struct weft_rchan *rchan,
 		       weft_xfer_take(&rchan->chan, id, WEFT_AWAIT_RESULT);
 	if (!xfer)
 		return -EBADMSG;
-	xfer->result = frame->access.what.data;
+	xfer->result = frame->rma.what.data;
 
 	if (frame->status || xfer->awaits == WEFT_AWAIT_RESULT)
-		weft_offer_end(xfer, frame->status, WEFT_ST_OK);
-	else if (!fits_frame(xfer->buf.len))
-		weft_offer_fill(xfer, REGION_SOURCE | id);
+		weft_status_complete(xfer, frame->status, WEFT_ST_OK);
+	else if (!rma_fits_frame(xfer->buf.len))
+		weft_rndv_recv_start(xfer, REGION_SEND_ID | id);
 	else if (frame->payload_len == xfer->buf.len)
-		err = queue_store(xfer, frame);
+		err = rma_queue_store(xfer, frame);
 	else
 		err = -EBADMSG;
 	if (err)
@@ -152,74 +152,76 @@ int weft_access_on_result(struct weft_rchan *rchan,
 	return err;
 }
 
-static void errand_unlist(struct weft_rchan *rchan, struct errand *errand)
+static void internal_op_unlist(struct weft_rdma_chan *rchan,
+			       struct internal_op *op)
 {
-	hlist_del(&errand->node);
-	rchan->nr_errands--;
-	weft_channel_user(rchan)->nr_errands--;
+	hlist_del(&op->node);
+	rchan->nr_internal_ops--;
+	weft_rdma_chan_user(rchan)->nr_internal_ops--;
 }
 
 /* The answer to a get is long, so it waits its turn as the job's sends do. */
-static int read_region(struct weft_xfer *xfer, void **bytes)
+static int rma_read_region(struct weft_xfer *xfer, void **bytes)
 {
-	weft_channel_wait_for_room(xfer->chan);
+	weft_rdma_chan_wait_for_room(xfer->chan);
 	*bytes = kmalloc(xfer->buf.len, GFP_KERNEL_ACCOUNT);
 	return *bytes ? weft_buf_transfer(&xfer->buf, *bytes, false) : -ENOMEM;
 }
 
-static void serve(struct weft_work *work)
+static void rma_serve_work(struct weft_work *work)
 {
-	struct errand *errand = container_of(work, struct errand, work);
-	struct weft_frame result = { .type = WEFT_FRAME_RESULT,
-				     .access.id = errand->id };
-	struct weft_xfer *xfer = errand->xfer;
-	struct weft_rchan *rchan = to_rchan(xfer->chan);
+	struct internal_op *op = container_of(work, struct internal_op, work);
+	struct weft_frame result = { .type = WEFT_FRAME_RMA_RESULT,
+				     .rma.id = op->id };
+	struct weft_xfer *xfer = op->xfer;
+	struct weft_rdma_chan *rchan = to_rdma_chan(xfer->chan);
 	void *bytes = NULL;
 	int err;
 
 	spin_lock(&rchan->session->lock);
-	errand_unlist(rchan, errand);
+	internal_op_unlist(rchan, op);
 	spin_unlock(&rchan->session->lock);
 
-	if (errand->op == WEFT_RMA_ATOMIC)
+	if (op->opcode == WEFT_RMA_ATOMIC)
 		err = weft_rma_atomic(xfer);
-	else if (errand->op == WEFT_RMA_PUT)
-		err = weft_buf_transfer(&xfer->buf, errand->bytes, true);
+	else if (op->opcode == WEFT_RMA_PUT)
+		err = weft_buf_transfer(&xfer->buf, op->bytes, true);
 	else
-		err = read_region(xfer, &bytes);
-	if (!err && errand->op == WEFT_RMA_GET) {
+		err = rma_read_region(xfer, &bytes);
+	if (!err && op->opcode == WEFT_RMA_GET) {
 		result.payload = bytes;
 		result.payload_len = xfer->buf.len;
 	}
-	result.access.what.data = xfer->result;
-	result.status = weft_status_of(err, WEFT_ST_SINK_FAULT);
-	weft_offer_report(xfer, &result);
+	result.rma.what.data = xfer->result;
+	result.status = weft_status_of(err, WEFT_ST_RECV_FAULT);
+	weft_status_report(xfer, &result);
 	kfree(bytes);
-	kfree(errand);
+	kfree(op);
 }
 
-static int queue_serve(struct weft_xfer *xfer, const struct weft_frame *frame)
+static int rma_queue_serve(struct weft_xfer *xfer,
+			   const struct weft_frame *frame)
 {
-	struct errand *errand = errand_alloc(xfer, frame, serve);
-	struct weft_rchan *rchan = to_rchan(xfer->chan);
+	struct internal_op *op = internal_op_alloc(xfer, frame, rma_serve_work);
+	struct weft_rdma_chan *rchan = to_rdma_chan(xfer->chan);
 	int err = 0;
 
-	if (!errand)
+	if (!op)
 		return -ENOMEM;
 	spin_lock(&rchan->session->lock);
 	if (rchan->shut) {
 		err = -ESRCH;
-	} else if (rchan->nr_errands == MAX_ERRANDS) {
+	} else if (rchan->nr_internal_ops == MAX_INTERNAL_OPS) {
 		err = -ENOSPC;
 	} else {
-		hlist_add_head(&errand->node, &rchan->errands);
-		rchan->nr_errands++;
-		weft_channel_user(rchan)->nr_errands++;
-		weft_work_queue(xfer->chan->ep->ctx, &errand->work);
+		hlist_add_head(&op->node, &rchan->internal_ops);
+		rchan->nr_internal_ops++;
+		weft_rdma_chan_user(rchan)->nr_internal_ops++;
+		weft_work_queue(xfer->chan->ep->ctx, &op->work);
 	}
 	spin_unlock(&rchan->session->lock);
 	if (err)
-		kfree(errand);
+		kfree(op);
 	return err;
 }
 
@@ -228,46 +230,47 @@ static int queue_serve(struct weft_xfer *xfer, const struct weft_frame *frame)
  * stopped job, so past a bound drop those that have not started.  Nobody was
  * told that they completed.  With the session's lock.
  */
-void weft_access_cancel(struct weft_rchan *rchan)
+void weft_rdma_rma_cancel(struct weft_rdma_chan *rchan)
 {
 	struct hlist_node *next;
-	struct errand *errand;
+	struct internal_op *op;
 
-	if (!rchan->nr_errands ||
-	    weft_channel_user(rchan)->nr_errands <= MAX_ERRANDS_KEPT)
+	if (!rchan->nr_internal_ops ||
+	    weft_rdma_chan_user(rchan)->nr_internal_ops <=
+		    MAX_INTERNAL_OPS_KEPT)
 		return;
-	hlist_for_each_entry_safe(errand, next, &rchan->errands, node) {
-		if (!weft_work_take_back(rchan->chan.ep->ctx, &errand->work))
+	hlist_for_each_entry_safe(op, next, &rchan->internal_ops, node) {
+		if (!weft_work_take_back(rchan->chan.ep->ctx, &op->work))
 			continue;
-		errand_unlist(rchan, errand);
-		weft_xfer_done(errand->xfer, -ESRCH);
-		kfree(errand);
+		internal_op_unlist(rchan, op);
+		weft_xfer_done(op->xfer, -ESRCH);
+		kfree(op);
 	}
 }
 
-int weft_access_on_request(struct weft_rchan *rchan,
-			   const struct weft_frame *frame)
+int weft_rdma_rma_on_request(struct weft_rdma_chan *rchan,
+			     const struct weft_frame *frame)
 {
-	const struct weft_rma_desc *access = &frame->access.what;
-	bool put = access->op == WEFT_RMA_PUT, small = fits_frame(access->len);
-	struct weft_frame reply = { .type = WEFT_FRAME_RESULT,
+	const struct weft_rma_desc *desc = &frame->rma.what;
+	bool put = desc->op == WEFT_RMA_PUT, small = rma_fits_frame(desc->len);
+	struct weft_frame reply = { .type = WEFT_FRAME_RMA_RESULT,
 				    .mine = rchan->number };
-	u32 id = frame->access.id;
+	u32 id = frame->rma.id;
 	struct weft_xfer *xfer;
 	int err;
 
-	if (frame->payload_len != (put && small ? access->len : 0))
+	if (frame->payload_len != (put && small ? desc->len : 0))
 		return -EBADMSG;
 
-	xfer = weft_rma_begin(&rchan->chan, access);
+	xfer = weft_rma_begin(&rchan->chan, desc);
 	err = PTR_ERR_OR_ZERO(xfer);
 	if (!err && put && !small) {
-		weft_offer_fill(xfer, id);
+		weft_rndv_recv_start(xfer, id);
 		return 0;
 	}
 	if (!err) {
-		err = small ? queue_serve(xfer, frame) :
-			      weft_offer_expose(xfer, REGION_SOURCE | id);
+		err = small ? rma_queue_serve(xfer, frame) :
+			      weft_rndv_send_expose(xfer, REGION_SEND_ID | id);
 		if (err)
 			weft_xfer_done(xfer, err);
 		else if (small)
@@ -276,11 +279,11 @@ int weft_access_on_request(struct weft_rchan *rchan,
 
 	reply.status = weft_status_of(err, WEFT_ST_PROTOCOL);
 	if (put && !small) {
-		reply.type = WEFT_FRAME_FINISH;
-		reply.finish.source = id;
+		reply.type = WEFT_FRAME_FIN;
+		reply.fin.send_id = id;
 	} else {
-		reply.access.id = id;
+		reply.rma.id = id;
 	}
-	weft_channel_queue(rchan, weft_encode_control(&reply));
+	weft_rdma_chan_queue(rchan, weft_tx_frame_alloc_nofail(&reply));
 	return 0;
 }

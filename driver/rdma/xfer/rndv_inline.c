@@ -22,7 +22,7 @@
 #define AHEAD_MAX 4
 
 /**
- * struct weft_parcel - bytes that came ahead of their offer
+ * struct weft_rndv_inline - bytes that came ahead of their offer
  * @node: in the context's list, while it waits for its receive
  * @chan: not held: those in the list are freed when it fails
  * @handle: the offer's
@@ -32,7 +32,7 @@
  * @work: stores it there
  * @bytes: the start of the message
  */
-struct weft_parcel {
+struct weft_rndv_inline {
 	struct hlist_node node;
 	struct weft_channel *chan;
 	u32 handle;
@@ -43,12 +43,12 @@ struct weft_parcel {
 	u8 *bytes;
 };
 
-static struct weft_parcel_list *parcels_of(struct weft_ctx *ctx)
+static struct weft_rndv_inline_list *rndv_inline_list(struct weft_ctx *ctx)
 {
 	return ctx->transport_data[WEFT_LINK_RDMA];
 }
 
-static bool has_few_offers(struct weft_channel *chan)
+static bool rndv_inline_has_few_sends(struct weft_channel *chan)
 {
 	struct rb_node *node;
 	int count = 0;
@@ -60,7 +60,7 @@ static bool has_few_offers(struct weft_channel *chan)
 }
 
 /* A command can be cancelled after its offer has left, and a parcel cannot. */
-static bool suits(const struct weft_xfer *xfer)
+static bool rndv_inline_suits_xfer(const struct weft_xfer *xfer)
 {
 	const struct weft_buf *buf = &xfer->buf;
 
@@ -68,7 +68,8 @@ static bool suits(const struct weft_xfer *xfer)
 	       !buf->nr_segs && weft_mem_is_current(buf->mem);
 }
 
-static const void __user *parcel_source(struct weft_channel *chan, u32 handle)
+static const void __user *rndv_inline_user_bytes(struct weft_channel *chan,
+						 u32 handle)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	const void __user *bytes = NULL;
@@ -76,70 +77,75 @@ static const void __user *parcel_source(struct weft_channel *chan, u32 handle)
 
 	spin_lock(&ctx->lock);
 	xfer = weft_xfer_find(chan, handle);
-	if (xfer && suits(xfer) && !chan->headers_only && has_few_offers(chan))
+	if (xfer && rndv_inline_suits_xfer(xfer) && !chan->headers_only &&
+	    rndv_inline_has_few_sends(chan))
 		bytes = u64_to_user_ptr(xfer->buf.addr);
 	spin_unlock(&ctx->lock);
 	return bytes;
 }
 
-static struct weft_parcel *parcel_alloc(struct weft_channel *chan, u32 handle,
-					u32 len)
+static struct weft_rndv_inline *rndv_inline_alloc(struct weft_channel *chan,
+						  u32 handle, u32 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	struct weft_parcel *parcel;
+	struct weft_rndv_inline *copy;
 
-	if (READ_ONCE(parcels_of(ctx)->count) >= KEPT_MAX)
+	if (READ_ONCE(rndv_inline_list(ctx)->count) >= KEPT_MAX)
 		return NULL;
-	parcel = weft_ctx_zalloc(ctx, sizeof(*parcel));
-	if (parcel)
-		parcel->bytes = weft_ctx_alloc(ctx, len, __GFP_NOMEMALLOC);
-	if (!parcel || !parcel->bytes) {
-		kfree(parcel);
+	copy = weft_ctx_zalloc(ctx, sizeof(*copy));
+	if (copy)
+		copy->bytes = weft_ctx_alloc(ctx, len, __GFP_NOMEMALLOC);
+	if (!copy || !copy->bytes) {
+		kfree(copy);
 		return NULL;
 	}
-	parcel->chan = chan;
-	parcel->handle = handle;
-	parcel->len = len;
-	return parcel;
+	copy->chan = chan;
+	copy->handle = handle;
+	copy->len = len;
+	return copy;
 }
 
-static void parcel_free(struct weft_parcel *parcel)
+static void rndv_inline_free(struct weft_rndv_inline *copy)
 {
-	if (parcel)
-		kfree(parcel->bytes);
-	kfree(parcel);
+	if (copy)
+		kfree(copy->bytes);
+	kfree(copy);
 }
 
-static void parcel_keep(struct weft_parcel *parcel)
+static void rndv_inline_keep(struct weft_rndv_inline *copy)
 {
-	struct weft_ctx *ctx = parcel->chan->ep->ctx;
+	struct weft_ctx *ctx = copy->chan->ep->ctx;
 
 	spin_lock(&ctx->lock);
-	if (!parcel->chan->error && parcels_of(ctx)->count < KEPT_MAX) {
-		hlist_add_head(&parcel->node, &parcels_of(ctx)->head);
-		WRITE_ONCE(parcels_of(ctx)->count, parcels_of(ctx)->count + 1);
-		parcel = NULL;
+	if (!copy->chan->error && rndv_inline_list(ctx)->count < KEPT_MAX) {
+		hlist_add_head(&copy->node, &rndv_inline_list(ctx)->head);
+		WRITE_ONCE(rndv_inline_list(ctx)->count,
+			   rndv_inline_list(ctx)->count + 1);
+		copy = NULL;
 	}
 	spin_unlock(&ctx->lock);
-	parcel_free(parcel);
+	rndv_inline_free(copy);
 }
 
-static void unlist(struct weft_ctx *ctx, struct weft_parcel *parcel)
+static void rndv_inline_unlist(struct weft_ctx *ctx,
+			       struct weft_rndv_inline *copy)
 {
-	hlist_del(&parcel->node);
-	WRITE_ONCE(parcels_of(ctx)->count, parcels_of(ctx)->count - 1);
+	hlist_del(&copy->node);
+	WRITE_ONCE(rndv_inline_list(ctx)->count,
+		   rndv_inline_list(ctx)->count - 1);
 }
 
-static struct weft_parcel *parcel_take(struct weft_channel *chan, u32 handle)
+static struct weft_rndv_inline *rndv_inline_take(struct weft_channel *chan,
+						 u32 handle)
 {
-	struct weft_parcel *parcel, *found = NULL;
+	struct weft_rndv_inline *copy, *found = NULL;
 	struct weft_ctx *ctx = chan->ep->ctx;
 
 	spin_lock(&ctx->lock);
-	hlist_for_each_entry(parcel, &parcels_of(ctx)->head, node) {
-		if (parcel->chan == chan && parcel->handle == handle) {
-			unlist(ctx, parcel);
-			found = parcel;
+	hlist_for_each_entry(copy, &rndv_inline_list(ctx)->head, node) {
+		if (copy->chan == chan && copy->handle == handle) {
+			rndv_inline_unlist(ctx, copy);
+			found = copy;
 			break;
 		}
 	}
@@ -147,32 +153,33 @@ static struct weft_parcel *parcel_take(struct weft_channel *chan, u32 handle)
 	return found;
 }
 
-void weft_parcels_drop(struct weft_channel *chan)
+void weft_rndv_inline_drop(struct weft_channel *chan)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	struct weft_parcel *parcel;
+	struct weft_rndv_inline *copy;
 	struct hlist_node *next;
 
 	spin_lock(&ctx->lock);
-	hlist_for_each_entry_safe(parcel, next, &parcels_of(ctx)->head, node) {
-		if (parcel->chan == chan) {
-			unlist(ctx, parcel);
-			parcel_free(parcel);
+	hlist_for_each_entry_safe(copy, next, &rndv_inline_list(ctx)->head,
+				  node) {
+		if (copy->chan == chan) {
+			rndv_inline_unlist(ctx, copy);
+			rndv_inline_free(copy);
 		}
 	}
 	spin_unlock(&ctx->lock);
 }
 
 /* The caller may not wait for a page, so a parcel ends at one that is out. */
-static struct weft_queued *encode_part(const struct weft_frame *frame,
-				       const void __user *bytes)
+static struct weft_tx_frame *rndv_inline_encode_part(
+	const struct weft_frame *frame, const void __user *bytes)
 {
-	struct weft_queued *queued = weft_encode(frame, GFP_KERNEL_ACCOUNT);
+	struct weft_tx_frame *queued = weft_tx_frame_alloc(frame,
+							   GFP_KERNEL_ACCOUNT);
 	u32 len = frame->payload_len;
 
-	if (queued &&
-	    copy_from_user_nofault(queued->bytes + queued->len - len,
-				   bytes + frame->parcel.offset, len)) {
+	if (queued && copy_from_user_nofault(queued->bytes + queued->len - len,
+					     bytes + frame->part.offset, len)) {
 		kfree(queued);
 		return NULL;
 	}
@@ -184,97 +191,99 @@ static struct weft_queued *encode_part(const struct weft_frame *frame,
  * if frames wait, a parcel would only keep other users' waiting for longer.  On
  * a path that drops long packets, it would fail its whole channel.
  */
-static bool suits_session(struct weft_session *s)
+static bool rndv_inline_suits_session(struct weft_session *s)
 {
 	bool suits;
 
 	spin_lock(&s->lock);
-	suits = list_is_singular(&s->conns) && s->stream.conn &&
-		s->stream.conn->mtu.packet_max == WEFT_PACKET_MAX &&
-		!weft_stream_has_unsent(&s->stream);
+	suits = list_is_singular(&s->conns) && s->replay.conn &&
+		s->replay.conn->mtu.packet_max == WEFT_PACKET_MAX &&
+		!weft_replay_has_unsent(&s->replay);
 	spin_unlock(&s->lock);
 	return suits;
 }
 
-/* Add to @frames those that are to go ahead of @offer, if any. */
-void weft_parcel_encode(struct weft_rchan *rchan, const struct weft_rts *offer,
-			struct list_head *frames)
+/* Add to @frames those that are to go ahead of @rts, if any. */
+void weft_rndv_inline_encode(struct weft_rdma_chan *rchan,
+			     const struct weft_rts *rts,
+			     struct list_head *frames)
 {
 	struct weft_frame frame = {
-		.type = WEFT_FRAME_PARCEL,
+		.type = WEFT_FRAME_INLINE,
 		.mine = rchan->number,
-		.parcel.handle = offer->handle,
-		.parcel.len = offer->len,
+		.part.handle = rts->handle,
+		.part.len = rts->len,
 	};
-	struct weft_queued *queued;
+	struct weft_tx_frame *queued;
 	const void __user *bytes;
 
-	if (offer->len > WEFT_WIRE_PARCEL_MAX || !suits_session(rchan->session))
+	if (rts->len > WEFT_WIRE_INLINE_MAX ||
+	    !rndv_inline_suits_session(rchan->session))
 		return;
-	bytes = parcel_source(&rchan->chan, offer->handle);
-	while (bytes && frame.parcel.offset < frame.parcel.len) {
+	bytes = rndv_inline_user_bytes(&rchan->chan, rts->handle);
+	while (bytes && frame.part.offset < frame.part.len) {
 		frame.payload_len = min_t(u32, WEFT_EAGER_MAX,
-					  offer->len - frame.parcel.offset);
-		queued = encode_part(&frame, bytes);
+					  rts->len - frame.part.offset);
+		queued = rndv_inline_encode_part(&frame, bytes);
 		if (!queued)
 			return;
 		weft_count(rchan->chan.ep->ctx, WEFT_C_RDMA_BYTES_COPIED,
 			   frame.payload_len);
-		frame.parcel.offset += frame.payload_len;
+		frame.part.offset += frame.payload_len;
 		list_add_tail(&queued->node, frames);
 	}
 }
 
-int weft_parcel_on_part(struct weft_rchan *rchan,
-			const struct weft_frame *frame)
+int weft_rndv_inline_on_part(struct weft_rdma_chan *rchan,
+			     const struct weft_frame *frame)
 {
 	struct weft_channel *chan = &rchan->chan;
-	struct weft_parcel *parcel;
+	struct weft_rndv_inline *copy;
 
-	parcel = parcel_take(chan, frame->parcel.handle);
-	if (!parcel && !frame->parcel.offset)
-		parcel = parcel_alloc(chan, frame->parcel.handle,
-				      frame->parcel.len);
-	if (!parcel)
+	copy = rndv_inline_take(chan, frame->part.handle);
+	if (!copy && !frame->part.offset)
+		copy = rndv_inline_alloc(chan, frame->part.handle,
+					 frame->part.len);
+	if (!copy)
 		return 0;
-	if (frame->parcel.len != parcel->len ||
-	    frame->parcel.offset != parcel->filled) {
-		parcel_free(parcel);
+	if (frame->part.len != copy->len ||
+	    frame->part.offset != copy->filled) {
+		rndv_inline_free(copy);
 		return -EBADMSG;
 	}
-	memcpy(parcel->bytes + parcel->filled, frame->payload,
-	       frame->payload_len);
-	parcel->filled += frame->payload_len;
-	parcel_keep(parcel);
+	memcpy(copy->bytes + copy->filled, frame->payload, frame->payload_len);
+	copy->filled += frame->payload_len;
+	rndv_inline_keep(copy);
 	return 0;
 }
 
-static void unwrap(struct weft_work *work)
+static void rndv_inline_store_work(struct weft_work *work)
 {
-	struct weft_parcel *parcel = container_of(work, struct weft_parcel,
-						  work);
-	struct weft_xfer *xfer = parcel->xfer;
-	int err = weft_buf_transfer(&xfer->buf, parcel->bytes, true);
+	struct weft_rndv_inline *copy =
+		container_of(work, struct weft_rndv_inline, work);
+	struct weft_xfer *xfer = copy->xfer;
+	int err = weft_buf_transfer(&xfer->buf, copy->bytes, true);
 
-	parcel_free(parcel);
+	rndv_inline_free(copy);
 	if (!err)
 		weft_count(xfer->chan->ep->ctx, WEFT_C_RDMA_BYTES_COPIED,
 			   xfer->buf.len);
-	weft_offer_end_receive(xfer, xfer->handle,
-			       weft_status_of(err, WEFT_ST_SINK_FAULT));
+	weft_rndv_recv_finish(xfer, xfer->handle,
+			      weft_status_of(err, WEFT_ST_RECV_FAULT));
 }
 
 /* Returns false if the receive's bytes have still to be fetched. */
-bool weft_parcel_deliver(struct weft_xfer *xfer)
+bool weft_rndv_inline_deliver(struct weft_xfer *xfer)
 {
-	struct weft_parcel *parcel = parcel_take(xfer->chan, xfer->handle);
+	struct weft_rndv_inline *copy = rndv_inline_take(xfer->chan,
+							 xfer->handle);
 
-	if (!parcel || !xfer->buf.len || xfer->buf.len > parcel->filled) {
-		parcel_free(parcel);
+	if (!copy || !xfer->buf.len || xfer->buf.len > copy->filled) {
+		rndv_inline_free(copy);
 		return false;
 	}
-	parcel->xfer = xfer;
-	weft_work_init(&parcel->work, unwrap);
-	weft_work_queue(xfer->chan->ep->ctx, &parcel->work);
+	copy->xfer = xfer;
+	weft_work_init(&copy->work, rndv_inline_store_work);
+	weft_work_queue(xfer->chan->ep->ctx, &copy->work);
 	return true;
 }

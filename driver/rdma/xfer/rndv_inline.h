@@ -7,21 +7,22 @@
 #include "flow.h"
 
 /**
- * struct weft_parcel_list - a context's parcels; under the context's lock
+ * struct weft_rndv_inline_list - a context's parcels; under the context's lock
  * @head: those that wait for their receives
  * @count: how many; may be read with no lock
  */
-struct weft_parcel_list {
+struct weft_rndv_inline_list {
 	struct hlist_head head;
 	unsigned int count;
 };
 
-void weft_parcel_encode(struct weft_rchan *rchan, const struct weft_rts *offer,
-			struct list_head *frames);
-int weft_parcel_on_part(struct weft_rchan *rchan,
-			const struct weft_frame *frame);
-bool weft_parcel_deliver(struct weft_xfer *xfer);
+void weft_rndv_inline_encode(struct weft_rdma_chan *rchan,
+			     const struct weft_rts *rts,
+			     struct list_head *frames);
+int weft_rndv_inline_on_part(struct weft_rdma_chan *rchan,
+			     const struct weft_frame *frame);
+bool weft_rndv_inline_deliver(struct weft_xfer *xfer);
 /* The channel has failed. */
-void weft_parcels_drop(struct weft_channel *chan);
+void weft_rndv_inline_drop(struct weft_channel *chan);
 
 #endif /* WEFT_RDMA_PARCEL_H */

@@ -10,94 +10,96 @@
 #include "flow.h"
 
 /* Under any lock, while the channel points to the flow or its work runs. */
-void weft_flow_kick(struct weft_flow *flow)
+void weft_rndv_queue_kick(struct weft_rndv_queue *queue)
 {
-	refcount_inc(&flow->ref);
-	if (!weft_work_queue(flow->rchan->chan.ep->ctx, &flow->work))
-		refcount_dec(&flow->ref);
+	refcount_inc(&queue->ref);
+	if (!weft_work_queue(queue->rchan->chan.ep->ctx, &queue->work))
+		refcount_dec(&queue->ref);
 }
 
 /* The session's connections have changed. */
-void weft_flows_kick(struct weft_session *s)
+void weft_rndv_queues_kick(struct weft_session *s)
 {
-	struct weft_flow *flow;
+	struct weft_rndv_queue *queue;
 
-	list_for_each_entry(flow, &s->flows, node)
-		weft_flow_kick(flow);
+	list_for_each_entry(queue, &s->rndv_queues, node)
+		weft_rndv_queue_kick(queue);
 }
 
-static void window_returned(struct weft_window_waiter *waiter)
+static void rndv_queue_window_freed(struct weft_window_waiter *waiter)
 {
-	weft_flow_kick(container_of(waiter, struct weft_flow, waiter));
+	weft_rndv_queue_kick(
+		container_of(waiter, struct weft_rndv_queue, waiter));
 }
 
 /* Returns true if it took the flow from its channel. */
-static bool end_if_idle(struct weft_flow *flow)
+static bool rndv_queue_end_if_idle(struct weft_rndv_queue *queue)
 {
-	struct weft_session *s = weft_flow_session(flow);
+	struct weft_session *s = weft_rndv_session(queue);
 	bool idle;
 
 	spin_lock(&s->lock);
-	idle = flow->rchan->flow == flow && !flow->nr_sinks &&
-	       !flow->nr_sources;
+	idle = queue->rchan->rndv == queue && !queue->nr_recvs &&
+	       !queue->nr_sends;
 	if (idle) {
-		flow->rchan->flow = NULL;
-		list_del(&flow->node);
-		weft_flow_count(flow, WEFT_C_RDMA_BUSY_CHANNELS, -1);
+		queue->rchan->rndv = NULL;
+		list_del(&queue->node);
+		weft_rndv_count(queue, WEFT_C_RDMA_BUSY_CHANNELS, -1);
 	}
 	spin_unlock(&s->lock);
-	if (idle && flow->mem)
-		weft_window_cancel_wait(flow->mem, &flow->waiter);
+	if (idle && queue->mem)
+		weft_window_cancel_wait(queue->mem, &queue->waiter);
 	return idle;
 }
 
-static void flow_work(struct weft_work *work)
+static void rndv_queue_work(struct weft_work *work)
 {
-	struct weft_flow *flow = container_of(work, struct weft_flow, work);
-	bool more = weft_sources_work(flow);
+	struct weft_rndv_queue *queue =
+		container_of(work, struct weft_rndv_queue, work);
+	bool more = weft_rndv_send_progress(queue);
 
 	/*
 	 * One step at a time, so that the context's other flows get their turn.
 	 */
-	more |= weft_sinks_work(flow);
-	if (end_if_idle(flow))
-		refcount_dec(&flow->ref);
+	more |= weft_rndv_recv_progress(queue);
+	if (rndv_queue_end_if_idle(queue))
+		refcount_dec(&queue->ref);
 	else if (more)
-		weft_flow_kick(flow);
+		weft_rndv_queue_kick(queue);
 
-	if (refcount_dec_and_test(&flow->ref)) {
-		weft_chan_put(&flow->rchan->chan);
-		kfree(flow);
+	if (refcount_dec_and_test(&queue->ref)) {
+		weft_chan_put(&queue->rchan->chan);
+		kfree(queue);
 	}
 }
 
 /* The caller gives it something to do, or kicks it, before it unlocks. */
-struct weft_flow *weft_flow_get(struct weft_rchan *rchan)
+struct weft_rndv_queue *weft_rndv_queue_get(struct weft_rdma_chan *rchan)
 {
-	struct weft_flow *flow = rchan->flow;
+	struct weft_rndv_queue *queue = rchan->rndv;
 
 	lockdep_assert_held(&rchan->session->lock);
-	if (flow)
-		return flow;
-	flow = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*flow),
-			      GFP_ATOMIC | __GFP_ZERO);
-	if (!flow)
+	if (queue)
+		return queue;
+	queue = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*queue),
+			       GFP_ATOMIC | __GFP_ZERO);
+	if (!queue)
 		return NULL;
-	flow->rchan = to_rchan(weft_chan_get(&rchan->chan));
-	refcount_set(&flow->ref, 1);
-	weft_work_init(&flow->work, flow_work);
-	INIT_LIST_HEAD(&flow->waiter.node);
-	flow->waiter.wake = window_returned;
-	INIT_LIST_HEAD(&flow->sinks);
-	INIT_LIST_HEAD(&flow->waiting);
-	INIT_LIST_HEAD(&flow->flying);
-	INIT_LIST_HEAD(&flow->landed);
-	INIT_LIST_HEAD(&flow->ended);
-	INIT_LIST_HEAD(&flow->requests);
-	INIT_LIST_HEAD(&flow->written);
-	list_add_tail(&flow->node, &rchan->session->flows);
-	rchan->flow = flow;
-	weft_flow_count(flow, WEFT_C_RDMA_BUSY_CHANNELS, 1);
-	weft_watch_soon(rchan->session);
-	return flow;
+	queue->rchan = to_rdma_chan(weft_chan_get(&rchan->chan));
+	refcount_set(&queue->ref, 1);
+	weft_work_init(&queue->work, rndv_queue_work);
+	INIT_LIST_HEAD(&queue->waiter.node);
+	queue->waiter.wake = rndv_queue_window_freed;
+	INIT_LIST_HEAD(&queue->recvs);
+	INIT_LIST_HEAD(&queue->waiting);
+	INIT_LIST_HEAD(&queue->in_flight);
+	INIT_LIST_HEAD(&queue->returned);
+	INIT_LIST_HEAD(&queue->ended);
+	INIT_LIST_HEAD(&queue->reqs);
+	INIT_LIST_HEAD(&queue->written);
+	list_add_tail(&queue->node, &rchan->session->rndv_queues);
+	rchan->rndv = queue;
+	weft_rndv_count(queue, WEFT_C_RDMA_BUSY_CHANNELS, 1);
+	weft_keepalive_soon(rchan->session);
+	return queue;
 }

@@ -14,278 +14,282 @@
 /* Sources that one step of the work finishes, once their channel is shut. */
 #define FINISH_BATCH 64
 
-static struct weft_source *source_of(const struct rb_node *node)
+static struct weft_rndv_send *rndv_send_of(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct weft_source, by_name);
+	return rb_entry_safe(node, struct weft_rndv_send, by_id);
 }
 
-static int source_cmp(const void *key, const struct rb_node *node)
+static int rndv_send_cmp(const void *key, const struct rb_node *node)
 {
-	u64 name = *(const u64 *)key;
+	u64 id = *(const u64 *)key;
 
-	return name < source_of(node)->name ? -1 : name > source_of(node)->name;
+	return id < rndv_send_of(node)->id ? -1 : id > rndv_send_of(node)->id;
 }
 
-static bool source_less(struct rb_node *a, const struct rb_node *b)
+static bool rndv_send_less(struct rb_node *a, const struct rb_node *b)
 {
-	return source_of(a)->name < source_of(b)->name;
+	return rndv_send_of(a)->id < rndv_send_of(b)->id;
 }
 
-struct weft_source *weft_source_find(struct weft_flow *flow, u64 name)
+struct weft_rndv_send *rndv_send_find(struct weft_rndv_queue *queue, u64 id)
 {
-	return source_of(rb_find_first(&name, &flow->sources, source_cmp));
+	return rndv_send_of(rb_find_first(&id, &queue->sends, rndv_send_cmp));
 }
 
 /* Its place in the tree counts as a user. */
-void weft_source_add(struct weft_flow *flow, struct weft_source *source)
+void rndv_send_add(struct weft_rndv_queue *queue, struct weft_rndv_send *send)
 {
-	rb_add(&source->by_name, &flow->sources, source_less);
-	source->users = 1;
-	flow->nr_sources++;
+	rb_add(&send->by_id, &queue->sends, rndv_send_less);
+	send->users = 1;
+	queue->nr_sends++;
 }
 
 /* The caller sees to it that the flow's work runs, or is that work. */
-void weft_source_put(struct weft_flow *flow, struct weft_source *source)
+void rndv_send_put(struct weft_rndv_queue *queue, struct weft_rndv_send *send)
 {
-	if (!--source->users)
-		list_add_tail(&source->node, &flow->ended);
+	if (!--send->users)
+		list_add_tail(&send->node, &queue->ended);
 }
 
-/* Turn down the requests for @source, or for all if it is NULL. */
-void weft_sources_cancel(struct weft_flow *flow, struct weft_source *source)
+/* Turn down the requests for @send, or for all if it is NULL. */
+void weft_rndv_send_cancel(struct weft_rndv_queue *queue,
+			   struct weft_rndv_send *send)
 {
-	struct weft_request *request, *next;
+	struct weft_cts_req *req, *next;
 
-	list_for_each_entry_safe(request, next, &flow->requests, node)
-		if (!source || request->source == source)
-			weft_request_answer(request, WEFT_ST_RESET);
+	list_for_each_entry_safe(req, next, &queue->reqs, node)
+		if (!send || req->send == send)
+			cts_req_answer(req, WEFT_ST_RESET);
 }
 
-void weft_source_finish(struct weft_flow *flow, struct weft_source *source,
-			u8 status)
+void rndv_send_finish(struct weft_rndv_queue *queue,
+		      struct weft_rndv_send *send, u8 status)
 {
-	rb_erase(&source->by_name, &flow->sources);
-	source->status = status;
-	weft_sources_cancel(flow, source);
-	weft_source_put(flow, source);
-	weft_flow_kick(flow);
+	rb_erase(&send->by_id, &queue->sends);
+	send->status = status;
+	weft_rndv_send_cancel(queue, send);
+	rndv_send_put(queue, send);
+	weft_rndv_queue_kick(queue);
 }
 
 /* Give a request to its flow, or return why not. */
-static u8 assign(struct weft_session *s, struct weft_request *request)
+static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 {
-	const struct weft_frame *frame = &request->window;
-	struct weft_rchan *rchan = xa_load(&s->chans, frame->yours);
-	struct weft_source *source;
-	struct weft_flow *flow;
+	const struct weft_frame *frame = &req->cts;
+	struct weft_rdma_chan *rchan = xa_load(&s->chans, frame->yours);
+	struct weft_rndv_send *send;
+	struct weft_rndv_queue *queue;
 
 	if (!rchan || weft_chan_error(&rchan->chan))
 		return WEFT_ST_RESET;
-	flow = weft_flow_get(rchan);
-	if (!flow)
+	queue = weft_rndv_queue_get(rchan);
+	if (!queue)
 		return WEFT_ST_NO_MEMORY;
-	weft_flow_kick(flow);
+	weft_rndv_queue_kick(queue);
 
-	source = weft_source_find(flow, frame->window.source);
-	if (!source) {
-		source = weft_offer_source(rchan, frame->window.source);
-		if (PTR_ERR(source) == -ENOMEM)
+	send = rndv_send_find(queue, frame->cts.send_id);
+	if (!send) {
+		send = rndv_send_for_rts(rchan, frame->cts.send_id);
+		if (PTR_ERR(send) == -ENOMEM)
 			return WEFT_ST_NO_MEMORY;
-		if (IS_ERR(source))
-			return weft_flow_failed(flow) ? WEFT_ST_RESET :
-							WEFT_ST_PROTOCOL;
-		weft_source_add(flow, source);
+		if (IS_ERR(send))
+			return weft_rndv_failed(queue) ? WEFT_ST_RESET :
+							 WEFT_ST_PROTOCOL;
+		rndv_send_add(queue, send);
 	}
-	if (frame->window.offset + frame->window.len > source->buf->len)
+	if (frame->cts.offset + frame->cts.len > send->buf->len)
 		return WEFT_ST_PROTOCOL;
-	source->users++;
-	request->source = source;
-	request->flow = flow;
-	list_add_tail(&request->node, &flow->requests);
+	send->users++;
+	req->send = send;
+	req->queue = queue;
+	list_add_tail(&req->node, &queue->reqs);
 	return WEFT_ST_OK;
 }
 
 /* Charged to the job that it asks, if that is still there. */
-static struct weft_request *request_alloc(struct weft_session *s, u32 number)
+static struct weft_cts_req *cts_req_alloc(struct weft_session *s, u32 number)
 {
-	struct weft_request *request = NULL;
-	struct weft_rchan *rchan;
+	struct weft_cts_req *req = NULL;
+	struct weft_rdma_chan *rchan;
 
 	spin_lock(&s->lock);
 	rchan = xa_load(&s->chans, number);
 	if (rchan)
-		request = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*request),
-					 GFP_ATOMIC | __GFP_ZERO);
+		req = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*req),
+				     GFP_ATOMIC | __GFP_ZERO);
 	spin_unlock(&s->lock);
-	return request ?: kzalloc(sizeof(*request), GFP_KERNEL);
+	return req ?: kzalloc(sizeof(*req), GFP_KERNEL);
 }
 
-int weft_source_request(struct weft_conn *conn, const struct weft_frame *frame)
+int weft_rndv_send_on_cts(struct weft_conn *conn,
+			  const struct weft_frame *frame)
 {
 	struct weft_session *s = conn->session;
-	struct weft_request *request = request_alloc(s, frame->yours);
+	struct weft_cts_req *req = cts_req_alloc(s, frame->yours);
 	bool too_many;
 	u8 status;
 
-	if (!request)
+	if (!req)
 		return -ENOMEM;
-	request->conn = conn;
-	request->window = *frame;
+	req->conn = conn;
+	req->cts = *frame;
 
 	spin_lock(&s->lock);
-	list_add_tail(&request->conn_node, &conn->source.requests);
-	too_many = ++conn->source.nr_requests > WEFT_WIRE_WINDOWS;
-	status = assign(s, request);
+	list_add_tail(&req->conn_node, &conn->send.reqs);
+	too_many = ++conn->send.nr_reqs > WEFT_WIRE_CTS_IDS;
+	status = cts_req_enqueue(s, req);
 	if (status)
-		weft_request_answer(request, status);
+		cts_req_answer(req, status);
 	spin_unlock(&s->lock);
 	return too_many ? -EBADMSG : 0;
 }
 
-static void free_piece(struct weft_piece *piece)
+static void send_frag_free(struct weft_send_frag *frag)
 {
-	weft_span_release(&piece->span);
-	kfree(piece);
+	weft_dma_seg_release(&frag->seg);
+	kfree(frag);
 }
 
-static struct weft_piece *make_piece(struct weft_flow *flow,
-				     struct weft_source *source, u64 offset,
-				     u32 len, bool whole, u64 dev_id)
+static struct weft_send_frag *send_frag_create(struct weft_rndv_queue *queue,
+					       struct weft_rndv_send *send,
+					       u64 offset, u32 len, bool whole,
+					       u64 dev_id)
 {
-	struct weft_piece *piece = kzalloc(sizeof(*piece), GFP_KERNEL_ACCOUNT);
+	struct weft_send_frag *frag = kzalloc(sizeof(*frag),
+					      GFP_KERNEL_ACCOUNT);
 	int err;
 
-	if (!piece)
+	if (!frag)
 		return ERR_PTR(-ENOMEM);
-	piece->flow = flow;
-	piece->source = source;
-	if (whole && weft_pack(piece, offset, len))
-		return piece;
-	err = weft_span_take(&piece->span, flow, source->buf, offset, len,
-			     false);
+	frag->queue = queue;
+	frag->send = send;
+	if (whole && weft_compress_frag(frag, offset, len))
+		return frag;
+	err = weft_dma_seg_pin(&frag->seg, queue, send->buf, offset, len,
+			       false);
 	if (err) {
-		kfree(piece);
+		kfree(frag);
 		return ERR_PTR(err);
 	}
-	err = piece->span.import ? weft_span_route(&piece->span, dev_id) : 0;
+	err = frag->seg.import ? weft_dma_seg_prepare(&frag->seg, dev_id) : 0;
 	if (!err)
-		return piece;
-	free_piece(piece);
+		return frag;
+	send_frag_free(frag);
 	return ERR_PTR(err);
 }
 
 /* Returns true if the connection has taken the piece. */
-static bool add_piece(struct weft_request *request, struct weft_piece *piece)
+static bool cts_req_add_frag(struct weft_cts_req *req,
+			     struct weft_send_frag *frag)
 {
-	const struct weft_frame *frame = &request->window;
-	struct weft_frame *answer = &request->filled;
+	const struct weft_frame *frame = &req->cts;
+	struct weft_frame *answer = &req->write_done;
 
-	if (!request->pinned && !piece->unpacked &&
-	    !(frame->window.flags & WEFT_WINDOW_PLACED) &&
-	    weft_stripe_nearer(request->conn, &piece->span,
-			       &answer->filled.distances)) {
-		weft_request_answer(request, WEFT_ST_FARTHER);
+	if (!req->pinned && !frag->plain_len &&
+	    !(frame->cts.flags & WEFT_CTS_PLACED) &&
+	    weft_stripe_nearer(req->conn, &frag->seg,
+			       &answer->write_done.distances)) {
+		cts_req_answer(req, WEFT_ST_FARTHER);
 		return false;
 	}
-	if (weft_piece_queue(request, piece)) {
-		weft_request_answer(request, WEFT_ST_NO_MEMORY);
+	if (send_frag_queue(req, frag)) {
+		cts_req_answer(req, WEFT_ST_NO_MEMORY);
 		return false;
 	}
-	if (piece->unpacked) {
-		answer->filled.packed = piece->span.len;
-		answer->filled.checksum = piece->checksum;
+	if (frag->plain_len) {
+		answer->write_done.compressed = frag->seg.len;
+		answer->write_done.checksum = frag->checksum;
 	}
-	request->pinned += piece->unpacked ?: piece->span.len;
-	if (request->pinned == frame->window.len)
-		weft_request_answer(request, WEFT_ST_OK);
+	req->pinned += frag->plain_len ?: frag->seg.len;
+	if (req->pinned == frame->cts.len)
+		cts_req_answer(req, WEFT_ST_OK);
 	else
-		weft_pump(request->conn);
+		weft_conn_post(req->conn);
 	return true;
 }
 
 /* Pin a piece of the oldest request.  Returns true if there are more to pin. */
-static bool serve(struct weft_flow *flow)
+static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 {
-	struct weft_session *s = weft_flow_session(flow);
-	struct weft_request *request;
-	struct weft_source *source;
-	struct weft_piece *piece;
+	struct weft_session *s = weft_rndv_session(queue);
+	struct weft_cts_req *req;
+	struct weft_rndv_send *send;
+	struct weft_send_frag *frag;
 	bool more, whole, taken = false;
 	u64 offset, dev_id;
 	u32 len;
 
 	spin_lock(&s->lock);
-	if (list_empty(&flow->requests)) {
+	if (list_empty(&queue->reqs)) {
 		spin_unlock(&s->lock);
 		return false;
 	}
-	request = list_first_entry(&flow->requests, struct weft_request, node);
-	flow->serving = request;
-	source = request->source;
-	offset = request->window.window.offset + request->pinned;
-	len = request->window.window.len - request->pinned;
-	whole = !request->pinned;
-	dev_id = request->conn->rail->dev->id;
+	req = list_first_entry(&queue->reqs, struct weft_cts_req, node);
+	queue->serving = req;
+	send = req->send;
+	offset = req->cts.cts.offset + req->pinned;
+	len = req->cts.cts.len - req->pinned;
+	whole = !req->pinned;
+	dev_id = req->conn->rail->dev->id;
 	spin_unlock(&s->lock);
 
-	piece = make_piece(flow, source, offset, len, whole, dev_id);
-	if (PTR_ERR(piece) == -EAGAIN)
+	frag = send_frag_create(queue, send, offset, len, whole, dev_id);
+	if (PTR_ERR(frag) == -EAGAIN)
 		return false;
 
 	spin_lock(&s->lock);
-	if (flow->serving && IS_ERR(piece))
-		weft_request_answer(request,
-				    weft_status_of(PTR_ERR(piece),
-						   WEFT_ST_SOURCE_FAULT));
-	else if (flow->serving)
-		taken = add_piece(request, piece);
-	more = !list_empty(&flow->requests);
+	if (queue->serving && IS_ERR(frag))
+		cts_req_answer(req, weft_status_of(PTR_ERR(frag),
+						   WEFT_ST_SEND_FAULT));
+	else if (queue->serving)
+		taken = cts_req_add_frag(req, frag);
+	more = !list_empty(&queue->reqs);
 	spin_unlock(&s->lock);
-	if (!taken && !IS_ERR(piece))
-		free_piece(piece);
+	if (!taken && !IS_ERR(frag))
+		send_frag_free(frag);
 	return more;
 }
 
 /* Unpin what has been written, and then end the sources that are finished. */
-static void reap(struct weft_flow *flow)
+static void rndv_send_reap(struct weft_rndv_queue *queue)
 {
-	struct weft_session *s = weft_flow_session(flow);
-	struct weft_source *source, *next_source;
-	struct weft_piece *piece, *next;
+	struct weft_session *s = weft_rndv_session(queue);
+	struct weft_rndv_send *send, *next_send;
+	struct weft_send_frag *frag, *next;
 	LIST_HEAD(written);
 	LIST_HEAD(ended);
 	unsigned int count;
 
 	spin_lock(&s->lock);
-	list_splice_init(&flow->written, &written);
-	list_for_each_entry(piece, &written, node)
-		weft_source_put(flow, piece->source);
+	list_splice_init(&queue->written, &written);
+	list_for_each_entry(frag, &written, node)
+		rndv_send_put(queue, frag->send);
 	for (count = 0;
-	     count < FINISH_BATCH && flow->rchan->shut && flow->sources.rb_node;
+	     count < FINISH_BATCH && queue->rchan->shut && queue->sends.rb_node;
 	     count++)
-		weft_source_finish(flow, source_of(rb_first(&flow->sources)),
-				   WEFT_ST_RESET);
-	list_splice_init(&flow->ended, &ended);
+		rndv_send_finish(queue, rndv_send_of(rb_first(&queue->sends)),
+				 WEFT_ST_RESET);
+	list_splice_init(&queue->ended, &ended);
 	spin_unlock(&s->lock);
 
-	list_for_each_entry_safe(piece, next, &written, node)
-		free_piece(piece);
+	list_for_each_entry_safe(frag, next, &written, node)
+		send_frag_free(frag);
 	if (list_empty(&ended))
 		return;
 	count = 0;
-	list_for_each_entry_safe(source, next_source, &ended, node) {
-		source->done(source);
+	list_for_each_entry_safe(send, next_send, &ended, node) {
+		send->done(send);
 		count++;
 		cond_resched();
 	}
 	spin_lock(&s->lock);
-	flow->nr_sources -= count;
+	queue->nr_sends -= count;
 	spin_unlock(&s->lock);
 }
 
 /* Returns true if there may be more to do at once. */
-bool weft_sources_work(struct weft_flow *flow)
+bool weft_rndv_send_progress(struct weft_rndv_queue *queue)
 {
-	reap(flow);
-	return serve(flow);
+	rndv_send_reap(queue);
+	return rndv_send_pin_next(queue);
 }

@@ -28,7 +28,7 @@ int weft_status_error(u8 status, u8 own_fault)
 {
 	if (status == WEFT_ST_OK)
 		return 0;
-	if (status == WEFT_ST_SOURCE_FAULT || status == WEFT_ST_SINK_FAULT)
+	if (status == WEFT_ST_SEND_FAULT || status == WEFT_ST_RECV_FAULT)
 		return status == own_fault ? -EFAULT : -EREMOTEIO;
 	return errors[status] ?: -EBADMSG;
 }

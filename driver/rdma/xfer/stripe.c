@@ -8,7 +8,7 @@
 
 #include "window.h"
 
-#define WINDOW_MIN SZ_128K
+#define FRAG_MIN SZ_128K
 /*
  * A flow's share of a connection: this many windows, or more if they are small.
  */
@@ -37,23 +37,22 @@ u64 weft_stripe_farthest(const struct weft_rail *rail)
  * unknown counts as near as any that shares no bridge with the span, so it is
  * used.
  */
-static u64 measure(struct weft_session *s, const struct weft_span *span)
+static u64 stripe_distances(struct weft_session *s,
+			    const struct weft_dma_seg *seg)
 {
 	unsigned int distance, shift, outside = WEFT_DISTANCE_UNKNOWN;
 	u64 distances = U64_MAX;
 	struct weft_conn *conn;
 
 	weft_for_each_usable(conn, s) {
-		distance = weft_place_distance(&conn->rail->place,
-					       &span->place);
+		distance = weft_place_distance(&conn->rail->place, &seg->place);
 		if (distance >= WEFT_DISTANCE_NODE)
 			outside = min(outside, distance);
 	}
 	if (outside == WEFT_DISTANCE_UNKNOWN)
 		outside = WEFT_DISTANCE_NODE;
 	weft_for_each_usable(conn, s) {
-		distance = weft_place_distance(&conn->rail->place,
-					       &span->place);
+		distance = weft_place_distance(&conn->rail->place, &seg->place);
 		if (distance == WEFT_DISTANCE_UNKNOWN)
 			distance = outside;
 		shift = conn->rail->index * BITS_PER_RAIL;
@@ -63,10 +62,10 @@ static u64 measure(struct weft_session *s, const struct weft_span *span)
 }
 
 /* Is a source nearer to another rail?  If so, gives its distance to each. */
-bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_span *span,
+bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
 			u64 *distances)
 {
-	u64 all = measure(conn->session, span) |
+	u64 all = stripe_distances(conn->session, seg) |
 		  weft_mtu_distances(conn->session);
 	struct weft_conn *rival;
 
@@ -94,73 +93,74 @@ u32 weft_stripe_size(struct weft_session *s, u64 left)
 	if (count > 1)
 		size = clamp_t(u64,
 			       round_down(div_u64(left, 2 * DEPTH * count),
-					  WINDOW_MIN),
-			       WINDOW_MIN, WEFT_WINDOW_MAX);
+					  FRAG_MIN),
+			       FRAG_MIN, WEFT_WINDOW_MAX);
 	return min(left, size);
 }
 
 void weft_stripe_started(struct weft_conn *conn, u32 len)
 {
-	struct weft_conn_sink *sink = &conn->sink;
+	struct weft_conn_recv *recv = &conn->recv;
 	u64 now = ktime_get_ns();
 
-	if (!sink->bytes) {
-		if (now - sink->since > RATE_LIFE_NS)
-			sink->rate = 0;
-		sink->since = now;
+	if (!recv->bytes) {
+		if (now - recv->since > RATE_LIFE_NS)
+			recv->rate = 0;
+		recv->since = now;
 	}
-	sink->bytes += len;
+	recv->bytes += len;
 	/* Equals take turns. */
 	list_move_tail(&conn->node, &conn->session->conns);
 }
 
-void weft_stripe_ended(struct weft_conn *conn, u32 len, bool filled)
+void weft_stripe_ended(struct weft_conn *conn, u32 len, bool write_done)
 {
-	struct weft_conn_sink *sink = &conn->sink;
-	u64 now = ktime_get_ns(), ns = now - sink->since;
+	struct weft_conn_recv *recv = &conn->recv;
+	u64 now = ktime_get_ns(), ns = now - recv->since;
 
-	sink->bytes -= len;
-	sink->since = now;
-	if (!filled || len < SAMPLE_MIN)
+	recv->bytes -= len;
+	recv->since = now;
+	if (!write_done || len < SAMPLE_MIN)
 		return;
 	/* Times are averaged, not rates, since answers come in bursts. */
-	if (sink->rate)
-		ns = (ns + 3 * div_u64((u64)len * NSEC_PER_MSEC, sink->rate)) /
+	if (recv->rate)
+		ns = (ns + 3 * div_u64((u64)len * NSEC_PER_MSEC, recv->rate)) /
 		     4;
-	sink->rate = clamp_t(u64, div64_u64((u64)len * NSEC_PER_MSEC, ns + 1),
+	recv->rate = clamp_t(u64, div64_u64((u64)len * NSEC_PER_MSEC, ns + 1),
 			     1, U32_MAX);
 }
 
-static bool has_rate(const struct weft_conn *conn, u64 now)
+static bool stripe_has_rate(const struct weft_conn *conn, u64 now)
 {
-	return conn->sink.rate &&
-	       (conn->sink.bytes || now - conn->sink.since <= RATE_LIFE_NS);
+	return conn->recv.rate &&
+	       (conn->recv.bytes || now - conn->recv.since <= RATE_LIFE_NS);
 }
 
-static bool has_room(struct weft_flow *flow, struct weft_conn *conn)
+static bool stripe_has_room(struct weft_rndv_queue *queue,
+			    struct weft_conn *conn)
 {
-	struct weft_landing *landing;
+	struct weft_recv_frag *frag;
 	unsigned int count = 0;
 	u32 bytes = 0;
 
-	list_for_each_entry(landing, &flow->flying, node) {
-		if (landing->conn != conn)
+	list_for_each_entry(frag, &queue->in_flight, node) {
+		if (frag->conn != conn)
 			continue;
 		count++;
-		bytes += landing->span.len;
+		bytes += frag->seg.len;
 	}
 	return count < DEPTH || (count < DEPTH_MAX && bytes < DEPTH_BYTES);
 }
 
-/* What the flow will ask for after @landing, as far as it matters. */
-static u64 backlog(const struct weft_landing *landing)
+/* What the flow will ask for after @frag, as far as it matters. */
+static u64 stripe_backlog(const struct weft_recv_frag *frag)
 {
-	struct weft_sink *sink;
+	struct weft_rndv_recv *recv;
 	unsigned int count = 0;
 	u64 bytes = 0;
 
-	list_for_each_entry(sink, &landing->flow->sinks, node) {
-		bytes += min_t(u64, sink->buf->len - sink->pinned, SZ_1G);
+	list_for_each_entry(recv, &frag->queue->recvs, node) {
+		bytes += min_t(u64, recv->buf->len - recv->pinned, SZ_1G);
 		if (++count == DEPTH_MAX)
 			break;
 	}
@@ -168,34 +168,35 @@ static u64 backlog(const struct weft_landing *landing)
 }
 
 /* The rails that a landing may take, taken together. */
-struct choice {
+struct stripe_choice {
 	unsigned int distance;
 	bool rated;
 	u64 rate;
 	u64 bytes;
-	u64 from_sink;
-	u64 from_source;
+	u64 from_recv;
+	u64 from_send;
 };
 
-static unsigned int both_distances(struct weft_conn *conn,
-				   const struct choice *choice)
+static unsigned int stripe_total_distance(struct weft_conn *conn,
+					  const struct stripe_choice *choice)
 {
-	return distance_in(choice->from_sink, conn->rail->index) +
-	       distance_in(choice->from_source, conn->peer_rail);
+	return distance_in(choice->from_recv, conn->rail->index) +
+	       distance_in(choice->from_send, conn->peer_rail);
 }
 
-static void survey(struct choice *choice, struct weft_landing *landing)
+static void stripe_survey(struct stripe_choice *choice,
+			  struct weft_recv_frag *frag)
 {
-	struct weft_session *s = weft_flow_session(landing->flow);
+	struct weft_session *s = weft_rndv_session(frag->queue);
 	u64 now = ktime_get_ns();
 	struct weft_conn *conn;
 	unsigned int distance;
 
 	choice->distance = UINT_MAX;
-	choice->from_sink = measure(s, &landing->span);
-	choice->from_source = landing->sink->distances;
+	choice->from_recv = stripe_distances(s, &frag->seg);
+	choice->from_send = frag->recv->distances;
 	weft_for_each_usable(conn, s) {
-		distance = both_distances(conn, choice);
+		distance = stripe_total_distance(conn, choice);
 		if (distance < choice->distance) {
 			choice->distance = distance;
 			choice->rated = true;
@@ -204,48 +205,49 @@ static void survey(struct choice *choice, struct weft_landing *landing)
 		}
 		if (distance > choice->distance)
 			continue;
-		choice->rated &= has_rate(conn, now);
-		choice->rate += conn->sink.rate;
-		choice->bytes += conn->sink.bytes;
+		choice->rated &= stripe_has_rate(conn, now);
+		choice->rate += conn->recv.rate;
+		choice->bytes += conn->recv.bytes;
 	}
 }
 
 /* Would the others still be at work when @conn has filled the landing? */
-static bool helps(struct weft_conn *conn, u64 time, const struct choice *choice,
-		  const struct weft_landing *landing)
+static bool stripe_conn_helps(struct weft_conn *conn, u64 time,
+			      const struct stripe_choice *choice,
+			      const struct weft_recv_frag *frag)
 {
-	u64 bytes = choice->bytes - conn->sink.bytes + landing->span.len;
-	u64 rate = choice->rate - conn->sink.rate;
+	u64 bytes = choice->bytes - conn->recv.bytes + frag->seg.len;
+	u64 rate = choice->rate - conn->recv.rate;
 
 	if (!choice->rated || !rate)
 		return true;
 	return time <=
-	       div64_u64((bytes + backlog(landing)) * USEC_PER_MSEC, rate);
+	       div64_u64((bytes + stripe_backlog(frag)) * USEC_PER_MSEC, rate);
 }
 
 /* Returns NULL only if the flow's work is sure to run again. */
-struct weft_conn *weft_stripe_choose(struct weft_landing *landing)
+struct weft_conn *weft_stripe_choose(struct weft_recv_frag *frag)
 {
-	struct weft_session *s = weft_flow_session(landing->flow);
+	struct weft_session *s = weft_rndv_session(frag->queue);
 	u64 time, best_time = U64_MAX, soonest = U64_MAX;
 	struct weft_conn *conn, *best = NULL;
-	struct choice choice;
+	struct stripe_choice choice;
 
-	survey(&choice, landing);
+	stripe_survey(&choice, frag);
 	weft_for_each_usable(conn, s) {
-		if (both_distances(conn, &choice) != choice.distance)
+		if (stripe_total_distance(conn, &choice) != choice.distance)
 			continue;
-		time = (conn->sink.bytes + landing->span.len) * USEC_PER_MSEC;
+		time = (conn->recv.bytes + frag->seg.len) * USEC_PER_MSEC;
 		if (choice.rated)
-			time = div_u64(time, conn->sink.rate);
+			time = div_u64(time, conn->recv.rate);
 		soonest = min(soonest, time);
-		if (time < best_time && has_room(landing->flow, conn)) {
+		if (time < best_time && stripe_has_room(frag->queue, conn)) {
 			best = conn;
 			best_time = time;
 		}
 	}
 	if (best && best_time > soonest &&
-	    !helps(best, best_time, &choice, landing))
+	    !stripe_conn_helps(best, best_time, &choice, frag))
 		return NULL;
 	return best;
 }

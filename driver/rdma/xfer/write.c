@@ -23,197 +23,199 @@
 #define WRITE_HEADER 16
 #define MAX_SQ_USED (WEFT_SQ_DEPTH * 3 / 4)
 
-int weft_piece_queue(struct weft_request *request, struct weft_piece *piece)
+int send_frag_queue(struct weft_cts_req *req, struct weft_send_frag *frag)
 {
-	const struct weft_frame *frame = &request->window;
-	int err = weft_span_map(&piece->span, request->conn, DMA_TO_DEVICE);
+	const struct weft_frame *frame = &req->cts;
+	int err = weft_dma_seg_map(&frag->seg, req->conn, DMA_TO_DEVICE);
 
 	if (err)
 		return err;
-	piece->part_of = request;
-	piece->rkey = frame->window.rkey;
-	piece->iova = frame->window.iova + request->pinned;
-	piece->left = piece->span.table.nents;
-	piece->source->users++;
-	list_add_tail(&piece->node, &request->conn->source.outbox);
+	frag->part_of = req;
+	frag->rkey = frame->cts.rkey;
+	frag->iova = frame->cts.iova + req->pinned;
+	frag->left = frag->seg.table.nents;
+	frag->send->users++;
+	list_add_tail(&frag->node, &req->conn->send.unposted);
 	return 0;
 }
 
-static void leave_flow(struct weft_request *request)
+static void cts_req_dequeue(struct weft_cts_req *req)
 {
-	struct weft_flow *flow = request->flow;
+	struct weft_rndv_queue *queue = req->queue;
 
-	if (!flow)
+	if (!queue)
 		return;
-	list_del(&request->node);
-	weft_source_put(flow, request->source);
-	request->flow = NULL;
-	if (flow->serving == request)
-		flow->serving = NULL;
+	list_del(&req->node);
+	rndv_send_put(queue, req->send);
+	req->queue = NULL;
+	if (queue->serving == req)
+		queue->serving = NULL;
 }
 
-static void queue_answer(struct weft_request *request)
+static void cts_req_queue_answer(struct weft_cts_req *req)
 {
-	leave_flow(request);
-	request->filled.type = WEFT_FRAME_FILLED;
-	request->filled.filled.id = request->window.window.id;
-	request->answer.request = request;
-	list_add_tail(&request->answer.node, &request->conn->source.outbox);
+	cts_req_dequeue(req);
+	req->write_done.type = WEFT_FRAME_WRITE_DONE;
+	req->write_done.write_done.id = req->cts.cts.id;
+	req->answer.req = req;
+	list_add_tail(&req->answer.node, &req->conn->send.unposted);
 }
 
 /* The request is the connection's now, and may be gone on return. */
-void weft_request_answer(struct weft_request *request, u8 status)
+void cts_req_answer(struct weft_cts_req *req, u8 status)
 {
-	request->filled.status = status;
-	queue_answer(request);
-	weft_pump(request->conn);
+	req->write_done.status = status;
+	cts_req_queue_answer(req);
+	weft_conn_post(req->conn);
 }
 
-static void free_request(struct weft_request *request)
+static void cts_req_free(struct weft_cts_req *req)
 {
-	list_del(&request->conn_node);
-	request->conn->source.nr_requests--;
-	kfree(request);
+	list_del(&req->conn_node);
+	req->conn->send.nr_reqs--;
+	kfree(req);
 }
 
-static bool post_answer(struct weft_conn *conn, struct weft_request *request)
+static bool cts_req_post_write_done(struct weft_conn *conn,
+				    struct weft_cts_req *req)
 {
-	if (!weft_can_send(conn))
+	if (!weft_packet_can_send(conn))
 		return false;
-	weft_send_frame(conn, &request->filled, &request->window.window.rkey);
-	list_del(&request->answer.node);
-	free_request(request);
+	weft_packet_send(conn, &req->write_done, &req->cts.cts.rkey);
+	list_del(&req->answer.node);
+	cts_req_free(req);
 	return true;
 }
 
-static bool fits_path(const struct weft_conn *conn,
-		      const struct weft_piece *piece)
+static bool send_frag_fits_path(const struct weft_conn *conn,
+				const struct weft_send_frag *frag)
 {
-	return min_t(u32, piece->span.len + WRITE_HEADER, WEFT_PACKET_MAX) <=
+	return min_t(u32, frag->seg.len + WRITE_HEADER, WEFT_PACKET_MAX) <=
 	       conn->mtu.packet_max;
 }
 
 /* Describe up to @room of the piece's next bytes in @wr.  Returns how many. */
-static u32 gather(struct weft_conn *conn, struct weft_piece *piece,
-		  struct ib_send_wr *wr, u32 room)
+static u32 send_frag_gather(struct weft_conn *conn, struct weft_send_frag *frag,
+			    struct ib_send_wr *wr, u32 room)
 {
 	struct weft_dev *dev = conn->rail->dev;
 	struct ib_sge *sge;
 	u32 len = 0;
 
-	piece->next = piece->next ?: piece->span.table.sgl;
-	while (piece->left && len < room && wr->num_sge < dev->max_sge) {
+	frag->next = frag->next ?: frag->seg.table.sgl;
+	while (frag->left && len < room && wr->num_sge < dev->max_sge) {
 		sge = &wr->sg_list[wr->num_sge++];
-		sge->addr = sg_dma_address(piece->next) + piece->posted;
-		sge->length = min(sg_dma_len(piece->next) - piece->posted,
+		sge->addr = sg_dma_address(frag->next) + frag->posted;
+		sge->length = min(sg_dma_len(frag->next) - frag->posted,
 				  room - len);
 		sge->lkey = dev->pd->local_dma_lkey;
 		len += sge->length;
-		piece->posted += sge->length;
-		if (piece->posted < sg_dma_len(piece->next))
+		frag->posted += sge->length;
+		if (frag->posted < sg_dma_len(frag->next))
 			break;
-		piece->posted = 0;
-		piece->next = sg_next(piece->next);
-		piece->left--;
+		frag->posted = 0;
+		frag->next = sg_next(frag->next);
+		frag->left--;
 	}
-	piece->iova += len;
+	frag->iova += len;
 	return len;
 }
 
-static bool post_write(struct weft_conn *conn, struct weft_piece *piece)
+static bool send_frag_post_write(struct weft_conn *conn,
+				 struct weft_send_frag *frag)
 {
-	struct weft_conn_source *source = &conn->source;
+	struct weft_conn_send *send = &conn->send;
 	struct ib_rdma_wr wr = {
 		.wr.opcode = IB_WR_RDMA_WRITE,
 		.wr.sg_list = conn->sq.sge,
-		.remote_addr = piece->iova,
-		.rkey = piece->rkey,
+		.remote_addr = frag->iova,
+		.rkey = frag->rkey,
 	};
 	u32 len, half;
 
-	if (!fits_path(conn, piece)) {
+	if (!send_frag_fits_path(conn, frag)) {
 		weft_mtu_wait(conn->session);
 		return false;
 	}
-	if (!source->budget ||
-	    (!source->bytes &&
-	     time_after(jiffies, source->active_at + BUDGET_LIFE)))
-		source->budget = BUDGET_FIRST;
+	if (!send->budget ||
+	    (!send->bytes &&
+	     time_after(jiffies, send->active_at + BUDGET_LIFE)))
+		send->budget = BUDGET_FIRST;
 	if (weft_sq_used(conn) >= MAX_SQ_USED || weft_conn_error(conn) ||
-	    source->bytes >= source->budget + source->unsignalled)
+	    send->bytes >= send->budget + send->unsignalled)
 		return false;
 
-	half = round_up(source->budget / 2, PAGE_SIZE);
-	len = gather(conn, piece, &wr.wr, half);
-	source->bytes += len;
-	source->unsignalled += len;
-	if (!piece->left || source->unsignalled >= half) {
+	half = round_up(send->budget / 2, PAGE_SIZE);
+	len = send_frag_gather(conn, frag, &wr.wr, half);
+	send->bytes += len;
+	send->unsignalled += len;
+	if (!frag->left || send->unsignalled >= half) {
 		wr.wr.send_flags = IB_SEND_SIGNALED;
-		source->unsignalled = 0;
+		send->unsignalled = 0;
 	}
-	if (!piece->left) {
-		list_del(&piece->node);
-		atomic64_add(piece->span.len, &conn->rail->bytes_sent);
+	if (!frag->left) {
+		list_del(&frag->node);
+		atomic64_add(frag->seg.len, &conn->rail->bytes_sent);
 	}
-	weft_post(conn, &wr.wr, piece->left ? NULL : piece);
+	weft_qp_post(conn, &wr.wr, frag->left ? NULL : frag);
 	return true;
 }
 
-void weft_write_done(struct weft_conn *conn, u32 len, unsigned long posted_at)
+void conn_send_adapt_budget(struct weft_conn *conn, u32 len,
+			    unsigned long posted_at)
 {
-	struct weft_conn_source *source = &conn->source;
+	struct weft_conn_send *send = &conn->send;
 
 	if (time_after(jiffies, posted_at + DELAY_MAX))
-		source->budget = max_t(int, source->budget - len / 2,
-				       BUDGET_MIN);
-	else if (source->bytes >= source->budget / 2)
-		source->budget = min_t(u32, source->budget + len, BUDGET_MAX);
-	source->bytes -= len;
-	source->active_at = jiffies;
+		send->budget = max_t(int, send->budget - len / 2, BUDGET_MIN);
+	else if (send->bytes >= send->budget / 2)
+		send->budget = min_t(u32, send->budget + len, BUDGET_MAX);
+	send->bytes -= len;
+	send->active_at = jiffies;
 	/*
 	 * A ping may wait behind writes, but not in vain while they complete.
 	 */
 	conn->waiting_since = jiffies;
 }
 
-void weft_sources_pump(struct weft_conn *conn)
+void weft_conn_send_post(struct weft_conn *conn)
 {
-	struct list_head *outbox = &conn->source.outbox;
-	struct weft_piece *piece;
+	struct list_head *unposted = &conn->send.unposted;
+	struct weft_send_frag *frag;
 	bool posted = true;
 
-	while (posted && !list_empty(outbox)) {
-		piece = list_first_entry(outbox, struct weft_piece, node);
-		posted = piece->request ? post_answer(conn, piece->request) :
-					  post_write(conn, piece);
+	while (posted && !list_empty(unposted)) {
+		frag = list_first_entry(unposted, struct weft_send_frag, node);
+		posted = frag->req ? cts_req_post_write_done(conn, frag->req) :
+				     send_frag_post_write(conn, frag);
 	}
 }
 
-static void give_back(struct weft_conn *conn, struct weft_piece *piece)
+static void send_frag_return(struct weft_conn *conn,
+			     struct weft_send_frag *frag)
 {
-	weft_span_unmap(&piece->span, conn, DMA_TO_DEVICE);
-	list_add_tail(&piece->node, &piece->flow->written);
-	weft_flow_kick(piece->flow);
+	weft_dma_seg_unmap(&frag->seg, conn, DMA_TO_DEVICE);
+	list_add_tail(&frag->node, &frag->queue->written);
+	weft_rndv_queue_kick(frag->queue);
 }
 
-void weft_piece_written(struct weft_conn *conn, struct weft_piece *piece)
+void send_frag_written(struct weft_conn *conn, struct weft_send_frag *frag)
 {
-	if (conn->state == WEFT_CONN_READY && !piece->unpacked)
-		weft_span_count(&piece->span, piece->flow);
-	give_back(conn, piece);
+	if (conn->state == WEFT_CONN_READY && !frag->plain_len)
+		weft_rndv_count_seg(&frag->seg, frag->queue);
+	send_frag_return(conn, frag);
 }
 
 /* Returns false if the peer has forbidden that answer. */
-static bool refuse(struct weft_request *request, u8 status, u64 distances)
+static bool cts_req_refuse(struct weft_cts_req *req, u8 status, u64 distances)
 {
-	if (status == WEFT_ST_FARTHER &&
-	    request->window.window.flags & WEFT_WINDOW_PLACED)
+	if (status == WEFT_ST_FARTHER && req->cts.cts.flags & WEFT_CTS_PLACED)
 		return false;
-	if (request->flow)
-		queue_answer(request);
-	request->filled.status = status;
-	request->filled.filled.distances = distances;
-	request->filled.filled.packed = 0;
+	if (req->queue)
+		cts_req_queue_answer(req);
+	req->write_done.status = status;
+	req->write_done.write_done.distances = distances;
+	req->write_done.write_done.compressed = 0;
 	return true;
 }
 
@@ -222,37 +224,36 @@ static bool refuse(struct weft_request *request, u8 status, u64 distances)
  * requests with @status.  Where that may not be FARTHER, the connection is
  * closed, which also has the peer ask on another.
  */
-void weft_sources_refuse(struct weft_conn *conn, u8 status, u64 distances)
+void weft_conn_send_refuse(struct weft_conn *conn, u8 status, u64 distances)
 {
-	struct weft_piece *piece, *next;
+	struct weft_send_frag *frag, *next;
 
-	list_for_each_entry_safe(piece, next, &conn->source.outbox, node) {
-		if (piece->request || fits_path(conn, piece))
+	list_for_each_entry_safe(frag, next, &conn->send.unposted, node) {
+		if (frag->req || send_frag_fits_path(conn, frag))
 			continue;
-		if (!refuse(piece->part_of, status, distances)) {
+		if (!cts_req_refuse(frag->part_of, status, distances)) {
 			weft_conn_close(conn, -EMSGSIZE);
 			return;
 		}
-		list_del(&piece->node);
-		give_back(conn, piece);
+		list_del(&frag->node);
+		send_frag_return(conn, frag);
 	}
-	weft_pump(conn);
+	weft_conn_post(conn);
 }
 
 /* The queue pair is gone. */
-void weft_sources_release(struct weft_conn *conn)
+void weft_conn_send_release(struct weft_conn *conn)
 {
-	struct weft_request *request, *next_request;
-	struct weft_piece *piece, *next;
+	struct weft_cts_req *req, *next_req;
+	struct weft_send_frag *frag, *next;
 
-	list_for_each_entry_safe(piece, next, &conn->source.outbox, node)
-		if (!piece->request)
-			give_back(conn, piece);
-	list_for_each_entry_safe(request, next_request, &conn->source.requests,
-				 conn_node) {
-		if (request->flow)
-			weft_flow_kick(request->flow);
-		leave_flow(request);
-		free_request(request);
+	list_for_each_entry_safe(frag, next, &conn->send.unposted, node)
+		if (!frag->req)
+			send_frag_return(conn, frag);
+	list_for_each_entry_safe(req, next_req, &conn->send.reqs, conn_node) {
+		if (req->queue)
+			weft_rndv_queue_kick(req->queue);
+		cts_req_dequeue(req);
+		cts_req_free(req);
 	}
 }

@@ -27,16 +27,16 @@ static void check_frames(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	uint8_t again[WEFT_GREETING_SIZE + WEFT_PACKET_HEADER];
-	struct weft_greeting greeting;
+	uint8_t again[WEFT_CM_DATA_SIZE + WEFT_PACKET_HEADER];
+	struct weft_cm_data cm_data;
 	struct weft_packet packet;
 	uint32_t len;
 
-	len = weft_greeting_read(&greeting, data, size);
+	len = weft_cm_data_read(&cm_data, data, size);
 	assert(len <= size);
-	if (len && greeting.version == WEFT_WIRE_VERSION) {
-		assert(weft_greeting_write(again, &greeting) == len);
-		assert(len == WEFT_GREETING_SIZE && !memcmp(again, data, len));
+	if (len && cm_data.version == WEFT_WIRE_VERSION) {
+		assert(weft_cm_data_write(again, &cm_data) == len);
+		assert(len == WEFT_CM_DATA_SIZE && !memcmp(again, data, len));
 	}
 
 	len = weft_packet_read(&packet, data, size);
