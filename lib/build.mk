@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-LIBWEFT_SOURCES := $(wildcard $(addprefix lib/,core/*.c link/*.c coll/*.c mem/*.c))
+LIBWEFT_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,core dev link api coll mem))
 
 LIBRARIES += $(LIBWEFT)
 $(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
 
-# The links call the owner on every message, so let the compiler see across.
+# The links call the core on every message, so let the compiler see across.
 # Joining two fresh stores into one vector load would stall each message.
 $(call objs,$(LIBWEFT_SOURCES)): WEFT_CFLAGS += -fvisibility=hidden \
 	-fno-semantic-interposition -flto -fno-tree-slp-vectorize

@@ -192,8 +192,8 @@ static void end(struct weft_call *call)
 	struct weft_group *group = call->group;
 
 	if (call->task.offloaded && !call->status) {
-		weft_device_count(&group->ep->rx->dev, WEFT_C_COLL_OFFLOADED,
-				  1);
+		weft_device_count(weft_device_of(group->ep->rx),
+				  WEFT_C_COLL_OFFLOADED, 1);
 		if (call->sequence >= group->relay.doomed)
 			group->relay.doomed = call->sequence + 1;
 	}

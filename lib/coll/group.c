@@ -2,7 +2,7 @@
 /* The agent, and a group's life and failure. */
 #include <stdio.h>
 
-#include "../core/deputy.h"
+#include "../api/progress_thread.h"
 #include "group.h"
 
 #define group_of(n, member) container_of(n, struct weft_group, member)

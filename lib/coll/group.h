@@ -8,7 +8,7 @@
 
 #include <weft/offload.h>
 
-#include "../core/agent.h"
+#include "../api/internal_op.h"
 #include "schedule.h"
 
 /*

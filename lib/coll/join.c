@@ -6,7 +6,7 @@
  */
 #include <search.h>
 
-#include "../core/error.h"
+#include "../api/error.h"
 #include "group.h"
 
 struct hello {

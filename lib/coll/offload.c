@@ -10,7 +10,7 @@
  */
 #include <dlfcn.h>
 
-#include "../core/error.h"
+#include "../api/error.h"
 #include "group.h"
 
 #define BUILT_IN "aggregator"

@@ -165,7 +165,8 @@ static int post(struct weft_group *group, const struct weft_coll *coll,
 	list_append(&group->calls, &call->node);
 	group->nr_posted++;
 	group->nr_unattended += call->needs_deputy;
-	weft_device_count(&group->ep->rx->dev, WEFT_C_COLL_OPERATIONS, 1);
+	weft_device_count(weft_device_of(group->ep->rx), WEFT_C_COLL_OPERATIONS,
+			  1);
 	return 0;
 }
 

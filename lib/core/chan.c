@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The owner's side of a channel's life. */
-#include "owner.h"
+#include "chan_backlog.h"
+#include "match.h"
+#include "rma.h"
 
 int weft_owner_adopt(struct weft_link *link, struct weft_chan *chan,
 		     struct weft_ep *ep, uint64_t peer_id)
@@ -46,28 +48,6 @@ int weft_chan_connect(struct weft_ep *ep, weft_peer_t peer,
 	return err;
 }
 
-/*
- * See that the peer's end would be noticed.  If it cannot be, fail the
- * receives that name it, once its last messages are in, and say why.
- */
-int weft_chan_watch(struct weft_ep *ep, weft_peer_t peer)
-{
-	struct weft_rx *rx = ep->rx;
-	struct weft_chan *chan;
-	int err;
-
-	if (rx->peers.entries[peer].chans)
-		return 0;
-	err = weft_chan_connect(ep, peer, &chan);
-	if (!err)
-		return 0;
-	weft_rx_progress(rx);
-	if (rx->peers.entries[peer].chans)
-		return 0;
-	weft_match_fail_peer(rx, peer, err);
-	return err;
-}
-
 /* Take nothing more from it, and have the link end it. */
 void weft_chan_abort(struct weft_chan *chan, int error)
 {
@@ -108,37 +88,4 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 	}
 	if (entry->state == WEFT_PEER_UNKNOWN)
 		weft_peer_forget(&rx->peers, chan->peer);
-}
-
-struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan)
-{
-	struct weft_chan_backlog *backlog = chan->strain;
-
-	if (backlog)
-		return backlog;
-	backlog = malloc(sizeof(*backlog));
-	if (!backlog)
-		return NULL;
-	backlog->chan = chan;
-	list_init(&backlog->queued);
-	list_init(&backlog->unconfirmed);
-	list_init(&backlog->blocked);
-	list_init(&backlog->throttled);
-	list_init(&backlog->rmas);
-	backlog->nr_rmas = 0;
-	chan->strain = backlog;
-	return backlog;
-}
-
-/* Free the strain if it has nothing left to say. */
-void weft_chan_backlog_trim(struct weft_chan *chan)
-{
-	struct weft_chan_backlog *backlog = chan->strain;
-
-	if (!backlog || backlog->nr_rmas || !list_empty(&backlog->queued) ||
-	    !list_empty(&backlog->unconfirmed) ||
-	    !list_empty(&backlog->throttled))
-		return;
-	free(backlog);
-	chan->strain = NULL;
 }

@@ -1,25 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The completion queue: its life, its lock, and the ways to wait on it. */
+/* A completion queue's life, and the descriptors that it watches. */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "../link/shm.h"
-#include "agent.h"
-#include "deputy.h"
+#include "cq.h"
 
 #define SPIN_DEFAULT_US 50
-/* A queue that is never empty still makes progress this often. */
-#define PROGRESS_EVERY 64
-#define POLLS_PER_CLOCK 32
 
 int weft_cq_watch(struct weft_cq *cq, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
 
 	return epoll_ctl(cq->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+/* Closing is not enough: a forked child's copy would keep @fd in the set. */
+void weft_cq_unwatch(struct weft_cq *cq, int fd)
+{
+	epoll_ctl(cq->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
 static int cq_open_descriptors(struct weft_cq *cq)
@@ -63,292 +64,10 @@ int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cqp)
 
 void weft_cq_destroy(struct weft_cq *cq)
 {
-	weft_progress_thread_stop(cq);
 	close(cq->epoll_fd);
 	close(cq->event_fd);
 	close(cq->timer_fd);
 	weft_op_pool_free(&cq->ops);
 	pthread_mutex_destroy(&cq->lock);
 	munmap(cq, sizeof(*cq));
-}
-
-/* The most milliseconds to sleep, or 0 if there is work now. */
-static int weft_cq_arm(struct weft_cq *cq)
-{
-	int ms = list_empty(&cq->done) ? INT_MAX : 0;
-	struct list *node;
-
-	for (node = cq->contexts.next; node != &cq->contexts && ms;
-	     node = node->next)
-		ms = min_int(ms, weft_rx_arm(weft_rx_of(node)));
-	return ms;
-}
-
-/* Have the descriptor turn readable in @ms, or for INT_MAX not at all. */
-static void weft_cq_set_timer(struct weft_cq *cq, int ms)
-{
-	struct itimerspec when = {};
-
-	if (ms == INT_MAX && !cq->timer_at)
-		return;
-	cq->timer_at = 0;
-	if (ms != INT_MAX) {
-		cq->timer_at = now_ns() + ms * NSEC_PER_MSEC;
-		when.it_value.tv_sec = ms / 1000;
-		when.it_value.tv_nsec = ms % 1000 * (long)NSEC_PER_MSEC + 1;
-	}
-	timerfd_settime(cq->timer_fd, 0, &when, NULL);
-}
-
-int weft_cq_lock(struct weft_cq *cq)
-{
-	if (cq->mode == WEFT_CQ_FORKED)
-		return -EPERM;
-	pthread_mutex_lock(&cq->lock);
-	return 0;
-}
-
-/* This call may have made work for a sleeper, or used up what would wake it. */
-void weft_cq_unlock_and_wake(struct weft_cq *cq)
-{
-	if (cq->sleepers || cq->armed) {
-		int ms = weft_cq_arm(cq);
-
-		if (!ms) {
-			eventfd_write(cq->event_fd, 1);
-			cq->armed = false;
-		} else if (ms != INT_MAX &&
-			   (!cq->timer_at ||
-			    ms < ms_until(cq->timer_at, now_ns()))) {
-			weft_cq_set_timer(cq, ms);
-		}
-	}
-	pthread_mutex_unlock(&cq->lock);
-}
-
-void weft_cq_unlock(struct weft_cq *cq)
-{
-	if (cq->thread)
-		weft_progress_thread_notify(cq);
-	weft_cq_unlock_and_wake(cq);
-}
-
-static inline int cq_reap(struct weft_cq *cq, struct weft_completion *done,
-			  int max)
-{
-	struct list *node = cq->done.next;
-	int count = 0;
-
-	for (; count < max && node != &cq->done; count++) {
-		struct weft_op *op = weft_op_of(node);
-
-		node = node->next;
-		done[count] = op->done;
-		weft_op_put(&cq->ops, op);
-	}
-	cq->done.next = node;
-	node->prev = &cq->done;
-	return count;
-}
-
-static inline void weft_rx_poll(struct weft_rx *rx)
-{
-	weft_rx_enter(rx);
-	weft_rx_progress(rx);
-	weft_rx_leave(rx);
-}
-
-/* Returns an error, or 1 if it lent the kernel this thread. */
-static noinline int rx_poll_fully(struct weft_rx *rx)
-{
-	weft_rx_poll(rx);
-	if (unlikely(rx->coll_hook)) {
-		weft_progress_thread_note_poll(rx->cq);
-		weft_coll_hook_run(rx->coll_hook);
-	}
-	if (unlikely(rx->dev.error))
-		return rx->dev.error;
-	if (likely(!READ_ONCE(rx->dev.shared->work)) ||
-	    !list_empty(&rx->cq->done))
-		return 0;
-	weft_device_enter(&rx->dev, WEFT_ENTER_HELP);
-	weft_rx_poll(rx);
-	return 1;
-}
-
-/*
- * The local rings come last, since latency counts from the moment that a
- * record is seen.  Returns as progress_fully().
- */
-static __always_inline int cq_progress(struct weft_cq *cq)
-{
-	struct list *node;
-	int result = 0;
-
-	for (node = cq->contexts.next; node != &cq->contexts;
-	     node = node->next) {
-		struct weft_rx *rx = weft_rx_of(node);
-		int ret;
-
-		if (likely(weft_rx_is_quiet(rx))) {
-			weft_shm_poll(rx->links);
-			if (likely(rx->dev.sq_head == rx->dev.sq_rung))
-				continue;
-		}
-		ret = rx_poll_fully(rx);
-		if (ret < 0 || !result)
-			result = ret;
-	}
-	return result;
-}
-
-static __always_inline int cq_poll_once(struct weft_cq *cq,
-					struct weft_completion *done, int max,
-					bool *busy)
-{
-	int count = cq_reap(cq, done, max), result;
-
-	if (count && count == max && ++cq->polls % PROGRESS_EVERY &&
-	    likely(!cq->doorbell_due))
-		return count;
-	cq->doorbell_due = false;
-	result = cq_progress(cq);
-	*busy |= result > 0;
-	count += cq_reap(cq, done + count, max - count);
-	return count || likely(result >= 0) ? count : result;
-}
-
-int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max)
-{
-	struct weft_cq *cq = ep->cq;
-	int result = unlikely(max < 0) ? -EINVAL : weft_cq_enter(cq);
-	bool busy = false;
-
-	if (unlikely(result))
-		return result;
-	result = cq_poll_once(cq, done, max, &busy);
-	weft_cq_leave(cq);
-	return result;
-}
-
-/*
- * Forget what last woke a sleeper; the caller then looks at all it stood for.
- */
-static void cq_clear_wakeups(struct weft_cq *cq)
-{
-	eventfd_t ignored;
-
-	eventfd_read(cq->event_fd, &ignored);
-	weft_cq_set_timer(cq, INT_MAX);
-}
-
-/* Without weft_cq_leave()'s care for sleepers: this thread changed nothing. */
-static void cq_unlock_to_sleep(struct weft_cq *cq)
-{
-	if (cq->mode == WEFT_CQ_LOCKED)
-		pthread_mutex_unlock(&cq->lock);
-}
-
-/* Says whether something other than the clock ended the sleep. */
-static bool cq_sleep(struct weft_cq *cq, int timeout_ms)
-{
-	int ms = min_int(weft_cq_arm(cq), timeout_ms), count;
-	struct epoll_event event;
-
-	if (!ms)
-		return true;
-	cq->sleepers++;
-	cq_unlock_to_sleep(cq);
-	count = epoll_wait(cq->epoll_fd, &event, 1, ms == INT_MAX ? -1 : ms);
-	weft_cq_enter(cq);
-	cq->sleepers--;
-	if (count != 1)
-		return false;
-	if (event.data.fd == cq->event_fd || event.data.fd == cq->timer_fd)
-		cq_clear_wakeups(cq);
-	return event.data.fd != cq->timer_fd;
-}
-
-static noinline int cq_wait_slowly(struct weft_cq *cq,
-				   struct weft_completion *done, int max,
-				   int timeout_ms)
-{
-	uint64_t now = now_ns(), spin_end = now + cq->spin_ns;
-	uint64_t end = now + timeout_ms * NSEC_PER_MSEC;
-	int count = 0;
-
-	while (!count) {
-		int left = timeout_ms < 0 ? INT_MAX : ms_until(end, now);
-		int polls = POLLS_PER_CLOCK, result;
-		bool busy = false;
-
-		if (!left || (READ_ONCE(cq->woken) && exchange(cq->woken, 0)))
-			break;
-		if (now >= spin_end) {
-			busy = cq_sleep(cq, left);
-		} else if (cq->mode == WEFT_CQ_LOCKED) {
-			weft_cq_unlock(cq);
-			cpu_relax();
-			weft_cq_enter(cq);
-		}
-		do {
-			result = cq_progress(cq);
-		} while (list_empty(&cq->done) && !result && --polls);
-		count = cq_reap(cq, done, max) ?: min_int(result, 0);
-		if (count)
-			break;
-		now = now_ns();
-		if (busy || result)
-			spin_end = now + cq->spin_ns;
-	}
-	return count;
-}
-
-int weft_wait(struct weft_ep *ep, struct weft_completion *done, int max,
-	      int timeout_ms)
-{
-	struct weft_cq *cq = ep->cq;
-	int result = unlikely(max < 1) ? -EINVAL : weft_cq_enter(cq);
-	bool busy = false;
-
-	if (unlikely(result))
-		return result;
-	result = cq_poll_once(cq, done, max, &busy);
-	if (!result && timeout_ms)
-		result = cq_wait_slowly(cq, done, max, timeout_ms);
-	weft_cq_leave(cq);
-	return result;
-}
-
-void weft_wake(struct weft_ep *ep)
-{
-	struct weft_cq *cq = ep->cq;
-	int saved = errno;
-
-	if (READ_ONCE(cq->mode) == WEFT_CQ_FORKED)
-		return;
-	exchange(cq->woken, 1);
-	eventfd_write(cq->event_fd, 1);
-	errno = saved;
-}
-
-int weft_fd(struct weft_ep *ep)
-{
-	return ep->cq->mode == WEFT_CQ_FORKED ? -EPERM : ep->cq->epoll_fd;
-}
-
-int weft_arm(struct weft_ep *ep)
-{
-	struct weft_cq *cq = ep->cq;
-	int err = weft_cq_enter(cq), ms;
-
-	if (err)
-		return err;
-	cq_clear_wakeups(cq);
-	ms = exchange(cq->woken, 0) ? 0 : weft_cq_arm(cq);
-	cq->armed = ms;
-	if (ms)
-		weft_cq_set_timer(cq, ms);
-	weft_cq_leave(cq);
-	return ms ? 0 : -EAGAIN;
 }

@@ -1,28 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Where a message meets a receive, whichever came first. */
-#include "agent.h"
+#include "coll_hook.h"
 #include "match.h"
-#include "sys.h"
+#include "prefetch.h"
 
 #define MULTI_ALIGN 8
-
-static noinline int match_store_import(struct weft_cq *cq, struct weft_op *op,
-				       const void *bytes)
-{
-	/* Imports belong to the process, so any of its contexts will do. */
-	struct weft_rx *rx = container_of(cq->contexts.next, struct weft_rx,
-					  node);
-	struct weft_import_store arg = { (uintptr_t)op->one.iov_base,
-					 (uintptr_t)bytes, op->done.len };
-
-	return weft_sys_ioctl(rx->dev.fd, WEFT_IOC_STORE, &arg);
-}
 
 static inline void match_copy_payload(struct weft_cq *cq, struct weft_op *op,
 				      const void *bytes)
 {
 	if (unlikely(op->flags & WEFT_OP_IMPORT)) {
-		weft_op_finish(cq, op, match_store_import(cq, op, bytes));
+		/* Imports belong to the process, so any context will do. */
+		struct weft_rx *rx = weft_rx_of(cq->contexts.next);
+
+		weft_op_finish(cq, op, rx->ops->store(rx, op, bytes));
 		return;
 	}
 	if (likely(op->iov == &op->one &&

@@ -1,10 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The usual arrival, for the built-in links to compile into their loops. */
+/* Matching.  The usual arrival is inline, for the built-in links' loops. */
 #ifndef WEFT_MATCH_H
 #define WEFT_MATCH_H
 
-#include "owner.h"
+#include "rx.h"
 
+void weft_match_logged(struct weft_op *op, struct weft_chan *chan,
+		       const struct weft_arrival *arrival, bool started);
+void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
+		       const struct weft_unexpected_msg *msg);
+void weft_match_store(struct weft_cq *cq, struct weft_op *op,
+		      const void *bytes);
+void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi);
+void weft_match_withdraw(struct weft_rx *rx, struct weft_op *op, int error);
+void weft_match_fail_peer(struct weft_rx *rx, weft_peer_t peer, int error);
 int weft_match_slowly(struct weft_chan *chan, struct weft_arrival arrival,
 		      struct weft_op *op);
 

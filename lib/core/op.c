@@ -2,7 +2,9 @@
 /* The pool of operations, their buffers, and their end. */
 #include <stdlib.h>
 
-#include "agent.h"
+#include "coll_hook.h"
+#include "prefetch.h"
+#include "rma.h"
 
 /* What the library accepts, the kernel must. */
 ASSERT_SAME(WEFT_OPS_MAX, WEFT_MAX_TRANSFERS);

@@ -10,6 +10,7 @@
 #include <weft/rma.h>
 
 #include "uapi/weft.h"
+#include "uapi/weft_ring.h"
 #include "util.h"
 
 /* Beside the public flags: nobody wants the result, not even an error. */
@@ -22,6 +23,13 @@
 #define WEFT_OP_PREFETCH (1U << 28)
 /* A send that has left, and waits for the peer's node to answer a flush. */
 #define WEFT_OP_FLUSH (1U << 25)
+
+/* The flags of an operation that its envelope carries. */
+#define WEFT_ENVELOPE_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)
+_Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
+		       WEFT_PRIVATE == WEFT_SPACE_PRIVATE &&
+		       WEFT_DATA == WEFT_RECORD_DATA,
+	       "an operation's flags go into records as they are");
 
 /* In an operation's marks: what there is to undo, beyond its list node. */
 #define WEFT_OP_INDEXED (1U << 0)

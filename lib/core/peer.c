@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The address table. */
 #include <endian.h>
+#include <stdlib.h>
 
-#include "agent.h"
+#include "peer.h"
 
 #define NONE WEFT_ANY_PEER
 
@@ -118,56 +119,4 @@ int weft_peer_insert(struct weft_peers *peers, const struct weft_addr *addr,
 	entry->state = WEFT_PEER_ADDED;
 	entry->error = 0;
 	return 0;
-}
-
-int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
-		  weft_peer_t *peer)
-{
-	int err = weft_cq_enter(ep->cq);
-
-	if (err)
-		return err;
-	err = weft_peer_insert(&ep->rx->peers, addr, peer);
-	weft_cq_leave(ep->cq);
-	return err;
-}
-
-static void remove_peer(struct weft_rx *rx, weft_peer_t peer)
-{
-	struct weft_chan *chan;
-
-	/* So that the end of its last channel leaves the entry to us. */
-	rx->peers.entries[peer].state = WEFT_PEER_HEARD;
-	while (rx->peers.entries[peer].chans && !rx->dev.error) {
-		for (chan = rx->peers.entries[peer].chans; chan;
-		     chan = chan->next)
-			weft_chan_abort(chan, -ECANCELED);
-		weft_rx_wait_briefly(rx);
-	}
-	weft_match_fail_peer(rx, peer, -ECANCELED);
-	weft_unexpected_drop(rx, peer);
-	if (!rx->peers.entries[peer].chans)
-		weft_peer_forget(&rx->peers, peer);
-}
-
-int weft_peer_remove(struct weft_ep *ep, weft_peer_t peer)
-{
-	int err = weft_cq_enter(ep->cq);
-
-	if (err)
-		return err;
-	if (weft_peer_at(ep->rx, peer)) {
-		if (ep->rx->coll_hook) {
-			ep->rx->coll_hook->ops->removing(ep->rx->coll_hook,
-							 peer);
-			weft_coll_hook_run(ep->rx->coll_hook);
-		}
-		weft_rx_enter(ep->rx);
-		remove_peer(ep->rx, peer);
-		weft_rx_leave(ep->rx);
-	} else {
-		err = -EINVAL;
-	}
-	weft_cq_leave(ep->cq);
-	return err;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The index of posted receives. */
-#include "owner.h"
+#include "rx.h"
 
 #define OTHER WEFT_POSTED_PATTERNS
 
@@ -180,7 +180,7 @@ void weft_posted_unmark(struct weft_rx *rx, struct weft_op *op)
 	if (op->marks & WEFT_OP_INDEXED)
 		posted_unindex(&rx->posted, op);
 	if (op->marks & WEFT_OP_IN_MATCH_TABLE)
-		weft_lookahead_unlist(rx, op);
+		rx->ops->unlist(rx, op);
 	if (op->marks & WEFT_OP_LARGE)
 		rx->posted.nr_large--;
 	op->marks = 0;

@@ -4,7 +4,8 @@
  * Programs count on a small send to complete before its receive is posted, so
  * once the quota has room the data is fetched with no receive to ask for it.
  */
-#include "owner.h"
+#include "match.h"
+#include "prefetch.h"
 
 /**
  * struct prefetch - the data of one deferred message

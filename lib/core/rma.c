@@ -1,86 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Regions, and one-sided operations on those of peers. */
-#include "owner.h"
-#include "sys.h"
-
-#define KINDS WEFT_RMA_KINDS
-#define ANY_FLAGS (WEFT_FENCE | WEFT_SILENT | WEFT_NOWAIT | WEFT_MORE)
-#define PUT_FLAGS (WEFT_INJECT | WEFT_DATA)
-
-/* Rights and atomics go to the kernel as they are. */
-ASSERT_SAME(WEFT_PUT, WEFT_GET << WEFT_RMA_PUT);
-ASSERT_SAME(WEFT_ATOMIC, WEFT_GET << WEFT_RMA_ATOMIC);
-ASSERT_SAME(WEFT_LOAD, WEFT_ATOMIC_LOAD);
-ASSERT_SAME(WEFT_NO_FETCH, WEFT_ATOMIC_NO_FETCH);
-ASSERT_SAME(WEFT_REGIONS_MAX, WEFT_MAX_REGIONS);
-
-/* These need no lock, so a deregistration that waits holds up no thread. */
-int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
-		  uint64_t *key)
-{
-	struct weft_register arg = {
-		.buffer = { .addr = (uintptr_t)buf, .len = len },
-		.rights = rights / WEFT_GET,
-	};
-	int err;
-
-	if (rights & ~KINDS)
-		return -EINVAL;
-	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGISTER, &arg);
-	if (err)
-		return err;
-	WRITE_ONCE(ep->rx->quota.waits_unseen, true);
-	*key = arg.key;
-	return 0;
-}
-
-int weft_deregister(struct weft_ep *ep, uint64_t key)
-{
-	return weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_DEREGISTER, &key);
-}
-
-int weft_region_counts(struct weft_ep *ep, uint64_t key,
-		       struct weft_access_counts *counts)
-{
-	struct weft_region_info info = { .key = key };
-	int err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_REGION_INFO, &info);
-
-	if (!err)
-		*counts = (struct weft_access_counts){
-			.gets = info.counts[WEFT_RMA_GET],
-			.puts = info.counts[WEFT_RMA_PUT],
-			.atomics = info.counts[WEFT_RMA_ATOMIC],
-		};
-	return err;
-}
+/* One-sided operations, as their channel accounts for them. */
+#include "chan_backlog.h"
+#include "rma.h"
 
 /* Returns 0 if the channel can take one more access now. */
 int weft_rma_reserve(struct weft_chan *chan)
 {
-	if (chan->link->ops->connect != weft_device_connect)
+	if (!(chan->caps & WEFT_CAP_RMA))
 		return -EOPNOTSUPP;
 	if (!weft_chan_backlog_get(chan))
 		return -ENOMEM;
-	return chan->strain->nr_rmas == WEFT_RMA_DEPTH ? -EAGAIN : 0;
+	return weft_backlog_of(chan)->nr_rmas == WEFT_RMA_DEPTH ? -EAGAIN : 0;
 }
 
 /* @len bytes of the operation's buffer go with the access. */
 static void rma_submit(struct weft_chan *chan, struct weft_op *op,
 		       const struct weft_rma_desc *desc, size_t len)
 {
-	struct weft_sqe *sqe;
-
-	chan->strain->nr_rmas++;
-	list_append(&chan->strain->rmas, &op->node);
+	weft_backlog_of(chan)->nr_rmas++;
+	list_append(&weft_backlog_of(chan)->rmas, &op->node);
 	op->rma.chan = chan;
 	weft_op_hand_over(op, chan->ep);
-
-	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_RMA,
-			      weft_dev_chan_of(chan)->id, sizeof(*desc));
-	sqe->id = op->id;
-	sqe->buffer = len ? weft_device_buffer(op, len) :
-			    (struct weft_buffer){};
-	memcpy(sqe + 1, desc, sizeof(*desc));
+	chan->link->rx->ops->submit_rma(chan, op, desc, len);
 }
 
 /*
@@ -108,7 +49,7 @@ static bool flush_was_answered(int status)
 /* Its turn has come.  Returns 0 once the kernel has it, or as a link would. */
 int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 {
-	struct weft_device *dev = &chan->link->rx->dev;
+	struct weft_rx *rx = chan->link->rx;
 	bool atomic = op->flags & WEFT_ATOMIC;
 	struct weft_rma_desc desc = {
 		.key = op->done.tag,
@@ -116,7 +57,7 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 		.len = op->done.msg_len,
 		.data = op->done.data,
 		.compare = op->rma.compare,
-		.op = __builtin_ctz((op->flags & KINDS) / WEFT_GET),
+		.op = __builtin_ctz((op->flags & WEFT_RMA_KINDS) / WEFT_GET),
 		.atomic = op->rma.atomic,
 		.notify = !!(op->flags & WEFT_DATA),
 	};
@@ -125,24 +66,24 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 	if (err)
 		return err;
 	rma_submit(chan, op, &desc, atomic ? 0 : op->size);
-	weft_device_count(dev, WEFT_C_RMA_OPERATIONS, 1);
-	weft_device_count(dev, WEFT_C_RMA_BYTES, desc.len);
+	weft_rx_count(rx, WEFT_C_RMA_OPERATIONS, 1);
+	weft_rx_count(rx, WEFT_C_RMA_BYTES, desc.len);
 	return 0;
 }
 
 static void rma_leave_chan(struct weft_op *op)
 {
 	list_del(&op->node);
-	op->rma.chan->strain->nr_rmas--;
+	weft_backlog_of(op->rma.chan)->nr_rmas--;
 	op->rma.chan = NULL;
 }
 
 /* The channel has ended; the kernel still reports each operation. */
 void weft_rma_orphan(struct weft_chan *chan)
 {
-	if (!chan->strain)
+	if (!weft_backlog_of(chan))
 		return;
-	list_for_each(node, &chan->strain->rmas)
+	list_for_each(node, &weft_backlog_of(chan)->rmas)
 		rma_leave_chan(weft_op_of(node));
 }
 
@@ -172,113 +113,4 @@ void weft_rma_end(struct weft_op *op)
 			   __ATOMIC_RELEASE);
 	if (count->done + count->failed == count->notify_at)
 		op->flags &= ~WEFT_SILENT;
-}
-
-/* @size is that of the buffer for the old value. */
-static bool atomic_is_valid(const struct weft_rma *rma, size_t size)
-{
-	unsigned int op = rma->op & ~WEFT_NO_FETCH;
-
-	if (op >= WEFT_NR_ATOMICS || (rma->size != 4 && rma->size != 8))
-		return false;
-	if (rma->op & WEFT_NO_FETCH)
-		return op != WEFT_LOAD && !size;
-	return !size || size == rma->size;
-}
-
-static int rma_validate(const struct weft_rma *rma, uint32_t flags,
-			size_t *size)
-{
-	uint32_t kind = flags & KINDS;
-	int err = weft_iov_check(rma->iov, rma->iov_count, size);
-
-	if (err)
-		return err;
-	if (__builtin_popcount(kind) != 1 ||
-	    flags & ~(kind | ANY_FLAGS | (kind == WEFT_PUT ? PUT_FLAGS : 0)))
-		return -EINVAL;
-	if (flags & WEFT_INJECT && *size > WEFT_INJECT_MAX)
-		return -EMSGSIZE;
-	if ((flags & WEFT_INJECT || kind == WEFT_ATOMIC) &&
-	    weft_iov_is_imported(rma->iov, rma->iov_count))
-		return -EINVAL;
-	if (kind == WEFT_ATOMIC && !atomic_is_valid(rma, *size))
-		return -EINVAL;
-	return 0;
-}
-
-static int rma_post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
-		    uint32_t flags)
-{
-	bool atomic = flags & WEFT_ATOMIC;
-	struct weft_chan *chan;
-	struct weft_op *op;
-	int err;
-
-	err = weft_chan_to(ep, rma->peer, &chan);
-	err = err ?: weft_op_get(&ep->cq->ops, &op);
-	if (err)
-		return err;
-	op->done = (struct weft_completion){
-		.context = rma->context,
-		.len = size,
-		.msg_len = atomic ? rma->size : size,
-		.tag = rma->key,
-		.data = rma->data,
-		.peer = rma->peer,
-		.label = rma->label,
-		.flags = flags & KINDS,
-	};
-	op->flags = flags;
-	op->rma = (struct weft_op_rma){
-		.offset = rma->offset,
-		.compare = rma->compare,
-		.count = rma->count,
-		.atomic = atomic ? rma->op : 0,
-	};
-	return weft_send_op(chan, op, rma->iov, rma->iov_count);
-}
-
-int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags)
-{
-	size_t size;
-	int err = rma_validate(rma, flags, &size);
-
-	err = err ?: weft_cq_enter(ep->cq);
-	if (err)
-		return err;
-	err = rma_post(ep, rma, size, flags);
-	weft_send_doorbell(ep, flags, err);
-	weft_cq_leave(ep->cq);
-	return err;
-}
-
-static int rma_post_plain(struct weft_ep *ep, weft_peer_t peer,
-			  struct iovec iov, uint64_t key, uint64_t offset,
-			  void *context, uint32_t kind)
-{
-	struct weft_rma rma = {
-		.iov = &iov,
-		.iov_count = 1,
-		.peer = peer,
-		.key = key,
-		.offset = offset,
-		.context = context,
-	};
-
-	return weft_rmamsg(ep, &rma, kind);
-}
-
-int weft_put(struct weft_ep *ep, weft_peer_t peer, const void *buf, size_t len,
-	     uint64_t key, uint64_t offset, void *context)
-{
-	return rma_post_plain(ep, peer, (struct iovec){ (void *)buf, len }, key,
-			      offset, context, WEFT_PUT);
-}
-
-int weft_get(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
-	     uint64_t key, uint64_t offset, void *context)
-{
-	return rma_post_plain(ep, peer, (struct iovec){ buf, len }, key, offset,
-			      context, WEFT_GET);
 }

@@ -12,7 +12,6 @@
 #include <stdlib.h>
 
 #include "op.h"
-#include "uapi/weft_ring.h"
 
 /* Up to here, walking a queue is cheaper than hashing it. */
 #define WEFT_WALK_MAX 8

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The queue of unexpected messages, and its indexes. */
-#include "owner.h"
+#include "prefetch.h"
+#include "rx.h"
 
 static struct weft_unexpected_msg *msg_of(struct list *node)
 {
@@ -40,7 +41,7 @@ int weft_unexpected_add(struct weft_chan *chan,
 	}
 	list_append(&rx->unexpected.queue, &msg->node);
 	rx->unexpected.count++;
-	weft_device_count(&rx->dev, WEFT_C_UNEXPECTED_MESSAGES, 1);
+	weft_rx_count(rx, WEFT_C_UNEXPECTED_MESSAGES, 1);
 	weft_quota_charge(rx, chan, (long)size);
 	if (weft_is_deferred(msg)) {
 		weft_quota_count_waiter(&rx->quota, true);

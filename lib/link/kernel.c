@@ -4,7 +4,8 @@
  * submission ring, within each channel's credit, and arrive in the inbox.  A
  * busy channel's small messages take a direct lane instead.
  */
-#include "inbox.h"
+#include "../dev/inbox.h"
+#include "kernel.h"
 #include "lane.h"
 
 static bool kernel_spend_credit(struct weft_chan *chan,
@@ -16,7 +17,7 @@ static bool kernel_spend_credit(struct weft_chan *chan,
 	if (dchan->credit < WEFT_RECORD_SIZE(payload))
 		return false;
 	dchan->credit -= WEFT_RECORD_SIZE(payload);
-	weft_device_count_message(&chan->link->rx->dev,
+	weft_device_count_message(weft_chan_device(chan),
 				  WEFT_C_RDMA_MESSAGES_SENT, env->len);
 	return true;
 }
@@ -40,7 +41,7 @@ static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 		return 0;
 	if (!kernel_spend_credit(chan, env, env->len))
 		return -EAGAIN;
-	sqe = weft_device_sqe(&chan->link->rx->dev, WEFT_OP_SEND, dchan->id,
+	sqe = weft_device_sqe(weft_chan_device(chan), WEFT_OP_SEND, dchan->id,
 			      env->len);
 	sqe->flags = env->flags & WEFT_RECORD_FLAGS;
 	sqe->tag = env->tag;
@@ -68,19 +69,22 @@ static int kernel_offer(struct weft_chan *chan, const struct weft_envelope *env,
 
 static void kernel_progress(struct weft_link *link)
 {
-	if (unlikely(weft_inbox_ready(link)))
-		weft_inbox_read(link, false);
-	if (link->rx->dev.nr_lanes)
+	struct weft_device *dev = weft_device_of(link->rx);
+
+	if (unlikely(weft_inbox_ready(dev)))
+		weft_inbox_read(dev, false);
+	if (dev->nr_lanes)
 		weft_lanes_progress(weft_lanes_of(link));
 }
 
 /* The file polls readable by itself. */
 static int kernel_arm(struct weft_link *link)
 {
-	if (weft_inbox_ready(link))
+	struct weft_device *dev = weft_device_of(link->rx);
+
+	if (weft_inbox_ready(dev))
 		return 0;
-	return link->rx->dev.nr_lanes ? weft_lanes_arm(weft_lanes_of(link)) :
-					INT_MAX;
+	return dev->nr_lanes ? weft_lanes_arm(weft_lanes_of(link)) : INT_MAX;
 }
 
 static void kernel_close(struct weft_link *link)
@@ -128,10 +132,11 @@ struct weft_dev_link *weft_kernel_link_create(void)
 	list_init(&lanes->active);
 	lanes->dlink = (struct weft_dev_link){
 		.link.ops = &kernel_ops,
+		.caps = WEFT_CAP_RMA | WEFT_CAP_URING | WEFT_CAP_FLUSH,
 		.attach = kernel_attach,
 		.event = kernel_event,
-		.take_record = weft_inbox_take_record,
-		.record_done = weft_inbox_record_done,
+		.number_is_new = weft_lane_is_new,
+		.number_taken = weft_lane_note_taken,
 	};
 	return &lanes->dlink;
 }

@@ -10,7 +10,8 @@
 #ifndef WEFT_LINK_LANE_H
 #define WEFT_LINK_LANE_H
 
-#include "ring.h"
+#include "../dev/ring.h"
+#include "../dev/submit.h"
 #include "verbs.h"
 
 #define WEFT_LANES_MAX 8
@@ -90,7 +91,7 @@ static inline struct weft_lanes *weft_lanes_of(struct weft_link *link)
 
 static inline struct weft_device *weft_lane_device(struct weft_lane_state *lane)
 {
-	return &lane->dchan->chan.link->rx->dev;
+	return weft_chan_device(&lane->dchan->chan);
 }
 
 /* Has the kernel read all that was submitted? */

@@ -3,7 +3,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "../core/sys.h"
+#include "../dev/sys.h"
 #include "lane.h"
 
 /* A channel is busy if a round of its streak takes no longer than this. */
@@ -24,7 +24,7 @@ static struct weft_lane_state *lane_activate(struct weft_dev_chan *dchan,
 					     enum weft_lane_phase phase)
 {
 	struct weft_lanes *lanes = weft_lanes_of(dchan->chan.link);
-	struct weft_device *dev = &dchan->chan.link->rx->dev;
+	struct weft_device *dev = weft_chan_device(&dchan->chan);
 
 	if (lanes->impossible || dev->nr_lanes == WEFT_LANES_MAX)
 		return NULL;
@@ -81,7 +81,7 @@ void weft_lanes_close(struct weft_lanes *lanes)
 
 	if (link->fd < 0)
 		return;
-	epoll_ctl(link->rx->cq->epoll_fd, EPOLL_CTL_DEL, link->fd, NULL);
+	weft_cq_unwatch(link->rx->cq, link->fd);
 	close(link->fd);
 }
 

@@ -12,7 +12,7 @@
 #include <linux/membarrier.h>
 
 #include "../core/match.h"
-#include "../core/sys.h"
+#include "../dev/sys.h"
 #include "shm.h"
 
 #define RECHECK_NS (WEFT_RECHECK_MS * NSEC_PER_MSEC)
@@ -22,7 +22,7 @@ int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 		 struct weft_ring **ring)
 {
 	void *map = NULL;
-	int err = weft_sys_map(dchan->chan.link->rx->dev.fd,
+	int err = weft_sys_map(weft_chan_device(&dchan->chan)->fd,
 			       WEFT_MAP_RING(dchan->id, to_send),
 			       sizeof(**ring), &map);
 
@@ -98,7 +98,7 @@ void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 		stalled = weft_match_arrive(rx, chan, &arrival);
 		if (stalled)
 			break;
-		pass(&reader, &rx->dev, &arrival, size);
+		pass(&reader, weft_device_of(rx), &arrival, size);
 	} while (reader.pos - shm->reader.pos < WEFT_RING_SIZE);
 
 	shm->stalled = stalled;
@@ -296,7 +296,7 @@ static int shm_take_record(struct weft_link *link, uint32_t pos,
 	size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, arrival);
 	if (size <= 0 || shm->reader.pos != pos)
 		return -EBADMSG;
-	pass(&shm->reader, &link->rx->dev, arrival, size);
+	pass(&shm->reader, weft_device_of(link->rx), arrival, size);
 	return 0;
 }
 
@@ -320,6 +320,7 @@ struct weft_dev_link *weft_shm_link_create(void)
 		return NULL;
 	link->dlink = (struct weft_dev_link){
 		.link.ops = &weft_shm_ops,
+		.caps = WEFT_CAP_RMA | WEFT_CAP_URING,
 		.attach = shm_attach,
 		.event = shm_event,
 		.take_record = shm_take_record,

@@ -3,7 +3,8 @@
 #ifndef WEFT_LINK_SHM_H
 #define WEFT_LINK_SHM_H
 
-#include "ring.h"
+#include "../dev/ring.h"
+#include "../dev/submit.h"
 
 /**
  * struct weft_shm - the rings of one local channel; each is mapped on first use
@@ -80,12 +81,13 @@ static inline void weft_shm_wake(struct weft_dev_chan *dchan, uint32_t *flag)
 {
 	compiler_barrier();
 	if (unlikely(READ_ONCE(*flag)) && exchange(*flag, 0))
-		weft_device_sqe(&dchan->chan.link->rx->dev, WEFT_OP_WAKE,
+		weft_device_sqe(weft_chan_device(&dchan->chan), WEFT_OP_WAKE,
 				dchan->id, 0);
 }
 
 extern const struct weft_link_ops weft_shm_ops;
 
+struct weft_dev_link *weft_shm_link_create(void);
 int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 		 struct weft_ring **ring);
 int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,

@@ -104,6 +104,6 @@ noinline int weft_shm_ring(struct weft_chan *chan)
 	struct weft_dev_chan *dchan = weft_dev_chan_of(chan);
 
 	weft_shm_wake(dchan, &dchan->shm->out->wake_consumer);
-	weft_device_flush(&chan->link->rx->dev);
+	weft_device_flush(weft_chan_device(chan));
 	return 0;
 }

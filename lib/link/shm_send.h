@@ -32,7 +32,7 @@ weft_shm_begin(struct weft_chan *chan, const struct weft_envelope *env,
 	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
 	struct weft_record *rec = weft_shm_record(shm, shm->head);
 
-	weft_device_count_message(&chan->link->rx->dev,
+	weft_device_count_message(weft_chan_device(chan),
 				  WEFT_C_LOCAL_MESSAGES_SENT, env->len);
 	weft_shm_advance(shm, WEFT_RECORD_SIZE(len));
 	rec->type = type;

@@ -5,16 +5,17 @@
 #include <unistd.h>
 #include <weft/mem.h>
 
-#include "../core/error.h"
-#include "../core/owner.h"
-#include "../core/sys.h"
+#include "../api/error.h"
+#include "../dev/device.h"
+#include "../dev/sys.h"
 
 ASSERT_SAME(WEFT_IMPORTS_MAX, WEFT_MAX_IMPORTS);
 
 int weft_pin(struct weft_ep *ep, void *buf, size_t len)
 {
 	struct weft_buffer arg = { .addr = (uintptr_t)buf, .len = len };
-	int err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_PIN, &arg);
+	int err = weft_sys_ioctl(weft_device_of(ep->rx)->fd, WEFT_IOC_PIN,
+				 &arg);
 
 	return err ? weft_explain(err, "cannot pin %zu bytes: %s", len,
 				  weft_strerror(err)) :
@@ -48,7 +49,7 @@ int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 		return weft_explain(
 			-EINVAL, "'%s' is not a PCI address like 0000:41:00.0",
 			pci);
-	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_IMPORT, &arg);
+	err = weft_sys_ioctl(weft_device_of(ep->rx)->fd, WEFT_IOC_IMPORT, &arg);
 	switch (err) {
 	case 0:
 		*buf = (void *)(uintptr_t)arg.addr;
@@ -73,7 +74,8 @@ int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 int weft_dmabuf_release(struct weft_ep *ep, void *buf)
 {
 	uint64_t addr = (uintptr_t)buf;
-	int err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_RELEASE, &addr);
+	int err = weft_sys_ioctl(weft_device_of(ep->rx)->fd, WEFT_IOC_RELEASE,
+				 &addr);
 
 	return err ? weft_explain(err, "%p is not an import of this process",
 				  buf) :

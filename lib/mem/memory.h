@@ -9,7 +9,7 @@
 #include <hwloc.h>
 #include <weft/mem.h>
 
-#include "../core/error.h"
+#include "../api/error.h"
 #include "../core/util.h"
 
 #define WEFT_DEFAULT "default"

@@ -6,7 +6,7 @@
 #ifndef HARNESS_OPERATIONS_H
 #define HARNESS_OPERATIONS_H
 
-#include "lib/core/owner.h"
+#include "lib/dev/device.h"
 
 /* Post empty receives until ENOSPC, and return how many.  Keep @count. */
 static inline uint32_t use_up_operations(struct weft_ep *ep, weft_peer_t peer,

@@ -7,7 +7,7 @@
 
 #include "endpoints.h"
 #include "kselftest_harness.h"
-#include "lib/core/owner.h"
+#include "lib/dev/device.h"
 
 /* Just past a power of two, where tables are at their largest. */
 #define COUNT ((1 << 20) + 1000)

@@ -6,7 +6,7 @@
 #include "clock.h"
 #include "endpoints.h"
 #include "kselftest_harness.h"
-#include "lib/core/owner.h"
+#include "lib/dev/device.h"
 
 #define SIZE WEFT_INJECT_MAX
 #define QUOTA (64 << 20)

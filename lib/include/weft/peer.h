@@ -81,6 +81,7 @@ enum weft_pressure {
  * @heard: the owner's
  * @unconfirmed: set by connect() if the peer has yet to accept the channel;
  *	sends then complete only at weft_owner_confirm()
+ * @caps: the owner's
  *
  * The link allocates it; weft_owner_adopt() fills it in.
  */
@@ -97,6 +98,7 @@ struct weft_chan {
 	bool stuck;
 	bool heard;
 	bool unconfirmed;
+	uint8_t caps;
 };
 
 /* From send(): the receiver wants an offer instead. */

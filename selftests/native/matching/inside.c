@@ -23,7 +23,7 @@ static uint32_t warp(uint32_t *pos, uint32_t size)
 /* Every ring is empty, and the peers are warped too before anything moves. */
 void inside_warp(struct weft_ep *ep)
 {
-	struct weft_device *dev = &ep->rx->dev;
+	struct weft_device *dev = weft_device_of(ep->rx);
 	struct weft_shared *shared = dev->shared;
 
 	warp(&dev->event_tail, WEFT_NR_EVENTS);
@@ -55,14 +55,15 @@ bool inside_wrapped(struct weft_ep *ep)
 		if (shm_of(ep, peer) &&
 		    (int32_t)shm_of(ep, peer)->reader.pos < 0)
 			return false;
-	return (int32_t)ep->rx->dev.inbox_tail >= 0;
+	return (int32_t)weft_device_of(ep->rx)->inbox_tail >= 0;
 }
 
 void inside_observe(struct weft_ep *ep, struct coverage *coverage)
 {
 	struct weft_rx *rx = ep->rx;
 
-	coverage->full_boards += rx->ahead.nr_slots == WEFT_NR_SLOTS;
+	coverage->full_boards += weft_device_of(rx)->ahead.nr_slots ==
+				 WEFT_NR_SLOTS;
 	coverage->holds += !!rx->quota.nr_stuck;
 	for (weft_peer_t peer = 0; peer < rx->peers.count; peer++) {
 		struct weft_chan *chan = rx->peers.entries[peer].chans;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A model of the module, linked in place of lib/core/sys.c, so that the real
+ * A model of the module, linked in place of lib/dev/sys.c, so that the real
  * library runs with no kernel.  All contexts live in one process, and any
  * thread may use them.  Look-ahead is the module's own driver/core/match.c.
  *

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The model's side of lib/core/sys.h.  A descriptor is an eventfd. */
+/* The model's side of lib/dev/sys.h.  A descriptor is an eventfd. */
 #include <linux/membarrier.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "internal.h"
-#include "lib/core/sys.h"
+#include "lib/dev/sys.h"
 
 static LIST_HEAD(, ctx) contexts;
 static __thread unsigned int this_host;

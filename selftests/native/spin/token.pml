@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * The token of look-ahead matching: driver/core/match.c against
- * lib/core/lookahead.c.  Large receives stay posted throughout.  The token must
+ * lib/dev/lookahead.c.  Large receives stay posted throughout.  The token must
  * have one holder, and each offer must start exactly once, though the program
  * may leave the library for good after any call.
  *

@@ -8,7 +8,7 @@
 
 #include "../rails.h"
 #include "../table.h"
-#include "lib/core/counter_names.h"
+#include "lib/api/counter_names.h"
 #include "stat.h"
 
 struct report {

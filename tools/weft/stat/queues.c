@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/core/owner.h"
+#include "lib/api/inspect.h"
 #include "stat.h"
 
 #define ATTEMPTS 100
@@ -17,7 +17,7 @@
 struct walk {
 	pid_t pid;
 	const struct weft_rx *at;
-	struct weft_rx rx;
+	struct weft_device dev;
 };
 
 typedef bool (*describe_fn)(struct walk *walk, const struct list *at,
@@ -107,10 +107,10 @@ static bool read_queue(struct walk *walk, const struct list *head,
 		    node.prev != last || queue->count == ENTRIES_MAX ||
 		    !describe(walk, at, entry))
 			return false;
-		if (entry->peer < walk->rx.peers.count)
+		if (entry->peer < walk->dev.rx.peers.count)
 			entry->endpoint = id_at(
 				walk,
-				&walk->rx.peers.entries[entry->peer].addr);
+				&walk->dev.rx.peers.entries[entry->peer].addr);
 	}
 	return true;
 }
@@ -122,10 +122,10 @@ static bool try_read(pid_t pid, const struct weft_shared *shared,
 	const struct weft_ep *ep;
 
 	if (!fetch(pid, &walk.at, &shared->owner, sizeof(walk.at)) ||
-	    !fetch(pid, &walk.rx, walk.at, sizeof(walk.rx)) ||
-	    walk.rx.dev.shared != shared)
+	    !fetch(pid, &walk.dev, walk.at, sizeof(walk.dev)) ||
+	    walk.dev.shared != shared)
 		return false;
-	ep = container_of(walk.rx.eps.next, struct weft_ep, node);
+	ep = container_of(walk.dev.rx.eps.next, struct weft_ep, node);
 	queues->endpoint = id_at(&walk, &ep->addr);
 	return read_queue(&walk, &walk.at->posted.queue, describe_receive,
 			  &queues->posted) &&

@@ -3,10 +3,10 @@
  * Reading a ring of records.  Its producer may be another user's process, so
  * each field is read once and checked.
  */
-#ifndef WEFT_LINK_RING_H
-#define WEFT_LINK_RING_H
+#ifndef WEFT_DEV_RING_H
+#define WEFT_DEV_RING_H
 
-#include "../core/owner.h"
+#include "device.h"
 
 /* An offer would be no smaller, so this much is always sent whole. */
 #define WEFT_TINY (WEFT_LINE - sizeof(struct weft_record))
@@ -83,4 +83,4 @@ static inline void weft_gather(void *to, const struct iovec *iov,
 		weft_iov_gather(to, iov, iov_count);
 }
 
-#endif /* WEFT_LINK_RING_H */
+#endif /* WEFT_DEV_RING_H */

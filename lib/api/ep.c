@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An endpoint's life. */
-#include "agent.h"
-#include "sys.h"
+#include "../core/coll_hook.h"
+#include "../dev/progress.h"
+#include "../dev/sys.h"
+#include "../link/kernel.h"
+#include "../link/shm.h"
+#include "cq_lock.h"
+#include "progress_thread.h"
+#include "recv.h"
 
 #define ATTR_FLAGS \
 	(WEFT_THREAD_SAFE | WEFT_BUSY_POLL | WEFT_ANY_USER | WEFT_KERNEL_POLL)
@@ -24,9 +30,32 @@ static bool attr_is_valid(const struct weft_attr *attr)
 	if (attr->flags & WEFT_THREAD_SAFE && !other->cq->thread_safe)
 		return false;
 	if (attr->flags & WEFT_KERNEL_POLL && attr->share_rx &&
-	    !other->rx->dev.polled)
+	    !weft_device_of(other->rx)->polled)
 		return false;
 	return !attr->share_cq || attr->share_cq->cq == other->cq;
+}
+
+static int rx_create(struct weft_cq *cq, const struct weft_attr *attr,
+		     struct weft_rx **rx)
+{
+	struct weft_device *dev = calloc(1, sizeof(*dev));
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+	err = weft_device_open(dev, cq, attr);
+	if (!err)
+		err = weft_device_add_link(dev, WEFT_LINK_RDMA,
+					   weft_kernel_link_create());
+	/* Added last, so that the fast poll finds it at the head of the list. */
+	if (!err)
+		err = weft_device_add_link(dev, WEFT_LINK_LOCAL,
+					   weft_shm_link_create());
+	if (err)
+		weft_device_destroy(dev);
+	else
+		*rx = &dev->rx;
+	return err;
 }
 
 static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
@@ -37,18 +66,19 @@ static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
 	if (attr->share_rx)
 		ep->rx = attr->share_rx->rx;
 	else
-		err = weft_rx_create(ep->cq, attr, &ep->rx);
+		err = rx_create(ep->cq, attr, &ep->rx);
 	if (err)
 		return err;
 
 	if (attr->flags & WEFT_ANY_USER)
 		arg.flags = WEFT_ENDPOINT_ANY_USER;
-	err = weft_sys_ioctl(ep->rx->dev.fd, WEFT_IOC_ENDPOINT_OPEN, &arg);
+	err = weft_sys_ioctl(weft_device_of(ep->rx)->fd, WEFT_IOC_ENDPOINT_OPEN,
+			     &arg);
 	if (!err) {
 		memcpy(&ep->addr, &arg.address, sizeof(ep->addr));
 		list_append(&ep->rx->eps, &ep->node);
 	} else if (!attr->share_rx) {
-		weft_rx_destroy(ep->rx);
+		weft_device_destroy(weft_device_of(ep->rx));
 	}
 	return err;
 }
@@ -58,8 +88,10 @@ static void cq_leave_or_destroy(struct weft_cq *cq)
 	bool unused = list_empty(&cq->contexts);
 
 	weft_cq_leave(cq);
-	if (unused)
-		weft_cq_destroy(cq);
+	if (!unused)
+		return;
+	weft_progress_thread_stop(cq);
+	weft_cq_destroy(cq);
 }
 
 int weft_open(struct weft_ep **epp, const struct weft_attr *attr)
@@ -119,7 +151,7 @@ static void ep_inherit_watches(struct weft_ep *heir)
 			continue;
 		}
 		/* That may end any receive. */
-		weft_chan_watch(heir, peer);
+		weft_recv_watch_peer(heir, peer);
 		node = rx->posted.queue.next;
 	}
 }
@@ -138,14 +170,14 @@ void weft_close(struct weft_ep *ep)
 		weft_coll_hook_run(rx->coll_hook);
 	}
 	weft_rx_enter(rx);
-	weft_device_flush(&rx->dev);
-	weft_sys_ioctl(rx->dev.fd, WEFT_IOC_ENDPOINT_CLOSE, &id);
+	weft_device_flush(weft_device_of(rx));
+	weft_sys_ioctl(weft_device_of(rx)->fd, WEFT_IOC_ENDPOINT_CLOSE, &id);
 	ep_shut_chans(ep);
 	weft_rx_progress(rx);
-	while (ep->users && !rx->dev.error)
+	while (ep->users && !weft_device_of(rx)->error)
 		weft_rx_wait_briefly(rx);
-	if (rx->dev.error)
-		weft_device_abandon(&rx->dev, ep);
+	if (weft_device_of(rx)->error)
+		weft_device_abandon(weft_device_of(rx), ep);
 	if (rx->coll_hook) {
 		weft_coll_hook_run(rx->coll_hook);
 		weft_rx_enter(rx);
@@ -153,7 +185,7 @@ void weft_close(struct weft_ep *ep)
 
 	list_del(&ep->node);
 	if (list_empty(&rx->eps)) {
-		weft_rx_destroy(rx);
+		weft_device_destroy(weft_device_of(rx));
 	} else {
 		ep_inherit_watches(
 			container_of(rx->eps.next, struct weft_ep, node));
@@ -166,4 +198,16 @@ void weft_close(struct weft_ep *ep)
 const struct weft_addr *weft_address(const struct weft_ep *ep)
 {
 	return &ep->addr;
+}
+
+int weft_link_attach(struct weft_ep *ep, struct weft_link *link, int fd)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	err = weft_rx_attach(ep->rx, link, fd);
+	ep->rx->extended |= !err;
+	weft_cq_leave(ep->cq);
+	return err;
 }

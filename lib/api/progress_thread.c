@@ -12,9 +12,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "agent.h"
-#include "deputy.h"
-#include "thread.h"
+#include "../core/coll_hook.h"
+#include "../dev/progress.h"
+#include "../dev/thread.h"
+#include "cq_lock.h"
+#include "progress_thread.h"
 
 #define RECHECK_MS 1
 
@@ -48,9 +50,11 @@ static int progress_thread_serve_rx(struct weft_rx *rx, unsigned int *nr_fds)
 	weft_rx_leave(rx);
 	weft_coll_hook_run(rx->coll_hook);
 	/* The program is told of this by its next poll. */
-	if (rx->dev.error || !thread->holds)
+	if (weft_device_of(rx)->error || !thread->holds)
 		return INT_MAX;
-	watched = progress_thread_watch(thread, nr_fds, rx->dev.fd);
+	watched = progress_thread_watch(thread, nr_fds,
+					weft_device_of(rx)->fd) &&
+		  progress_thread_watch(thread, nr_fds, rx->coll_hook->fd);
 	for (link = rx->links; link && watched; link = link->next)
 		watched = progress_thread_watch(thread, nr_fds, link->fd);
 	return min_int(weft_rx_arm(rx), watched ? INT_MAX : RECHECK_MS);
@@ -78,7 +82,7 @@ static int progress_thread_serve(struct weft_cq *cq, unsigned int *nr_fds)
 							      nr_fds));
 	thread->state = thread->holds ? WEFT_PROGRESS_ARMED :
 					WEFT_PROGRESS_PARKED;
-	thread->rearm = false;
+	cq->rearm = false;
 	weft_cq_unlock_and_wake(cq);
 	return ms;
 }
@@ -155,7 +159,7 @@ int weft_progress_thread_hold(struct weft_cq *cq, bool urgent)
 		thread->forced_locking = true;
 	}
 	thread->holds++;
-	thread->rearm = true;
+	cq->rearm = true;
 	thread->urgent |= urgent;
 	return 0;
 }
@@ -170,7 +174,7 @@ static bool progress_thread_needs_waking(const struct weft_cq *cq)
 	case WEFT_PROGRESS_STANDING_BY:
 		return thread->holds && thread->urgent;
 	case WEFT_PROGRESS_ARMED:
-		return thread->rearm;
+		return cq->rearm;
 	default:
 		return false;
 	}

@@ -2,7 +2,7 @@
 /* The submission ring, and what both of the kernel's links put in it. */
 #include <sched.h>
 
-#include "owner.h"
+#include "submit.h"
 #include "sys.h"
 
 static void ring_doorbell(struct weft_device *dev, unsigned int flags)
@@ -84,7 +84,7 @@ static struct weft_sqe *transfer_sqe(struct weft_chan *chan,
 				     enum weft_sqe_op code, struct weft_op *op,
 				     uint32_t arg)
 {
-	struct weft_sqe *sqe = weft_device_sqe(&chan->link->rx->dev, code,
+	struct weft_sqe *sqe = weft_device_sqe(weft_chan_device(chan), code,
 					       weft_dev_chan_of(chan)->id, 0);
 
 	sqe->id = op->id;
@@ -113,7 +113,7 @@ void weft_device_start(struct weft_chan *chan, uint32_t handle,
 
 void weft_device_shut(struct weft_chan *chan)
 {
-	weft_device_sqe(&chan->link->rx->dev, WEFT_OP_SHUT,
+	weft_device_sqe(weft_chan_device(chan), WEFT_OP_SHUT,
 			weft_dev_chan_of(chan)->id, 0);
 }
 
@@ -123,7 +123,20 @@ _Static_assert((int)WEFT_PRESSURE_HEADERS == WEFT_THROTTLE_HEADERS &&
 
 void weft_device_throttle(struct weft_chan *chan, enum weft_pressure pressure)
 {
-	weft_device_sqe(&chan->link->rx->dev, WEFT_OP_THROTTLE,
+	weft_device_sqe(weft_chan_device(chan), WEFT_OP_THROTTLE,
 			weft_dev_chan_of(chan)->id, 0)
 		->arg = pressure;
+}
+
+void weft_device_submit_rma(struct weft_chan *chan, struct weft_op *op,
+			    const struct weft_rma_desc *desc, size_t len)
+{
+	struct weft_sqe *sqe;
+
+	sqe = weft_device_sqe(weft_chan_device(chan), WEFT_OP_RMA,
+			      weft_dev_chan_of(chan)->id, sizeof(*desc));
+	sqe->id = op->id;
+	sqe->buffer = len ? weft_device_buffer(op, len) :
+			    (struct weft_buffer){};
+	memcpy(sqe + 1, desc, sizeof(*desc));
 }

@@ -3,7 +3,7 @@
  * Completions for peers' puts.  One that finds no free operation steps aside,
  * since the events behind it may be what frees one.
  */
-#include "owner.h"
+#include "written.h"
 
 struct written_event {
 	struct list node;
@@ -34,42 +34,43 @@ static bool written_report(struct weft_rx *rx, const struct weft_event *event)
 }
 
 /* Returns false if the event must stay in its ring. */
-bool weft_written_take(struct weft_rx *rx, const struct weft_event *event)
+bool weft_written_take(struct weft_device *dev, const struct weft_event *event)
 {
 	struct written_event *waiting;
 
-	if (!rx->nr_written && written_report(rx, event))
+	if (!dev->nr_written && written_report(&dev->rx, event))
 		return true;
-	if (rx->nr_written == WEFT_OPS_MAX)
+	if (dev->nr_written == WEFT_OPS_MAX)
 		return false;
 	waiting = malloc(sizeof(*waiting));
 	if (!waiting)
 		return false;
 	waiting->event = *event;
-	list_append(&rx->written, &waiting->node);
-	rx->nr_written++;
+	list_append(&dev->written, &waiting->node);
+	dev->nr_written++;
 	return true;
 }
 
-static struct written_event *written_oldest(struct weft_rx *rx)
+static struct written_event *written_oldest(struct weft_device *dev)
 {
-	return container_of(rx->written.next, struct written_event, node);
+	return container_of(dev->written.next, struct written_event, node);
 }
 
-static void written_drop_oldest(struct weft_rx *rx)
+static void written_drop_oldest(struct weft_device *dev)
 {
-	free(container_of(list_pop(&rx->written), struct written_event, node));
-	rx->nr_written--;
+	free(container_of(list_pop(&dev->written), struct written_event, node));
+	dev->nr_written--;
 }
 
-void weft_written_retry(struct weft_rx *rx)
+void weft_written_retry(struct weft_device *dev)
 {
-	while (rx->nr_written && written_report(rx, &written_oldest(rx)->event))
-		written_drop_oldest(rx);
+	while (dev->nr_written &&
+	       written_report(&dev->rx, &written_oldest(dev)->event))
+		written_drop_oldest(dev);
 }
 
-void weft_written_destroy(struct weft_rx *rx)
+void weft_written_destroy(struct weft_device *dev)
 {
-	while (rx->nr_written)
-		written_drop_oldest(rx);
+	while (dev->nr_written)
+		written_drop_oldest(dev);
 }

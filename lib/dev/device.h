@@ -8,8 +8,8 @@
 
 #include <pthread.h>
 
-#include "op.h"
-#include "uapi/weft_ring.h"
+#include "../core/chan.h"
+#include "lookahead.h"
 
 struct weft_lane_state;
 struct weft_shm;
@@ -36,22 +36,24 @@ struct weft_dev_chan {
 	};
 };
 
-#define WEFT_NOT_A_MESSAGE 1
-
 /**
  * struct weft_dev_link - a link whose channels the kernel numbers
- * @link: the owner's part
+ * @link: the core's part
+ * @caps: WEFT_CAP_*, for each of its channels
  * @attach: sets up its part of a new channel
  * @event: takes an event other than WEFT_EVENT_DONE.  After WEFT_EVENT_GONE
  *	it has handed over the last record and freed its part
- * @take_record: reads the record at @pos, which must be the next of its ring,
- *	and moves past it.  The channel is known for a local ring, and is found
- *	for the inbox.  Returns WEFT_NOT_A_MESSAGE for one that is no message
- * @record_done: lets the producer have that record's room
- * @used_inbox: of the local link: the peer has sent through the inbox too
+ * @take_record: if it has rings: reads the record at @pos, which must be the
+ *	next of the channel's ring, and moves past it
+ * @record_done: gives the room of that record back to the producer
+ * @used_inbox: optional: the channel has a record in the inbox
+ * @number_is_new: if it numbers its records: is this one, from the inbox, a
+ *	message that has not been taken yet?
+ * @number_taken: the message with that number has now been taken
  */
 struct weft_dev_link {
 	struct weft_link link;
+	uint8_t caps;
 	int (*attach)(struct weft_dev_chan *dchan);
 	void (*event)(struct weft_dev_chan *dchan,
 		      const struct weft_event *event);
@@ -60,10 +62,14 @@ struct weft_dev_link {
 			   struct weft_arrival *arrival);
 	void (*record_done)(struct weft_dev_chan *dchan);
 	void (*used_inbox)(struct weft_dev_chan *dchan);
+	bool (*number_is_new)(struct weft_dev_chan *dchan, uint32_t number,
+			      const struct weft_arrival *arrival);
+	void (*number_taken)(struct weft_dev_chan *dchan, uint32_t number);
 };
 
 /**
- * struct weft_device - the file
+ * struct weft_device - a receive context, with its file
+ * @rx: the context
  * @shared: its mapped area
  * @sq_head: where the next entry goes
  * @sq_rung: how far the kernel will read with no further doorbell
@@ -78,9 +84,13 @@ struct weft_dev_link {
  * @chans: channels by number, in pages that are made on first use
  * @links: by enum weft_link_type
  * @worker: the thread that moves its data, parked in the kernel
- * @has_worker: that has been started
+ * @has_worker: @worker has been started
+ * @nr_written: entries of @written
+ * @written: peers' puts that wait for a free operation to report them
+ * @ahead: the receives that are in the match table
  */
 struct weft_device {
+	struct weft_rx rx;
 	struct weft_shared *shared;
 	uint32_t sq_head;
 	uint32_t sq_rung;
@@ -96,49 +106,41 @@ struct weft_device {
 	struct weft_dev_link *links[WEFT_NR_LINKS];
 	pthread_t worker;
 	bool has_worker;
+	uint32_t nr_written;
+	struct list written;
+	struct weft_lookahead ahead;
 };
 
-/* The two links, in ../link. */
-struct weft_dev_link *weft_shm_link_create(void);
-struct weft_dev_link *weft_kernel_link_create(void);
-void weft_inbox_drain(struct weft_device *dev);
-
-/* device.c */
-int weft_device_open(struct weft_device *dev, bool polled);
-void weft_device_close(struct weft_device *dev);
+int weft_device_open(struct weft_device *dev, struct weft_cq *cq,
+		     const struct weft_attr *attr);
+int weft_device_add_link(struct weft_device *dev, enum weft_link_type type,
+			 struct weft_dev_link *link);
+void weft_device_destroy(struct weft_device *dev);
 void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep);
 int weft_device_connect(struct weft_link *link, struct weft_ep *ep,
 			const struct weft_addr *addr, struct weft_chan **chan);
 struct weft_dev_chan *weft_device_chan(struct weft_device *dev, uint32_t id);
 void weft_device_events(struct weft_device *dev);
-int weft_device_take_record(struct weft_device *dev, uint32_t ring,
-			    uint32_t pos, struct weft_dev_chan **dchan,
-			    struct weft_arrival *arrival);
-void weft_device_record_done(struct weft_dev_chan *dchan, uint32_t ring);
 
-/* submit.c */
-struct weft_sqe *weft_device_sqe(struct weft_device *dev, enum weft_sqe_op op,
-				 uint32_t channel, uint16_t len);
-void weft_device_enter(struct weft_device *dev, unsigned int flags);
-struct weft_buffer weft_device_buffer(const struct weft_op *op, size_t len);
-struct weft_sqe *weft_device_submit_rts(struct weft_chan *chan,
-					const struct weft_envelope *env,
-					struct weft_op *op, uint32_t pos);
-void weft_device_start(struct weft_chan *chan, uint32_t handle,
-		       struct weft_op *op);
-void weft_device_shut(struct weft_chan *chan);
-void weft_device_throttle(struct weft_chan *chan, enum weft_pressure pressure);
+static inline struct weft_device *weft_device_of(struct weft_rx *rx)
+{
+	return container_of(rx, struct weft_device, rx);
+}
+
+static inline struct weft_device *weft_chan_device(const struct weft_chan *chan)
+{
+	return weft_device_of(chan->link->rx);
+}
+
+static inline struct weft_dev_link *
+weft_dev_link_of(const struct weft_dev_chan *dchan)
+{
+	return container_of(dchan->chan.link, struct weft_dev_link, link);
+}
 
 static inline struct weft_dev_chan *weft_dev_chan_of(struct weft_chan *chan)
 {
 	return container_of(chan, struct weft_dev_chan, chan);
-}
-
-/* Ring the doorbell, if anything has been submitted. */
-static inline void weft_device_flush(struct weft_device *dev)
-{
-	if (unlikely(dev->sq_head != dev->sq_rung))
-		weft_device_enter(dev, 0);
 }
 
 static inline bool weft_device_has_events(const struct weft_device *dev)

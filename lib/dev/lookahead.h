@@ -3,8 +3,7 @@
 #ifndef WEFT_LOOKAHEAD_H
 #define WEFT_LOOKAHEAD_H
 
-#include "op.h"
-#include "uapi/weft_ring.h"
+#include "../core/op.h"
 
 /**
  * struct weft_lookahead - the receives that are on the board

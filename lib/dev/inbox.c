@@ -1,27 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Reading the inbox, for the kernel link.  It holds the records of remote
- * senders, and of local ones that use io_uring.
+ * The inbox holds the records of remote senders, and of local ones that use
+ * io_uring.
  */
 #include "inbox.h"
-#include "lane.h"
 
 /* A record of the inbox.  @dchan is NULL if it is one that we refused. */
 struct inbox_record {
 	struct weft_arrival arrival;
 	struct weft_dev_chan *dchan;
+	struct weft_dev_link *link;
 	uint32_t number;
-	bool local;
 };
 
 /* As weft_ring_read(). */
-static int inbox_read_record(struct weft_link *link, struct inbox_record *entry)
+static int inbox_read_record(struct weft_device *dev,
+			     struct inbox_record *entry)
 {
-	struct weft_reader reader = weft_inbox_reader(link);
+	struct weft_reader reader = { dev->shared->inbox, dev->inbox_tail };
 	int size = weft_ring_read(&reader, WEFT_INBOX_SIZE, &entry->arrival);
 	const struct weft_record *rec = weft_ring_record(&reader,
 							 WEFT_INBOX_SIZE);
-	struct weft_device *dev = &link->rx->dev;
 
 	dev->inbox_tail = reader.pos;
 	if (size < 0)
@@ -29,10 +28,12 @@ static int inbox_read_record(struct weft_link *link, struct inbox_record *entry)
 	if (size <= 0)
 		return size;
 	entry->dchan = weft_device_chan(dev, READ_ONCE(rec->channel));
-	entry->local = entry->dchan && entry->dchan->chan.link != link;
-	entry->number = entry->local ? 0 : READ_ONCE(rec->number);
-	if (entry->local)
-		dev->links[WEFT_LINK_LOCAL]->used_inbox(entry->dchan);
+	if (!entry->dchan)
+		return size;
+	entry->link = weft_dev_link_of(entry->dchan);
+	entry->number = entry->link->number_is_new ? READ_ONCE(rec->number) : 0;
+	if (entry->link->used_inbox)
+		entry->link->used_inbox(entry->dchan);
 	return size;
 }
 
@@ -40,36 +41,30 @@ static bool inbox_record_is_new(const struct inbox_record *entry)
 {
 	return entry->dchan &&
 	       (!entry->number ||
-		weft_lane_is_new(entry->dchan, entry->number, &entry->arrival));
+		entry->link->number_is_new(entry->dchan, entry->number,
+					   &entry->arrival));
 }
 
 static void inbox_note_taken(struct weft_device *dev,
 			     const struct inbox_record *entry)
 {
 	if (entry->number)
-		weft_lane_note_taken(entry->dchan, entry->number);
+		entry->link->number_taken(entry->dchan, entry->number);
 	weft_device_count_message(dev,
-				  entry->local ?
+				  entry->link == dev->links[WEFT_LINK_LOCAL] ?
 					  WEFT_C_LOCAL_MESSAGES_RECEIVED :
 					  WEFT_C_RDMA_MESSAGES_RECEIVED,
 				  entry->arrival.env.len);
 }
 
-static void inbox_release(struct weft_link *link)
-{
-	store_release(link->rx->dev.shared->inbox_tail,
-		      link->rx->dev.inbox_tail);
-}
-
 /* With @all, what cannot be taken ends its channel and holds up no other. */
-noinline void weft_inbox_read(struct weft_link *link, bool all)
+noinline void weft_inbox_read(struct weft_device *dev, bool all)
 {
-	struct weft_device *dev = &link->rx->dev;
 	struct inbox_record entry = {};
 	int size;
 
 	/* The tail stays put meanwhile, so this ends within one lap. */
-	for (; (size = inbox_read_record(link, &entry)) > 0;
+	for (; (size = inbox_read_record(dev, &entry)) > 0;
 	     dev->inbox_tail += size) {
 		if (!inbox_record_is_new(&entry))
 			continue;
@@ -80,21 +75,15 @@ noinline void weft_inbox_read(struct weft_link *link, bool all)
 		}
 		inbox_note_taken(dev, &entry);
 	}
-	inbox_release(link);
+	weft_inbox_release(dev);
 }
 
-void weft_inbox_drain(struct weft_device *dev)
-{
-	weft_inbox_read(&dev->links[WEFT_LINK_RDMA]->link, true);
-}
-
-int weft_inbox_take_record(struct weft_link *link, uint32_t pos,
+int weft_inbox_take_record(struct weft_device *dev, uint32_t pos,
 			   struct weft_dev_chan **dchan,
 			   struct weft_arrival *arrival)
 {
-	struct weft_device *dev = &link->rx->dev;
 	struct inbox_record entry = {};
-	int size = inbox_read_record(link, &entry);
+	int size = inbox_read_record(dev, &entry);
 
 	if (size <= 0 || dev->inbox_tail != pos) {
 		dev->error = -EBADMSG;
@@ -103,17 +92,10 @@ int weft_inbox_take_record(struct weft_link *link, uint32_t pos,
 	dev->inbox_tail += size;
 	*dchan = entry.dchan;
 	*arrival = entry.arrival;
-	if (!entry.dchan) {
-		inbox_release(link);
+	if (!entry.dchan)
 		return -ENOMEM;
-	}
 	if (!inbox_record_is_new(&entry))
 		return WEFT_NOT_A_MESSAGE;
 	inbox_note_taken(dev, &entry);
 	return 0;
-}
-
-void weft_inbox_record_done(struct weft_dev_chan *dchan)
-{
-	inbox_release(&dchan->chan.link->rx->dev.links[WEFT_LINK_RDMA]->link);
 }

@@ -2,21 +2,13 @@
 /* The file's life, the kernel's channels, and the event ring. */
 #include <linux/membarrier.h>
 
-#include "owner.h"
+#include "inbox.h"
+#include "submit.h"
 #include "sys.h"
 #include "thread.h"
+#include "written.h"
 
 #define PAGE_CHANS 64
-
-static struct weft_rx *rx_of(struct weft_device *dev)
-{
-	return container_of(dev, struct weft_rx, dev);
-}
-
-static struct weft_dev_link *weft_dev_link_of(const struct weft_dev_chan *dchan)
-{
-	return container_of(dchan->chan.link, struct weft_dev_link, link);
-}
 
 static void *device_worker_main(void *arg)
 {
@@ -44,13 +36,34 @@ static int device_start_worker(struct weft_device *dev)
 	return 0;
 }
 
-int weft_device_open(struct weft_device *dev, bool polled)
+static int device_store(struct weft_rx *rx, struct weft_op *op,
+			const void *bytes)
 {
+	struct weft_import_store arg = { (uintptr_t)op->one.iov_base,
+					 (uintptr_t)bytes, op->done.len };
+
+	return weft_sys_ioctl(weft_device_of(rx)->fd, WEFT_IOC_STORE, &arg);
+}
+
+static const struct weft_rx_ops device_rx_ops = {
+	.unlist = weft_lookahead_unlist,
+	.store = device_store,
+	.submit_rma = weft_device_submit_rma,
+};
+
+/* @dev is zeroed.  Call weft_device_destroy() even if this fails. */
+int weft_device_open(struct weft_device *dev, struct weft_cq *cq,
+		     const struct weft_attr *attr)
+{
+	bool polled = attr->flags & WEFT_KERNEL_POLL;
 	struct weft_setup setup = { .abi = WEFT_ABI_VERSION,
 				    .flags = polled ? WEFT_SETUP_SQPOLL : 0 };
 	void *shared = NULL;
 	int err;
 
+	weft_rx_init(&dev->rx, cq, attr->unexpected_max);
+	dev->rx.ops = &device_rx_ops;
+	list_init(&dev->written);
 	dev->polled = polled;
 	dev->fd = weft_sys_open();
 	if (dev->fd < 0)
@@ -62,7 +75,7 @@ int weft_device_open(struct weft_device *dev, bool polled)
 	dev->shared = shared;
 	if (err)
 		return err;
-	dev->shared->owner = (uintptr_t)rx_of(dev);
+	dev->shared->owner = (uintptr_t)&dev->rx;
 	/*
 	 * The shm link's peers need their barriers to reach this process.  The
 	 * first registration waits for an RCU grace period if there are other
@@ -72,7 +85,18 @@ int weft_device_open(struct weft_device *dev, bool polled)
 	err = weft_sys_membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
 	if (err)
 		return err == -ENOMEM ? err : -ENOSYS;
-	return device_start_worker(dev);
+	dev->rx.counters = dev->shared->counters;
+	return device_start_worker(dev) ?: weft_cq_watch(cq, dev->fd);
+}
+
+/* @link is NULL if there was no memory for it. */
+int weft_device_add_link(struct weft_device *dev, enum weft_link_type type,
+			 struct weft_dev_link *link)
+{
+	if (!link)
+		return -ENOMEM;
+	dev->links[type] = link;
+	return weft_rx_attach(&dev->rx, &link->link, -1);
 }
 
 static struct weft_dev_chan *device_find_chan(struct weft_device *dev,
@@ -95,11 +119,12 @@ static void device_end_chan(struct weft_dev_chan *dchan,
 	dchan->chan.link = NULL;
 }
 
-/* Also undoes a failed weft_device_open(). */
-void weft_device_close(struct weft_device *dev)
+void weft_device_destroy(struct weft_device *dev)
 {
 	uint32_t i;
 
+	weft_rx_close_links(&dev->rx);
+	weft_cq_unwatch(dev->rx.cq, dev->fd);
 	/* If the program has closed the descriptor, nothing ends the worker. */
 	if (dev->has_worker &&
 	    !weft_sys_ioctl(dev->fd, WEFT_IOC_SHUTDOWN, NULL))
@@ -111,6 +136,9 @@ void weft_device_close(struct weft_device *dev)
 		weft_sys_unmap(dev->shared, sizeof(*dev->shared));
 	if (dev->fd >= 0)
 		weft_sys_close(dev->fd);
+	weft_written_destroy(dev);
+	weft_rx_cleanup(&dev->rx);
+	free(dev);
 }
 
 /* End an endpoint's channels here, where no event will come to do it. */
@@ -155,7 +183,7 @@ static struct weft_dev_chan *device_alloc_chan(struct weft_device *dev,
 static int device_attach_chan(struct weft_device *dev,
 			      const struct weft_channel_info *info)
 {
-	struct weft_ep *ep = weft_rx_find_ep(rx_of(dev), info->endpoint);
+	struct weft_ep *ep = weft_rx_find_ep(&dev->rx, info->endpoint);
 	struct weft_dev_link *link = dev->links[info->link];
 	struct weft_dev_chan *dchan;
 	int err;
@@ -169,6 +197,7 @@ static int device_attach_chan(struct weft_device *dev,
 	err = weft_owner_adopt(&link->link, &dchan->chan, ep, info->peer);
 	if (err)
 		return err;
+	dchan->chan.caps = link->caps;
 	err = link->attach(dchan);
 	if (err) {
 		weft_owner_gone(&dchan->chan, -ECANCELED);
@@ -198,7 +227,7 @@ int weft_device_connect(struct weft_link *link, struct weft_ep *ep,
 			const struct weft_addr *addr, struct weft_chan **chan)
 {
 	struct weft_connect arg = { .endpoint = weft_addr_id(&ep->addr) };
-	struct weft_device *dev = &link->rx->dev;
+	struct weft_device *dev = weft_device_of(link->rx);
 	struct weft_channel_info info;
 	int err;
 
@@ -222,9 +251,9 @@ int weft_device_connect(struct weft_link *link, struct weft_ep *ep,
 static void device_transfer_done(struct weft_device *dev,
 				 const struct weft_event *event)
 {
-	struct weft_op *op = weft_op_by_id(&rx_of(dev)->cq->ops, event->id);
+	struct weft_op *op = weft_op_by_id(&dev->rx.cq->ops, event->id);
 
-	if (!op || !op->ep || op->ep->rx != rx_of(dev)) {
+	if (!op || !op->ep || op->ep->rx != &dev->rx) {
 		dev->error = -EBADMSG;
 		return;
 	}
@@ -249,7 +278,7 @@ static void device_dispatch_event(struct weft_device *dev,
 		return;
 	}
 	/* The inbox may still name it. */
-	weft_inbox_drain(dev);
+	weft_inbox_read(dev, true);
 	if (dchan)
 		device_end_chan(dchan, event);
 	weft_device_sqe(dev, WEFT_OP_FREE, event->id, 0);
@@ -268,34 +297,9 @@ void weft_device_events(struct weft_device *dev)
 
 		if (event.type != WEFT_EVENT_WRITTEN)
 			device_dispatch_event(dev, &event);
-		else if (!weft_written_take(rx_of(dev), &event))
+		else if (!weft_written_take(dev, &event))
 			break;
 		dev->event_tail++;
 	}
 	store_release(shared->event_tail, dev->event_tail);
-}
-
-int weft_device_take_record(struct weft_device *dev, uint32_t ring,
-			    uint32_t pos, struct weft_dev_chan **dchan,
-			    struct weft_arrival *arrival)
-{
-	struct weft_dev_link *link = dev->links[WEFT_LINK_RDMA];
-
-	*dchan = NULL;
-	if (ring != WEFT_MATCH_LOG_INBOX) {
-		link = dev->links[WEFT_LINK_LOCAL];
-		*dchan = weft_device_chan(dev, ring);
-		if (!*dchan || weft_dev_link_of(*dchan) != link)
-			return -ENOMEM;
-	}
-	return link->take_record(&link->link, pos, dchan, arrival);
-}
-
-void weft_device_record_done(struct weft_dev_chan *dchan, uint32_t ring)
-{
-	enum weft_link_type type = ring == WEFT_MATCH_LOG_INBOX ?
-					   WEFT_LINK_RDMA :
-					   WEFT_LINK_LOCAL;
-
-	dchan->chan.link->rx->dev.links[type]->record_done(dchan);
 }

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The calls that post, look for and withdraw receives. */
-#include "owner.h"
+#include "../core/chan.h"
+#include "../core/match.h"
+#include "../dev/progress.h"
+#include "cq_lock.h"
+#include "recv.h"
 
 #define RECV_FLAGS (WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI)
 
@@ -53,6 +57,28 @@ static __always_inline int recv_make_op(struct weft_cq *cq,
 	return 0;
 }
 
+/*
+ * See that the peer's end would be noticed.  If it cannot be, fail the
+ * receives that name it, once its last messages are in, and say why.
+ */
+int weft_recv_watch_peer(struct weft_ep *ep, weft_peer_t peer)
+{
+	struct weft_rx *rx = ep->rx;
+	struct weft_chan *chan;
+	int err;
+
+	if (rx->peers.entries[peer].chans)
+		return 0;
+	err = weft_chan_connect(ep, peer, &chan);
+	if (!err)
+		return 0;
+	weft_rx_progress(rx);
+	if (rx->peers.entries[peer].chans)
+		return 0;
+	weft_match_fail_peer(rx, peer, err);
+	return err;
+}
+
 /* The receive is posted.  Do what its size, kind or source calls for. */
 static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 {
@@ -73,7 +99,7 @@ static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 		weft_rx_progress(rx);
 	}
 	if (peer != WEFT_ANY_PEER)
-		weft_chan_watch(ep, peer);
+		weft_recv_watch_peer(ep, peer);
 }
 
 static __always_inline int recv_post(struct weft_ep *ep,
@@ -226,7 +252,7 @@ static int peek_unexpected(struct weft_ep *ep, const struct weft_msg *msg,
 
 	progress_for_peek(rx, msg, flags);
 	if (msg->peer != WEFT_ANY_PEER)
-		err = weft_chan_watch(ep, msg->peer);
+		err = weft_recv_watch_peer(ep, msg->peer);
 	found = weft_unexpected_find(&rx->unexpected, recv_key(msg, flags),
 				     recv_ignore(msg, flags));
 	if (!found && weft_quota_blocks(rx, msg->peer))
@@ -292,7 +318,7 @@ static int claim_receive(struct weft_ep *ep, struct weft_claim *claim,
 		list_del(&claimed->node);
 		weft_match_queued(ep->cq, op, claimed);
 		weft_unexpected_free(ep->rx, claimed);
-		weft_device_flush(&ep->rx->dev);
+		weft_device_flush(weft_device_of(ep->rx));
 	}
 	weft_cq_leave(ep->cq);
 	return err;

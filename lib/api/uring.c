@@ -3,13 +3,16 @@
 #include <endian.h>
 #include <weft/uring.h>
 
-#include "owner.h"
+#include "../core/chan.h"
+#include "../dev/device.h"
+#include "cq_lock.h"
 #include "uapi/weft_uring.h"
 
 static void uring_prep_cmd(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			   uint32_t op, const struct weft_uring_cmd *cmd)
 {
-	io_uring_prep_rw(IORING_OP_URING_CMD, sqe, ep->rx->dev.fd, NULL, 0, 0);
+	io_uring_prep_rw(IORING_OP_URING_CMD, sqe, weft_device_of(ep->rx)->fd,
+			 NULL, 0, 0);
 	sqe->cmd_op = weft_uring_cmd_op(op, cmd);
 	memcpy((char *)sqe + offsetof(struct io_uring_sqe, cmd), cmd,
 	       sizeof(*cmd));
@@ -24,7 +27,7 @@ static int uring_connect(struct weft_ep *ep, weft_peer_t peer,
 	if (err)
 		return err;
 	err = weft_chan_to(ep, peer, &chan);
-	if (!err && chan->link->ops->connect != weft_device_connect)
+	if (!err && !(chan->caps & WEFT_CAP_URING))
 		err = -EOPNOTSUPP;
 	if (!err) {
 		WRITE_ONCE(ep->rx->quota.waits_unseen, true);

@@ -8,7 +8,9 @@
 #include <endian.h>
 #include <sched.h>
 
-#include "owner.h"
+#include "../core/match.h"
+#include "inbox.h"
+#include "progress.h"
 
 /*
  * The kernel holds the token for microseconds; this many tries take a minute.
@@ -17,12 +19,12 @@
 
 static struct weft_match_table *match_table_of(struct weft_rx *rx)
 {
-	return &rx->dev.shared->match_table;
+	return &weft_device_of(rx)->shared->match_table;
 }
 
 void weft_lookahead_unlist(struct weft_rx *rx, struct weft_op *op)
 {
-	struct weft_lookahead *ahead = &rx->ahead;
+	struct weft_lookahead *ahead = &weft_device_of(rx)->ahead;
 
 	match_table_of(rx)->slots[op->slot].flags = 0;
 	ahead->ops[op->slot] = NULL;
@@ -33,7 +35,7 @@ void weft_lookahead_unlist(struct weft_rx *rx, struct weft_op *op)
 
 static void match_table_add(struct weft_rx *rx, struct weft_op *op)
 {
-	struct weft_lookahead *ahead = &rx->ahead;
+	struct weft_lookahead *ahead = &weft_device_of(rx)->ahead;
 	struct weft_match_slot *slot =
 		&match_table_of(rx)->slots[ahead->nr_slots];
 	weft_peer_t peer = op->done.peer;
@@ -56,7 +58,7 @@ static void match_table_add(struct weft_rx *rx, struct weft_op *op)
 
 static void match_table_fill(struct weft_rx *rx)
 {
-	struct weft_lookahead *ahead = &rx->ahead;
+	struct weft_lookahead *ahead = &weft_device_of(rx)->ahead;
 	struct list *queue = &rx->posted.queue, *node = queue;
 
 	if (ahead->nr_slots)
@@ -82,14 +84,14 @@ void weft_lookahead_give(struct weft_rx *rx)
 {
 	uint32_t *match_lock = &match_table_of(rx)->match_lock;
 
-	while (rx->posted.nr_large && !rx->dev.error) {
+	while (rx->posted.nr_large && !weft_device_of(rx)->error) {
 		uint32_t held = WEFT_MATCH_LOCK_LIBRARY;
 
 		match_table_fill(rx);
 		if (__atomic_compare_exchange_n(match_lock, &held, 0, false,
 						__ATOMIC_RELEASE,
 						__ATOMIC_RELAXED)) {
-			rx->ahead.kernel_may_match = true;
+			weft_device_of(rx)->ahead.kernel_may_match = true;
 			return;
 		}
 		exchange(*match_lock, WEFT_MATCH_LOCK_LIBRARY);
@@ -97,24 +99,42 @@ void weft_lookahead_give(struct weft_rx *rx)
 	}
 }
 
+/* Read the record that a log entry names, from the inbox or a local ring. */
+static int match_log_take_record(struct weft_device *dev,
+				 struct weft_match_log_entry entry,
+				 struct weft_dev_chan **dchan,
+				 struct weft_arrival *arrival)
+{
+	struct weft_dev_link *link = dev->links[WEFT_LINK_LOCAL];
+
+	if (entry.ring == WEFT_MATCH_LOG_INBOX)
+		return weft_inbox_take_record(dev, entry.pos, dchan, arrival);
+	*dchan = weft_device_chan(dev, entry.ring);
+	if (!*dchan || weft_dev_link_of(*dchan) != link)
+		return -ENOMEM;
+	return link->take_record(&link->link, entry.pos, dchan, arrival);
+}
+
 static void match_log_replay_entry(struct weft_rx *rx,
 				   struct weft_match_log_entry entry,
 				   struct weft_op *op)
 {
+	struct weft_device *dev = weft_device_of(rx);
 	struct weft_arrival arrival = {};
-	struct weft_dev_chan *dchan;
+	struct weft_dev_chan *dchan = NULL;
 	int err;
 
-	err = weft_device_take_record(&rx->dev, entry.ring, entry.pos, &dchan,
-				      &arrival);
+	err = match_log_take_record(dev, entry, &dchan, &arrival);
 	if (!err && op && entry.started == !!arrival.payload)
 		err = -EBADMSG;
 	if (!err && op)
 		weft_match_logged(op, &dchan->chan, &arrival, entry.started);
 	else if (!err && weft_owner_arrive(&dchan->chan, &arrival))
 		err = -ENOMEM;
-	if (dchan)
-		weft_device_record_done(dchan, entry.ring);
+	if (entry.ring == WEFT_MATCH_LOG_INBOX)
+		weft_inbox_release(dev);
+	else if (dchan)
+		dev->links[WEFT_LINK_LOCAL]->record_done(dchan);
 	if (err == WEFT_NOT_A_MESSAGE)
 		err = op ? -EBADMSG : 0;
 	if (!err)
@@ -138,7 +158,7 @@ static noinline void match_log_replay(struct weft_rx *rx, uint32_t count)
 {
 	const struct weft_match_log_entry *log = match_table_of(rx)->log;
 	struct weft_op *matched[WEFT_NR_SLOTS];
-	unsigned int nr_slots = rx->ahead.nr_slots;
+	unsigned int nr_slots = weft_device_of(rx)->ahead.nr_slots;
 	uint32_t i;
 
 	/* First out of reach of the records that the kernel left unmatched. */
@@ -146,9 +166,9 @@ static noinline void match_log_replay(struct weft_rx *rx, uint32_t count)
 	for (i = 0; i < count; i++) {
 		uint16_t slot = READ_ONCE(log[i].slot);
 
-		if (slot >= nr_slots || !rx->ahead.ops[slot])
+		if (slot >= nr_slots || !weft_device_of(rx)->ahead.ops[slot])
 			continue;
-		matched[slot] = rx->ahead.ops[slot];
+		matched[slot] = weft_device_of(rx)->ahead.ops[slot];
 		weft_posted_remove(rx, matched[slot]);
 	}
 	for (i = 0; i < count; i++) {
@@ -169,14 +189,14 @@ void weft_lookahead_take(struct weft_rx *rx)
 	struct weft_match_table *match_table = match_table_of(rx);
 	uint32_t seen = 0, spins = 0, count;
 
-	rx->ahead.kernel_may_match = false;
+	weft_device_of(rx)->ahead.kernel_may_match = false;
 	while (!__atomic_compare_exchange_n(&match_table->match_lock, &seen,
 					    WEFT_MATCH_LOCK_LIBRARY, false,
 					    __ATOMIC_ACQUIRE,
 					    __ATOMIC_RELAXED)) {
 		if (seen != WEFT_MATCH_LOCK_KERNEL ||
 		    ++spins == MATCH_LOCK_SPINS) {
-			rx->dev.error = -EBADMSG;
+			weft_device_of(rx)->error = -EBADMSG;
 			return;
 		}
 		seen = 0;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The thread that runs a queue's agents while the program is away. */
-#ifndef WEFT_PROGRESS_H
-#define WEFT_PROGRESS_H
+#ifndef WEFT_API_PROGRESS_THREAD_H
+#define WEFT_API_PROGRESS_THREAD_H
 
 #include <poll.h>
 
-#include "owner.h"
+#include "../core/cq.h"
 
 enum weft_progress_thread_state {
 	WEFT_PROGRESS_AWAKE,
@@ -25,7 +25,6 @@ enum weft_progress_thread_state {
  * @state: see there
  * @forced_locking: the queue takes its lock only because of @holds
  * @program_polled: the program has polled since the thread last looked
- * @rearm: what it armed may have been undone
  * @urgent: it is to take over as soon as the program leaves
  * @stop: it is to end
  * @fds: what it sleeps on; its own
@@ -38,7 +37,6 @@ struct weft_progress_thread {
 	enum weft_progress_thread_state state;
 	bool forced_locking;
 	bool program_polled;
-	bool rearm;
 	bool urgent;
 	bool stop;
 	struct pollfd *fds;
@@ -54,22 +52,11 @@ static inline void weft_progress_thread_release(struct weft_cq *cq)
 	cq->thread->holds--;
 }
 
-/* In a plain queue the caller has no lock, and the thread has no work. */
-static inline bool weft_progress_thread_on_duty(const struct weft_cq *cq)
-{
-	return cq->mode == WEFT_CQ_LOCKED && cq->thread;
-}
-
-static inline void weft_progress_thread_rearm(struct weft_cq *cq)
-{
-	if (weft_progress_thread_on_duty(cq))
-		cq->thread->rearm = true;
-}
-
 static inline void weft_progress_thread_note_poll(struct weft_cq *cq)
 {
-	if (weft_progress_thread_on_duty(cq))
+	/* In a plain queue the caller has no lock, and the thread no work. */
+	if (cq->mode == WEFT_CQ_LOCKED && cq->thread)
 		cq->thread->program_polled = true;
 }
 
-#endif /* WEFT_PROGRESS_H */
+#endif /* WEFT_API_PROGRESS_THREAD_H */

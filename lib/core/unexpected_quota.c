@@ -13,7 +13,9 @@
  */
 #include <endian.h>
 
-#include "owner.h"
+#include "chan_backlog.h"
+#include "match.h"
+#include "prefetch.h"
 
 #define QUOTA_DEFAULT (64UL << 20)
 #define GROW_AFTER_MS 500
@@ -99,9 +101,10 @@ static void set_pressure(struct weft_unexpected_quota *quota,
 	bool hold = pressure == WEFT_PRESSURE_HOLD;
 
 	if (!pressure)
-		list_del_init(&chan->strain->throttled);
+		list_del_init(&weft_backlog_of(chan)->throttled);
 	else if (!chan->pressure)
-		list_append(&quota->throttled, &chan->strain->throttled);
+		list_append(&quota->throttled,
+			    &weft_backlog_of(chan)->throttled);
 	if (hold != was_held) {
 		quota->nr_held += hold ? 1 : -1;
 		weft_quota_count_waiter(quota, hold);
@@ -194,7 +197,7 @@ void weft_quota_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes)
 	long units = (labs(bytes) + CHAN_UNIT - 1) / CHAN_UNIT;
 
 	quota->held += bytes;
-	weft_device_count(&rx->dev, WEFT_C_UNEXPECTED_BYTES, bytes);
+	weft_rx_count(rx, WEFT_C_UNEXPECTED_BYTES, bytes);
 	/* A trickle from another peer must not keep the quota from growing. */
 	if (quota->hard ? bytes < 0 :
 			  chan && chan_bytes_held(chan) > 2 * LARGEST)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Counters by name. */
+#include "../dev/device.h"
+#include "../dev/sys.h"
 #include "counter_names.h"
-#include "owner.h"
-#include "sys.h"
 
 const char *weft_counter_name(unsigned int index)
 {
@@ -26,7 +26,7 @@ int weft_counter(struct weft_ep *ep, const char *name, uint64_t *value)
 	if (id == WEFT_NR_COUNTERS)
 		return -ENOENT;
 
-	fd = ep ? ep->rx->dev.fd : weft_sys_open();
+	fd = ep ? weft_device_of(ep->rx)->fd : weft_sys_open();
 	if (fd < 0)
 		return fd;
 	err = weft_sys_ioctl(fd, WEFT_IOC_COUNTERS, &counters);

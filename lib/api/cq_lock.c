@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The queue's lock, and waking the threads that sleep on the queue. */
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+#include "../dev/progress.h"
+#include "cq_lock.h"
+#include "progress_thread.h"
+
+/* The most milliseconds to sleep, or 0 if there is work now. */
+int weft_cq_arm(struct weft_cq *cq)
+{
+	int ms = list_empty(&cq->done) ? INT_MAX : 0;
+	struct list *node;
+
+	for (node = cq->contexts.next; node != &cq->contexts && ms;
+	     node = node->next)
+		ms = min_int(ms, weft_rx_arm(weft_rx_of(node)));
+	return ms;
+}
+
+/* Have the descriptor turn readable in @ms, or for INT_MAX not at all. */
+void weft_cq_set_timer(struct weft_cq *cq, int ms)
+{
+	struct itimerspec when = {};
+
+	if (ms == INT_MAX && !cq->timer_at)
+		return;
+	cq->timer_at = 0;
+	if (ms != INT_MAX) {
+		cq->timer_at = now_ns() + ms * NSEC_PER_MSEC;
+		when.it_value.tv_sec = ms / 1000;
+		when.it_value.tv_nsec = ms % 1000 * (long)NSEC_PER_MSEC + 1;
+	}
+	timerfd_settime(cq->timer_fd, 0, &when, NULL);
+}
+
+int weft_cq_lock(struct weft_cq *cq)
+{
+	if (cq->mode == WEFT_CQ_FORKED)
+		return -EPERM;
+	pthread_mutex_lock(&cq->lock);
+	return 0;
+}
+
+/* This call may have made work for a sleeper, or used up what would wake it. */
+void weft_cq_unlock_and_wake(struct weft_cq *cq)
+{
+	if (cq->sleepers || cq->armed) {
+		int ms = weft_cq_arm(cq);
+
+		if (!ms) {
+			eventfd_write(cq->event_fd, 1);
+			cq->armed = false;
+		} else if (ms != INT_MAX &&
+			   (!cq->timer_at ||
+			    ms < ms_until(cq->timer_at, now_ns()))) {
+			weft_cq_set_timer(cq, ms);
+		}
+	}
+	pthread_mutex_unlock(&cq->lock);
+}
+
+void weft_cq_unlock(struct weft_cq *cq)
+{
+	if (cq->thread)
+		weft_progress_thread_notify(cq);
+	weft_cq_unlock_and_wake(cq);
+}

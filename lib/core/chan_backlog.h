@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A channel's backlog: the operations that it cannot finish at once. */
+#ifndef WEFT_CORE_CHAN_BACKLOG_H
+#define WEFT_CORE_CHAN_BACKLOG_H
+
+#include "chan.h"
+
+/**
+ * struct weft_chan_backlog - what a channel needs only while it has work in hand
+ * @chan: the channel
+ * @queued: sends that wait for room
+ * @unconfirmed: sends that wait for the peer to accept the channel
+ * @blocked: in its context's list while it has a backlog
+ * @throttled: in its context's list while its sender is under pressure
+ * @rmas: one-sided operations under way
+ * @nr_rmas: how many
+ */
+struct weft_chan_backlog {
+	struct weft_chan *chan;
+	struct list queued;
+	struct list unconfirmed;
+	struct list blocked;
+	struct list throttled;
+	struct list rmas;
+	unsigned int nr_rmas;
+};
+
+struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan);
+void weft_chan_backlog_trim(struct weft_chan *chan);
+int weft_send_op(struct weft_chan *chan, struct weft_op *op,
+		 const struct iovec *iov, uint32_t iov_count);
+void weft_send_backlogs(struct weft_rx *rx);
+void weft_send_fail(struct weft_chan *chan, int error);
+
+/* NULL while the channel is idle.  The field's name is public, and so fixed. */
+static inline struct weft_chan_backlog *
+weft_backlog_of(const struct weft_chan *chan)
+{
+	return chan->strain;
+}
+
+static inline bool weft_send_is_eager(size_t size, uint32_t flags)
+{
+	return size <= WEFT_EAGER_MAX && !(flags & WEFT_DELIVERY);
+}
+
+#endif /* WEFT_CORE_CHAN_BACKLOG_H */

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The address table. */
+#ifndef WEFT_CORE_PEER_H
+#define WEFT_CORE_PEER_H
+
+#include "op.h"
+
+enum weft_peer_state {
+	WEFT_PEER_FREE,
+	/* It connected to this side, which has no address for it. */
+	WEFT_PEER_UNKNOWN,
+	/* A stranger that sent something, on a channel that has since ended. */
+	WEFT_PEER_HEARD,
+	WEFT_PEER_ADDED,
+};
+
+/**
+ * struct weft_peer - an entry of the address table
+ * @addr: of a peer that was not added, only the id
+ * @chans: its channels, one for each endpoint that uses it
+ * @next: in its hash chain, or the free list
+ * @error: why its last channel ended, until it has another or is added again
+ * @state: enum weft_peer_state
+ */
+struct weft_peer {
+	struct weft_address addr;
+	struct weft_chan *chans;
+	weft_peer_t next;
+	int16_t error;
+	uint8_t state;
+};
+
+/**
+ * struct weft_peers - the address table
+ * @entries: by number; they move when the table grows
+ * @buckets: by id; as many as there is room for entries
+ * @count: entries ever used
+ * @room: a power of two, or 0
+ * @free: the first free entry
+ */
+struct weft_peers {
+	struct weft_peer *entries;
+	weft_peer_t *buckets;
+	uint32_t count;
+	uint32_t room;
+	weft_peer_t free;
+};
+
+int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer);
+int weft_peer_insert(struct weft_peers *peers, const struct weft_addr *addr,
+		     weft_peer_t *peer);
+void weft_peer_forget(struct weft_peers *peers, weft_peer_t peer);
+
+#endif /* WEFT_CORE_PEER_H */

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A receive context, and its endpoints. */
+#ifndef WEFT_CORE_RX_H
+#define WEFT_CORE_RX_H
+
+#include "cq.h"
+#include "peer.h"
+#include "posted.h"
+#include "unexpected.h"
+#include "unexpected_quota.h"
+
+struct weft_coll_hook;
+
+/**
+ * struct weft_rx_ops - what a context needs the kernel for
+ * @unlist: takes a posted receive out of the match table
+ * @store: copies a matched receive's bytes into its imported buffer
+ * @submit_rma: starts @desc on a channel with WEFT_CAP_RMA, with @len bytes of
+ *	@op's buffer
+ */
+struct weft_rx_ops {
+	void (*unlist)(struct weft_rx *rx, struct weft_op *op);
+	int (*store)(struct weft_rx *rx, struct weft_op *op, const void *bytes);
+	void (*submit_rma)(struct weft_chan *chan, struct weft_op *op,
+			   const struct weft_rma_desc *desc, size_t len);
+};
+
+/**
+ * struct weft_rx - a receive context
+ * @cq: its queue
+ * @node: in the queue's list of contexts
+ * @links: in the order in which they are asked to connect
+ * @blocked: the backlogs that have sends queued
+ * @extended: it has a plug-in link or @coll_hook, which the fast poll would miss
+ * @peers: the address table
+ * @posted: receives that no message has matched
+ * @unexpected: messages that no receive has matched
+ * @quota: bounds the memory of @unexpected
+ * @nr_handed_over: operations that its links hold
+ * @eps: its endpoints
+ * @coll_hook: NULL until the first group is joined
+ * @counters: by enum weft_counter_id
+ * @ops: set by the layer above
+ */
+struct weft_rx {
+	struct weft_cq *cq;
+	struct list node;
+	struct weft_link *links;
+	struct list blocked;
+	bool extended;
+	struct weft_peers peers;
+	struct weft_posted posted;
+	struct weft_unexpected unexpected;
+	struct weft_unexpected_quota quota;
+	unsigned int nr_handed_over;
+	struct list eps;
+	struct weft_coll_hook *coll_hook;
+	__u64 *counters;
+	const struct weft_rx_ops *ops;
+};
+
+/**
+ * struct weft_ep - an endpoint
+ * @cq: its queue
+ * @rx: its receive context
+ * @node: in that
+ * @users: its channels, and the operations that links hold for them
+ * @addr: its address
+ */
+struct weft_ep {
+	struct weft_cq *cq;
+	struct weft_rx *rx;
+	struct list node;
+	unsigned int users;
+	struct weft_addr addr;
+};
+
+void weft_rx_init(struct weft_rx *rx, struct weft_cq *cq,
+		  size_t unexpected_max);
+void weft_rx_close_links(struct weft_rx *rx);
+void weft_rx_cleanup(struct weft_rx *rx);
+int weft_rx_attach(struct weft_rx *rx, struct weft_link *link, int fd);
+struct weft_ep *weft_rx_find_ep(struct weft_rx *rx, uint64_t id);
+
+static inline struct weft_rx *weft_rx_of(struct list *node)
+{
+	return container_of(node, struct weft_rx, node);
+}
+
+static inline struct weft_peer *weft_peer_at(struct weft_rx *rx,
+					     weft_peer_t peer)
+{
+	struct weft_peers *peers = &rx->peers;
+
+	if (unlikely(peer >= peers->count ||
+		     peers->entries[peer].state == WEFT_PEER_FREE))
+		return NULL;
+	return &peers->entries[peer];
+}
+
+/* NULL too if there is no such peer. */
+static inline struct weft_chan *weft_peer_chans(struct weft_rx *rx,
+						weft_peer_t peer)
+{
+	return peer < rx->peers.count ? rx->peers.entries[peer].chans : NULL;
+}
+
+static inline void weft_rx_count(struct weft_rx *rx, enum weft_counter_id id,
+				 uint64_t n)
+{
+	rx->counters[id] += n;
+}
+
+#endif /* WEFT_CORE_RX_H */
