@@ -9,7 +9,7 @@
 #include "clock.h"
 #include "endpoints.h"
 #include "kselftest_harness.h"
-#include "lib/dev/device.h"
+#include "lib/dev/progress.h"
 #include "lib/link/shm.h"
 
 #define LARGE (4 * WEFT_INJECT_MAX)
