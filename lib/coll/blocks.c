@@ -3,7 +3,8 @@
  * The collectives with a block for each member.  Blocks travel packed, in the
  * order of their members' positions, so that a node's lie together.
  */
-#include "plan.h"
+#include "blocks.h"
+#include "pattern.h"
 
 /* Peers that a member deals with at once. */
 #define BATCH 16
@@ -12,21 +13,6 @@
 /* An all-to-all goes through the leaders within both of these. */
 #define SMALL_BLOCK_MAX 512
 #define LEADER_BYTES_MAX (4UL << 20)
-
-static void copy_strided(struct plan *plan, struct weft_spot to,
-			 size_t to_stride, struct weft_spot from,
-			 size_t from_stride, size_t len, size_t repeat)
-{
-	if (len)
-		plan_step(plan,
-			  (struct weft_step){ .kind = WEFT_STEP_COPY,
-					      .len = len,
-					      .to = to,
-					      .from = from,
-					      .repeat = repeat,
-					      .to_stride = to_stride,
-					      .from_stride = from_stride });
-}
 
 /* Between a user's buffer and a packed one that starts at position @start. */
 static void permute(struct plan *plan, struct weft_spot packed, uint32_t start,
@@ -62,17 +48,15 @@ static void with_locals(const struct team *local, bool to_leader,
 	struct plan *plan = local->plan;
 
 	if (local->me) {
-		(to_leader ? plan_send : plan_recv)(plan, team_rank(local, 0),
-						    own, len);
+		plan_message(plan, to_leader, team_rank(local, 0), own, len);
 	} else {
 		struct weft_spot slot = past(all, local->shift * len);
 
 		for (uint32_t i = 1; i < local->size; i++)
-			(to_leader ? plan_recv : plan_send)(
-				plan, team_rank(local, i),
-				past(all,
-				     (i + local->shift) % local->size * len),
-				len);
+			plan_message(plan, !to_leader, team_rank(local, i),
+				     past(all, (i + local->shift) %
+						       local->size * len),
+				     len);
 		plan_copy(plan, to_leader ? slot : own, to_leader ? own : slot,
 			  len);
 	}
@@ -87,15 +71,13 @@ static void with_root(struct plan *plan, bool to_root, struct weft_spot own,
 	struct weft_spot slot = past(all, root * plan->stride);
 
 	if (plan->task->rank != root) {
-		(to_root ? plan_send : plan_recv)(plan, root, own, plan->len);
+		plan_message(plan, to_root, root, own, plan->len);
 	} else {
 		for (uint32_t i = 1; i < size; i++) {
 			uint32_t rank = (root + i) % size;
 
-			(to_root ? plan_recv :
-				   plan_send)(plan, rank,
-					      past(all, rank * plan->stride),
-					      plan->len);
+			plan_message(plan, !to_root, rank,
+				     past(all, rank * plan->stride), plan->len);
 			if (i % BATCH == 0)
 				plan_wait(plan);
 		}
@@ -132,11 +114,10 @@ static void with_children(const struct team *leaders, bool to_parent,
 
 	for (uint32_t bit = 1;
 	     bit < subtree_of(leaders) && me + bit < leaders->size; bit *= 2)
-		(to_parent ?
-			 plan_recv :
-			 plan_send)(leaders->plan, team_rank(leaders, me + bit),
-				    past(packed, bytes_from(leaders, me, bit)),
-				    bytes_from(leaders, me + bit, bit));
+		plan_message(leaders->plan, !to_parent,
+			     team_rank(leaders, me + bit),
+			     past(packed, bytes_from(leaders, me, bit)),
+			     bytes_from(leaders, me + bit, bit));
 }
 
 static void with_parent(const struct team *leaders, bool to_parent,
@@ -146,9 +127,9 @@ static void with_parent(const struct team *leaders, bool to_parent,
 	uint32_t me = leaders->me;
 
 	if (me) {
-		(to_parent ? plan_send : plan_recv)(
-			plan, team_rank(leaders, me & (me - 1)), packed,
-			bytes_from(leaders, me, subtree_of(leaders)));
+		plan_message(plan, to_parent, team_rank(leaders, me & (me - 1)),
+			     packed,
+			     bytes_from(leaders, me, subtree_of(leaders)));
 		plan_wait(plan);
 	} else {
 		permute(plan, packed, plan->layout->first[leaders->shift], user,

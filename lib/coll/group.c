@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The agent, and a group's life and failure. */
+#include <search.h>
 #include <stdio.h>
 
 #include "../api/progress_thread.h"
@@ -117,6 +118,29 @@ void weft_group_destroy(struct weft_group *group)
 	free(group->peers);
 	free(group);
 	weft_coll_hook_rescreen(&groups->agent);
+}
+
+/* The operation that a join or a collective completes. */
+int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
+		     struct weft_op **op)
+{
+	int err = weft_op_get(&group->ep->cq->ops, op);
+
+	if (err)
+		return err;
+	(*op)->flags = 0;
+	(*op)->done = (struct weft_completion){ .context = context,
+						.peer = WEFT_ANY_PEER,
+						.label = label,
+						.flags = WEFT_COLLECTIVE };
+	return 0;
+}
+
+void weft_join_end(struct weft_group *group)
+{
+	weft_op_finish(group->ep->cq, group->joining, group->error);
+	group->joining = NULL;
+	weft_group_stir(group);
 }
 
 static void tend(struct weft_group *group)
@@ -245,7 +269,7 @@ static void removing(struct weft_coll_hook *agent, weft_peer_t peer)
 static void free_agent(struct weft_coll_hook *agent)
 {
 	weft_calls_free_spare(groups_of(agent));
-	weft_joins_free(groups_of(agent));
+	tdestroy(groups_of(agent)->joins, free);
 	free(groups_of(agent));
 }
 
@@ -308,10 +332,6 @@ int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 	return err;
 }
 
-static void nothing_more(struct weft_call *call)
-{
-}
-
 int weft_group_leave(struct weft_group *group)
 {
 	struct weft_cq *cq;
@@ -329,8 +349,7 @@ int weft_group_leave(struct weft_group *group)
 		group->leaving = true;
 		/* Stay until no member can need this one to fall back. */
 		if (group->held && !group->error)
-			weft_call_queue(group, &(struct weft_coll){},
-					nothing_more);
+			weft_call_queue(group, &(struct weft_coll){}, NULL);
 		weft_group_run(group);
 	}
 	weft_cq_leave(cq);

@@ -26,13 +26,6 @@ struct joins {
 	uint64_t count;
 };
 
-void weft_join_end(struct weft_group *group)
-{
-	weft_op_finish(group->ep->cq, group->joining, group->error);
-	group->joining = NULL;
-	weft_group_stir(group);
-}
-
 static void on_verdict(struct weft_call *call)
 {
 	struct weft_relay *relay = &call->group->relay;
@@ -162,11 +155,6 @@ static int name_group(struct weft_group *group, uint64_t key)
 	}
 	group->id = weft_mix(group->id, key) & TAG_ID_MASK;
 	return 0;
-}
-
-void weft_joins_free(struct weft_groups *groups)
-{
-	tdestroy(groups->joins, free);
 }
 
 /* A new group, with the operation that its join completes. */

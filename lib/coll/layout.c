@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Sorting a group's members by node. */
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
-#include "schedule.h"
+#include "layout.h"
 
 static int by_host(const void *a, const void *b, void *hosts)
 {

@@ -5,7 +5,7 @@
  * the same operands they put the lower member's on the left: so all get the
  * same bits.
  */
-#include "plan.h"
+#include "pattern.h"
 
 static void send_to(const struct team *team, uint32_t index,
 		    struct weft_spot from, size_t len)

@@ -1,195 +1,130 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * Cutting a collective into segments, and the collectives of one block.  Each
- * works within the nodes first, then between their leaders, and then within
- * again.
- */
-#include <errno.h>
-#include <weft/offload.h>
+/* Writing steps, and the teams that they are written for. */
+#include <stdlib.h>
 
 #include "plan.h"
 
-#define KIB 1024UL
-/* Up to here, fewer steps are worth more than fewer bytes. */
-#define DOUBLING_MAX (8 * KIB)
-/* From this much for each node, a ring's many steps pay. */
-#define RING_PART_MIN (32 * KIB)
+#define SCRATCH_ALIGN 64
 
-static size_t clamp(size_t value, size_t least, size_t most)
+struct weft_spot plan_scratch(struct plan *plan, size_t len)
 {
-	return value < least ? least : min_size(value, most);
+	struct weft_spot spot = { WEFT_AREA_SCRATCH, plan->schedule->scratch };
+
+	plan->schedule->scratch += len + -len % SCRATCH_ALIGN;
+	return spot;
 }
 
-/* Elements of each block in a segment.  That bounds the scratch memory. */
-static size_t segment_count(const struct weft_task *task)
+void plan_step(struct plan *plan, struct weft_step step)
 {
-	const struct weft_layout *layout = task->layout;
-	size_t bytes = task->count * task->element;
+	struct weft_schedule *schedule = plan->schedule;
+
+	if (schedule->count == schedule->room) {
+		size_t room = 2 * schedule->room + 8;
+		void *steps = reallocarray(schedule->steps, room, sizeof(step));
+
+		if (!steps) {
+			schedule->failed = true;
+			return;
+		}
+		schedule->steps = steps;
+		schedule->room = room;
+	}
+	schedule->steps[schedule->count++] = step;
+}
+
+void plan_message(struct plan *plan, bool send, uint32_t rank,
+		  struct weft_spot buf, size_t len)
+{
+	struct weft_step step = { .peer = rank, .len = len };
+
+	step.kind = send ? WEFT_STEP_SEND : WEFT_STEP_RECV;
+	*(send ? &step.from : &step.to) = buf;
+	plan_step(plan, step);
+}
+
+void plan_wait(struct plan *plan)
+{
+	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_WAIT });
+}
+
+void copy_strided(struct plan *plan, struct weft_spot to, size_t to_stride,
+		  struct weft_spot from, size_t from_stride, size_t len,
+		  size_t repeat)
+{
+	if (len)
+		plan_step(plan,
+			  (struct weft_step){ .kind = WEFT_STEP_COPY,
+					      .len = len,
+					      .to = to,
+					      .from = from,
+					      .repeat = repeat,
+					      .to_stride = to_stride,
+					      .from_stride = from_stride });
+}
+
+void plan_copy(struct plan *plan, struct weft_spot to, struct weft_spot from,
+	       size_t len)
+{
+	if (to.area && (to.area != from.area || to.at != from.at))
+		copy_strided(plan, to, 0, from, 0, len, 1);
+}
+
+void plan_combine(struct plan *plan, struct weft_spot to, struct weft_spot left,
+		  struct weft_spot right, size_t len)
+{
+	if (len)
+		plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_COMBINE,
+						    .len = len,
+						    .to = to,
+						    .from = left,
+						    .with = right });
+}
+
+/* A root leads its node.  Elsewhere segments take turns, to share the work. */
+static uint32_t leader_place(const struct plan *plan, uint32_t node)
+{
+	const struct weft_layout *layout = plan->layout;
+	const struct weft_task *task = plan->task;
 
 	if (task->offloaded)
-		return WEFT_PIECE_MAX / task->element;
-	if ((task->kind == WEFT_GATHER || task->kind == WEFT_SCATTER) &&
-	    bytes > DIRECT_MIN)
-		return task->count;
-	if (task->kind == WEFT_ALLREDUCE)
-		bytes = clamp(2 * RING_PART_MIN * layout->nr_nodes, 512 * KIB,
-			      16 * KIB * KIB);
-	else if (task->kind < WEFT_ALLREDUCE)
-		bytes = 256 * KIB;
-	else
-		bytes = clamp(KIB * KIB / layout->size, 16 * KIB, KIB * KIB);
-	return bytes / task->element;
+		return 0;
+	if (weft_kind_has_root(task->kind) && layout->node[task->root] == node)
+		return layout->position[task->root] - layout->first[node];
+	return plan->turn % width_of(layout, node);
 }
 
-size_t weft_task_segments(const struct weft_task *task)
+struct team team_local(struct plan *plan)
 {
-	return task->count ? (task->count - 1) / segment_count(task) + 1 : 1;
+	const struct weft_layout *layout = plan->layout;
+	uint32_t rank = plan->task->rank, node = layout->node[rank];
+	uint32_t size = width_of(layout, node),
+		 shift = leader_place(plan, node);
+	uint32_t place = layout->position[rank] - layout->first[node];
+
+	return (struct team){ plan, size, (place + size - shift) % size, shift,
+			      true };
 }
 
-static struct weft_spot reduce_leaders(struct plan *plan, struct weft_spot own)
+struct team team_leaders(struct plan *plan)
 {
-	struct team leaders = team_leaders(plan);
-	size_t element = plan->task->element;
-	struct cuts cuts = { NULL, element, plan->len / element };
-	bool is_power_of_two = !(leaders.size & (leaders.size - 1));
+	const struct weft_layout *layout = plan->layout;
+	uint32_t size = layout->nr_nodes,
+		 shift = layout->node[plan->task->root];
 
-	if (plan->len <= DOUBLING_MAX)
-		return double_reduce(&leaders, own, plan->out, plan->len);
-	if (is_power_of_two || plan->len / leaders.size < RING_PART_MIN)
-		return halve_reduce(&leaders, own, plan->out, &cuts);
-	ring_reduce(&leaders, own, plan->out, &cuts);
-	ring_gather(&leaders, plan->out, &cuts);
-	return plan->out;
+	return (struct team){ plan, size,
+			      (layout->node[plan->task->rank] + size - shift) %
+				      size,
+			      shift, false };
 }
 
-static void plan_allreduce(struct plan *plan)
+uint32_t team_rank(const struct team *team, uint32_t index)
 {
-	struct team local = team_local(plan);
-	struct weft_spot sum = tree_reduce(&local, plan->in, plan->out,
-					   plan->len);
+	const struct weft_layout *layout = team->plan->layout;
+	uint32_t node = layout->node[team->plan->task->rank];
 
-	if (!local.me)
-		plan_copy(plan, plan->out, reduce_leaders(plan, sum),
-			  plan->len);
-	tree_broadcast(&local, plan->out, plan->len);
-}
-
-static void plan_reduce(struct plan *plan)
-{
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-	struct weft_spot none = {}, sum;
-	bool is_root = plan->task->rank == plan->task->root;
-
-	sum = tree_reduce(&local, plan->in, is_root ? plan->out : none,
-			  plan->len);
-	if (!local.me)
-		sum = tree_reduce(&leaders, sum, is_root ? plan->out : none,
-				  plan->len);
-	if (is_root)
-		plan_copy(plan, plan->out, sum, plan->len);
-}
-
-static void plan_broadcast(struct plan *plan)
-{
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-
-	if (!local.me)
-		tree_broadcast(&leaders, plan->out, plan->len);
-	tree_broadcast(&local, plan->out, plan->len);
-}
-
-/* Between a root and its node's leader, if those differ. */
-static void meet_root(struct plan *plan, const struct team *local, bool to_root,
-		      struct weft_spot leaders_copy)
-{
-	const struct weft_task *task = plan->task;
-	uint32_t leader = team_rank(local, 0);
-
-	if (task->rank == task->root && task->rank == leader)
-		plan_copy(plan, to_root ? plan->out : leaders_copy,
-			  to_root ? leaders_copy : plan->out, plan->len);
-	else if (task->rank == task->root)
-		(to_root ? plan_recv : plan_send)(plan, leader, plan->out,
-						  plan->len);
-	else if (task->rank == leader)
-		(to_root ? plan_send : plan_recv)(plan, task->root,
-						  leaders_copy, plan->len);
-	plan_wait(plan);
-}
-
-/*
- * No member's input is touched, and none ends, before the engine has answered.
- * So whatever was posted after an engine's death can be done again without it.
- */
-static void plan_offloaded(struct plan *plan)
-{
-	const struct weft_task *task = plan->task;
-	uint32_t root_node = plan->layout->node[task->root];
-	bool at_root = plan->layout->node[task->rank] == root_node;
-	struct weft_spot result = plan_scratch(plan, plan->len), none = {};
-	struct weft_step piece = { .kind = WEFT_STEP_OFFLOAD,
-				   .peer = root_node,
-				   .len = plan->len };
-	bool broadcast = task->kind == WEFT_BROADCAST;
-	struct team local = team_local(plan);
-
-	piece.from = tree_reduce(&local, plan->in, none,
-				 broadcast ? 0 : plan->len);
-	piece.to = task->kind == WEFT_REDUCE && !at_root ? none : result;
-	if (broadcast) {
-		if (at_root)
-			meet_root(plan, &local, false, result);
-		piece.from = at_root ? result : none;
-		piece.to = at_root ? none : result;
-	}
-	if (!local.me) {
-		plan_step(plan, piece);
-		plan_wait(plan);
-	}
-
-	if (task->kind == WEFT_REDUCE) {
-		if (at_root)
-			meet_root(plan, &local, true, result);
-		tree_broadcast(&local, result, 0);
-	} else if (broadcast && task->rank == task->root) {
-		tree_broadcast(&local, result, plan->len);
-	} else {
-		tree_broadcast(&local, local.me ? plan->out : result,
-			       plan->len);
-		if (!local.me)
-			plan_copy(plan, plan->out, result, plan->len);
-	}
-}
-
-int weft_schedule_make(struct weft_schedule *schedule,
-		       const struct weft_task *task, size_t segment)
-{
-	static void (*const planners[])(struct plan *) = {
-		[WEFT_BARRIER] = plan_allreduce,
-		[WEFT_BROADCAST] = plan_broadcast,
-		[WEFT_REDUCE] = plan_reduce,
-		[WEFT_ALLREDUCE] = plan_allreduce,
-		[WEFT_GATHER] = plan_gather,
-		[WEFT_ALLGATHER] = plan_allgather,
-		[WEFT_SCATTER] = plan_scatter,
-		[WEFT_REDUCE_SCATTER] = plan_reduce_scatter,
-		[WEFT_ALLTOALL] = plan_alltoall,
-	};
-	size_t each = segment_count(task), start = segment * each;
-	struct plan plan = {
-		.schedule = schedule,
-		.task = task,
-		.layout = task->layout,
-		.turn = segment,
-		.len = min_size(each, task->count - start) * task->element,
-		.stride = task->count * task->element,
-		.in = { WEFT_AREA_IN, start * task->element },
-		.out = { WEFT_AREA_OUT, start * task->element },
-	};
-
-	schedule->count = 0;
-	schedule->scratch = 0;
-	schedule->failed = false;
-	(task->offloaded ? plan_offloaded : planners[task->kind])(&plan);
-	return schedule->failed ? -ENOMEM : 0;
+	index = (index + team->shift) % team->size;
+	if (team->is_local)
+		return layout->ranks[layout->first[node] + index];
+	return layout
+		->ranks[layout->first[index] + leader_place(team->plan, index)];
 }

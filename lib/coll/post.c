@@ -53,22 +53,6 @@ static int check(const struct weft_group *group, const struct weft_coll *coll,
 	return check_buffers(group, coll);
 }
 
-/* The operation that a join or a collective completes. */
-int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
-		     struct weft_op **op)
-{
-	int err = weft_op_get(&group->ep->cq->ops, op);
-
-	if (err)
-		return err;
-	(*op)->flags = 0;
-	(*op)->done = (struct weft_completion){ .context = context,
-						.peer = WEFT_ANY_PEER,
-						.label = label,
-						.flags = WEFT_COLLECTIVE };
-	return 0;
-}
-
 #define NAME(names, index) \
 	((index) < sizeof(names) / sizeof(*(names)) ? (names)[index] : "?")
 
@@ -127,17 +111,6 @@ static void on_checked(struct weft_call *check)
 	}
 }
 
-static int queue_check(struct weft_call *call)
-{
-	const struct weft_task *task = &call->task;
-	struct arguments own = { task->kind, call->type, call->op, task->root,
-				 task->count };
-
-	call->check = weft_call_share(call->group, &own, sizeof(own),
-				      on_checked);
-	return call->check ? 0 : -ENOMEM;
-}
-
 static int post(struct weft_group *group, const struct weft_coll *coll,
 		uint32_t flags)
 {
@@ -152,8 +125,14 @@ static int post(struct weft_group *group, const struct weft_coll *coll,
 		err = weft_group_hold(group,
 				      call->task.count * call->task.element >=
 					      URGENT_BYTES);
-	if (!err && group->flags & WEFT_GROUP_CHECK)
-		err = queue_check(call);
+	if (!err && group->flags & WEFT_GROUP_CHECK) {
+		struct arguments own = { call->task.kind, call->type, call->op,
+					 call->task.root, call->task.count };
+
+		call->check = weft_call_share(group, &own, sizeof(own),
+					      on_checked);
+		err = call->check ? 0 : -ENOMEM;
+	}
 	if (err) {
 		if (call->user)
 			weft_op_put(&group->ep->cq->ops, call->user);

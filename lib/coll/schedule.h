@@ -11,26 +11,7 @@
 #include <stdbool.h>
 #include <weft/coll.h>
 
-/**
- * struct weft_layout - which members share a node
- * @size: members
- * @nr_nodes: in the order of their lowest ranks.  If all members share one,
- *	each counts as a node
- * @widest: the most members on one
- * @ranks: by position, which orders members by node and then by rank
- * @position: by rank
- * @node: by rank
- * @first: the first position of each node, and then @size
- */
-struct weft_layout {
-	uint32_t size;
-	uint32_t nr_nodes;
-	uint32_t widest;
-	uint32_t *ranks;
-	uint32_t *position;
-	uint32_t *node;
-	uint32_t *first;
-};
+#include "layout.h"
 
 enum weft_area {
 	WEFT_AREA_NONE,
@@ -109,12 +90,6 @@ struct weft_task {
 	bool offloaded;
 };
 
-/* layout.c.  Ranks with the same entry in @hosts share a node. */
-int weft_layout_init(struct weft_layout *layout, const uint64_t *hosts,
-		     uint32_t size);
-void weft_layout_free(struct weft_layout *layout);
-
-/* plan.c */
 size_t weft_task_segments(const struct weft_task *task);
 int weft_schedule_make(struct weft_schedule *schedule,
 		       const struct weft_task *task, size_t segment);

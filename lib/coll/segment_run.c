@@ -225,15 +225,3 @@ bool weft_call_advance(struct weft_call *call)
 	/* After a failure, it ends only once it has been given the error. */
 	return !busy && (call->stopping || !call->group->error);
 }
-
-void weft_call_stop(struct weft_call *call, int status)
-{
-	call->stopping = true;
-	call->status = status;
-	for (int i = 0; i < WEFT_STRANDS; i++) {
-		if (!call->strands[i].pending)
-			continue;
-		weft_internal_cancel(&call->strands[i].errand);
-		weft_internal_cancel(&call->strands[i].reply);
-	}
-}

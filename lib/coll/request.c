@@ -6,6 +6,8 @@
  * So many calls keep their memory, which then needs no faults and no new pins.
  */
 #define SPARE_MAX 2
+/* Collectives of one group that run at once. */
+#define WEFT_CALLS_ACTIVE 4
 
 static struct weft_call *allocate(struct weft_groups *groups)
 {
@@ -144,6 +146,18 @@ struct weft_call *weft_call_share(struct weft_group *group, const void *own,
 	return call;
 }
 
+void weft_call_stop(struct weft_call *call, int status)
+{
+	call->stopping = true;
+	call->status = status;
+	for (int i = 0; i < WEFT_STRANDS; i++) {
+		if (!call->strands[i].pending)
+			continue;
+		weft_internal_cancel(&call->strands[i].errand);
+		weft_internal_cancel(&call->strands[i].reply);
+	}
+}
+
 static bool is_offloadable(const struct weft_call *call)
 {
 	return call->user && call->task.kind <= WEFT_ALLREDUCE;
@@ -201,7 +215,7 @@ static void end(struct weft_call *call)
 		weft_op_finish(group->ep->cq, call->user, call->status);
 		group->nr_posted--;
 		group->nr_unattended -= call->needs_deputy;
-	} else {
+	} else if (call->then) {
 		call->then(call);
 	}
 	weft_call_free(call);

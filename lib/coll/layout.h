@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Which of a group's members share a node. */
+#ifndef WEFT_COLL_LAYOUT_H
+#define WEFT_COLL_LAYOUT_H
+
+#include <stdint.h>
+
+/**
+ * struct weft_layout - which members share a node
+ * @size: members
+ * @nr_nodes: in the order of their lowest ranks.  If all members share one,
+ *	each counts as a node
+ * @widest: the most members on one
+ * @ranks: by position, which orders members by node and then by rank
+ * @position: by rank
+ * @node: by rank
+ * @first: the first position of each node, and then @size
+ */
+struct weft_layout {
+	uint32_t size;
+	uint32_t nr_nodes;
+	uint32_t widest;
+	uint32_t *ranks;
+	uint32_t *position;
+	uint32_t *node;
+	uint32_t *first;
+};
+
+static inline uint32_t width_of(const struct weft_layout *layout, uint32_t node)
+{
+	return layout->first[node + 1] - layout->first[node];
+}
+
+/* Ranks with the same entry in @hosts share a node. */
+int weft_layout_init(struct weft_layout *layout, const uint64_t *hosts,
+		     uint32_t size);
+void weft_layout_free(struct weft_layout *layout);
+
+#endif /* WEFT_COLL_LAYOUT_H */
