@@ -11,14 +11,14 @@ weft-y += $(addprefix driver/local/, copy.o transport.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
 	fence.o import.o import_work.o init.o reclaim.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)
-weft-y += $(addprefix driver/rdma/session/, conn.o handshake.o hold.o \
-	keepalive.o key.o mtu.o packet.o path.o probe.o receive.o \
-	replay_queue.o route.o session.o user.o wire.o)
+weft-y += $(addprefix driver/rdma/session/, conn.o handshake.o \
+	keepalive.o mtu.o packet.o path.o probe.o replay_queue.o route.o \
+	session.o user.o wire.o)
 weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
-	dma_seg.o import.o place.o rail.o srq.o)
+	dma_seg.o mr.o place.o qp.o rail.o srq.o)
 weft-y += $(addprefix driver/rdma/xfer/, chan.o closed.o compress.o \
-	landing.o lane.o offer.o rma.o rndv_inline.o rndv_queue.o rndv_recv.o \
-	rndv_send.o status.o stripe.o write.o)
+	lane.o rma.o rndv_inline.o rndv_queue.o rndv_recv.o rndv_send.o \
+	status.o stripe.o)
 
 # For the kernel's tracing headers, which include driver/core/trace.h again.
 ccflags-y += -I$(src)

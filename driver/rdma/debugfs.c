@@ -3,7 +3,9 @@
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
-#include "xfer/window.h"
+#include "verbs/srq.h"
+#include "xfer/compress.h"
+#include "debugfs.h"
 
 static struct dentry *folder;
 
@@ -25,7 +27,7 @@ static void session_show(struct weft_session *s, void *file)
 			weft_sockaddr(&from, &conn->ip, 0),
 			weft_sockaddr(&to, &conn->peer_ip, 0),
 			weft_conn_usable(conn) ? "ready" : "unready",
-			conn->credits, conn->share, conn->recv.rate,
+			conn->credits, conn->share, weft_conn_recv(conn)->rate,
 			conn == s->replay.conn ? " stream" : "");
 	xa_for_each(&s->users, uid, user)
 		if (user->bytes)

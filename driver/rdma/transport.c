@@ -1,21 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA link, as the core sees it. */
-#include <linux/moduleparam.h>
-
 #include "../core/event.h"
-#include "../core/transport.h"
 #include "../core/node.h"
-#include "xfer/flow.h"
+#include "../core/transport.h"
+#include "session/handshake.h"
+#include "session/probe.h"
 #include "xfer/lane.h"
-#include "transport.h"
+#include "xfer/rma.h"
 #include "xfer/rndv_inline.h"
-
-unsigned short weft_port = 9338;
-module_param_named(port, weft_port, ushort, 0444);
-MODULE_PARM_DESC(port, "The rdma_cm port to listen on");
-
-struct workqueue_struct *weft_cq_wq;
-struct workqueue_struct *weft_conn_wq;
+#include "xfer/rndv_recv.h"
+#include "xfer/rndv_send.h"
+#include "debugfs.h"
+#include "transport.h"
 
 int weft_rdma_set_key(const u8 *key)
 {
@@ -70,6 +66,16 @@ int weft_rdma_rail_info(struct weft_rail_info *info)
 	return rail ? 0 : -ENOENT;
 }
 
+int weft_rdma_probe(struct weft_path_probe *arg)
+{
+	if (arg->flags & ~(WEFT_PROBE_LONG_OUT | WEFT_PROBE_LONG_BACK) ||
+	    !arg->port || !arg->nr_ips || arg->nr_ips > WEFT_MAX_RAILS)
+		return -EINVAL;
+	if (!weft_has_key())
+		return -ENOKEY;
+	return weft_probe_for_user(arg);
+}
+
 static bool rdma_reaches(const struct weft_address *addr)
 {
 	return le64_to_cpu(addr->node) != weft_node_id;
@@ -82,38 +88,52 @@ static void rdma_describe(struct weft_address *addr)
 	weft_address_set_ips(addr, ips, weft_rails_list(ips));
 }
 
+static void rdma_conn_init(struct weft_conn *conn)
+{
+	weft_conn_recv_init(conn);
+	weft_conn_send_init(conn);
+}
+
+static void rdma_conn_post(struct weft_conn *conn)
+{
+	weft_conn_recv_post(conn);
+	weft_conn_send_post(conn);
+}
+
+static const struct weft_session_ops rdma_session_ops = {
+	.session_priv_size = sizeof(struct weft_chan_table),
+	.conn_priv_size = sizeof(struct weft_rndv_conn),
+	.session_init = weft_rdma_chans_init,
+	.conn_init = rdma_conn_init,
+	.on_frame = weft_rdma_chan_on_frame,
+	.on_cts = weft_rndv_send_on_cts,
+	.on_write_done = weft_rndv_recv_on_write_done,
+	.session_failed = weft_rdma_chans_fail,
+	.release_mrs = weft_conn_recv_release,
+	.release_writes = weft_conn_send_release,
+	.has_chans = weft_rdma_chans_exist,
+	.has_transfers = weft_rndv_queues_exist,
+	.resume = weft_rdma_chans_resume,
+	.conns_changed = weft_rndv_queues_kick,
+	.rail_failed = weft_rdma_chans_break_lanes,
+	.post = rdma_conn_post,
+	.written = weft_conn_send_written,
+	.refuse_writes = weft_conn_send_refuse,
+};
+
 static int rdma_transport_init(void)
 {
-	int err = -ENOMEM;
+	int err = weft_sessions_init(&rdma_session_ops);
 
-	weft_cq_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
-	if (!weft_cq_wq)
-		return err;
-	weft_conn_wq = alloc_workqueue("weft_conn", WQ_UNBOUND, 0);
-	if (!weft_conn_wq)
-		goto out_poll;
-	err = weft_rails_init();
-	if (err)
-		goto out_conn;
-	weft_debugfs_init();
-	return 0;
-
-out_conn:
-	destroy_workqueue(weft_conn_wq);
-out_poll:
-	destroy_workqueue(weft_cq_wq);
+	if (!err)
+		weft_debugfs_init();
 	return err;
 }
 
 static void rdma_transport_exit(void)
 {
 	weft_debugfs_exit();
-	weft_sessions_linger();
-	weft_rails_exit();
 	weft_sessions_exit();
-	destroy_workqueue(weft_conn_wq);
-	destroy_workqueue(weft_cq_wq);
-	weft_key_set(NULL);
 }
 
 const struct weft_transport weft_rdma_transport = {

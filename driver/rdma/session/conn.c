@@ -5,28 +5,23 @@
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
 
-#include "../xfer/flow.h"
+#include "../verbs/cq.h"
+#include "../verbs/srq.h"
+#include "handshake.h"
+#include "path.h"
 #include "probe.h"
 
 #define RESOLVE_MS 2000
 #define GID_REMOVAL_MAX (2 * HZ)
 #define MAX_HALF_OPEN 128
 
-/* Seven tries of 4.096 us << 17: a silent path breaks after 4 s. */
-#define ACK_TIMEOUT 17
+/* With qp.c's ACK_TIMEOUT, a silent path breaks after 4 s. */
 #define RETRIES 6
 #define RNR_FOREVER 7
 
 static DEFINE_SPINLOCK(weft_conns_lock);
 static DECLARE_WAIT_QUEUE_HEAD(conn_freed);
 static atomic_t half_open;
-
-/* From any context, any number of times. */
-void weft_conn_close(struct weft_conn *conn, int error)
-{
-	if (!cmpxchg(&conn->error, 0, error))
-		queue_work(weft_conn_wq, &conn->close_work);
-}
 
 void weft_conns_close(struct weft_rail *rail)
 {
@@ -73,90 +68,6 @@ void weft_conn_proven(struct weft_conn *conn)
 	conn->half_open = false;
 }
 
-static void qp_event(struct ib_event *event, void *context)
-{
-	switch (event->event) {
-	case IB_EVENT_QP_FATAL:
-	case IB_EVENT_QP_REQ_ERR:
-	case IB_EVENT_QP_ACCESS_ERR:
-	case IB_EVENT_QP_LAST_WQE_REACHED:
-		weft_conn_close(context, -EIO);
-		break;
-	default:
-		break;
-	}
-}
-
-static int qp_book_queues(struct weft_conn *conn)
-{
-	struct weft_srq *srq = weft_srq_get(conn->rail->dev);
-	struct weft_rdma_cq *cq;
-
-	if (IS_ERR(srq))
-		return PTR_ERR(srq);
-	conn->srq = srq;
-	cq = weft_rdma_cq_get(conn->rail->dev, WEFT_CONN_COMPLETIONS);
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-	/* Pairs with the exchange in weft_conn_close(). */
-	smp_store_mb(conn->cq, cq);
-	return 0;
-}
-
-static int weft_qp_create(struct weft_conn *conn)
-{
-	struct weft_dev *dev = conn->rail->dev;
-	struct ib_qp_init_attr attr = {
-		.event_handler = qp_event,
-		.qp_context = conn,
-		.cap.max_send_wr = WEFT_SQ_DEPTH,
-		.cap.max_send_sge = dev->max_sge,
-		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.qp_type = IB_QPT_RC,
-	};
-	int err;
-
-	if (conn->id->device != dev->ib)
-		return -ENODEV;
-	if (!rdma_protocol_iwarp(dev->ib, conn->rail->port)) {
-		rdma_set_ack_timeout(conn->id, ACK_TIMEOUT);
-		rdma_set_min_rnr_timer(conn->id, IB_RNR_TIMER_001_28);
-	}
-	err = weft_sq_init(conn);
-	if (err)
-		return err;
-
-	mutex_lock(&dev->qp_lock);
-	err = qp_book_queues(conn);
-	if (!err) {
-		attr.srq = conn->srq->ib;
-		attr.send_cq = conn->cq->ib;
-		attr.recv_cq = conn->cq->ib;
-		err = rdma_create_qp(conn->id, dev->pd, &attr);
-	}
-	if (!err)
-		conn->qp = conn->id->qp;
-	mutex_unlock(&dev->qp_lock);
-	return err;
-}
-
-static void weft_qp_destroy(struct weft_conn *conn)
-{
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	struct weft_dev *dev = conn->rail->dev;
-
-	if (conn->qp)
-		ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
-	mutex_lock(&dev->qp_lock);
-	if (conn->qp)
-		weft_rdma_cq_destroy_qp(conn->cq, conn->qp);
-	if (conn->cq)
-		weft_rdma_cq_put(conn->cq, WEFT_CONN_COMPLETIONS);
-	if (conn->srq)
-		weft_srq_put(conn->srq, conn->share);
-	mutex_unlock(&dev->qp_lock);
-}
-
 /* Has this end's address been removed, and the device not been told yet? */
 static bool conn_has_stale_gid(struct weft_conn *conn)
 {
@@ -199,8 +110,8 @@ static void conn_wait_for_interface(struct weft_conn *conn)
 static void conn_close_work(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
-					      close_work);
-	struct weft_rdma_cq *cq = READ_ONCE(conn->cq);
+					      qp.close_work);
+	struct weft_rdma_cq *cq = READ_ONCE(conn->qp.cq);
 	struct weft_session *s;
 
 	conn_wait_for_interface(conn);
@@ -231,17 +142,17 @@ static void conn_close_work(struct work_struct *work)
 	weft_conn_proven(conn);
 	if (conn->probe)
 		weft_probe_end(conn);
-	weft_qp_destroy(conn);
+	weft_qp_destroy(&conn->qp, conn->share);
 
-	weft_conn_recv_release(conn);
 	if (s) {
+		weft_session_ops->release_mrs(conn);
 		spin_lock(&s->lock);
-		weft_sq_release(conn);
-		weft_conn_send_release(conn);
+		weft_sq_release(&conn->qp);
+		weft_session_ops->release_writes(conn);
 		spin_unlock(&s->lock);
 		weft_session_put(s);
 	} else {
-		weft_sq_release(conn);
+		weft_sq_release(&conn->qp);
 	}
 
 	spin_lock(&weft_conns_lock);
@@ -253,7 +164,7 @@ static void conn_close_work(struct work_struct *work)
 
 static int conn_reserve_buffers(struct weft_conn *conn)
 {
-	int err = weft_srq_reserve(conn->srq, 0, WEFT_CREDITS_FIRST);
+	int err = weft_srq_reserve(conn->qp.srq, 0, WEFT_CREDITS_FIRST);
 
 	if (!err)
 		conn->share = WEFT_CREDITS_FIRST;
@@ -277,7 +188,7 @@ static int conn_connect_or_accept(struct weft_conn *conn)
 		.retry_count = RETRIES,
 		.rnr_retry_count = RNR_FOREVER,
 	};
-	int err = weft_qp_create(conn);
+	int err = weft_qp_create(&conn->qp, conn->id, conn->rail->port);
 
 	if (!err && !conn->outgoing)
 		err = conn_reserve_buffers(conn);
@@ -327,19 +238,19 @@ static void conn_deadline_work(struct work_struct *work)
 
 static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 {
-	struct weft_conn *conn = kzalloc(sizeof(*conn), gfp);
+	struct weft_conn *conn =
+		kzalloc(sizeof(*conn) + weft_session_ops->conn_priv_size, gfp);
 
 	if (!conn)
 		return NULL;
 	conn->rail = rail;
+	conn->qp.dev = rail->dev;
 	conn->credits = WEFT_CREDITS_FIRST;
 	conn->made_at = ktime_get_ns();
 	INIT_WORK(&conn->dial_work, conn_dial_work);
-	INIT_WORK(&conn->close_work, conn_close_work);
+	INIT_WORK(&conn->qp.close_work, conn_close_work);
 	INIT_DELAYED_WORK(&conn->deadline, conn_deadline_work);
-	weft_conn_recv_init(conn);
-	INIT_LIST_HEAD(&conn->send.reqs);
-	INIT_LIST_HEAD(&conn->send.unposted);
+	weft_session_ops->conn_init(conn);
 	return conn;
 }
 

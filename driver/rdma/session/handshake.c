@@ -14,9 +14,41 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cm.h>
 
+#include "../../compat.h"
 #include "../../core/counters.h"
 #include "../../core/node.h"
+#include "handshake.h"
+#include "packet.h"
+#include "path.h"
 #include "probe.h"
+
+static DEFINE_SPINLOCK(key_lock);
+static u8 cluster_key[WEFT_KEY_SIZE];
+static bool key_loaded;
+
+/* Connections that exist carry on.  NULL wipes the key. */
+void weft_key_set(const u8 *key)
+{
+	spin_lock(&key_lock);
+	if (key)
+		memcpy(cluster_key, key, sizeof(cluster_key));
+	else
+		memzero_explicit(cluster_key, sizeof(cluster_key));
+	WRITE_ONCE(key_loaded, !!key);
+	spin_unlock(&key_lock);
+}
+
+bool weft_has_key(void)
+{
+	return READ_ONCE(key_loaded);
+}
+
+static void key_prove(u8 *proof, const void *text, size_t len)
+{
+	spin_lock(&key_lock);
+	blake2s(cluster_key, WEFT_KEY_SIZE, text, len, proof, WEFT_PROOF_SIZE);
+	spin_unlock(&key_lock);
+}
 
 static void handshake_log_refusal(const struct in6_addr *ip, const char *why)
 {
@@ -44,7 +76,7 @@ static void handshake_prove(const struct weft_conn *conn, u8 prover, u8 *proof)
 	weft_cm_data_write(text.cm_data[1], &conn->cm_data[1]);
 	memcpy(text.ips[self], &conn->ip, WEFT_IP_SIZE);
 	memcpy(text.ips[!self], &conn->peer_ip, WEFT_IP_SIZE);
-	weft_key_prove(proof, &text, sizeof(text));
+	key_prove(proof, &text, sizeof(text));
 }
 
 static bool handshake_verify(const struct weft_conn *conn, u8 prover,

@@ -7,7 +7,8 @@
  */
 #include <linux/moduleparam.h>
 
-#include "session.h"
+#include "keepalive.h"
+#include "packet.h"
 
 /* How long an acknowledgement waits for a packet to ride on. */
 #define ACK_DELAY (HZ / 2)
@@ -101,11 +102,12 @@ static void keepalive_check_conn(struct weft_conn *conn, unsigned long quiet,
 void weft_keepalive_run(struct weft_session *s)
 {
 	unsigned long limit = weft_session_timeout();
-	unsigned long quiet = xa_empty(&s->chans) ? QUIET_UNUSED : limit / 4;
+	unsigned long quiet = weft_session_ops->has_chans(s) ? limit / 4 :
+							       QUIET_UNUSED;
 	struct weft_replay_queue *replay = &s->replay;
 	struct weft_conn *conn;
 
-	if (!weft_replay_is_idle(replay) || !list_empty(&s->rndv_queues))
+	if (!weft_replay_is_idle(replay) || weft_session_ops->has_transfers(s))
 		quiet = min_t(unsigned long, quiet, QUIET_BUSY);
 	weft_for_each_usable(conn, s)
 		keepalive_check_conn(conn, quiet,

@@ -13,8 +13,10 @@
  *
  * All under the session's lock.
  */
+#include "keepalive.h"
+#include "packet.h"
 #include "probe.h"
-#include "../xfer/window.h"
+#include "user.h"
 
 /* With its headers, this fits the least MTU that IPv6 allows. */
 #define SHORT_PACKET_MAX (SZ_1K + 128)
@@ -78,7 +80,7 @@ u64 weft_mtu_distances(struct weft_session *s)
 	weft_for_each_usable(conn, s) {
 		any_full |= mtu_is_full(conn);
 		if (!mtu_is_full(conn) && conn->mtu.probed)
-			distances |= weft_stripe_farthest(conn->rail);
+			distances |= weft_distances_avoiding(conn->rail->index);
 	}
 	if (!any_full || !distances)
 		return 0;
@@ -168,8 +170,8 @@ static void mtu_redirect(struct weft_session *s)
 
 	weft_for_each_usable(conn, s)
 		if (!mtu_is_full(conn) && conn->mtu.probed)
-			weft_conn_send_refuse(conn, WEFT_ST_FARTHER,
-					      weft_mtu_distances(s));
+			weft_session_ops->refuse_writes(conn, WEFT_ST_FARTHER,
+							weft_mtu_distances(s));
 }
 
 /* Fail all windows that wait, and the frames that need a packet of @len. */
@@ -181,7 +183,8 @@ static void mtu_give_up(struct weft_session *s, u32 len)
 	weft_users_fail_long_frames(s, len - WEFT_PACKET_HEADER);
 	weft_for_each_usable(conn, s)
 		if (!mtu_is_full(conn))
-			weft_conn_send_refuse(conn, WEFT_ST_STALLED, 0);
+			weft_session_ops->refuse_writes(conn, WEFT_ST_STALLED,
+							0);
 	s->mtu.waiting_since = jiffies;
 }
 

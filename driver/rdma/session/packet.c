@@ -6,124 +6,34 @@
  */
 #include <linux/slab.h>
 
-#include "../xfer/flow.h"
+#include "../verbs/srq.h"
+#include "handshake.h"
+#include "keepalive.h"
+#include "packet.h"
+#include "path.h"
+#include "probe.h"
+#include "user.h"
 
-#define SIGNAL_EVERY 16
-#define SLOT_BYTES (WEFT_SQ_DEPTH * WEFT_SLOT_SIZE)
-
-int weft_sq_init(struct weft_conn *conn)
+void weft_packet_sent(struct weft_qp *qp, u64 wr_id)
 {
-	struct ib_device *ib = conn->rail->dev->ib;
-	u8 *bytes;
-
-	conn->sq.spare = kmalloc(WEFT_PACKET_MAX, GFP_KERNEL);
-	bytes = conn->sq.spare ? kzalloc(SLOT_BYTES, GFP_KERNEL) : NULL;
-	if (!bytes)
-		return -ENOMEM;
-	conn->sq.dma = ib_dma_map_single(ib, bytes, SLOT_BYTES, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ib, conn->sq.dma)) {
-		kfree(bytes);
-		return -ENOMEM;
-	}
-	conn->sq.bytes = bytes;
-	return 0;
-}
-
-static struct weft_sq_slot *sq_slot(struct weft_conn *conn, u32 pos)
-{
-	return &conn->sq.slots[pos % WEFT_SQ_DEPTH];
-}
-
-/* Returns NULL only if a completion is sure to come. */
-static u8 *sq_alloc_packet(struct weft_sq *sq, u32 len)
-{
-	u8 *bytes = kmalloc(len, GFP_NOWAIT | __GFP_NOWARN);
-
-	if (bytes || sq->spare_busy)
-		return bytes;
-	sq->spare_busy = true;
-	return sq->spare;
-}
-
-static void sq_free_packet(struct weft_sq *sq, u8 *bytes)
-{
-	if (bytes == sq->spare)
-		sq->spare_busy = false;
-	else
-		kfree(bytes);
-}
-
-static void sq_retire(struct weft_conn *conn, u32 end)
-{
-	struct weft_sq_slot *slot;
-
-	while (conn->sq.tail != end) {
-		slot = sq_slot(conn, conn->sq.tail++);
-		if (slot->packet) {
-			ib_dma_unmap_single(conn->rail->dev->ib, slot->dma,
-					    slot->len, DMA_TO_DEVICE);
-			sq_free_packet(&conn->sq, slot->packet);
-		}
-		if (slot->written)
-			conn_send_adapt_budget(conn, slot->written,
-					       slot->posted_at);
-		if (slot->frag)
-			send_frag_written(conn, slot->frag);
-		memset(slot, 0, sizeof(*slot));
-	}
-}
-
-/* The queue pair is gone. */
-void weft_sq_release(struct weft_conn *conn)
-{
-	if (conn->sq.bytes) {
-		sq_retire(conn, conn->sq.head);
-		ib_dma_unmap_single(conn->rail->dev->ib, conn->sq.dma,
-				    SLOT_BYTES, DMA_TO_DEVICE);
-	}
-	kfree(conn->sq.bytes);
-	kfree(conn->sq.spare);
-}
-
-void weft_sq_complete(struct weft_conn *conn, u64 wr_id)
-{
+	struct weft_conn *conn = to_conn(qp);
 	struct weft_session *s = conn->session;
-	u32 end = wr_id >> 1;
 
 	if (!s)
 		return;
 	spin_lock(&s->lock);
-	if (end - conn->sq.tail <= weft_sq_used(conn))
-		sq_retire(conn, end);
+	weft_sq_complete(qp, wr_id);
 	weft_conn_post(conn);
 	spin_unlock(&s->lock);
 }
 
-/* There is room.  If the device refuses, tear_down() releases the slot. */
-void weft_qp_post(struct weft_conn *conn, struct ib_send_wr *wr,
-		  struct weft_send_frag *frag)
+void weft_conn_written(struct weft_qp *qp, const struct weft_sq_slot *slot)
 {
-	struct weft_sq *sq = &conn->sq;
-	struct weft_sq_slot *slot = sq_slot(conn, sq->head++);
-	int i, err;
+	struct weft_conn *conn = to_conn(qp);
 
-	slot->frag = frag;
-	wr->wr_id = (u64)sq->head << 1 | WEFT_WR_SEND;
-	if (wr->opcode == IB_WR_RDMA_WRITE) {
-		for (i = 0; i < wr->num_sge; i++)
-			slot->written += wr->sg_list[i].length;
-		slot->posted_at = jiffies;
-	}
-	/* siw may send a long packet in place, unless it is signalled. */
-	if (frag || wr->send_flags & IB_SEND_SIGNALED ||
-	    slot->len >= PAGE_SIZE || slot->packet == sq->spare ||
-	    sq->head - sq->signalled >= SIGNAL_EVERY) {
-		wr->send_flags |= IB_SEND_SIGNALED;
-		sq->signalled = sq->head;
-	}
-	err = ib_post_send(conn->qp, wr, NULL);
-	if (err)
-		weft_conn_close(conn, err);
+	/* A ping may be stuck behind writes, so their progress extends its wait. */
+	conn->waiting_since = jiffies;
+	weft_session_ops->written(conn, slot);
 }
 
 /*
@@ -133,22 +43,15 @@ void weft_qp_post(struct weft_conn *conn, struct ib_send_wr *wr,
 bool weft_packet_can_send(const struct weft_conn *conn)
 {
 	return conn->credits > !conn->owed && !weft_conn_error(conn) &&
-	       weft_sq_used(conn) + 2 <= WEFT_SQ_DEPTH;
+	       weft_sq_used(&conn->qp) + 2 <= WEFT_SQ_DEPTH;
 }
 
 /* Where to write the frames of a packet, which takes @len bytes in all. */
 static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 {
-	u32 offset = conn->sq.head % WEFT_SQ_DEPTH * WEFT_SLOT_SIZE;
 	struct weft_packet packet = { .credits = conn->owed, .seq = seq };
-	u8 *bytes = conn->sq.bytes + offset;
+	u8 *bytes = weft_qp_get_packet(&conn->qp, len);
 
-	if (len <= WEFT_SLOT_SIZE)
-		ib_dma_sync_single_for_cpu(conn->rail->dev->ib,
-					   conn->sq.dma + offset,
-					   WEFT_SLOT_SIZE, DMA_TO_DEVICE);
-	else
-		bytes = sq_alloc_packet(&conn->sq, len);
 	if (!bytes)
 		return NULL;
 	if (conn->state == WEFT_CONN_READY) {
@@ -169,34 +72,8 @@ static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 static void packet_end(struct weft_conn *conn, u8 *bytes, u32 len,
 		       const u32 *invalidate)
 {
-	struct weft_sq_slot *slot = sq_slot(conn, conn->sq.head);
-	struct weft_dev *dev = conn->rail->dev;
-	struct ib_sge sge = { .length = len, .lkey = dev->pd->local_dma_lkey };
-	struct ib_send_wr wr = {
-		.opcode = invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
-		.ex.invalidate_rkey = invalidate ? *invalidate : 0,
-		.sg_list = &sge,
-		.num_sge = 1,
-	};
-
-	if (len <= WEFT_SLOT_SIZE) {
-		sge.addr = conn->sq.dma + (bytes - conn->sq.bytes);
-		ib_dma_sync_single_for_device(dev->ib, sge.addr, WEFT_SLOT_SIZE,
-					      DMA_TO_DEVICE);
-	} else {
-		sge.addr = ib_dma_map_single(dev->ib, bytes, len,
-					     DMA_TO_DEVICE);
-		if (ib_dma_mapping_error(dev->ib, sge.addr)) {
-			sq_free_packet(&conn->sq, bytes);
-			weft_conn_close(conn, -ENOMEM);
-			return;
-		}
-		slot->packet = bytes;
-		slot->dma = sge.addr;
-		slot->len = len;
-	}
 	atomic64_add(len, &conn->rail->bytes_sent);
-	weft_qp_post(conn, &wr, NULL);
+	weft_qp_send_packet(&conn->qp, bytes, len, invalidate);
 }
 
 /* A packet with one frame that is not of the stream, or with none. */
@@ -298,8 +175,7 @@ void weft_conn_post(struct weft_conn *conn)
 	if (!weft_conn_usable(conn))
 		return;
 	/* Windows go first: they are few, while the stream may be endless. */
-	weft_conn_recv_post(conn);
-	weft_conn_send_post(conn);
+	weft_session_ops->post(conn);
 	while (replay->conn == conn && weft_replay_has_unsent(replay) &&
 	       weft_packet_can_send(conn))
 		if (!packet_send_numbered(conn, replay))
@@ -307,4 +183,166 @@ void weft_conn_post(struct weft_conn *conn)
 	if ((conn->due || conn->ping || conn->owed >= conn->share / 2) &&
 	    weft_packet_can_send(conn))
 		weft_packet_send(conn, NULL, NULL);
+}
+
+static int packet_take_credits(struct weft_conn *conn,
+			       const struct weft_packet *packet)
+{
+	if (conn->credits + packet->credits > WEFT_CREDITS_MAX)
+		return -EBADMSG;
+	conn->credits += packet->credits;
+	return 0;
+}
+
+static int packet_take_header(struct weft_conn *conn,
+			      const struct weft_packet *packet)
+{
+	struct weft_session *s = conn->session;
+	unsigned int more = 0;
+	int err;
+
+	if (packet->flags & WEFT_PACKET_STARVED)
+		more = min_t(u16, conn->share, WEFT_CREDITS_MAX - conn->share);
+	if (more && weft_srq_reserve(conn->qp.srq, conn->share, more))
+		more = 0;
+
+	spin_lock(&s->lock);
+	conn->share += more;
+	conn->owed += more;
+	conn->due |= packet->flags & WEFT_PACKET_PING;
+	conn->waiting = false;
+	conn->heard = jiffies;
+	s->heard = conn->heard;
+	err = s->error ?: packet_take_credits(conn, packet);
+	err = err ?: weft_replay_ack(&s->replay, packet->ack);
+	spin_unlock(&s->lock);
+	return err;
+}
+
+static void packet_deliver_frame(struct weft_session *s,
+				 const struct weft_frame *frame)
+{
+	if (frame->type > WEFT_FRAME_DROP) {
+		weft_session_ops->on_frame(s, frame);
+		return;
+	}
+	spin_lock(&s->lock);
+	if (frame->type == WEFT_FRAME_RAILS)
+		weft_route_announced(s, frame);
+	else
+		weft_path_drop(s, frame->drop.conn);
+	spin_unlock(&s->lock);
+}
+
+/*
+ * A connection starts the stream at the first frame not acknowledged, and keeps
+ * order.  So frames may come twice, but never early.
+ */
+static int packet_take_numbered(struct weft_session *s,
+				const struct weft_frame *frame, u32 seq)
+{
+	s32 ahead = seq - s->replay.expected;
+
+	if (ahead)
+		return ahead < 0 ? 0 : -EBADMSG;
+	/* First, so that a reply acknowledges it. */
+	WRITE_ONCE(s->replay.expected, seq + 1);
+	packet_deliver_frame(s, frame);
+	return 0;
+}
+
+static int packet_take_frames(struct weft_conn *conn, struct ib_wc *wc, u32 seq,
+			      const u8 *data, u32 len)
+{
+	struct weft_frame frame;
+	int err = 0;
+	u32 size;
+
+	for (; len && !err; data += size, len -= size) {
+		size = weft_frame_read(&frame, data, len);
+		if (!size)
+			return -EBADMSG;
+		if (frame.type >= WEFT_FRAME_NUMBERED)
+			err = packet_take_numbered(conn->session, &frame,
+						   seq++);
+		else if (frame.type == WEFT_FRAME_CTS)
+			err = weft_session_ops->on_cts(conn, &frame);
+		else if (frame.type == WEFT_FRAME_WRITE_DONE)
+			err = weft_session_ops->on_write_done(conn, &frame, wc);
+		else
+			err = -EBADMSG;
+	}
+	return err;
+}
+
+static int packet_take_first(struct weft_conn *conn, const u8 *data, u32 len)
+{
+	struct weft_packet packet;
+	struct weft_frame frame;
+	u32 header = weft_packet_read(&packet, data, len);
+
+	if (!header || packet.credits || packet.flags ||
+	    !weft_frame_read(&frame, data + header, len - header))
+		return -EBADMSG;
+	if (conn->probe)
+		return weft_probe_answered(conn, data + header, len - header);
+	return weft_handshake_on_frame(conn, &frame);
+}
+
+static int packet_take(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
+		       u32 len)
+{
+	struct weft_session *s = conn->session;
+	struct weft_packet packet;
+	u32 header = weft_packet_read(&packet, data, len);
+	int err;
+
+	mutex_lock(&s->rx_lock);
+	err = header ? packet_take_header(conn, &packet) : -EBADMSG;
+	if (!err)
+		err = packet_take_frames(conn, wc, packet.seq, data + header,
+					 len - header);
+	mutex_unlock(&s->rx_lock);
+
+	/* A new connection would only bring the same again. */
+	if (err == -EBADMSG) {
+		pr_warn_ratelimited("%pI6c broke the protocol\n",
+				    &conn->peer_ip);
+		spin_lock(&s->lock);
+		weft_session_fail(s, err);
+		spin_unlock(&s->lock);
+	}
+	return err;
+}
+
+void weft_packet_receive(struct weft_qp *qp, struct ib_wc *wc, const u8 *data)
+{
+	struct weft_conn *conn = to_conn(qp);
+	u32 len = min_t(u32, wc->byte_len, WEFT_PACKET_MAX);
+	int err;
+
+	atomic64_add(len, &conn->rail->bytes_received);
+	/* Only the poller makes it ready, and it stays so while that looks. */
+	if (READ_ONCE(conn->state) == WEFT_CONN_READY)
+		err = packet_take(conn, wc, data, len);
+	else
+		err = packet_take_first(conn, data, len);
+	if (err)
+		weft_conn_close(conn, err);
+}
+
+/* The packet's buffer is back in the queue, so its credit can go back too. */
+void weft_packet_reposted(struct weft_qp *qp)
+{
+	struct weft_conn *conn = to_conn(qp);
+	struct weft_session *s = conn->session;
+
+	if (!s)
+		return;
+	spin_lock(&s->lock);
+	conn->owed++;
+	weft_conn_post(conn);
+	if (s->replay.acked != READ_ONCE(s->replay.expected))
+		weft_keepalive_soon(s);
+	spin_unlock(&s->lock);
 }

@@ -2,10 +2,23 @@
 /* What a session does when it gains or loses a connection. */
 #include "../../core/counters.h"
 #include "../../core/node.h"
-#include "../xfer/flow.h"
+#include "handshake.h"
+#include "keepalive.h"
+#include "path.h"
 
 /* After a break, the higher node leaves the first try to the lower. */
 #define PAUSE_HIGHER (HZ / 2)
+
+/* The same as a frame, whose payload is @ips. */
+struct weft_frame weft_rails_frame(struct in6_addr *ips)
+{
+	return (struct weft_frame){
+		.type = WEFT_FRAME_RAILS,
+		.rails.port = weft_port,
+		.payload = ips,
+		.payload_len = weft_rails_list(ips) * WEFT_IP_SIZE,
+	};
+}
 
 static void path_announce_rails(struct weft_session *s)
 {
@@ -27,7 +40,8 @@ void weft_path_dial(struct weft_session *s)
 	if (s->announce && s->replay.conn)
 		path_announce_rails(s);
 	/* One connection is enough for a session that nobody uses. */
-	if (s->replay.conn && xa_empty(&s->chans) && !s->mtu.waiting)
+	if (s->replay.conn && !weft_session_ops->has_chans(s) &&
+	    !s->mtu.waiting)
 		return;
 	if (!weft_routes_dial(s) && !s->peer_id && list_empty(&s->conns))
 		weft_session_fail(s, weft_routes_error(s, -EHOSTUNREACH));
@@ -44,7 +58,7 @@ void weft_path_up(struct weft_conn *conn)
 	s->heard = conn->heard;
 	weft_mtu_up(conn);
 	weft_replay_choose_conn(s);
-	weft_rndv_queues_kick(s);
+	weft_session_ops->conns_changed(s);
 	weft_session_wake(s, jiffies);
 }
 
@@ -53,7 +67,7 @@ static void path_report_loss(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
 
-	weft_rdma_chans_break_lanes(s);
+	weft_session_ops->rail_failed(s);
 	s->broken |= BIT(conn->rail->index);
 	if (!s->replay.conn)
 		return;
@@ -72,23 +86,23 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 	list_del(&conn->node);
 	weft_replay_choose_conn(s);
 	/* The peer may not have noticed, and may have windows on it. */
-	if (was_ready && conn->error != -ECONNABORTED)
+	if (was_ready && conn->qp.error != -ECONNABORTED)
 		weft_replay_send(s, drop);
 	else
 		kfree(drop);
 	if (was_ready) {
 		weft_mtu_down(conn);
 		weft_keepalive_conn_lost(conn);
-		if (conn->error == -EALREADY)
+		if (conn->qp.error == -EALREADY)
 			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
 		else
 			path_report_loss(conn);
 		/* Nobody has listened for it lately. */
-		if (xa_empty(&s->chans))
+		if (!weft_session_ops->has_chans(s))
 			s->heard = jiffies;
 		pause = weft_node_id < s->peer_node ? 0 : PAUSE_HIGHER;
 		weft_routes_redial(s, conn->rail, pause);
-		weft_rndv_queues_kick(s);
+		weft_session_ops->conns_changed(s);
 	} else {
 		weft_routes_dial_failed(conn);
 	}

@@ -7,7 +7,9 @@
 #include <linux/semaphore.h>
 #include <linux/slab.h>
 
-#include "../transport.h"
+#include "keepalive.h"
+#include "packet.h"
+#include "path.h"
 #include "probe.h"
 
 #define PATIENCE_MAX (2 * HZ)
@@ -112,9 +114,9 @@ static int probe_status(const struct weft_conn *conn)
 {
 	if (conn->probe->answer_len)
 		return conn->wrong_key ? -EKEYREJECTED : 0;
-	if (conn->state == WEFT_CONN_PROVING && conn->error != -ENETDOWN)
+	if (conn->state == WEFT_CONN_PROVING && conn->qp.error != -ENETDOWN)
 		return -EMSGSIZE;
-	return conn->error == -EPROTO ? -EPROTO : -ETIMEDOUT;
+	return conn->qp.error == -EPROTO ? -EPROTO : -ETIMEDOUT;
 }
 
 /* Neither the poller nor rdma_cm touches the connection any more. */
@@ -195,16 +197,12 @@ static int probe_wait_for_user(struct weft_path_probe *arg,
 	return err;
 }
 
-int weft_rdma_probe(struct weft_path_probe *arg)
+/* Run the probe that @arg, which has been checked, describes. */
+int weft_probe_for_user(struct weft_path_probe *arg)
 {
 	struct probe_user_start start = { .arg = arg };
 
 	BUILD_BUG_ON(sizeof(arg->ips) != sizeof(start.probe->ips));
-	if (arg->flags & ~(WEFT_PROBE_LONG_OUT | WEFT_PROBE_LONG_BACK) ||
-	    !arg->port || !arg->nr_ips || arg->nr_ips > WEFT_MAX_RAILS)
-		return -EINVAL;
-	if (!weft_has_key())
-		return -ENOKEY;
 	start.route = weft_route_alloc((void *)arg->ips, arg->nr_ips,
 				       arg->port);
 	if (!start.route)

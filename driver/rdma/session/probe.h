@@ -32,7 +32,7 @@ struct weft_probe {
 	struct in6_addr ips[WEFT_MAX_RAILS];
 };
 
-/* probe.c */
+int weft_probe_for_user(struct weft_path_probe *arg);
 struct weft_probe *weft_probe_start(struct weft_session *s,
 				    struct weft_rail *rail,
 				    const struct weft_target *target, u32 len,

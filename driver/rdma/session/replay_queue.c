@@ -10,7 +10,8 @@
 #include <linux/slab.h>
 
 #include "../../core/counters.h"
-#include "session.h"
+#include "keepalive.h"
+#include "packet.h"
 
 struct weft_tx_frame *weft_tx_frame_alloc(const struct weft_frame *frame,
 					  gfp_t gfp)

@@ -307,7 +307,7 @@ static void route_note_dial_error(struct weft_conn *conn,
 				  struct weft_route *route,
 				  struct weft_target *target)
 {
-	int error = conn->wrong_key ? -EKEYREJECTED : conn->error;
+	int error = conn->wrong_key ? -EKEYREJECTED : conn->qp.error;
 	struct weft_session *s = conn->session;
 
 	if (!s->peer_id) {

@@ -9,11 +9,17 @@
 #include <linux/hashtable.h>
 #include <linux/slab.h>
 
-#include "../xfer/flow.h"
+#include "handshake.h"
+#include "keepalive.h"
+#include "packet.h"
+#include "path.h"
+#include "user.h"
 
 /* Sessions that one user may have waiting for their first answer. */
 #define MAX_UNANSWERED 4096
 #define LINGER (3 * HZ)
+
+const struct weft_session_ops *weft_session_ops __read_mostly;
 
 static DEFINE_SPINLOCK(table_lock);
 static DEFINE_HASHTABLE(table, 10);
@@ -59,7 +65,8 @@ static void session_destroy(struct weft_session *s)
 	/* No packet is delivered after this, so no poller has to wait. */
 	mutex_lock(&s->rx_lock);
 	mutex_unlock(&s->rx_lock);
-	weft_rdma_chans_fail(s);
+	weft_session_ops->session_failed(s);
+	weft_users_fail(s);
 
 	spin_lock(&s->lock);
 	list_for_each_entry(conn, &s->conns, node)
@@ -85,7 +92,7 @@ static void session_work(struct work_struct *work)
 	mutex_lock(&weft_rails_lock);
 	spin_lock(&s->lock);
 	s->armed = false;
-	weft_rdma_chans_resume(s);
+	weft_session_ops->resume(s);
 	if (!s->error)
 		weft_keepalive_run(s);
 	if (!s->error)
@@ -97,6 +104,13 @@ static void session_work(struct work_struct *work)
 	mutex_unlock(&weft_rails_lock);
 	if (error)
 		session_destroy(s);
+}
+
+static struct weft_session *session_alloc(void)
+{
+	return kzalloc(sizeof(struct weft_session) +
+			       weft_session_ops->session_priv_size,
+		       GFP_KERNEL);
 }
 
 /*
@@ -126,10 +140,8 @@ static struct weft_session *session_create(struct weft_session **spare,
 	INIT_LIST_HEAD(&s->replay.turns);
 	INIT_LIST_HEAD(&s->replay.refusals);
 	INIT_LIST_HEAD(&s->replay.unacked);
-	INIT_LIST_HEAD(&s->rndv_queues);
-	xa_init_flags(&s->chans, XA_FLAGS_ALLOC1);
-	xa_init(&s->peer_chans);
 	xa_init(&s->users);
+	weft_session_ops->session_init(s);
 	weft_routes_init(s, dial_at);
 	hash_add(table, &s->table_node, node);
 	WRITE_ONCE(nr_sessions, nr_sessions + 1);
@@ -172,7 +184,7 @@ struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
 
 	if (!route)
 		return ERR_PTR(-ENOMEM);
-	spare = kzalloc(sizeof(*s), GFP_KERNEL);
+	spare = session_alloc();
 	spin_lock(&table_lock);
 	s = session_find(node);
 	if (!s && !count)
@@ -200,7 +212,7 @@ struct weft_session *weft_session_open(u64 node, const struct in6_addr *ips,
  */
 struct weft_session *weft_session_match(u64 node, u64 peer_id, u64 own_id)
 {
-	struct weft_session *s, *spare = kzalloc(sizeof(*s), GFP_KERNEL);
+	struct weft_session *s, *spare = session_alloc();
 	u64 known = 0;
 
 	spin_lock(&table_lock);
@@ -247,7 +259,7 @@ static void session_rails_changed(struct weft_session *s, void *arg)
 	weft_routes_retry(s);
 }
 
-void weft_sessions_rails_changed(void)
+static void sessions_rails_changed(void)
 {
 	weft_sessions_each(session_rails_changed, NULL);
 }
@@ -266,7 +278,7 @@ static void session_ask_for_ack(struct weft_session *s, void *pending)
 }
 
 /* Give what has been sent a moment to arrive. */
-void weft_sessions_linger(void)
+static void sessions_linger(void)
 {
 	unsigned long end = jiffies + LINGER;
 	bool pending;
@@ -284,9 +296,31 @@ static void session_shut_down(struct weft_session *s, void *arg)
 	weft_session_fail(s, -ESHUTDOWN);
 }
 
-/* Nothing makes sessions any more. */
+static const struct weft_verbs_ops session_verbs_ops = {
+	.may_listen = weft_has_key,
+	.listener_event = weft_listener_event,
+	.rails_changed = sessions_rails_changed,
+	.close_conns = weft_conns_close,
+	.wait_conns = weft_conns_wait,
+	.receive = weft_packet_receive,
+	.reposted = weft_packet_reposted,
+	.sent = weft_packet_sent,
+	.written = weft_conn_written,
+};
+
+int weft_sessions_init(const struct weft_session_ops *ops)
+{
+	weft_session_ops = ops;
+	return weft_verbs_init(&session_verbs_ops);
+}
+
 void weft_sessions_exit(void)
 {
+	sessions_linger();
+	/* With the rails gone, nothing makes sessions any more. */
+	weft_rails_exit();
 	weft_sessions_each(session_shut_down, NULL);
 	wait_event(session_destroyed, !READ_ONCE(nr_sessions));
+	weft_verbs_exit();
+	weft_key_set(NULL);
 }

@@ -9,7 +9,7 @@
 
 #include <linux/types.h>
 
-#include "../../../uapi/weft_ring.h"
+#include "../verbs/limits.h"
 
 #define WEFT_WIRE_MAGIC 0x74666577 /* "weft" */
 #define WEFT_WIRE_VERSION 2
@@ -20,15 +20,9 @@
 
 #define WEFT_CM_DATA_SIZE 32
 #define WEFT_PACKET_HEADER 12
-#define WEFT_PACKET_MAX (WEFT_EAGER_MAX + 128)
 /* No frame is longer than this, apart from its payload. */
 #define WEFT_FRAME_HEADER_MAX 64
 
-/* Packets that a new connection may send, and the most that it ever may. */
-#define WEFT_CREDITS_FIRST 8
-#define WEFT_CREDITS_MAX 64
-
-#define WEFT_MAX_RAILS 16
 #define WEFT_WIRE_FRAG_MAX 0x100000U
 #define WEFT_WIRE_INLINE_MAX 0x10000U
 #define WEFT_WIRE_CTS_IDS 0x10000U

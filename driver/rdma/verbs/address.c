@@ -6,7 +6,8 @@
  */
 #include <net/ipv6.h>
 
-#include "device.h"
+#include "address.h"
+#include "rail.h"
 
 struct sockaddr *weft_sockaddr(struct sockaddr_storage *storage,
 			       const struct in6_addr *ip, u16 port)

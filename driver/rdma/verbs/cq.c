@@ -7,63 +7,65 @@
  */
 #include <linux/slab.h>
 
-#include "../session/session.h"
+#include "cq.h"
+#include "qp.h"
+#include "srq.h"
 
 #define CQ_ENTRIES 4095
 #define POLL_BUDGET 256
 
-static void cq_complete_receive(struct weft_rdma_cq *cq, struct weft_conn *conn,
+static void cq_complete_receive(struct weft_rdma_cq *cq, struct weft_qp *qp,
 				struct ib_wc *wc)
 {
 	struct weft_rxbuf *buf = (void *)(uintptr_t)wc->wr_id;
 	struct ib_device *ib = cq->dev->ib;
 	int err;
 
-	if (conn) {
+	if (qp) {
 		ib_dma_sync_single_for_cpu(ib, buf->dma, WEFT_PACKET_MAX,
 					   DMA_FROM_DEVICE);
-		weft_packet_receive(conn, wc, buf->data);
+		weft_verbs_ops->receive(qp, wc, buf->data);
 		ib_dma_sync_single_for_device(ib, buf->dma, WEFT_PACKET_MAX,
 					      DMA_FROM_DEVICE);
 	}
 	err = weft_srq_post(buf);
-	if (conn && err)
-		weft_conn_close(conn, err);
-	else if (conn)
-		weft_packet_reposted(conn);
+	if (qp && err)
+		weft_qp_close(qp, err);
+	else if (qp)
+		weft_verbs_ops->reposted(qp);
 }
 
 /* The connection that takes a completion: none, once it is closing. */
-static struct weft_conn *cq_live_qp(struct weft_rdma_cq *cq, struct ib_wc *wc)
+static struct weft_qp *cq_live_qp(struct weft_rdma_cq *cq, struct ib_wc *wc)
 {
-	struct weft_conn *conn;
+	struct weft_qp *qp;
 
 	if (wc->qp == cq->dying)
 		return NULL;
-	conn = wc->qp->qp_context;
+	qp = wc->qp->qp_context;
 	if (wc->status != IB_WC_SUCCESS) {
-		pr_debug("%pI6c: %s\n", &conn->peer_ip,
+		pr_debug("queue pair %u: %s\n", wc->qp->qp_num,
 			 ib_wc_status_msg(wc->status));
-		weft_conn_close(conn, -EIO);
+		weft_qp_close(qp, -EIO);
 	}
-	return weft_conn_error(conn) ? NULL : conn;
+	return READ_ONCE(qp->error) ? NULL : qp;
 }
 
 /* Returns true if it found the queue empty. */
 static bool cq_poll(struct weft_rdma_cq *cq, int budget)
 {
-	struct weft_conn *conn;
+	struct weft_qp *qp;
 	int i, n;
 
 	do {
 		mutex_lock(&cq->lock);
 		n = ib_poll_cq(cq->ib, WEFT_POLL_BATCH, cq->wc);
 		for (i = 0; i < n; i++) {
-			conn = cq_live_qp(cq, &cq->wc[i]);
+			qp = cq_live_qp(cq, &cq->wc[i]);
 			if (!(cq->wc[i].wr_id & WEFT_WR_SEND))
-				cq_complete_receive(cq, conn, &cq->wc[i]);
-			else if (conn)
-				weft_sq_complete(conn, cq->wc[i].wr_id);
+				cq_complete_receive(cq, qp, &cq->wc[i]);
+			else if (qp)
+				weft_verbs_ops->sent(qp, cq->wc[i].wr_id);
 		}
 		mutex_unlock(&cq->lock);
 		budget -= n;

@@ -2,7 +2,14 @@
 /* RDMA devices, as they come and go. */
 #include <linux/slab.h>
 
-#include "../session/session.h"
+#include "cq.h"
+#include "qp.h"
+#include "rail.h"
+#include "srq.h"
+
+const struct weft_verbs_ops *weft_verbs_ops __read_mostly;
+struct workqueue_struct *weft_cq_wq;
+struct workqueue_struct *weft_conn_wq;
 
 static atomic64_t last_id;
 
@@ -87,3 +94,33 @@ struct ib_client weft_client = {
 	.add = dev_add_one,
 	.remove = dev_remove_one,
 };
+
+int weft_verbs_init(const struct weft_verbs_ops *ops)
+{
+	int err = -ENOMEM;
+
+	weft_verbs_ops = ops;
+	weft_cq_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
+	if (!weft_cq_wq)
+		return err;
+	weft_conn_wq = alloc_workqueue("weft_conn", WQ_UNBOUND, 0);
+	if (!weft_conn_wq)
+		goto out_cq;
+	err = weft_rails_init();
+	if (err)
+		goto out_conn;
+	return 0;
+
+out_conn:
+	destroy_workqueue(weft_conn_wq);
+out_cq:
+	destroy_workqueue(weft_cq_wq);
+	return err;
+}
+
+/* After weft_rails_exit(), once the session layer queues no more work. */
+void weft_verbs_exit(void)
+{
+	destroy_workqueue(weft_conn_wq);
+	destroy_workqueue(weft_cq_wq);
+}

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Spans: from pinned pages to a device's addresses. */
 #include <linux/highmem.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "../../mem/attach.h"
 #include "../../mem/import.h"
-#include "../xfer/flow.h"
+#include "dma_seg.h"
 
 static enum weft_window_use dma_seg_window_use(bool write)
 {
@@ -26,50 +28,46 @@ static int dma_seg_use_window(struct weft_dma_seg *seg)
 	return err;
 }
 
+static int dma_seg_hold_import(struct weft_dma_seg *seg,
+			       const struct weft_buf *buf, u64 offset, u32 len,
+			       bool write)
+{
+	u32 skew = offset_in_page(weft_import_at(buf, offset));
+	int err = weft_import_hold(buf, write);
+
+	if (err)
+		return err;
+	seg->import = buf;
+	seg->offset = offset;
+	seg->write = write;
+	seg->len = min(len, WEFT_WINDOW_MAX - skew);
+	seg->place = buf->import->place;
+	return 0;
+}
+
 /*
  * Make the span up to @len bytes of a buffer.  From the flow's work, which
  * after -EAGAIN runs again when it is worth it.
  */
-int weft_dma_seg_pin(struct weft_dma_seg *seg, struct weft_rndv_queue *queue,
-		     const struct weft_buf *buf, u64 offset, u32 len,
-		     bool write)
+int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
+		     u64 offset, u32 len, bool write,
+		     struct weft_window_waiter *waiter)
 {
 	enum weft_window_use use = dma_seg_window_use(write);
 	int err;
 
-	queue->mem = buf->mem;
 	if (!buf->import) {
-		err = weft_window_get(&seg->win, buf, offset, len, use,
-				      &queue->waiter);
+		err = weft_window_get(&seg->win, buf, offset, len, use, waiter);
 		return err ?: dma_seg_use_window(seg);
 	}
-	err = weft_buf_ready(buf, write, &queue->waiter);
-	err = err ?: weft_window_book(buf->mem, use, &queue->waiter);
+	err = weft_buf_ready(buf, write, waiter);
+	err = err ?: weft_window_book(buf->mem, use, waiter);
 	if (err)
 		return err;
 	err = dma_seg_hold_import(seg, buf, offset, len, write);
 	if (err)
 		weft_window_unbook(buf->mem, use);
 	return err;
-}
-
-/* The span has crossed the wire as it is. */
-void weft_rndv_count_seg(const struct weft_dma_seg *seg,
-			 struct weft_rndv_queue *queue)
-{
-	static const enum weft_counter_id by_mode[] = {
-		[WEFT_MAP_DIRECT] = WEFT_C_DMABUF_BYTES_DIRECT,
-		[WEFT_MAP_PAGES] = WEFT_C_DMABUF_BYTES_MAPPED,
-		[WEFT_MAP_STAGED] = WEFT_C_DMABUF_BYTES_STAGED,
-	};
-
-	weft_rndv_count(queue,
-			seg->staging ? WEFT_C_RDMA_BYTES_COPIED :
-				       WEFT_C_RDMA_BYTES_DIRECT,
-			seg->len);
-	weft_rndv_count(queue, WEFT_C_RDMA_SEGMENTS, seg->table.orig_nents);
-	if (seg->import && seg->import->import->dmabuf)
-		weft_rndv_count(queue, by_mode[seg->map_mode], seg->len);
 }
 
 /* The span's memory is the first @len bytes of its staging, from vmalloc(). */
@@ -90,13 +88,126 @@ int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len)
 	return 0;
 }
 
+/*
+ * The pages of a dma-buf are for the CPU, which is what a software device is.
+ */
+static bool import_may_use_pages(const struct weft_import *import,
+				 bool software)
+{
+	return import->has_pages && (!import->dmabuf || software);
+}
+
+bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
+			const struct weft_dev *dev)
+{
+	if (!seg->import || seg->map_mode == WEFT_MAP_STAGED)
+		return true;
+	if (seg->map_mode == WEFT_MAP_PAGES)
+		return import_may_use_pages(seg->import->import,
+					    dev->nic.software);
+	return seg->map_mode == WEFT_MAP_DIRECT && seg->dev_id == dev->id;
+}
+
+/* Returns an enum weft_map_mode, or an error.  The direct way gets its addresses. */
+static int dma_seg_best_mode(struct weft_dma_seg *seg, u64 dev_id)
+{
+	struct weft_import *import = seg->import->import;
+	int err = -EOPNOTSUPP;
+
+	if (import->dmabuf)
+		err = weft_attach_nic(seg->import, dev_id, seg->offset,
+				      seg->len, &seg->table);
+	if (err != -EOPNOTSUPP)
+		return err ?: WEFT_MAP_DIRECT;
+	return import_may_use_pages(import, weft_nic_is_software(dev_id)) ?
+		       WEFT_MAP_PAGES :
+		       WEFT_MAP_STAGED;
+}
+
+static int dma_seg_use_pages(struct weft_dma_seg *seg)
+{
+	void *at = seg->import->import->map.vaddr +
+		   weft_import_at(seg->import, seg->offset);
+	unsigned int i, count = PFN_UP(offset_in_page(at) + seg->len);
+	struct page **pages = kmalloc_array(count, sizeof(*pages), GFP_KERNEL);
+	int err;
+
+	if (!pages)
+		return -ENOMEM;
+	for (i = 0; i < count; i++)
+		pages[i] = vmalloc_to_page(at + i * PAGE_SIZE);
+	err = sg_alloc_table_from_pages(&seg->table, pages, count,
+					offset_in_page(at), seg->len,
+					GFP_KERNEL);
+	kfree(pages);
+	return err ?: weft_import_open(seg->import, seg->write);
+}
+
+static int dma_seg_stage(struct weft_dma_seg *seg)
+{
+	/* Zeroed, since a peer may write less than it says. */
+	gfp_t gfp = GFP_KERNEL_ACCOUNT | (seg->write ? __GFP_ZERO : 0);
+
+	seg->staging = __vmalloc(seg->len, gfp);
+	if (!seg->staging)
+		return -ENOMEM;
+	if (!seg->write) {
+		int err = weft_buf_transfer_part(seg->import, seg->offset,
+						 seg->len, seg->staging, false);
+
+		if (err)
+			return err;
+	}
+	return weft_dma_seg_use_staging(seg, seg->len);
+}
+
+static void dma_seg_unprepare(struct weft_dma_seg *seg)
+{
+	if (seg->map_mode == WEFT_MAP_PAGES)
+		weft_import_close(seg->import, seg->write);
+	seg->map_mode = WEFT_MAP_UNDECIDED;
+}
+
+/* A span that needs a second way gets the one that suits every device. */
+int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
+{
+	bool first = seg->map_mode == WEFT_MAP_UNDECIDED;
+	int map_mode, err = 0;
+
+	dma_seg_unprepare(seg);
+	sg_free_table(&seg->table);
+	memset(&seg->table, 0, sizeof(seg->table));
+	map_mode = first ? dma_seg_best_mode(seg, dev_id) : WEFT_MAP_STAGED;
+	if (map_mode < 0)
+		err = map_mode;
+	else if (map_mode == WEFT_MAP_PAGES)
+		err = dma_seg_use_pages(seg);
+	else if (map_mode == WEFT_MAP_STAGED)
+		err = dma_seg_stage(seg);
+	if (!err) {
+		seg->map_mode = map_mode;
+		seg->dev_id = dev_id;
+	}
+	return err;
+}
+
+/* The device has filled the span. */
+int weft_dma_seg_copy_back(const struct weft_dma_seg *seg)
+{
+	if (seg->map_mode != WEFT_MAP_STAGED)
+		return 0;
+	return weft_buf_transfer_part(seg->import, seg->offset, seg->len,
+				      seg->staging, true);
+}
+
 /* From the flow's work, for it may wait for a page. */
 void weft_dma_seg_release(struct weft_dma_seg *seg)
 {
 	sg_free_table(&seg->table);
 	vfree(seg->staging);
 	if (seg->import) {
-		dma_seg_unhold_import(seg);
+		dma_seg_unprepare(seg);
+		weft_import_unhold(seg->import->import);
 		weft_window_unbook(seg->import->mem,
 				   dma_seg_window_use(seg->write));
 	} else if (!seg->staging) {
@@ -104,19 +215,17 @@ void weft_dma_seg_release(struct weft_dma_seg *seg)
 	}
 }
 
-int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_conn *conn,
+int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 		     enum dma_data_direction dir)
 {
 	if (seg->map_mode == WEFT_MAP_DIRECT)
 		return 0;
-	return ib_dma_map_sgtable_attrs(conn->rail->dev->ib, &seg->table, dir,
-					0);
+	return ib_dma_map_sgtable_attrs(dev->ib, &seg->table, dir, 0);
 }
 
-void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_conn *conn,
+void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 			enum dma_data_direction dir)
 {
 	if (seg->map_mode != WEFT_MAP_DIRECT)
-		ib_dma_unmap_sgtable_attrs(conn->rail->dev->ib, &seg->table,
-					   dir, 0);
+		ib_dma_unmap_sgtable_attrs(dev->ib, &seg->table, dir, 0);
 }

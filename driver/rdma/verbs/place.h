@@ -37,6 +37,20 @@ struct weft_nic_place {
 #define WEFT_DISTANCE_MAX 15
 #define WEFT_DISTANCE_UNKNOWN (WEFT_DISTANCE_MAX + 1)
 
+/* A u64 holds the distances from a buffer to all rails, rail 0 lowest. */
+#define WEFT_DISTANCE_BITS 4
+
+static inline unsigned int weft_distance_of(u64 distances, unsigned int rail)
+{
+	return distances >> rail * WEFT_DISTANCE_BITS & WEFT_DISTANCE_MAX;
+}
+
+/* Distances in which @rail is as far as can be, and all others are at 0. */
+static inline u64 weft_distances_avoiding(unsigned int rail)
+{
+	return (u64)WEFT_DISTANCE_MAX << rail * WEFT_DISTANCE_BITS;
+}
+
 void weft_place_nic(struct weft_nic_place *place, struct device *dev);
 unsigned int weft_place_distance(const struct weft_nic_place *nic,
 				 const struct weft_locality *memory);

@@ -5,13 +5,18 @@
  * to on every transport.
  */
 #include <linux/inetdevice.h>
+#include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <net/addrconf.h>
 
-#include "../session/session.h"
+#include "rail.h"
 
 #define MAX_ADDRESSES 256
 #define BACKLOG 128
+
+unsigned short weft_port = 9338;
+module_param_named(port, weft_port, ushort, 0444);
+MODULE_PARM_DESC(port, "The rdma_cm port to listen on");
 
 DEFINE_MUTEX(weft_rails_lock);
 DEFINE_SPINLOCK(weft_rails_read_lock);
@@ -88,8 +93,8 @@ static struct rdma_cm_id *rail_bind_id(struct weft_rail *rail,
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(&init_net, weft_listener_event, rail, RDMA_PS_TCP,
-			    IB_QPT_RC);
+	id = rdma_create_id(&init_net, weft_verbs_ops->listener_event, rail,
+			    RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return id;
 	err = rdma_bind_addr(id, weft_sockaddr(&addr, ip, port));
@@ -192,7 +197,7 @@ static bool rail_update(struct weft_rail *rail, const struct node_address *addr)
 	if (moved)
 		rail_stop_listening(rail);
 	if (moved || (rail->up && !addr->up))
-		weft_conns_close(rail);
+		weft_verbs_ops->close_conns(rail);
 	spin_lock(&weft_rails_read_lock);
 	rail->ip = addr->ip;
 	rail->prefix = addr->prefix;
@@ -201,7 +206,7 @@ static bool rail_update(struct weft_rail *rail, const struct node_address *addr)
 	if (moved && addr->rail && !rail->dev->ib->dev.parent)
 		rail->place = addr->place;
 	spin_unlock(&weft_rails_read_lock);
-	if (!rail->listener && addr->rail && weft_has_key()) {
+	if (!rail->listener && addr->rail && weft_verbs_ops->may_listen()) {
 		scan.error = rail_listen(rail) ?: scan.error;
 		changed = true;
 	}
@@ -220,7 +225,7 @@ int weft_rails_scan(void)
 	weft_for_each_rail(rail)
 		changed |= rail_update(rail, rail_choose_address(rail));
 	if (changed)
-		weft_sessions_rails_changed();
+		weft_verbs_ops->rails_changed();
 	err = scan.error;
 	mutex_unlock(&weft_rails_lock);
 	return err;
@@ -250,17 +255,6 @@ unsigned int weft_rails_list(struct in6_addr *ips)
 			ips[count++] = rail->ip;
 	spin_unlock(&weft_rails_read_lock);
 	return count;
-}
-
-/* The same as a frame, whose payload is @ips. */
-struct weft_frame weft_rails_frame(struct in6_addr *ips)
-{
-	return (struct weft_frame){
-		.type = WEFT_FRAME_RAILS,
-		.rails.port = weft_port,
-		.payload = ips,
-		.payload_len = weft_rails_list(ips) * WEFT_IP_SIZE,
-	};
 }
 
 /* Rails as user space counts them, with no gaps.  With either lock of rails. */
@@ -328,14 +322,14 @@ void weft_rails_remove(struct weft_dev *dev)
 			continue;
 		rails_store(rail->index, NULL);
 		rail_stop_listening(rail);
-		weft_conns_close(rail);
+		weft_verbs_ops->close_conns(rail);
 		gone[count++] = rail;
 	}
-	weft_sessions_rails_changed();
+	weft_verbs_ops->rails_changed();
 	mutex_unlock(&weft_rails_lock);
 
 	while (count--) {
-		weft_conns_wait(gone[count]);
+		weft_verbs_ops->wait_conns(gone[count]);
 		kfree(gone[count]);
 	}
 }

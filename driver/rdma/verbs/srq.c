@@ -7,7 +7,7 @@
  */
 #include <linux/slab.h>
 
-#include "device.h"
+#include "srq.h"
 
 #define MAX_BUFFERS 16383
 #define MAX_LENT 2048

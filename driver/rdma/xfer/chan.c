@@ -12,14 +12,34 @@
 #include "../../core/endpoint.h"
 #include "../../core/inbox.h"
 #include "../../core/tx_queue.h"
-#include "flow.h"
+#include "../session/handshake.h"
+#include "../session/path.h"
+#include "chan.h"
+#include "closed.h"
 #include "lane.h"
+#include "rma.h"
 #include "rndv_inline.h"
+#include "rndv_send.h"
 
 /* Marks a channel that has been given a rail for a direct lane. */
 #define HAS_LANE XA_MARK_1
 /* Marks one that has found its user's budget used up, and could not wait. */
 #define WANTS_ROOM XA_MARK_2
+
+void weft_rdma_chans_init(struct weft_session *s)
+{
+	struct weft_chan_table *table = weft_chan_table(s);
+
+	xa_init_flags(&table->chans, XA_FLAGS_ALLOC1);
+	xa_init(&table->peer_chans);
+	INIT_LIST_HEAD(&table->rndv_queues);
+}
+
+/* Closed channels and reserved numbers count too. */
+bool weft_rdma_chans_exist(struct weft_session *s)
+{
+	return !xa_empty(&weft_chan_table(s)->chans);
+}
 
 void weft_rdma_chan_release(struct weft_channel *chan)
 {
@@ -65,12 +85,13 @@ static int rdma_chan_reserve(struct weft_rdma_chan *rchan)
 {
 	struct xa_limit limit = XA_LIMIT(1, BIT(WEFT_WIRE_CHANNEL_BITS) - 1);
 	struct weft_session *s = rchan->session;
-	bool unused = xa_empty(&s->chans);
+	struct weft_chan_table *table = weft_chan_table(s);
+	bool unused = !weft_rdma_chans_exist(s);
 	u32 number;
 
 	if (!weft_user_get(s, weft_ep_uid(rchan->chan.ep)) ||
-	    xa_alloc_cyclic(&s->chans, &number, NULL, limit, &s->next_chan,
-			    GFP_KERNEL) < 0)
+	    xa_alloc_cyclic(&table->chans, &number, NULL, limit,
+			    &table->next_chan, GFP_KERNEL) < 0)
 		return -ENOMEM;
 	if (unused) {
 		/*
@@ -99,7 +120,7 @@ static int rdma_chan_register(struct weft_rdma_chan *rchan, int *number)
 		return err;
 	if (*number < 0)
 		return *number;
-	xa_store(&s->chans, *number, rchan, GFP_NOWAIT);
+	xa_store(&weft_chan_table(s)->chans, *number, rchan, GFP_NOWAIT);
 	rchan->number = *number;
 	*number = 0;
 	weft_chan_get(&rchan->chan);
@@ -109,7 +130,7 @@ static int rdma_chan_register(struct weft_rdma_chan *rchan, int *number)
 static void rdma_chan_unreserve(struct weft_session *s, int number)
 {
 	if (number > 0)
-		xa_erase(&s->chans, number);
+		xa_erase(&weft_chan_table(s)->chans, number);
 }
 
 /*
@@ -119,15 +140,20 @@ static void rdma_chan_unreserve(struct weft_session *s, int number)
 static void rdma_chan_unregister(struct weft_rdma_chan *rchan, bool keep_number)
 {
 	struct weft_session *s = rchan->session;
+	struct weft_chan_table *table = weft_chan_table(s);
 
-	if (xa_load(&s->chans, rchan->number) != rchan)
+	if (xa_load(&table->chans, rchan->number) != rchan)
 		return;
 	if (rchan->peer_number)
-		xa_cmpxchg(&s->peer_chans, rchan->peer_number, rchan, NULL, 0);
-	if (keep_number)
-		xa_store(&s->chans, rchan->number, NULL, GFP_NOWAIT);
-	else
-		xa_erase(&s->chans, rchan->number);
+		xa_cmpxchg(&table->peer_chans, rchan->peer_number, rchan, NULL,
+			   0);
+	if (keep_number) {
+		xa_clear_mark(&table->chans, rchan->number, HAS_LANE);
+		xa_clear_mark(&table->chans, rchan->number, WANTS_ROOM);
+		xa_store(&table->chans, rchan->number, NULL, GFP_NOWAIT);
+	} else {
+		xa_erase(&weft_chan_table(s)->chans, rchan->number);
+	}
 	weft_chan_put(&rchan->chan);
 }
 
@@ -227,7 +253,8 @@ bool weft_rdma_chan_has_room(struct weft_channel *chan)
 	spin_lock(&s->lock);
 	room = rchan->shut || !weft_rdma_chan_user(rchan)->full;
 	if (!room)
-		xa_set_mark(&s->chans, rchan->number, WANTS_ROOM);
+		xa_set_mark(&weft_chan_table(s)->chans, rchan->number,
+			    WANTS_ROOM);
 	spin_unlock(&s->lock);
 	return room;
 }
@@ -235,12 +262,13 @@ bool weft_rdma_chan_has_room(struct weft_channel *chan)
 /* From the session's work, with its lock, which this may drop for a moment. */
 void weft_rdma_chans_resume(struct weft_session *s)
 {
+	struct weft_chan_table *table = weft_chan_table(s);
 	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
-	xa_for_each_marked(&s->chans, number, rchan, WANTS_ROOM) {
+	xa_for_each_marked(&table->chans, number, rchan, WANTS_ROOM) {
 		if (!weft_rdma_chan_user(rchan)->full) {
-			xa_clear_mark(&s->chans, number, WANTS_ROOM);
+			xa_clear_mark(&table->chans, number, WANTS_ROOM);
 			weft_tx_queue_resume(&rchan->chan);
 		}
 		cond_resched_lock(&s->lock);
@@ -329,7 +357,8 @@ int weft_rdma_chan_lane_rail(struct weft_channel *chan, u8 *ip)
 	spin_lock(&s->lock);
 	err = weft_path_for_lane(s, ip);
 	if (!err && !to_rdma_chan(chan)->shut)
-		xa_set_mark(&s->chans, to_rdma_chan(chan)->number, HAS_LANE);
+		xa_set_mark(&weft_chan_table(s)->chans,
+			    to_rdma_chan(chan)->number, HAS_LANE);
 	spin_unlock(&s->lock);
 	return err;
 }
@@ -337,11 +366,12 @@ int weft_rdma_chan_lane_rail(struct weft_channel *chan, u8 *ip)
 /* With the session's lock. */
 void weft_rdma_chans_break_lanes(struct weft_session *s)
 {
+	struct weft_chan_table *table = weft_chan_table(s);
 	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
-	xa_for_each_marked(&s->chans, number, rchan, HAS_LANE) {
-		xa_clear_mark(&s->chans, number, HAS_LANE);
+	xa_for_each_marked(&table->chans, number, rchan, HAS_LANE) {
+		xa_clear_mark(&table->chans, number, HAS_LANE);
 		weft_lane_break(&rchan->chan);
 	}
 }
@@ -396,7 +426,7 @@ static struct weft_rdma_chan *rdma_chan_lookup(struct weft_session *s,
 	struct weft_rdma_chan *rchan;
 
 	spin_lock(&s->lock);
-	rchan = xa_load(chans, number);
+	rchan = weft_rdma_chan_at(chans, number);
 	if (rchan)
 		weft_chan_get(&rchan->chan);
 	spin_unlock(&s->lock);
@@ -413,10 +443,10 @@ static int rdma_chan_bind(struct weft_rdma_chan *rchan, u32 number)
 
 	if (rchan->peer_number)
 		return rchan->peer_number == number ? 0 : -ESTALE;
-	if (xa_load(&rchan->session->peer_chans, number))
+	if (xa_load(&weft_chan_table(rchan->session)->peer_chans, number))
 		return -EBADMSG;
-	err = xa_err(xa_store(&rchan->session->peer_chans, number, rchan,
-			      GFP_NOWAIT));
+	err = xa_err(xa_store(&weft_chan_table(rchan->session)->peer_chans,
+			      number, rchan, GFP_NOWAIT));
 	if (!err)
 		rchan->peer_number = number;
 	return err;
@@ -430,13 +460,14 @@ static bool rdma_chan_open_is_late(struct weft_session *s,
 
 	if (!frame->yours)
 		return weft_closed_cross(s, frame);
-	rchan = xa_load(&s->chans, frame->yours);
+	rchan = weft_rdma_chan_at(&weft_chan_table(s)->chans, frame->yours);
 	return !rchan || weft_chan_error(&rchan->chan);
 }
 
 static int rdma_chan_accept(struct weft_session *s, struct weft_endpoint *ep,
 			    const struct weft_frame *frame)
 {
+	struct weft_chan_table *table = weft_chan_table(s);
 	struct weft_frame answer = {
 		.type = WEFT_FRAME_ANSWER,
 		.yours = frame->mine,
@@ -449,7 +480,7 @@ static int rdma_chan_accept(struct weft_session *s, struct weft_endpoint *ep,
 		return PTR_ERR(rchan);
 	queued = weft_tx_frame_alloc_nofail(&answer);
 	number = rdma_chan_reserve(rchan);
-	err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
+	err = xa_reserve(&table->peer_chans, frame->mine, GFP_KERNEL);
 	spin_lock(&s->lock);
 	err = err ?: rdma_chan_register(rchan, &number);
 	err = err ?: rdma_chan_bind(rchan, frame->mine);
@@ -458,7 +489,7 @@ static int rdma_chan_accept(struct weft_session *s, struct weft_endpoint *ep,
 		rdma_chan_send_frame(rchan, queued, &answer);
 	}
 	spin_unlock(&s->lock);
-	xa_release(&s->peer_chans, frame->mine);
+	xa_release(&table->peer_chans, frame->mine);
 	rdma_chan_unreserve(s, number);
 	if (err) {
 		kfree(queued);
@@ -538,11 +569,12 @@ static int rdma_chan_take_answer(struct weft_rdma_chan *rchan,
 static void rdma_chan_on_answer(struct weft_session *s,
 				const struct weft_frame *frame)
 {
-	int err = xa_reserve(&s->peer_chans, frame->mine, GFP_KERNEL);
+	struct weft_chan_table *table = weft_chan_table(s);
+	int err = xa_reserve(&table->peer_chans, frame->mine, GFP_KERNEL);
 	struct weft_rdma_chan *rchan;
 
 	spin_lock(&s->lock);
-	rchan = xa_load(&s->chans, frame->yours);
+	rchan = weft_rdma_chan_at(&table->chans, frame->yours);
 	if (rchan) {
 		weft_chan_get(&rchan->chan);
 		err = rdma_chan_take_answer(rchan, frame);
@@ -550,7 +582,7 @@ static void rdma_chan_on_answer(struct weft_session *s,
 		weft_closed_answered(s, frame->yours);
 	}
 	spin_unlock(&s->lock);
-	xa_release(&s->peer_chans, frame->mine);
+	xa_release(&table->peer_chans, frame->mine);
 	if (!rchan)
 		return;
 	err = err ?: weft_chan_credit(&rchan->chan, 0, false);
@@ -626,7 +658,8 @@ void weft_rdma_chan_on_frame(struct weft_session *s,
 		rdma_chan_on_answer(s, frame);
 		return;
 	}
-	rchan = rdma_chan_lookup(s, &s->peer_chans, frame->mine);
+	rchan = rdma_chan_lookup(s, &weft_chan_table(s)->peer_chans,
+				 frame->mine);
 	if (!rchan)
 		return;
 	err = rdma_chan_dispatch(rchan, frame);
@@ -638,11 +671,12 @@ void weft_rdma_chan_on_frame(struct weft_session *s,
 /* The session has failed, so it gains no more channels. */
 void weft_rdma_chans_fail(struct weft_session *s)
 {
+	struct weft_chan_table *table = weft_chan_table(s);
 	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
-	xa_for_each(&s->chans, number, rchan) {
-		rchan = rdma_chan_lookup(s, &s->chans, number);
+	xa_for_each(&table->chans, number, rchan) {
+		rchan = rdma_chan_lookup(s, &table->chans, number);
 		if (!rchan)
 			continue;
 		weft_chan_fail(&rchan->chan, s->error);
@@ -653,5 +687,4 @@ void weft_rdma_chans_fail(struct weft_session *s)
 		cond_resched();
 	}
 	weft_closed_fail(s);
-	weft_users_fail(s);
 }

@@ -10,19 +10,17 @@
 #include <linux/slab.h>
 
 #include "../../core/channel.h"
-#include "flow.h"
+#include "closed.h"
 
 /**
  * struct weft_closed_chan - what is left of such a channel
- * @by_number: in the session's tree of them all
- * @by_ids: in its tree of those that the peer's OPEN may still cross
+ * @by_ids: in the tree of those that the peer's OPEN may still cross
  * @user: whose budget it counts against
  * @ep_id: this side's endpoint
  * @peer_id: the other side's
  * @number: stays reserved among the session's channels
  */
 struct weft_closed_chan {
-	struct rb_node by_number;
 	struct rb_node by_ids;
 	struct weft_user *user;
 	u64 ep_id;
@@ -30,23 +28,11 @@ struct weft_closed_chan {
 	u32 number;
 };
 
-#define closed_of(node, tree) rb_entry_safe(node, struct weft_closed_chan, tree)
-
-static int closed_cmp_number(const void *key, const struct rb_node *node)
-{
-	u32 a = *(const u32 *)key, b = closed_of(node, by_number)->number;
-
-	return a < b ? -1 : a > b;
-}
-
-static bool closed_less_number(struct rb_node *a, const struct rb_node *b)
-{
-	return closed_cmp_number(&closed_of(a, by_number)->number, b) < 0;
-}
+#define closed_of(node) rb_entry(node, struct weft_closed_chan, by_ids)
 
 static int closed_cmp_ids(const void *key, const struct rb_node *node)
 {
-	const struct weft_closed_chan *a = key, *b = closed_of(node, by_ids);
+	const struct weft_closed_chan *a = key, *b = closed_of(node);
 
 	if (a->ep_id != b->ep_id)
 		return a->ep_id < b->ep_id ? -1 : 1;
@@ -55,7 +41,7 @@ static int closed_cmp_ids(const void *key, const struct rb_node *node)
 
 static bool closed_less_ids(struct rb_node *a, const struct rb_node *b)
 {
-	return closed_cmp_ids(closed_of(a, by_ids), b) < 0;
+	return closed_cmp_ids(closed_of(a), b) < 0;
 }
 
 /* With no lock held; kfree() it unless weft_closed_add() takes it. */
@@ -69,39 +55,48 @@ void weft_closed_add(struct weft_closed_chan *closed,
 		     struct weft_rdma_chan *rchan)
 {
 	struct weft_session *s = rchan->session;
+	struct weft_chan_table *table = weft_chan_table(s);
 
 	closed->user = weft_rdma_chan_user(rchan);
 	closed->ep_id = rchan->chan.ep->id;
 	closed->peer_id = rchan->chan.peer_id;
 	closed->number = rchan->number;
-	rb_add(&closed->by_number, &s->closed, closed_less_number);
+	/* The number is still reserved, so this needs no memory. */
+	xa_store(&table->chans, closed->number, xa_tag_pointer(closed, 1),
+		 GFP_NOWAIT);
 	RB_CLEAR_NODE(&closed->by_ids);
 	if (!rchan->peer_number)
-		rb_add(&closed->by_ids, &s->crossable, closed_less_ids);
+		rb_add(&closed->by_ids, &table->crossable, closed_less_ids);
 	weft_user_charge(closed->user, sizeof(*closed));
 }
 
 /* Does the peer's OPEN cross that of a closed channel?  Only one ever does. */
 bool weft_closed_cross(struct weft_session *s, const struct weft_frame *open)
 {
+	struct weft_chan_table *table = weft_chan_table(s);
 	struct weft_closed_chan key = { .ep_id = open->open.to,
 					.peer_id = open->open.from };
-	struct rb_node *node = rb_find_first(&key, &s->crossable,
+	struct rb_node *node = rb_find_first(&key, &table->crossable,
 					     closed_cmp_ids);
 
 	if (!node)
 		return false;
-	rb_erase(node, &s->crossable);
+	rb_erase(node, &table->crossable);
 	RB_CLEAR_NODE(node);
 	return true;
 }
 
-static void closed_free(struct weft_session *s, struct weft_closed_chan *closed)
+/* Free the table's @entry, if it is a closed channel. */
+static void closed_free(struct weft_session *s, void *entry)
 {
-	rb_erase(&closed->by_number, &s->closed);
+	struct weft_chan_table *table = weft_chan_table(s);
+	struct weft_closed_chan *closed = xa_untag_pointer(entry);
+
+	if (!xa_pointer_tag(entry))
+		return;
 	if (!RB_EMPTY_NODE(&closed->by_ids))
-		rb_erase(&closed->by_ids, &s->crossable);
-	xa_erase(&s->chans, closed->number);
+		rb_erase(&closed->by_ids, &table->crossable);
+	xa_erase(&table->chans, closed->number);
 	weft_user_charge(closed->user, -(long)sizeof(*closed));
 	kfree(closed);
 }
@@ -109,18 +104,18 @@ static void closed_free(struct weft_session *s, struct weft_closed_chan *closed)
 /* The OPEN of channel @number has been answered. */
 void weft_closed_answered(struct weft_session *s, u32 number)
 {
-	struct rb_node *node = rb_find(&number, &s->closed, closed_cmp_number);
-
-	if (node)
-		closed_free(s, closed_of(node, by_number));
+	closed_free(s, xa_load(&weft_chan_table(s)->chans, number));
 }
 
 /* The session has failed.  With no lock held. */
 void weft_closed_fail(struct weft_session *s)
 {
+	unsigned long number;
+	void *entry;
+
 	spin_lock(&s->lock);
-	while (s->closed.rb_node) {
-		closed_free(s, closed_of(s->closed.rb_node, by_number));
+	xa_for_each(&weft_chan_table(s)->chans, number, entry) {
+		closed_free(s, entry);
 		cond_resched_lock(&s->lock);
 	}
 	spin_unlock(&s->lock);

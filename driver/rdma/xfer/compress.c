@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "window.h"
+#include "compress.h"
 
 /* After a window that did not shrink, so many are not tried. */
 #define SKIP 3
@@ -45,15 +45,15 @@ bool weft_compress_frag(struct weft_send_frag *frag, u64 offset, u32 len)
 	u32 compressed = 0;
 	void *plain;
 
-	if (!send->compress || len < PAGE_SIZE)
+	if (!send->xfer->compress || len < PAGE_SIZE)
 		return false;
 	if (send->skip) {
 		send->skip--;
 		return false;
 	}
 	plain = kvmalloc(len, GFP_KERNEL_ACCOUNT);
-	if (plain &&
-	    !weft_buf_transfer_part(send->buf, offset, len, plain, false))
+	if (plain && !weft_buf_transfer_part(&send->xfer->buf, offset, len,
+					     plain, false))
 		compressed = compress_to_staging(&frag->seg, plain, len);
 	if (compressed) {
 		frag->plain_len = len;
@@ -72,7 +72,7 @@ static int decompress_in_place(const struct weft_recv_frag *frag, void *bytes,
 			       void *plain)
 {
 	const struct weft_frame *frame = &frag->write_done;
-	const struct weft_buf *buf = frag->recv->buf;
+	const struct weft_buf *buf = &frag->recv->xfer->buf;
 	int err, len = frag->seg.len;
 
 	err = weft_buf_transfer_part(buf, frag->offset,

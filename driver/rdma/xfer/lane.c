@@ -13,7 +13,7 @@
 #include "../../core/endpoint.h"
 #include "../../core/node.h"
 #include "../../core/tx_queue.h"
-#include "flow.h"
+#include "chan.h"
 #include "lane.h"
 
 #define CHECK_INTERVAL (2 * HZ)

@@ -9,11 +9,14 @@
  */
 #include <linux/slab.h>
 
-#include "../../core/rma.h"
 #include "../../core/context.h"
+#include "../../core/rma.h"
 #include "../../core/worker.h"
 #include "../../core/xfer.h"
-#include "flow.h"
+#include "rma.h"
+#include "rndv_recv.h"
+#include "rndv_send.h"
+#include "status.h"
 
 /* Keeps the name of a region's source apart from those of the peer's offers. */
 #define REGION_SEND_ID BIT_ULL(32)

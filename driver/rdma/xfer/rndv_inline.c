@@ -14,8 +14,9 @@
 #include "../../core/counters.h"
 #include "../../core/worker.h"
 #include "../../core/xfer.h"
-#include "flow.h"
 #include "rndv_inline.h"
+#include "rndv_recv.h"
+#include "status.h"
 
 /* That a context keeps, and that may be on their way from one channel. */
 #define KEPT_MAX 32

@@ -4,7 +4,7 @@
 #define WEFT_RDMA_PARCEL_H
 
 #include "../../core/xfer.h"
-#include "flow.h"
+#include "chan.h"
 
 /**
  * struct weft_rndv_inline_list - a context's parcels; under the context's lock

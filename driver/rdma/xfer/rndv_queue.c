@@ -7,7 +7,10 @@
 #include "../../core/channel.h"
 #include "../../core/context.h"
 #include "../../core/worker.h"
-#include "flow.h"
+#include "../../mem/import.h"
+#include "../session/keepalive.h"
+#include "rndv_recv.h"
+#include "rndv_send.h"
 
 /* Under any lock, while the channel points to the flow or its work runs. */
 void weft_rndv_queue_kick(struct weft_rndv_queue *queue)
@@ -22,8 +25,13 @@ void weft_rndv_queues_kick(struct weft_session *s)
 {
 	struct weft_rndv_queue *queue;
 
-	list_for_each_entry(queue, &s->rndv_queues, node)
+	list_for_each_entry(queue, &weft_chan_table(s)->rndv_queues, node)
 		weft_rndv_queue_kick(queue);
+}
+
+bool weft_rndv_queues_exist(struct weft_session *s)
+{
+	return !list_empty(&weft_chan_table(s)->rndv_queues);
 }
 
 static void rndv_queue_window_freed(struct weft_window_waiter *waiter)
@@ -97,9 +105,38 @@ struct weft_rndv_queue *weft_rndv_queue_get(struct weft_rdma_chan *rchan)
 	INIT_LIST_HEAD(&queue->ended);
 	INIT_LIST_HEAD(&queue->reqs);
 	INIT_LIST_HEAD(&queue->written);
-	list_add_tail(&queue->node, &rchan->session->rndv_queues);
+	list_add_tail(&queue->node,
+		      &weft_chan_table(rchan->session)->rndv_queues);
 	rchan->rndv = queue;
 	weft_rndv_count(queue, WEFT_C_RDMA_BUSY_CHANNELS, 1);
 	weft_keepalive_soon(rchan->session);
 	return queue;
+}
+
+/* Pin up to @len bytes of @buf.  After -EAGAIN the queue's work runs again. */
+int weft_rndv_pin_seg(struct weft_rndv_queue *queue, struct weft_dma_seg *seg,
+		      const struct weft_buf *buf, u64 offset, u32 len,
+		      bool write)
+{
+	queue->mem = buf->mem;
+	return weft_dma_seg_pin(seg, buf, offset, len, write, &queue->waiter);
+}
+
+/* The span has crossed the wire as it is. */
+void weft_rndv_count_seg(struct weft_rndv_queue *queue,
+			 const struct weft_dma_seg *seg)
+{
+	static const enum weft_counter_id by_mode[] = {
+		[WEFT_MAP_DIRECT] = WEFT_C_DMABUF_BYTES_DIRECT,
+		[WEFT_MAP_PAGES] = WEFT_C_DMABUF_BYTES_MAPPED,
+		[WEFT_MAP_STAGED] = WEFT_C_DMABUF_BYTES_STAGED,
+	};
+
+	weft_rndv_count(queue,
+			seg->staging ? WEFT_C_RDMA_BYTES_COPIED :
+				       WEFT_C_RDMA_BYTES_DIRECT,
+			seg->len);
+	weft_rndv_count(queue, WEFT_C_RDMA_SEGMENTS, seg->table.orig_nents);
+	if (seg->import && seg->import->import->dmabuf)
+		weft_rndv_count(queue, by_mode[seg->map_mode], seg->len);
 }

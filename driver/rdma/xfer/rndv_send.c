@@ -9,10 +9,30 @@
 
 #include "../../core/channel.h"
 #include "../../core/context.h"
-#include "window.h"
+#include "../session/packet.h"
+#include "compress.h"
+#include "rndv_send.h"
+#include "status.h"
+#include "stripe.h"
 
 /* Sources that one step of the work finishes, once their channel is shut. */
 #define FINISH_BATCH 64
+
+/*
+ * Small messages and the answers to pings share the queue pair, and wait behind
+ * the writes that are posted.  The peer cannot see those arrive, and would take
+ * a long wait for a dead path.  So they have a budget, which starts small and
+ * grows while they complete within DELAY_MAX.
+ */
+#define BUDGET_MIN SZ_16K
+#define BUDGET_FIRST SZ_64K
+#define BUDGET_MAX SZ_2M
+#define DELAY_MAX (HZ / 4)
+/* After this long without a write, the path's speed is no longer known. */
+#define BUDGET_LIFE HZ
+/* A write's own header, in the first packet. */
+#define WRITE_HEADER 16
+#define MAX_SQ_USED (WEFT_SQ_DEPTH * 3 / 4)
 
 static struct weft_rndv_send *rndv_send_of(const struct rb_node *node)
 {
@@ -31,13 +51,15 @@ static bool rndv_send_less(struct rb_node *a, const struct rb_node *b)
 	return rndv_send_of(a)->id < rndv_send_of(b)->id;
 }
 
-struct weft_rndv_send *rndv_send_find(struct weft_rndv_queue *queue, u64 id)
+static struct weft_rndv_send *rndv_send_find(struct weft_rndv_queue *queue,
+					     u64 id)
 {
 	return rndv_send_of(rb_find_first(&id, &queue->sends, rndv_send_cmp));
 }
 
 /* Its place in the tree counts as a user. */
-void rndv_send_add(struct weft_rndv_queue *queue, struct weft_rndv_send *send)
+static void rndv_send_add(struct weft_rndv_queue *queue,
+			  struct weft_rndv_send *send)
 {
 	rb_add(&send->by_id, &queue->sends, rndv_send_less);
 	send->users = 1;
@@ -45,10 +67,41 @@ void rndv_send_add(struct weft_rndv_queue *queue, struct weft_rndv_send *send)
 }
 
 /* The caller sees to it that the flow's work runs, or is that work. */
-void rndv_send_put(struct weft_rndv_queue *queue, struct weft_rndv_send *send)
+static void rndv_send_put(struct weft_rndv_queue *queue,
+			  struct weft_rndv_send *send)
 {
 	if (!--send->users)
 		list_add_tail(&send->node, &queue->ended);
+}
+
+static void cts_req_dequeue(struct weft_cts_req *req)
+{
+	struct weft_rndv_queue *queue = req->queue;
+
+	if (!queue)
+		return;
+	list_del(&req->node);
+	rndv_send_put(queue, req->send);
+	req->queue = NULL;
+	if (queue->serving == req)
+		queue->serving = NULL;
+}
+
+static void cts_req_queue_answer(struct weft_cts_req *req)
+{
+	cts_req_dequeue(req);
+	req->write_done.type = WEFT_FRAME_WRITE_DONE;
+	req->write_done.write_done.id = req->cts.cts.id;
+	req->answer.req = req;
+	list_add_tail(&req->answer.node, &weft_conn_send(req->conn)->unposted);
+}
+
+/* The request is the connection's now, and may be gone on return. */
+static void cts_req_answer(struct weft_cts_req *req, u8 status)
+{
+	req->write_done.status = status;
+	cts_req_queue_answer(req);
+	weft_conn_post(req->conn);
 }
 
 /* Turn down the requests for @send, or for all if it is NULL. */
@@ -62,8 +115,8 @@ void weft_rndv_send_cancel(struct weft_rndv_queue *queue,
 			cts_req_answer(req, WEFT_ST_RESET);
 }
 
-void rndv_send_finish(struct weft_rndv_queue *queue,
-		      struct weft_rndv_send *send, u8 status)
+static void rndv_send_finish(struct weft_rndv_queue *queue,
+			     struct weft_rndv_send *send, u8 status)
 {
 	rb_erase(&send->by_id, &queue->sends);
 	send->status = status;
@@ -72,11 +125,82 @@ void rndv_send_finish(struct weft_rndv_queue *queue,
 	weft_rndv_queue_kick(queue);
 }
 
+static struct weft_xfer *rndv_send_take_xfer(struct weft_rdma_chan *rchan,
+					     u64 id)
+{
+	return id > U32_MAX ? NULL :
+			      weft_xfer_take(&rchan->chan, id, WEFT_AWAIT_CTS);
+}
+
+/* Make the send that an RTS announced, at its first CTS.  With the session's lock. */
+static struct weft_rndv_send *rndv_send_for_rts(struct weft_rdma_chan *rchan,
+						u64 id)
+{
+	struct weft_rndv_send *send = weft_ctx_alloc(rchan->chan.ep->ctx,
+						     sizeof(*send),
+						     GFP_ATOMIC | __GFP_ZERO);
+
+	if (!send)
+		return ERR_PTR(-ENOMEM);
+	send->id = id;
+	send->xfer = rndv_send_take_xfer(rchan, id);
+	if (send->xfer)
+		return send;
+	kfree(send);
+	return ERR_PTR(-ENOENT);
+}
+
+/* For a large get: let the peer send CTSs for the transfer's buffer, as @id. */
+int weft_rndv_send_expose(struct weft_xfer *xfer, u64 id)
+{
+	struct weft_rndv_send *send = weft_ctx_alloc(xfer->chan->ep->ctx,
+						     sizeof(*send),
+						     GFP_KERNEL | __GFP_ZERO);
+	struct weft_rdma_chan *rchan = to_rdma_chan(xfer->chan);
+	struct weft_rndv_queue *queue;
+
+	if (!send)
+		return -ENOMEM;
+	send->id = id;
+	send->xfer = xfer;
+	spin_lock(&rchan->session->lock);
+	queue = weft_rndv_queue_get(rchan);
+	if (queue) {
+		rndv_send_add(queue, send);
+		weft_rndv_queue_kick(queue);
+	}
+	spin_unlock(&rchan->session->lock);
+	if (queue)
+		return 0;
+	kfree(send);
+	return -ENOMEM;
+}
+
+void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
+			   const struct weft_frame *frame)
+{
+	struct weft_rndv_send *send = NULL;
+	struct weft_xfer *xfer;
+
+	spin_lock(&rchan->session->lock);
+	if (rchan->rndv)
+		send = rndv_send_find(rchan->rndv, frame->fin.send_id);
+	if (send)
+		rndv_send_finish(rchan->rndv, send, frame->status);
+	spin_unlock(&rchan->session->lock);
+
+	/* The receiver may have needed no window. */
+	xfer = send ? NULL : rndv_send_take_xfer(rchan, frame->fin.send_id);
+	if (xfer)
+		weft_status_complete(xfer, frame->status, WEFT_ST_SEND_FAULT);
+}
+
 /* Give a request to its flow, or return why not. */
 static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 {
 	const struct weft_frame *frame = &req->cts;
-	struct weft_rdma_chan *rchan = xa_load(&s->chans, frame->yours);
+	struct weft_rdma_chan *rchan =
+		weft_rdma_chan_at(&weft_chan_table(s)->chans, frame->yours);
 	struct weft_rndv_send *send;
 	struct weft_rndv_queue *queue;
 
@@ -97,7 +221,7 @@ static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 							 WEFT_ST_PROTOCOL;
 		rndv_send_add(queue, send);
 	}
-	if (frame->cts.offset + frame->cts.len > send->buf->len)
+	if (frame->cts.offset + frame->cts.len > send->xfer->buf.len)
 		return WEFT_ST_PROTOCOL;
 	send->users++;
 	req->send = send;
@@ -113,7 +237,7 @@ static struct weft_cts_req *cts_req_alloc(struct weft_session *s, u32 number)
 	struct weft_rdma_chan *rchan;
 
 	spin_lock(&s->lock);
-	rchan = xa_load(&s->chans, number);
+	rchan = weft_rdma_chan_at(&weft_chan_table(s)->chans, number);
 	if (rchan)
 		req = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*req),
 				     GFP_ATOMIC | __GFP_ZERO);
@@ -124,6 +248,7 @@ static struct weft_cts_req *cts_req_alloc(struct weft_session *s, u32 number)
 int weft_rndv_send_on_cts(struct weft_conn *conn,
 			  const struct weft_frame *frame)
 {
+	struct weft_conn_send *tx = weft_conn_send(conn);
 	struct weft_session *s = conn->session;
 	struct weft_cts_req *req = cts_req_alloc(s, frame->yours);
 	bool too_many;
@@ -135,8 +260,8 @@ int weft_rndv_send_on_cts(struct weft_conn *conn,
 	req->cts = *frame;
 
 	spin_lock(&s->lock);
-	list_add_tail(&req->conn_node, &conn->send.reqs);
-	too_many = ++conn->send.nr_reqs > WEFT_WIRE_CTS_IDS;
+	list_add_tail(&req->conn_node, &tx->reqs);
+	too_many = ++tx->nr_reqs > WEFT_WIRE_CTS_IDS;
 	status = cts_req_enqueue(s, req);
 	if (status)
 		cts_req_answer(req, status);
@@ -165,8 +290,8 @@ static struct weft_send_frag *send_frag_create(struct weft_rndv_queue *queue,
 	frag->send = send;
 	if (whole && weft_compress_frag(frag, offset, len))
 		return frag;
-	err = weft_dma_seg_pin(&frag->seg, queue, send->buf, offset, len,
-			       false);
+	err = weft_rndv_pin_seg(queue, &frag->seg, &send->xfer->buf, offset,
+				len, false);
 	if (err) {
 		kfree(frag);
 		return ERR_PTR(err);
@@ -176,6 +301,24 @@ static struct weft_send_frag *send_frag_create(struct weft_rndv_queue *queue,
 		return frag;
 	send_frag_free(frag);
 	return ERR_PTR(err);
+}
+
+static int send_frag_queue(struct weft_cts_req *req,
+			   struct weft_send_frag *frag)
+{
+	const struct weft_frame *frame = &req->cts;
+	int err = weft_dma_seg_map(&frag->seg, req->conn->rail->dev,
+				   DMA_TO_DEVICE);
+
+	if (err)
+		return err;
+	frag->part_of = req;
+	frag->rkey = frame->cts.rkey;
+	frag->iova = frame->cts.iova + req->pinned;
+	frag->left = frag->seg.table.nents;
+	frag->send->users++;
+	list_add_tail(&frag->node, &weft_conn_send(req->conn)->unposted);
+	return 0;
 }
 
 /* Returns true if the connection has taken the piece. */
@@ -278,7 +421,9 @@ static void rndv_send_reap(struct weft_rndv_queue *queue)
 		return;
 	count = 0;
 	list_for_each_entry_safe(send, next_send, &ended, node) {
-		send->done(send);
+		weft_status_complete(send->xfer, send->status,
+				     WEFT_ST_SEND_FAULT);
+		kfree(send);
 		count++;
 		cond_resched();
 	}
@@ -292,4 +437,203 @@ bool weft_rndv_send_progress(struct weft_rndv_queue *queue)
 {
 	rndv_send_reap(queue);
 	return rndv_send_pin_next(queue);
+}
+
+static void cts_req_free(struct weft_cts_req *req)
+{
+	list_del(&req->conn_node);
+	weft_conn_send(req->conn)->nr_reqs--;
+	kfree(req);
+}
+
+static bool cts_req_post_write_done(struct weft_conn *conn,
+				    struct weft_cts_req *req)
+{
+	if (!weft_packet_can_send(conn))
+		return false;
+	weft_packet_send(conn, &req->write_done, &req->cts.cts.rkey);
+	list_del(&req->answer.node);
+	cts_req_free(req);
+	return true;
+}
+
+static bool send_frag_fits_path(const struct weft_conn *conn,
+				const struct weft_send_frag *frag)
+{
+	return min_t(u32, frag->seg.len + WRITE_HEADER, WEFT_PACKET_MAX) <=
+	       conn->mtu.packet_max;
+}
+
+/* Describe up to @room of the piece's next bytes in @wr.  Returns how many. */
+static u32 send_frag_gather(struct weft_conn *conn, struct weft_send_frag *frag,
+			    struct ib_send_wr *wr, u32 room)
+{
+	struct weft_dev *dev = conn->rail->dev;
+	struct ib_sge *sge;
+	u32 len = 0;
+
+	frag->next = frag->next ?: frag->seg.table.sgl;
+	while (frag->left && len < room && wr->num_sge < dev->max_sge) {
+		sge = &wr->sg_list[wr->num_sge++];
+		sge->addr = sg_dma_address(frag->next) + frag->posted;
+		sge->length = min(sg_dma_len(frag->next) - frag->posted,
+				  room - len);
+		sge->lkey = dev->pd->local_dma_lkey;
+		len += sge->length;
+		frag->posted += sge->length;
+		if (frag->posted < sg_dma_len(frag->next))
+			break;
+		frag->posted = 0;
+		frag->next = sg_next(frag->next);
+		frag->left--;
+	}
+	frag->iova += len;
+	return len;
+}
+
+static bool send_frag_post_write(struct weft_conn *conn,
+				 struct weft_send_frag *frag)
+{
+	struct weft_conn_send *tx = weft_conn_send(conn);
+	struct ib_rdma_wr wr = {
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.sg_list = conn->qp.sq.sge,
+		.remote_addr = frag->iova,
+		.rkey = frag->rkey,
+	};
+	u32 len, half;
+
+	if (!send_frag_fits_path(conn, frag)) {
+		weft_mtu_wait(conn->session);
+		return false;
+	}
+	if (!tx->budget ||
+	    (!tx->bytes && time_after(jiffies, tx->active_at + BUDGET_LIFE)))
+		tx->budget = BUDGET_FIRST;
+	if (weft_sq_used(&conn->qp) >= MAX_SQ_USED || weft_conn_error(conn) ||
+	    tx->bytes >= tx->budget + tx->unsignalled)
+		return false;
+
+	half = round_up(tx->budget / 2, PAGE_SIZE);
+	len = send_frag_gather(conn, frag, &wr.wr, half);
+	tx->bytes += len;
+	tx->unsignalled += len;
+	if (!frag->left || tx->unsignalled >= half) {
+		wr.wr.send_flags = IB_SEND_SIGNALED;
+		tx->unsignalled = 0;
+	}
+	if (!frag->left) {
+		list_del(&frag->node);
+		atomic64_add(frag->seg.len, &conn->rail->bytes_sent);
+	}
+	weft_qp_post(&conn->qp, &wr.wr, frag->left ? NULL : frag);
+	return true;
+}
+
+static void conn_send_adapt_budget(struct weft_conn *conn, u32 len,
+				   unsigned long posted_at)
+{
+	struct weft_conn_send *tx = weft_conn_send(conn);
+
+	if (time_after(jiffies, posted_at + DELAY_MAX))
+		tx->budget = max_t(int, tx->budget - len / 2, BUDGET_MIN);
+	else if (tx->bytes >= tx->budget / 2)
+		tx->budget = min_t(u32, tx->budget + len, BUDGET_MAX);
+	tx->bytes -= len;
+	tx->active_at = jiffies;
+}
+
+void weft_conn_send_post(struct weft_conn *conn)
+{
+	struct list_head *unposted = &weft_conn_send(conn)->unposted;
+	struct weft_send_frag *frag;
+	bool posted = true;
+
+	while (posted && !list_empty(unposted)) {
+		frag = list_first_entry(unposted, struct weft_send_frag, node);
+		posted = frag->req ? cts_req_post_write_done(conn, frag->req) :
+				     send_frag_post_write(conn, frag);
+	}
+}
+
+static void send_frag_return(struct weft_conn *conn,
+			     struct weft_send_frag *frag)
+{
+	weft_dma_seg_unmap(&frag->seg, conn->rail->dev, DMA_TO_DEVICE);
+	list_add_tail(&frag->node, &frag->queue->written);
+	weft_rndv_queue_kick(frag->queue);
+}
+
+/* A fragment's last write has the fragment as its cookie. */
+void weft_conn_send_written(struct weft_conn *conn,
+			    const struct weft_sq_slot *slot)
+{
+	struct weft_send_frag *frag = slot->cookie;
+
+	conn_send_adapt_budget(conn, slot->written, slot->posted_at);
+	if (!frag)
+		return;
+	if (conn->state == WEFT_CONN_READY && !frag->plain_len)
+		weft_rndv_count_seg(frag->queue, &frag->seg);
+	send_frag_return(conn, frag);
+}
+
+/* Returns false if the peer has forbidden that answer. */
+static bool cts_req_refuse(struct weft_cts_req *req, u8 status, u64 distances)
+{
+	if (status == WEFT_ST_FARTHER && req->cts.cts.flags & WEFT_CTS_PLACED)
+		return false;
+	if (req->queue)
+		cts_req_queue_answer(req);
+	req->write_done.status = status;
+	req->write_done.write_done.distances = distances;
+	req->write_done.write_done.compressed = 0;
+	return true;
+}
+
+/*
+ * Take back the pieces that are too long for the path, and answer their
+ * requests with @status.  Where that may not be FARTHER, the connection is
+ * closed, which also has the peer ask on another.
+ */
+void weft_conn_send_refuse(struct weft_conn *conn, u8 status, u64 distances)
+{
+	struct weft_send_frag *frag, *next;
+
+	list_for_each_entry_safe(frag, next, &weft_conn_send(conn)->unposted,
+				 node) {
+		if (frag->req || send_frag_fits_path(conn, frag))
+			continue;
+		if (!cts_req_refuse(frag->part_of, status, distances)) {
+			weft_conn_close(conn, -EMSGSIZE);
+			return;
+		}
+		list_del(&frag->node);
+		send_frag_return(conn, frag);
+	}
+	weft_conn_post(conn);
+}
+
+void weft_conn_send_init(struct weft_conn *conn)
+{
+	INIT_LIST_HEAD(&weft_conn_send(conn)->reqs);
+	INIT_LIST_HEAD(&weft_conn_send(conn)->unposted);
+}
+
+/* The queue pair is gone. */
+void weft_conn_send_release(struct weft_conn *conn)
+{
+	struct weft_conn_send *tx = weft_conn_send(conn);
+	struct weft_cts_req *req, *next_req;
+	struct weft_send_frag *frag, *next;
+
+	list_for_each_entry_safe(frag, next, &tx->unposted, node)
+		if (!frag->req)
+			send_frag_return(conn, frag);
+	list_for_each_entry_safe(req, next_req, &tx->reqs, conn_node) {
+		if (req->queue)
+			weft_rndv_queue_kick(req->queue);
+		cts_req_dequeue(req);
+		cts_req_free(req);
+	}
 }

@@ -6,7 +6,7 @@
  */
 #include <linux/math64.h>
 
-#include "window.h"
+#include "stripe.h"
 
 #define FRAG_MIN SZ_128K
 /*
@@ -18,19 +18,6 @@
 /* A rate is measured on windows this long, and trusted for this long. */
 #define SAMPLE_MIN SZ_64K
 #define RATE_LIFE_NS (2 * NSEC_PER_SEC)
-
-#define BITS_PER_RAIL 4
-
-static unsigned int distance_in(u64 distances, unsigned int rail)
-{
-	return distances >> rail * BITS_PER_RAIL & WEFT_DISTANCE_MAX;
-}
-
-/* Distances in which @rail is as far as can be, and all others are at 0. */
-u64 weft_stripe_farthest(const struct weft_rail *rail)
-{
-	return (u64)WEFT_DISTANCE_MAX << rail->index * BITS_PER_RAIL;
-}
 
 /*
  * From a span to each rail that the session can use.  One whose place is
@@ -55,7 +42,7 @@ static u64 stripe_distances(struct weft_session *s,
 		distance = weft_place_distance(&conn->rail->place, &seg->place);
 		if (distance == WEFT_DISTANCE_UNKNOWN)
 			distance = outside;
-		shift = conn->rail->index * BITS_PER_RAIL;
+		shift = conn->rail->index * WEFT_DISTANCE_BITS;
 		distances &= ~((u64)(WEFT_DISTANCE_MAX - distance) << shift);
 	}
 	return distances;
@@ -70,8 +57,8 @@ bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
 	struct weft_conn *rival;
 
 	weft_for_each_usable(rival, conn->session) {
-		if (distance_in(all, rival->rail->index) <
-		    distance_in(all, conn->rail->index)) {
+		if (weft_distance_of(all, rival->rail->index) <
+		    weft_distance_of(all, conn->rail->index)) {
 			*distances = all;
 			return true;
 		}
@@ -100,40 +87,40 @@ u32 weft_stripe_size(struct weft_session *s, u64 left)
 
 void weft_stripe_started(struct weft_conn *conn, u32 len)
 {
-	struct weft_conn_recv *recv = &conn->recv;
+	struct weft_conn_recv *rx = weft_conn_recv(conn);
 	u64 now = ktime_get_ns();
 
-	if (!recv->bytes) {
-		if (now - recv->since > RATE_LIFE_NS)
-			recv->rate = 0;
-		recv->since = now;
+	if (!rx->bytes) {
+		if (now - rx->since > RATE_LIFE_NS)
+			rx->rate = 0;
+		rx->since = now;
 	}
-	recv->bytes += len;
+	rx->bytes += len;
 	/* Equals take turns. */
 	list_move_tail(&conn->node, &conn->session->conns);
 }
 
 void weft_stripe_ended(struct weft_conn *conn, u32 len, bool write_done)
 {
-	struct weft_conn_recv *recv = &conn->recv;
-	u64 now = ktime_get_ns(), ns = now - recv->since;
+	struct weft_conn_recv *rx = weft_conn_recv(conn);
+	u64 now = ktime_get_ns(), ns = now - rx->since;
 
-	recv->bytes -= len;
-	recv->since = now;
+	rx->bytes -= len;
+	rx->since = now;
 	if (!write_done || len < SAMPLE_MIN)
 		return;
 	/* Times are averaged, not rates, since answers come in bursts. */
-	if (recv->rate)
-		ns = (ns + 3 * div_u64((u64)len * NSEC_PER_MSEC, recv->rate)) /
-		     4;
-	recv->rate = clamp_t(u64, div64_u64((u64)len * NSEC_PER_MSEC, ns + 1),
-			     1, U32_MAX);
+	if (rx->rate)
+		ns = (ns + 3 * div_u64((u64)len * NSEC_PER_MSEC, rx->rate)) / 4;
+	rx->rate = clamp_t(u64, div64_u64((u64)len * NSEC_PER_MSEC, ns + 1), 1,
+			   U32_MAX);
 }
 
-static bool stripe_has_rate(const struct weft_conn *conn, u64 now)
+static bool stripe_has_rate(struct weft_conn *conn, u64 now)
 {
-	return conn->recv.rate &&
-	       (conn->recv.bytes || now - conn->recv.since <= RATE_LIFE_NS);
+	struct weft_conn_recv *rx = weft_conn_recv(conn);
+
+	return rx->rate && (rx->bytes || now - rx->since <= RATE_LIFE_NS);
 }
 
 static bool stripe_has_room(struct weft_rndv_queue *queue,
@@ -160,7 +147,7 @@ static u64 stripe_backlog(const struct weft_recv_frag *frag)
 	u64 bytes = 0;
 
 	list_for_each_entry(recv, &frag->queue->recvs, node) {
-		bytes += min_t(u64, recv->buf->len - recv->pinned, SZ_1G);
+		bytes += min_t(u64, recv->xfer->buf.len - recv->pinned, SZ_1G);
 		if (++count == DEPTH_MAX)
 			break;
 	}
@@ -180,8 +167,8 @@ struct stripe_choice {
 static unsigned int stripe_total_distance(struct weft_conn *conn,
 					  const struct stripe_choice *choice)
 {
-	return distance_in(choice->from_recv, conn->rail->index) +
-	       distance_in(choice->from_send, conn->peer_rail);
+	return weft_distance_of(choice->from_recv, conn->rail->index) +
+	       weft_distance_of(choice->from_send, conn->peer_rail);
 }
 
 static void stripe_survey(struct stripe_choice *choice,
@@ -206,8 +193,8 @@ static void stripe_survey(struct stripe_choice *choice,
 		if (distance > choice->distance)
 			continue;
 		choice->rated &= stripe_has_rate(conn, now);
-		choice->rate += conn->recv.rate;
-		choice->bytes += conn->recv.bytes;
+		choice->rate += weft_conn_recv(conn)->rate;
+		choice->bytes += weft_conn_recv(conn)->bytes;
 	}
 }
 
@@ -216,8 +203,9 @@ static bool stripe_conn_helps(struct weft_conn *conn, u64 time,
 			      const struct stripe_choice *choice,
 			      const struct weft_recv_frag *frag)
 {
-	u64 bytes = choice->bytes - conn->recv.bytes + frag->seg.len;
-	u64 rate = choice->rate - conn->recv.rate;
+	struct weft_conn_recv *rx = weft_conn_recv(conn);
+	u64 bytes = choice->bytes - rx->bytes + frag->seg.len;
+	u64 rate = choice->rate - rx->rate;
 
 	if (!choice->rated || !rate)
 		return true;
@@ -237,9 +225,10 @@ struct weft_conn *weft_stripe_choose(struct weft_recv_frag *frag)
 	weft_for_each_usable(conn, s) {
 		if (stripe_total_distance(conn, &choice) != choice.distance)
 			continue;
-		time = (conn->recv.bytes + frag->seg.len) * USEC_PER_MSEC;
+		time = (weft_conn_recv(conn)->bytes + frag->seg.len) *
+		       USEC_PER_MSEC;
 		if (choice.rated)
-			time = div_u64(time, conn->recv.rate);
+			time = div_u64(time, weft_conn_recv(conn)->rate);
 		soonest = min(soonest, time);
 		if (time < best_time && stripe_has_room(frag->queue, conn)) {
 			best = conn;

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Connections: a session's queue pair on one rail. */
+#ifndef WEFT_RDMA_CONN_H
+#define WEFT_RDMA_CONN_H
+
+#include "../verbs/qp.h"
+#include "../verbs/rail.h"
+#include "mtu.h"
+#include "wire.h"
+
+#define WEFT_HANDSHAKE_TIMEOUT (5 * HZ)
+
+struct weft_target;
+
+/*
+ * A connection only ever moves down this list.  An outgoing one starts as
+ * DIALING and an incoming one as ACCEPTED.
+ */
+enum weft_conn_state {
+	WEFT_CONN_DIALING, /* waits for rdma_cm */
+	WEFT_CONN_ACCEPTED, /* waits for HELLO */
+	WEFT_CONN_PROVING, /* has sent HELLO, and waits for WELCOME */
+	WEFT_CONN_READY,
+	WEFT_CONN_REFUSED, /* has said why, and waits for the peer to hang up */
+	WEFT_CONN_CLOSED, /* has left its session, and is being torn down */
+};
+
+enum {
+	WEFT_DIALER,
+	WEFT_LISTENER
+};
+
+/**
+ * struct weft_conn - a connection to another node
+ * @rail: this end
+ * @rail_node: in the rail's list
+ * @session: set once and held: from the start if outgoing, else at HELLO
+ * @probe: in place of @session, if it is a probe's; held
+ * @node: in the session's list, until it is closed
+ * @id: rdma_cm's
+ * @dial_work: resolves the peer's address, and then asks for the connection
+ * @deadline: closes it if the handshake takes too long
+ * @state: enum weft_conn_state
+ * @outgoing: this side dialed
+ * @half_open: it counts against the limit on unproven connections
+ * @wrong_key: the listener's proof was wrong
+ * @ip: this end's address
+ * @peer_ip: the other end's address
+ * @peer_port: where the other end listens, if outgoing
+ * @peer_rail: the other end's index among its node's rails
+ * @cm_data: the dialer's and the listener's
+ * @made_at: in ns
+ * @ready_at: in ns
+ * @credits: packets that it may send
+ * @share: packets that the peer may have in flight; only cq_work() changes it
+ * @owed: credits to give the peer
+ * @due: send a packet even if there is no frame for it
+ * @ping: ask for an answer in the next packet
+ * @waiting: it has pinged, at @waiting_since, and heard nothing since
+ * @waiting_since: in jiffies
+ * @heard: when its last packet came, in jiffies
+ * @mtu: how long its packets may be
+ * @qp: its queue pair
+ * @priv: the xfer layer's state
+ *
+ * What changes is under the session's lock; with no session, only cq_work()
+ * touches it.  There are no references: conn_close_work() waits for cq_work()
+ * and for rdma_cm, takes it off every list, and frees it.
+ */
+struct weft_conn {
+	struct weft_rail *rail;
+	struct list_head rail_node;
+	struct weft_session *session;
+	struct weft_probe *probe;
+	struct list_head node;
+	struct rdma_cm_id *id;
+	struct work_struct dial_work;
+	struct delayed_work deadline;
+	enum weft_conn_state state;
+	bool outgoing;
+	bool half_open;
+	bool wrong_key;
+	struct in6_addr ip;
+	struct in6_addr peer_ip;
+	u16 peer_port;
+	u8 peer_rail;
+	struct weft_cm_data cm_data[2];
+	u64 made_at;
+	u64 ready_at;
+	u16 credits;
+	u16 share;
+	u16 owed;
+	bool due;
+	bool ping;
+	bool waiting;
+	unsigned long waiting_since;
+	unsigned long heard;
+	struct weft_conn_mtu mtu;
+	struct weft_qp qp;
+	u8 priv[] __aligned(8);
+};
+
+static inline struct weft_conn *to_conn(struct weft_qp *qp)
+{
+	return container_of(qp, struct weft_conn, qp);
+}
+
+/* From any context, any number of times. */
+static inline void weft_conn_close(struct weft_conn *conn, int error)
+{
+	weft_qp_close(&conn->qp, error);
+}
+
+static inline int weft_conn_error(const struct weft_conn *conn)
+{
+	return READ_ONCE(conn->qp.error);
+}
+
+static inline bool weft_conn_usable(const struct weft_conn *conn)
+{
+	return conn->state == WEFT_CONN_READY && !weft_conn_error(conn);
+}
+
+void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
+		    const struct weft_target *target);
+bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
+			  const struct weft_target *target);
+int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void weft_conn_proven(struct weft_conn *conn);
+void weft_conns_close(struct weft_rail *rail);
+void weft_conns_wait(struct weft_rail *rail);
+unsigned int weft_conns_count(struct weft_rail *rail);
+
+#endif /* WEFT_RDMA_CONN_H */

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gaining and losing connections.  All is under the session's lock. */
+#ifndef WEFT_RDMA_PATH_H
+#define WEFT_RDMA_PATH_H
+
+#include "session.h"
+
+struct weft_frame weft_rails_frame(struct in6_addr *ips);
+void weft_path_dial(struct weft_session *s);
+void weft_path_up(struct weft_conn *conn);
+void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop);
+void weft_path_drop(struct weft_session *s, u64 name);
+int weft_path_for_lane(struct weft_session *s, u8 *ip);
+
+#endif /* WEFT_RDMA_PATH_H */

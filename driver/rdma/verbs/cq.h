@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The devices' completion queues. */
+#ifndef WEFT_RDMA_CQ_H
+#define WEFT_RDMA_CQ_H
+
+#include "device.h"
+
+#define WEFT_POLL_BATCH 16
+
+/**
+ * struct weft_rdma_cq - a completion queue that queue pairs share
+ * @node: in the device's list
+ * @dev: the device, which it lasts as long as
+ * @ib: the queue
+ * @room: entries that no queue pair has reserved; under the device's qp_lock
+ * @work: runs cq_work()
+ * @stopped: @work does nothing any more
+ * @lock: held while completions are handled; guards @dying and @wc
+ * @dying: a queue pair whose completions may outlive it
+ * @wc: the batch that is being handled
+ */
+struct weft_rdma_cq {
+	struct list_head node;
+	struct weft_dev *dev;
+	struct ib_cq *ib;
+	unsigned int room;
+	struct work_struct work;
+	bool stopped;
+	struct mutex lock;
+	struct ib_qp *dying;
+	struct ib_wc wc[WEFT_POLL_BATCH];
+};
+
+struct weft_rdma_cq *weft_rdma_cq_get(struct weft_dev *dev,
+				      unsigned int entries);
+void weft_rdma_cq_put(struct weft_rdma_cq *cq, unsigned int entries);
+void weft_rdma_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp);
+void weft_rdma_cqs_destroy(struct weft_dev *dev);
+
+#endif /* WEFT_RDMA_CQ_H */

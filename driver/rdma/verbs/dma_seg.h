@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* DMA segments: a part of a buffer, made ready for a device to read or write. */
+#ifndef WEFT_RDMA_DMA_SEG_H
+#define WEFT_RDMA_DMA_SEG_H
+
+#include <linux/scatterlist.h>
+
+#include "device.h"
+
+/* How a device reaches a part of an import. */
+enum weft_map_mode {
+	WEFT_MAP_UNDECIDED,
+	WEFT_MAP_DIRECT, /* it is attached to the dma-buf */
+	WEFT_MAP_PAGES, /* through the import's own pages */
+	WEFT_MAP_STAGED, /* through a copy */
+};
+
+/**
+ * struct weft_dma_seg - memory that a device reads or writes
+ * @win: pinned pages of a user's buffer
+ * @staging: the kernel's own memory, in place of @win
+ * @import: the buffer, in place of @win, if that is in an import; held open
+ * @offset: in @import
+ * @dev_id: of the device that @map_mode was chosen for
+ * @map_mode: enum weft_map_mode
+ * @write: the device writes @import
+ * @len: in bytes
+ * @place: where in the machine its first page is
+ * @table: its memory, for the device
+ */
+struct weft_dma_seg {
+	struct weft_window win;
+	void *staging;
+	const struct weft_buf *import;
+	u64 offset;
+	u64 dev_id;
+	u8 map_mode;
+	bool write;
+	u32 len;
+	struct weft_locality place;
+	struct sg_table table;
+};
+
+int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
+		     u64 offset, u32 len, bool write,
+		     struct weft_window_waiter *waiter);
+int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len);
+bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
+			const struct weft_dev *dev);
+int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id);
+int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
+		     enum dma_data_direction dir);
+void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
+			enum dma_data_direction dir);
+int weft_dma_seg_copy_back(const struct weft_dma_seg *seg);
+void weft_dma_seg_release(struct weft_dma_seg *seg);
+
+#endif /* WEFT_RDMA_DMA_SEG_H */
