@@ -15,8 +15,8 @@
 #define LEADER_BYTES_MAX (4UL << 20)
 
 /* Between a user's buffer and a packed one that starts at position @start. */
-static void permute(struct plan *plan, struct weft_spot packed, uint32_t start,
-		    struct weft_spot user, bool pack)
+static void blocks_permute(struct plan *plan, struct weft_buf_ref packed,
+			   uint32_t start, struct weft_buf_ref user, bool pack)
 {
 	const uint32_t *ranks = plan->layout->ranks;
 	uint32_t size = plan->layout->size, run;
@@ -24,72 +24,78 @@ static void permute(struct plan *plan, struct weft_spot packed, uint32_t start,
 
 	for (uint32_t i = 0; i < size; i += run) {
 		uint32_t rank = ranks[(start + i) % size];
-		struct weft_spot theirs = past(user, rank * plan->stride);
-		struct weft_spot ours = past(packed, i * len);
+		struct weft_buf_ref theirs = buf_ref_add(user,
+							 rank * plan->stride);
+		struct weft_buf_ref ours = buf_ref_add(packed, i * len);
 
 		for (run = 1; i + run < size; run++)
 			if (ranks[(start + i + run) % size] != rank + run)
 				break;
 		if (pack)
-			copy_strided(plan, ours, len, theirs, plan->stride, len,
-				     run);
+			plan_copy_strided(plan, ours, len, theirs, plan->stride,
+					  len, run);
 		else
-			copy_strided(plan, theirs, plan->stride, ours, len, len,
-				     run);
+			plan_copy_strided(plan, theirs, plan->stride, ours, len,
+					  len, run);
 	}
 }
 
 /*
  * A leader and its node's members each move @len bytes, in the order of places.
  */
-static void with_locals(const struct team *local, bool to_leader,
-			struct weft_spot own, struct weft_spot all, size_t len)
+static void blocks_move_local(const struct subgroup *local, bool to_leader,
+			      struct weft_buf_ref own, struct weft_buf_ref all,
+			      size_t len)
 {
 	struct plan *plan = local->plan;
 
 	if (local->me) {
-		plan_message(plan, to_leader, team_rank(local, 0), own, len);
+		plan_message(plan, to_leader, subgroup_rank(local, 0), own,
+			     len);
 	} else {
-		struct weft_spot slot = past(all, local->shift * len);
+		struct weft_buf_ref place = buf_ref_add(all,
+							local->shift * len);
 
 		for (uint32_t i = 1; i < local->size; i++)
-			plan_message(plan, !to_leader, team_rank(local, i),
-				     past(all, (i + local->shift) %
-						       local->size * len),
+			plan_message(plan, !to_leader, subgroup_rank(local, i),
+				     buf_ref_add(all, (i + local->shift) %
+							      local->size *
+							      len),
 				     len);
-		plan_copy(plan, to_leader ? slot : own, to_leader ? own : slot,
-			  len);
+		plan_copy(plan, to_leader ? place : own,
+			  to_leader ? own : place, len);
 	}
 	plan_wait(plan);
 }
 
 /* A large block crosses the network once whichever way it goes. */
-static void with_root(struct plan *plan, bool to_root, struct weft_spot own,
-		      struct weft_spot all)
+static void blocks_move_direct(struct plan *plan, bool to_root,
+			       struct weft_buf_ref own, struct weft_buf_ref all)
 {
-	uint32_t root = plan->task->root, size = plan->layout->size;
-	struct weft_spot slot = past(all, root * plan->stride);
+	uint32_t root = plan->args->root, size = plan->layout->size;
+	struct weft_buf_ref place = buf_ref_add(all, root * plan->stride);
 
-	if (plan->task->rank != root) {
+	if (plan->args->rank != root) {
 		plan_message(plan, to_root, root, own, plan->len);
 	} else {
 		for (uint32_t i = 1; i < size; i++) {
 			uint32_t rank = (root + i) % size;
 
 			plan_message(plan, !to_root, rank,
-				     past(all, rank * plan->stride), plan->len);
+				     buf_ref_add(all, rank * plan->stride),
+				     plan->len);
 			if (i % BATCH == 0)
 				plan_wait(plan);
 		}
-		plan_copy(plan, to_root ? slot : own, to_root ? own : slot,
+		plan_copy(plan, to_root ? place : own, to_root ? own : place,
 			  plan->len);
 	}
 	plan_wait(plan);
 }
 
 /* Bytes of the packed blocks of @count nodes, from a leader's on. */
-static size_t bytes_from(const struct team *leaders, uint32_t index,
-			 uint32_t count)
+static size_t subtree_bytes(const struct subgroup *leaders, uint32_t index,
+			    uint32_t count)
 {
 	const struct weft_layout *layout = leaders->plan->layout;
 	uint32_t start = (index + leaders->shift) % leaders->size;
@@ -102,151 +108,160 @@ static size_t bytes_from(const struct team *leaders, uint32_t index,
 }
 
 /* The leaders at and below this one in the binomial tree. */
-static uint32_t subtree_of(const struct team *leaders)
+static uint32_t subtree_size(const struct subgroup *leaders)
 {
 	return leaders->me ? leaders->me & -leaders->me : leaders->size;
 }
 
-static void with_children(const struct team *leaders, bool to_parent,
-			  struct weft_spot packed)
+static void blocks_move_children(const struct subgroup *leaders, bool to_parent,
+				 struct weft_buf_ref packed)
 {
 	uint32_t me = leaders->me;
 
 	for (uint32_t bit = 1;
-	     bit < subtree_of(leaders) && me + bit < leaders->size; bit *= 2)
+	     bit < subtree_size(leaders) && me + bit < leaders->size; bit *= 2)
 		plan_message(leaders->plan, !to_parent,
-			     team_rank(leaders, me + bit),
-			     past(packed, bytes_from(leaders, me, bit)),
-			     bytes_from(leaders, me + bit, bit));
+			     subgroup_rank(leaders, me + bit),
+			     buf_ref_add(packed,
+					 subtree_bytes(leaders, me, bit)),
+			     subtree_bytes(leaders, me + bit, bit));
 }
 
-static void with_parent(const struct team *leaders, bool to_parent,
-			struct weft_spot packed, struct weft_spot user)
+static void blocks_move_parent(const struct subgroup *leaders, bool to_parent,
+			       struct weft_buf_ref packed,
+			       struct weft_buf_ref user)
 {
 	struct plan *plan = leaders->plan;
 	uint32_t me = leaders->me;
 
 	if (me) {
-		plan_message(plan, to_parent, team_rank(leaders, me & (me - 1)),
-			     packed,
-			     bytes_from(leaders, me, subtree_of(leaders)));
+		plan_message(plan, to_parent,
+			     subgroup_rank(leaders, me & (me - 1)), packed,
+			     subtree_bytes(leaders, me, subtree_size(leaders)));
 		plan_wait(plan);
 	} else {
-		permute(plan, packed, plan->layout->first[leaders->shift], user,
-			!to_parent);
+		blocks_permute(plan, packed,
+			       plan->layout->first[leaders->shift], user,
+			       !to_parent);
 	}
 }
 
-static struct weft_spot subtree_scratch(const struct team *local,
-					const struct team *leaders)
+static struct weft_buf_ref subtree_scratch(const struct subgroup *local,
+					   const struct subgroup *leaders)
 {
-	size_t len = bytes_from(leaders, leaders->me, subtree_of(leaders));
+	size_t len = subtree_bytes(leaders, leaders->me, subtree_size(leaders));
 
 	return plan_scratch(local->plan, local->me ? 0 : len);
 }
 
 void plan_gather(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-	struct weft_spot packed;
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
+	struct weft_buf_ref packed;
 
 	if (plan->stride > DIRECT_MIN) {
-		with_root(plan, true, plan->in, plan->out);
+		blocks_move_direct(plan, true, plan->in, plan->out);
 		return;
 	}
 	packed = subtree_scratch(&local, &leaders);
 	if (!local.me)
-		with_children(&leaders, true, packed);
-	with_locals(&local, true, plan->in, packed, plan->len);
+		blocks_move_children(&leaders, true, packed);
+	blocks_move_local(&local, true, plan->in, packed, plan->len);
 	if (!local.me)
-		with_parent(&leaders, true, packed, plan->out);
+		blocks_move_parent(&leaders, true, packed, plan->out);
 }
 
 void plan_scatter(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-	struct weft_spot packed, own = plan->out;
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
+	struct weft_buf_ref packed, own = plan->out;
 
-	if (plan->task->in_place)
+	if (plan->args->in_place)
 		own.area = WEFT_AREA_NONE;
 	if (plan->stride > DIRECT_MIN) {
-		with_root(plan, false, own, plan->in);
+		blocks_move_direct(plan, false, own, plan->in);
 		return;
 	}
 	packed = subtree_scratch(&local, &leaders);
 	if (!local.me) {
-		with_parent(&leaders, false, packed, plan->in);
-		with_children(&leaders, false, packed);
+		blocks_move_parent(&leaders, false, packed, plan->in);
+		blocks_move_children(&leaders, false, packed);
 	}
-	with_locals(&local, false, own, packed, plan->len);
+	blocks_move_local(&local, false, own, packed, plan->len);
 }
 
 /* Where this node's blocks are in a packed buffer. */
-static struct weft_spot own_node(const struct team *leaders,
-				 struct weft_spot packed)
+static struct weft_buf_ref blocks_of_own_node(const struct subgroup *leaders,
+					      struct weft_buf_ref packed)
 {
 	const struct plan *plan = leaders->plan;
 
-	return past(packed, plan->layout->first[leaders->me] * plan->len);
+	return buf_ref_add(packed,
+			   plan->layout->first[leaders->me] * plan->len);
 }
 
 void plan_allgather(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-	struct cuts cuts = { plan->layout->first, plan->len, 0 };
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
+	struct partition partition = { plan->layout->first, plan->len, 0 };
 	size_t all = plan->layout->size * plan->len;
-	struct weft_spot packed = plan_scratch(plan, all);
+	struct weft_buf_ref packed = plan_scratch(plan, all);
 
-	with_locals(&local, true, plan->in, own_node(&leaders, packed),
-		    plan->len);
+	blocks_move_local(&local, true, plan->in,
+			  blocks_of_own_node(&leaders, packed), plan->len);
 	if (!local.me)
 		(plan->len <= DIRECT_MIN ?
-			 double_gather :
-			 ring_gather)(&leaders, packed, &cuts);
+			 doubling_gather :
+			 ring_gather)(&leaders, packed, &partition);
 	tree_broadcast(&local, packed, all);
-	permute(plan, packed, 0, plan->out, false);
+	blocks_permute(plan, packed, 0, plan->out, false);
 }
 
 void plan_reduce_scatter(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-	struct cuts cuts = { plan->layout->first, plan->len, 0 };
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
+	struct partition partition = { plan->layout->first, plan->len, 0 };
 	size_t all = plan->layout->size * plan->len;
-	struct weft_spot packed = plan_scratch(plan, all);
+	struct weft_buf_ref packed = plan_scratch(plan, all);
 
-	permute(plan, packed, 0, plan->in, true);
+	blocks_permute(plan, packed, 0, plan->in, true);
 	tree_reduce(&local, packed, packed, all);
 	if (!local.me && all <= DOUBLING_MAX)
-		double_reduce(&leaders, packed, packed, all);
+		doubling_reduce(&leaders, packed, packed, all);
 	else if (!local.me)
-		ring_reduce(&leaders, packed, packed, &cuts);
-	with_locals(&local, false, plan->out, own_node(&leaders, packed),
-		    plan->len);
+		ring_reduce(&leaders, packed, packed, &partition);
+	blocks_move_local(&local, false, plan->out,
+			  blocks_of_own_node(&leaders, packed), plan->len);
 }
 
 static void alltoall_directly(struct plan *plan)
 {
-	uint32_t size = plan->layout->size, me = plan->task->rank;
-	struct weft_spot in = plan->in;
+	uint32_t size = plan->layout->size, me = plan->args->rank;
+	struct weft_buf_ref in = plan->in;
 	size_t stride = plan->stride;
 
-	if (plan->task->in_place) {
+	if (plan->args->in_place) {
 		in = plan_scratch(plan, size * plan->len);
 		stride = plan->len;
-		copy_strided(plan, in, stride, plan->in, plan->stride,
-			     plan->len, size);
+		plan_copy_strided(plan, in, stride, plan->in, plan->stride,
+				  plan->len, size);
 	}
 	for (uint32_t i = 1; i < size; i++) {
 		uint32_t to = (me + i) % size, from = (me + size - i) % size;
 
-		plan_recv(plan, from, past(plan->out, from * plan->stride),
+		plan_recv(plan, from,
+			  buf_ref_add(plan->out, from * plan->stride),
 			  plan->len);
-		plan_send(plan, to, past(in, to * stride), plan->len);
+		plan_send(plan, to, buf_ref_add(in, to * stride), plan->len);
 		if (i % BATCH == 0)
 			plan_wait(plan);
 	}
-	plan_copy(plan, past(plan->out, me * plan->stride),
-		  past(in, me * stride), plan->len);
+	plan_copy(plan, buf_ref_add(plan->out, me * plan->stride),
+		  buf_ref_add(in, me * stride), plan->len);
 	plan_wait(plan);
 }
 
@@ -254,47 +269,51 @@ static void alltoall_directly(struct plan *plan)
  * @rows has a packed row for each of the node's members: first from, then to
  * it.
  */
-static void exchange_rows(const struct team *leaders, struct weft_spot rows)
+static void alltoall_exchange_rows(const struct subgroup *leaders,
+				   struct weft_buf_ref rows)
 {
 	struct plan *plan = leaders->plan;
 	const struct weft_layout *layout = plan->layout;
-	size_t width = width_of(layout, leaders->me), len = plan->len;
+	size_t width = weft_layout_width(layout, leaders->me), len = plan->len;
 	size_t row = layout->size * len, column = width * len;
-	struct weft_spot out = plan_scratch(plan, width * row);
-	struct weft_spot in = plan_scratch(plan, width * row);
+	struct weft_buf_ref out = plan_scratch(plan, width * row);
+	struct weft_buf_ref in = plan_scratch(plan, width * row);
 
 	for (uint32_t i = 0; i < leaders->size; i++) {
 		uint32_t to = (leaders->me + i) % leaders->size;
 		uint32_t from = (leaders->me + leaders->size - i) %
 				leaders->size;
-		struct weft_spot given = past(i ? out : in,
-					      layout->first[to] * column);
-		size_t part = width_of(layout, to) * len;
+		struct weft_buf_ref given =
+			buf_ref_add(i ? out : in, layout->first[to] * column);
+		size_t part = weft_layout_width(layout, to) * len;
 
-		copy_strided(plan, given, part,
-			     past(rows, layout->first[to] * len), row, part,
-			     width);
+		plan_copy_strided(plan, given, part,
+				  buf_ref_add(rows, layout->first[to] * len),
+				  row, part, width);
 		if (!i)
 			continue;
-		plan_recv(plan, team_rank(leaders, from),
-			  past(in, layout->first[from] * column),
-			  width_of(layout, from) * column);
-		plan_send(plan, team_rank(leaders, to), given, width * part);
+		plan_recv(plan, subgroup_rank(leaders, from),
+			  buf_ref_add(in, layout->first[from] * column),
+			  weft_layout_width(layout, from) * column);
+		plan_send(plan, subgroup_rank(leaders, to), given,
+			  width * part);
 		if (i % BATCH == 0)
 			plan_wait(plan);
 	}
 	plan_wait(plan);
 	for (size_t i = 0; i < width; i++)
-		copy_strided(plan, past(rows, i * row), len, past(in, i * len),
-			     column, len, layout->size);
+		plan_copy_strided(plan, buf_ref_add(rows, i * row), len,
+				  buf_ref_add(in, i * len), column, len,
+				  layout->size);
 }
 
 void plan_alltoall(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
 	const struct weft_layout *layout = plan->layout;
 	size_t row = layout->size * plan->len;
-	struct weft_spot own, rows;
+	struct weft_buf_ref own, rows;
 
 	if (layout->widest == 1 || plan->len > SMALL_BLOCK_MAX ||
 	    layout->widest * row > LEADER_BYTES_MAX) {
@@ -303,10 +322,10 @@ void plan_alltoall(struct plan *plan)
 	}
 	own = plan_scratch(plan, row);
 	rows = plan_scratch(plan, local.me ? 0 : local.size * row);
-	permute(plan, own, 0, plan->in, true);
-	with_locals(&local, true, own, rows, row);
+	blocks_permute(plan, own, 0, plan->in, true);
+	blocks_move_local(&local, true, own, rows, row);
 	if (!local.me)
-		exchange_rows(&leaders, rows);
-	with_locals(&local, false, own, rows, row);
-	permute(plan, own, 0, plan->out, false);
+		alltoall_exchange_rows(&leaders, rows);
+	blocks_move_local(&local, false, own, rows, row);
+	blocks_permute(plan, own, 0, plan->out, false);
 }

@@ -8,40 +8,40 @@
 
 #define group_of(n, member) container_of(n, struct weft_group, member)
 
-static struct weft_groups *groups_of(struct weft_coll_hook *agent)
+static struct weft_groups *groups_of(struct weft_coll_hook *hook)
 {
-	return container_of(agent, struct weft_groups, agent);
+	return container_of(hook, struct weft_groups, hook);
 }
 
-void weft_group_stir(struct weft_group *group)
+void weft_group_kick(struct weft_group *group)
 {
-	if (list_empty(&group->stirred))
-		list_append(&group->groups->stirred, &group->stirred);
+	if (list_empty(&group->kicked))
+		list_append(&group->groups->kicked, &group->kicked);
 }
 
 /* From a call of the program's: do at once what can be done. */
 void weft_group_run(struct weft_group *group)
 {
-	struct weft_coll_hook *agent = &group->groups->agent;
+	struct weft_coll_hook *hook = &group->groups->hook;
 
-	weft_group_stir(group);
-	weft_coll_hook_alert(agent);
-	weft_coll_hook_run(agent);
+	weft_group_kick(group);
+	weft_coll_hook_alert(hook);
+	weft_coll_hook_run(hook);
 }
 
 /* Only the first counts.  Safe inside a link: the rest waits for tend(). */
 void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
-		     bool tell)
+		     bool announce)
 {
 	if (group->error)
 		return;
 	group->error = error;
 	group->culprit = culprit;
 	/* Others may still be finishing what this member has. */
-	group->tell = tell && !group->leaving;
+	group->announce = announce && !group->leaving;
 	snprintf(group->reason, sizeof(group->reason), "rank %u: %s", culprit,
 		 weft_strerror(error));
-	weft_group_stir(group);
+	weft_group_kick(group);
 }
 
 /*
@@ -67,27 +67,27 @@ void weft_group_announce(struct weft_group *group, uint64_t notice)
 	}
 }
 
-static void sweep(struct weft_group *group)
+static void group_abort(struct weft_group *group)
 {
-	group->swept = true;
-	if (group->tell)
+	group->aborted = true;
+	if (group->announce)
 		weft_group_announce(group, (uint64_t)group->culprit << 32 |
 						   (uint32_t)-group->error);
-	weft_relay_close(&group->relay);
-	list_for_each(node, &group->calls)
-		weft_call_stop(weft_call_of(node), group->error);
+	weft_offload_close(&group->offload);
+	list_for_each(node, &group->reqs)
+		weft_coll_req_stop(weft_coll_req_of(node), group->error);
 	if (group->agreement)
-		weft_call_stop(group->agreement, group->error);
-	weft_coll_hook_rescreen(&group->groups->agent);
+		weft_coll_req_stop(group->agreement, group->error);
+	weft_coll_hook_rescreen(&group->groups->hook);
 }
 
-int weft_group_hold(struct weft_group *group, bool urgent)
+int weft_group_hold_thread(struct weft_group *group, bool urgent)
 {
 	int err = weft_progress_thread_hold(group->ep->cq, urgent);
 
-	if (!err && group->held)
+	if (!err && group->holds_thread)
 		weft_progress_thread_release(group->ep->cq);
-	group->held |= !err;
+	group->holds_thread |= !err;
 	return err;
 }
 
@@ -95,34 +95,34 @@ int weft_group_hold(struct weft_group *group, bool urgent)
  * With a provider, a member must answer when it fails, whatever the program
  * does.
  */
-static bool needs_deputy(const struct weft_group *group)
+static bool group_needs_thread(const struct weft_group *group)
 {
 	return group->nr_unattended || group->joining || group->leaving ||
-	       (!group->error && group->relay.state != WEFT_OFFLOAD_OFF &&
-		group->relay.state != WEFT_OFFLOAD_FELL_BACK);
+	       (!group->error && group->offload.phase != WEFT_OFFLOAD_OFF &&
+		group->offload.phase != WEFT_OFFLOAD_FELL_BACK);
 }
 
 void weft_group_destroy(struct weft_group *group)
 {
 	struct weft_groups *groups = group->groups;
 
-	weft_relay_close(&group->relay);
-	if (group->held)
+	weft_offload_close(&group->offload);
+	if (group->holds_thread)
 		weft_progress_thread_release(group->ep->cq);
 	groups->by_number[group->number % WEFT_GROUPS_MAX] = NULL;
 	list_del(&group->node);
-	list_del(&group->stirred);
+	list_del(&group->kicked);
 	weft_layout_free(&group->layout);
-	free(group->relay.spec);
+	free(group->offload.spec);
 	free(group->numbers);
 	free(group->peers);
 	free(group);
-	weft_coll_hook_rescreen(&groups->agent);
+	weft_coll_hook_rescreen(&groups->hook);
 }
 
 /* The operation that a join or a collective completes. */
-int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
-		     struct weft_op **op)
+int weft_group_get_op(struct weft_group *group, void *context, uint32_t label,
+		      struct weft_op **op)
 {
 	int err = weft_op_get(&group->ep->cq->ops, op);
 
@@ -136,50 +136,50 @@ int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
 	return 0;
 }
 
-void weft_join_end(struct weft_group *group)
+void weft_group_end_join(struct weft_group *group)
 {
 	weft_op_finish(group->ep->cq, group->joining, group->error);
 	group->joining = NULL;
-	weft_group_stir(group);
+	weft_group_kick(group);
 }
 
-static void tend(struct weft_group *group)
+static void group_progress(struct weft_group *group)
 {
 	bool idle;
 
-	if (group->error && !group->swept)
-		sweep(group);
-	weft_calls_advance(group);
+	if (group->error && !group->aborted)
+		group_abort(group);
+	weft_coll_reqs_advance(group);
 	if (!group->error && !group->joining)
-		weft_relay_tend(group);
-	if (!list_empty(&group->stirred))
+		weft_offload_progress(group);
+	if (!list_empty(&group->kicked))
 		return;
 
-	idle = list_empty(&group->calls) && !group->agreement &&
+	idle = list_empty(&group->reqs) && !group->agreement &&
 	       !group->awaits_parent;
 	if (idle && group->error && group->joining)
-		weft_join_end(group);
+		weft_group_end_join(group);
 	if (idle && group->leaving) {
 		weft_group_destroy(group);
-	} else if (group->held && !needs_deputy(group)) {
-		group->held = false;
+	} else if (group->holds_thread && !group_needs_thread(group)) {
+		group->holds_thread = false;
 		weft_progress_thread_release(group->ep->cq);
 	}
 }
 
-static void progress(struct weft_coll_hook *agent)
+static void groups_progress(struct weft_coll_hook *hook)
 {
-	struct weft_groups *groups = groups_of(agent);
+	struct weft_groups *groups = groups_of(hook);
 
-	if (READ_ONCE(groups->stirred_outside) &&
-	    exchange(groups->stirred_outside, 0))
+	if (READ_ONCE(groups->kicked_async) &&
+	    exchange(groups->kicked_async, 0))
 		list_for_each(node, &groups->all)
-			weft_group_stir(group_of(node, node));
-	while (!list_empty(&groups->stirred))
-		tend(group_of(list_pop(&groups->stirred), stirred));
+			weft_group_kick(group_of(node, node));
+	while (!list_empty(&groups->kicked))
+		group_progress(group_of(list_pop(&groups->kicked), kicked));
 }
 
-static struct weft_group *find(struct weft_groups *groups, uint64_t tag)
+static struct weft_group *groups_find(struct weft_groups *groups, uint64_t tag)
 {
 	uint32_t number = tag >> TAG_NUMBER_SHIFT & TAG_NUMBER_MASK;
 	struct weft_group *group;
@@ -206,8 +206,8 @@ uint32_t weft_group_rank_of(const struct weft_group *group, weft_peer_t peer)
 	return rank;
 }
 
-static void take_notice(struct weft_group *group, weft_peer_t peer,
-			uint64_t notice)
+static void group_take_notice(struct weft_group *group, weft_peer_t peer,
+			      uint64_t notice)
 {
 	uint32_t rank = weft_group_rank_of(group, peer), culprit = notice >> 32;
 
@@ -217,17 +217,17 @@ static void take_notice(struct weft_group *group, weft_peer_t peer,
 		weft_group_fail(group, -(int)(notice & 0xfff) ?: -EBADMSG,
 				culprit < group->layout.size ? culprit : rank,
 				false);
-	} else if (group->joining || group->relay.state != WEFT_OFFLOAD_OFF) {
-		group->relay.wanted_off = true;
-		group->relay.announced = true;
-		weft_group_stir(group);
+	} else if (group->joining || group->offload.phase != WEFT_OFFLOAD_OFF) {
+		group->offload.must_fall_back = true;
+		group->offload.announced = true;
+		weft_group_kick(group);
 	}
 }
 
-static bool screen(struct weft_coll_hook *agent, weft_peer_t peer,
-		   const struct weft_envelope *env)
+static bool groups_screen(struct weft_coll_hook *hook, weft_peer_t peer,
+			  const struct weft_envelope *env)
 {
-	struct weft_group *group = find(groups_of(agent), env->tag);
+	struct weft_group *group = groups_find(groups_of(hook), env->tag);
 
 	/* A group that is named by its id may be joined later. */
 	if (!group)
@@ -235,64 +235,64 @@ static bool screen(struct weft_coll_hook *agent, weft_peer_t peer,
 	if (!(env->tag & TAG_NOTICE))
 		return group->error ||
 		       (!(env->tag & TAG_BY_ID) && env->tag & TAG_OFFLOADED &&
-			group->relay.state > WEFT_OFFLOAD_ON);
-	take_notice(group, peer, env->data);
-	weft_coll_hook_alert(agent);
+			group->offload.phase > WEFT_OFFLOAD_ON);
+	group_take_notice(group, peer, env->data);
+	weft_coll_hook_alert(hook);
 	return true;
 }
 
-static void closing(struct weft_coll_hook *agent, struct weft_ep *ep)
+static void groups_ep_closing(struct weft_coll_hook *hook, struct weft_ep *ep)
 {
-	list_for_each(node, &groups_of(agent)->all) {
+	list_for_each(node, &groups_of(hook)->all) {
 		struct weft_group *group = group_of(node, node);
 
 		if (group->ep != ep)
 			continue;
 		weft_group_fail(group, -ECANCELED, group->rank, false);
 		group->leaving = true;
-		weft_group_stir(group);
+		weft_group_kick(group);
 	}
-	weft_coll_hook_alert(agent);
+	weft_coll_hook_alert(hook);
 }
 
-static void removing(struct weft_coll_hook *agent, weft_peer_t peer)
+static void groups_peer_removing(struct weft_coll_hook *hook, weft_peer_t peer)
 {
-	list_for_each(node, &groups_of(agent)->all) {
+	list_for_each(node, &groups_of(hook)->all) {
 		struct weft_group *group = group_of(node, node);
 
 		if (weft_group_rank_of(group, peer) < group->layout.size)
 			weft_group_fail(group, -ECANCELED, group->rank, true);
 	}
-	weft_coll_hook_alert(agent);
+	weft_coll_hook_alert(hook);
 }
 
-static void free_agent(struct weft_coll_hook *agent)
+static void groups_free(struct weft_coll_hook *hook)
 {
-	weft_calls_free_spare(groups_of(agent));
-	tdestroy(groups_of(agent)->joins, free);
-	free(groups_of(agent));
+	weft_coll_reqs_free_spare(groups_of(hook));
+	tdestroy(groups_of(hook)->joins, free);
+	free(groups_of(hook));
 }
 
-static const struct weft_coll_hook_ops agent_ops = {
-	.progress = progress,
-	.screen = screen,
-	.closing = closing,
-	.removing = removing,
-	.free = free_agent,
+static const struct weft_coll_hook_ops groups_hook_ops = {
+	.progress = groups_progress,
+	.screen = groups_screen,
+	.closing = groups_ep_closing,
+	.removing = groups_peer_removing,
+	.free = groups_free,
 };
 
-static int attach(struct weft_rx *rx)
+static int groups_attach(struct weft_rx *rx)
 {
 	struct weft_groups *groups = calloc(1, sizeof(*groups));
 	int err;
 
 	if (!groups)
 		return -ENOMEM;
-	groups->agent.ops = &agent_ops;
+	groups->hook.ops = &groups_hook_ops;
 	list_init(&groups->all);
-	list_init(&groups->stirred);
+	list_init(&groups->kicked);
 	list_init(&groups->spare);
-	err = weft_coll_hook_attach(rx, &groups->agent);
+	err = weft_coll_hook_attach(rx, &groups->hook);
 	if (err)
 		free(groups);
 	return err;
@@ -301,7 +301,7 @@ static int attach(struct weft_rx *rx)
 /* It has no members yet. */
 int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 {
-	int err = ep->rx->coll_hook ? 0 : attach(ep->rx),
+	int err = ep->rx->coll_hook ? 0 : groups_attach(ep->rx),
 	    tries = WEFT_GROUPS_MAX;
 	struct weft_groups *groups;
 	struct weft_group *group;
@@ -318,13 +318,13 @@ int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 	group->groups = groups;
 	group->ep = ep;
 	group->number = groups->next_number & TAG_NUMBER_MASK;
-	group->relay.engine = WEFT_ANY_PEER;
-	list_init(&group->calls);
-	list_init(&group->stirred);
+	group->offload.engine = WEFT_ANY_PEER;
+	list_init(&group->reqs);
+	list_init(&group->kicked);
 	list_append(&groups->all, &group->node);
 	groups->by_number[group->number % WEFT_GROUPS_MAX] = group;
 
-	err = weft_group_hold(group, false);
+	err = weft_group_hold_thread(group, false);
 	if (err)
 		weft_group_destroy(group);
 	else
@@ -348,8 +348,8 @@ int weft_group_leave(struct weft_group *group)
 	} else {
 		group->leaving = true;
 		/* Stay until no member can need this one to fall back. */
-		if (group->held && !group->error)
-			weft_call_queue(group, &(struct weft_coll){}, NULL);
+		if (group->holds_thread && !group->error)
+			weft_coll_req_queue(group, &(struct weft_coll){}, NULL);
 		weft_group_run(group);
 	}
 	weft_cq_leave(cq);
@@ -370,8 +370,8 @@ int weft_group_query(struct weft_group *group, struct weft_group_info *info)
 		.culprit = group->culprit,
 	};
 	snprintf(info->provider, sizeof(info->provider), "%s",
-		 group->relay.ops && group->relay.state == WEFT_OFFLOAD_ON ?
-			 group->relay.ops->name :
+		 group->offload.ops && group->offload.phase == WEFT_OFFLOAD_ON ?
+			 group->offload.ops->name :
 			 "utility");
 	memcpy(info->reason, group->reason, sizeof(info->reason));
 	weft_cq_leave(group->ep->cq);

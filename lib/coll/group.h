@@ -31,7 +31,7 @@
 /**
  * struct weft_group - a member's view of a group
  * @node: among the agent's
- * @stirred: in the agent's list, while there is something to look at
+ * @kicked: in the agent's list, while there is something to look at
  * @groups: the agent
  * @ep: the member
  * @id: the same for all
@@ -42,24 +42,24 @@
  * @peers: by rank
  * @numbers: by rank, once they have been exchanged
  * @joining: the program's operation, until the group is ready or has failed
- * @calls: in the order of their sequence
+ * @reqs: in the order of their sequence
  * @agreement: that call, while it runs
  * @next_sequence: for the next call
- * @nr_posted: the program's calls among @calls
+ * @nr_posted: the program's calls among @reqs
  * @nr_unattended: those of them that need the deputy
  * @awaits_parent: the split that it comes from has not ended
- * @held: it has a hold on the deputy
+ * @holds_thread: it has a hold on the deputy
  * @leaving: it is freed once its calls have ended
  * @error: why it has failed
  * @culprit: a rank
- * @tell: the others have yet to hear of @error
- * @swept: its calls and messages have been stopped, after @error
+ * @announce: the others have yet to hear of @error
+ * @aborted: its calls and messages have been stopped, after @error
  * @reason: @error in words
- * @relay: see there
+ * @offload: see there
  */
 struct weft_group {
 	struct list node;
-	struct list stirred;
+	struct list kicked;
 	struct weft_groups *groups;
 	struct weft_ep *ep;
 	uint64_t id;
@@ -70,28 +70,28 @@ struct weft_group {
 	weft_peer_t *peers;
 	uint32_t *numbers;
 	struct weft_op *joining;
-	struct list calls;
-	struct weft_call *agreement;
+	struct list reqs;
+	struct weft_coll_req *agreement;
 	uint64_t next_sequence;
 	unsigned int nr_posted;
 	unsigned int nr_unattended;
 	bool awaits_parent;
-	bool held;
+	bool holds_thread;
 	bool leaving;
 	int error;
 	uint32_t culprit;
-	bool tell;
-	bool swept;
+	bool announce;
+	bool aborted;
 	char reason[sizeof(((struct weft_group_info *)0)->reason)];
-	struct weft_relay relay;
+	struct weft_offload_state offload;
 };
 
 /**
  * struct weft_groups - the agent
- * @agent: the owner's part
+ * @hook: the owner's part
  * @all: its groups
- * @stirred: those with something to look at
- * @stirred_outside: a provider's thread has ended a piece
+ * @kicked: those with something to look at
+ * @kicked_async: a provider's thread has ended a piece
  * @spare: calls, with their memory
  * @nr_spare: how many
  * @joins: a tree that counts the joins of each list of members
@@ -99,10 +99,10 @@ struct weft_group {
  * @by_number: modulo its size
  */
 struct weft_groups {
-	struct weft_coll_hook agent;
+	struct weft_coll_hook hook;
 	struct list all;
-	struct list stirred;
-	int stirred_outside;
+	struct list kicked;
+	int kicked_async;
 	struct list spare;
 	unsigned int nr_spare;
 	void *joins;
@@ -110,7 +110,7 @@ struct weft_groups {
 	struct weft_group *by_number[WEFT_GROUPS_MAX];
 };
 
-static inline uint64_t weft_mix(uint64_t hash, uint64_t value)
+static inline uint64_t weft_hash_mix(uint64_t hash, uint64_t value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL + 1;
 	hash = (hash ^ hash >> 29) * 0xd6e8feb86659fd93ULL;
@@ -126,15 +126,15 @@ static inline uint64_t weft_group_tag(const struct weft_group *group,
 
 int weft_group_create(struct weft_ep *ep, struct weft_group **group);
 void weft_group_destroy(struct weft_group *group);
-int weft_group_hold(struct weft_group *group, bool urgent);
+int weft_group_hold_thread(struct weft_group *group, bool urgent);
 uint32_t weft_group_rank_of(const struct weft_group *group, weft_peer_t peer);
-void weft_group_stir(struct weft_group *group);
+void weft_group_kick(struct weft_group *group);
 void weft_group_run(struct weft_group *group);
 void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
-		     bool tell);
+		     bool announce);
 void weft_group_announce(struct weft_group *group, uint64_t notice);
-int weft_group_admit(struct weft_group *group, void *context, uint32_t label,
-		     struct weft_op **op);
-void weft_join_end(struct weft_group *group);
+int weft_group_get_op(struct weft_group *group, void *context, uint32_t label,
+		      struct weft_op **op);
+void weft_group_end_join(struct weft_group *group);
 
 #endif /* WEFT_COLL_GROUP_H */

@@ -9,58 +9,58 @@
 #include "../api/error.h"
 #include "group.h"
 
-struct hello {
+struct join_hello {
 	uint32_t number;
 	uint32_t flags;
 	uint64_t engine;
 };
 
-struct choice {
+struct split_choice {
 	uint32_t colour;
 	int32_t order;
 	uint32_t rank;
 };
 
-struct joins {
+struct join_count {
 	uint64_t members;
 	uint64_t count;
 };
 
-static void on_verdict(struct weft_call *call)
+static void join_on_engage_result(struct weft_coll_req *req)
 {
-	struct weft_relay *relay = &call->group->relay;
+	struct weft_offload_state *state = &req->group->offload;
 
-	if (call->status)
+	if (req->status)
 		return;
-	relay->public.ticket = relay->verdict[1];
-	if (relay->verdict[0])
-		weft_relay_close(relay);
+	state->public.ticket = state->engage_result[1];
+	if (state->engage_result[0])
+		weft_offload_close(state);
 	else
-		relay->state = WEFT_OFFLOAD_ON;
-	weft_join_end(call->group);
+		state->phase = WEFT_OFFLOAD_ON;
+	weft_group_end_join(req->group);
 }
 
-static void on_engaged(struct weft_call *call)
+static void join_on_engaged(struct weft_coll_req *req)
 {
-	struct weft_relay *relay = &call->group->relay;
-	struct weft_coll verdict = { .kind = WEFT_ALLREDUCE,
-				     .type = WEFT_UINT64,
-				     .op = WEFT_MAX,
-				     .count = 2,
-				     .out = relay->verdict };
+	struct weft_offload_state *state = &req->group->offload;
+	struct weft_coll engage_result = { .kind = WEFT_ALLREDUCE,
+					   .type = WEFT_UINT64,
+					   .op = WEFT_MAX,
+					   .count = 2,
+					   .out = state->engage_result };
 
-	relay->verdict[0] = !!call->status;
-	relay->verdict[1] = relay->public.ticket;
-	weft_call_queue(call->group, &verdict, on_verdict);
+	state->engage_result[0] = !!req->status;
+	state->engage_result[1] = state->public.ticket;
+	weft_coll_req_queue(req->group, &engage_result, join_on_engage_result);
 }
 
-static void on_hello(struct weft_call *call)
+static void join_on_hello(struct weft_coll_req *req)
 {
-	struct weft_group *group = call->group;
-	const struct hello *hellos = call->extra;
+	struct weft_group *group = req->group;
+	const struct join_hello *hellos = req->gathered;
 	bool offload = hellos->engine && group->layout.size > 1;
 
-	if (call->status)
+	if (req->status)
 		return;
 	group->numbers = calloc(group->layout.size, sizeof(*group->numbers));
 	for (uint32_t rank = 0; group->numbers && rank < group->layout.size;
@@ -69,36 +69,37 @@ static void on_hello(struct weft_call *call)
 		group->flags |= hellos[rank].flags & WEFT_GROUP_CHECK;
 		offload &= hellos[rank].engine == hellos->engine;
 	}
-	if (!group->numbers || (offload && weft_relay_prepare(group))) {
+	if (!group->numbers || (offload && weft_offload_prepare(group))) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 	} else if (offload) {
-		call = weft_call_queue(group, &(struct weft_coll){},
-				       on_engaged);
-		if (call)
-			call->role = WEFT_CALL_ENGAGE;
+		req = weft_coll_req_queue(group, &(struct weft_coll){},
+					  join_on_engaged);
+		if (req)
+			req->role = WEFT_REQ_ENGAGE;
 	} else {
-		weft_relay_close(&group->relay);
-		weft_join_end(group);
+		weft_offload_close(&group->offload);
+		weft_group_end_join(group);
 	}
 }
 
 /* The group has its members and its id. */
-static void greet(struct weft_group *group)
+static void join_send_hello(struct weft_group *group)
 {
-	struct hello hello = { group->number, group->flags,
-			       weft_relay_name(&group->relay) };
-	struct weft_call *call = weft_call_share(group, &hello, sizeof(hello),
-						 on_hello);
+	struct join_hello hello = { group->number, group->flags,
+				    weft_offload_engine_id(&group->offload) };
+	struct weft_coll_req *req = weft_coll_req_allgather(group, &hello,
+							    sizeof(hello),
+							    join_on_hello);
 
-	if (call)
-		call->role = WEFT_CALL_HELLO;
+	if (req)
+		req->role = WEFT_REQ_HELLO;
 	/* A notice of its failure may have come first. */
-	weft_coll_hook_rescreen(&group->groups->agent);
+	weft_coll_hook_rescreen(&group->groups->hook);
 }
 
 /* The group owns @peers from here on.  Its id becomes a hash of them. */
-static int set_members(struct weft_group *group, weft_peer_t *peers,
-		       uint32_t size)
+static int join_set_members(struct weft_group *group, weft_peer_t *peers,
+			    uint32_t size)
 {
 	uint64_t *hosts = calloc(size + 1, sizeof(*hosts));
 	uint64_t self = weft_addr_id(&group->ep->addr);
@@ -117,7 +118,7 @@ static int set_members(struct weft_group *group, weft_peer_t *peers,
 				rank);
 		else
 			hosts[rank] = peer->addr.node;
-		group->id = weft_mix(group->id, id);
+		group->id = weft_hash_mix(group->id, id);
 		if (id == self)
 			group->rank = rank;
 	}
@@ -129,37 +130,38 @@ static int set_members(struct weft_group *group, weft_peer_t *peers,
 	return err;
 }
 
-static int compare_joins(const void *a, const void *b)
+static int join_count_compare(const void *a, const void *b)
 {
-	const struct joins *x = a, *y = b;
+	const struct join_count *x = a, *y = b;
 
 	return (x->members > y->members) - (x->members < y->members);
 }
 
 /* Without a key, joins of the same members are told apart by their order. */
-static int name_group(struct weft_group *group, uint64_t key)
+static int join_make_id(struct weft_group *group, uint64_t key)
 {
-	struct joins *fresh, **found;
+	struct join_count *fresh, **found;
 
 	if (!key) {
 		fresh = calloc(1, sizeof(*fresh));
 		if (!fresh)
 			return -ENOMEM;
-		fresh->members = weft_mix(group->id, group->rank);
-		found = tsearch(fresh, &group->groups->joins, compare_joins);
+		fresh->members = weft_hash_mix(group->id, group->rank);
+		found = tsearch(fresh, &group->groups->joins,
+				join_count_compare);
 		if (!found || *found != fresh)
 			free(fresh);
 		if (!found)
 			return -ENOMEM;
-		group->id = weft_mix(group->id, ++(*found)->count);
+		group->id = weft_hash_mix(group->id, ++(*found)->count);
 	}
-	group->id = weft_mix(group->id, key) & TAG_ID_MASK;
+	group->id = weft_hash_mix(group->id, key) & TAG_ID_MASK;
 	return 0;
 }
 
 /* A new group, with the operation that its join completes. */
-static int begin(struct weft_ep *ep, const struct weft_group_attr *attr,
-		 void *context, struct weft_group **out)
+static int join_begin(struct weft_ep *ep, const struct weft_group_attr *attr,
+		      void *context, struct weft_group **out)
 {
 	struct weft_group *group;
 	int err = weft_group_create(ep, &group);
@@ -167,10 +169,10 @@ static int begin(struct weft_ep *ep, const struct weft_group_attr *attr,
 	if (err)
 		return err;
 	group->flags = attr->flags;
-	err = weft_relay_open(group, attr->offload);
+	err = weft_offload_open(group, attr->offload);
 	err = err   ?:
-		      weft_group_admit(group, context, attr->label,
-				       &group->joining);
+		      weft_group_get_op(group, context, attr->label,
+					&group->joining);
 	if (err)
 		weft_group_destroy(group);
 	else
@@ -178,15 +180,15 @@ static int begin(struct weft_ep *ep, const struct weft_group_attr *attr,
 	return err;
 }
 
-static void abandon(struct weft_group *group)
+static void join_abandon(struct weft_group *group)
 {
 	weft_op_put(&group->ep->cq->ops, group->joining);
 	weft_group_destroy(group);
 }
 
-static int join(struct weft_ep *ep, const struct weft_set *members,
-		const struct weft_group_attr *attr, struct weft_group **out,
-		void *context)
+static int join_start(struct weft_ep *ep, const struct weft_set *members,
+		      const struct weft_group_attr *attr,
+		      struct weft_group **out, void *context)
 {
 	struct weft_set copy = {};
 	struct weft_group *group;
@@ -195,19 +197,19 @@ static int join(struct weft_ep *ep, const struct weft_set *members,
 	if (!err && (!copy.count || copy.count != members->count))
 		err = weft_explain(-EINVAL,
 				   "the set is empty, or has a peer twice");
-	err = err ?: begin(ep, attr, context, &group);
+	err = err ?: join_begin(ep, attr, context, &group);
 	if (err) {
 		weft_set_clear(&copy);
 		return err;
 	}
-	err = set_members(group, copy.peers, copy.count);
-	err = err ?: name_group(group, attr->key);
+	err = join_set_members(group, copy.peers, copy.count);
+	err = err ?: join_make_id(group, attr->key);
 	if (err) {
-		abandon(group);
+		join_abandon(group);
 		return err;
 	}
 	*out = group;
-	greet(group);
+	join_send_hello(group);
 	weft_group_run(group);
 	return 0;
 }
@@ -225,7 +227,7 @@ int weft_group_join(struct weft_ep *ep, const struct weft_set *members,
 	attr.offload = attr.offload ?: secure_getenv("WEFT_OFFLOAD") ?: "";
 	err = weft_cq_enter(ep->cq);
 	if (!err) {
-		err = join(ep, members, &attr, group, context);
+		err = join_start(ep, members, &attr, group, context);
 		weft_cq_leave(ep->cq);
 	}
 	if (err && err != -EINVAL && err != -ENOENT)
@@ -233,75 +235,76 @@ int weft_group_join(struct weft_ep *ep, const struct weft_set *members,
 	return err;
 }
 
-static int compare_choices(const void *a, const void *b)
+static int split_choice_compare(const void *a, const void *b)
 {
-	const struct choice *x = a, *y = b;
+	const struct split_choice *x = a, *y = b;
 
 	return (x->order > y->order) - (x->order < y->order) ?:
 		       (x->rank > y->rank) - (x->rank < y->rank);
 }
 
-static int take_colour(struct weft_call *call)
+static int split_set_members(struct weft_coll_req *req)
 {
-	struct weft_group *parent = call->group, *child = call->child;
-	struct choice *choices = call->extra;
+	struct weft_group *parent = req->group, *child = req->child;
+	struct split_choice *choices = req->gathered;
 	uint32_t colour = choices[parent->rank].colour, size = 0;
 	weft_peer_t *peers = calloc(parent->layout.size, sizeof(*peers));
 	int err;
 
 	for (uint32_t rank = 0; rank < parent->layout.size; rank++)
 		if (choices[rank].colour == colour)
-			choices[size++] = (struct choice){ colour,
-							   choices[rank].order,
-							   rank };
-	qsort(choices, size, sizeof(*choices), compare_choices);
+			choices[size++] = (struct split_choice){
+				colour, choices[rank].order, rank
+			};
+	qsort(choices, size, sizeof(*choices), split_choice_compare);
 	for (uint32_t i = 0; peers && i < size; i++)
 		peers[i] = parent->peers[choices[i].rank];
-	err = set_members(child, peers, size);
+	err = join_set_members(child, peers, size);
 	return err   ?:
-		       name_group(child,
-				  weft_mix(parent->id, call->sequence) | 1);
+		       join_make_id(child,
+				    weft_hash_mix(parent->id, req->sequence) |
+					    1);
 }
 
-static void on_colours(struct weft_call *call)
+static void split_on_choices(struct weft_coll_req *req)
 {
-	struct weft_group *child = call->child;
-	int err = call->status ?: take_colour(call);
+	struct weft_group *child = req->child;
+	int err = req->status ?: split_set_members(req);
 
-	call->group->nr_posted--;
+	req->group->nr_posted--;
 	child->awaits_parent = false;
 	if (err)
-		weft_group_fail(child, err, call->group->culprit, false);
+		weft_group_fail(child, err, req->group->culprit, false);
 	else
-		greet(child);
-	weft_group_stir(child);
+		join_send_hello(child);
+	weft_group_kick(child);
 }
 
 int weft_group_split(struct weft_group *parent, uint32_t colour, int32_t order,
 		     struct weft_group **group, void *context)
 {
 	struct weft_group_attr attr = { parent->flags,
-					.offload = parent->relay.spec };
-	struct choice choice = { colour, order, 0 };
+					.offload = parent->offload.spec };
+	struct split_choice choice = { colour, order, 0 };
 	struct weft_cq *cq = parent->ep->cq;
 	struct weft_group *child = NULL;
-	struct weft_call *call;
+	struct weft_coll_req *req;
 	int err = weft_cq_enter(cq);
 
 	if (err)
 		return err;
 	err = parent->joining ? -EINPROGRESS : parent->error;
-	err = err ?: begin(parent->ep, &attr, context, &child);
+	err = err ?: join_begin(parent->ep, &attr, context, &child);
 	if (!err) {
-		call = weft_call_share(parent, &choice, sizeof(choice),
-				       on_colours);
-		if (call) {
-			call->child = child;
+		req = weft_coll_req_allgather(parent, &choice, sizeof(choice),
+					      split_on_choices);
+		if (req) {
+			req->child = child;
 			child->awaits_parent = true;
 			parent->nr_posted++;
 			*group = child;
 		} else {
-			abandon(child);
+			join_abandon(child);
 			err = -ENOMEM;
 		}
 		weft_group_run(parent);

@@ -6,7 +6,7 @@
 
 #include "layout.h"
 
-static int by_host(const void *a, const void *b, void *hosts)
+static int rank_compare_by_host(const void *a, const void *b, void *hosts)
 {
 	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
 	const uint64_t *host = hosts;
@@ -16,7 +16,8 @@ static int by_host(const void *a, const void *b, void *hosts)
 	return (x > y) - (x < y);
 }
 
-static void number_nodes(struct weft_layout *layout, const uint64_t *hosts)
+static void layout_number_nodes(struct weft_layout *layout,
+				const uint64_t *hosts)
 {
 	uint32_t *ranks = layout->ranks, *lowest = layout->position, i;
 	uint32_t size = layout->size;
@@ -24,7 +25,8 @@ static void number_nodes(struct weft_layout *layout, const uint64_t *hosts)
 
 	for (i = 0; i < size; i++)
 		ranks[i] = i;
-	qsort_r(ranks, size, sizeof(*ranks), by_host, (void *)hosts);
+	qsort_r(ranks, size, sizeof(*ranks), rank_compare_by_host,
+		(void *)hosts);
 	one_host = hosts[ranks[0]] == hosts[ranks[size - 1]];
 	for (i = 0; i < size; i++)
 		lowest[ranks[i]] = i && !one_host &&
@@ -49,7 +51,7 @@ int weft_layout_init(struct weft_layout *layout, const uint64_t *hosts,
 					.position = room + size,
 					.node = room + 2UL * size,
 					.first = room + 3UL * size };
-	number_nodes(layout, hosts);
+	layout_number_nodes(layout, hosts);
 
 	first = layout->first;
 	for (i = 0; i < size; i++)

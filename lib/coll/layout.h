@@ -26,7 +26,8 @@ struct weft_layout {
 	uint32_t *first;
 };
 
-static inline uint32_t width_of(const struct weft_layout *layout, uint32_t node)
+static inline uint32_t weft_layout_width(const struct weft_layout *layout,
+					 uint32_t node)
 {
 	return layout->first[node + 1] - layout->first[node];
 }

@@ -15,21 +15,21 @@
 
 #define BUILT_IN "aggregator"
 
-static struct weft_group *group_of(struct weft_offload *offload)
+static struct weft_group *group_of_offload(struct weft_offload *offload)
 {
-	return container_of(offload, struct weft_group, relay.public);
+	return container_of(offload, struct weft_group, offload.public);
 }
 
-static struct weft_strand *strand_of(struct weft_piece *piece)
+static struct weft_segment_run *segment_run_of(struct weft_piece *piece)
 {
-	return container_of(piece, struct weft_strand, piece);
+	return container_of(piece, struct weft_segment_run, piece);
 }
 
-static int load(struct weft_relay *relay, const char *path,
-		const struct weft_offload_ops **ops)
+static int offload_load(struct weft_offload_state *state, const char *path,
+			const struct weft_offload_ops **ops)
 {
-	relay->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	*ops = relay->library ? dlsym(relay->library, "weft_offload_provider") :
+	state->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	*ops = state->library ? dlsym(state->library, "weft_offload_provider") :
 				NULL;
 	if (!*ops)
 		return weft_explain(-ENOENT,
@@ -43,45 +43,45 @@ static int load(struct weft_relay *relay, const char *path,
 }
 
 /* An engine that is not there is no error: the group does without. */
-int weft_relay_open(struct weft_group *group, const char *spec)
+int weft_offload_open(struct weft_group *group, const char *spec)
 {
 	const struct weft_offload_ops *ops = &weft_aggregator;
-	struct weft_relay *relay = &group->relay;
+	struct weft_offload_state *state = &group->offload;
 	char *colon;
 	int err = 0;
 
-	relay->spec = strdup(spec);
-	if (!relay->spec || !*spec)
-		return relay->spec ? 0 : -ENOMEM;
-	colon = strchr(relay->spec, ':');
-	relay->public.argument = colon ? colon + 1 : "";
+	state->spec = strdup(spec);
+	if (!state->spec || !*spec)
+		return state->spec ? 0 : -ENOMEM;
+	colon = strchr(state->spec, ':');
+	state->public.argument = colon ? colon + 1 : "";
 	if (colon)
 		*colon = '\0';
-	if (strcmp(relay->spec, BUILT_IN))
-		err = load(relay, relay->spec, &ops);
+	if (strcmp(state->spec, BUILT_IN))
+		err = offload_load(state, state->spec, &ops);
 	if (colon)
 		*colon = ':';
-	if (!err && ops && !ops->open(&relay->public))
-		relay->ops = ops;
+	if (!err && ops && !ops->open(&state->public))
+		state->ops = ops;
 	return err;
 }
 
 /* What members compare; 0 for no provider. */
-uint64_t weft_relay_name(const struct weft_relay *relay)
+uint64_t weft_offload_engine_id(const struct weft_offload_state *state)
 {
-	uint64_t hash = relay->public.engine;
+	uint64_t hash = state->public.engine;
 
-	if (!relay->ops)
+	if (!state->ops)
 		return 0;
-	for (const char *c = relay->ops->name; *c; c++)
-		hash = weft_mix(hash, *c);
+	for (const char *c = state->ops->name; *c; c++)
+		hash = weft_hash_mix(hash, *c);
 	return hash | 1;
 }
 
-int weft_relay_prepare(struct weft_group *group)
+int weft_offload_prepare(struct weft_group *group)
 {
 	const struct weft_layout *layout = &group->layout;
-	struct weft_offload *offload = &group->relay.public;
+	struct weft_offload *offload = &group->offload.public;
 	struct weft_leader *leaders;
 
 	offload->group = group->id;
@@ -105,73 +105,74 @@ int weft_relay_prepare(struct weft_group *group)
 	return 0;
 }
 
-void weft_relay_close(struct weft_relay *relay)
+void weft_offload_close(struct weft_offload_state *state)
 {
-	if (relay->ops)
-		relay->ops->close(&relay->public);
-	if (relay->library)
-		dlclose(relay->library);
-	free((void *)relay->public.leaders);
-	relay->public.leaders = NULL;
-	relay->library = NULL;
-	relay->ops = NULL;
+	if (state->ops)
+		state->ops->close(&state->public);
+	if (state->library)
+		dlclose(state->library);
+	free((void *)state->public.leaders);
+	state->public.leaders = NULL;
+	state->library = NULL;
+	state->ops = NULL;
 }
 
-void weft_relay_fail(struct weft_call *call, int status)
+void weft_offload_fail(struct weft_coll_req *req, int status)
 {
-	if (!call->stopping)
-		weft_call_stop(call, status);
-	call->group->relay.wanted_off |= call->role != WEFT_CALL_ENGAGE;
-	weft_group_stir(call->group);
+	if (!req->stopping)
+		weft_coll_req_stop(req, status);
+	req->group->offload.must_fall_back |= req->role != WEFT_REQ_ENGAGE;
+	weft_group_kick(req->group);
 }
 
-void weft_relay_start(struct weft_strand *strand)
+void weft_offload_start(struct weft_segment_run *run)
 {
-	struct weft_call *call = strand->call;
-	struct weft_relay *relay = &call->group->relay;
+	struct weft_coll_req *req = run->req;
+	struct weft_offload_state *state = &req->group->offload;
 	int err;
 
-	strand->piece.offload = &relay->public;
-	strand->piece_status = 1;
-	strand->in_piece = true;
-	err = call->role == WEFT_CALL_ENGAGE ?
-		      relay->ops->engage(&strand->piece) :
-		      relay->ops->start(&strand->piece);
+	run->piece.offload = &state->public;
+	run->piece_status = 1;
+	run->in_piece = true;
+	err = req->role == WEFT_REQ_ENGAGE ? state->ops->engage(&run->piece) :
+					     state->ops->start(&run->piece);
 	if (err)
-		strand->piece_status = -EHOSTDOWN;
+		run->piece_status = -EHOSTDOWN;
 }
 
 void weft_offload_done(struct weft_piece *piece, int status)
 {
-	struct weft_groups *groups = group_of(piece->offload)->groups;
+	struct weft_groups *groups = group_of_offload(piece->offload)->groups;
 
-	store_release(strand_of(piece)->piece_status, status ? -EHOSTDOWN : 0);
-	exchange(groups->stirred_outside, 1);
-	weft_coll_hook_wake(&groups->agent);
+	store_release(segment_run_of(piece)->piece_status,
+		      status ? -EHOSTDOWN : 0);
+	exchange(groups->kicked_async, 1);
+	weft_coll_hook_wake(&groups->hook);
 }
 
-void weft_relay_replied(struct weft_internal_op *errand,
-			const struct weft_completion *done)
+void weft_offload_message_done(struct weft_internal_op *internal,
+			       const struct weft_completion *done)
 {
-	struct weft_strand *strand = container_of(errand, struct weft_strand,
-						  reply);
+	struct weft_segment_run *run =
+		container_of(internal, struct weft_segment_run, reply);
 
-	strand->pending--;
-	weft_group_stir(strand->call->group);
+	run->pending--;
+	weft_group_kick(run->req->group);
 	if (done->status || (done->flags & WEFT_RECV &&
-			     (done->data || done->len != strand->reply_len)))
-		weft_relay_fail(strand->call, -EHOSTDOWN);
+			     (done->data || done->len != run->reply_len)))
+		weft_offload_fail(run->req, -EHOSTDOWN);
 }
 
 /* Adding an address again would forget that it has died. */
-static int find_engine(struct weft_group *group, const struct weft_addr *addr)
+static int offload_find_engine(struct weft_group *group,
+			       const struct weft_addr *addr)
 {
 	struct weft_rx *rx = group->ep->rx;
-	struct weft_peer *known = weft_peer_at(rx, group->relay.engine);
+	struct weft_peer *known = weft_peer_at(rx, group->offload.engine);
 
 	if (known && !memcmp(&known->addr, addr, sizeof(*addr)))
 		return 0;
-	return weft_peer_insert(&rx->peers, addr, &group->relay.engine);
+	return weft_peer_insert(&rx->peers, addr, &group->offload.engine);
 }
 
 int weft_offload_exchange(struct weft_offload *offload,
@@ -184,81 +185,82 @@ int weft_offload_exchange(struct weft_offload *offload,
 				.iov_count = 1,
 				.tag = exchange->tag,
 				.data = exchange->data };
-	struct weft_group *group = group_of(offload);
-	struct weft_strand *strand;
-	int err = find_engine(group, exchange->addr);
+	struct weft_group *group = group_of_offload(offload);
+	struct weft_segment_run *run;
+	int err = offload_find_engine(group, exchange->addr);
 
-	msg.peer = group->relay.engine;
+	msg.peer = group->offload.engine;
 	if (err || !piece)
 		return err   ?:
 			       weft_internal_send(group->ep, &msg,
 						  WEFT_OP_DISCARD);
 
-	strand = strand_of(piece);
-	msg.context = &strand->reply;
+	run = segment_run_of(piece);
+	msg.context = &run->reply;
 	err = weft_internal_send(group->ep, &msg, WEFT_OP_INTERNAL);
 	if (err)
 		return err;
-	strand->pending++;
+	run->pending++;
 	iov = (struct iovec){ exchange->in, exchange->in_len };
 	msg.tag = weft_group_tag(group, group->rank) | TAG_REPLY;
 	err = weft_internal_recv(group->ep, &msg);
 	if (err)
 		return err;
-	strand->pending++;
-	strand->reply_len = exchange->in_len;
-	strand->piece_status = 0;
+	run->pending++;
+	run->reply_len = exchange->in_len;
+	run->piece_status = 0;
 	return 0;
 }
 
-static void on_agreed(struct weft_call *call)
+static void offload_on_agreed(struct weft_coll_req *req)
 {
-	call->group->relay.state = WEFT_OFFLOAD_FELL_BACK;
-	weft_group_stir(call->group);
+	req->group->offload.phase = WEFT_OFFLOAD_FELL_BACK;
+	weft_group_kick(req->group);
 }
 
-static void stop(struct weft_group *group)
+static void offload_stop(struct weft_group *group)
 {
-	struct weft_relay *relay = &group->relay;
+	struct weft_offload_state *state = &group->offload;
 
-	relay->state = WEFT_OFFLOAD_STOPPING;
-	if (!relay->announced)
+	state->phase = WEFT_OFFLOAD_STOPPING;
+	if (!state->announced)
 		weft_group_announce(group, NOTICE_FALL_BACK);
-	weft_relay_close(relay);
-	list_for_each(node, &group->calls)
-		if (weft_call_of(node)->task.offloaded)
-			weft_call_stop(weft_call_of(node), -EHOSTDOWN);
-	weft_coll_hook_rescreen(&group->groups->agent);
-	weft_group_stir(group);
+	weft_offload_close(state);
+	list_for_each(node, &group->reqs)
+		if (weft_coll_req_of(node)->args.offloaded)
+			weft_coll_req_stop(weft_coll_req_of(node), -EHOSTDOWN);
+	weft_coll_hook_rescreen(&group->groups->hook);
+	weft_group_kick(group);
 }
 
-static void agree(struct weft_group *group)
+static void offload_agree(struct weft_group *group)
 {
 	struct weft_coll last = { .kind = WEFT_ALLREDUCE,
 				  .type = WEFT_UINT64,
 				  .op = WEFT_MAX,
 				  .count = 1,
-				  .out = &group->relay.doomed };
+				  .out = &group->offload.redo_from };
 
-	list_for_each(node, &group->calls)
-		if (weft_call_of(node)->task.offloaded)
+	list_for_each(node, &group->reqs)
+		if (weft_coll_req_of(node)->args.offloaded)
 			return;
-	group->relay.state = WEFT_OFFLOAD_AGREEING;
-	group->agreement = weft_call_create(group, &last);
+	group->offload.phase = WEFT_OFFLOAD_AGREEING;
+	group->agreement = weft_coll_req_create(group, &last);
 	if (!group->agreement) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 		return;
 	}
-	group->agreement->role = WEFT_CALL_AGREEMENT;
-	group->agreement->then = on_agreed;
-	weft_group_stir(group);
+	group->agreement->role = WEFT_REQ_AGREEMENT;
+	group->agreement->on_end = offload_on_agreed;
+	weft_group_kick(group);
 }
 
 /* The group is ready, and has not failed. */
-void weft_relay_tend(struct weft_group *group)
+void weft_offload_progress(struct weft_group *group)
 {
-	if (group->relay.state == WEFT_OFFLOAD_ON && group->relay.wanted_off)
-		stop(group);
-	else if (group->relay.state == WEFT_OFFLOAD_STOPPING)
-		agree(group);
+	if (group->offload.phase == WEFT_OFFLOAD_ON &&
+	    group->offload.must_fall_back)
+		offload_stop(group);
+	else if (group->offload.phase == WEFT_OFFLOAD_STOPPING)
+		offload_agree(group);
 }

@@ -6,7 +6,7 @@
 #include "plan.h"
 
 /* A buffer's division among a team: by the nodes' positions, or else evenly. */
-struct cuts {
+struct partition {
 	const uint32_t *first;
 	size_t unit;
 	size_t units;
@@ -16,18 +16,23 @@ struct cuts {
  * @own holds this member's part.  Those that return a spot give
  * where the result is, which is @own still if the team is of one.
  */
-struct weft_spot tree_reduce(const struct team *team, struct weft_spot own,
-			     struct weft_spot sum, size_t len);
-void tree_broadcast(const struct team *team, struct weft_spot data, size_t len);
-struct weft_spot double_reduce(const struct team *team, struct weft_spot own,
-			       struct weft_spot sum, size_t len);
-struct weft_spot halve_reduce(const struct team *team, struct weft_spot own,
-			      struct weft_spot sum, const struct cuts *cuts);
-void ring_reduce(const struct team *team, struct weft_spot own,
-		 struct weft_spot sum, const struct cuts *cuts);
-void ring_gather(const struct team *team, struct weft_spot all,
-		 const struct cuts *cuts);
-void double_gather(const struct team *team, struct weft_spot all,
-		   const struct cuts *cuts);
+struct weft_buf_ref tree_reduce(const struct subgroup *sub,
+				struct weft_buf_ref own,
+				struct weft_buf_ref sum, size_t len);
+void tree_broadcast(const struct subgroup *sub, struct weft_buf_ref data,
+		    size_t len);
+struct weft_buf_ref doubling_reduce(const struct subgroup *sub,
+				    struct weft_buf_ref own,
+				    struct weft_buf_ref sum, size_t len);
+struct weft_buf_ref halving_reduce(const struct subgroup *sub,
+				   struct weft_buf_ref own,
+				   struct weft_buf_ref sum,
+				   const struct partition *partition);
+void ring_reduce(const struct subgroup *sub, struct weft_buf_ref own,
+		 struct weft_buf_ref sum, const struct partition *partition);
+void ring_gather(const struct subgroup *sub, struct weft_buf_ref all,
+		 const struct partition *partition);
+void doubling_gather(const struct subgroup *sub, struct weft_buf_ref all,
+		     const struct partition *partition);
 
 #endif /* WEFT_COLL_PATTERN_H */

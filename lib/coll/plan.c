@@ -6,12 +6,13 @@
 
 #define SCRATCH_ALIGN 64
 
-struct weft_spot plan_scratch(struct plan *plan, size_t len)
+struct weft_buf_ref plan_scratch(struct plan *plan, size_t len)
 {
-	struct weft_spot spot = { WEFT_AREA_SCRATCH, plan->schedule->scratch };
+	struct weft_buf_ref ref = { WEFT_AREA_SCRATCH,
+				    plan->schedule->scratch };
 
 	plan->schedule->scratch += len + -len % SCRATCH_ALIGN;
-	return spot;
+	return ref;
 }
 
 void plan_step(struct plan *plan, struct weft_step step)
@@ -33,7 +34,7 @@ void plan_step(struct plan *plan, struct weft_step step)
 }
 
 void plan_message(struct plan *plan, bool send, uint32_t rank,
-		  struct weft_spot buf, size_t len)
+		  struct weft_buf_ref buf, size_t len)
 {
 	struct weft_step step = { .peer = rank, .len = len };
 
@@ -47,9 +48,9 @@ void plan_wait(struct plan *plan)
 	plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_WAIT });
 }
 
-void copy_strided(struct plan *plan, struct weft_spot to, size_t to_stride,
-		  struct weft_spot from, size_t from_stride, size_t len,
-		  size_t repeat)
+void plan_copy_strided(struct plan *plan, struct weft_buf_ref to,
+		       size_t to_stride, struct weft_buf_ref from,
+		       size_t from_stride, size_t len, size_t repeat)
 {
 	if (len)
 		plan_step(plan,
@@ -62,15 +63,16 @@ void copy_strided(struct plan *plan, struct weft_spot to, size_t to_stride,
 					      .from_stride = from_stride });
 }
 
-void plan_copy(struct plan *plan, struct weft_spot to, struct weft_spot from,
-	       size_t len)
+void plan_copy(struct plan *plan, struct weft_buf_ref to,
+	       struct weft_buf_ref from, size_t len)
 {
-	if (to.area && (to.area != from.area || to.at != from.at))
-		copy_strided(plan, to, 0, from, 0, len, 1);
+	if (to.area && (to.area != from.area || to.offset != from.offset))
+		plan_copy_strided(plan, to, 0, from, 0, len, 1);
 }
 
-void plan_combine(struct plan *plan, struct weft_spot to, struct weft_spot left,
-		  struct weft_spot right, size_t len)
+void plan_combine(struct plan *plan, struct weft_buf_ref to,
+		  struct weft_buf_ref left, struct weft_buf_ref right,
+		  size_t len)
 {
 	if (len)
 		plan_step(plan, (struct weft_step){ .kind = WEFT_STEP_COMBINE,
@@ -84,47 +86,48 @@ void plan_combine(struct plan *plan, struct weft_spot to, struct weft_spot left,
 static uint32_t leader_place(const struct plan *plan, uint32_t node)
 {
 	const struct weft_layout *layout = plan->layout;
-	const struct weft_task *task = plan->task;
+	const struct weft_coll_args *args = plan->args;
 
-	if (task->offloaded)
+	if (args->offloaded)
 		return 0;
-	if (weft_kind_has_root(task->kind) && layout->node[task->root] == node)
-		return layout->position[task->root] - layout->first[node];
-	return plan->turn % width_of(layout, node);
+	if (weft_kind_has_root(args->kind) && layout->node[args->root] == node)
+		return layout->position[args->root] - layout->first[node];
+	return plan->segment % weft_layout_width(layout, node);
 }
 
-struct team team_local(struct plan *plan)
+struct subgroup subgroup_local(struct plan *plan)
 {
 	const struct weft_layout *layout = plan->layout;
-	uint32_t rank = plan->task->rank, node = layout->node[rank];
-	uint32_t size = width_of(layout, node),
+	uint32_t rank = plan->args->rank, node = layout->node[rank];
+	uint32_t size = weft_layout_width(layout, node),
 		 shift = leader_place(plan, node);
 	uint32_t place = layout->position[rank] - layout->first[node];
 
-	return (struct team){ plan, size, (place + size - shift) % size, shift,
-			      true };
+	return (struct subgroup){ plan, size, (place + size - shift) % size,
+				  shift, true };
 }
 
-struct team team_leaders(struct plan *plan)
+struct subgroup subgroup_leaders(struct plan *plan)
 {
 	const struct weft_layout *layout = plan->layout;
 	uint32_t size = layout->nr_nodes,
-		 shift = layout->node[plan->task->root];
+		 shift = layout->node[plan->args->root];
 
-	return (struct team){ plan, size,
-			      (layout->node[plan->task->rank] + size - shift) %
-				      size,
-			      shift, false };
+	return (struct subgroup){
+		plan, size,
+		(layout->node[plan->args->rank] + size - shift) % size, shift,
+		false
+	};
 }
 
-uint32_t team_rank(const struct team *team, uint32_t index)
+uint32_t subgroup_rank(const struct subgroup *sub, uint32_t index)
 {
-	const struct weft_layout *layout = team->plan->layout;
-	uint32_t node = layout->node[team->plan->task->rank];
+	const struct weft_layout *layout = sub->plan->layout;
+	uint32_t node = layout->node[sub->plan->args->rank];
 
-	index = (index + team->shift) % team->size;
-	if (team->is_local)
+	index = (index + sub->shift) % sub->size;
+	if (sub->is_local)
 		return layout->ranks[layout->first[node] + index];
 	return layout
-		->ranks[layout->first[index] + leader_place(team->plan, index)];
+		->ranks[layout->first[index] + leader_place(sub->plan, index)];
 }

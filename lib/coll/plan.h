@@ -9,9 +9,9 @@
 /**
  * struct plan - a schedule as it is written
  * @schedule: the result
- * @task: the whole collective
+ * @args: the whole collective
  * @layout: its group's
- * @turn: which of each node's members leads it, counted round
+ * @segment: which of each node's members leads it, counted round
  * @len: bytes of each block in this segment
  * @stride: bytes in a whole block
  * @in: the segment's part of the first block
@@ -19,24 +19,24 @@
  */
 struct plan {
 	struct weft_schedule *schedule;
-	const struct weft_task *task;
+	const struct weft_coll_args *args;
 	const struct weft_layout *layout;
-	size_t turn;
+	size_t segment;
 	size_t len;
 	size_t stride;
-	struct weft_spot in;
-	struct weft_spot out;
+	struct weft_buf_ref in;
+	struct weft_buf_ref out;
 };
 
 /**
- * struct team - the members of one node, or the leaders of all; 0 is its head
+ * struct subgroup - the members of one node, or the leaders of all; 0 is its head
  * @plan: the plan
  * @size: how many
  * @me: this member's index; among leaders, its node's
  * @shift: from index to the node's number, or to the place on the node
  * @is_local: it is a node's members
  */
-struct team {
+struct subgroup {
 	struct plan *plan;
 	uint32_t size;
 	uint32_t me;
@@ -44,26 +44,28 @@ struct team {
 	bool is_local;
 };
 
-static inline struct weft_spot past(struct weft_spot spot, size_t bytes)
+static inline struct weft_buf_ref buf_ref_add(struct weft_buf_ref ref,
+					      size_t bytes)
 {
-	return (struct weft_spot){ spot.area, spot.at + bytes };
+	return (struct weft_buf_ref){ ref.area, ref.offset + bytes };
 }
 
-struct weft_spot plan_scratch(struct plan *plan, size_t len);
+struct weft_buf_ref plan_scratch(struct plan *plan, size_t len);
 void plan_step(struct plan *plan, struct weft_step step);
 void plan_message(struct plan *plan, bool send, uint32_t rank,
-		  struct weft_spot buf, size_t len);
+		  struct weft_buf_ref buf, size_t len);
 void plan_wait(struct plan *plan);
-void copy_strided(struct plan *plan, struct weft_spot to, size_t to_stride,
-		  struct weft_spot from, size_t from_stride, size_t len,
-		  size_t repeat);
-void plan_copy(struct plan *plan, struct weft_spot to, struct weft_spot from,
-	       size_t len);
-void plan_combine(struct plan *plan, struct weft_spot to, struct weft_spot left,
-		  struct weft_spot right, size_t len);
-struct team team_local(struct plan *plan);
-struct team team_leaders(struct plan *plan);
-uint32_t team_rank(const struct team *team, uint32_t index);
+void plan_copy_strided(struct plan *plan, struct weft_buf_ref to,
+		       size_t to_stride, struct weft_buf_ref from,
+		       size_t from_stride, size_t len, size_t repeat);
+void plan_copy(struct plan *plan, struct weft_buf_ref to,
+	       struct weft_buf_ref from, size_t len);
+void plan_combine(struct plan *plan, struct weft_buf_ref to,
+		  struct weft_buf_ref left, struct weft_buf_ref right,
+		  size_t len);
+struct subgroup subgroup_local(struct plan *plan);
+struct subgroup subgroup_leaders(struct plan *plan);
+uint32_t subgroup_rank(const struct subgroup *sub, uint32_t index);
 
 #define plan_send(plan, ...) plan_message(plan, true, __VA_ARGS__)
 #define plan_recv(plan, ...) plan_message(plan, false, __VA_ARGS__)

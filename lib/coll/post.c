@@ -7,12 +7,12 @@
 /* Longer ones finish sooner if the deputy starts on them at once. */
 #define URGENT_BYTES (64UL << 10)
 
-struct arguments {
+struct check_entry {
 	uint64_t kind, type, op, root, count;
 };
 
-static int check_buffers(const struct weft_group *group,
-			 const struct weft_coll *coll)
+static int coll_check_buffers(const struct weft_group *group,
+			      const struct weft_coll *coll)
 {
 	bool is_root = group->rank == coll->root;
 	bool has_result = is_root || (coll->kind != WEFT_REDUCE &&
@@ -31,8 +31,8 @@ static int check_buffers(const struct weft_group *group,
 	return complete || !coll->count ? 0 : -EFAULT;
 }
 
-static int check(const struct weft_group *group, const struct weft_coll *coll,
-		 uint32_t flags)
+static int coll_validate(const struct weft_group *group,
+			 const struct weft_coll *coll, uint32_t flags)
 {
 	size_t element = weft_type_size(coll->type);
 
@@ -50,13 +50,14 @@ static int check(const struct weft_group *group, const struct weft_coll *coll,
 	    (weft_kind_reduces(coll->kind) &&
 	     weft_combine(NULL, NULL, NULL, 0, coll->type, coll->op)))
 		return -EINVAL;
-	return check_buffers(group, coll);
+	return coll_check_buffers(group, coll);
 }
 
 #define NAME(names, index) \
 	((index) < sizeof(names) / sizeof(*(names)) ? (names)[index] : "?")
 
-static void describe(char *text, size_t size, const struct arguments *args)
+static void check_entry_describe(char *text, size_t size,
+				 const struct check_entry *args)
 {
 	static const char *const kinds[] = { "barrier",	  "broadcast",
 					     "reduce",	  "allreduce",
@@ -88,15 +89,15 @@ static void describe(char *text, size_t size, const struct arguments *args)
 }
 
 /* Every member sees the same, so none has to tell the others. */
-static void on_checked(struct weft_call *check)
+static void coll_on_checked(struct weft_coll_req *check)
 {
 	struct weft_group *group = check->group;
-	const struct arguments *all = check->extra;
+	const struct check_entry *all = check->gathered;
 	char first[80], other[80];
 
-	list_for_each(node, &group->calls)
-		if (weft_call_of(node)->check == check) {
-			weft_call_of(node)->check = NULL;
+	list_for_each(node, &group->reqs)
+		if (weft_coll_req_of(node)->check == check) {
+			weft_coll_req_of(node)->check = NULL;
 			break;
 		}
 	for (uint32_t rank = 1; !group->error && rank < group->layout.size;
@@ -104,46 +105,46 @@ static void on_checked(struct weft_call *check)
 		if (!memcmp(all, &all[rank], sizeof(*all)))
 			continue;
 		weft_group_fail(group, -EDOM, rank, false);
-		describe(first, sizeof(first), all);
-		describe(other, sizeof(other), &all[rank]);
+		check_entry_describe(first, sizeof(first), all);
+		check_entry_describe(other, sizeof(other), &all[rank]);
 		snprintf(group->reason, sizeof(group->reason),
 			 "rank 0: %s; rank %u: %s", first, rank, other);
 	}
 }
 
-static int post(struct weft_group *group, const struct weft_coll *coll,
-		uint32_t flags)
+static int coll_post(struct weft_group *group, const struct weft_coll *coll,
+		     uint32_t flags)
 {
-	struct weft_call *call = weft_call_create(group, coll);
+	struct weft_coll_req *req = weft_coll_req_create(group, coll);
 	int err;
 
-	if (!call)
+	if (!req)
 		return -ENOMEM;
-	err = weft_group_admit(group, coll->context, coll->label, &call->user);
-	call->needs_deputy = !(flags & WEFT_ATTENDED);
-	if (!err && call->needs_deputy)
-		err = weft_group_hold(group,
-				      call->task.count * call->task.element >=
-					      URGENT_BYTES);
+	err = weft_group_get_op(group, coll->context, coll->label, &req->user);
+	req->unattended = !(flags & WEFT_ATTENDED);
+	if (!err && req->unattended)
+		err = weft_group_hold_thread(
+			group,
+			req->args.count * req->args.element >= URGENT_BYTES);
 	if (!err && group->flags & WEFT_GROUP_CHECK) {
-		struct arguments own = { call->task.kind, call->type, call->op,
-					 call->task.root, call->task.count };
+		struct check_entry own = { req->args.kind, req->type, req->op,
+					   req->args.root, req->args.count };
 
-		call->check = weft_call_share(group, &own, sizeof(own),
-					      on_checked);
-		err = call->check ? 0 : -ENOMEM;
+		req->check = weft_coll_req_allgather(group, &own, sizeof(own),
+						     coll_on_checked);
+		err = req->check ? 0 : -ENOMEM;
 	}
 	if (err) {
-		if (call->user)
-			weft_op_put(&group->ep->cq->ops, call->user);
-		weft_call_free(call);
+		if (req->user)
+			weft_op_put(&group->ep->cq->ops, req->user);
+		weft_coll_req_free(req);
 		return err;
 	}
-	call->user->flags = flags & WEFT_SILENT;
-	call->sequence = group->next_sequence++;
-	list_append(&group->calls, &call->node);
+	req->user->flags = flags & WEFT_SILENT;
+	req->sequence = group->next_sequence++;
+	list_append(&group->reqs, &req->node);
 	group->nr_posted++;
-	group->nr_unattended += call->needs_deputy;
+	group->nr_unattended += req->unattended;
 	weft_device_count(weft_device_of(group->ep->rx), WEFT_C_COLL_OPERATIONS,
 			  1);
 	return 0;
@@ -157,7 +158,8 @@ int weft_collective(struct weft_group *group, const struct weft_coll *coll,
 
 	if (err)
 		return err;
-	err = check(group, coll, flags) ?: post(group, coll, flags);
+	err = coll_validate(group, coll, flags) ?:
+						  coll_post(group, coll, flags);
 	weft_group_run(group);
 	weft_cq_leave(cq);
 	return err;

@@ -15,7 +15,7 @@
 #include <immintrin.h>
 #endif
 
-struct operands {
+struct combine_operands {
 	void *out;
 	const void *a;
 	const void *b;
@@ -82,13 +82,13 @@ struct operands {
 			LOOP(plain, SAME, SAME, !x ^ !y);        \
 	} while (0)
 
-union word {
+union fp32_bits {
 	float value;
 	uint32_t bits;
 };
 
-#define FLOAT_OF(b) ((union word){ .bits = (b) }.value)
-#define BITS_OF(v) ((union word){ .value = (v) }.bits)
+#define FLOAT_OF(b) ((union fp32_bits){ .bits = (b) }.value)
+#define BITS_OF(v) ((union fp32_bits){ .value = (v) }.bits)
 #define FP32_INFINITY 0x7f800000U
 
 static __always_inline float from_bf16(uint16_t half)
@@ -131,8 +131,9 @@ static __always_inline uint16_t to_fp16(float value)
 	return half | (BITS_OF(value) >> 16 & 0x8000);
 }
 
-static __always_inline void combine(struct operands args, enum weft_type type,
-				    enum weft_reduce_op op)
+static __always_inline void combine_elements(struct combine_operands args,
+					     enum weft_type type,
+					     enum weft_reduce_op op)
 {
 	if (type <= WEFT_UINT8)
 		INTEGERS(uint8_t, int8_t, type == WEFT_INT8);
@@ -158,10 +159,10 @@ static __always_inline void combine(struct operands args, enum weft_type type,
 /* In bytes.  Conversions leave the CPU too little room to read ahead itself. */
 #define READ_AHEAD 1024
 
-typedef uint32_t words __attribute__((vector_size(32)));
+typedef uint32_t u32x8 __attribute__((vector_size(32)));
 
-static __always_inline AVX2 __m256 apply(__m256 x, __m256 y,
-					 enum weft_reduce_op op)
+static __always_inline AVX2 __m256 vector_apply(__m256 x, __m256 y,
+						enum weft_reduce_op op)
 {
 	if (op == WEFT_SUM)
 		return x + y;
@@ -177,15 +178,15 @@ static __always_inline AVX2 void fp16_vector(__m128i *out, const __m128i *a,
 	__m256 x = _mm256_cvtph_ps(_mm_loadu_si128(a));
 	__m256 y = _mm256_cvtph_ps(_mm_loadu_si128(b));
 
-	_mm_storeu_si128(out, _mm256_cvtps_ph(apply(x, y, op),
+	_mm_storeu_si128(out, _mm256_cvtps_ph(vector_apply(x, y, op),
 					      _MM_FROUND_TO_NEAREST_INT));
 }
 
 /* Combines the upper halves, and rounds as to_bf16() does, but in place. */
-static __always_inline AVX2 words bf16_upper(words x, words y,
+static __always_inline AVX2 u32x8 bf16_upper(u32x8 x, u32x8 y,
 					     enum weft_reduce_op op)
 {
-	words bits = (words)apply((__m256)x, (__m256)y, op);
+	u32x8 bits = (u32x8)vector_apply((__m256)x, (__m256)y, op);
 
 	return bits + 0x7fff + (bits >> 16 & 1);
 }
@@ -194,22 +195,22 @@ static __always_inline AVX2 void bf16_vector(void *out, const void *a,
 					     const void *b,
 					     enum weft_reduce_op op)
 {
-	words x = (words)_mm256_loadu_si256(a),
-	      y = (words)_mm256_loadu_si256(b);
-	words even = bf16_upper(x << 16, y << 16, op);
-	words odd = bf16_upper(x & 0xffff0000, y & 0xffff0000, op);
+	u32x8 x = (u32x8)_mm256_loadu_si256(a),
+	      y = (u32x8)_mm256_loadu_si256(b);
+	u32x8 even = bf16_upper(x << 16, y << 16, op);
+	u32x8 odd = bf16_upper(x & 0xffff0000, y & 0xffff0000, op);
 
 	_mm256_storeu_si256(out, (__m256i)(even >> 16 | (odd & 0xffff0000)));
 }
 
 /* Does whole vectors of 16-bit floats, and leaves the rest in @args. */
-static __always_inline AVX2 void half_vectors(struct operands *args,
+static __always_inline AVX2 void half_vectors(struct combine_operands *args,
 					      enum weft_type type,
 					      enum weft_reduce_op op)
 {
-	const size_t lanes = sizeof(words) / sizeof(uint16_t);
+	const size_t per_vector = sizeof(u32x8) / sizeof(uint16_t);
 
-	for (; args->count >= lanes; args->count -= lanes) {
+	for (; args->count >= per_vector; args->count -= per_vector) {
 		__builtin_prefetch(args->a + READ_AHEAD);
 		__builtin_prefetch(args->b + READ_AHEAD);
 		if (type == WEFT_BF16) {
@@ -219,18 +220,18 @@ static __always_inline AVX2 void half_vectors(struct operands *args,
 			fp16_vector(args->out + 16, args->a + 16, args->b + 16,
 				    op);
 		}
-		args->out += sizeof(words);
-		args->a += sizeof(words);
-		args->b += sizeof(words);
+		args->out += sizeof(u32x8);
+		args->a += sizeof(u32x8);
+		args->b += sizeof(u32x8);
 	}
 }
 
-static AVX2 void combine_avx2(struct operands args, enum weft_type type,
+static AVX2 void combine_avx2(struct combine_operands args, enum weft_type type,
 			      enum weft_reduce_op op)
 {
 	if (type == WEFT_FP16 || type == WEFT_BF16)
 		half_vectors(&args, type, op);
-	combine(args, type, op);
+	combine_elements(args, type, op);
 }
 #endif
 
@@ -244,7 +245,7 @@ size_t weft_type_size(enum weft_type type)
 int weft_combine(void *out, const void *a, const void *b, size_t count,
 		 enum weft_type type, enum weft_reduce_op op)
 {
-	struct operands args = { out, a, b, count };
+	struct combine_operands args = { out, a, b, count };
 
 	if (type > WEFT_FP64 || op > (type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX))
 		return -EINVAL;
@@ -256,6 +257,6 @@ int weft_combine(void *out, const void *a, const void *b, size_t count,
 		return 0;
 	}
 #endif
-	combine(args, type, op);
+	combine_elements(args, type, op);
 	return 0;
 }

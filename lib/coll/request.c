@@ -7,249 +7,251 @@
  */
 #define SPARE_MAX 2
 /* Collectives of one group that run at once. */
-#define WEFT_CALLS_ACTIVE 4
+#define ACTIVE_MAX 4
 
-static struct weft_call *allocate(struct weft_groups *groups)
+static struct weft_coll_req *req_alloc(struct weft_groups *groups)
 {
-	struct weft_call *call;
+	struct weft_coll_req *req;
 
 	if (!groups->nr_spare)
-		return calloc(1, sizeof(*call));
-	call = weft_call_of(groups->spare.prev);
-	list_del(&call->node);
+		return calloc(1, sizeof(*req));
+	req = weft_coll_req_of(groups->spare.prev);
+	list_del(&req->node);
 	groups->nr_spare--;
-	memset(call, 0, offsetof(struct weft_call, strands));
-	return call;
+	memset(req, 0, offsetof(struct weft_coll_req, runs));
+	return req;
 }
 
-static void destroy(struct weft_call *call)
+static void req_destroy(struct weft_coll_req *req)
 {
-	for (int i = 0; i < WEFT_STRANDS; i++) {
-		free(call->strands[i].schedule.steps);
-		free(call->strands[i].scratch);
+	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+		free(req->runs[i].schedule.steps);
+		free(req->runs[i].scratch);
 	}
-	free(call);
+	free(req);
 }
 
 /* It is in no list. */
-void weft_call_free(struct weft_call *call)
+void weft_coll_req_free(struct weft_coll_req *req)
 {
-	struct weft_groups *groups = call->group->groups;
+	struct weft_groups *groups = req->group->groups;
 
-	free(call->extra);
+	free(req->gathered);
 	if (groups->nr_spare == SPARE_MAX) {
-		destroy(call);
+		req_destroy(req);
 		return;
 	}
-	list_append(&groups->spare, &call->node);
+	list_append(&groups->spare, &req->node);
 	groups->nr_spare++;
 }
 
-void weft_calls_free_spare(struct weft_groups *groups)
+void weft_coll_reqs_free_spare(struct weft_groups *groups)
 {
 	list_for_each(node, &groups->spare)
-		destroy(weft_call_of(node));
+		req_destroy(weft_coll_req_of(node));
 }
 
-static void take_buffers(struct weft_call *call, const struct weft_coll *coll)
+static void req_set_buffers(struct weft_coll_req *req,
+			    const struct weft_coll *coll)
 {
-	struct weft_task *task = &call->task;
+	struct weft_coll_args *args = &req->args;
 	bool gathers = coll->kind == WEFT_GATHER ||
 		       coll->kind == WEFT_ALLGATHER;
 
-	call->in = coll->in;
-	call->out = coll->out;
+	req->in = coll->in;
+	req->out = coll->out;
 	if (coll->kind == WEFT_SCATTER) {
-		task->in_place = !coll->out && task->rank == task->root;
+		args->in_place = !coll->out && args->rank == args->root;
 	} else if (coll->kind == WEFT_BROADCAST) {
-		call->in = coll->out;
+		req->in = coll->out;
 	} else if (!coll->in || coll->in == coll->out) {
-		task->in_place = true;
-		call->in = coll->in ?: call->out;
-		if (gathers && !coll->in && task->count)
-			call->in += task->rank * task->count * task->element;
+		args->in_place = true;
+		req->in = coll->in ?: req->out;
+		if (gathers && !coll->in && args->count)
+			req->in += args->rank * args->count * args->element;
 	}
 }
 
 /*
  * Only the fields that its kind has count, so that members may leave the rest.
  */
-struct weft_call *weft_call_create(struct weft_group *group,
-				   const struct weft_coll *coll)
+struct weft_coll_req *weft_coll_req_create(struct weft_group *group,
+					   const struct weft_coll *coll)
 {
-	struct weft_call *call = allocate(group->groups);
+	struct weft_coll_req *req = req_alloc(group->groups);
 	bool has_data = coll->kind != WEFT_BARRIER;
 
-	if (!call)
+	if (!req)
 		return NULL;
-	call->group = group;
-	call->type = has_data ? coll->type : 0;
-	call->op = weft_kind_reduces(coll->kind) ? coll->op : 0;
-	call->task = (struct weft_task){
+	req->group = group;
+	req->type = has_data ? coll->type : 0;
+	req->op = weft_kind_reduces(coll->kind) ? coll->op : 0;
+	req->args = (struct weft_coll_args){
 		.layout = &group->layout,
 		.rank = group->rank,
 		.kind = coll->kind,
 		.root = weft_kind_has_root(coll->kind) ? coll->root : 0,
-		.element = weft_type_size(call->type),
+		.element = weft_type_size(req->type),
 		.count = has_data ? coll->count : 0,
 	};
-	call->signature = weft_mix(weft_mix(0, call->task.count),
-				   (uint64_t)call->task.root << 32 |
-					   coll->kind << 16 | call->type << 8 |
-					   call->op);
-	take_buffers(call, coll);
-	weft_strands_init(call);
-	return call;
+	req->signature = weft_hash_mix(weft_hash_mix(0, req->args.count),
+				       (uint64_t)req->args.root << 32 |
+					       coll->kind << 16 |
+					       req->type << 8 | req->op);
+	req_set_buffers(req, coll);
+	weft_segment_runs_init(req);
+	return req;
 }
 
 /* The others are waiting for it, so without memory the group fails. */
-struct weft_call *weft_call_queue(struct weft_group *group,
-				  const struct weft_coll *coll,
-				  void (*then)(struct weft_call *call))
+struct weft_coll_req *
+weft_coll_req_queue(struct weft_group *group, const struct weft_coll *coll,
+		    void (*on_end)(struct weft_coll_req *req))
 {
-	struct weft_call *call = group->error ? NULL :
-						weft_call_create(group, coll);
+	struct weft_coll_req *req = group->error ?
+					    NULL :
+					    weft_coll_req_create(group, coll);
 
-	if (!call) {
+	if (!req) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 		return NULL;
 	}
-	call->then = then;
-	call->sequence = group->next_sequence++;
-	list_append(&group->calls, &call->node);
-	weft_group_stir(group);
-	return call;
+	req->on_end = on_end;
+	req->sequence = group->next_sequence++;
+	list_append(&group->reqs, &req->node);
+	weft_group_kick(group);
+	return req;
 }
 
 /*
  * Queue an allgather of one record for each member, which the call then owns.
  */
-struct weft_call *weft_call_share(struct weft_group *group, const void *own,
-				  size_t size,
-				  void (*then)(struct weft_call *call))
+struct weft_coll_req *
+weft_coll_req_allgather(struct weft_group *group, const void *own, size_t size,
+			void (*on_end)(struct weft_coll_req *req))
 {
 	struct weft_coll coll = { .kind = WEFT_ALLGATHER,
 				  .type = WEFT_UINT8,
 				  .count = size,
 				  .out = calloc(group->layout.size, size) };
-	struct weft_call *call = coll.out ?
-					 weft_call_queue(group, &coll, then) :
-					 NULL;
+	struct weft_coll_req *req =
+		coll.out ? weft_coll_req_queue(group, &coll, on_end) : NULL;
 
-	if (!call) {
+	if (!req) {
 		free(coll.out);
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 		return NULL;
 	}
-	call->extra = coll.out;
-	memcpy(call->out + group->rank * size, own, size);
-	return call;
+	req->gathered = coll.out;
+	memcpy(req->out + group->rank * size, own, size);
+	return req;
 }
 
-void weft_call_stop(struct weft_call *call, int status)
+void weft_coll_req_stop(struct weft_coll_req *req, int status)
 {
-	call->stopping = true;
-	call->status = status;
-	for (int i = 0; i < WEFT_STRANDS; i++) {
-		if (!call->strands[i].pending)
+	req->stopping = true;
+	req->status = status;
+	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+		if (!req->runs[i].pending)
 			continue;
-		weft_internal_cancel(&call->strands[i].errand);
-		weft_internal_cancel(&call->strands[i].reply);
+		weft_internal_cancel(&req->runs[i].internal);
+		weft_internal_cancel(&req->runs[i].reply);
 	}
 }
 
-static bool is_offloadable(const struct weft_call *call)
+static bool req_is_offloadable(const struct weft_coll_req *req)
 {
-	return call->user && call->task.kind <= WEFT_ALLREDUCE;
+	return req->user && req->args.kind <= WEFT_ALLREDUCE;
 }
 
 /* Returns false if it must wait, and with it those behind it. */
-static bool start(struct weft_call *call)
+static bool req_start(struct weft_coll_req *req)
 {
-	struct weft_relay *relay = &call->group->relay;
+	struct weft_offload_state *state = &req->group->offload;
 
-	if (call->check)
+	if (req->check)
 		return false;
-	if (is_offloadable(call)) {
-		if (relay->wanted_off && relay->state != WEFT_OFFLOAD_FELL_BACK)
+	if (req_is_offloadable(req)) {
+		if (state->must_fall_back &&
+		    state->phase != WEFT_OFFLOAD_FELL_BACK)
 			return false;
-		call->task.offloaded = relay->state == WEFT_OFFLOAD_ON;
-		if (!call->task.offloaded && call->sequence < relay->doomed)
-			weft_call_stop(call, -EHOSTDOWN);
+		req->args.offloaded = state->phase == WEFT_OFFLOAD_ON;
+		if (!req->args.offloaded && req->sequence < state->redo_from)
+			weft_coll_req_stop(req, -EHOSTDOWN);
 	}
-	call->started = true;
-	call->next_segment = 0;
-	call->nr_segments = weft_task_segments(&call->task);
-	call->first_piece = relay->pieces;
-	if (call->task.offloaded)
-		relay->pieces += call->nr_segments;
+	req->started = true;
+	req->next_segment = 0;
+	req->nr_segments = weft_schedule_nr_segments(&req->args);
+	req->first_piece = state->pieces;
+	if (req->args.offloaded)
+		state->pieces += req->nr_segments;
 	return true;
 }
 
 /*
  * It has let go of a provider that failed, and waits for its members' verdict.
  */
-static void start_over(struct weft_call *call)
+static void req_reset(struct weft_coll_req *req)
 {
-	struct weft_relay *relay = &call->group->relay;
+	struct weft_offload_state *state = &req->group->offload;
 
-	if (call->wrote && call->sequence >= relay->doomed)
-		relay->doomed = call->sequence + 1;
-	call->task.offloaded = false;
-	call->started = false;
-	call->stopping = false;
-	call->status = 0;
+	if (req->input_lost && req->sequence >= state->redo_from)
+		state->redo_from = req->sequence + 1;
+	req->args.offloaded = false;
+	req->started = false;
+	req->stopping = false;
+	req->status = 0;
 }
 
-static void end(struct weft_call *call)
+static void req_complete(struct weft_coll_req *req)
 {
-	struct weft_group *group = call->group;
+	struct weft_group *group = req->group;
 
-	if (call->task.offloaded && !call->status) {
+	if (req->args.offloaded && !req->status) {
 		weft_device_count(weft_device_of(group->ep->rx),
 				  WEFT_C_COLL_OFFLOADED, 1);
-		if (call->sequence >= group->relay.doomed)
-			group->relay.doomed = call->sequence + 1;
+		if (req->sequence >= group->offload.redo_from)
+			group->offload.redo_from = req->sequence + 1;
 	}
-	if (call->user) {
-		weft_op_finish(group->ep->cq, call->user, call->status);
+	if (req->user) {
+		weft_op_finish(group->ep->cq, req->user, req->status);
 		group->nr_posted--;
-		group->nr_unattended -= call->needs_deputy;
-	} else if (call->then) {
-		call->then(call);
+		group->nr_unattended -= req->unattended;
+	} else if (req->on_end) {
+		req->on_end(req);
 	}
-	weft_call_free(call);
+	weft_coll_req_free(req);
 }
 
-void weft_calls_advance(struct weft_group *group)
+void weft_coll_reqs_advance(struct weft_group *group)
 {
-	struct weft_call *call = group->agreement;
-	struct list *node = group->calls.next;
+	struct weft_coll_req *req = group->agreement;
+	struct list *node = group->reqs.next;
 	int active = 0;
 
-	if (call && (call->started || start(call)) && weft_call_advance(call)) {
+	if (req && (req->started || req_start(req)) &&
+	    weft_segment_runs_advance(req)) {
 		group->agreement = NULL;
-		end(call);
+		req_complete(req);
 	}
-	while (node != &group->calls &&
-	       (active < WEFT_CALLS_ACTIVE || group->error)) {
-		call = weft_call_of(node);
+	while (node != &group->reqs && (active < ACTIVE_MAX || group->error)) {
+		req = weft_coll_req_of(node);
 		node = node->next;
 		active++;
-		if (!call->started && !call->stopping && !start(call)) {
+		if (!req->started && !req->stopping && !req_start(req)) {
 			/*
 			 * Those that the provider had must still let go of it.
 			 */
-			if (group->relay.state != WEFT_OFFLOAD_STOPPING)
+			if (group->offload.phase != WEFT_OFFLOAD_STOPPING)
 				break;
-		} else if (!weft_call_advance(call)) {
+		} else if (!weft_segment_runs_advance(req)) {
 			continue;
-		} else if (call->task.offloaded && call->stopping &&
+		} else if (req->args.offloaded && req->stopping &&
 			   !group->error) {
-			start_over(call);
-		} else if (!call->check) {
-			list_del(&call->node);
-			end(call);
+			req_reset(req);
+		} else if (!req->check) {
+			list_del(&req->node);
+			req_complete(req);
 			active--;
 		}
 	}

@@ -16,70 +16,73 @@
 /* From this much for each node, a ring's many steps pay. */
 #define RING_PART_MIN (32 * KIB)
 
-static size_t clamp(size_t value, size_t least, size_t most)
+static size_t clamp_size(size_t value, size_t least, size_t most)
 {
 	return value < least ? least : min_size(value, most);
 }
 
 /* Elements of each block in a segment.  That bounds the scratch memory. */
-static size_t segment_count(const struct weft_task *task)
+static size_t segment_elements(const struct weft_coll_args *args)
 {
-	const struct weft_layout *layout = task->layout;
-	size_t bytes = task->count * task->element;
+	const struct weft_layout *layout = args->layout;
+	size_t bytes = args->count * args->element;
 
-	if (task->offloaded)
-		return WEFT_PIECE_MAX / task->element;
-	if ((task->kind == WEFT_GATHER || task->kind == WEFT_SCATTER) &&
+	if (args->offloaded)
+		return WEFT_PIECE_MAX / args->element;
+	if ((args->kind == WEFT_GATHER || args->kind == WEFT_SCATTER) &&
 	    bytes > DIRECT_MIN)
-		return task->count;
-	if (task->kind == WEFT_ALLREDUCE)
-		bytes = clamp(2 * RING_PART_MIN * layout->nr_nodes, 512 * KIB,
-			      16 * KIB * KIB);
-	else if (task->kind < WEFT_ALLREDUCE)
+		return args->count;
+	if (args->kind == WEFT_ALLREDUCE)
+		bytes = clamp_size(2 * RING_PART_MIN * layout->nr_nodes,
+				   512 * KIB, 16 * KIB * KIB);
+	else if (args->kind < WEFT_ALLREDUCE)
 		bytes = 256 * KIB;
 	else
-		bytes = clamp(KIB * KIB / layout->size, 16 * KIB, KIB * KIB);
-	return bytes / task->element;
+		bytes = clamp_size(KIB * KIB / layout->size, 16 * KIB,
+				   KIB * KIB);
+	return bytes / args->element;
 }
 
-size_t weft_task_segments(const struct weft_task *task)
+size_t weft_schedule_nr_segments(const struct weft_coll_args *args)
 {
-	return task->count ? (task->count - 1) / segment_count(task) + 1 : 1;
+	return args->count ? (args->count - 1) / segment_elements(args) + 1 : 1;
 }
 
-static struct weft_spot reduce_leaders(struct plan *plan, struct weft_spot own)
+static struct weft_buf_ref plan_leaders_allreduce(struct plan *plan,
+						  struct weft_buf_ref own)
 {
-	struct team leaders = team_leaders(plan);
-	size_t element = plan->task->element;
-	struct cuts cuts = { NULL, element, plan->len / element };
+	struct subgroup leaders = subgroup_leaders(plan);
+	size_t element = plan->args->element;
+	struct partition partition = { NULL, element, plan->len / element };
 	bool is_power_of_two = !(leaders.size & (leaders.size - 1));
 
 	if (plan->len <= DOUBLING_MAX)
-		return double_reduce(&leaders, own, plan->out, plan->len);
+		return doubling_reduce(&leaders, own, plan->out, plan->len);
 	if (is_power_of_two || plan->len / leaders.size < RING_PART_MIN)
-		return halve_reduce(&leaders, own, plan->out, &cuts);
-	ring_reduce(&leaders, own, plan->out, &cuts);
-	ring_gather(&leaders, plan->out, &cuts);
+		return halving_reduce(&leaders, own, plan->out, &partition);
+	ring_reduce(&leaders, own, plan->out, &partition);
+	ring_gather(&leaders, plan->out, &partition);
 	return plan->out;
 }
 
 static void plan_allreduce(struct plan *plan)
 {
-	struct team local = team_local(plan);
-	struct weft_spot sum = tree_reduce(&local, plan->in, plan->out,
-					   plan->len);
+	struct subgroup local = subgroup_local(plan);
+	struct weft_buf_ref sum = tree_reduce(&local, plan->in, plan->out,
+					      plan->len);
 
 	if (!local.me)
-		plan_copy(plan, plan->out, reduce_leaders(plan, sum),
+		plan_copy(plan, plan->out, plan_leaders_allreduce(plan, sum),
 			  plan->len);
 	tree_broadcast(&local, plan->out, plan->len);
 }
 
 static void plan_reduce(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
-	struct weft_spot none = {}, sum;
-	bool is_root = plan->task->rank == plan->task->root;
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
+	struct weft_buf_ref none = {}, sum;
+	bool is_root = plan->args->rank == plan->args->root;
 
 	sum = tree_reduce(&local, plan->in, is_root ? plan->out : none,
 			  plan->len);
@@ -92,7 +95,8 @@ static void plan_reduce(struct plan *plan)
 
 static void plan_broadcast(struct plan *plan)
 {
-	struct team local = team_local(plan), leaders = team_leaders(plan);
+	struct subgroup local = subgroup_local(plan),
+			leaders = subgroup_leaders(plan);
 
 	if (!local.me)
 		tree_broadcast(&leaders, plan->out, plan->len);
@@ -100,19 +104,20 @@ static void plan_broadcast(struct plan *plan)
 }
 
 /* Between a root and its node's leader, if those differ. */
-static void meet_root(struct plan *plan, const struct team *local, bool to_root,
-		      struct weft_spot leaders_copy)
+static void plan_root_and_leader(struct plan *plan,
+				 const struct subgroup *local, bool to_root,
+				 struct weft_buf_ref leaders_copy)
 {
-	const struct weft_task *task = plan->task;
-	uint32_t leader = team_rank(local, 0);
+	const struct weft_coll_args *args = plan->args;
+	uint32_t leader = subgroup_rank(local, 0);
 
-	if (task->rank == task->root && task->rank == leader)
+	if (args->rank == args->root && args->rank == leader)
 		plan_copy(plan, to_root ? plan->out : leaders_copy,
 			  to_root ? leaders_copy : plan->out, plan->len);
-	else if (task->rank == task->root)
+	else if (args->rank == args->root)
 		plan_message(plan, !to_root, leader, plan->out, plan->len);
-	else if (task->rank == leader)
-		plan_message(plan, to_root, task->root, leaders_copy,
+	else if (args->rank == leader)
+		plan_message(plan, to_root, args->root, leaders_copy,
 			     plan->len);
 	plan_wait(plan);
 }
@@ -123,22 +128,22 @@ static void meet_root(struct plan *plan, const struct team *local, bool to_root,
  */
 static void plan_offloaded(struct plan *plan)
 {
-	const struct weft_task *task = plan->task;
-	uint32_t root_node = plan->layout->node[task->root];
-	bool at_root = plan->layout->node[task->rank] == root_node;
-	struct weft_spot result = plan_scratch(plan, plan->len), none = {};
+	const struct weft_coll_args *args = plan->args;
+	uint32_t root_node = plan->layout->node[args->root];
+	bool at_root = plan->layout->node[args->rank] == root_node;
+	struct weft_buf_ref result = plan_scratch(plan, plan->len), none = {};
 	struct weft_step piece = { .kind = WEFT_STEP_OFFLOAD,
 				   .peer = root_node,
 				   .len = plan->len };
-	bool broadcast = task->kind == WEFT_BROADCAST;
-	struct team local = team_local(plan);
+	bool broadcast = args->kind == WEFT_BROADCAST;
+	struct subgroup local = subgroup_local(plan);
 
 	piece.from = tree_reduce(&local, plan->in, none,
 				 broadcast ? 0 : plan->len);
-	piece.to = task->kind == WEFT_REDUCE && !at_root ? none : result;
+	piece.to = args->kind == WEFT_REDUCE && !at_root ? none : result;
 	if (broadcast) {
 		if (at_root)
-			meet_root(plan, &local, false, result);
+			plan_root_and_leader(plan, &local, false, result);
 		piece.from = at_root ? result : none;
 		piece.to = at_root ? none : result;
 	}
@@ -147,11 +152,11 @@ static void plan_offloaded(struct plan *plan)
 		plan_wait(plan);
 	}
 
-	if (task->kind == WEFT_REDUCE) {
+	if (args->kind == WEFT_REDUCE) {
 		if (at_root)
-			meet_root(plan, &local, true, result);
+			plan_root_and_leader(plan, &local, true, result);
 		tree_broadcast(&local, result, 0);
-	} else if (broadcast && task->rank == task->root) {
+	} else if (broadcast && args->rank == args->root) {
 		tree_broadcast(&local, result, plan->len);
 	} else {
 		tree_broadcast(&local, local.me ? plan->out : result,
@@ -162,7 +167,7 @@ static void plan_offloaded(struct plan *plan)
 }
 
 int weft_schedule_make(struct weft_schedule *schedule,
-		       const struct weft_task *task, size_t segment)
+		       const struct weft_coll_args *args, size_t segment)
 {
 	static void (*const planners[])(struct plan *) = {
 		[WEFT_BARRIER] = plan_allreduce,
@@ -175,21 +180,21 @@ int weft_schedule_make(struct weft_schedule *schedule,
 		[WEFT_REDUCE_SCATTER] = plan_reduce_scatter,
 		[WEFT_ALLTOALL] = plan_alltoall,
 	};
-	size_t each = segment_count(task), start = segment * each;
+	size_t each = segment_elements(args), start = segment * each;
 	struct plan plan = {
 		.schedule = schedule,
-		.task = task,
-		.layout = task->layout,
-		.turn = segment,
-		.len = min_size(each, task->count - start) * task->element,
-		.stride = task->count * task->element,
-		.in = { WEFT_AREA_IN, start * task->element },
-		.out = { WEFT_AREA_OUT, start * task->element },
+		.args = args,
+		.layout = args->layout,
+		.segment = segment,
+		.len = min_size(each, args->count - start) * args->element,
+		.stride = args->count * args->element,
+		.in = { WEFT_AREA_IN, start * args->element },
+		.out = { WEFT_AREA_OUT, start * args->element },
 	};
 
 	schedule->count = 0;
 	schedule->scratch = 0;
 	schedule->failed = false;
-	(task->offloaded ? plan_offloaded : planners[task->kind])(&plan);
+	(args->offloaded ? plan_offloaded : planners[args->kind])(&plan);
 	return schedule->failed ? -ENOMEM : 0;
 }

@@ -20,9 +20,9 @@ enum weft_area {
 	WEFT_AREA_SCRATCH,
 };
 
-struct weft_spot {
+struct weft_buf_ref {
 	enum weft_area area;
-	size_t at;
+	size_t offset;
 };
 
 enum weft_step_kind {
@@ -44,9 +44,9 @@ struct weft_step {
 	enum weft_step_kind kind;
 	uint32_t peer;
 	size_t len;
-	struct weft_spot to;
-	struct weft_spot from;
-	struct weft_spot with;
+	struct weft_buf_ref to;
+	struct weft_buf_ref from;
+	struct weft_buf_ref with;
 	size_t repeat;
 	size_t to_stride;
 	size_t from_stride;
@@ -69,7 +69,7 @@ struct weft_schedule {
 };
 
 /**
- * struct weft_task - what to make schedules for
+ * struct weft_coll_args - what to make schedules for
  * @layout: the group's
  * @rank: this member's
  * @kind: enum weft_coll_kind
@@ -79,7 +79,7 @@ struct weft_schedule {
  * @in_place: the two areas overlap
  * @offloaded: a provider does the part between nodes
  */
-struct weft_task {
+struct weft_coll_args {
 	const struct weft_layout *layout;
 	uint32_t rank;
 	uint32_t kind;
@@ -90,9 +90,9 @@ struct weft_task {
 	bool offloaded;
 };
 
-size_t weft_task_segments(const struct weft_task *task);
+size_t weft_schedule_nr_segments(const struct weft_coll_args *args);
 int weft_schedule_make(struct weft_schedule *schedule,
-		       const struct weft_task *task, size_t segment);
+		       const struct weft_coll_args *args, size_t segment);
 
 static inline bool weft_kind_reduces(uint32_t kind)
 {

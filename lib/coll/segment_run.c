@@ -2,81 +2,84 @@
 /* The engine: running schedules. */
 #include "group.h"
 
-static void message_ended(struct weft_internal_op *errand,
-			  const struct weft_completion *done)
+static void run_message_done(struct weft_internal_op *internal,
+			     const struct weft_completion *done)
 {
-	struct weft_strand *strand = container_of(errand, struct weft_strand,
-						  errand);
-	struct weft_call *call = strand->call;
-	struct weft_group *group = call->group;
+	struct weft_segment_run *run =
+		container_of(internal, struct weft_segment_run, internal);
+	struct weft_coll_req *req = run->req;
+	struct weft_group *group = req->group;
 	int err = done->status;
 
-	strand->pending--;
-	weft_group_stir(group);
+	run->pending--;
+	weft_group_kick(group);
 	if (done->flags & WEFT_RECV && err != -ECANCELED) {
-		call->wrote |= strand->fills_out && call->task.in_place;
-		if (err == -EMSGSIZE || (!err && done->data != call->signature))
+		req->input_lost |= run->fills_out && req->args.in_place;
+		if (err == -EMSGSIZE || (!err && done->data != req->signature))
 			err = -EDOM;
 	}
-	if (!err || (err == -ECANCELED && call->stopping))
+	if (!err || (err == -ECANCELED && req->stopping))
 		return;
 	weft_group_fail(group, err, weft_group_rank_of(group, done->peer),
 			true);
 }
 
-void weft_strands_init(struct weft_call *call)
+void weft_segment_runs_init(struct weft_coll_req *req)
 {
-	struct weft_coll_hook *agent = &call->group->groups->agent;
+	struct weft_coll_hook *hook = &req->group->groups->hook;
 
-	for (int i = 0; i < WEFT_STRANDS; i++) {
-		call->strands[i].call = call;
-		call->strands[i].errand =
-			(struct weft_internal_op){ agent, message_ended };
-		call->strands[i].reply =
-			(struct weft_internal_op){ agent, weft_relay_replied };
+	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+		req->runs[i].req = req;
+		req->runs[i].internal =
+			(struct weft_internal_op){ hook, run_message_done };
+		req->runs[i].reply = (struct weft_internal_op){
+			hook, weft_offload_message_done
+		};
 	}
 }
 
-static char *address_of(const struct weft_strand *strand, struct weft_spot spot)
+static char *run_address(const struct weft_segment_run *run,
+			 struct weft_buf_ref ref)
 {
 	char *const areas[] = {
 		[WEFT_AREA_NONE] = NULL,
-		[WEFT_AREA_IN] = (char *)strand->call->in,
-		[WEFT_AREA_OUT] = strand->call->out,
-		[WEFT_AREA_SCRATCH] = strand->scratch,
+		[WEFT_AREA_IN] = (char *)run->req->in,
+		[WEFT_AREA_OUT] = run->req->out,
+		[WEFT_AREA_SCRATCH] = run->scratch,
 	};
 
-	return areas[spot.area] ? areas[spot.area] + spot.at : NULL;
+	return areas[ref.area] ? areas[ref.area] + ref.offset : NULL;
 }
 
-static uint64_t tag_for(const struct weft_strand *strand, uint32_t receiver)
+static uint64_t run_tag(const struct weft_segment_run *run, uint32_t receiver)
 {
-	const struct weft_call *call = strand->call;
+	const struct weft_coll_req *req = run->req;
 	uint64_t tag;
 
-	if (call->role == WEFT_CALL_HELLO)
-		return TAG_BY_ID | call->group->id;
-	tag = weft_group_tag(call->group, receiver);
-	if (call->role == WEFT_CALL_AGREEMENT)
+	if (req->role == WEFT_REQ_HELLO)
+		return TAG_BY_ID | req->group->id;
+	tag = weft_group_tag(req->group, receiver);
+	if (req->role == WEFT_REQ_AGREEMENT)
 		return tag | TAG_AGREEMENT;
-	return tag | (call->task.offloaded ? TAG_OFFLOADED : 0) |
-	       (call->sequence & TAG_SEQUENCE_MASK) << TAG_SEQUENCE_SHIFT |
-	       (strand->segment & TAG_SEGMENT_MASK);
+	return tag | (req->args.offloaded ? TAG_OFFLOADED : 0) |
+	       (req->sequence & TAG_SEQUENCE_MASK) << TAG_SEQUENCE_SHIFT |
+	       (run->segment & TAG_SEGMENT_MASK);
 }
 
-static void post(struct weft_strand *strand, const struct weft_step *step)
+static void run_post_message(struct weft_segment_run *run,
+			     const struct weft_step *step)
 {
-	struct weft_group *group = strand->call->group;
+	struct weft_group *group = run->req->group;
 	bool sends = step->kind == WEFT_STEP_SEND;
-	struct iovec iov = { address_of(strand, sends ? step->from : step->to),
+	struct iovec iov = { run_address(run, sends ? step->from : step->to),
 			     step->len };
 	struct weft_msg msg = {
 		.iov = &iov,
 		.iov_count = 1,
 		.peer = group->peers[step->peer],
-		.tag = tag_for(strand, sends ? step->peer : group->rank),
-		.data = strand->call->signature,
-		.context = &strand->errand,
+		.tag = run_tag(run, sends ? step->peer : group->rank),
+		.data = run->req->signature,
+		.context = &run->internal,
 	};
 	int err = sends ? weft_internal_send(group->ep, &msg,
 					     WEFT_SPACE_PRIVATE |
@@ -86,142 +89,141 @@ static void post(struct weft_strand *strand, const struct weft_step *step)
 	if (err)
 		weft_group_fail(group, err, step->peer, true);
 	else
-		strand->pending++;
-	strand->fills_out |= step->to.area == WEFT_AREA_OUT;
+		run->pending++;
+	run->fills_out |= step->to.area == WEFT_AREA_OUT;
 }
 
-static void compute(struct weft_strand *strand, const struct weft_step *step)
+static void run_compute(struct weft_segment_run *run,
+			const struct weft_step *step)
 {
-	struct weft_call *call = strand->call;
-	char *to = address_of(strand, step->to);
-	const char *from = address_of(strand, step->from);
+	struct weft_coll_req *req = run->req;
+	char *to = run_address(run, step->to);
+	const char *from = run_address(run, step->from);
 
-	call->wrote |= step->to.area == WEFT_AREA_OUT && call->task.in_place;
+	req->input_lost |= step->to.area == WEFT_AREA_OUT && req->args.in_place;
 	if (step->kind == WEFT_STEP_COMBINE)
-		weft_combine(to, from, address_of(strand, step->with),
-			     step->len / call->task.element, call->type,
-			     call->op);
+		weft_combine(to, from, run_address(run, step->with),
+			     step->len / req->args.element, req->type, req->op);
 	for (size_t i = 0; i < step->repeat && to != from; i++)
 		memcpy(to + i * step->to_stride, from + i * step->from_stride,
 		       step->len);
 }
 
 /* A provider gets its pieces in the same order on every leader. */
-static bool offload(struct weft_strand *strand, const struct weft_step *step)
+static bool run_offload(struct weft_segment_run *run,
+			const struct weft_step *step)
 {
-	struct weft_call *call = strand->call;
-	struct weft_relay *relay = &call->group->relay;
+	struct weft_coll_req *req = run->req;
+	struct weft_offload_state *state = &req->group->offload;
 
-	if (call->first_piece + strand->segment != relay->next_piece)
+	if (req->first_piece + run->segment != state->next_piece)
 		return false;
-	relay->next_piece++;
-	strand->piece = (struct weft_piece){
-		.check = weft_mix(call->signature, call->sequence),
-		.kind = call->task.kind,
-		.type = call->type,
-		.op = call->op,
+	state->next_piece++;
+	run->piece = (struct weft_piece){
+		.check = weft_hash_mix(req->signature, req->sequence),
+		.kind = req->args.kind,
+		.type = req->type,
+		.op = req->op,
 		.root = step->peer,
-		.count = step->len / call->task.element,
-		.in = address_of(strand, step->from),
-		.out = address_of(strand, step->to),
+		.count = step->len / req->args.element,
+		.in = run_address(run, step->from),
+		.out = run_address(run, step->to),
 	};
-	weft_relay_start(strand);
-	weft_group_stir(call->group);
+	weft_offload_start(run);
+	weft_group_kick(req->group);
 	return true;
 }
 
-static bool is_waiting(struct weft_strand *strand)
+static bool run_is_waiting(struct weft_segment_run *run)
 {
-	int status = strand->in_piece ? load_acquire(strand->piece_status) : 0;
+	int status = run->in_piece ? load_acquire(run->piece_status) : 0;
 
 	/* A provider that has been closed has let go. */
-	if (strand->in_piece &&
-	    (status <= 0 || !strand->call->group->relay.ops)) {
-		strand->in_piece = false;
+	if (run->in_piece && (status <= 0 || !run->req->group->offload.ops)) {
+		run->in_piece = false;
 		if (status)
-			weft_relay_fail(strand->call, -EHOSTDOWN);
+			weft_offload_fail(run->req, -EHOSTDOWN);
 	}
-	return strand->pending || strand->in_piece;
+	return run->pending || run->in_piece;
 }
 
-static bool may_go_on(const struct weft_call *call)
+static bool req_may_continue(const struct weft_coll_req *req)
 {
-	return !call->stopping && !call->group->error;
+	return !req->stopping && !req->group->error;
 }
 
 /* Returns true once the segment has ended. */
-static bool run(struct weft_strand *strand)
+static bool run_steps(struct weft_segment_run *run)
 {
-	for (; strand->next < strand->schedule.count; strand->next++) {
-		const struct weft_step *step =
-			&strand->schedule.steps[strand->next];
+	for (; run->next < run->schedule.count; run->next++) {
+		const struct weft_step *step = &run->schedule.steps[run->next];
 
-		if (!may_go_on(strand->call))
+		if (!req_may_continue(run->req))
 			break;
 		switch (step->kind) {
 		case WEFT_STEP_SEND:
 		case WEFT_STEP_RECV:
-			post(strand, step);
+			run_post_message(run, step);
 			break;
 		case WEFT_STEP_WAIT:
-			if (is_waiting(strand))
+			if (run_is_waiting(run))
 				return false;
 			break;
 		case WEFT_STEP_OFFLOAD:
-			if (!offload(strand, step))
+			if (!run_offload(run, step))
 				return false;
 			break;
 		default:
-			compute(strand, step);
+			run_compute(run, step);
 		}
 	}
-	return !is_waiting(strand);
+	return !run_is_waiting(run);
 }
 
-static int begin(struct weft_strand *strand)
+static int run_begin(struct weft_segment_run *run)
 {
-	struct weft_call *call = strand->call;
+	struct weft_coll_req *req = run->req;
 
-	strand->busy = true;
-	strand->next = 0;
-	strand->fills_out = false;
-	strand->segment = call->next_segment++;
-	if (call->role == WEFT_CALL_ENGAGE) {
-		strand->schedule.count = 0;
-		strand->piece = (struct weft_piece){};
-		if (call->group->relay.public.leaders)
-			weft_relay_start(strand);
+	run->busy = true;
+	run->next = 0;
+	run->fills_out = false;
+	run->segment = req->next_segment++;
+	if (req->role == WEFT_REQ_ENGAGE) {
+		run->schedule.count = 0;
+		run->piece = (struct weft_piece){};
+		if (req->group->offload.public.leaders)
+			weft_offload_start(run);
 		return 0;
 	}
-	if (weft_schedule_make(&strand->schedule, &call->task, strand->segment))
+	if (weft_schedule_make(&run->schedule, &req->args, run->segment))
 		return -ENOMEM;
-	if (strand->schedule.scratch <= strand->scratch_size)
+	if (run->schedule.scratch <= run->scratch_size)
 		return 0;
-	free(strand->scratch);
-	strand->scratch = malloc(strand->schedule.scratch);
-	strand->scratch_size = strand->scratch ? strand->schedule.scratch : 0;
-	return strand->scratch ? 0 : -ENOMEM;
+	free(run->scratch);
+	run->scratch = malloc(run->schedule.scratch);
+	run->scratch_size = run->scratch ? run->schedule.scratch : 0;
+	return run->scratch ? 0 : -ENOMEM;
 }
 
 /* Returns true once the call has ended. */
-bool weft_call_advance(struct weft_call *call)
+bool weft_segment_runs_advance(struct weft_coll_req *req)
 {
 	bool busy = false;
 
-	for (int i = 0; i < WEFT_STRANDS; i++) {
-		struct weft_strand *strand = &call->strands[i];
+	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+		struct weft_segment_run *run = &req->runs[i];
 
-		while (!strand->busy || run(strand)) {
-			strand->busy = false;
-			if (!may_go_on(call) ||
-			    call->next_segment == call->nr_segments)
+		while (!run->busy || run_steps(run)) {
+			run->busy = false;
+			if (!req_may_continue(req) ||
+			    req->next_segment == req->nr_segments)
 				break;
-			if (begin(strand))
-				weft_group_fail(call->group, -ENOMEM,
-						call->group->rank, true);
+			if (run_begin(run))
+				weft_group_fail(req->group, -ENOMEM,
+						req->group->rank, true);
 		}
-		busy |= strand->busy;
+		busy |= run->busy;
 	}
 	/* After a failure, it ends only once it has been given the error. */
-	return !busy && (call->stopping || !call->group->error);
+	return !busy && (req->stopping || !req->group->error);
 }

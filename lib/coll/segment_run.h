@@ -8,12 +8,12 @@
 #include "../api/internal_op.h"
 #include "schedule.h"
 
-struct weft_call;
+struct weft_coll_req;
 
 /**
- * struct weft_strand - runs one segment's schedule after another
- * @errand: of its messages
- * @call: whose
+ * struct weft_segment_run - runs one segment's schedule after another
+ * @internal: of its messages
+ * @req: whose
  * @schedule: the segment's
  * @next: step
  * @segment: which
@@ -28,9 +28,9 @@ struct weft_call;
  * @scratch: kept between uses
  * @scratch_size: bytes
  */
-struct weft_strand {
-	struct weft_internal_op errand;
-	struct weft_call *call;
+struct weft_segment_run {
+	struct weft_internal_op internal;
+	struct weft_coll_req *req;
 	struct weft_schedule schedule;
 	size_t next;
 	size_t segment;
@@ -46,7 +46,7 @@ struct weft_strand {
 	size_t scratch_size;
 };
 
-void weft_strands_init(struct weft_call *call);
-bool weft_call_advance(struct weft_call *call);
+void weft_segment_runs_init(struct weft_coll_req *req);
+bool weft_segment_runs_advance(struct weft_coll_req *req);
 
 #endif /* WEFT_COLL_SEGMENT_RUN_H */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <weft/coll.h>
 
-static int reach(const struct weft_set *set, size_t *end)
+static int set_find_bound(const struct weft_set *set, size_t *end)
 {
 	for (uint32_t i = 0; i < set->count; i++) {
 		if (set->peers[i] >= WEFT_PEERS_MAX)
@@ -17,11 +17,11 @@ static int reach(const struct weft_set *set, size_t *end)
 }
 
 /* A table of @marked's peers, in which those of @other can be looked up. */
-static int mark(const struct weft_set *marked, const struct weft_set *other,
-		bool **table)
+static int set_make_table(const struct weft_set *marked,
+			  const struct weft_set *other, bool **table)
 {
 	size_t end = 1;
-	int err = reach(marked, &end) ?: reach(other, &end);
+	int err = set_find_bound(marked, &end) ?: set_find_bound(other, &end);
 
 	if (err)
 		return err;
@@ -37,7 +37,7 @@ int weft_set_union(struct weft_set *set, const struct weft_set *other)
 {
 	weft_peer_t *peers;
 	bool *has;
-	int err = mark(set, other, &has);
+	int err = set_make_table(set, other, &has);
 
 	if (err)
 		return err;
@@ -74,11 +74,12 @@ int weft_set_add_range(struct weft_set *set, weft_peer_t first, uint32_t count,
 	return err;
 }
 
-static int filter(struct weft_set *set, const struct weft_set *other, bool keep)
+static int set_filter(struct weft_set *set, const struct weft_set *other,
+		      bool keep)
 {
 	uint32_t kept = 0;
 	bool *has;
-	int err = mark(other, set, &has);
+	int err = set_make_table(other, set, &has);
 
 	if (err)
 		return err;
@@ -92,12 +93,12 @@ static int filter(struct weft_set *set, const struct weft_set *other, bool keep)
 
 int weft_set_intersect(struct weft_set *set, const struct weft_set *other)
 {
-	return filter(set, other, true);
+	return set_filter(set, other, true);
 }
 
 int weft_set_subtract(struct weft_set *set, const struct weft_set *other)
 {
-	return filter(set, other, false);
+	return set_filter(set, other, false);
 }
 
 void weft_set_clear(struct weft_set *set)

@@ -14,13 +14,13 @@ static struct weft_banks all;
 /* A tree of struct weft_extent. */
 static void *extents;
 
-struct candidate {
+struct bank_candidate {
 	struct weft_bank *bank;
 	uint64_t distance;
 	uint64_t merit;
 };
 
-static int enter(void)
+static int mem_lock(void)
 {
 	int err;
 
@@ -32,7 +32,7 @@ static int enter(void)
 	return weft_explain(err, "cannot read the machine's topology");
 }
 
-static int leave(int result)
+static int mem_unlock(int result)
 {
 	pthread_mutex_unlock(&lock);
 	return result;
@@ -40,13 +40,13 @@ static int leave(int result)
 
 int weft_mem_list(struct weft_memory *list, int max)
 {
-	int err = enter();
+	int err = mem_lock();
 
 	if (err)
 		return err;
 	for (int i = 0; i < all.count && i < max; i++)
 		list[i] = all.banks[i].info;
-	return leave(all.count);
+	return mem_unlock(all.count);
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)
@@ -56,7 +56,7 @@ static int compare_numbers(uint64_t a, uint64_t b)
 
 static int compare_candidates(const void *a, const void *b)
 {
-	const struct candidate *x = a, *y = b;
+	const struct bank_candidate *x = a, *y = b;
 
 	return compare_numbers(x->distance, y->distance)   ?:
 		       compare_numbers(y->merit, x->merit) ?:
@@ -71,7 +71,7 @@ static int compare_extents(const void *a, const void *b)
 }
 
 /* The memories that go by @kind, best first. */
-static int rank(const char *kind, struct candidate *list)
+static int mem_rank_banks(const char *kind, struct bank_candidate *list)
 {
 	bool by_size = !strcmp(kind, WEFT_HIGH_CAPACITY);
 	int count = 0, cpu = sched_getcpu();
@@ -81,7 +81,7 @@ static int rank(const char *kind, struct candidate *list)
 		bool named = !strcmp(kind, bank->info.name);
 
 		if (named || !strcmp(kind, bank->info.kind))
-			list[count++] = (struct candidate){
+			list[count++] = (struct bank_candidate){
 				bank,
 				named ? 0 : weft_bank_distance(&all, bank, cpu),
 				by_size ? bank->info.size :
@@ -92,11 +92,12 @@ static int rank(const char *kind, struct candidate *list)
 	return count;
 }
 
-static int take(struct weft_extent *extent, const char *kind, bool required)
+static int extent_place(struct weft_extent *extent, const char *kind,
+			bool required)
 {
-	struct candidate *list = alloca(all.count * sizeof(*list));
+	struct bank_candidate *list = alloca(all.count * sizeof(*list));
 	bool ordinary = !required && !strcmp(kind, WEFT_DEFAULT);
-	int count = rank(kind, list), err;
+	int count = mem_rank_banks(kind, list), err;
 
 	err = weft_explain(
 		-ENOENT,
@@ -111,11 +112,11 @@ static int take(struct weft_extent *extent, const char *kind, bool required)
 			      weft_dax_alloc(extent);
 	}
 	return err && !required && !ordinary ?
-		       take(extent, WEFT_DEFAULT, false) :
+		       extent_place(extent, WEFT_DEFAULT, false) :
 		       err;
 }
 
-static void give_back(struct weft_extent *extent)
+static void extent_release(struct weft_extent *extent)
 {
 	if (extent->bank->node)
 		munmap(extent->start, extent->size);
@@ -123,7 +124,7 @@ static void give_back(struct weft_extent *extent)
 		weft_dax_free(extent);
 }
 
-static bool is_kind(const char *kind)
+static bool mem_kind_is_valid(const char *kind)
 {
 	return kind && (!strcmp(kind, WEFT_DEFAULT) ||
 			!strcmp(kind, WEFT_HIGH_BANDWIDTH) ||
@@ -131,16 +132,17 @@ static bool is_kind(const char *kind)
 			!strncmp(kind, "node", 4) || !strncmp(kind, "dax", 3));
 }
 
-static int allocate(struct weft_extent *extent, const char *kind, bool required)
+static int extent_alloc(struct weft_extent *extent, const char *kind,
+			bool required)
 {
-	int err = take(extent, kind, required);
+	int err = extent_place(extent, kind, required);
 	struct weft_extent **entry;
 
 	if (err)
 		return err;
 	entry = tsearch(extent, &extents, compare_extents);
 	if (!entry) {
-		give_back(extent);
+		extent_release(extent);
 		return weft_explain(-ENOMEM, "out of memory");
 	}
 	/* A parent's allocation in a DAX device may have had this address. */
@@ -154,7 +156,7 @@ int weft_mem_alloc(void **buf, size_t size, const char *kind, uint32_t flags)
 	struct weft_extent *extent;
 	int err;
 
-	if (!is_kind(kind))
+	if (!mem_kind_is_valid(kind))
 		return weft_explain(
 			-EINVAL,
 			"'%s' is not default, high-bandwidth, high-capacity, or the name of a node or DAX device",
@@ -165,8 +167,9 @@ int weft_mem_alloc(void **buf, size_t size, const char *kind, uint32_t flags)
 	if (!extent)
 		return weft_explain(-ENOMEM, "out of memory");
 	extent->size = (size + page - 1) / page * page;
-	err = enter() ?:
-			leave(allocate(extent, kind, flags & WEFT_MEM_REQUIRE));
+	err = mem_lock() ?:
+			   mem_unlock(extent_alloc(extent, kind,
+						   flags & WEFT_MEM_REQUIRE));
 	if (err)
 		free(extent);
 	else
@@ -183,17 +186,17 @@ int weft_mem_free(void *buf)
 	pthread_mutex_lock(&lock);
 	entry = tfind(&key, &extents, compare_extents);
 	if (!entry)
-		return leave(weft_explain(
+		return mem_unlock(weft_explain(
 			-EINVAL, "%p is not from weft_mem_alloc()", buf));
 	extent = *entry;
 	tdelete(&key, &extents, compare_extents);
-	give_back(extent);
+	extent_release(extent);
 	free(extent);
-	return leave(0);
+	return mem_unlock(0);
 }
 
-static int locate(const void *buf, size_t len, hwloc_nodeset_t nodes,
-		  struct weft_memory *memory)
+static int mem_locate(const void *buf, size_t len, hwloc_nodeset_t nodes,
+		      struct weft_memory *memory)
 {
 	if (hwloc_get_area_memlocation(all.topology, buf, len, nodes,
 				       HWLOC_MEMBIND_BYNODESET))
@@ -220,7 +223,7 @@ int weft_mem_where(const void *buf, size_t len, struct weft_memory *memory)
 
 	if (!nodes)
 		return weft_explain(-ENOMEM, "out of memory");
-	err = enter() ?: leave(locate(buf, len, nodes, memory));
+	err = mem_lock() ?: mem_unlock(mem_locate(buf, len, nodes, memory));
 	hwloc_bitmap_free(nodes);
 	return err;
 }

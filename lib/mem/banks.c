@@ -29,7 +29,7 @@ long long weft_sysfs_number(const char *key, const char *format, ...)
 /*
  * hwloc gives a node the CPUs that it is near, whether or not they are its own.
  */
-static bool has_cpus(hwloc_obj_t node)
+static bool node_has_cpus(hwloc_obj_t node)
 {
 	char path[sizeof(NODES) + 32];
 	FILE *file;
@@ -50,20 +50,20 @@ static hwloc_obj_t next_node(hwloc_topology_t topology, hwloc_obj_t node)
 	return hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node);
 }
 
-static hwloc_obj_t home_of(hwloc_topology_t topology, hwloc_obj_t node)
+static hwloc_obj_t node_home(hwloc_topology_t topology, hwloc_obj_t node)
 {
 	hwloc_obj_t home = NULL;
 
-	if (has_cpus(node))
+	if (node_has_cpus(node))
 		return node;
 	while ((home = next_node(topology, home)))
 		if (hwloc_bitmap_intersects(home->cpuset, node->cpuset) &&
-		    has_cpus(home))
+		    node_has_cpus(home))
 			return home;
 	return node;
 }
 
-static uint64_t bandwidth_of(hwloc_topology_t topology, hwloc_obj_t node)
+static uint64_t node_bandwidth(hwloc_topology_t topology, hwloc_obj_t node)
 {
 	struct hwloc_location best;
 	hwloc_uint64_t value;
@@ -75,11 +75,11 @@ static uint64_t bandwidth_of(hwloc_topology_t topology, hwloc_obj_t node)
 		       value;
 }
 
-static const char *kind_of(hwloc_topology_t topology, hwloc_obj_t node,
-			   hwloc_obj_t home)
+static const char *node_kind(hwloc_topology_t topology, hwloc_obj_t node,
+			     hwloc_obj_t home)
 {
-	uint64_t own = bandwidth_of(topology, node);
-	uint64_t usual = bandwidth_of(topology, home);
+	uint64_t own = node_bandwidth(topology, node);
+	uint64_t usual = node_bandwidth(topology, home);
 	const char *type = node->subtype ?: "";
 
 	if (node == home)
@@ -102,13 +102,13 @@ struct weft_bank *weft_bank_add(struct weft_banks *all, hwloc_obj_t near)
 		return NULL;
 	all->banks = bank;
 	bank += all->count++;
-	*bank = (struct weft_bank){ .home = home_of(all->topology, near) };
+	*bank = (struct weft_bank){ .home = node_home(all->topology, near) };
 	hwloc_bitmap_list_snprintf(bank->info.cpus, sizeof(bank->info.cpus),
 				   near->cpuset);
 	return bank;
 }
 
-static int add_node(struct weft_banks *all, hwloc_obj_t node)
+static int banks_add_node(struct weft_banks *all, hwloc_obj_t node)
 {
 	struct weft_bank *bank = weft_bank_add(all, node);
 	struct weft_memory *info;
@@ -119,11 +119,11 @@ static int add_node(struct weft_banks *all, hwloc_obj_t node)
 	info = &bank->info;
 	snprintf(info->name, sizeof(info->name), "node%u", node->os_index);
 	snprintf(info->kind, sizeof(info->kind), "%s",
-		 kind_of(all->topology, node, bank->home));
+		 node_kind(all->topology, node, bank->home));
 	snprintf(info->path, sizeof(info->path), "%s",
 		 node == bank->home ? "node" : "driver-managed");
 	info->size = node->attr->numanode.local_memory;
-	info->bandwidth = bandwidth_of(all->topology, node);
+	info->bandwidth = node_bandwidth(all->topology, node);
 	return 0;
 }
 
@@ -143,7 +143,7 @@ int weft_banks_find(struct weft_banks *all)
 		err = -ENOMEM;
 	while (!err && (node = next_node(all->topology, node)))
 		if (node->attr->numanode.local_memory)
-			err = add_node(all, node);
+			err = banks_add_node(all, node);
 	err = err ?: weft_dax_find(all);
 	if (!err) {
 		hwloc_distances_get_by_type(all->topology, HWLOC_OBJ_NUMANODE,

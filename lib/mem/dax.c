@@ -18,7 +18,7 @@
 /*
  * By what made the region.  Any other may hold persistent data, and gets NULL.
  */
-static const char *kind_of(struct daxctl_region *region)
+static const char *dax_region_kind(struct daxctl_region *region)
 {
 	char path[PATH_MAX];
 
@@ -30,8 +30,8 @@ static const char *kind_of(struct daxctl_region *region)
 	return strstr(path, "/ACPI0017:") ? WEFT_HIGH_CAPACITY : NULL;
 }
 
-static int add_device(struct weft_banks *all, struct daxctl_dev *dev,
-		      const char *kind)
+static int dax_add_bank(struct weft_banks *all, struct daxctl_dev *dev,
+			const char *kind)
 {
 	const char *name = daxctl_dev_get_devname(dev);
 	long long near = weft_sysfs_number("",
@@ -65,30 +65,30 @@ int weft_dax_find(struct weft_banks *all)
 	if (daxctl_new(&ctx))
 		return -ENOMEM;
 	daxctl_region_foreach(ctx, region) {
-		const char *kind = kind_of(region);
+		const char *kind = dax_region_kind(region);
 
 		daxctl_dev_foreach(region, dev)
 			/* One that has become a NUMA node is listed as that. */
 			if (kind && !err && daxctl_dev_is_enabled(dev) &&
 			    !daxctl_dev_get_memory(dev))
-				err = add_device(all, dev, kind);
+				err = dax_add_bank(all, dev, kind);
 	}
 	daxctl_unref(ctx);
 	return err;
 }
 
-static bool is_claimed(const struct weft_bank *bank)
+static bool dax_is_mapped(const struct weft_bank *bank)
 {
-	return bank->claim.pid == getpid();
+	return bank->dax.pid == getpid();
 }
 
 bool weft_dax_holds(const struct weft_bank *bank, const void *buf)
 {
-	return is_claimed(bank) &&
-	       (uintptr_t)buf - (uintptr_t)bank->claim.base < bank->info.size;
+	return dax_is_mapped(bank) &&
+	       (uintptr_t)buf - (uintptr_t)bank->dax.base < bank->info.size;
 }
 
-static int map_device(struct weft_bank *bank, int fd)
+static int dax_map(struct weft_bank *bank, int fd)
 {
 	size_t size = bank->info.size;
 	char *base = weft_map_aligned(size, bank->align);
@@ -103,13 +103,13 @@ static int map_device(struct weft_bank *bank, int fd)
 		munmap(base, size);
 		return err;
 	}
-	bank->claim.pid = getpid();
-	bank->claim.base = base;
-	list_init(&bank->claim.extents);
+	bank->dax.pid = getpid();
+	bank->dax.base = base;
+	list_init(&bank->dax.extents);
 	return 0;
 }
 
-static int claim(struct weft_bank *bank, size_t needed)
+static int dax_acquire(struct weft_bank *bank, size_t needed)
 {
 	char path[sizeof("/dev/") + sizeof(bank->info.name)];
 	int fd, err;
@@ -119,7 +119,7 @@ static int claim(struct weft_bank *bank, size_t needed)
 	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB))
 		err = errno == EWOULDBLOCK ? -EBUSY : -errno;
 	else
-		err = map_device(bank, fd);
+		err = dax_map(bank, fd);
 	if (fd >= 0)
 		close(fd);
 	if (!err)
@@ -130,34 +130,34 @@ static int claim(struct weft_bank *bank, size_t needed)
 					    strerrordesc_np(-err));
 }
 
-static void release_if_unused(struct weft_bank *bank)
+static void dax_release_if_unused(struct weft_bank *bank)
 {
-	if (!list_empty(&bank->claim.extents))
+	if (!list_empty(&bank->dax.extents))
 		return;
-	munmap(bank->claim.base, bank->info.size);
-	bank->claim.pid = 0;
+	munmap(bank->dax.base, bank->info.size);
+	bank->dax.pid = 0;
 }
 
 /* The first gap that is large enough. */
 int weft_dax_alloc(struct weft_extent *extent)
 {
 	struct weft_bank *bank = extent->bank;
-	struct list *head = &bank->claim.extents, *next;
-	int err = is_claimed(bank) ? 0 : claim(bank, extent->size);
+	struct list *head = &bank->dax.extents, *next;
+	int err = dax_is_mapped(bank) ? 0 : dax_acquire(bank, extent->size);
 	size_t largest = 0;
 	char *from;
 
 	if (err)
 		return err;
-	for (from = bank->claim.base, next = head->next;; next = next->next) {
-		char *to = next == head ? bank->claim.base + bank->info.size :
+	for (from = bank->dax.base, next = head->next;; next = next->next) {
+		char *to = next == head ? bank->dax.base + bank->info.size :
 					  extent_of(next)->start;
 
 		if (to - from >= extent->size)
 			break;
 		largest = to - from > largest ? to - from : largest;
 		if (next == head) {
-			release_if_unused(bank);
+			dax_release_if_unused(bank);
 			return weft_explain(
 				-ENOMEM,
 				"%s has %zu bytes free in one piece, and %zu are needed",
@@ -175,5 +175,5 @@ void weft_dax_free(struct weft_extent *extent)
 	if (!weft_dax_holds(extent->bank, extent->start))
 		return;
 	list_del(&extent->node);
-	release_if_unused(extent->bank);
+	dax_release_if_unused(extent->bank);
 }

@@ -17,12 +17,12 @@
 #define WEFT_HIGH_CAPACITY "high-capacity"
 
 /**
- * struct weft_claimed - a DAX device that a process has
+ * struct weft_dax_mapping - a DAX device that a process has
  * @pid: that process; in its child the rest means nothing
  * @base: where all of it is mapped
  * @extents: the allocations in it, by address
  */
-struct weft_claimed {
+struct weft_dax_mapping {
 	pid_t pid;
 	char *base;
 	struct list extents;
@@ -34,14 +34,14 @@ struct weft_claimed {
  * @node: hwloc's, or NULL for a DAX device
  * @home: the nearest node that has CPUs
  * @align: of a DAX device's mappings
- * @claim: of a DAX device
+ * @dax: of a DAX device
  */
 struct weft_bank {
 	struct weft_memory info;
 	hwloc_obj_t node;
 	hwloc_obj_t home;
 	size_t align;
-	struct weft_claimed claim;
+	struct weft_dax_mapping dax;
 };
 
 /**

@@ -22,8 +22,8 @@ void *weft_map_aligned(size_t size, size_t align)
 	return map + skip;
 }
 
-static int bind(const struct weft_banks *all, const struct weft_extent *extent,
-		int flags)
+static int extent_bind(const struct weft_banks *all,
+		       const struct weft_extent *extent, int flags)
 {
 	return hwloc_set_area_membind(all->topology, extent->start,
 				      extent->size, extent->bank->node->nodeset,
@@ -32,7 +32,7 @@ static int bind(const struct weft_banks *all, const struct weft_extent *extent,
 }
 
 /* With the page cache, which would make room. */
-static uint64_t room_in(hwloc_obj_t node)
+static uint64_t node_free_bytes(hwloc_obj_t node)
 {
 	static const char *const keys[] = { "MemFree:", "Inactive(file):",
 					    "Active(file):" };
@@ -51,7 +51,8 @@ static uint64_t room_in(hwloc_obj_t node)
  * they only prefer it while they are made, and are bound once all are seen to
  * be there.
  */
-static bool fill(const struct weft_banks *all, const struct weft_extent *extent)
+static bool extent_populate(const struct weft_banks *all,
+			    const struct weft_extent *extent)
 {
 	hwloc_nodeset_t found = hwloc_bitmap_alloc();
 	bool filled;
@@ -62,7 +63,7 @@ static bool fill(const struct weft_banks *all, const struct weft_extent *extent)
 					     extent->size, found,
 					     HWLOC_MEMBIND_BYNODESET) &&
 		 hwloc_bitmap_isequal(found, extent->bank->node->nodeset) &&
-		 !bind(all, extent, HWLOC_MEMBIND_STRICT);
+		 !extent_bind(all, extent, HWLOC_MEMBIND_STRICT);
 	hwloc_bitmap_free(found);
 	return filled;
 }
@@ -71,7 +72,8 @@ static bool fill(const struct weft_banks *all, const struct weft_extent *extent)
 int weft_node_alloc(const struct weft_banks *all, struct weft_extent *extent,
 		    bool strictly)
 {
-	uint64_t room = strictly ? room_in(extent->bank->node) : UINT64_MAX;
+	uint64_t room = strictly ? node_free_bytes(extent->bank->node) :
+				   UINT64_MAX;
 	const char *name = extent->bank->info.name;
 
 	if (extent->size > room)
@@ -85,7 +87,8 @@ int weft_node_alloc(const struct weft_banks *all, struct weft_extent *extent,
 		return weft_explain(-ENOMEM, "cannot map %zu bytes",
 				    extent->size);
 	madvise(extent->start, extent->size, MADV_HUGEPAGE);
-	if (!bind(all, extent, 0) && strictly && fill(all, extent))
+	if (!extent_bind(all, extent, 0) && strictly &&
+	    extent_populate(all, extent))
 		return 0;
 	if (!strictly)
 		return 0;

@@ -22,7 +22,7 @@ struct message {
 
 struct member {
 	struct trial trial;
-	struct weft_task task;
+	struct weft_coll_args args;
 	struct weft_schedule schedule;
 	char *areas[WEFT_AREA_SCRATCH + 1];
 	size_t next;
@@ -44,10 +44,10 @@ struct world {
 	size_t *node_bytes;
 };
 
-static char *at(struct member *member, struct weft_spot spot)
+static char *at(struct member *member, struct weft_buf_ref ref)
 {
-	return member->areas[spot.area] ? member->areas[spot.area] + spot.at :
-					  NULL;
+	return member->areas[ref.area] ? member->areas[ref.area] + ref.offset :
+					 NULL;
 }
 
 static void post(struct world *world, uint32_t rank,
@@ -93,7 +93,7 @@ static void compute(struct member *member, const struct weft_step *step)
 	if (step->kind == WEFT_STEP_COMBINE)
 		weft_combine(at(member, step->to), at(member, step->from),
 			     at(member, step->with),
-			     step->len / member->task.element, coll->type,
+			     step->len / member->args.element, coll->type,
 			     coll->op);
 	for (size_t i = 0; i < step->repeat; i++)
 		memmove(at(member, step->to) + i * step->to_stride,
@@ -131,7 +131,7 @@ static void run_segment(struct world *world, size_t segment)
 
 	for (member = world->members; member < world->members + size;
 	     member++) {
-		CHECK_EQ(weft_schedule_make(&member->schedule, &member->task,
+		CHECK_EQ(weft_schedule_make(&member->schedule, &member->args,
 					    segment),
 			 0);
 		member->next = 0;
@@ -162,7 +162,7 @@ static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 	member->trial = *model;
 	if (world->with_data)
 		trial_prepare(&member->trial, rank, world->layout.size);
-	member->task = (struct weft_task){
+	member->args = (struct weft_coll_args){
 		.layout = &world->layout,
 		.rank = rank,
 		.kind = coll->kind,
@@ -176,7 +176,7 @@ static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 	if (!coll->in && coll->out &&
 	    (coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER))
 		member->areas[WEFT_AREA_IN] += rank * coll->count *
-					       member->task.element;
+					       member->args.element;
 }
 
 /* Returns the most bytes that one node sent to others. */
@@ -190,7 +190,8 @@ static size_t run(struct world *world, uint32_t size, const struct trial *model)
 	world->depth = 0;
 	for (uint32_t rank = 0; rank < size; rank++)
 		enrol(world, rank, model);
-	for (size_t i = 0; i < weft_task_segments(&world->members->task); i++)
+	for (size_t i = 0; i < weft_schedule_nr_segments(&world->members->args);
+	     i++)
 		run_segment(world, i);
 	for (uint32_t rank = 0; rank < size; rank++) {
 		if (world->with_data)
