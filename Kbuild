@@ -7,9 +7,10 @@ weft-y += $(addprefix driver/, ioctl.o main.o mmap.o uring.o \
 weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
 	endpoint.o event.o inbox.o lookahead.o match.o node.o region.o rma.o \
 	sqpoll.o submit.o tx_queue.o worker.o xfer.o)
-weft-y += $(addprefix driver/local/, copy.o transport.o xfer.o)
+weft-y += $(addprefix driver/local/, copy.o shared_copy.o transport.o \
+	xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
-	fence.o import.o import_work.o init.o reclaim.o vmap.o window.o)
+	fence.o import.o import_work.o mem.o reclaim.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)
 weft-y += $(addprefix driver/rdma/session/, conn.o handshake.o \
 	keepalive.o mtu.o packet.o path.o probe.o replay_queue.o route.o \

@@ -17,6 +17,7 @@
 #include "core/submit.h"
 #include "core/worker.h"
 #include "ioctl.h"
+#include "mem/cache.h"
 #include "mem/import.h"
 #include "rdma/transport.h"
 #include "rdma/xfer/lane.h"
@@ -70,7 +71,7 @@ static int endpoint_close(const struct call *call)
 		weft_ep_close(ep);
 		weft_ep_put(ep);
 	}
-	/* A call that restarts after a signal finds no endpoint, and waits on. */
+	/* A call that a signal restarted finds no endpoint, but must wait. */
 	if (!READ_ONCE(call->ctx->nr_eps))
 		err = weft_region_remove_all(call->ctx, true);
 	return err ?: ep ? 0 : -ENOENT;

@@ -12,6 +12,7 @@
 #include <linux/vmalloc.h>
 #include <linux/wait_bit.h>
 
+#include "../mem/cache.h"
 #include "../mem/import.h"
 #include "context.h"
 #include "counters.h"

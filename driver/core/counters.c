@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/cred.h>
 
+#include "../mem/cache.h"
 #include "context.h"
 #include "counters.h"
 

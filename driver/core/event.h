@@ -9,7 +9,6 @@
 
 /* In a channel's notices, reported in this order. */
 #define WEFT_NOTICE_CREDIT BIT(0)
-
 #define WEFT_NOTICE_READY BIT(1)
 #define WEFT_NOTICE_GONE BIT(2)
 

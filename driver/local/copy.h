@@ -1,32 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The single copy between two address spaces. */
+/* A copy from one address space into another, or an atomic on a word there. */
 #ifndef WEFT_LOCAL_COPY_H
 #define WEFT_LOCAL_COPY_H
 
 #include "../core/xfer.h"
 
 /**
- * struct weft_copy_queue - the copies under way on a channel, both ways
- * @lock: guards the lists and the copies in them; taken inside a weft_mem's
- * @copies: of messages, puts and gets, in no order
- * @atomics: by the initiator's end; only the first of each is under way
- * @closed: the channel has failed, and takes no more
+ * struct copy_op - the two transfers of a copy, and how far it has come
+ * @dst: the receiver's, or an atomic's target's
+ * @src: the sender's, or an atomic's initiator's
+ * @is_atomic: it updates a word of @dst's buffer, and copies nothing
+ * @is_load: that atomic only reads, so the word may be in read-only memory
+ * @error: the first
+ * @culprit: the buffer that caused it, or NULL if a channel failed
  */
-struct weft_copy_queue {
-	spinlock_t lock; /* see above */
-	struct list_head copies;
-	struct list_head atomics[2];
-	bool closed;
+struct copy_op {
+	struct weft_xfer *dst;
+	struct weft_xfer *src;
+	bool is_atomic;
+	bool is_load;
+	int error;
+	const struct weft_buf *culprit;
 };
 
-void weft_copy_queue_init(struct weft_copy_queue *queue);
-/* End the copies, with no help from either process. */
-void weft_copy_queue_close(struct weft_copy_queue *queue);
+/* As weft_buf_copy(), for either kind of operation. */
+int weft_copy_try(const struct copy_op *op, u64 *offset, u64 end,
+		  const struct weft_buf **culprit);
+/* End both transfers, with the operation's error. */
+void weft_copy_end(const struct copy_op *op);
 
-/* Fill @dst's buffer from @src's, and end both transfers, now or later. */
-void weft_copy_start(struct weft_xfer *dst, struct weft_xfer *src);
-/* Likewise for an atomic, which follows the initiator's earlier ones. */
-void weft_copy_start_atomic(struct weft_xfer *target,
-			    struct weft_xfer *initiator);
+static inline bool copy_op_has_import(const struct copy_op *op)
+{
+	return op->dst->buf.import || op->src->buf.import;
+}
+
+static inline bool copy_op_is_access(const struct copy_op *op)
+{
+	return op->dst->buf.revoked || op->src->buf.revoked;
+}
+
+/* Look-ahead in an inbox runs in whoever delivered to it last. */
+static inline bool copy_op_is_foreign(const struct copy_op *op)
+{
+	return !weft_mem_is_current(op->dst->buf.mem) &&
+	       !weft_mem_is_current(op->src->buf.mem);
+}
 
 #endif /* WEFT_LOCAL_COPY_H */

@@ -14,7 +14,7 @@
 #include "../core/lookahead.h"
 #include "../core/node.h"
 #include "../core/worker.h"
-#include "copy.h"
+#include "shared_copy.h"
 #include "transport.h"
 #include "xfer.h"
 

@@ -2,9 +2,55 @@
 /* Large local messages and accesses: finding the peer's side of a transfer. */
 #include "../core/rma.h"
 #include "../core/xfer.h"
-#include "copy.h"
+#include "shared_copy.h"
 #include "transport.h"
 #include "xfer.h"
+
+/* Most short copies find their pages in, and need no state of their own. */
+static void copy_op_run(struct copy_op *op, bool try_at_once)
+{
+	const struct weft_buf *culprit = NULL;
+	int err = -ENODATA;
+	u64 offset = 0;
+
+	if (try_at_once)
+		err = weft_copy_try(op, &offset, op->dst->buf.len, &culprit);
+	if (err == -ENODATA) {
+		err = weft_shared_copy_start(op, offset);
+		if (!err)
+			return;
+	}
+	op->error = err;
+	op->culprit = culprit;
+	weft_copy_end(op);
+}
+
+static void copy_start(struct weft_xfer *dst, struct weft_xfer *src)
+{
+	struct copy_op op = { .dst = dst, .src = src };
+	u64 at_once = copy_op_is_access(&op) ? WEFT_COPY_CHUNK :
+					       WEFT_COPY_ALONE_MAX;
+
+	if (copy_op_has_import(&op) || copy_op_is_foreign(&op))
+		at_once = 0;
+	if (dst->buf.len <= src->buf.len) {
+		copy_op_run(&op, dst->buf.len <= at_once);
+		return;
+	}
+	op.error = -EBADMSG;
+	weft_copy_end(&op);
+}
+
+/* The initiator's submit_lock keeps its atomics from overtaking each other. */
+static void copy_start_atomic(struct weft_xfer *target,
+			      struct weft_xfer *initiator)
+{
+	struct copy_op op = { target, initiator, .is_atomic = true,
+			      .is_load = weft_rma_is_load(target) };
+
+	copy_op_run(&op,
+		    list_empty_careful(weft_local_atomics(initiator->chan)));
+}
 
 void weft_local_rndv_start(struct weft_xfer *dst)
 {
@@ -17,7 +63,7 @@ void weft_local_rndv_start(struct weft_xfer *dst)
 	}
 	src = weft_xfer_take(peer, dst->handle, WEFT_AWAIT_CTS);
 	if (src)
-		weft_copy_start(dst, src);
+		copy_start(dst, src);
 	else
 		weft_xfer_done(dst, weft_chan_error(peer) ? -ESRCH : -EBADMSG);
 	weft_chan_put(peer);
@@ -35,9 +81,9 @@ void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *access)
 	if (IS_ERR(target))
 		weft_xfer_done(xfer, PTR_ERR(target));
 	else if (access->op == WEFT_RMA_PUT)
-		weft_copy_start(target, xfer);
+		copy_start(target, xfer);
 	else if (access->op == WEFT_RMA_GET)
-		weft_copy_start(xfer, target);
+		copy_start(xfer, target);
 	else
-		weft_copy_start_atomic(target, xfer);
+		copy_start_atomic(target, xfer);
 }

@@ -13,6 +13,7 @@
 #include "../compat.h"
 #include "attach.h"
 #include "import.h"
+#include "import_work.h"
 
 /**
  * struct attachment - one NIC's view of an import

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "cache.h"
+#include "buffer.h"
 #include "import.h"
 
 int weft_buf_init(struct weft_buf *buf, struct weft_mem *mem,

@@ -9,11 +9,9 @@
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "cache.h"
-#include "import.h"
 #include "reclaim.h"
 
 static unsigned int cache_max_mb = 256;
@@ -33,7 +31,6 @@ static struct weft_mem_stats node_stats;
 		atomic_long_add(__n, &node_stats.field);   \
 	} while (0)
 
-#define to_mem(mn) container_of(mn, struct weft_mem, notifier)
 #define to_pin(it) container_of(it, struct weft_pin, range)
 
 void weft_mem_charge(struct weft_mem *mem, long nr_pages)
@@ -196,120 +193,12 @@ void weft_cache_forget(struct weft_mem *mem, unsigned long start,
 		uncache(to_pin(it));
 }
 
-static int invalidate_start(struct mmu_notifier *mn,
-			    const struct mmu_notifier_range *range)
-{
-	struct weft_mem *mem = to_mem(mn);
-
-	spin_lock(&mem->lock);
-	mem->invalidating++;
-	mem->sequence++;
-	weft_cache_forget(mem, range->start, range->end - 1);
-	spin_unlock(&mem->lock);
-	return 0;
-}
-
-static void invalidate_end(struct mmu_notifier *mn,
-			   const struct mmu_notifier_range *range)
-{
-	struct weft_mem *mem = to_mem(mn);
-
-	spin_lock(&mem->lock);
-	mem->invalidating--;
-	spin_unlock(&mem->lock);
-}
-
-static void release(struct mmu_notifier *mn, struct mm_struct *mm)
-{
-	struct weft_mem *mem = to_mem(mn);
-
-	spin_lock(&mem->lock);
-	weft_cache_forget(mem, 0, ULONG_MAX);
-	spin_unlock(&mem->lock);
-}
-
-static struct mmu_notifier *alloc_mem(struct mm_struct *mm)
-{
-	struct weft_mem *mem = kzalloc(sizeof(*mem), GFP_KERNEL_ACCOUNT);
-
-	if (!mem)
-		return ERR_PTR(-ENOMEM);
-	refcount_set(&mem->ref, 1);
-	xa_init_flags(&mem->imports, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	spin_lock_init(&mem->lock);
-	mem->tree = RB_ROOT_CACHED;
-	INIT_LIST_HEAD(&mem->idle);
-	INIT_LIST_HEAD(&mem->import_queue);
-	INIT_WORK(&mem->import_work, weft_imports_work);
-	INIT_LIST_HEAD(&mem->waiters);
-	weft_reclaim_add(mem);
-	return &mem->notifier;
-}
-
-void weft_mem_unref(struct weft_mem *mem)
-{
-	if (refcount_dec_and_test(&mem->ref))
-		kfree_rcu(mem, rcu);
-}
-
-static void free_mem(struct mmu_notifier *mn)
-{
-	xa_destroy(&to_mem(mn)->imports);
-	weft_reclaim_remove(to_mem(mn));
-	weft_mem_unref(to_mem(mn));
-}
-
-static const struct mmu_notifier_ops notifier_ops = {
-	.invalidate_range_start = invalidate_start,
-	.invalidate_range_end = invalidate_end,
-	.release = release,
-	.alloc_notifier = alloc_mem,
-	.free_notifier = free_mem,
-};
-
-/* Of the caller's address space. */
-struct weft_mem *weft_mem_get(void)
-{
-	struct mmu_notifier *mn = mmu_notifier_get(&notifier_ops, current->mm);
-
-	if (IS_ERR(mn))
-		return ERR_CAST(mn);
-	weft_mem_update_limit(to_mem(mn));
-	return to_mem(mn);
-}
-
-/* The last user has returned its windows and dropped the idle pins. */
-void weft_mem_put(struct weft_mem *mem)
-{
-	mmu_notifier_put(&mem->notifier);
-}
-
 void weft_mem_drop_idle(struct weft_mem *mem)
 {
 	spin_lock(&mem->lock);
 	while (weft_cache_evict(mem))
 		cond_resched_lock(&mem->lock);
 	spin_unlock(&mem->lock);
-}
-
-bool weft_mem_is_current(const struct weft_mem *mem)
-{
-	return mem->notifier.mm == current->mm;
-}
-
-/* An exit unmaps every region before the channels hear of it. */
-int weft_mem_why_revoked(const struct weft_mem *mem)
-{
-	return atomic_read(&mem->notifier.mm->mm_users) ? -EKEYREVOKED : -ESRCH;
-}
-
-/* CAP_IPC_LOCK does not lift it: pins here are a cache, and never needed. */
-void weft_mem_update_limit(struct weft_mem *mem)
-{
-	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
-
-	if (READ_ONCE(mem->limit) != limit)
-		WRITE_ONCE(mem->limit, limit);
 }
 
 /* The node's, if @mem is NULL. */

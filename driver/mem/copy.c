@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "cache.h"
+#include "copy.h"
 #include "import.h"
 
 /* Bytes from page @i on that lie together; usercopy checks by the folio. */

@@ -9,8 +9,9 @@
 #include <linux/dma-resv.h>
 #include <linux/sched/signal.h>
 
-#include "cache.h"
+#include "fence.h"
 #include "import.h"
+#include "import_work.h"
 #include "vmap.h"
 
 static void wake_waiters(struct work_struct *work)

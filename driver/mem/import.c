@@ -6,8 +6,8 @@
 #include <linux/vmalloc.h>
 
 #include "../compat.h"
-#include "cache.h"
 #include "import.h"
+#include "import_work.h"
 #include "vmap.h"
 
 #define OFFSET_MASK (BIT_ULL(WEFT_IMPORT_SHIFT) - 1)

@@ -74,7 +74,6 @@ struct weft_import {
 	struct work_struct fence_work;
 };
 
-/* import.c */
 int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 		       struct weft_import_dmabuf *arg);
 int weft_import_release(struct weft_mem *mem, u64 addr);
@@ -87,24 +86,6 @@ void weft_import_put(struct weft_import *import);
 int weft_import_why_dead(const struct weft_buf *buf);
 int weft_import_hold(const struct weft_buf *buf, bool write);
 void weft_import_unhold(struct weft_import *import);
-
-/* fence.c.  A buffer that is open is held, and the CPU may touch it. */
-void weft_import_fences_init(struct weft_import *import);
-void weft_import_fences_exit(struct weft_import *import);
-bool weft_import_await_move(struct weft_import *import);
-int weft_import_await_fences(const struct weft_buf *buf, bool write);
-int weft_import_open(const struct weft_buf *buf, bool write);
-void weft_import_close(const struct weft_buf *buf, bool write);
-void weft_import_move(const struct weft_buf *buf, u64 offset, void *bytes,
-		      size_t len, bool write);
-
-/* import_work.c */
-int weft_import_work_init(void);
-void weft_import_work_exit(void);
-void weft_imports_work(struct work_struct *work);
-unsigned long weft_import_queue_work(struct weft_import *import);
-int weft_import_run_work(const struct weft_buf *buf);
-int weft_import_wait_error(const struct weft_buf *buf);
 
 /* Where byte @offset of a buffer is in its import's dma-buf and map. */
 static inline u64 weft_import_at(const struct weft_buf *buf, u64 offset)

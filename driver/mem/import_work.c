@@ -9,8 +9,8 @@
 #include <linux/sched/signal.h>
 
 #include "attach.h"
-#include "cache.h"
 #include "import.h"
+#include "import_work.h"
 #include "vmap.h"
 
 static struct workqueue_struct *import_wq;

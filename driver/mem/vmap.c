@@ -13,6 +13,7 @@
 #include "../compat.h"
 #include "attach.h"
 #include "import.h"
+#include "import_work.h"
 #include "vmap.h"
 
 /* A pin needs an attachment, and an attachment needs a device. */

@@ -8,6 +8,7 @@
 
 #include "../compat.h"
 #include "cache.h"
+#include "window.h"
 
 /* Of each use. A window may take a memory region, of which devices have few. */
 #define MAX_WINDOWS 256
@@ -60,18 +61,22 @@ static long pin_pages(struct weft_pin *pin, unsigned int nr, unsigned int flags)
 /* Takes the same way as a peer's pin, so that only absence fails that later. */
 static long fault_in_for_pin(unsigned long start, unsigned long end, bool write)
 {
+	unsigned int flags = write ? FOLL_WRITE : 0;
+	struct mm_struct *mm = current->mm;
 	struct page *pages[FAULT_BATCH];
-	long got = 0;
+	long nr, got = 0;
 	int locked;
 
 	for (; start < end && got >= 0; start += got * PAGE_SIZE) {
-		if (mmap_read_lock_killable(current->mm))
+		if (mmap_read_lock_killable(mm))
 			return -EINTR;
 		locked = 1;
-		got = pin_user_pages_remote(current->mm, start, min(PFN_UP(end - start), ARRAY_SIZE(pages)), write ? FOLL_WRITE : 0, pages, &locked) ?:
-			      -EFAULT;
+		nr = min(PFN_UP(end - start), ARRAY_SIZE(pages));
+		got = pin_user_pages_remote(mm, start, nr, flags, pages,
+					    &locked);
+		got = got ?: -EFAULT;
 		if (locked)
-			mmap_read_unlock(current->mm);
+			mmap_read_unlock(mm);
 		unpin_user_pages(pages, max(got, 0L));
 	}
 	return min(got, 0L);
