@@ -64,25 +64,10 @@ bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
 	       (ep->any_user || uid_eq(ep->ctx->uid, uid));
 }
 
-static void describe(const struct weft_endpoint *ep, struct weft_address *addr)
-{
-	int i;
-
-	*addr = (struct weft_address){
-		.version = WEFT_ADDRESS_VERSION,
-		.node = cpu_to_le64(weft_node_id),
-		.id = cpu_to_le64(ep->id),
-	};
-	memcpy(addr->secret, ep->secret, WEFT_SECRET_SIZE);
-	for (i = 0; i < WEFT_NR_LINKS; i++)
-		if (weft_transports[i]->describe)
-			weft_transports[i]->describe(addr);
-}
-
 int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 {
 	struct weft_endpoint *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
-	int err;
+	int i, err;
 
 	if (!ep)
 		return -ENOMEM;
@@ -112,7 +97,15 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 		return err;
 	}
 
-	describe(ep, addr);
+	*addr = (struct weft_address){
+		.version = WEFT_ADDRESS_VERSION,
+		.node = cpu_to_le64(weft_node_id),
+		.id = cpu_to_le64(ep->id),
+	};
+	memcpy(addr->secret, ep->secret, WEFT_SECRET_SIZE);
+	for (i = 0; i < WEFT_NR_LINKS; i++)
+		if (weft_transports[i]->describe)
+			weft_transports[i]->describe(addr);
 	weft_ep_put(ep);
 	return 0;
 }

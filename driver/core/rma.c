@@ -34,17 +34,6 @@ static bool is_valid(const struct weft_rma_desc *access)
 	       (access->len == 4 || access->len == 8);
 }
 
-static bool admit(struct weft_xfer *xfer)
-{
-	struct weft_channel *chan = xfer->chan;
-
-	spin_lock(&chan->ep->ctx->lock);
-	xfer->is_rma = chan->nr_rma_ops < WEFT_RMA_DEPTH;
-	chan->nr_rma_ops += xfer->is_rma;
-	spin_unlock(&chan->ep->ctx->lock);
-	return xfer->is_rma;
-}
-
 int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 		    const void *payload)
 {
@@ -69,13 +58,19 @@ int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 	xfer->id = sqe->id;
 	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
 	err = err ?: weft_buf_load(&xfer->buf);
-	if (err)
+	if (err) {
 		weft_xfer_free(ctx, xfer);
-	else if (admit(xfer))
+		return err;
+	}
+	spin_lock(&ctx->lock);
+	xfer->is_rma = chan->nr_rma_ops < WEFT_RMA_DEPTH;
+	chan->nr_rma_ops += xfer->is_rma;
+	spin_unlock(&ctx->lock);
+	if (xfer->is_rma)
 		weft_chan_transport(chan)->rma(xfer, &access);
 	else
 		weft_xfer_done(xfer, -ENOSPC);
-	return err;
+	return 0;
 }
 
 struct weft_xfer *weft_rma_begin(struct weft_channel *chan,

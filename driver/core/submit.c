@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The submission ring. */
-#include <linux/nospec.h>
-
 #include "rma.h"
 #include "context.h"
 #include "inbox.h"
@@ -10,118 +8,89 @@
 #include "trace.h"
 #include "xfer.h"
 
-/* An entry, checked as far as all operations agree. */
-struct request {
-	struct weft_sqe sqe;
-	struct weft_channel *chan;
-	const void *payload;
-	bool may_wait;
-};
-
-static int op_send(const struct request *req)
+static int sqe_send(struct weft_channel *chan, const struct weft_sqe *sqe,
+		    const void *payload)
 {
 	struct weft_record rec = {
 		.type = WEFT_RECORD_EAGER,
-		.flags = req->sqe.flags,
-		.len = req->sqe.len,
-		.tag = req->sqe.tag,
-		.data = req->sqe.data,
-		.number = req->sqe.number,
+		.flags = sqe->flags,
+		.len = sqe->len,
+		.tag = sqe->tag,
+		.data = sqe->data,
+		.number = sqe->number,
 	};
 
-	if (weft_chan_transport(req->chan)->has_rings)
+	if (weft_chan_transport(chan)->has_rings)
 		return -EINVAL;
-	return weft_chan_send(req->chan, &rec, req->payload);
+	return weft_chan_send(chan, &rec, payload);
 }
 
-static int op_offer(const struct request *req)
+static int sqe_dispatch(struct weft_channel *chan, const struct weft_sqe *sqe,
+			const void *payload)
 {
-	return weft_xfer_send_rts(req->chan, &req->sqe);
+	const struct weft_transport *transport = weft_chan_transport(chan);
+
+	switch (sqe->op) {
+	case WEFT_OP_SEND:
+		return sqe_send(chan, sqe, payload);
+	case WEFT_OP_RTS:
+		return weft_xfer_send_rts(chan, sqe);
+	case WEFT_OP_RNDV_START:
+		return weft_xfer_rndv_start(chan, sqe);
+	case WEFT_OP_WAKE:
+		if (!transport->wake)
+			return -EINVAL;
+		transport->wake(chan);
+		return 0;
+	case WEFT_OP_THROTTLE:
+		return weft_inbox_throttle(chan, sqe->arg);
+	case WEFT_OP_SHUT:
+		weft_chan_close(chan);
+		return 0;
+	case WEFT_OP_FREE:
+		return weft_chan_free_id(chan);
+	case WEFT_OP_RMA:
+		return weft_rma_submit(chan, sqe, payload);
+	case WEFT_OP_LANE:
+		if (transport->lane_op)
+			return transport->lane_op(chan, sqe->arg);
+	}
+	return -EINVAL;
 }
 
-static int op_pull(const struct request *req)
+static bool sqe_is_valid(const struct weft_sqe *sqe)
 {
-	return weft_xfer_rndv_start(req->chan, &req->sqe);
+	u32 max_len = sqe->op == WEFT_OP_SEND ? WEFT_EAGER_MAX : 0;
+
+	if (sqe->op == WEFT_OP_RMA)
+		max_len = sizeof(struct weft_rma_desc);
+	return sqe->op > WEFT_OP_WRAP && sqe->op < WEFT_NR_OPS &&
+	       sqe->len <= max_len && !sqe->reserved &&
+	       sqe->id < WEFT_MAX_TRANSFERS &&
+	       !(sqe->flags & ~WEFT_RECORD_FLAGS) &&
+	       (sqe->flags & WEFT_SPACE_MASK) <= WEFT_SPACE_PRIVATE;
 }
 
-static int op_access(const struct request *req)
+static int sqe_run(struct weft_ctx *ctx, const struct weft_sqe *sqe,
+		   const void *payload, bool may_wait)
 {
-	return weft_rma_submit(req->chan, &req->sqe, req->payload);
-}
-
-static int op_lane(const struct request *req)
-{
-	const struct weft_transport *link = weft_chan_transport(req->chan);
-
-	return link->lane_op ? link->lane_op(req->chan, req->sqe.arg) : -EINVAL;
-}
-
-static int op_wake(const struct request *req)
-{
-	if (!weft_chan_transport(req->chan)->wake)
-		return -EINVAL;
-	weft_chan_transport(req->chan)->wake(req->chan);
-	return 0;
-}
-
-static int op_throttle(const struct request *req)
-{
-	return weft_inbox_throttle(req->chan, req->sqe.arg);
-}
-
-static int op_shut(const struct request *req)
-{
-	weft_chan_close(req->chan);
-	return 0;
-}
-
-static int op_free(const struct request *req)
-{
-	return weft_chan_free_id(req->chan);
-}
-
-static const struct op {
-	int (*run)(const struct request *req);
-	u16 max_len;
-	bool sends;
-} ops[WEFT_NR_OPS] = {
-	[WEFT_OP_SEND] = { op_send, WEFT_EAGER_MAX, .sends = true },
-	[WEFT_OP_RTS] = { op_offer, .sends = true },
-	[WEFT_OP_RNDV_START] = { op_pull },
-	[WEFT_OP_WAKE] = { op_wake },
-	[WEFT_OP_THROTTLE] = { op_throttle },
-	[WEFT_OP_SHUT] = { op_shut },
-	[WEFT_OP_FREE] = { op_free },
-	[WEFT_OP_RMA] = { op_access, sizeof(struct weft_rma_desc),
-			  .sends = true },
-	[WEFT_OP_LANE] = { op_lane },
-};
-
-static int run(struct weft_ctx *ctx, struct request *req)
-{
-	const struct weft_sqe *sqe = &req->sqe;
-	const struct op *op;
+	bool sends = sqe->op == WEFT_OP_SEND || sqe->op == WEFT_OP_RTS ||
+		     sqe->op == WEFT_OP_RMA;
+	struct weft_channel *chan;
 	int err = 0;
 
-	if (sqe->op >= WEFT_NR_OPS)
+	if (!sqe_is_valid(sqe))
 		return -EINVAL;
-	op = &ops[array_index_nospec(sqe->op, WEFT_NR_OPS)];
-	if (!op->run || sqe->len > op->max_len || sqe->reserved ||
-	    sqe->id >= WEFT_MAX_TRANSFERS || sqe->flags & ~WEFT_RECORD_FLAGS ||
-	    (sqe->flags & WEFT_SPACE_MASK) > WEFT_SPACE_PRIVATE)
-		return -EINVAL;
-
-	req->chan = weft_chan_lookup(ctx, sqe->channel);
-	if (!req->chan)
+	chan = weft_chan_lookup(ctx, sqe->channel);
+	if (!chan)
 		return -ENOENT;
-	trace_weft_submit(req->chan, sqe);
-	if (op->sends && !READ_ONCE(req->chan->may_send))
+	trace_weft_submit(chan, sqe);
+	if (sends && !READ_ONCE(chan->may_send))
 		err = -EPERM;
-	else if (op->sends && req->may_wait &&
-		 weft_chan_transport(req->chan)->wait_for_room)
-		err = weft_chan_transport(req->chan)->wait_for_room(req->chan);
-	err = err ?: op->run(req);
-	weft_chan_put(req->chan);
+	else if (sends && may_wait && weft_chan_transport(chan)->wait_for_room)
+		err = weft_chan_transport(chan)->wait_for_room(chan);
+	err = err ?: sqe_dispatch(chan, sqe, payload);
+	weft_chan_put(chan);
 	return err;
 }
 
@@ -129,22 +98,20 @@ static int run_next(struct weft_ctx *ctx, u32 head, bool may_wait)
 {
 	u32 at = ctx->sq_tail % WEFT_SQ_SIZE, size;
 	const void *entry = ctx->shared->sq + at;
-	struct request req = { .payload = entry + sizeof(req.sqe),
-			       .may_wait = may_wait };
+	struct weft_sqe sqe;
 	int err = 0;
 
-	memcpy(&req.sqe, entry, sizeof(req.sqe));
+	memcpy(&sqe, entry, sizeof(sqe));
 	/* From here on, only the copy. */
 	barrier();
-	size = req.sqe.op == WEFT_OP_WRAP ?
-		       WEFT_SQ_SIZE - at :
-		       WEFT_LINES(sizeof(req.sqe) + req.sqe.len);
+	size = sqe.op == WEFT_OP_WRAP ? WEFT_SQ_SIZE - at :
+					WEFT_LINES(sizeof(sqe) + sqe.len);
 	if (size > WEFT_SQ_SIZE - at || size > head - ctx->sq_tail) {
 		WRITE_ONCE(ctx->sq_tail, head);
 		return -EBADMSG;
 	}
-	if (req.sqe.op != WEFT_OP_WRAP)
-		err = run(ctx, &req);
+	if (sqe.op != WEFT_OP_WRAP)
+		err = sqe_run(ctx, &sqe, entry + sizeof(sqe), may_wait);
 	if (!weft_submit_keeps_entry(err))
 		WRITE_ONCE(ctx->sq_tail, ctx->sq_tail + size);
 	return err;
