@@ -24,13 +24,13 @@
 #include "uring.h"
 
 /* One call.  @ctx is NULL if the file is not set up. */
-struct call {
+struct ioctl_call {
 	struct file *file;
 	struct weft_ctx *ctx;
 	void *arg;
 };
 
-static int setup(const struct call *call)
+static int ioctl_setup(const struct ioctl_call *call)
 {
 	const struct weft_setup *arg = call->arg;
 	struct weft_ctx *ctx;
@@ -51,7 +51,7 @@ static int setup(const struct call *call)
 	return -EBADFD;
 }
 
-static int endpoint_open(const struct call *call)
+static int ioctl_endpoint_open(const struct ioctl_call *call)
 {
 	struct weft_endpoint_open *arg = call->arg;
 
@@ -60,7 +60,7 @@ static int endpoint_open(const struct call *call)
 	return weft_ep_open(call->ctx, arg->flags, &arg->address);
 }
 
-static int endpoint_close(const struct call *call)
+static int ioctl_endpoint_close(const struct ioctl_call *call)
 {
 	struct weft_endpoint *ep = weft_ep_find_own(call->ctx,
 						    *(u64 *)call->arg);
@@ -77,7 +77,7 @@ static int endpoint_close(const struct call *call)
 	return err ?: ep ? 0 : -ENOENT;
 }
 
-static int worker_run(const struct call *call)
+static int ioctl_work(const struct ioctl_call *call)
 {
 	int err = weft_worker_run(call->ctx);
 
@@ -87,38 +87,38 @@ static int worker_run(const struct call *call)
 	return err;
 }
 
-static int context_shut_down(const struct call *call)
+static int ioctl_shutdown(const struct ioctl_call *call)
 {
 	weft_ctx_shut_down(call->ctx);
 	return 0;
 }
 
-static int add_region(const struct call *call)
+static int ioctl_register(const struct ioctl_call *call)
 {
 	return weft_region_add(call->ctx, call->arg);
 }
 
-static int remove_region(const struct call *call)
+static int ioctl_deregister(const struct ioctl_call *call)
 {
 	return weft_region_remove(call->ctx, *(u64 *)call->arg);
 }
 
-static int region_info(const struct call *call)
+static int ioctl_region_info(const struct ioctl_call *call)
 {
 	return weft_region_info(call->ctx, call->arg);
 }
 
-static int import(const struct call *call)
+static int ioctl_import(const struct ioctl_call *call)
 {
 	return weft_import_dmabuf(call->ctx->mem, call->ctx, call->arg);
 }
 
-static int release(const struct call *call)
+static int ioctl_release(const struct ioctl_call *call)
 {
 	return weft_import_release(call->ctx->mem, *(u64 *)call->arg);
 }
 
-static int store(const struct call *call)
+static int ioctl_store(const struct ioctl_call *call)
 {
 	const struct weft_import_store *arg = call->arg;
 	struct weft_buffer to = { .addr = arg->to, .len = arg->len };
@@ -141,7 +141,7 @@ static int store(const struct call *call)
 	return err;
 }
 
-static int pin(const struct call *call)
+static int ioctl_pin(const struct ioctl_call *call)
 {
 	struct weft_buf buf;
 	int err = weft_buf_init(&buf, call->ctx->mem, call->arg);
@@ -154,7 +154,7 @@ static int pin(const struct call *call)
 	return err;
 }
 
-static int lane_open(const struct call *call)
+static int ioctl_lane_open(const struct ioctl_call *call)
 {
 	struct weft_lane_open *arg = call->arg;
 	struct weft_channel *chan = weft_chan_lookup(call->ctx, arg->channel);
@@ -167,17 +167,17 @@ static int lane_open(const struct call *call)
 	return err;
 }
 
-static int context_info(const struct call *call)
+static int ioctl_context_info(const struct ioctl_call *call)
 {
 	return weft_context_info(call->arg);
 }
 
-static int connect(const struct call *call)
+static int ioctl_connect(const struct ioctl_call *call)
 {
 	return weft_chan_connect(call->ctx, call->arg);
 }
 
-static int channel_info(const struct call *call)
+static int ioctl_channel_info(const struct ioctl_call *call)
 {
 	struct weft_channel_info *info = call->arg;
 	struct weft_channel *chan = weft_chan_lookup(call->ctx, info->channel);
@@ -191,13 +191,13 @@ static int channel_info(const struct call *call)
 	return 0;
 }
 
-static int counters(const struct call *call)
+static int ioctl_counters(const struct ioctl_call *call)
 {
 	weft_counters_read(call->ctx, call->arg);
 	return 0;
 }
 
-static int node_info(const struct call *call)
+static int ioctl_node_info(const struct ioctl_call *call)
 {
 	struct weft_node_info *info = call->arg;
 	struct weft_ctx *ctx;
@@ -211,12 +211,12 @@ static int node_info(const struct call *call)
 		info->contexts++;
 	}
 	mutex_unlock(&weft_contexts_lock);
-	weft_mem_limits(info);
+	weft_cache_limits(info);
 	weft_rdma_node_info(info);
 	return 0;
 }
 
-static int rail_info(const struct call *call)
+static int ioctl_rail_info(const struct ioctl_call *call)
 {
 	struct weft_rail_info *info = call->arg;
 
@@ -224,12 +224,12 @@ static int rail_info(const struct call *call)
 	return weft_rdma_rail_info(info);
 }
 
-static int path_probe(const struct call *call)
+static int ioctl_path_probe(const struct ioctl_call *call)
 {
 	return weft_rdma_probe(call->arg);
 }
 
-static int set_key(const struct call *call)
+static int ioctl_set_key(const struct ioctl_call *call)
 {
 	const struct weft_key *arg = call->arg;
 
@@ -251,36 +251,39 @@ static const struct ioctl_op {
 	unsigned int cmd;
 	unsigned int min_size;
 	bool needs_ctx;
-	int (*run)(const struct call *call);
+	int (*run)(const struct ioctl_call *call);
 } ioctl_ops[] = {
-	IOCTL_OP(SETUP, setup, false, struct weft_setup, flags),
-	IOCTL_OP(ENDPOINT_OPEN, endpoint_open, true, struct weft_endpoint_open,
-		 address),
-	IOCTL_OP_FIXED(ENDPOINT_CLOSE, endpoint_close, true),
-	IOCTL_OP(CONNECT, connect, true, struct weft_connect, link),
-	IOCTL_OP(CHANNEL_INFO, channel_info, true, struct weft_channel_info,
-		 peer),
-	IOCTL_OP(COUNTERS, counters, false, struct weft_counters, value),
-	IOCTL_OP(NODE_INFO, node_info, false, struct weft_node_info, contexts),
-	IOCTL_OP(RAIL_INFO, rail_info, false, struct weft_rail_info, failovers),
-	IOCTL_OP(SET_KEY, set_key, false, struct weft_key, key),
-	IOCTL_OP(CONTEXT_INFO, context_info, false, struct weft_context_info,
-		 counters),
-	IOCTL_OP(LANE_OPEN, lane_open, true, struct weft_lane_open, ip),
-	IOCTL_OP_FIXED(WORK, worker_run, true),
-	IOCTL_OP_FIXED(SHUTDOWN, context_shut_down, true),
-	IOCTL_OP(PATH_PROBE, path_probe, false, struct weft_path_probe, ips),
-	IOCTL_OP(REGISTER, add_region, true, struct weft_register, key),
-	IOCTL_OP_FIXED(DEREGISTER, remove_region, true),
-	IOCTL_OP(REGION_INFO, region_info, true, struct weft_region_info,
+	IOCTL_OP(SETUP, ioctl_setup, false, struct weft_setup, flags),
+	IOCTL_OP(ENDPOINT_OPEN, ioctl_endpoint_open, true,
+		 struct weft_endpoint_open, address),
+	IOCTL_OP_FIXED(ENDPOINT_CLOSE, ioctl_endpoint_close, true),
+	IOCTL_OP(CONNECT, ioctl_connect, true, struct weft_connect, link),
+	IOCTL_OP(CHANNEL_INFO, ioctl_channel_info, true,
+		 struct weft_channel_info, peer),
+	IOCTL_OP(COUNTERS, ioctl_counters, false, struct weft_counters, value),
+	IOCTL_OP(NODE_INFO, ioctl_node_info, false, struct weft_node_info,
+		 contexts),
+	IOCTL_OP(RAIL_INFO, ioctl_rail_info, false, struct weft_rail_info,
+		 failovers),
+	IOCTL_OP(SET_KEY, ioctl_set_key, false, struct weft_key, key),
+	IOCTL_OP(CONTEXT_INFO, ioctl_context_info, false,
+		 struct weft_context_info, counters),
+	IOCTL_OP(LANE_OPEN, ioctl_lane_open, true, struct weft_lane_open, ip),
+	IOCTL_OP_FIXED(WORK, ioctl_work, true),
+	IOCTL_OP_FIXED(SHUTDOWN, ioctl_shutdown, true),
+	IOCTL_OP(PATH_PROBE, ioctl_path_probe, false, struct weft_path_probe,
+		 ips),
+	IOCTL_OP(REGISTER, ioctl_register, true, struct weft_register, key),
+	IOCTL_OP_FIXED(DEREGISTER, ioctl_deregister, true),
+	IOCTL_OP(REGION_INFO, ioctl_region_info, true, struct weft_region_info,
 		 counts),
-	IOCTL_OP(IMPORT, import, true, struct weft_import_dmabuf, addr),
-	IOCTL_OP_FIXED(RELEASE, release, true),
-	IOCTL_OP(STORE, store, true, struct weft_import_store, len),
-	IOCTL_OP(PIN, pin, true, struct weft_buffer, reserved),
+	IOCTL_OP(IMPORT, ioctl_import, true, struct weft_import_dmabuf, addr),
+	IOCTL_OP_FIXED(RELEASE, ioctl_release, true),
+	IOCTL_OP(STORE, ioctl_store, true, struct weft_import_store, len),
+	IOCTL_OP(PIN, ioctl_pin, true, struct weft_buffer, reserved),
 };
 
-static int enter(struct weft_ctx *ctx, unsigned long flags)
+static int ioctl_enter(struct weft_ctx *ctx, unsigned long flags)
 {
 	int err;
 
@@ -300,7 +303,7 @@ static int enter(struct weft_ctx *ctx, unsigned long flags)
 }
 
 /* What the caller lacks reads as zero, and what the module lacks must be. */
-static int ioctl_dispatch(const struct ioctl_op *op, struct call *call,
+static int ioctl_dispatch(const struct ioctl_op *op, struct ioctl_call *call,
 			  void __user *uarg, size_t usize)
 {
 	size_t size = _IOC_SIZE(op->cmd), common = min(size, usize);
@@ -324,13 +327,13 @@ static int ioctl_dispatch(const struct ioctl_op *op, struct call *call,
 
 long weft_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
-	struct call call = { .file = file, .ctx = weft_ctx_of(file) };
+	struct ioctl_call call = { .file = file, .ctx = weft_ctx_of(file) };
 	unsigned int nr = _IOC_NR(cmd);
 	const struct ioctl_op *op;
 
 	if (cmd == WEFT_IOC_ENTER)
 		return IS_ERR(call.ctx) ? PTR_ERR(call.ctx) :
-					  enter(call.ctx, arg);
+					  ioctl_enter(call.ctx, arg);
 
 	if (nr >= ARRAY_SIZE(ioctl_ops))
 		return -ENOTTY;

@@ -44,7 +44,7 @@ static struct miscdevice weft_device = {
 	.mode = 0666,
 };
 
-static void exit_links(int count)
+static void transports_exit(int count)
 {
 	while (count--)
 		if (weft_transports[count]->exit)
@@ -74,14 +74,14 @@ static int __init weft_init(void)
 	for (i = 0; i < WEFT_NR_LINKS; i++) {
 		err = weft_transports[i]->init ? weft_transports[i]->init() : 0;
 		if (err)
-			goto out_links;
+			goto out_transports;
 	}
 	err = misc_register(&weft_device);
 	if (!err)
 		return 0;
 
-out_links:
-	exit_links(i);
+out_transports:
+	transports_exit(i);
 out_caches:
 	weft_chan_caches_destroy();
 	destroy_workqueue(weft_wq);
@@ -95,7 +95,7 @@ static void __exit weft_exit(void)
 	misc_deregister(&weft_device);
 	/* A context that outlived its process may still be shutting down. */
 	flush_workqueue(weft_wq);
-	exit_links(WEFT_NR_LINKS);
+	transports_exit(WEFT_NR_LINKS);
 	weft_contexts_wait();
 	destroy_workqueue(weft_wq);
 	weft_mem_exit();

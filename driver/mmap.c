@@ -7,7 +7,7 @@
 #include "core/transport.h"
 #include "mmap.h"
 
-static int map(struct vm_area_struct *vma, void *area, size_t size)
+static int mmap_area(struct vm_area_struct *vma, void *area, size_t size)
 {
 	size_t at;
 	int err = 0;
@@ -23,8 +23,8 @@ static int map(struct vm_area_struct *vma, void *area, size_t size)
 	return err;
 }
 
-static int map_ring(struct vm_area_struct *vma, struct weft_channel *chan,
-		    bool to_send)
+static int mmap_channel(struct vm_area_struct *vma, struct weft_channel *chan,
+			bool to_send)
 {
 	size_t size;
 	void *area;
@@ -34,7 +34,7 @@ static int map_ring(struct vm_area_struct *vma, struct weft_channel *chan,
 	area = weft_chan_transport(chan)->map(chan, to_send, &size);
 	if (IS_ERR_OR_NULL(area))
 		return area ? PTR_ERR(area) : -ENOENT;
-	return map(vma, area, size);
+	return mmap_area(vma, area, size);
 }
 
 int weft_mmap(struct file *file, struct vm_area_struct *vma)
@@ -50,14 +50,14 @@ int weft_mmap(struct file *file, struct vm_area_struct *vma)
 	if (!(vma->vm_flags & VM_SHARED) || vma->vm_pgoff != index << shift)
 		return -EINVAL;
 	if (!index)
-		return map(vma, ctx->shared, sizeof(*ctx->shared));
+		return mmap_area(vma, ctx->shared, sizeof(*ctx->shared));
 	if (index / 2 - 1 >= WEFT_MAX_CHANNELS)
 		return -EINVAL;
 
 	chan = weft_chan_lookup(ctx, index / 2 - 1);
 	if (!chan)
 		return -ENOENT;
-	err = map_ring(vma, chan, index % 2);
+	err = mmap_channel(vma, chan, index % 2);
 	weft_chan_put(chan);
 	return err;
 }

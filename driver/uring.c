@@ -16,7 +16,7 @@ static struct weft_command **command_of(struct io_uring_cmd *cmd)
 	return (struct weft_command **)cmd->pdu;
 }
 
-static void complete_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
+static void command_complete(struct io_uring_cmd *cmd, unsigned int issue_flags)
 {
 	struct weft_command *command = *command_of(cmd);
 	struct weft_ctx *ctx = command->ctx;
@@ -29,7 +29,7 @@ static void complete_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	weft_uring_done(cmd, status, issue_flags);
 }
 
-WEFT_URING_TASK_WORK(complete_in_task, complete_command)
+WEFT_URING_TASK_WORK(command_complete_in_task, command_complete)
 
 /* Only the first call counts.  Safe in any context. */
 void weft_command_end(struct weft_command *command, int status)
@@ -37,10 +37,10 @@ void weft_command_end(struct weft_command *command, int status)
 	if (test_and_set_bit(0, &command->ended))
 		return;
 	command->status = status;
-	io_uring_cmd_complete_in_task(command->cmd, complete_in_task);
+	io_uring_cmd_complete_in_task(command->cmd, command_complete_in_task);
 }
 
-static void watch_for_orphans(struct weft_ctx *ctx)
+static void uring_watch_orphans(struct weft_ctx *ctx)
 {
 	if (WEFT_URING_CANCELS || list_empty(&ctx->commands))
 		return;
@@ -50,7 +50,7 @@ static void watch_for_orphans(struct weft_ctx *ctx)
 		weft_ctx_put(ctx);
 }
 
-static void cancel_orphans(struct work_struct *work)
+static void uring_cancel_orphans(struct work_struct *work)
 {
 	struct weft_ctx *ctx = container_of(work, struct weft_ctx,
 					    orphan_work.work);
@@ -60,7 +60,7 @@ static void cancel_orphans(struct work_struct *work)
 	list_for_each_entry(command, &ctx->commands, node)
 		if (weft_uring_is_orphan(command->cmd))
 			weft_command_cancel(command);
-	watch_for_orphans(ctx);
+	uring_watch_orphans(ctx);
 	mutex_unlock(&ctx->submit_lock);
 	weft_ctx_put(ctx);
 }
@@ -68,11 +68,11 @@ static void cancel_orphans(struct work_struct *work)
 void weft_uring_init(struct weft_ctx *ctx)
 {
 	INIT_LIST_HEAD(&ctx->commands);
-	INIT_DELAYED_WORK(&ctx->orphan_work, cancel_orphans);
+	INIT_DELAYED_WORK(&ctx->orphan_work, uring_cancel_orphans);
 }
 
-static int cancel_by_name(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
-			  u64 user_data)
+static int uring_cancel(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
+			u64 user_data)
 {
 	struct weft_command *command;
 	struct io_kiocb *req;
@@ -87,9 +87,10 @@ static int cancel_by_name(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
 	return -ENOENT;
 }
 
-static struct weft_command *make(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
-				 u32 op, const struct weft_uring_cmd *arg,
-				 unsigned int issue_flags)
+static struct weft_command *command_create(struct weft_ctx *ctx,
+					   struct io_uring_cmd *cmd, u32 op,
+					   const struct weft_uring_cmd *arg,
+					   unsigned int issue_flags)
 {
 	bool fixed = cmd->flags & IORING_URING_CMD_FIXED;
 	struct weft_command *command;
@@ -115,7 +116,7 @@ static struct weft_command *make(struct weft_ctx *ctx, struct io_uring_cmd *cmd,
 	return ERR_PTR(err);
 }
 
-static bool is_valid(u32 op, const struct weft_uring_cmd *arg)
+static bool command_is_valid(u32 op, const struct weft_uring_cmd *arg)
 {
 	if (op < WEFT_URING_SEND || op > WEFT_URING_CANCEL || arg->reserved ||
 	    arg->buffer.segments || arg->buffer.reserved ||
@@ -126,8 +127,9 @@ static bool is_valid(u32 op, const struct weft_uring_cmd *arg)
 	return !(arg->flags & ~(WEFT_SPACE_UNTAGGED | WEFT_RECORD_DATA));
 }
 
-static int issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
-		 const struct weft_uring_cmd *arg, unsigned int issue_flags)
+static int command_issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
+			 const struct weft_uring_cmd *arg,
+			 unsigned int issue_flags)
 {
 	struct weft_command *command = NULL;
 	int err = -EAGAIN;
@@ -135,12 +137,12 @@ static int issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
 	if (mutex_lock_killable(&ctx->submit_lock))
 		return -EINTR;
 	if (op == WEFT_URING_CANCEL)
-		err = cancel_by_name(ctx, cmd, arg->data);
+		err = uring_cancel(ctx, cmd, arg->data);
 	else if (op == WEFT_URING_SEND &&
 		 !(cmd->flags & IORING_URING_CMD_FIXED))
 		err = weft_command_send_now(ctx, arg);
 	if (err == -EAGAIN)
-		command = make(ctx, cmd, op, arg, issue_flags);
+		command = command_create(ctx, cmd, op, arg, issue_flags);
 	mutex_unlock(&ctx->submit_lock);
 	if (IS_ERR_OR_NULL(command))
 		return command ? PTR_ERR(command) : err;
@@ -151,13 +153,13 @@ static int issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
 	mutex_lock(&ctx->submit_lock);
 	list_add_tail(&command->node, &ctx->commands);
 	weft_command_start(command);
-	watch_for_orphans(ctx);
+	uring_watch_orphans(ctx);
 	mutex_unlock(&ctx->submit_lock);
 	return -EIOCBQUEUED;
 }
 
 /* The ring or the task is ending, and asks again until the command has. */
-static int abandon(struct weft_command *command)
+static int command_abandon(struct weft_command *command)
 {
 	mutex_lock(&command->ctx->submit_lock);
 	if (command->node.next)
@@ -173,7 +175,7 @@ int weft_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	struct weft_ctx *ctx;
 
 	if (issue_flags & IO_URING_F_CANCEL)
-		return abandon(*command_of(cmd));
+		return command_abandon(*command_of(cmd));
 	ctx = weft_ctx_of(cmd->file);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
@@ -184,9 +186,9 @@ int weft_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	barrier();
 	if (cmd->cmd_op != weft_uring_cmd_op(op, &arg))
 		return -ESTALE;
-	if (!is_valid(op, &arg))
+	if (!command_is_valid(op, &arg))
 		return -EINVAL;
 	weft_count(ctx, WEFT_C_URING_OPERATIONS, 1);
 	weft_mem_update_limit(ctx->mem);
-	return issue(ctx, cmd, op, &arg, issue_flags);
+	return command_issue(ctx, cmd, op, &arg, issue_flags);
 }

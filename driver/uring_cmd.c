@@ -15,8 +15,8 @@
 /* Keeps the ids of their transfers apart from the library's. */
 #define OWN_ID BIT(31)
 
-static struct weft_channel *find_chan(struct weft_ctx *ctx,
-				      const struct weft_uring_cmd *arg)
+static struct weft_channel *command_find_chan(struct weft_ctx *ctx,
+					      const struct weft_uring_cmd *arg)
 {
 	struct weft_endpoint *ep = weft_ep_find_own(ctx, arg->endpoint);
 	struct weft_channel *chan;
@@ -38,8 +38,8 @@ static struct weft_channel *find_chan(struct weft_ctx *ctx,
 	return ERR_PTR(err);
 }
 
-static struct weft_record record_of(const struct weft_uring_cmd *arg, u8 type,
-				    u16 len)
+static struct weft_record command_record(const struct weft_uring_cmd *arg,
+					 u8 type, u16 len)
 {
 	return (struct weft_record){ .type = type,
 				     .flags = arg->flags,
@@ -48,20 +48,21 @@ static struct weft_record record_of(const struct weft_uring_cmd *arg, u8 type,
 				     .data = arg->data };
 }
 
-static bool link_has_room(struct weft_channel *chan)
+static bool transport_has_room(struct weft_channel *chan)
 {
-	const struct weft_transport *link = weft_chan_transport(chan);
+	const struct weft_transport *transport = weft_chan_transport(chan);
 
-	return !link->has_room || weft_chan_error(chan) || link->has_room(chan);
+	return !transport->has_room || weft_chan_error(chan) ||
+	       transport->has_room(chan);
 }
 
 /* Returns 1 if the message may go in a record, 0 for an offer, or an error. */
-static int may_send(struct weft_channel *chan, u64 len)
+static int command_may_send(struct weft_channel *chan, u64 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	int ret;
 
-	if (!link_has_room(chan))
+	if (!transport_has_room(chan))
 		return -EAGAIN;
 	spin_lock(&ctx->lock);
 	if (chan->error || !chan->accepted)
@@ -75,11 +76,12 @@ static int may_send(struct weft_channel *chan, u64 len)
 	return ret;
 }
 
-static int send_bytes(struct weft_channel *chan,
-		      const struct weft_uring_cmd *arg,
-		      const struct weft_buf *buf)
+static int command_send_eager(struct weft_channel *chan,
+			      const struct weft_uring_cmd *arg,
+			      const struct weft_buf *buf)
 {
-	struct weft_record rec = record_of(arg, WEFT_RECORD_EAGER, buf->len);
+	struct weft_record rec = command_record(arg, WEFT_RECORD_EAGER,
+						buf->len);
 	u8 few[WEFT_LINE];
 	void *bytes = rec.len > sizeof(few) ? kmalloc(rec.len, GFP_KERNEL) :
 					      few;
@@ -105,23 +107,24 @@ static int send_bytes(struct weft_channel *chan,
 int weft_command_send_now(struct weft_ctx *ctx,
 			  const struct weft_uring_cmd *arg)
 {
-	struct weft_channel *chan = find_chan(ctx, arg);
+	struct weft_channel *chan = command_find_chan(ctx, arg);
 	struct weft_buf buf;
 	int err = -EAGAIN;
 
 	if (IS_ERR(chan))
 		return PTR_ERR(chan);
 	if (list_empty(&chan->tx_queue->waiting) &&
-	    may_send(chan, arg->buffer.len) > 0 &&
+	    command_may_send(chan, arg->buffer.len) > 0 &&
 	    !weft_buf_init(&buf, ctx->mem, &arg->buffer)) {
-		err = send_bytes(chan, arg, &buf);
+		err = command_send_eager(chan, arg, &buf);
 		weft_buf_release(&buf);
 	}
 	weft_chan_put(chan);
 	return err;
 }
 
-static void init_buf(struct weft_buf *buf, const struct weft_command *command)
+static void command_init_buf(struct weft_buf *buf,
+			     const struct weft_command *command)
 {
 	weft_buf_init(buf, command->ctx->mem, &command->arg.buffer);
 	if (!command->fixed)
@@ -139,7 +142,7 @@ static void command_xfer_done(struct weft_xfer_callback *callback, int status)
 }
 
 /* From here on the transfer ends the command. */
-static struct weft_xfer *make_xfer(struct weft_command *command)
+static struct weft_xfer *command_create_xfer(struct weft_command *command)
 {
 	struct weft_ctx *ctx = command->ctx;
 	struct weft_xfer *xfer = weft_xfer_alloc(ctx);
@@ -156,52 +159,52 @@ static struct weft_xfer *make_xfer(struct weft_command *command)
 	xfer->is_own = true;
 	command->callback.done = command_xfer_done;
 	xfer->callback = &command->callback;
-	init_buf(&xfer->buf, command);
+	command_init_buf(&xfer->buf, command);
 	return xfer;
 }
 
-static int start_offer(struct weft_command *command)
+static int command_start_rndv(struct weft_command *command)
 {
-	struct weft_rts offer = { .len = command->arg.buffer.len };
-	struct weft_record rec = record_of(&command->arg, WEFT_RECORD_RTS,
-					   sizeof(offer));
-	struct weft_xfer *xfer = make_xfer(command);
+	struct weft_rts rts = { .len = command->arg.buffer.len };
+	struct weft_record rec = command_record(&command->arg, WEFT_RECORD_RTS,
+						sizeof(rts));
+	struct weft_xfer *xfer = command_create_xfer(command);
 	struct weft_channel *chan = command->chan;
 	int err;
 
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
-	offer.handle = command->id;
-	if (offer.len <= WEFT_EAGER_MAX)
+	rts.handle = command->id;
+	if (rts.len <= WEFT_EAGER_MAX)
 		rec.flags |= WEFT_RECORD_DEFERRED;
 	if (!weft_xfer_park(xfer))
 		return 0;
-	err = weft_tx_queue_send(chan->tx_queue, &rec, &offer,
+	err = weft_tx_queue_send(chan->tx_queue, &rec, &rts,
 				 WEFT_TX_INFLIGHT_MAX);
-	xfer = err ? weft_xfer_take(chan, offer.handle, WEFT_AWAIT_CTS) : NULL;
+	xfer = err ? weft_xfer_take(chan, rts.handle, WEFT_AWAIT_CTS) : NULL;
 	if (xfer)
 		weft_xfer_done(xfer, err == -EAGAIN ? -EBADMSG : err);
 	return 0;
 }
 
-static int start_send(struct weft_command *command)
+static int command_start_send(struct weft_command *command)
 {
-	int err = may_send(command->chan, command->arg.buffer.len);
+	int err = command_may_send(command->chan, command->arg.buffer.len);
 	struct weft_buf buf;
 
 	if (err <= 0)
-		return err ?: start_offer(command);
-	init_buf(&buf, command);
-	err = send_bytes(command->chan, &command->arg, &buf);
+		return err ?: command_start_rndv(command);
+	command_init_buf(&buf, command);
+	err = command_send_eager(command->chan, &command->arg, &buf);
 	weft_buf_release(&buf);
 	if (!err)
 		weft_command_end(command, 0);
 	return err;
 }
 
-static int start_access(struct weft_command *command)
+static int command_start_rma(struct weft_command *command)
 {
-	struct weft_rma_desc access = {
+	struct weft_rma_desc desc = {
 		.key = command->arg.tag,
 		.offset = command->arg.data,
 		.len = command->arg.buffer.len,
@@ -216,16 +219,16 @@ static int start_access(struct weft_command *command)
 	spin_lock(&command->ctx->lock);
 	full = chan->tx_queue->nr_rma_ops == WEFT_RMA_DEPTH;
 	spin_unlock(&command->ctx->lock);
-	if (full || !link_has_room(chan))
+	if (full || !transport_has_room(chan))
 		return -EAGAIN;
-	xfer = make_xfer(command);
+	xfer = command_create_xfer(command);
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
 	xfer->is_rma = true;
 	spin_lock(&command->ctx->lock);
 	chan->tx_queue->nr_rma_ops++;
 	spin_unlock(&command->ctx->lock);
-	weft_chan_transport(chan)->rma(xfer, &access);
+	weft_chan_transport(chan)->rma(xfer, &desc);
 	return 0;
 }
 
@@ -235,8 +238,9 @@ static void commands_start(struct weft_tx_queue *tx_queue)
 	int err;
 
 	list_for_each_entry_safe(command, next, &tx_queue->waiting, waiting) {
-		err = command->op == WEFT_URING_SEND ? start_send(command) :
-						       start_access(command);
+		err = command->op == WEFT_URING_SEND ?
+			      command_start_send(command) :
+			      command_start_rma(command);
 		if (err == -EAGAIN)
 			return;
 		list_del_init(&command->waiting);
@@ -306,7 +310,7 @@ int weft_command_prepare(struct weft_command *command, struct iov_iter *fixed)
 		 */
 		return command->file->f_op->mmap ? -EMEDIUMTYPE : 0;
 	}
-	chan = find_chan(command->ctx, &command->arg);
+	chan = command_find_chan(command->ctx, &command->arg);
 	if (IS_ERR(chan))
 		return PTR_ERR(chan);
 	command->chan = chan;

@@ -15,7 +15,7 @@
 #include "xfer.h"
 
 /* Caches of their own, since kmalloc()'s rounding would add a third. */
-static struct kmem_cache *caches[WEFT_NR_LINKS];
+static struct kmem_cache *chan_caches[WEFT_NR_LINKS];
 
 #define to_chan(n) rb_entry(n, struct weft_channel, node)
 
@@ -24,11 +24,11 @@ int weft_chan_caches_create(void)
 	int i;
 
 	for (i = 0; i < WEFT_NR_LINKS; i++) {
-		caches[i] =
+		chan_caches[i] =
 			kmem_cache_create(weft_transports[i]->chan_cache_name,
 					  weft_transports[i]->chan_size, 0,
 					  SLAB_ACCOUNT, NULL);
-		if (!caches[i])
+		if (!chan_caches[i])
 			return -ENOMEM;
 	}
 	return 0;
@@ -39,7 +39,7 @@ void weft_chan_caches_destroy(void)
 	int i;
 
 	for (i = 0; i < WEFT_NR_LINKS; i++)
-		kmem_cache_destroy(caches[i]);
+		kmem_cache_destroy(chan_caches[i]);
 }
 
 void weft_chan_put(struct weft_channel *chan)
@@ -51,20 +51,20 @@ void weft_chan_put(struct weft_channel *chan)
 	if (weft_chan_transport(chan)->release)
 		weft_chan_transport(chan)->release(chan);
 	kfree(chan->tx_queue);
-	kmem_cache_free(caches[chan->link], chan);
+	kmem_cache_free(chan_caches[chan->link], chan);
 	weft_ep_put(ep);
 }
 
-static int compare_peer(const void *key, const struct rb_node *node)
+static int chan_compare_peer(const void *key, const struct rb_node *node)
 {
 	u64 id = *(const u64 *)key;
 
 	return id < to_chan(node)->peer_id ? -1 : id > to_chan(node)->peer_id;
 }
 
-static int compare_chans(struct rb_node *a, const struct rb_node *b)
+static int chan_compare(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_peer(&to_chan(a)->peer_id, b);
+	return chan_compare_peer(&to_chan(a)->peer_id, b);
 }
 
 struct weft_channel *weft_chan_find(struct weft_endpoint *ep, u64 peer_id)
@@ -73,7 +73,7 @@ struct weft_channel *weft_chan_find(struct weft_endpoint *ep, u64 peer_id)
 	struct rb_node *node;
 
 	spin_lock(&ep->ctx->lock);
-	node = rb_find(&peer_id, &ep->chans, compare_peer);
+	node = rb_find(&peer_id, &ep->chans, chan_compare_peer);
 	if (node)
 		chan = weft_chan_get(to_chan(node));
 	spin_unlock(&ep->ctx->lock);
@@ -96,7 +96,7 @@ struct weft_channel *weft_chan_lookup(struct weft_ctx *ctx, u32 id)
 static struct weft_channel *chan_alloc(struct weft_ctx *ctx,
 				       enum weft_link_type link, gfp_t gfp)
 {
-	struct weft_channel *chan = kmem_cache_zalloc(caches[link], gfp);
+	struct weft_channel *chan = kmem_cache_zalloc(chan_caches[link], gfp);
 	int err;
 
 	if (!chan)
@@ -105,7 +105,7 @@ static struct weft_channel *chan_alloc(struct weft_ctx *ctx,
 		       XA_LIMIT(0, WEFT_MAX_CHANNELS - 1), gfp);
 	if (!err)
 		return chan;
-	kmem_cache_free(caches[link], chan);
+	kmem_cache_free(chan_caches[link], chan);
 	return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
 }
 
@@ -126,12 +126,12 @@ static struct weft_channel *chan_alloc_charged(struct weft_ctx *ctx,
 	return chan;
 }
 
-static struct weft_channel *create(struct weft_endpoint *ep, u64 peer_id,
-				   enum weft_link_type link)
+static struct weft_channel *chan_create(struct weft_endpoint *ep, u64 peer_id,
+					enum weft_link_type link)
 {
 	struct weft_channel *chan, *new;
 	struct weft_ctx *ctx = ep->ctx;
-	struct rb_node *rival;
+	struct rb_node *existing;
 
 	/* Each new channel brings new credit, so a sender could reconnect. */
 	if (READ_ONCE(ctx->inbox_orphaned) >= WEFT_MAX_ORPHANED &&
@@ -150,8 +150,8 @@ static struct weft_channel *create(struct weft_endpoint *ep, u64 peer_id,
 	if (ep->closed || ctx->dead) {
 		chan = ERR_PTR(-ECONNRESET);
 	} else {
-		rival = rb_find_add(&new->node, &ep->chans, compare_chans);
-		chan = weft_chan_get(rival ? to_chan(rival) : new);
+		existing = rb_find_add(&new->node, &ep->chans, chan_compare);
+		chan = weft_chan_get(existing ? to_chan(existing) : new);
 	}
 	if (chan == new) {
 		refcount_inc(&ep->ref);
@@ -161,7 +161,7 @@ static struct weft_channel *create(struct weft_endpoint *ep, u64 peer_id,
 
 	if (chan != new) {
 		xa_release(&ctx->chans, new->id);
-		kmem_cache_free(caches[link], new);
+		kmem_cache_free(chan_caches[link], new);
 	}
 	return chan;
 }
@@ -174,7 +174,7 @@ struct weft_channel *weft_chan_open(struct weft_endpoint *ep, u64 peer_id,
 	/* On the board, source 0 stands for any. */
 	if (!peer_id)
 		return ERR_PTR(-EINVAL);
-	chan = weft_chan_find(ep, peer_id) ?: create(ep, peer_id, link);
+	chan = weft_chan_find(ep, peer_id) ?: chan_create(ep, peer_id, link);
 	if (IS_ERR(chan) || chan->link == link)
 		return chan;
 	weft_chan_put(chan);
@@ -219,7 +219,7 @@ void weft_chan_fail(struct weft_channel *chan, int error)
 	ctx->inbox_orphaned += chan->rx_queued;
 	/* Otherwise the inbox reports it, after the last record. */
 	if (!chan->rx_queued)
-		weft_event_notice(chan, WEFT_NOTICE_GONE);
+		weft_event_report(chan, WEFT_PENDING_GONE);
 	weft_tx_queue_kick(chan);
 	spin_unlock(&ctx->lock);
 
@@ -229,9 +229,9 @@ void weft_chan_fail(struct weft_channel *chan, int error)
 
 static int chan_flush(struct weft_channel *chan)
 {
-	const struct weft_transport *link = weft_chan_transport(chan);
+	const struct weft_transport *transport = weft_chan_transport(chan);
 
-	return link->flush ? link->flush(chan) : 0;
+	return transport->flush ? transport->flush(chan) : 0;
 }
 
 /* End it from this side.  All that the library has sent still arrives. */
@@ -247,7 +247,7 @@ void weft_chan_ready(struct weft_channel *chan)
 
 	spin_lock(&ctx->lock);
 	if (!chan->error)
-		weft_event_notice(chan, WEFT_NOTICE_READY);
+		weft_event_report(chan, WEFT_PENDING_READY);
 	spin_unlock(&ctx->lock);
 }
 
@@ -257,7 +257,7 @@ int weft_chan_credit(struct weft_channel *chan, u32 bytes, bool headers_only)
 	int err = 0;
 
 	spin_lock(&ctx->lock);
-	bytes -= weft_tx_queue_repay(chan, bytes);
+	bytes -= weft_tx_queue_credit(chan, bytes);
 	if (bytes > WEFT_CHANNEL_CREDIT - chan->tx_credit) {
 		err = -EBADMSG;
 	} else if (!chan->error) {
@@ -267,13 +267,13 @@ int weft_chan_credit(struct weft_channel *chan, u32 bytes, bool headers_only)
 		chan->accepted = true;
 		weft_tx_queue_kick(chan);
 		if (!weft_chan_transport(chan)->has_rings)
-			weft_event_notice(chan, WEFT_NOTICE_CREDIT);
+			weft_event_report(chan, WEFT_PENDING_CREDIT);
 	}
 	spin_unlock(&ctx->lock);
 	return err;
 }
 
-static bool spend_credit(struct weft_channel *chan, int bytes)
+static bool chan_spend_credit(struct weft_channel *chan, int bytes)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	bool enough;
@@ -297,10 +297,10 @@ int weft_chan_send(struct weft_channel *chan, const struct weft_record *rec,
 	if (err || weft_chan_error(chan))
 		return err;
 	err = -EBADMSG;
-	if (spend_credit(chan, size))
+	if (chan_spend_credit(chan, size))
 		err = weft_chan_transport(chan)->send(chan, rec, payload);
 	if (err == -ENOMEM) {
-		spend_credit(chan, -size);
+		chan_spend_credit(chan, -size);
 		return err;
 	}
 	if (err)
@@ -314,7 +314,7 @@ int weft_chan_free_id(struct weft_channel *chan)
 	int err = -EINVAL;
 
 	spin_lock(&ctx->lock);
-	if (chan->error && !chan->rx_queued && !chan->notices &&
+	if (chan->error && !chan->rx_queued && !chan->pending_events &&
 	    xa_cmpxchg(&ctx->chans, chan->id, chan, NULL, 0) == chan)
 		err = 0;
 	spin_unlock(&ctx->lock);

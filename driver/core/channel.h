@@ -14,7 +14,7 @@ struct weft_tx_queue;
  * @ep: this end
  * @peer_id: the other end
  * @waiting_xfers: transfers that no link has taken, by id
- * @next_notice: in the context's queue of channels with events to report
+ * @next_pending: in the context's queue of channels with events to report
  * @tx_queue: once the kernel has had to send on its own account; set once
  * @ref: references
  * @id: its number in the context
@@ -24,7 +24,7 @@ struct weft_tx_queue;
  * @rx_owed: bytes that reached the inbox and were not credited yet
  * @error: why it ended; set once, and may be read with no lock
  * @link: enum weft_link_type
- * @notices: events to report
+ * @pending_events: events to report
  * @throttle: enum weft_throttle, as this side's library set it
  * @nr_rma_ops: that this side has started, and that have not ended
  * @headers_only: as the peer's library set it
@@ -39,7 +39,7 @@ struct weft_channel {
 	struct weft_endpoint *ep;
 	u64 peer_id;
 	struct rb_root waiting_xfers;
-	struct weft_channel *next_notice;
+	struct weft_channel *next_pending;
 	struct weft_tx_queue *tx_queue;
 	refcount_t ref;
 	u32 id;
@@ -49,7 +49,7 @@ struct weft_channel {
 	u32 rx_owed;
 	s16 error;
 	u8 link;
-	u8 notices;
+	u8 pending_events;
 	u8 throttle;
 	u8 nr_rma_ops;
 	bool headers_only : 1;

@@ -104,10 +104,10 @@ void weft_ctx_shut_down(struct weft_ctx *ctx)
 		cond_resched_lock(&ctx->lock);
 	spin_unlock(&ctx->lock);
 	weft_chan_free_ids(ctx);
-	weft_mem_drop_idle(ctx->mem);
+	weft_cache_drop_idle(ctx->mem);
 }
 
-static void exit_work(struct work_struct *work)
+static void ctx_exit_work(struct work_struct *work)
 {
 	weft_ctx_shut_down(container_of(work, struct weft_ctx, exit_work));
 }
@@ -119,23 +119,23 @@ void weft_ctx_process_ended(struct weft_ctx *ctx)
 		queue_work(weft_wq, &ctx->exit_work);
 }
 
-static void address_space_ended(struct mmu_notifier *watch,
-				struct mm_struct *mm)
+static void ctx_mm_released(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
 	weft_ctx_process_ended(
-		container_of(watch, struct weft_ctx, exit_watch));
+		container_of(notifier, struct weft_ctx, exit_notifier));
 }
 
-static const struct mmu_notifier_ops exit_watch_ops = {
-	.release = address_space_ended,
+static const struct mmu_notifier_ops exit_notifier_ops = {
+	.release = ctx_mm_released,
 };
 
-static void destroy(struct weft_ctx *ctx)
+static void ctx_destroy(struct weft_ctx *ctx)
 {
 	int i;
 
-	if (ctx->exit_watch.mm)
-		mmu_notifier_unregister(&ctx->exit_watch, ctx->exit_watch.mm);
+	if (ctx->exit_notifier.mm)
+		mmu_notifier_unregister(&ctx->exit_notifier,
+					ctx->exit_notifier.mm);
 	cancel_work_sync(&ctx->exit_work);
 	if (ctx->mem)
 		weft_mem_put(ctx->mem);
@@ -158,13 +158,13 @@ static void destroy(struct weft_ctx *ctx)
 	wake_up_var(&weft_contexts);
 }
 
-static void free_work(struct work_struct *work)
+static void ctx_free_work(struct work_struct *work)
 {
 	struct weft_ctx *ctx = container_of(work, struct weft_ctx, free_work);
 
 	cancel_work_sync(&ctx->worker.drain_work);
-	weft_mem_drop_idle(ctx->mem);
-	destroy(ctx);
+	weft_cache_drop_idle(ctx->mem);
+	ctx_destroy(ctx);
 }
 
 void weft_ctx_put(struct weft_ctx *ctx)
@@ -186,7 +186,7 @@ void weft_contexts_wait(void)
 	wait_var_event(&weft_contexts, list_empty(&weft_contexts));
 }
 
-static int populate(struct weft_ctx *ctx)
+static int ctx_populate(struct weft_ctx *ctx)
 {
 	struct weft_shared *shared;
 	struct weft_mem *mem;
@@ -211,8 +211,8 @@ static int populate(struct weft_ctx *ctx)
 		return PTR_ERR(mem);
 	ctx->mem = mem;
 
-	ctx->exit_watch.ops = &exit_watch_ops;
-	return mmu_notifier_register(&ctx->exit_watch, current->mm);
+	ctx->exit_notifier.ops = &exit_notifier_ops;
+	return mmu_notifier_register(&ctx->exit_notifier, current->mm);
 }
 
 struct weft_ctx *weft_ctx_create(u32 flags)
@@ -235,14 +235,14 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	INIT_LIST_HEAD(&ctx->regions);
 	INIT_LIST_HEAD(&ctx->done);
 	INIT_LIST_HEAD(&ctx->inbox_queue);
-	ctx->notices_end = &ctx->notices;
+	ctx->pending_chans_end = &ctx->pending_chans;
 	ctx->matcher.epoch = 1;
 	init_waitqueue_head(&ctx->wait);
 	weft_worker_init(&ctx->worker);
 	weft_lookahead_init(ctx);
 	weft_sqpoll_init(ctx, flags & WEFT_SETUP_SQPOLL);
-	INIT_WORK(&ctx->exit_work, exit_work);
-	INIT_WORK(&ctx->free_work, free_work);
+	INIT_WORK(&ctx->exit_work, ctx_exit_work);
+	INIT_WORK(&ctx->free_work, ctx_free_work);
 
 	mutex_lock(&weft_contexts_lock);
 	if (weft_user_has_room(ctx->uid)) {
@@ -253,11 +253,11 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	}
 	mutex_unlock(&weft_contexts_lock);
 
-	err = err ?: populate(ctx);
+	err = err ?: ctx_populate(ctx);
 	if (!err)
 		return ctx;
 	WRITE_ONCE(ctx->dead, true);
-	destroy(ctx);
+	ctx_destroy(ctx);
 	return ERR_PTR(err);
 }
 

@@ -35,7 +35,7 @@ struct weft_channel;
  * @uid: its creator's
  * @memcg: to charge for what others allocate on its behalf
  * @mem: its address space's pins
- * @exit_watch: tells when that address space ends
+ * @exit_notifier: tells when that address space ends
  * @transport_data: each link's own state, of its ctx_size
  * @shared: the mapped area; trust nothing in it
  * @eps: open endpoints, under weft_contexts_lock
@@ -54,8 +54,8 @@ struct weft_channel;
  * @dead: the file is closed or the process gone; no event is kept
  * @chans: channels by number, until the library frees the number
  * @done: finished transfers that wait for room in the event ring
- * @notices: channels that wait for it, each held
- * @notices_end: where the next is linked
+ * @pending_chans: channels that wait for it, each held
+ * @pending_chans_end: where the next is linked
  * @event_head: the true one
  * @inbox_head: where the next record goes
  * @inbox_queue: records that wait for room in the inbox
@@ -83,7 +83,7 @@ struct weft_ctx {
 	kuid_t uid;
 	struct mem_cgroup *memcg;
 	struct weft_mem *mem;
-	struct mmu_notifier exit_watch;
+	struct mmu_notifier exit_notifier;
 	void *transport_data[WEFT_NR_LINKS];
 	struct weft_shared *shared;
 	struct list_head eps;
@@ -104,8 +104,8 @@ struct weft_ctx {
 	bool dead;
 	struct xarray chans;
 	struct list_head done;
-	struct weft_channel *notices;
-	struct weft_channel **notices_end;
+	struct weft_channel *pending_chans;
+	struct weft_channel **pending_chans_end;
 	u32 event_head;
 	u32 inbox_head;
 	struct list_head inbox_queue;

@@ -16,7 +16,7 @@ void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n)
 			      &node_counters[id]);
 }
 
-static u64 read_one(struct weft_ctx *ctx, int id)
+static u64 counter_read(struct weft_ctx *ctx, int id)
 {
 	/* Pairs with the release in populate(); a new context has none yet. */
 	struct weft_shared *shared = smp_load_acquire(&ctx->shared);
@@ -35,15 +35,15 @@ void weft_counters_retire(struct weft_ctx *ctx)
 	int id;
 
 	for (id = 0; id < WEFT_NR_COUNTERS; id++)
-		atomic64_add(read_one(ctx, id), &node_counters[id]);
+		atomic64_add(counter_read(ctx, id), &node_counters[id]);
 }
 
-static void add_context(struct weft_ctx *ctx, struct weft_counters *out)
+static void counters_add_ctx(struct weft_ctx *ctx, struct weft_counters *out)
 {
 	int id;
 
 	for (id = 0; id < WEFT_NR_COUNTERS; id++)
-		out->value[id] += read_one(ctx, id);
+		out->value[id] += counter_read(ctx, id);
 }
 
 /* Adds to @out, which starts zeroed. */
@@ -51,16 +51,16 @@ void weft_counters_read(struct weft_ctx *ctx, struct weft_counters *out)
 {
 	int id;
 
-	weft_mem_counters(ctx ? ctx->mem : NULL, out->value);
+	weft_cache_counters(ctx ? ctx->mem : NULL, out->value);
 	if (ctx) {
-		add_context(ctx, out);
+		counters_add_ctx(ctx, out);
 		return;
 	}
 	mutex_lock(&weft_contexts_lock);
 	for (id = 0; id < WEFT_NR_COUNTERS; id++)
 		out->value[id] += atomic64_read(&node_counters[id]);
 	list_for_each_entry(ctx, &weft_contexts, node)
-		add_context(ctx, out);
+		counters_add_ctx(ctx, out);
 	mutex_unlock(&weft_contexts_lock);
 }
 

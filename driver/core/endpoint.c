@@ -110,7 +110,7 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 	return 0;
 }
 
-static struct weft_channel *get_any_chan(struct weft_endpoint *ep)
+static struct weft_channel *ep_get_any_chan(struct weft_endpoint *ep)
 {
 	struct weft_channel *chan;
 
@@ -137,14 +137,14 @@ void weft_ep_close(struct weft_endpoint *ep)
 	}
 	mutex_unlock(&weft_contexts_lock);
 
-	while ((chan = get_any_chan(ep))) {
+	while ((chan = ep_get_any_chan(ep))) {
 		weft_chan_close(chan);
 		weft_chan_put(chan);
 		cond_resched();
 	}
 }
 
-static struct weft_endpoint *get_any_ep(struct weft_ctx *ctx)
+static struct weft_endpoint *ctx_get_any_ep(struct weft_ctx *ctx)
 {
 	struct weft_endpoint *ep;
 
@@ -160,7 +160,7 @@ void weft_ep_close_all(struct weft_ctx *ctx)
 {
 	struct weft_endpoint *ep;
 
-	while ((ep = get_any_ep(ctx))) {
+	while ((ep = ctx_get_any_ep(ctx))) {
 		weft_ep_close(ep);
 		weft_ep_put(ep);
 	}

@@ -8,7 +8,7 @@
 #include "event.h"
 #include "xfer.h"
 
-static bool post(struct weft_ctx *ctx, struct weft_event event)
+static bool event_post(struct weft_ctx *ctx, struct weft_event event)
 {
 	struct weft_shared *shared = ctx->shared;
 	u32 head = ctx->event_head;
@@ -25,40 +25,40 @@ static bool post(struct weft_ctx *ctx, struct weft_event event)
 	return true;
 }
 
-static bool post_chan(struct weft_channel *chan, u32 type, int status,
-		      u32 value)
+static bool event_post_chan(struct weft_channel *chan, u32 type, int status,
+			    u32 value)
 {
 	struct weft_event event = { type, chan->id, status, value };
 
-	return post(chan->ep->ctx, event);
+	return event_post(chan->ep->ctx, event);
 }
 
-static bool post_xfer(struct weft_ctx *ctx, const struct weft_xfer *xfer)
+static bool event_post_xfer(struct weft_ctx *ctx, const struct weft_xfer *xfer)
 {
 	struct weft_event done = { WEFT_EVENT_DONE, xfer->id, xfer->status,
 				   .data = xfer->result };
 
-	return post(ctx, xfer->region ? weft_rma_event(xfer) : done);
+	return event_post(ctx, xfer->region ? weft_rma_event(xfer) : done);
 }
 
-static bool post_notices(struct weft_channel *chan)
+static bool event_post_pending(struct weft_channel *chan)
 {
-	if (chan->notices & WEFT_NOTICE_CREDIT) {
-		if (!post_chan(chan, WEFT_EVENT_CREDIT, chan->headers_only,
-			       chan->tx_granted))
+	if (chan->pending_events & WEFT_PENDING_CREDIT) {
+		if (!event_post_chan(chan, WEFT_EVENT_CREDIT,
+				     chan->headers_only, chan->tx_granted))
 			return false;
 		chan->tx_granted = 0;
-		chan->notices &= ~WEFT_NOTICE_CREDIT;
+		chan->pending_events &= ~WEFT_PENDING_CREDIT;
 	}
-	if (chan->notices & WEFT_NOTICE_READY) {
-		if (!post_chan(chan, WEFT_EVENT_READY, 0, 0))
+	if (chan->pending_events & WEFT_PENDING_READY) {
+		if (!event_post_chan(chan, WEFT_EVENT_READY, 0, 0))
 			return false;
-		chan->notices &= ~WEFT_NOTICE_READY;
+		chan->pending_events &= ~WEFT_PENDING_READY;
 	}
-	if ((chan->notices & WEFT_NOTICE_GONE) &&
-	    !post_chan(chan, WEFT_EVENT_GONE, chan->error, 0))
+	if ((chan->pending_events & WEFT_PENDING_GONE) &&
+	    !event_post_chan(chan, WEFT_EVENT_GONE, chan->error, 0))
 		return false;
-	chan->notices = 0;
+	chan->pending_events = 0;
 	return true;
 }
 
@@ -75,36 +75,37 @@ bool weft_events_flush(struct weft_ctx *ctx)
 
 	lockdep_assert_held(&ctx->lock);
 	list_for_each_entry_safe(xfer, next, &ctx->done, work.node) {
-		if (!xfers || !post_xfer(ctx, xfer))
+		if (!xfers || !event_post_xfer(ctx, xfer))
 			break;
 		list_del(&xfer->work.node);
 		weft_xfer_free(ctx, xfer);
 		xfers--;
 	}
-	for (; chans && (chan = ctx->notices) && post_notices(chan); chans--) {
-		ctx->notices = chan->next_notice;
-		if (!ctx->notices)
-			ctx->notices_end = &ctx->notices;
+	for (; chans && (chan = ctx->pending_chans) && event_post_pending(chan);
+	     chans--) {
+		ctx->pending_chans = chan->next_pending;
+		if (!ctx->pending_chans)
+			ctx->pending_chans_end = &ctx->pending_chans;
 		weft_chan_put(chan);
 	}
 	WRITE_ONCE(ctx->shared->overflow,
-		   ctx->notices || !list_empty(&ctx->done) ||
+		   ctx->pending_chans || !list_empty(&ctx->done) ||
 			   !list_empty(&ctx->inbox_queue) || ctx->sqpoll.error);
 	if (wq_has_sleeper(&ctx->wait))
 		wake_up_interruptible_poll(&ctx->wait, EPOLLIN);
 	return !xfers || !chans;
 }
 
-void weft_event_notice(struct weft_channel *chan, u8 notice)
+void weft_event_report(struct weft_channel *chan, u8 event)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 
-	if (!chan->notices) {
-		chan->next_notice = NULL;
-		*ctx->notices_end = weft_chan_get(chan);
-		ctx->notices_end = &chan->next_notice;
+	if (!chan->pending_events) {
+		chan->next_pending = NULL;
+		*ctx->pending_chans_end = weft_chan_get(chan);
+		ctx->pending_chans_end = &chan->next_pending;
 	}
-	chan->notices |= notice;
+	chan->pending_events |= event;
 	weft_events_flush(ctx);
 }
 

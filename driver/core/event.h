@@ -8,11 +8,11 @@
 #include "channel.h"
 
 /* In a channel's notices, reported in this order. */
-#define WEFT_NOTICE_CREDIT BIT(0)
-#define WEFT_NOTICE_READY BIT(1)
-#define WEFT_NOTICE_GONE BIT(2)
+#define WEFT_PENDING_CREDIT BIT(0)
+#define WEFT_PENDING_READY BIT(1)
+#define WEFT_PENDING_GONE BIT(2)
 
-void weft_event_notice(struct weft_channel *chan, u8 notice);
+void weft_event_report(struct weft_channel *chan, u8 event);
 bool weft_events_flush(struct weft_ctx *ctx);
 __poll_t weft_poll(struct file *file, poll_table *wait);
 

@@ -28,31 +28,31 @@ struct queued_record {
 	u8 payload[];
 };
 
-static struct weft_record *record_at(struct weft_ctx *ctx, u32 pos)
+static struct weft_record *inbox_record_at(struct weft_ctx *ctx, u32 pos)
 {
 	return (void *)ctx->shared->inbox + pos % WEFT_INBOX_SIZE;
 }
 
-static void publish(struct weft_ctx *ctx, u32 size)
+static void inbox_publish(struct weft_ctx *ctx, u32 size)
 {
 	u32 pos = ctx->inbox_head, end = pos + size;
-	struct weft_record *next = record_at(ctx, end);
+	struct weft_record *next = inbox_record_at(ctx, end);
 
 	if (READ_ONCE(next->stamp) == WEFT_STAMP(end))
 		WRITE_ONCE(next->stamp, end);
 	/* Publishes the record. */
-	smp_store_release(&record_at(ctx, pos)->stamp, WEFT_STAMP(pos));
+	smp_store_release(&inbox_record_at(ctx, pos)->stamp, WEFT_STAMP(pos));
 	WRITE_ONCE(ctx->inbox_head, end);
 }
 
-static bool write_record(struct weft_channel *chan,
-			 const struct weft_record *rec, const void *payload)
+static bool inbox_write(struct weft_channel *chan,
+			const struct weft_record *rec, const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	u32 to_end = WEFT_INBOX_SIZE - ctx->inbox_head % WEFT_INBOX_SIZE;
 	u32 size = WEFT_RECORD_SIZE(rec->len);
 	u32 skip = size > to_end ? to_end : 0;
-	struct weft_record *slot;
+	struct weft_record *out;
 	u32 used;
 
 	/* Pairs with the library's release, after it has read the records. */
@@ -60,25 +60,25 @@ static bool write_record(struct weft_channel *chan,
 	if (used > WEFT_INBOX_SIZE - size - skip)
 		return false;
 	if (skip) {
-		record_at(ctx, ctx->inbox_head)->type = WEFT_RECORD_WRAP;
-		publish(ctx, skip);
+		inbox_record_at(ctx, ctx->inbox_head)->type = WEFT_RECORD_WRAP;
+		inbox_publish(ctx, skip);
 	}
-	slot = record_at(ctx, ctx->inbox_head);
-	slot->type = rec->type;
-	slot->flags = rec->flags;
-	slot->len = rec->len;
-	slot->tag = rec->tag;
-	slot->data = rec->data;
-	slot->channel = chan->id;
-	slot->number = rec->number;
-	memcpy((void *)slot + sizeof(*slot), payload, rec->len);
-	publish(ctx, size);
+	out = inbox_record_at(ctx, ctx->inbox_head);
+	out->type = rec->type;
+	out->flags = rec->flags;
+	out->len = rec->len;
+	out->tag = rec->tag;
+	out->data = rec->data;
+	out->channel = chan->id;
+	out->number = rec->number;
+	memcpy((void *)out + sizeof(*out), payload, rec->len);
+	inbox_publish(ctx, size);
 	chan->rx_owed += size;
 	return true;
 }
 
 /* Drops the context's lock, and returns credit if @least bytes are owed. */
-static void unlock_and_credit(struct weft_channel *chan, u32 least)
+static void inbox_unlock_and_credit(struct weft_channel *chan, u32 least)
 	__releases(&chan->ep->ctx->lock)
 {
 	bool headers_only = chan->throttle == WEFT_THROTTLE_HEADERS;
@@ -94,32 +94,32 @@ static void unlock_and_credit(struct weft_channel *chan, u32 least)
 }
 
 /* Takes the oldest queued record, if the ring has room or nobody reads it. */
-static struct queued_record *dequeue(struct weft_ctx *ctx)
+static struct queued_record *inbox_dequeue(struct weft_ctx *ctx)
 {
 	struct queued_record *q;
 
 	q = list_first_entry_or_null(&ctx->inbox_queue, struct queued_record,
 				     node);
-	if (!q || (!ctx->dead && !write_record(q->chan, &q->rec, q->payload)))
+	if (!q || (!ctx->dead && !inbox_write(q->chan, &q->rec, q->payload)))
 		return NULL;
 	list_del(&q->node);
 	q->chan->rx_queued -= WEFT_RECORD_SIZE(q->rec.len);
 	if (q->chan->error)
 		ctx->inbox_orphaned -= WEFT_RECORD_SIZE(q->rec.len);
 	if (q->chan->error && !q->chan->rx_queued)
-		weft_event_notice(q->chan, WEFT_NOTICE_GONE);
+		weft_event_report(q->chan, WEFT_PENDING_GONE);
 	return q;
 }
 
 void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 {
 	struct queued_record *q;
-	bool offers = false;
+	bool has_rts = false;
 
 	spin_lock(&ctx->lock);
-	while (max_records-- && (q = dequeue(ctx))) {
-		unlock_and_credit(q->chan, WEFT_CHANNEL_CREDIT / 2);
-		offers |= q->rec.type == WEFT_RECORD_RTS;
+	while (max_records-- && (q = inbox_dequeue(ctx))) {
+		inbox_unlock_and_credit(q->chan, WEFT_CHANNEL_CREDIT / 2);
+		has_rts |= q->rec.type == WEFT_RECORD_RTS;
 		weft_chan_put(q->chan);
 		kfree(q);
 		cond_resched();
@@ -127,12 +127,12 @@ void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 	}
 	weft_events_flush(ctx);
 	spin_unlock(&ctx->lock);
-	if (offers)
+	if (has_rts)
 		weft_lookahead_inbox(ctx);
 }
 
-static int enqueue(struct weft_channel *chan, const struct weft_record *rec,
-		   const void *payload)
+static int inbox_enqueue(struct weft_channel *chan,
+			 const struct weft_record *rec, const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct queued_record *q;
@@ -156,7 +156,7 @@ static int enqueue(struct weft_channel *chan, const struct weft_record *rec,
 	return 0;
 }
 
-static bool is_valid(const struct weft_record *rec)
+static bool record_is_valid(const struct weft_record *rec)
 {
 	if (rec->flags & ~WEFT_RECORD_FLAGS ||
 	    (rec->flags & WEFT_SPACE_MASK) > WEFT_SPACE_PRIVATE)
@@ -173,7 +173,7 @@ int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 	u32 size = WEFT_RECORD_SIZE(rec->len);
 	bool over;
 
-	if (!is_valid(rec))
+	if (!record_is_valid(rec))
 		return -EBADMSG;
 	trace_weft_arrive(chan, rec);
 
@@ -185,12 +185,12 @@ int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 		return weft_chan_error(chan) ? 0 : -EBADMSG;
 	}
 	if (!list_empty(&ctx->inbox_queue) ||
-	    !write_record(chan, rec, payload)) {
+	    !inbox_write(chan, rec, payload)) {
 		spin_unlock(&ctx->lock);
-		return enqueue(chan, rec, payload);
+		return inbox_enqueue(chan, rec, payload);
 	}
 	weft_events_flush(ctx);
-	unlock_and_credit(chan, WEFT_CHANNEL_CREDIT / 2);
+	inbox_unlock_and_credit(chan, WEFT_CHANNEL_CREDIT / 2);
 	if (rec->type == WEFT_RECORD_RTS)
 		weft_lookahead_inbox(ctx);
 	return 0;
@@ -203,6 +203,6 @@ int weft_inbox_throttle(struct weft_channel *chan, u32 throttle)
 	spin_lock(&chan->ep->ctx->lock);
 	chan->throttle = throttle;
 	/* With nothing owed, no frame: else this call could flood the wire. */
-	unlock_and_credit(chan, 1);
+	inbox_unlock_and_credit(chan, 1);
 	return 0;
 }

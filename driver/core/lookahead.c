@@ -18,11 +18,12 @@
 #define ROUNDS 2
 
 /* Returns true if there may be more. */
-static bool look_ahead(struct weft_ctx *ctx, const struct weft_ring_scan *walk)
+static bool lookahead_scan(struct weft_ctx *ctx,
+			   const struct weft_ring_scan *scan)
 {
 	enum weft_match_result result;
 	struct weft_xfer *xfer = NULL;
-	struct weft_rndv_desc start;
+	struct weft_rndv_desc desc;
 	int rounds = ROUNDS;
 
 	do {
@@ -35,17 +36,17 @@ static bool look_ahead(struct weft_ctx *ctx, const struct weft_ring_scan *walk)
 			return false;
 
 		spin_lock(&ctx->lock);
-		result = weft_match_ahead(&ctx->matcher, walk, &start);
+		result = weft_match_ahead(&ctx->matcher, scan, &desc);
 		if (result == WEFT_MATCH_START)
 			xfer->chan = weft_chan_get(
-				xa_load(&ctx->chans, start.channel));
+				xa_load(&ctx->chans, desc.channel));
 		spin_unlock(&ctx->lock);
 
 		if (result == WEFT_MATCH_START) {
 			weft_count(ctx, WEFT_C_LOOKAHEAD_HITS, 1);
-			trace_weft_match(xfer->chan, start.id, start.handle,
-					 start.len);
-			weft_xfer_start(xfer, &start);
+			trace_weft_match(xfer->chan, desc.id, desc.handle,
+					 desc.len);
+			weft_xfer_start(xfer, &desc);
 			xfer = NULL;
 		}
 	} while (result != WEFT_MATCH_END && --rounds);
@@ -66,7 +67,7 @@ static u64 ring_source(void *arg, u32 channel)
 bool weft_lookahead_ring(struct weft_channel *chan, struct weft_ring *ring,
 			 struct weft_scan_cursor *cursor)
 {
-	struct weft_ring_scan walk = {
+	struct weft_ring_scan scan = {
 		.records = ring->records,
 		.size = WEFT_RING_SIZE,
 		.ring = chan->id,
@@ -76,16 +77,16 @@ bool weft_lookahead_ring(struct weft_channel *chan, struct weft_ring *ring,
 		.arg = chan,
 	};
 
-	return look_ahead(chan->ep->ctx, &walk);
+	return lookahead_scan(chan->ep->ctx, &scan);
 }
 
-static bool inbox_is_stale(void *arg, u32 channel, u32 number)
+static bool inbox_is_duplicate(void *arg, u32 channel, u32 number)
 {
 	struct weft_ctx *ctx = arg;
 	struct weft_channel *chan = xa_load(&ctx->chans, channel);
-	const struct weft_transport *link = weft_chan_transport(chan);
+	const struct weft_transport *transport = weft_chan_transport(chan);
 
-	return link->is_duplicate && link->is_duplicate(chan, number);
+	return transport->is_duplicate && transport->is_duplicate(chan, number);
 }
 
 static u64 inbox_source(void *arg, u32 channel)
@@ -98,20 +99,20 @@ static u64 inbox_source(void *arg, u32 channel)
 
 void weft_lookahead_inbox(struct weft_ctx *ctx)
 {
-	struct weft_ring_scan walk = {
+	struct weft_ring_scan scan = {
 		.records = ctx->shared->inbox,
 		.size = WEFT_INBOX_SIZE,
 		.ring = WEFT_MATCH_LOG_INBOX,
 		.tail = &ctx->shared->inbox_tail,
 		.cursor = &ctx->inbox_cursor,
 		.source = inbox_source,
-		.is_stale = inbox_is_stale,
+		.is_duplicate = inbox_is_duplicate,
 		.arg = ctx,
 	};
 
 	/* A work that is queued has yet to look, and will see the offer. */
 	if (!list_empty_careful(&ctx->lookahead_work.node) ||
-	    !look_ahead(ctx, &walk))
+	    !lookahead_scan(ctx, &scan))
 		return;
 	refcount_inc(&ctx->ref);
 	if (!weft_work_queue(ctx, &ctx->lookahead_work))

@@ -12,14 +12,14 @@
 /* Records for each hold of the token. */
 #define BATCH 32
 /* A library that wins this many races is busy reading the rings anyway. */
-#define TOKEN_TRIES 16
+#define LOCK_TRIES 16
 
-static bool take_token(struct weft_match_table *match_table)
+static bool match_trylock(struct weft_match_table *match_table)
 {
 	u32 seen = 0;
 	int i;
 
-	for (i = 0; i < TOKEN_TRIES; i++) {
+	for (i = 0; i < LOCK_TRIES; i++) {
 		u32 want = seen ? seen | WEFT_MATCH_LOCK_AGAIN :
 				  WEFT_MATCH_LOCK_KERNEL;
 		u32 old = cmpxchg(&match_table->match_lock, seen, want);
@@ -32,8 +32,8 @@ static bool take_token(struct weft_match_table *match_table)
 }
 
 /* The oldest slot that matches, and its flags. */
-static u32 find_slot(struct weft_match_table *match_table, u32 space, u64 tag,
-		     u64 source, u32 *flags)
+static u32 match_find_slot(struct weft_match_table *match_table, u32 space,
+			   u64 tag, u64 source, u32 *flags)
 {
 	u32 nr = min_t(u32, READ_ONCE(match_table->nr_slots), WEFT_NR_SLOTS);
 	u32 i;
@@ -58,16 +58,16 @@ static u32 find_slot(struct weft_match_table *match_table, u32 space, u64 tag,
  * Only the library knows when a multi-receive buffer fills, so from the first
  * record that reaches one, all matching in that space is left to it.
  */
-static u32 match(struct weft_matcher *matcher, const struct weft_record *rec,
-		 u64 source)
+static u32 match_record(struct weft_matcher *matcher,
+			const struct weft_record *rec, u64 source)
 {
 	u32 space = READ_ONCE(rec->flags) & WEFT_SPACE_MASK;
 	u32 slot, flags = 0;
 
 	if (matcher->stopped & (1U << space))
 		return WEFT_MATCH_NO_SLOT;
-	slot = find_slot(matcher->match_table, space, READ_ONCE(rec->tag),
-			 source, &flags);
+	slot = match_find_slot(matcher->match_table, space, READ_ONCE(rec->tag),
+			       source, &flags);
 	if (slot != WEFT_MATCH_NO_SLOT && (flags & WEFT_SLOT_MULTI)) {
 		matcher->stopped |= 1U << space;
 		return WEFT_MATCH_NO_SLOT;
@@ -75,32 +75,32 @@ static u32 match(struct weft_matcher *matcher, const struct weft_record *rec,
 	return slot;
 }
 
-static void describe(struct weft_rndv_desc *start,
-		     const struct weft_record *rec,
-		     const struct weft_match_slot *slot)
+static void match_describe_rndv(struct weft_rndv_desc *desc,
+				const struct weft_record *rec,
+				const struct weft_match_slot *slot)
 {
-	const struct weft_rts *offer = (const void *)(rec + 1);
-	u64 len = READ_ONCE(offer->len);
+	const struct weft_rts *rts = (const void *)(rec + 1);
+	u64 len = READ_ONCE(rts->len);
 
-	start->handle = READ_ONCE(offer->handle);
-	start->id = READ_ONCE(slot->id);
-	start->buffer.addr = READ_ONCE(slot->buffer.addr);
-	start->buffer.len = READ_ONCE(slot->buffer.len);
-	start->buffer.segments = READ_ONCE(slot->buffer.segments);
-	start->buffer.reserved = READ_ONCE(slot->buffer.reserved);
-	start->len = min_t(u64, len, start->buffer.len);
+	desc->handle = READ_ONCE(rts->handle);
+	desc->id = READ_ONCE(slot->id);
+	desc->buffer.addr = READ_ONCE(slot->buffer.addr);
+	desc->buffer.len = READ_ONCE(slot->buffer.len);
+	desc->buffer.segments = READ_ONCE(slot->buffer.segments);
+	desc->buffer.reserved = READ_ONCE(slot->buffer.reserved);
+	desc->len = min_t(u64, len, desc->buffer.len);
 }
 
-static enum weft_match_result step(struct weft_matcher *matcher,
-				   const struct weft_ring_scan *walk,
-				   struct weft_rndv_desc *start)
+static enum weft_match_result match_step(struct weft_matcher *matcher,
+					 const struct weft_ring_scan *scan,
+					 struct weft_rndv_desc *desc)
 {
 	struct weft_match_table *match_table = matcher->match_table;
-	u32 pos = walk->cursor->pos, at = pos & (walk->size - 1);
-	const struct weft_record *rec = (const void *)(walk->records + at);
-	struct weft_match_log_entry entry = { .ring = walk->ring, .pos = pos };
+	u32 pos = scan->cursor->pos, at = pos & (scan->size - 1);
+	const struct weft_record *rec = (const void *)(scan->records + at);
+	struct weft_match_log_entry entry = { .ring = scan->ring, .pos = pos };
 	u32 type, len, number;
-	bool stale;
+	bool duplicate;
 	u64 source;
 
 	/* Pairs with the producer's release of the stamp. */
@@ -108,49 +108,50 @@ static enum weft_match_result step(struct weft_matcher *matcher,
 		return WEFT_MATCH_END;
 	type = READ_ONCE(rec->type);
 	if (type == WEFT_RECORD_WRAP) {
-		walk->cursor->pos += walk->size - at;
+		scan->cursor->pos += scan->size - at;
 		return WEFT_MATCH_MORE;
 	}
 	if (type != WEFT_RECORD_EAGER && type != WEFT_RECORD_RTS)
 		return WEFT_MATCH_END;
 
 	len = READ_ONCE(rec->len);
-	start->channel = walk->ring == WEFT_MATCH_LOG_INBOX ?
-				 READ_ONCE(rec->channel) :
-				 walk->ring;
-	source = walk->source(walk->arg, start->channel);
-	if (!source || WEFT_RECORD_SIZE(len) > walk->size - at ||
+	desc->channel = scan->ring == WEFT_MATCH_LOG_INBOX ?
+				READ_ONCE(rec->channel) :
+				scan->ring;
+	source = scan->source(scan->arg, desc->channel);
+	if (!source || WEFT_RECORD_SIZE(len) > scan->size - at ||
 	    matcher->log_len == WEFT_MATCH_LOG_SIZE)
 		return WEFT_MATCH_END;
 
 	number = READ_ONCE(rec->number);
-	stale = number && walk->is_stale &&
-		walk->is_stale(walk->arg, start->channel, number);
-	entry.slot = stale ? WEFT_MATCH_NO_SLOT : match(matcher, rec, source);
+	duplicate = number && scan->is_duplicate &&
+		    scan->is_duplicate(scan->arg, desc->channel, number);
+	entry.slot = duplicate ? WEFT_MATCH_NO_SLOT :
+				 match_record(matcher, rec, source);
 	if (entry.slot != WEFT_MATCH_NO_SLOT) {
 		WRITE_ONCE(match_table->slots[entry.slot].flags, 0);
 		entry.started = type == WEFT_RECORD_RTS;
-	} else if (!stale && READ_ONCE(match_table->crowded)) {
+	} else if (!duplicate && READ_ONCE(match_table->crowded)) {
 		return WEFT_MATCH_END;
 	}
 	match_table->log[matcher->log_len++] = entry;
-	walk->cursor->pos += WEFT_RECORD_SIZE(len);
+	scan->cursor->pos += WEFT_RECORD_SIZE(len);
 	if (!entry.started)
 		return WEFT_MATCH_MORE;
-	describe(start, rec, &match_table->slots[entry.slot]);
+	match_describe_rndv(desc, rec, &match_table->slots[entry.slot]);
 	return WEFT_MATCH_START;
 }
 
 enum weft_match_result weft_match_ahead(struct weft_matcher *matcher,
-					const struct weft_ring_scan *walk,
-					struct weft_rndv_desc *start)
+					const struct weft_ring_scan *scan,
+					struct weft_rndv_desc *desc)
 {
 	enum weft_match_result result = WEFT_MATCH_MORE;
 	struct weft_match_table *match_table = matcher->match_table;
-	struct weft_scan_cursor *cursor = walk->cursor;
+	struct weft_scan_cursor *cursor = scan->cursor;
 	int i;
 
-	if (!take_token(match_table))
+	if (!match_trylock(match_table))
 		return WEFT_MATCH_END;
 
 	if (!READ_ONCE(match_table->log_len)) {
@@ -160,10 +161,10 @@ enum weft_match_result weft_match_ahead(struct weft_matcher *matcher,
 	}
 	if (cursor->epoch != matcher->epoch) {
 		cursor->epoch = matcher->epoch;
-		cursor->pos = READ_ONCE(*walk->tail) & ~(WEFT_LINE - 1U);
+		cursor->pos = READ_ONCE(*scan->tail) & ~(WEFT_LINE - 1U);
 	}
 	for (i = 0; i < BATCH && result == WEFT_MATCH_MORE; i++)
-		result = step(matcher, walk, start);
+		result = match_step(matcher, scan, desc);
 
 	WRITE_ONCE(match_table->log_len, matcher->log_len);
 	/* Pairs with the library's acquiring exchange. */

@@ -40,7 +40,7 @@ struct weft_scan_cursor {
  * @tail: the library's position in it
  * @cursor: the kernel's
  * @source: the sender's id for a channel, or 0 if there is no such channel
- * @is_stale: optional; is a numbered record of that channel no news?
+ * @is_duplicate: optional; is a numbered record of that channel no news?
  * @arg: for both
  */
 struct weft_ring_scan {
@@ -50,7 +50,7 @@ struct weft_ring_scan {
 	const u32 *tail;
 	struct weft_scan_cursor *cursor;
 	u64 (*source)(void *arg, u32 channel);
-	bool (*is_stale)(void *arg, u32 channel, u32 number);
+	bool (*is_duplicate)(void *arg, u32 channel, u32 number);
 	void *arg;
 };
 
@@ -81,7 +81,7 @@ enum weft_match_result {
  * matcher must not overlap, nor be preempted: the library spins meanwhile.
  */
 enum weft_match_result weft_match_ahead(struct weft_matcher *matcher,
-					const struct weft_ring_scan *walk,
-					struct weft_rndv_desc *start);
+					const struct weft_ring_scan *scan,
+					struct weft_rndv_desc *desc);
 
 #endif /* WEFT_CORE_MATCH_H */

@@ -26,9 +26,9 @@
  * @ref: the table's, and one for each access
  * @users: the table, and each access that may still touch the memory
  * @idle: when @users has fallen to 0
- * @watch: tells of unmaps
+ * @notifier: tells of unmaps
  * @counts: by enum weft_rma_op
- * @free_work: frees it, since removing @watch sleeps
+ * @free_work: frees it, since removing @notifier sleeps
  */
 struct weft_region {
 	struct rb_node node;
@@ -42,77 +42,78 @@ struct weft_region {
 	refcount_t ref;
 	refcount_t users;
 	struct completion idle;
-	struct mmu_interval_notifier watch;
+	struct mmu_interval_notifier notifier;
 	atomic64_t counts[WEFT_NR_RMA_OPS];
 	struct work_struct free_work;
 };
 
 /* Guards the table, and each context's list and count of regions. */
 static DEFINE_RWLOCK(table_lock);
-static struct rb_root table = RB_ROOT;
+static struct rb_root region_table = RB_ROOT;
 
 #define to_region(n) rb_entry(n, struct weft_region, node)
 
-static int compare_key(const void *key, const struct rb_node *node)
+static int region_compare_key(const void *key, const struct rb_node *node)
 {
 	u64 a = *(const u64 *)key, b = to_region(node)->key;
 
 	return a < b ? -1 : a > b;
 }
 
-static int compare_regions(struct rb_node *a, const struct rb_node *b)
+static int region_compare(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_key(&to_region(a)->key, b);
+	return region_compare_key(&to_region(a)->key, b);
 }
 
-static struct weft_region *find(u64 key)
+static struct weft_region *region_find(u64 key)
 {
-	return rb_entry_safe(rb_find(&key, &table, compare_key),
+	return rb_entry_safe(rb_find(&key, &region_table, region_compare_key),
 			     struct weft_region, node);
 }
 
-static bool invalidate(struct mmu_interval_notifier *watch,
-		       const struct mmu_notifier_range *range,
-		       unsigned long sequence)
+static bool region_invalidate(struct mmu_interval_notifier *notifier,
+			      const struct mmu_notifier_range *range,
+			      unsigned long sequence)
 {
-	struct weft_region *region = container_of(watch, struct weft_region,
-						  watch);
+	struct weft_region *region = container_of(notifier, struct weft_region,
+						  notifier);
 
-	mmu_interval_set_seq(watch, sequence);
+	mmu_interval_set_seq(notifier, sequence);
 	if (range->event == MMU_NOTIFY_UNMAP)
 		WRITE_ONCE(region->dead, true);
 	return true;
 }
 
-static const struct mmu_interval_notifier_ops watch_ops = {
-	.invalidate = invalidate,
+static const struct mmu_interval_notifier_ops notifier_ops = {
+	.invalidate = region_invalidate,
 };
 
-static void free_region(struct work_struct *work)
+static void region_free_work(struct work_struct *work)
 {
 	struct weft_region *region = container_of(work, struct weft_region,
 						  free_work);
 
-	if (region->watch.mm)
-		mmu_interval_notifier_remove(&region->watch);
+	if (region->notifier.mm)
+		mmu_interval_notifier_remove(&region->notifier);
 	weft_buf_release(&region->buf);
 	weft_ctx_put(region->ctx);
 	kfree(region);
 }
 
-static void put_region(struct weft_region *region)
+static void region_put(struct weft_region *region)
 {
 	if (refcount_dec_and_test(&region->ref))
 		queue_work(weft_wq, &region->free_work);
 }
 
-static void end_use(struct weft_region *region)
+static void region_end_use(struct weft_region *region)
 {
 	if (refcount_dec_and_test(&region->users))
 		complete_all(&region->idle);
 }
 
-static bool is_mapped(unsigned long at, unsigned long end, vm_flags_t need)
+static bool range_is_mapped(unsigned long at, unsigned long end,
+			    vm_flags_t need)
 {
 	struct vm_area_struct *vma;
 
@@ -124,7 +125,7 @@ static bool is_mapped(unsigned long at, unsigned long end, vm_flags_t need)
 	return true;
 }
 
-static int watch(struct weft_region *region)
+static int region_watch_unmaps(struct weft_region *region)
 {
 	unsigned long start = untagged_addr(region->buf.addr);
 	bool writes = region->rights & ~BIT(WEFT_RMA_GET);
@@ -140,17 +141,17 @@ static int watch(struct weft_region *region)
 		return -EFAULT;
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
-	if (is_mapped(start, start + len, writes ? VM_WRITE : VM_READ))
-		err = mmu_interval_notifier_insert_locked(&region->watch,
+	if (range_is_mapped(start, start + len, writes ? VM_WRITE : VM_READ))
+		err = mmu_interval_notifier_insert_locked(&region->notifier,
 							  current->mm, start,
-							  len, &watch_ops);
+							  len, &notifier_ops);
 	mmap_write_unlock(current->mm);
 	if (err)
-		region->watch.mm = NULL;
+		region->notifier.mm = NULL;
 	return err;
 }
 
-static int publish(struct weft_region *region, u64 *key)
+static int region_publish(struct weft_region *region, u64 *key)
 {
 	struct weft_ctx *ctx = region->ctx;
 	int err = -ENOSPC;
@@ -159,7 +160,8 @@ static int publish(struct weft_region *region, u64 *key)
 	if (ctx->nr_regions < WEFT_MAX_REGIONS) {
 		do
 			region->key = get_random_u64();
-		while (rb_find_add(&region->node, &table, compare_regions));
+		while (rb_find_add(&region->node, &region_table,
+				   region_compare));
 		list_add(&region->in_ctx, &ctx->regions);
 		ctx->nr_regions++;
 		*key = region->key;
@@ -186,13 +188,13 @@ int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg)
 	refcount_set(&region->ref, 1);
 	refcount_set(&region->users, 1);
 	init_completion(&region->idle);
-	INIT_WORK(&region->free_work, free_region);
+	INIT_WORK(&region->free_work, region_free_work);
 
 	err = weft_buf_init(&region->buf, ctx->mem, &arg->buffer);
-	err = err ?: watch(region);
-	err = err ?: publish(region, &arg->key);
+	err = err ?: region_watch_unmaps(region);
+	err = err ?: region_publish(region, &arg->key);
 	if (err)
-		free_region(&region->free_work);
+		region_free_work(&region->free_work);
 	return err;
 }
 
@@ -202,7 +204,7 @@ static void region_withdraw(struct weft_region *region)
 	refcount_inc(&region->ref);
 	WRITE_ONCE(region->dead, true);
 	if (!region->withdrawn)
-		end_use(region);
+		region_end_use(region);
 	region->withdrawn = true;
 }
 
@@ -217,13 +219,13 @@ static int region_unlist(struct weft_region *region, bool wait)
 
 	write_lock(&table_lock);
 	if (!err && !list_empty(&region->in_ctx)) {
-		rb_erase(&region->node, &table);
+		rb_erase(&region->node, &region_table);
 		list_del_init(&region->in_ctx);
 		region->ctx->nr_regions--;
-		put_region(region);
+		region_put(region);
 	}
 	write_unlock(&table_lock);
-	put_region(region);
+	region_put(region);
 	return err;
 }
 
@@ -232,7 +234,7 @@ int weft_region_remove(struct weft_ctx *ctx, u64 key)
 	struct weft_region *region;
 
 	write_lock(&table_lock);
-	region = find(key);
+	region = region_find(key);
 	if (region && region->ctx == ctx)
 		region_withdraw(region);
 	else
@@ -266,7 +268,7 @@ int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
 	int op, err = -EKEYREVOKED;
 
 	read_lock(&table_lock);
-	region = find(info->key);
+	region = region_find(info->key);
 	if (region && region->ctx == ctx) {
 		for (op = 0; op < WEFT_NR_RMA_OPS; op++)
 			info->counts[op] =
@@ -282,42 +284,42 @@ int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
  * writes wherever a put is.  No CPU is atomic against a device's memory.
  */
 static bool region_permits(const struct weft_region *region,
-			   const struct weft_rma_desc *access)
+			   const struct weft_rma_desc *desc)
 {
-	u32 rights = BIT(access->op);
+	u32 rights = BIT(desc->op);
 
-	if (access->op == WEFT_RMA_ATOMIC && !region->buf.import) {
-		if (access->atomic == WEFT_ATOMIC_LOAD)
+	if (desc->op == WEFT_RMA_ATOMIC && !region->buf.import) {
+		if (desc->atomic == WEFT_ATOMIC_LOAD)
 			rights |= BIT(WEFT_RMA_GET);
-		else if (access->atomic & WEFT_ATOMIC_NO_FETCH)
+		else if (desc->atomic & WEFT_ATOMIC_NO_FETCH)
 			rights |= BIT(WEFT_RMA_PUT);
 	}
 	return region->rights & rights;
 }
 
-static int check(const struct weft_region *region, const struct weft_mem *mem,
-		 const struct weft_rma_desc *access)
+static int region_check(const struct weft_region *region,
+			const struct weft_mem *mem,
+			const struct weft_rma_desc *desc)
 {
 	if (!region || region->buf.mem != mem || READ_ONCE(region->dead))
 		return weft_mem_why_revoked(mem);
-	if (!region_permits(region, access))
+	if (!region_permits(region, desc))
 		return -EOPNOTSUPP;
-	if (access->offset > region->buf.len ||
-	    access->len > region->buf.len - access->offset)
+	if (desc->offset > region->buf.len ||
+	    desc->len > region->buf.len - desc->offset)
 		return -ERANGE;
 	return 0;
 }
 
 /* Make the transfer's buffer the part of a region that @access names. */
-int weft_region_enter(struct weft_xfer *xfer,
-		      const struct weft_rma_desc *access)
+int weft_region_enter(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
 {
 	struct weft_region *region;
 	int err;
 
 	read_lock(&table_lock);
-	region = find(access->key);
-	err = check(region, xfer->chan->ep->ctx->mem, access);
+	region = region_find(desc->key);
+	err = region_check(region, xfer->chan->ep->ctx->mem, desc);
 	if (!err) {
 		refcount_inc(&region->ref);
 		refcount_inc(&region->users);
@@ -326,7 +328,7 @@ int weft_region_enter(struct weft_xfer *xfer,
 	if (err)
 		return err;
 	xfer->region = region;
-	weft_buf_slice(&xfer->buf, &region->buf, access->offset, access->len);
+	weft_buf_slice(&xfer->buf, &region->buf, desc->offset, desc->len);
 	xfer->buf.revoked = &region->dead;
 	return 0;
 }
@@ -335,6 +337,6 @@ void weft_region_leave(struct weft_region *region, u8 op, bool success)
 {
 	if (success)
 		atomic64_inc_return_release(&region->counts[op]);
-	end_use(region);
-	put_region(region);
+	region_end_use(region);
+	region_put(region);
 }

@@ -9,8 +9,7 @@ int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);
 int weft_region_remove(struct weft_ctx *ctx, u64 key);
 int weft_region_remove_all(struct weft_ctx *ctx, bool wait);
 int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info);
-int weft_region_enter(struct weft_xfer *xfer,
-		      const struct weft_rma_desc *access);
+int weft_region_enter(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
 void weft_region_leave(struct weft_region *region, u8 op, bool success);
 
 #endif /* WEFT_CORE_REGION_H */

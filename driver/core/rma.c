@@ -13,42 +13,41 @@
 #include "region.h"
 #include "xfer.h"
 
-struct target {
+struct rma_target {
 	struct weft_xfer xfer;
-	struct weft_rma_desc access;
+	struct weft_rma_desc desc;
 };
 
-#define to_target(x) container_of(x, struct target, xfer)
+#define to_target(x) container_of(x, struct rma_target, xfer)
 
-static bool is_valid(const struct weft_rma_desc *access)
+static bool rma_is_valid(const struct weft_rma_desc *desc)
 {
-	if (access->op >= WEFT_NR_RMA_OPS || access->reserved ||
-	    access->notify > 1)
+	if (desc->op >= WEFT_NR_RMA_OPS || desc->reserved || desc->notify > 1)
 		return false;
-	if (access->notify && access->op != WEFT_RMA_PUT)
+	if (desc->notify && desc->op != WEFT_RMA_PUT)
 		return false;
-	if (access->op != WEFT_RMA_ATOMIC)
-		return !access->atomic;
-	return (access->atomic & ~WEFT_ATOMIC_NO_FETCH) < WEFT_NR_ATOMICS &&
-	       access->atomic != (WEFT_ATOMIC_LOAD | WEFT_ATOMIC_NO_FETCH) &&
-	       (access->len == 4 || access->len == 8);
+	if (desc->op != WEFT_RMA_ATOMIC)
+		return !desc->atomic;
+	return (desc->atomic & ~WEFT_ATOMIC_NO_FETCH) < WEFT_NR_ATOMICS &&
+	       desc->atomic != (WEFT_ATOMIC_LOAD | WEFT_ATOMIC_NO_FETCH) &&
+	       (desc->len == 4 || desc->len == 8);
 }
 
 int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 		    const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	struct weft_rma_desc access;
+	struct weft_rma_desc desc;
 	struct weft_xfer *xfer;
 	int err;
 
-	if (sqe->len != sizeof(access))
+	if (sqe->len != sizeof(desc))
 		return -EINVAL;
-	memcpy(&access, payload, sizeof(access));
+	memcpy(&desc, payload, sizeof(desc));
 	/* From here on, only the copy. */
 	barrier();
-	if (!is_valid(&access) ||
-	    sqe->buffer.len != (access.op == WEFT_RMA_ATOMIC ? 0 : access.len))
+	if (!rma_is_valid(&desc) ||
+	    sqe->buffer.len != (desc.op == WEFT_RMA_ATOMIC ? 0 : desc.len))
 		return -EINVAL;
 
 	xfer = weft_xfer_alloc(ctx);
@@ -67,28 +66,28 @@ int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 	chan->nr_rma_ops += xfer->is_rma;
 	spin_unlock(&ctx->lock);
 	if (xfer->is_rma)
-		weft_chan_transport(chan)->rma(xfer, &access);
+		weft_chan_transport(chan)->rma(xfer, &desc);
 	else
 		weft_xfer_done(xfer, -ENOSPC);
 	return 0;
 }
 
 struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
-				 const struct weft_rma_desc *access)
+				 const struct weft_rma_desc *desc)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
-	struct target *target;
+	struct rma_target *target;
 	int err = -ENOMEM;
 
-	if (!is_valid(access))
+	if (!rma_is_valid(desc))
 		return ERR_PTR(-EBADMSG);
 	if (!atomic_add_unless(&ctx->nr_rma_ops, 1, WEFT_MAX_RMA_OPS))
 		return ERR_PTR(-ENOSPC);
 	target = weft_ctx_alloc(ctx, sizeof(*target), GFP_KERNEL | __GFP_ZERO);
 	if (target) {
-		target->access = *access;
+		target->desc = *desc;
 		target->xfer.chan = chan;
-		err = weft_region_enter(&target->xfer, access);
+		err = weft_region_enter(&target->xfer, desc);
 	}
 	if (!err) {
 		weft_chan_get(chan);
@@ -102,59 +101,59 @@ struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
 /* Let go of the region.  Says whether the library is to hear of it. */
 bool weft_rma_end(struct weft_xfer *xfer)
 {
-	const struct weft_rma_desc *access = &to_target(xfer)->access;
+	const struct weft_rma_desc *desc = &to_target(xfer)->desc;
 
 	weft_buf_release(&xfer->buf);
-	weft_region_leave(xfer->region, access->op, !xfer->status);
-	return access->notify && !xfer->status;
+	weft_region_leave(xfer->region, desc->op, !xfer->status);
+	return desc->notify && !xfer->status;
 }
 
 struct weft_event weft_rma_event(const struct weft_xfer *xfer)
 {
-	const struct weft_rma_desc *access = &to_target(xfer)->access;
+	const struct weft_rma_desc *desc = &to_target(xfer)->desc;
 
 	return (struct weft_event){
 		.type = WEFT_EVENT_WRITTEN,
-		.data = access->data,
+		.data = desc->data,
 		.peer = xfer->chan->peer_id,
-		.key = access->key,
-		.len = access->len,
+		.key = desc->key,
+		.len = desc->len,
 	};
 }
 
-static u64 apply(const struct weft_rma_desc *access, u64 old, u64 mask)
+static u64 atomic_apply(const struct weft_rma_desc *desc, u64 old, u64 mask)
 {
-	switch (access->atomic & ~WEFT_ATOMIC_NO_FETCH) {
+	switch (desc->atomic & ~WEFT_ATOMIC_NO_FETCH) {
 	case WEFT_ATOMIC_ADD:
-		return old + access->data;
+		return old + desc->data;
 	case WEFT_ATOMIC_COMPARE_SWAP:
-		return old == (access->compare & mask) ? access->data : old;
+		return old == (desc->compare & mask) ? desc->data : old;
 	case WEFT_ATOMIC_AND:
-		return old & access->data;
+		return old & desc->data;
 	case WEFT_ATOMIC_OR:
-		return old | access->data;
+		return old | desc->data;
 	case WEFT_ATOMIC_XOR:
-		return old ^ access->data;
+		return old ^ desc->data;
 	default:
-		return access->data;
+		return desc->data;
 	}
 }
 
 /*
  * The program can change the word for ever, so stay preemptible and stoppable.
  */
-static int update(struct weft_xfer *xfer, void *word)
+static int atomic_update(struct weft_xfer *xfer, void *word)
 {
-	const struct weft_rma_desc *access = &to_target(xfer)->access;
-	bool wide = access->len == 8;
+	const struct weft_rma_desc *desc = &to_target(xfer)->desc;
+	bool wide = desc->len == 8;
 	u64 old, new, seen;
 
 	/* Orders a load against the atomics around it, as cmpxchg() would. */
 	smp_mb();
 	seen = wide ? READ_ONCE(*(u64 *)word) : READ_ONCE(*(u32 *)word);
-	while (access->atomic != WEFT_ATOMIC_LOAD) {
+	while (desc->atomic != WEFT_ATOMIC_LOAD) {
 		old = seen;
-		new = apply(access, old, wide ? U64_MAX : U32_MAX);
+		new = atomic_apply(desc, old, wide ? U64_MAX : U32_MAX);
 		seen = wide ? cmpxchg((u64 *)word, old, new) :
 			      cmpxchg((u32 *)word, (u32)old, (u32) new);
 		if (seen == old)
@@ -164,14 +163,14 @@ static int update(struct weft_xfer *xfer, void *word)
 			return -ESRCH;
 		cond_resched();
 	}
-	if (!(access->atomic & WEFT_ATOMIC_NO_FETCH))
+	if (!(desc->atomic & WEFT_ATOMIC_NO_FETCH))
 		xfer->result = seen;
 	return 0;
 }
 
 bool weft_rma_is_load(const struct weft_xfer *xfer)
 {
-	return to_target(xfer)->access.atomic == WEFT_ATOMIC_LOAD;
+	return to_target(xfer)->desc.atomic == WEFT_ATOMIC_LOAD;
 }
 
 int weft_rma_atomic(struct weft_xfer *xfer)
@@ -185,7 +184,7 @@ int weft_rma_atomic(struct weft_xfer *xfer)
 	err = weft_window_get_wait(&win, &xfer->buf, 0, xfer->buf.len, write);
 	if (err)
 		return err;
-	err = update(xfer, page_address(win.pages[0]) + win.offset);
+	err = atomic_update(xfer, page_address(win.pages[0]) + win.offset);
 	weft_window_put(&win);
 	return err;
 }

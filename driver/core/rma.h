@@ -15,7 +15,7 @@ struct weft_event weft_rma_event(const struct weft_xfer *xfer);
  * whose buffer is that part of the region, or why not.
  */
 struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
-				 const struct weft_rma_desc *access);
+				 const struct weft_rma_desc *desc);
 
 /* Do the atomic that such a transfer is for.  Errors as weft_window_get(). */
 int weft_rma_atomic(struct weft_xfer *xfer);

@@ -15,12 +15,12 @@
 #include "submit.h"
 #include "worker.h"
 
-static bool has_entries(struct weft_ctx *ctx)
+static bool sq_has_entries(struct weft_ctx *ctx)
 {
 	return READ_ONCE(ctx->shared->sq_head) != READ_ONCE(ctx->sq_tail);
 }
 
-static void queue_step(struct weft_ctx *ctx)
+static void sqpoll_queue(struct weft_ctx *ctx)
 {
 	if (!READ_ONCE(ctx->shared->polling))
 		WRITE_ONCE(ctx->shared->polling, 1);
@@ -33,11 +33,11 @@ void weft_sqpoll_wake(struct weft_ctx *ctx)
 {
 	WRITE_ONCE(ctx->sqpoll.idle_at,
 		   jiffies + msecs_to_jiffies(WEFT_POLL_IDLE_MS));
-	queue_step(ctx);
+	sqpoll_queue(ctx);
 }
 
 /* Only the doorbell can return an error, so ask the library to ring it. */
-static void report(struct weft_ctx *ctx, int error)
+static void sqpoll_report(struct weft_ctx *ctx, int error)
 {
 	WRITE_ONCE(ctx->shared->polling, 0);
 	spin_lock(&ctx->lock);
@@ -58,7 +58,7 @@ int weft_sqpoll_take_error(struct weft_ctx *ctx)
 	return weft_submit_keeps_entry(error) ? 0 : error;
 }
 
-static bool may_sleep(struct weft_ctx *ctx)
+static bool sqpoll_may_sleep(struct weft_ctx *ctx)
 {
 	if (READ_ONCE(ctx->dead))
 		return true;
@@ -67,22 +67,22 @@ static bool may_sleep(struct weft_ctx *ctx)
 	WRITE_ONCE(ctx->shared->polling, 0);
 	/* See the top. */
 	smp_mb();
-	return !has_entries(ctx);
+	return !sq_has_entries(ctx);
 }
 
-static void step(struct weft_work *work)
+static void sqpoll_step(struct weft_work *work)
 {
 	struct weft_ctx *ctx = container_of(work, struct weft_ctx, sqpoll.work);
 	int err;
 
-	if (has_entries(ctx) && !READ_ONCE(ctx->dead)) {
+	if (sq_has_entries(ctx) && !READ_ONCE(ctx->dead)) {
 		err = weft_submit(ctx, true);
 		if (err)
-			report(ctx, err);
+			sqpoll_report(ctx, err);
 		else
 			weft_sqpoll_wake(ctx);
-	} else if (!may_sleep(ctx)) {
-		queue_step(ctx);
+	} else if (!sqpoll_may_sleep(ctx)) {
+		sqpoll_queue(ctx);
 	}
 	weft_ctx_put(ctx);
 }
@@ -93,11 +93,11 @@ void weft_sqpoll_drain(struct weft_ctx *ctx)
 	int err = ctx->sqpoll.enabled ? weft_submit(ctx, false) : 0;
 
 	if (err)
-		report(ctx, err);
+		sqpoll_report(ctx, err);
 }
 
 void weft_sqpoll_init(struct weft_ctx *ctx, bool enabled)
 {
-	weft_work_init(&ctx->sqpoll.work, step);
+	weft_work_init(&ctx->sqpoll.work, sqpoll_step);
 	ctx->sqpoll.enabled = enabled;
 }

@@ -94,7 +94,7 @@ static int sqe_run(struct weft_ctx *ctx, const struct weft_sqe *sqe,
 	return err;
 }
 
-static int run_next(struct weft_ctx *ctx, u32 head, bool may_wait)
+static int sq_run_next(struct weft_ctx *ctx, u32 head, bool may_wait)
 {
 	u32 at = ctx->sq_tail % WEFT_SQ_SIZE, size;
 	const void *entry = ctx->shared->sq + at;
@@ -131,7 +131,7 @@ int weft_submit(struct weft_ctx *ctx, bool may_wait)
 	if (head - ctx->sq_tail > WEFT_SQ_SIZE || head % WEFT_LINE)
 		err = -EBADMSG;
 	while (!err && ctx->sq_tail != head) {
-		err = run_next(ctx, head, may_wait);
+		err = sq_run_next(ctx, head, may_wait);
 		cond_resched();
 	}
 	/* The library may overwrite the entries once it sees this. */

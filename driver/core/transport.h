@@ -73,7 +73,7 @@ struct weft_transport {
 		    const void *payload);
 	void (*publish)(struct weft_channel *chan, u32 pos);
 	void (*rndv_start)(struct weft_xfer *xfer);
-	void (*rma)(struct weft_xfer *xfer, const struct weft_rma_desc *access);
+	void (*rma)(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
 	void (*wake)(struct weft_channel *chan);
 	void (*credit)(struct weft_channel *chan, u32 bytes, bool headers_only);
 	int (*flush)(struct weft_channel *chan);

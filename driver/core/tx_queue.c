@@ -9,7 +9,7 @@
 #include "tx_queue.h"
 #include "worker.h"
 
-static void run(struct weft_work *work)
+static void tx_queue_work(struct weft_work *work)
 {
 	struct weft_tx_queue *tx_queue =
 		container_of(work, struct weft_tx_queue, work);
@@ -33,7 +33,7 @@ struct weft_tx_queue *weft_tx_queue_get(struct weft_channel *chan)
 		return NULL;
 	tx_queue->chan = chan;
 	INIT_LIST_HEAD(&tx_queue->waiting);
-	weft_work_init(&tx_queue->work, run);
+	weft_work_init(&tx_queue->work, tx_queue_work);
 	spin_lock(&chan->ep->ctx->lock);
 	/* Pairs with the acquire of a link, which takes no lock. */
 	smp_store_release(&chan->tx_queue, tx_queue);
@@ -67,7 +67,7 @@ void weft_tx_queue_resume(struct weft_channel *chan)
  * The kernel's part of the credit that a peer returns: half, if both it and the
  * library need that much, so that neither starves.  Under the context's lock.
  */
-u32 weft_tx_queue_repay(struct weft_channel *chan, u32 bytes)
+u32 weft_tx_queue_credit(struct weft_channel *chan, u32 bytes)
 {
 	u32 library = min(WEFT_CHANNEL_CREDIT - chan->tx_credit, bytes / 2),
 	    part;
@@ -79,7 +79,8 @@ u32 weft_tx_queue_repay(struct weft_channel *chan, u32 bytes)
 	return part;
 }
 
-static bool borrow(struct weft_tx_queue *tx_queue, int bytes, u32 inflight_max)
+static bool tx_queue_charge(struct weft_tx_queue *tx_queue, int bytes,
+			    u32 inflight_max)
 {
 	struct weft_ctx *ctx = tx_queue->chan->ep->ctx;
 	bool may;
@@ -103,11 +104,11 @@ int weft_tx_queue_send(struct weft_tx_queue *tx_queue,
 
 	if (err)
 		return err;
-	if (!borrow(tx_queue, size, inflight_max))
+	if (!tx_queue_charge(tx_queue, size, inflight_max))
 		return -EAGAIN;
 	err = weft_chan_transport(chan)->send(chan, rec, payload);
 	if (err == -ENOMEM)
-		borrow(tx_queue, -size, WEFT_TX_INFLIGHT_MAX);
+		tx_queue_charge(tx_queue, -size, WEFT_TX_INFLIGHT_MAX);
 	else if (err)
 		weft_chan_fail(chan, err);
 	return err;

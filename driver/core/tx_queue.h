@@ -34,7 +34,7 @@ struct weft_tx_queue {
 
 struct weft_tx_queue *weft_tx_queue_get(struct weft_channel *chan);
 void weft_tx_queue_kick(struct weft_channel *chan);
-u32 weft_tx_queue_repay(struct weft_channel *chan, u32 bytes);
+u32 weft_tx_queue_credit(struct weft_channel *chan, u32 bytes);
 int weft_tx_queue_send(struct weft_tx_queue *tx_queue,
 		       const struct weft_record *rec, const void *payload,
 		       u32 inflight_max);

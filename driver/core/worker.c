@@ -58,7 +58,7 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 	return fresh;
 }
 
-void weft_work_leave(struct weft_ctx *ctx, struct weft_work *work)
+void weft_work_queue_nowake(struct weft_ctx *ctx, struct weft_work *work)
 {
 	spin_lock_irq(&ctx->worker.lock);
 	worker_add_work(ctx, work);
@@ -97,7 +97,7 @@ static void worker_run_one(struct weft_ctx *ctx)
 	spin_unlock_irq(&worker->lock);
 	if (work)
 		work->fn(work);
-	mutex_unlock(&worker->turn);
+	mutex_unlock(&worker->run_lock);
 }
 
 void weft_worker_help(struct weft_ctx *ctx)
@@ -105,7 +105,7 @@ void weft_worker_help(struct weft_ctx *ctx)
 	struct weft_worker *worker = &ctx->worker;
 
 	atomic_inc(&worker->helpers);
-	if (!mutex_lock_interruptible(&worker->turn))
+	if (!mutex_lock_interruptible(&worker->run_lock))
 		worker_run_one(ctx);
 	WRITE_ONCE(worker->helped_at, ktime_get_ns());
 	atomic_dec(&worker->helpers);
@@ -138,7 +138,7 @@ int weft_worker_run(struct weft_ctx *ctx)
 			usleep_range_state(NAP_US, 2 * NAP_US, TASK_IDLE);
 		else if (xchg(&worker->posted_on, -1) == raw_smp_processor_id())
 			usleep_range_state(RETURN_US, RETURN_US, TASK_IDLE);
-		else if (!mutex_lock_interruptible(&worker->turn))
+		else if (!mutex_lock_interruptible(&worker->run_lock))
 			worker_run_one(ctx);
 		cond_resched();
 	}
@@ -151,7 +151,7 @@ static void worker_drain(struct work_struct *work)
 
 	while (!list_empty(&ctx->worker.queue)) {
 		/* A killed thread may hold the turn for as long as its I/O. */
-		if (mutex_lock_interruptible(&ctx->worker.turn))
+		if (mutex_lock_interruptible(&ctx->worker.run_lock))
 			continue;
 		worker_run_one(ctx);
 		cond_resched();
@@ -176,7 +176,7 @@ void weft_worker_init(struct weft_worker *worker)
 	spin_lock_init(&worker->lock);
 	INIT_LIST_HEAD(&worker->queue);
 	init_waitqueue_head(&worker->wait);
-	mutex_init(&worker->turn);
+	mutex_init(&worker->run_lock);
 	INIT_WORK(&worker->drain_work, worker_drain);
 	worker->posted_on = -1;
 }

@@ -29,8 +29,8 @@ struct weft_work {
  * @lock: guards @queue and @stopped; nests inside every other lock
  * @queue: of struct weft_work
  * @wait: where @task sleeps
- * @turn: held while a work runs
- * @helpers: threads of the program that hold @turn or want it
+ * @run_lock: held while a work runs
+ * @helpers: threads of the program that hold @run_lock or want it
  * @helped_at: when the last of them left, in nanoseconds
  * @posted_on: the CPU of the last program that queued a work, or -1
  * @stopped: the context is shut down
@@ -41,7 +41,7 @@ struct weft_worker {
 	spinlock_t lock; /* see above */
 	struct list_head queue;
 	wait_queue_head_t wait;
-	struct mutex turn; /* see above */
+	struct mutex run_lock; /* see above */
 	atomic_t helpers;
 	u64 helped_at;
 	int posted_on;
@@ -72,7 +72,7 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work);
  * Queue an idle work, but wake nobody.  The caller then sees to it that the
  * context's thread is woken, or takes the work back.
  */
-void weft_work_leave(struct weft_ctx *ctx, struct weft_work *work);
+void weft_work_queue_nowake(struct weft_ctx *ctx, struct weft_work *work);
 
 /* Returns false if it is not queued. */
 bool weft_work_take_back(struct weft_ctx *ctx, struct weft_work *work);

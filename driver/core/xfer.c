@@ -45,7 +45,7 @@ void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 }
 
 /* One of io_uring's, which makes no event. */
-static void end_own(struct weft_ctx *ctx, struct weft_xfer *xfer)
+static void xfer_end_own(struct weft_ctx *ctx, struct weft_xfer *xfer)
 {
 	if (xfer->is_rma) {
 		spin_lock(&ctx->lock);
@@ -67,7 +67,7 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 	xfer->status = status;
 	trace_weft_done(xfer);
 	if (xfer->is_own) {
-		end_own(ctx, xfer);
+		xfer_end_own(ctx, xfer);
 		return;
 	}
 	if (xfer->region && !weft_rma_end(xfer)) {
@@ -83,27 +83,29 @@ void weft_xfer_done(struct weft_xfer *xfer, int status)
 	weft_ctx_put(ctx);
 }
 
-static struct weft_xfer *offer_of(const struct rb_node *node)
+static struct weft_xfer *waiting_xfer_of(const struct rb_node *node)
 {
 	return rb_entry_safe(node, struct weft_xfer, waiting_node);
 }
 
-static int compare_id(const void *key, const struct rb_node *node)
+static int xfer_compare_id(const void *key, const struct rb_node *node)
 {
 	u32 id = *(const u32 *)key;
 
-	return id < offer_of(node)->id ? -1 : id > offer_of(node)->id;
+	return id < waiting_xfer_of(node)->id ? -1 :
+						id > waiting_xfer_of(node)->id;
 }
 
-static int compare_offers(struct rb_node *a, const struct rb_node *b)
+static int xfer_compare(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_id(&offer_of(a)->id, b);
+	return xfer_compare_id(&waiting_xfer_of(a)->id, b);
 }
 
 struct weft_xfer *weft_xfer_find(struct weft_channel *chan, u32 id)
 {
 	lockdep_assert_held(&chan->ep->ctx->lock);
-	return offer_of(rb_find(&id, &chan->waiting_xfers, compare_id));
+	return waiting_xfer_of(
+		rb_find(&id, &chan->waiting_xfers, xfer_compare_id));
 }
 
 struct weft_xfer *weft_xfer_take(struct weft_channel *chan, u32 id,
@@ -147,7 +149,7 @@ bool weft_xfer_disown(struct weft_channel *chan, u32 id,
 	return untaken;
 }
 
-static void xfer_fail_offers_work(struct weft_work *work)
+static void xfer_fail_waiting_work(struct weft_work *work)
 {
 	struct weft_xfer *xfer = container_of(work, struct weft_xfer, work);
 
@@ -167,7 +169,7 @@ void weft_xfer_fail_waiting(struct weft_channel *chan)
 
 	for (;;) {
 		spin_lock(&ctx->lock);
-		xfer = offer_of(rb_first(&chan->waiting_xfers));
+		xfer = waiting_xfer_of(rb_first(&chan->waiting_xfers));
 		if (xfer)
 			rb_erase(&xfer->waiting_node, &chan->waiting_xfers);
 		spin_unlock(&ctx->lock);
@@ -177,12 +179,12 @@ void weft_xfer_fail_waiting(struct weft_channel *chan)
 			break;
 		weft_xfer_done(xfer, weft_chan_error(chan));
 	}
-	weft_work_init(&xfer->work, xfer_fail_offers_work);
+	weft_work_init(&xfer->work, xfer_fail_waiting_work);
 	weft_work_queue(ctx, &xfer->work);
 }
 
 /* Returns -ESRCH if the channel has failed, or -EINVAL if it has that id. */
-static int list_offer(struct weft_xfer *xfer)
+static int xfer_add_waiting(struct weft_xfer *xfer)
 {
 	struct weft_channel *chan = xfer->chan;
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -192,7 +194,7 @@ static int list_offer(struct weft_xfer *xfer)
 	if (chan->error)
 		err = -ESRCH;
 	else if (rb_find_add(&xfer->waiting_node, &chan->waiting_xfers,
-			     compare_offers))
+			     xfer_compare))
 		err = -EINVAL;
 	spin_unlock(&ctx->lock);
 	return err;
@@ -200,25 +202,26 @@ static int list_offer(struct weft_xfer *xfer)
 
 bool weft_xfer_park(struct weft_xfer *xfer)
 {
-	int err = list_offer(xfer);
+	int err = xfer_add_waiting(xfer);
 
 	if (err)
 		weft_xfer_done(xfer, err);
 	return !err;
 }
 
-static int send_offer(struct weft_channel *chan, const struct weft_sqe *sqe)
+static int xfer_send_rts_record(struct weft_channel *chan,
+				const struct weft_sqe *sqe)
 {
-	struct weft_rts offer = { .len = sqe->buffer.len, .handle = sqe->id };
+	struct weft_rts rts = { .len = sqe->buffer.len, .handle = sqe->id };
 	struct weft_record rec = {
 		.type = WEFT_RECORD_RTS,
 		.flags = sqe->flags,
-		.len = sizeof(offer),
+		.len = sizeof(rts),
 		.tag = sqe->tag,
 		.data = sqe->data,
 		.number = sqe->number,
 	};
-	int err = weft_chan_send(chan, &rec, &offer);
+	int err = weft_chan_send(chan, &rec, &rts);
 	struct weft_xfer *xfer =
 		err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_CTS) : NULL;
 
@@ -242,7 +245,7 @@ int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 	xfer->compress = sqe->arg == WEFT_RTS_COMPRESS;
 	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
 	err = err ?: weft_buf_load(&xfer->buf);
-	err = err ?: list_offer(xfer);
+	err = err ?: xfer_add_waiting(xfer);
 	if (err == -ESRCH) {
 		weft_xfer_done(xfer, err);
 		return 0;
@@ -252,7 +255,7 @@ int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 		return err;
 	}
 	if (!weft_chan_transport(chan)->has_rings)
-		return send_offer(chan, sqe);
+		return xfer_send_rts_record(chan, sqe);
 	weft_chan_transport(chan)->publish(chan, sqe->arg);
 	return 0;
 }
@@ -260,35 +263,35 @@ int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 /*
  * The offer's record is spent, so only the channel's end can tell its sender.
  */
-static void abandon(struct weft_xfer *xfer, int error)
+static void xfer_abandon(struct weft_xfer *xfer, int error)
 {
 	weft_chan_fail(xfer->chan, error);
 	weft_xfer_done(xfer, error);
 }
 
-static void load_and_pull(struct weft_work *work)
+static void xfer_load_and_start(struct weft_work *work)
 {
 	struct weft_xfer *xfer = container_of(work, struct weft_xfer, work);
 	int err = weft_buf_load(&xfer->buf);
 
 	if (err)
-		abandon(xfer, err);
+		xfer_abandon(xfer, err);
 	else
 		weft_chan_transport(xfer->chan)->rndv_start(xfer);
 }
 
 /* From any task.  The transfer has its channel, and nothing else yet. */
-void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *start)
+void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *desc)
 {
 	struct weft_ctx *ctx = xfer->chan->ep->ctx;
-	int err = weft_buf_init(&xfer->buf, ctx->mem, &start->buffer);
+	int err = weft_buf_init(&xfer->buf, ctx->mem, &desc->buffer);
 
-	xfer->id = start->id;
-	xfer->handle = start->handle;
-	xfer->buf.len = start->len;
-	weft_work_init(&xfer->work, load_and_pull);
+	xfer->id = desc->id;
+	xfer->handle = desc->handle;
+	xfer->buf.len = desc->len;
+	weft_work_init(&xfer->work, xfer_load_and_start);
 	if (err)
-		abandon(xfer, err);
+		xfer_abandon(xfer, err);
 	else if (weft_buf_is_loaded(&xfer->buf))
 		weft_chan_transport(xfer->chan)->rndv_start(xfer);
 	else
@@ -298,7 +301,7 @@ void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *start)
 int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe)
 {
 	struct weft_xfer *xfer = weft_xfer_alloc(chan->ep->ctx);
-	struct weft_rndv_desc start = {
+	struct weft_rndv_desc desc = {
 		.handle = sqe->arg,
 		.id = sqe->id,
 		.len = sqe->buffer.len,
@@ -308,6 +311,6 @@ int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe)
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
 	xfer->chan = weft_chan_get(chan);
-	weft_xfer_start(xfer, &start);
+	weft_xfer_start(xfer, &desc);
 	return 0;
 }

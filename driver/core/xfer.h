@@ -63,8 +63,7 @@ struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx);
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer);
 int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe);
 int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe);
-void weft_xfer_start(struct weft_xfer *xfer,
-		     const struct weft_rndv_desc *start);
+void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *desc);
 void weft_xfer_fail_waiting(struct weft_channel *chan);
 struct weft_xfer *weft_xfer_find(struct weft_channel *chan, u32 id);
 bool weft_xfer_disown(struct weft_channel *chan, u32 id,

@@ -34,7 +34,7 @@ static inline bool copy_op_has_import(const struct copy_op *op)
 	return op->dst->buf.import || op->src->buf.import;
 }
 
-static inline bool copy_op_is_access(const struct copy_op *op)
+static inline bool copy_op_is_rma(const struct copy_op *op)
 {
 	return op->dst->buf.revoked || op->src->buf.revoked;
 }

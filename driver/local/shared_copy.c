@@ -150,7 +150,7 @@ static void copy_set_error(struct shared_copy *copy, int error,
 }
 
 /* Drop the lock, and end the copy if it is over and neither side is busy. */
-static void copy_unlock_and_settle(struct shared_copy *copy)
+static void copy_unlock_and_try_end(struct shared_copy *copy)
 	__releases(&copy->queue->lock)
 {
 	bool ends = copy_is_over(copy) && !copy->ended &&
@@ -293,15 +293,15 @@ static void copy_side_work(struct weft_work *work)
 	copy_side_unblock_other(side);
 	if (copy_side_step(side))
 		copy_side_queue(side);
-	copy_unlock_and_settle(copy);
+	copy_unlock_and_try_end(copy);
 	copy_side_put(side);
 }
 
 /* Queue a side but wake nobody, so it runs only if its program is polling. */
-static void copy_side_leave(struct copy_side *side)
+static void copy_side_queue_nowake(struct copy_side *side)
 {
 	copy_side_get(side);
-	weft_work_leave(side->chan->ep->ctx, &side->work);
+	weft_work_queue_nowake(side->chan->ep->ctx, &side->work);
 }
 
 /* Called with the lock, and drops it.  A peer that polls takes one half. */
@@ -313,7 +313,7 @@ static void copy_run_now(struct copy_side *own)
 
 	copy_side_get(own);
 	if (other->takes_chunks)
-		copy_side_leave(other);
+		copy_side_queue_nowake(other);
 	while (copy_side_step(own))
 		;
 	/* Once the copy has ended, the other's context may be gone. */
@@ -321,7 +321,7 @@ static void copy_run_now(struct copy_side *own)
 	    !copy_side_has_chunk(other))
 		unused = weft_work_take_back(other->chan->ep->ctx,
 					     &other->work);
-	copy_unlock_and_settle(own->copy);
+	copy_unlock_and_try_end(own->copy);
 	if (unused)
 		copy_side_put(other);
 	copy_side_put(own);
@@ -333,7 +333,7 @@ static struct copy_side *copy_assign_sides(struct shared_copy *copy)
 	const struct copy_op *op = &copy->op;
 	struct copy_side *first;
 
-	if (copy_op_is_access(op)) {
+	if (copy_op_is_rma(op)) {
 		first = &copy->sides[!!op->dst->buf.revoked];
 	} else if (copy_op_has_import(op)) {
 		first = &copy->sides[!op->dst->buf.import];
@@ -406,12 +406,12 @@ int weft_shared_copy_start(const struct copy_op *op, u64 offset)
 		return 0;
 	} else if (other->takes_chunks) {
 		copy->unwoken = first;
-		copy_side_leave(first);
+		copy_side_queue_nowake(first);
 		copy_side_queue(other);
 	} else {
 		copy_side_queue(first);
 	}
-	copy_unlock_and_settle(copy);
+	copy_unlock_and_try_end(copy);
 	return 0;
 }
 
@@ -435,7 +435,7 @@ static void copy_queue_cancel(struct weft_copy_queue *queue,
 		copy = list_last_entry(list, struct shared_copy, node);
 		list_del_init(&copy->node);
 		copy_set_error(copy, -ESRCH, NULL);
-		copy_unlock_and_settle(copy);
+		copy_unlock_and_try_end(copy);
 		cond_resched();
 		spin_lock(&queue->lock);
 	}

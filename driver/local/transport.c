@@ -19,7 +19,7 @@
 #include "xfer.h"
 
 /**
- * struct pair - what the two ends of a channel share
+ * struct local_pair - what the two ends of a channel share
  * @ref: one for each end
  * @lock: guards @ends
  * @ends: held, until either fails
@@ -28,7 +28,7 @@
  * @copies: those under way
  * @free_work: frees it, since vfree() sleeps
  */
-struct pair {
+struct local_pair {
 	refcount_t ref;
 	spinlock_t lock; /* see above */
 	struct weft_channel *ends[2];
@@ -39,16 +39,16 @@ struct pair {
 };
 
 /**
- * struct end - one end; an endpoint's channel to itself is both
+ * struct local_chan - one end; an endpoint's channel to itself is both
  * @chan: the core's part
  * @pair: set once, under connect_lock
  * @in: its index in the pair
  * @out: the other end's
  * @lookahead_work: goes on in the ring that leads here; holds @chan
  */
-struct end {
+struct local_chan {
 	struct weft_channel chan;
-	struct pair *pair;
+	struct local_pair *pair;
 	u8 in;
 	u8 out;
 	struct weft_work lookahead_work;
@@ -57,23 +57,23 @@ struct end {
 /* Two endpoints that connect to each other at once make one pair under it. */
 static DEFINE_SPINLOCK(connect_lock);
 
-#define to_end(c) container_of(c, struct end, chan)
+#define to_local_chan(c) container_of(c, struct local_chan, chan)
 
-static struct pair *pair_of(struct weft_channel *chan)
+static struct local_pair *pair_of(struct weft_channel *chan)
 {
 	/* Pairs with the release in attach(). */
-	return smp_load_acquire(&to_end(chan)->pair);
+	return smp_load_acquire(&to_local_chan(chan)->pair);
 }
 
 struct weft_channel *weft_local_peer(struct weft_channel *chan)
 {
-	struct pair *pair = pair_of(chan);
+	struct local_pair *pair = pair_of(chan);
 	struct weft_channel *peer;
 
 	if (!pair)
 		return NULL;
 	spin_lock(&pair->lock);
-	peer = pair->ends[to_end(chan)->out];
+	peer = pair->ends[to_local_chan(chan)->out];
 	if (peer)
 		weft_chan_get(peer);
 	spin_unlock(&pair->lock);
@@ -87,13 +87,13 @@ struct weft_copy_queue *weft_local_copies(struct weft_channel *chan)
 
 struct list_head *weft_local_atomics(struct weft_channel *chan)
 {
-	return &pair_of(chan)->copies.atomics[to_end(chan)->in];
+	return &pair_of(chan)->copies.atomics[to_local_chan(chan)->in];
 }
 
 static void local_shut(struct weft_channel *chan)
 {
 	struct weft_channel *ends[2];
-	struct pair *pair;
+	struct local_pair *pair;
 	int i;
 
 	/* Either this sees the pair, or pair_create() sees the error. */
@@ -115,9 +115,10 @@ static void local_shut(struct weft_channel *chan)
 	weft_copy_queue_close(&pair->copies);
 }
 
-static void free_pair(struct work_struct *work)
+static void pair_free_work(struct work_struct *work)
 {
-	struct pair *pair = container_of(work, struct pair, free_work);
+	struct local_pair *pair = container_of(work, struct local_pair,
+					       free_work);
 
 	vfree(pair->rings[0]);
 	vfree(pair->rings[1]);
@@ -126,7 +127,7 @@ static void free_pair(struct work_struct *work)
 
 static void local_release(struct weft_channel *chan)
 {
-	struct pair *pair = to_end(chan)->pair;
+	struct local_pair *pair = to_local_chan(chan)->pair;
 
 	if (pair && refcount_dec_and_test(&pair->ref))
 		queue_work(weft_wq, &pair->free_work);
@@ -134,35 +135,38 @@ static void local_release(struct weft_channel *chan)
 
 static void local_look_ahead(struct weft_channel *chan)
 {
-	struct pair *pair = pair_of(chan);
-	struct end *end = to_end(chan);
+	struct local_pair *pair = pair_of(chan);
+	struct local_chan *lchan = to_local_chan(chan);
 
 	/* A work that is queued has yet to look, and will see the offer. */
-	if (!list_empty_careful(&end->lookahead_work.node) ||
-	    !weft_lookahead_ring(chan, pair->rings[end->in],
-				 &pair->cursors[end->in]))
+	if (!list_empty_careful(&lchan->lookahead_work.node) ||
+	    !weft_lookahead_ring(chan, pair->rings[lchan->in],
+				 &pair->cursors[lchan->in]))
 		return;
 	weft_chan_get(chan);
-	if (!weft_work_queue(chan->ep->ctx, &end->lookahead_work))
+	if (!weft_work_queue(chan->ep->ctx, &lchan->lookahead_work))
 		weft_chan_put(chan);
 }
 
 static void local_lookahead_work(struct weft_work *work)
 {
-	struct end *end = container_of(work, struct end, lookahead_work);
+	struct local_chan *lchan = container_of(work, struct local_chan,
+						lookahead_work);
 
-	if (!weft_chan_error(&end->chan))
-		local_look_ahead(&end->chan);
-	weft_chan_put(&end->chan);
+	if (!weft_chan_error(&lchan->chan))
+		local_look_ahead(&lchan->chan);
+	weft_chan_put(&lchan->chan);
 }
 
-static void attach(struct weft_channel *chan, struct pair *pair, u8 in, u8 out)
+static void pair_attach(struct weft_channel *chan, struct local_pair *pair,
+			u8 in, u8 out)
 {
-	to_end(chan)->in = in;
-	to_end(chan)->out = out;
-	weft_work_init(&to_end(chan)->lookahead_work, local_lookahead_work);
+	to_local_chan(chan)->in = in;
+	to_local_chan(chan)->out = out;
+	weft_work_init(&to_local_chan(chan)->lookahead_work,
+		       local_lookahead_work);
 	/* Publishes the pair and the indexes. */
-	smp_store_release(&to_end(chan)->pair, pair);
+	smp_store_release(&to_local_chan(chan)->pair, pair);
 }
 
 /*
@@ -171,7 +175,7 @@ static void attach(struct weft_channel *chan, struct pair *pair, u8 in, u8 out)
  */
 static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 {
-	struct pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
+	struct local_pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
 	bool self = theirs == mine;
 	int err = 0;
 
@@ -180,7 +184,7 @@ static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 	refcount_set(&pair->ref, self ? 1 : 2);
 	spin_lock_init(&pair->lock);
 	weft_copy_queue_init(&pair->copies);
-	INIT_WORK(&pair->free_work, free_pair);
+	INIT_WORK(&pair->free_work, pair_free_work);
 
 	spin_lock(&connect_lock);
 	if (!pair_of(mine) && !pair_of(theirs)) {
@@ -188,9 +192,9 @@ static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 		spin_lock(&pair->lock);
 		pair->ends[0] = weft_chan_get(mine);
 		pair->ends[1] = weft_chan_get(theirs);
-		attach(mine, pair, 0, !self);
+		pair_attach(mine, pair, 0, !self);
 		if (!self)
-			attach(theirs, pair, 1, 0);
+			pair_attach(theirs, pair, 1, 0);
 		spin_unlock(&pair->lock);
 		pair = NULL;
 	} else if (!pair_of(mine) && !weft_chan_error(mine)) {
@@ -257,14 +261,15 @@ static struct weft_channel *local_connect(struct weft_endpoint *ep,
 
 static void *local_map(struct weft_channel *chan, bool to_send, size_t *size)
 {
-	struct pair *pair = pair_of(chan);
-	struct weft_ring **slot, *ring, *rival;
+	struct local_pair *pair = pair_of(chan);
+	struct weft_ring **ringp, *ring, *existing;
 
 	*size = sizeof(*ring);
 	if (!pair)
 		return NULL;
-	slot = &pair->rings[to_send ? to_end(chan)->out : to_end(chan)->in];
-	ring = READ_ONCE(*slot);
+	ringp = &pair->rings[to_send ? to_local_chan(chan)->out :
+				       to_local_chan(chan)->in];
+	ring = READ_ONCE(*ringp);
 	if (ring || !to_send)
 		return ring;
 
@@ -272,10 +277,10 @@ static void *local_map(struct weft_channel *chan, bool to_send, size_t *size)
 	if (!ring)
 		return ERR_PTR(-ENOMEM);
 	ring->wake_consumer = 1;
-	rival = cmpxchg(slot, NULL, ring);
-	if (rival)
+	existing = cmpxchg(ringp, NULL, ring);
+	if (existing)
 		vfree(ring);
-	return rival ?: ring;
+	return existing ?: ring;
 }
 
 static void local_wake(struct weft_channel *chan)
@@ -291,8 +296,8 @@ static void local_wake(struct weft_channel *chan)
 static void local_publish(struct weft_channel *chan, u32 pos)
 {
 	struct weft_channel *peer = weft_local_peer(chan);
-	struct pair *pair = pair_of(chan);
-	u8 out = to_end(chan)->out;
+	struct local_pair *pair = pair_of(chan);
+	u8 out = to_local_chan(chan)->out;
 	struct weft_record *rec;
 	struct weft_ring *ring;
 
@@ -337,7 +342,7 @@ static void local_credit(struct weft_channel *chan, u32 bytes,
 
 const struct weft_transport weft_local_transport = {
 	.chan_cache_name = "weft_local_chan",
-	.chan_size = sizeof(struct end),
+	.chan_size = sizeof(struct local_chan),
 	.has_rings = true,
 	.reaches = local_reaches,
 	.connect = local_connect,

@@ -28,8 +28,8 @@ static void copy_op_run(struct copy_op *op, bool try_at_once)
 static void copy_start(struct weft_xfer *dst, struct weft_xfer *src)
 {
 	struct copy_op op = { .dst = dst, .src = src };
-	u64 at_once = copy_op_is_access(&op) ? WEFT_COPY_CHUNK :
-					       WEFT_COPY_ALONE_MAX;
+	u64 at_once = copy_op_is_rma(&op) ? WEFT_COPY_CHUNK :
+					    WEFT_COPY_ALONE_MAX;
 
 	if (copy_op_has_import(&op) || copy_op_is_foreign(&op))
 		at_once = 0;
@@ -69,20 +69,20 @@ void weft_local_rndv_start(struct weft_xfer *dst)
 	weft_chan_put(peer);
 }
 
-void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *access)
+void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
 {
 	struct weft_channel *peer = weft_local_peer(xfer->chan);
 	struct weft_xfer *target = ERR_PTR(-ESRCH);
 
 	if (peer) {
-		target = weft_rma_begin(peer, access);
+		target = weft_rma_begin(peer, desc);
 		weft_chan_put(peer);
 	}
 	if (IS_ERR(target))
 		weft_xfer_done(xfer, PTR_ERR(target));
-	else if (access->op == WEFT_RMA_PUT)
+	else if (desc->op == WEFT_RMA_PUT)
 		copy_start(target, xfer);
-	else if (access->op == WEFT_RMA_GET)
+	else if (desc->op == WEFT_RMA_GET)
 		copy_start(xfer, target);
 	else
 		copy_start_atomic(target, xfer);

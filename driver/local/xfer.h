@@ -6,6 +6,6 @@
 #include "../core/xfer.h"
 
 void weft_local_rndv_start(struct weft_xfer *dst);
-void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *access);
+void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
 
 #endif /* WEFT_LOCAL_XFER_H */

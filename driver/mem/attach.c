@@ -16,22 +16,22 @@
 #include "import_work.h"
 
 /**
- * struct attachment - one NIC's view of an import
+ * struct nic_attachment - one NIC's view of an import
  * @in_import: in the import's list, under its mutex
  * @in_nic: in the NIC's list, under nics_lock
  * @import: the import
  * @nic: the NIC, which outlasts it
- * @settled: the exporter has agreed or refused; a refusal is remembered too
+ * @answered: the exporter has agreed or refused; a refusal is remembered too
  * @stale: the NIC is going
  * @attach: the exporter's, or NULL
  * @table: the NIC's addresses of the whole dma-buf, or NULL
  */
-struct attachment {
+struct nic_attachment {
 	struct list_head in_import;
 	struct list_head in_nic;
 	struct weft_import *import;
 	struct weft_nic *nic;
-	bool settled;
+	bool answered;
 	bool stale;
 	struct dma_buf_attachment *attach;
 	struct sg_table *table;
@@ -63,19 +63,19 @@ static bool nic_is_unused(struct weft_nic *nic)
 /* The wait cannot be cut short: an unmap needs the device's IOMMU domain. */
 void weft_nic_remove(struct weft_nic *nic)
 {
-	struct attachment *view;
+	struct nic_attachment *att;
 
 	spin_lock(&nics_lock);
 	list_del(&nic->node);
-	list_for_each_entry(view, &nic->attachments, in_nic) {
-		WRITE_ONCE(view->stale, true);
-		weft_import_queue_work(view->import);
+	list_for_each_entry(att, &nic->attachments, in_nic) {
+		WRITE_ONCE(att->stale, true);
+		weft_import_queue_work(att->import);
 	}
 	spin_unlock(&nics_lock);
 	wait_var_event(&nics, nic_is_unused(nic));
 }
 
-static struct weft_nic *find_nic(u64 id)
+static struct weft_nic *nic_find(u64 id)
 {
 	struct weft_nic *nic;
 
@@ -92,24 +92,24 @@ bool weft_nic_is_software(u64 nic_id)
 	bool software;
 
 	spin_lock(&nics_lock);
-	nic = find_nic(nic_id);
+	nic = nic_find(nic_id);
 	software = nic && nic->software;
 	spin_unlock(&nics_lock);
 	return software;
 }
 
 /* What is pinned does not move. */
-static void move_notify(struct dma_buf_attachment *attach)
+static void attachment_move_notify(struct dma_buf_attachment *attach)
 {
 }
 
 static const struct dma_buf_attach_ops nic_importer_ops = {
 	.allow_peer2peer = true,
-	.invalidate_mappings = move_notify,
+	.invalidate_mappings = attachment_move_notify,
 };
 
 static const struct dma_buf_attach_ops cpu_importer_ops = {
-	.invalidate_mappings = move_notify,
+	.invalidate_mappings = attachment_move_notify,
 };
 
 void weft_dmabuf_unpin(struct dma_buf_attachment *attach)
@@ -160,45 +160,45 @@ struct dma_buf_attachment *weft_dmabuf_pin(struct weft_import *import,
 	return NULL;
 }
 
-static void attachment_unmap(struct attachment *view)
+static void attachment_unmap(struct nic_attachment *att)
 {
-	struct dma_resv *resv = view->import->dmabuf->resv;
+	struct dma_resv *resv = att->import->dmabuf->resv;
 
-	if (view->table) {
+	if (att->table) {
 		dma_resv_lock(resv, NULL);
-		dma_buf_unmap_attachment(view->attach, view->table,
+		dma_buf_unmap_attachment(att->attach, att->table,
 					 DMA_BIDIRECTIONAL);
 		dma_resv_unlock(resv);
 	}
-	if (view->attach)
-		weft_dmabuf_unpin(view->attach);
-	view->table = NULL;
-	view->attach = NULL;
+	if (att->attach)
+		weft_dmabuf_unpin(att->attach);
+	att->table = NULL;
+	att->attach = NULL;
 }
 
-static void attachment_map(struct attachment *view)
+static void attachment_map(struct nic_attachment *att)
 {
-	struct dma_resv *resv = view->import->dmabuf->resv;
+	struct dma_resv *resv = att->import->dmabuf->resv;
 	struct sg_table *table;
 
-	view->attach = weft_dmabuf_pin(view->import, view->nic->dev, true);
-	if (!view->attach)
+	att->attach = weft_dmabuf_pin(att->import, att->nic->dev, true);
+	if (!att->attach)
 		return;
 	dma_resv_lock(resv, NULL);
-	table = dma_buf_map_attachment(view->attach, DMA_BIDIRECTIONAL);
+	table = dma_buf_map_attachment(att->attach, DMA_BIDIRECTIONAL);
 	dma_resv_unlock(resv);
-	view->table = IS_ERR(table) ? NULL : table;
-	if (!view->table || !weft_import_await_move(view->import))
-		attachment_unmap(view);
+	att->table = IS_ERR(table) ? NULL : table;
+	if (!att->table || !weft_import_await_move(att->import))
+		attachment_unmap(att);
 }
 
-static void attachment_destroy(struct attachment *view)
+static void attachment_destroy(struct nic_attachment *att)
 {
-	attachment_unmap(view);
+	attachment_unmap(att);
 	spin_lock(&nics_lock);
-	list_del(&view->in_nic);
+	list_del(&att->in_nic);
 	spin_unlock(&nics_lock);
-	kfree(view);
+	kfree(att);
 
 	/* Orders the change to the list before the look at the waiters. */
 	smp_mb();
@@ -208,58 +208,58 @@ static void attachment_destroy(struct attachment *view)
 /* Others only add to the list's end, so the walk can drop the mutex. */
 void weft_attachments_update(struct weft_import *import, bool ending)
 {
-	struct attachment *view, *next;
+	struct nic_attachment *att, *next;
 
 	mutex_lock(&import->attach_lock);
-	list_for_each_entry_safe(view, next, &import->attachments, in_import) {
-		if (ending || READ_ONCE(view->stale)) {
-			list_del(&view->in_import);
+	list_for_each_entry_safe(att, next, &import->attachments, in_import) {
+		if (ending || READ_ONCE(att->stale)) {
+			list_del(&att->in_import);
 			mutex_unlock(&import->attach_lock);
-			attachment_destroy(view);
+			attachment_destroy(att);
 			mutex_lock(&import->attach_lock);
-		} else if (!view->settled) {
+		} else if (!att->answered) {
 			mutex_unlock(&import->attach_lock);
-			attachment_map(view);
+			attachment_map(att);
 			mutex_lock(&import->attach_lock);
-			view->settled = true;
+			att->answered = true;
 		}
 	}
 	mutex_unlock(&import->attach_lock);
 }
 
-static struct attachment *attachment_find(struct weft_import *import,
-					  u64 nic_id)
+static struct nic_attachment *attachment_find(struct weft_import *import,
+					      u64 nic_id)
 {
-	struct attachment *view;
+	struct nic_attachment *att;
 
 	lockdep_assert_held(&import->attach_lock);
-	list_for_each_entry(view, &import->attachments, in_import)
-		if (view->nic->id == nic_id)
-			return view;
+	list_for_each_entry(att, &import->attachments, in_import)
+		if (att->nic->id == nic_id)
+			return att;
 	return NULL;
 }
 
 /* Returns NULL if the NIC is gone or takes no attachments. */
-static struct attachment *attachment_create(struct weft_import *import,
-					    u64 nic_id)
+static struct nic_attachment *attachment_create(struct weft_import *import,
+						u64 nic_id)
 {
-	struct attachment *view = kzalloc(sizeof(*view), GFP_KERNEL_ACCOUNT);
+	struct nic_attachment *att = kzalloc(sizeof(*att), GFP_KERNEL_ACCOUNT);
 	struct weft_nic *nic;
 
-	if (!view)
+	if (!att)
 		return NULL;
-	view->import = import;
+	att->import = import;
 	spin_lock(&nics_lock);
-	nic = find_nic(nic_id);
+	nic = nic_find(nic_id);
 	if (nic && (!nic->software || READ_ONCE(weft_attach_software))) {
-		view->nic = nic;
-		list_add(&view->in_nic, &nic->attachments);
-		list_add_tail(&view->in_import, &import->attachments);
+		att->nic = nic;
+		list_add(&att->in_nic, &nic->attachments);
+		list_add_tail(&att->in_import, &import->attachments);
 	}
 	spin_unlock(&nics_lock);
-	if (view->nic)
-		return view;
-	kfree(view);
+	if (att->nic)
+		return att;
+	kfree(att);
 	return NULL;
 }
 
@@ -267,8 +267,8 @@ static struct attachment *attachment_create(struct weft_import *import,
  * Counts the pieces of @whole in a range, and gives them to @out if there is
  * one.
  */
-static unsigned int slice(struct sg_table *whole, u64 offset, u32 len,
-			  struct scatterlist *out)
+static unsigned int sg_slice(struct sg_table *whole, u64 offset, u32 len,
+			     struct scatterlist *out)
 {
 	unsigned int i, count = 0;
 	struct scatterlist *sg;
@@ -294,19 +294,19 @@ static unsigned int slice(struct sg_table *whole, u64 offset, u32 len,
 	return 0;
 }
 
-static int attachment_slice(struct attachment *view, u64 offset, u32 len,
+static int attachment_slice(struct nic_attachment *att, u64 offset, u32 len,
 			    struct sg_table *table)
 {
 	unsigned int count = 0;
 	int err;
 
-	if (view && view->settled && view->table)
-		count = slice(view->table, offset, len, NULL);
+	if (att && att->answered && att->table)
+		count = sg_slice(att->table, offset, len, NULL);
 	if (!count)
 		return -EOPNOTSUPP;
 	err = sg_alloc_table(table, count, GFP_KERNEL);
 	if (!err)
-		slice(view->table, offset, len, table->sgl);
+		sg_slice(att->table, offset, len, table->sgl);
 	return err;
 }
 
@@ -314,21 +314,21 @@ int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		    struct sg_table *table)
 {
 	struct weft_import *import = buf->import;
-	struct attachment *view;
+	struct nic_attachment *att;
 	int err;
 
 	mutex_lock(&import->attach_lock);
-	view = attachment_find(import, nic_id) ?:
-		       attachment_create(import, nic_id);
-	if (view && !view->settled) {
+	att = attachment_find(import, nic_id) ?:
+						attachment_create(import, nic_id);
+	if (att && !att->answered) {
 		mutex_unlock(&import->attach_lock);
 		err = weft_import_run_work(buf);
 		if (err)
 			return err;
 		mutex_lock(&import->attach_lock);
-		view = attachment_find(import, nic_id);
+		att = attachment_find(import, nic_id);
 	}
-	err = attachment_slice(view, weft_import_at(buf, offset), len, table);
+	err = attachment_slice(att, weft_import_at(buf, offset), len, table);
 	mutex_unlock(&import->attach_lock);
 	return err;
 }

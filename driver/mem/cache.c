@@ -24,7 +24,7 @@ MODULE_PARM_DESC(cache_max_entries, "Pins that one process keeps for reuse");
 
 static struct weft_mem_stats node_stats;
 
-#define count(mem, field, n)                               \
+#define stats_add(mem, field, n)                           \
 	do {                                               \
 		long __n = (n);                            \
 		atomic_long_add(__n, &(mem)->stats.field); \
@@ -36,7 +36,7 @@ static struct weft_mem_stats node_stats;
 void weft_mem_charge(struct weft_mem *mem, long nr_pages)
 {
 	atomic64_add(nr_pages, &mem->notifier.mm->pinned_vm);
-	count(mem, pages, nr_pages);
+	stats_add(mem, pages, nr_pages);
 }
 
 unsigned long weft_mem_pinned_pages(struct weft_mem *mem)
@@ -65,7 +65,7 @@ struct weft_pin *weft_pin_alloc(struct weft_mem *mem, unsigned int nr_pages)
 }
 
 /* Written pages were marked dirty as each window was returned. */
-static void free_pin(struct weft_pin *pin)
+static void pin_free(struct weft_pin *pin)
 {
 	unpin_user_pages(pin->pages, pin->nr_pages);
 	weft_mem_charge(pin->mem, -(long)pin->nr_pages);
@@ -74,15 +74,15 @@ static void free_pin(struct weft_pin *pin)
 	kfree(pin);
 }
 
-static void uncache(struct weft_pin *pin)
+static void cache_remove(struct weft_pin *pin)
 {
 	interval_tree_remove(&pin->range, &pin->mem->tree);
-	count(pin->mem, entries, -1);
+	stats_add(pin->mem, entries, -1);
 	WRITE_ONCE(pin->cached, false);
 	if (pin->users)
 		return;
 	list_del(&pin->idle);
-	free_pin(pin);
+	pin_free(pin);
 }
 
 unsigned int weft_cache_evict(struct weft_mem *mem)
@@ -94,7 +94,7 @@ unsigned int weft_cache_evict(struct weft_mem *mem)
 		return 0;
 	pin = list_first_entry(&mem->idle, struct weft_pin, idle);
 	nr_pages = pin->nr_pages;
-	uncache(pin);
+	cache_remove(pin);
 	return nr_pages;
 }
 
@@ -109,7 +109,7 @@ unsigned long weft_cache_shrink(struct weft_mem *mem, unsigned long nr_pages)
 	return freed;
 }
 
-static void trim(struct weft_mem *mem)
+static void cache_trim(struct weft_mem *mem)
 {
 	long max_pages = (long)READ_ONCE(cache_max_mb) << (20 - PAGE_SHIFT);
 	long max_entries = READ_ONCE(cache_max_entries);
@@ -139,12 +139,12 @@ struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
 			best = pin;
 	}
 	if (!best) {
-		count(mem, misses, 1);
+		stats_add(mem, misses, 1);
 		return NULL;
 	}
 	if (!best->users++)
 		list_del(&best->idle);
-	count(mem, hits, 1);
+	stats_add(mem, hits, 1);
 	return best;
 }
 
@@ -162,12 +162,12 @@ void weft_cache_add(struct weft_pin *pin)
 		next = interval_tree_iter_next(it, start, last);
 		if (it->start >= start && it->last <= last &&
 		    (pin->write || !to_pin(it)->write))
-			uncache(to_pin(it));
+			cache_remove(to_pin(it));
 	}
 	interval_tree_insert(&pin->range, &mem->tree);
 	pin->cached = true;
-	count(mem, entries, 1);
-	trim(mem);
+	stats_add(mem, entries, 1);
+	cache_trim(mem);
 }
 
 void weft_cache_put(struct weft_pin *pin)
@@ -177,11 +177,11 @@ void weft_cache_put(struct weft_pin *pin)
 	if (--pin->users)
 		return;
 	if (!pin->cached) {
-		free_pin(pin);
+		pin_free(pin);
 		return;
 	}
 	list_add_tail(&pin->idle, &mem->idle);
-	trim(mem);
+	cache_trim(mem);
 }
 
 void weft_cache_forget(struct weft_mem *mem, unsigned long start,
@@ -190,10 +190,10 @@ void weft_cache_forget(struct weft_mem *mem, unsigned long start,
 	struct interval_tree_node *it;
 
 	while ((it = interval_tree_iter_first(&mem->tree, start, last)))
-		uncache(to_pin(it));
+		cache_remove(to_pin(it));
 }
 
-void weft_mem_drop_idle(struct weft_mem *mem)
+void weft_cache_drop_idle(struct weft_mem *mem)
 {
 	spin_lock(&mem->lock);
 	while (weft_cache_evict(mem))
@@ -202,7 +202,7 @@ void weft_mem_drop_idle(struct weft_mem *mem)
 }
 
 /* The node's, if @mem is NULL. */
-void weft_mem_counters(struct weft_mem *mem, u64 *value)
+void weft_cache_counters(struct weft_mem *mem, u64 *value)
 {
 	struct weft_mem_stats *stats = mem ? &mem->stats : &node_stats;
 
@@ -212,7 +212,7 @@ void weft_mem_counters(struct weft_mem *mem, u64 *value)
 	value[WEFT_C_PINNED_BYTES] = weft_mem_pinned_pages(mem) * PAGE_SIZE;
 }
 
-void weft_mem_limits(struct weft_node_info *info)
+void weft_cache_limits(struct weft_node_info *info)
 {
 	info->cache_max_bytes = (u64)READ_ONCE(cache_max_mb) << 20;
 	info->cache_max_entries = READ_ONCE(cache_max_entries);

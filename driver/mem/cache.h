@@ -33,9 +33,9 @@ struct weft_pin {
 	struct page *pages[];
 };
 
-void weft_mem_drop_idle(struct weft_mem *mem);
-void weft_mem_counters(struct weft_mem *mem, u64 *value);
-void weft_mem_limits(struct weft_node_info *info);
+void weft_cache_drop_idle(struct weft_mem *mem);
+void weft_cache_counters(struct weft_mem *mem, u64 *value);
+void weft_cache_limits(struct weft_node_info *info);
 /* The node's, if @mem is NULL. */
 unsigned long weft_mem_pinned_pages(struct weft_mem *mem);
 /* Evict idle pins of @nr_pages or a little more.  Returns their pages. */

@@ -8,7 +8,7 @@
 #include "import.h"
 
 /* Bytes from page @i on that lie together; usercopy checks by the folio. */
-static size_t run_length(const struct weft_window *win, unsigned int i)
+static size_t window_run_length(const struct weft_window *win, unsigned int i)
 {
 	struct folio *folio = page_folio(win->pages[i]);
 	unsigned long pfn = page_to_pfn(win->pages[i]);
@@ -28,8 +28,8 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 	while (at < end) {
 		unsigned int i = at >> PAGE_SHIFT;
 		void *bytes = page_address(win->pages[i]) + offset_in_page(at);
-		size_t len = min(end - at,
-				 run_length(win, i) - offset_in_page(at));
+		size_t len = min(end - at, window_run_length(win, i) -
+						   offset_in_page(at));
 
 		if (win->write ? copy_from_user(bytes, user, len) :
 				 copy_to_user(user, bytes, len))
@@ -41,15 +41,16 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 }
 
 /* Between a window and the same bytes of an import, which is open. */
-static void copy_pages(const struct weft_window *win,
-		       const struct weft_buf *buf, u64 offset)
+static void copy_window_import(const struct weft_window *win,
+			       const struct weft_buf *buf, u64 offset)
 {
 	size_t at = win->offset, end = at + win->len, len;
 
 	for (; at < end; at += len, offset += len) {
 		unsigned int i = at >> PAGE_SHIFT;
 
-		len = min(end - at, run_length(win, i) - offset_in_page(at));
+		len = min(end - at,
+			  window_run_length(win, i) - offset_in_page(at));
 		weft_import_move(buf, offset,
 				 page_address(win->pages[i]) +
 					 offset_in_page(at),
@@ -74,7 +75,7 @@ static int copy_mixed(const struct weft_buf *device,
 					   to_host);
 		if (err)
 			break;
-		copy_pages(&win, device, *offset);
+		copy_window_import(&win, device, *offset);
 		weft_window_put(&win);
 	}
 	weft_import_close(device, !to_host);

@@ -14,7 +14,7 @@
 #include "import_work.h"
 #include "vmap.h"
 
-static void wake_waiters(struct work_struct *work)
+static void fence_wake_waiters(struct work_struct *work)
 {
 	struct weft_import *import = container_of(work, struct weft_import,
 						  fence_work);
@@ -29,7 +29,7 @@ static void wake_waiters(struct work_struct *work)
 	spin_unlock(&import->mem->lock);
 }
 
-static void signalled(struct dma_fence *fence, struct dma_fence_cb *cb)
+static void fence_signalled(struct dma_fence *fence, struct dma_fence_cb *cb)
 {
 	schedule_work(
 		&container_of(cb, struct weft_import, fence_cb)->fence_work);
@@ -38,7 +38,7 @@ static void signalled(struct dma_fence *fence, struct dma_fence_cb *cb)
 void weft_import_fences_init(struct weft_import *import)
 {
 	mutex_init(&import->fence_lock);
-	INIT_WORK(&import->fence_work, wake_waiters);
+	INIT_WORK(&import->fence_work, fence_wake_waiters);
 }
 
 void weft_import_fences_exit(struct weft_import *import)
@@ -52,7 +52,7 @@ void weft_import_fences_exit(struct weft_import *import)
 }
 
 /* Returns true if the import's waiters are sure to be woken. */
-static bool watch(struct weft_import *import, enum dma_resv_usage usage)
+static bool fence_watch(struct weft_import *import, enum dma_resv_usage usage)
 {
 	struct dma_fence *fence = NULL;
 
@@ -62,7 +62,7 @@ static bool watch(struct weft_import *import, enum dma_resv_usage usage)
 	if (dma_resv_get_singleton(import->dmabuf->resv, usage, &fence) ||
 	    !fence)
 		return false;
-	if (dma_fence_add_callback(fence, &import->fence_cb, signalled)) {
+	if (dma_fence_add_callback(fence, &import->fence_cb, fence_signalled)) {
 		dma_fence_put(fence);
 		return false;
 	}
@@ -82,7 +82,7 @@ int weft_buf_ready(const struct weft_buf *buf, bool write,
 		return 0;
 	mutex_lock(&import->fence_lock);
 	busy = !dma_resv_test_signaled(import->dmabuf->resv, usage) &&
-	       watch(import, usage);
+	       fence_watch(import, usage);
 	spin_lock(&buf->mem->lock);
 	busy = busy && !import->dead;
 	if (busy && list_empty(&waiter->node))
@@ -93,7 +93,7 @@ int weft_buf_ready(const struct weft_buf *buf, bool write,
 	return busy ? -EAGAIN : 0;
 }
 
-static enum dma_data_direction direction(bool write)
+static enum dma_data_direction cpu_access_direction(bool write)
 {
 	return write ? DMA_BIDIRECTIONAL : DMA_FROM_DEVICE;
 }
@@ -135,7 +135,7 @@ int weft_import_await_fences(const struct weft_buf *buf, bool write)
  * a kill may not end, so it is called only once they are seen to be free.  The
  * program's thread may be here, and its signals must not fail a transfer.
  */
-static int begin_cpu_access(const struct weft_buf *buf, bool write)
+static int import_begin_cpu_access(const struct weft_buf *buf, bool write)
 {
 	struct dma_buf *dmabuf = buf->import->dmabuf;
 	int err;
@@ -146,8 +146,8 @@ static int begin_cpu_access(const struct weft_buf *buf, bool write)
 		} else if (dma_resv_wait_timeout(dmabuf->resv,
 						 dma_resv_usage_rw(write),
 						 false, WEFT_IMPORT_POLL) > 0) {
-			err = dma_buf_begin_cpu_access(dmabuf,
-						       direction(write));
+			err = dma_buf_begin_cpu_access(
+				dmabuf, cpu_access_direction(write));
 			if (err != -EINTR && err != -ERESTARTSYS)
 				return err ? -EFAULT : 0;
 			cond_resched();
@@ -165,7 +165,7 @@ int weft_import_open(const struct weft_buf *buf, bool write)
 
 	if (err || !buf->import->dmabuf)
 		return err;
-	err = begin_cpu_access(buf, write);
+	err = import_begin_cpu_access(buf, write);
 	if (err) {
 		weft_import_unhold(buf->import);
 		return err;
@@ -179,7 +179,8 @@ int weft_import_open(const struct weft_buf *buf, bool write)
 void weft_import_close(const struct weft_buf *buf, bool write)
 {
 	if (buf->import->dmabuf)
-		dma_buf_end_cpu_access(buf->import->dmabuf, direction(write));
+		dma_buf_end_cpu_access(buf->import->dmabuf,
+				       cpu_access_direction(write));
 	weft_import_unhold(buf->import);
 }
 

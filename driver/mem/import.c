@@ -12,7 +12,7 @@
 
 #define OFFSET_MASK (BIT_ULL(WEFT_IMPORT_SHIFT) - 1)
 
-static struct weft_import *alloc_import(struct weft_mem *mem, u64 start,
+static struct weft_import *import_alloc(struct weft_mem *mem, u64 start,
 					u64 len)
 {
 	struct weft_import *import = kzalloc(sizeof(*import),
@@ -80,7 +80,7 @@ int weft_import_hold(const struct weft_buf *buf, bool write)
 }
 
 /* Only the first call does anything. */
-static void stop(struct weft_import *import)
+static void import_stop(struct weft_import *import)
 {
 	struct weft_mem *mem = import->mem;
 	bool first;
@@ -98,7 +98,7 @@ static void stop(struct weft_import *import)
 /* Its maker lets go, and does not wait. */
 void weft_import_end(struct weft_import *import)
 {
-	stop(import);
+	import_stop(import);
 	weft_import_put(import);
 }
 
@@ -122,8 +122,8 @@ void weft_import_resolve(struct weft_buf *buf)
 	xa_unlock(imports);
 }
 
-static int locate(struct weft_locality *place,
-		  const struct weft_import_dmabuf *arg)
+static int import_locate(struct weft_locality *place,
+			 const struct weft_import_dmabuf *arg)
 {
 	struct pci_dev *dev;
 
@@ -159,7 +159,7 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 		dma_buf_put(dmabuf);
 		return -ERANGE;
 	}
-	import = alloc_import(mem, arg->offset, arg->len);
+	import = import_alloc(mem, arg->offset, arg->len);
 	if (!import) {
 		dma_buf_put(dmabuf);
 		return -ENOMEM;
@@ -170,7 +170,7 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 	import->writable = dmabuf->file->f_mode & FMODE_WRITE;
 
 	err = weft_vmap_import(import);
-	err = err ?: locate(&import->place, arg);
+	err = err ?: import_locate(&import->place, arg);
 	if (!err)
 		err = xa_alloc_cyclic(&mem->imports, &number, import,
 				      XA_LIMIT(0, WEFT_MAX_IMPORTS - 1),
@@ -202,7 +202,7 @@ int weft_import_release(struct weft_mem *mem, u64 addr)
 	xa_unlock(&mem->imports);
 	if (!import)
 		return -EINVAL;
-	stop(import);
+	import_stop(import);
 	err = wait_for_completion_interruptible(&import->idle);
 	if (!err &&
 	    xa_cmpxchg(&mem->imports, number, import, NULL, 0) == import)
@@ -257,7 +257,7 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 	if (!iov_iter_count(iter))
 		map = vmap(pages, nr_pages, VM_MAP, PAGE_KERNEL);
 	if (map)
-		import = alloc_import(mem, start, len);
+		import = import_alloc(mem, start, len);
 	if (import) {
 		iosys_map_set_vaddr(&import->map, map);
 		import->mapped = true;

@@ -13,8 +13,8 @@
 
 #define to_mem(mn) container_of(mn, struct weft_mem, notifier)
 
-static int invalidate_start(struct mmu_notifier *mn,
-			    const struct mmu_notifier_range *range)
+static int mem_invalidate_start(struct mmu_notifier *mn,
+				const struct mmu_notifier_range *range)
 {
 	struct weft_mem *mem = to_mem(mn);
 
@@ -26,8 +26,8 @@ static int invalidate_start(struct mmu_notifier *mn,
 	return 0;
 }
 
-static void invalidate_end(struct mmu_notifier *mn,
-			   const struct mmu_notifier_range *range)
+static void mem_invalidate_end(struct mmu_notifier *mn,
+			       const struct mmu_notifier_range *range)
 {
 	struct weft_mem *mem = to_mem(mn);
 
@@ -36,7 +36,7 @@ static void invalidate_end(struct mmu_notifier *mn,
 	spin_unlock(&mem->lock);
 }
 
-static void release(struct mmu_notifier *mn, struct mm_struct *mm)
+static void mem_release(struct mmu_notifier *mn, struct mm_struct *mm)
 {
 	struct weft_mem *mem = to_mem(mn);
 
@@ -45,7 +45,7 @@ static void release(struct mmu_notifier *mn, struct mm_struct *mm)
 	spin_unlock(&mem->lock);
 }
 
-static struct mmu_notifier *alloc_mem(struct mm_struct *mm)
+static struct mmu_notifier *mem_alloc(struct mm_struct *mm)
 {
 	struct weft_mem *mem = kzalloc(sizeof(*mem), GFP_KERNEL_ACCOUNT);
 
@@ -69,7 +69,7 @@ void weft_mem_unref(struct weft_mem *mem)
 		kfree_rcu(mem, rcu);
 }
 
-static void free_mem(struct mmu_notifier *mn)
+static void mem_free(struct mmu_notifier *mn)
 {
 	xa_destroy(&to_mem(mn)->imports);
 	weft_reclaim_remove(to_mem(mn));
@@ -77,11 +77,11 @@ static void free_mem(struct mmu_notifier *mn)
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
-	.invalidate_range_start = invalidate_start,
-	.invalidate_range_end = invalidate_end,
-	.release = release,
-	.alloc_notifier = alloc_mem,
-	.free_notifier = free_mem,
+	.invalidate_range_start = mem_invalidate_start,
+	.invalidate_range_end = mem_invalidate_end,
+	.release = mem_release,
+	.alloc_notifier = mem_alloc,
+	.free_notifier = mem_free,
 };
 
 /* Of the caller's address space. */

@@ -31,7 +31,7 @@ void weft_vmap_exit(void)
 }
 
 /* nouveau and radeon have no pin operation, but export through DRM's core. */
-static bool may_move(const struct dma_buf *dmabuf)
+static bool dmabuf_may_move(const struct dma_buf *dmabuf)
 {
 	return dmabuf->ops->pin || !strcmp(dmabuf->exp_name, "drm");
 }
@@ -43,11 +43,11 @@ static bool may_move(const struct dma_buf *dmabuf)
 static bool map_is_trusted(const struct dma_buf *dmabuf,
 			   const struct iosys_map *map)
 {
-	return !map->is_iomem || !may_move(dmabuf);
+	return !map->is_iomem || !dmabuf_may_move(dmabuf);
 }
 
 /* Asks the exporter itself, for dma_buf_vmap() warns of a refusal. */
-static bool can_map(struct dma_buf *dmabuf)
+static bool dmabuf_can_map(struct dma_buf *dmabuf)
 {
 	struct iosys_map map = {};
 	bool trusted;
@@ -69,7 +69,7 @@ static struct page *page_at(const void *addr)
 		       NULL;
 }
 
-static void map_dmabuf(struct weft_import *import)
+static void import_map(struct weft_import *import)
 {
 	if (dma_buf_vmap_unlocked(import->dmabuf, &import->map))
 		return;
@@ -80,7 +80,7 @@ static void map_dmabuf(struct weft_import *import)
 		dma_buf_vunmap_unlocked(import->dmabuf, &import->map);
 }
 
-static bool is_mapped(struct weft_import *import)
+static bool import_is_mapped(struct weft_import *import)
 {
 	/* Pairs with the release in map_dmabuf(). */
 	return smp_load_acquire(&import->mapped);
@@ -90,24 +90,24 @@ static bool is_mapped(struct weft_import *import)
  * Only memory that is in the host's RAM already is pinned here, since a pin
  * would take the rest away from its GPU.
  */
-static void pin_and_map(struct weft_import *import)
+static void import_pin_and_map(struct weft_import *import)
 {
 	struct dma_buf *dmabuf = import->dmabuf;
 	bool mappable;
 
 	weft_dmabuf_vmap_lock(dmabuf);
-	mappable = can_map(dmabuf);
+	mappable = dmabuf_can_map(dmabuf);
 	weft_dmabuf_vmap_unlock(dmabuf);
 	if (!mappable)
 		return;
-	if (!may_move(dmabuf)) {
-		map_dmabuf(import);
+	if (!dmabuf_may_move(dmabuf)) {
+		import_map(import);
 		return;
 	}
 	import->cpu_pin = weft_dmabuf_pin(import, cpu_device, false);
 	if (!import->cpu_pin)
 		return;
-	map_dmabuf(import);
+	import_map(import);
 	if (!import->mapped) {
 		weft_dmabuf_unpin(import->cpu_pin);
 		import->cpu_pin = NULL;
@@ -118,7 +118,7 @@ void weft_vmap_update(struct weft_import *import, bool ending)
 {
 	if (!ending) {
 		if (atomic_xchg(&import->map_wanted, 0) && !import->mapped)
-			pin_and_map(import);
+			import_pin_and_map(import);
 		return;
 	}
 	if (import->mapped)
@@ -132,11 +132,11 @@ int weft_vmap_require(const struct weft_buf *buf)
 	struct weft_import *import = buf->import;
 	int err;
 
-	if (is_mapped(import))
+	if (import_is_mapped(import))
 		return 0;
 	atomic_set(&import->map_wanted, 1);
 	err = weft_import_run_work(buf);
-	return err ?: is_mapped(import) ? 0 : -ENOMEDIUM;
+	return err ?: import_is_mapped(import) ? 0 : -ENOMEDIUM;
 }
 
 /* An exporter that gives the CPU no mapping can still serve a NIC. */
@@ -146,7 +146,7 @@ int weft_vmap_import(struct weft_import *import)
 	struct page *first = NULL;
 	int err;
 
-	if (may_move(import->dmabuf))
+	if (dmabuf_may_move(import->dmabuf))
 		return 0;
 	err = weft_vmap_require(&buf);
 	if (err)

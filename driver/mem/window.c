@@ -15,20 +15,21 @@
 #define FAULT_BATCH 32
 
 /* So that the first window of each use fits, with one to spare. */
-static unsigned int max_pages(struct weft_mem *mem)
+static unsigned int window_max_pages(struct weft_mem *mem)
 {
 	return clamp(READ_ONCE(mem->limit) / (WEFT_NR_WINDOW_USES + 1), 1UL,
 		     WEFT_WINDOW_MAX / PAGE_SIZE);
 }
 
 /* Charges up to @want pages, evicting idle pins first.  Returns how many. */
-static unsigned int reserve(struct weft_mem *mem, unsigned int want, bool first)
+static unsigned int mem_reserve_pages(struct weft_mem *mem, unsigned int want,
+				      bool first)
 {
 	atomic64_t *pinned = &mem->notifier.mm->pinned_vm;
 	s64 limit = READ_ONCE(mem->limit), room;
 
 	if (!first)
-		limit -= (WEFT_NR_WINDOW_USES - 1) * max_pages(mem);
+		limit -= (WEFT_NR_WINDOW_USES - 1) * window_max_pages(mem);
 	do
 		room = limit - atomic64_read(pinned);
 	while (room < want && weft_cache_evict(mem));
@@ -113,7 +114,7 @@ static bool may_stay_pinned(struct page **pages, long nr)
 }
 
 /* Returns false if another process's lock is not to be had at once. */
-static bool hold_device(struct weft_pin *pin)
+static bool pin_hold_dax_file(struct weft_pin *pin)
 {
 	struct mm_struct *mm = pin->mem->notifier.mm;
 	struct vm_area_struct *vma;
@@ -129,7 +130,7 @@ static bool hold_device(struct weft_pin *pin)
 }
 
 /* Returns the pages pinned or an error, and whether they may be cached. */
-static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
+static long pin_fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 {
 	long got = pin_pages(pin, nr, 0);
 
@@ -143,7 +144,7 @@ static long fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 		*keep = got > 0 && may_stay_pinned(pin->pages, got);
 	}
 	if (got > 0 && is_zone_device_page(pin->pages[0]) &&
-	    !hold_device(pin)) {
+	    !pin_hold_dax_file(pin)) {
 		unpin_user_pages(pin->pages, got);
 		got = -ENODATA;
 	}
@@ -164,14 +165,14 @@ void weft_mem_wake(struct weft_mem *mem)
 	}
 }
 
-static void end_use(struct weft_mem *mem, enum weft_window_use use)
+static void window_end_use(struct weft_mem *mem, enum weft_window_use use)
 {
 	mem->windows[use]--;
 	weft_mem_wake(mem);
 }
 
 /* Called with the lock held and @nr pages charged; drops the lock. */
-static struct weft_pin *create_pin(struct weft_mem *mem,
+static struct weft_pin *pin_create(struct weft_mem *mem,
 				   const struct weft_window *win,
 				   unsigned long start, unsigned int nr)
 	__releases(&mem->lock)
@@ -194,7 +195,7 @@ static struct weft_pin *create_pin(struct weft_mem *mem,
 		pin->write = win->write;
 		pin->cached = false;
 		pin->dirty = false;
-		got = fill(pin, nr, &keep);
+		got = pin_fill(pin, nr, &keep);
 	}
 
 	spin_lock(&mem->lock);
@@ -207,7 +208,7 @@ static struct weft_pin *create_pin(struct weft_mem *mem,
 	} else {
 		kfree(pin);
 		pin = ERR_PTR(got);
-		end_use(mem, win->use);
+		window_end_use(mem, win->use);
 	}
 	spin_unlock(&mem->lock);
 	if (alive)
@@ -222,7 +223,7 @@ static void queue_waiter(struct weft_mem *mem,
 		list_add_tail(&waiter->node, &mem->waiters);
 }
 
-static struct weft_pin *get_pin(struct weft_mem *mem,
+static struct weft_pin *pin_get(struct weft_mem *mem,
 				const struct weft_window *win,
 				unsigned long start, unsigned int nr,
 				struct weft_window_waiter *waiter)
@@ -234,7 +235,7 @@ static struct weft_pin *get_pin(struct weft_mem *mem,
 		nr = 0;
 	pin = nr ? weft_cache_get(mem, start, nr, win->write) : NULL;
 	if (!pin && nr)
-		nr = reserve(mem, nr, !mem->windows[win->use]);
+		nr = mem_reserve_pages(mem, nr, !mem->windows[win->use]);
 	if (!nr) {
 		queue_waiter(mem, waiter);
 		spin_unlock(&mem->lock);
@@ -242,13 +243,13 @@ static struct weft_pin *get_pin(struct weft_mem *mem,
 	}
 	mem->windows[win->use]++;
 	if (!pin)
-		return create_pin(mem, win, start, nr);
+		return pin_create(mem, win, start, nr);
 	spin_unlock(&mem->lock);
 	return pin;
 }
 
 /* The window's use and direction are set. */
-static int pin_window(struct weft_window *win, const struct weft_buf *buf,
+static int window_pin(struct weft_window *win, const struct weft_buf *buf,
 		      u64 offset, u64 len, struct weft_window_waiter *waiter)
 {
 	unsigned long addr, start;
@@ -259,9 +260,10 @@ static int pin_window(struct weft_window *win, const struct weft_buf *buf,
 		return -EFAULT;
 	start = addr & PAGE_MASK;
 	win->offset = addr - start;
-	len = min_t(u64, len, max_pages(buf->mem) * PAGE_SIZE - win->offset);
+	len = min_t(u64, len,
+		    window_max_pages(buf->mem) * PAGE_SIZE - win->offset);
 
-	pin = get_pin(buf->mem, win, start, PFN_UP(win->offset + len), waiter);
+	pin = pin_get(buf->mem, win, start, PFN_UP(win->offset + len), waiter);
 	if (IS_ERR(pin))
 		return PTR_ERR(pin);
 	win->pin = pin;
@@ -272,10 +274,11 @@ static int pin_window(struct weft_window *win, const struct weft_buf *buf,
 }
 
 /* A region is looked at after the pin, which may be of what replaced it. */
-static int get_window(struct weft_window *win, const struct weft_buf *buf,
-		      u64 offset, u64 len, struct weft_window_waiter *waiter)
+static int window_try_get(struct weft_window *win, const struct weft_buf *buf,
+			  u64 offset, u64 len,
+			  struct weft_window_waiter *waiter)
 {
-	int err = pin_window(win, buf, offset, len, waiter);
+	int err = window_pin(win, buf, offset, len, waiter);
 
 	if (err == -EAGAIN || !buf->revoked || !READ_ONCE(*buf->revoked))
 		return err;
@@ -290,7 +293,7 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 {
 	win->use = use;
 	win->write = use == WEFT_WINDOW_DMA_WRITE;
-	return get_window(win, buf, offset, len, waiter);
+	return window_try_get(win, buf, offset, len, waiter);
 }
 
 int weft_window_book(struct weft_mem *mem, enum weft_window_use use,
@@ -311,7 +314,7 @@ int weft_window_book(struct weft_mem *mem, enum weft_window_use use,
 void weft_window_unbook(struct weft_mem *mem, enum weft_window_use use)
 {
 	spin_lock(&mem->lock);
-	end_use(mem, use);
+	window_end_use(mem, use);
 	spin_unlock(&mem->lock);
 }
 
@@ -325,7 +328,7 @@ static void mark_dirty(struct page **pages, unsigned int nr)
 }
 
 /* Whatever cleans an anonymous page first drops its pin from the cache. */
-static void note_written(struct weft_window *win)
+static void window_mark_dirty(struct weft_window *win)
 {
 	struct weft_pin *pin = win->pin;
 
@@ -342,10 +345,10 @@ void weft_window_put(struct weft_window *win)
 	struct weft_mem *mem = win->pin->mem;
 
 	if (win->write)
-		note_written(win);
+		window_mark_dirty(win);
 	spin_lock(&mem->lock);
 	weft_cache_put(win->pin);
-	end_use(mem, win->use);
+	window_end_use(mem, win->use);
 	spin_unlock(&mem->lock);
 }
 
@@ -361,20 +364,20 @@ bool weft_window_cancel_wait(struct weft_mem *mem,
 	return queued;
 }
 
-struct sleeper {
+struct window_sleeper {
 	struct weft_window_waiter waiter;
 	struct completion woken;
 };
 
-static void wake_sleeper(struct weft_window_waiter *waiter)
+static void window_wake_sleeper(struct weft_window_waiter *waiter)
 {
-	complete(&container_of(waiter, struct sleeper, waiter)->woken);
+	complete(&container_of(waiter, struct window_sleeper, waiter)->woken);
 }
 
 int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
 			 u64 offset, u64 len, bool write)
 {
-	struct sleeper sleeper = { .waiter.wake = wake_sleeper };
+	struct window_sleeper sleeper = { .waiter.wake = window_wake_sleeper };
 	int err;
 
 	INIT_LIST_HEAD(&sleeper.waiter.node);
@@ -382,7 +385,7 @@ int weft_window_get_wait(struct weft_window *win, const struct weft_buf *buf,
 	win->use = WEFT_WINDOW_COPY;
 	win->write = write;
 	for (;;) {
-		err = get_window(win, buf, offset, len, &sleeper.waiter);
+		err = window_try_get(win, buf, offset, len, &sleeper.waiter);
 		if (err != -EAGAIN)
 			return err;
 		/* The owner may hold the room while it faults. */
