@@ -35,9 +35,10 @@ static inline bool weft_rx_is_quiet(struct weft_rx *rx)
 {
 	const struct weft_device *dev = weft_device_of(rx);
 
-	return !dev->ahead.kernel_may_match && !rx->quota.nr_waiters &&
-	       !dev->nr_written && list_empty(&rx->blocked) &&
-	       weft_device_is_quiet(dev) && !rx->extended;
+	return !dev->ahead.kernel_may_match &&
+	       !(rx->quota.nr_waiters | dev->nr_written) &&
+	       list_empty(&rx->blocked) && weft_device_is_quiet(dev) &&
+	       !rx->extended;
 }
 
 #endif /* WEFT_DEV_PROGRESS_H */
