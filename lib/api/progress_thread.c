@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The deputy is started on first need, and sleeps in the kernel between steps.
+ * A queue's progress thread runs its collectives while the program is away, and
+ * the function given to weft_progress_start().  It is started on first need.
  *
- * A queue that is not thread-safe takes its lock only while something holds the
- * deputy.  The program's own thread makes both changes of mode, with the mutex
- * held, and without a hold the deputy touches nothing but its own fields.
+ * A queue that is not thread-safe takes its lock only while the thread has a
+ * hold.  The queue's user makes both changes of mode, with the mutex held, and
+ * without a hold the thread touches nothing but its own fields.
  *
- * A program that polls or waits does the work itself.  The deputy then only
- * looks in now and then, so that no message pays for waking it.
+ * A program that polls or waits does the work itself.  The thread then stays
+ * unarmed and rechecks on a timer, so that no message pays for waking it.
  */
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -19,6 +20,14 @@
 #include "progress_thread.h"
 
 #define RECHECK_MS 1
+#define NEVER UINT64_MAX
+
+/* The first entries of the poll set. */
+enum {
+	FD_WAKE,
+	FD_CALLBACK,
+	NR_FIXED_FDS
+};
 
 static bool progress_thread_watch(struct weft_progress_thread *thread,
 				  unsigned int *count, int fd)
@@ -87,6 +96,29 @@ static int progress_thread_serve(struct weft_cq *cq, unsigned int *nr_fds)
 	return ms;
 }
 
+/* Run the callback if it is due, and return the milliseconds until it next is. */
+static int progress_thread_call_back(struct weft_cq *cq)
+{
+	struct weft_progress_thread *thread = cq->thread;
+	struct pollfd *pfd = &thread->fds[FD_CALLBACK];
+
+	if (!thread->callback)
+		return INT_MAX;
+	if (pfd->revents || now_ns() >= thread->callback_at) {
+		int ms;
+
+		*pfd = (struct pollfd){ -1, POLLIN, 0 };
+		pthread_mutex_unlock(&cq->lock);
+		ms = thread->callback(thread->callback_arg, &pfd->fd);
+		pthread_mutex_lock(&cq->lock);
+		thread->callback_at = ms < 0 ? NEVER :
+					       now_ns() + ms * NSEC_PER_MSEC;
+	}
+	return thread->callback_at == NEVER ?
+		       INT_MAX :
+		       ms_until(thread->callback_at, now_ns());
+}
+
 static void *progress_thread_main(void *arg)
 {
 	struct weft_cq *cq = arg;
@@ -95,11 +127,12 @@ static void *progress_thread_main(void *arg)
 
 	pthread_mutex_lock(&cq->lock);
 	for (thread = cq->thread; !thread->stop;) {
-		unsigned int nr_fds = 1;
-		int ms = progress_thread_serve(cq, &nr_fds);
+		unsigned int nr_fds = NR_FIXED_FDS;
+		int ms = progress_thread_call_back(cq);
 
+		ms = min_int(ms, progress_thread_serve(cq, &nr_fds));
 		if (poll(thread->fds, nr_fds, ms == INT_MAX ? -1 : ms) > 0 &&
-		    thread->fds[0].revents)
+		    thread->fds[FD_WAKE].revents)
 			eventfd_read(thread->wake_fd, &ignored);
 		pthread_mutex_lock(&cq->lock);
 	}
@@ -123,13 +156,14 @@ static int progress_thread_spawn(struct weft_cq *cq)
 	thread->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (thread->wake_fd < 0)
 		return -errno;
-	thread->fds = malloc(sizeof(*thread->fds));
+	thread->fds = calloc(NR_FIXED_FDS, sizeof(*thread->fds));
 	if (!thread->fds)
 		return -ENOMEM;
-	thread->fds[0] = (struct pollfd){ thread->wake_fd, POLLIN, 0 };
-	thread->room = 1;
-	return weft_thread_start(&thread->id, "weft-coll", progress_thread_main,
-				 cq);
+	thread->fds[FD_WAKE] = (struct pollfd){ thread->wake_fd, POLLIN, 0 };
+	thread->fds[FD_CALLBACK].fd = -1;
+	thread->room = NR_FIXED_FDS;
+	return weft_thread_start(&thread->id, "weft-progress",
+				 progress_thread_main, cq);
 }
 
 /*
@@ -162,6 +196,28 @@ int weft_progress_thread_hold(struct weft_cq *cq, bool urgent)
 	cq->rearm = true;
 	thread->urgent |= urgent;
 	return 0;
+}
+
+int weft_progress_start(struct weft_ep *ep, int (*fn)(void *arg, int *fd),
+			void *arg)
+{
+	struct weft_cq *cq = ep->cq;
+	int err = fn ? weft_cq_enter(cq) : -EINVAL;
+
+	if (err)
+		return err;
+	/* The hold starts the thread, and takes the mutex in any mode. */
+	err = cq->thread && cq->thread->callback ?
+		      -EBUSY :
+		      weft_progress_thread_hold(cq, false);
+	if (!err) {
+		cq->thread->callback = fn;
+		cq->thread->callback_arg = arg;
+		eventfd_write(cq->thread->wake_fd, 1);
+		weft_progress_thread_release(cq);
+	}
+	weft_cq_leave(cq);
+	return err;
 }
 
 static bool progress_thread_needs_waking(const struct weft_cq *cq)

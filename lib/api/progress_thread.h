@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The thread that runs a queue's agents while the program is away. */
+/* A queue's progress thread. */
 #ifndef WEFT_API_PROGRESS_THREAD_H
 #define WEFT_API_PROGRESS_THREAD_H
 
@@ -9,9 +9,9 @@
 
 enum weft_progress_thread_state {
 	WEFT_PROGRESS_AWAKE,
-	/* Asleep until its bell rings. */
+	/* It has no hold, or another thread waits on the queue. */
 	WEFT_PROGRESS_PARKED,
-	/* The program has been polling; it will look in again shortly. */
+	/* The program has been polling, so the thread sleeps on a timer. */
 	WEFT_PROGRESS_STANDING_BY,
 	/* Asleep until a link has work. */
 	WEFT_PROGRESS_ARMED,
@@ -19,16 +19,19 @@ enum weft_progress_thread_state {
 
 /**
  * struct weft_progress_thread - the thread; the queue's mutex guards all fields
- * @thread: itself
+ * @id: its pthread
  * @wake_fd: an eventfd that wakes it
  * @holds: pieces of work that must go on without the program
- * @state: see there
+ * @state: what it sleeps for, as far as the collectives go
  * @forced_locking: the queue takes its lock only because of @holds
- * @program_polled: the program has polled since the thread last looked
- * @urgent: it is to take over as soon as the program leaves
- * @stop: it is to end
- * @fds: what it sleeps on; its own
- * @room: in @fds
+ * @program_polled: the program has polled since the thread last checked
+ * @urgent: the thread is to take over as soon as the program leaves the library
+ * @stop: the thread is to end
+ * @fds: its poll set, which no other thread touches
+ * @room: entries that fit in @fds
+ * @callback: from weft_progress_start(), or NULL
+ * @callback_arg: the argument of @callback
+ * @callback_at: when @callback is next due
  */
 struct weft_progress_thread {
 	pthread_t id;
@@ -41,6 +44,9 @@ struct weft_progress_thread {
 	bool stop;
 	struct pollfd *fds;
 	unsigned int room;
+	int (*callback)(void *arg, int *fd);
+	void *callback_arg;
+	uint64_t callback_at;
 };
 
 int weft_progress_thread_hold(struct weft_cq *cq, bool urgent);

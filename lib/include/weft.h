@@ -385,6 +385,26 @@ int weft_fd(struct weft_ep *ep);
 int weft_arm(struct weft_ep *ep);
 
 /**
+ * weft_progress_start() - have the queue's progress thread call a function
+ * @ep: any endpoint of the completion queue
+ * @fn: returns the most milliseconds until its next call, or -1 for no limit.
+ *	If it sets its second argument to a descriptor, it is also called once
+ *	that is readable
+ * @arg: the first argument of @fn
+ *
+ * This lets a layer above weft poll while its program does not.  @fn is first
+ * called at once, and then until the queue's last endpoint closes, which waits
+ * for it.  It must not block for long, nor close that endpoint.  It uses the
+ * queue as any other thread would: with WEFT_THREAD_SAFE, or under a lock that
+ * all users take.
+ *
+ * Return: 0; EINVAL without @fn, EBUSY if the queue has one already, ENOSPC at
+ * a limit on threads.
+ */
+int weft_progress_start(struct weft_ep *ep, int (*fn)(void *arg, int *fd),
+			void *arg);
+
+/**
  * weft_counter() - read a counter
  * @ep: for its receive context's count, or NULL for the whole node's
  * @name: such as "local.bytes_sent"

@@ -108,8 +108,14 @@ int wfi_regions_open(struct wfi_domain *domain)
 
 static void domain_free(struct wfi_domain *domain)
 {
+	wfi_lock(domain);
+	domain->closing = true;
+	wfi_unlock(domain);
 	weft_close(domain->regions);
+	/* This joins the progress thread. */
 	weft_close(domain->queue);
+	if (domain->auto_wait.type == FI_WAIT_FD)
+		wfi_wait_destroy(&domain->auto_wait, domain);
 	pthread_mutex_destroy(&domain->lock);
 	free(domain->eps);
 	free(domain);
@@ -121,7 +127,6 @@ static int domain_close(struct fid *fid)
 
 	if (domain->users)
 		return -FI_EBUSY;
-	wfi_thread_stop(domain);
 	domain->fabric->users--;
 	domain_free(domain);
 	return 0;
@@ -170,7 +175,10 @@ int wfi_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 
 	err = open_logged(&domain->queue, NULL);
 	if (!err && automatic)
-		err = wfi_thread_start(domain);
+		err = wfi_wait_init(&domain->auto_wait, domain, FI_WAIT_FD);
+	if (!err && automatic)
+		err = weft_progress_start(domain->queue, wfi_auto_progress,
+					  domain);
 	if (err) {
 		domain_free(domain);
 		return err;

@@ -103,7 +103,8 @@ struct wfi_wait {
  * @broken: why weft can no longer be polled, or 0
  * @armed: the wait objects to signal on any change
  * @lock: guards the domain and its objects, if @threaded
- * @thread: the progress thread of FI_PROGRESS_AUTO, or NULL
+ * @auto_wait: what wfi_auto_progress() sleeps on; FI_WAIT_NONE if unused
+ * @closing: wfi_auto_progress() must leave the queue alone
  * @fabric: the parent
  */
 struct wfi_domain {
@@ -126,7 +127,8 @@ struct wfi_domain {
 
 	SLIST_HEAD(, wfi_wait) armed;
 	pthread_mutex_t lock;
-	struct wfi_thread *thread;
+	struct wfi_wait auto_wait;
+	bool closing;
 	struct wfi_fabric *fabric;
 };
 
@@ -391,6 +393,7 @@ void wfi_deliver(struct wfi_domain *domain, const struct weft_completion *done,
 		 int count);
 int wfi_progress(struct wfi_domain *domain);
 void wfi_drain(struct wfi_domain *domain);
+int wfi_auto_progress(void *arg, int *fd);
 int wfi_post_error(int err);
 
 /* wait.c */
@@ -410,10 +413,6 @@ int wfi_ms_left(int64_t start, int timeout_ms);
 
 /* idle.c */
 void wfi_yield(struct wfi_domain *domain);
-
-/* thread.c */
-int wfi_thread_start(struct wfi_domain *domain);
-void wfi_thread_stop(struct wfi_domain *domain);
 
 void wfi_wake_and_unlock(struct wfi_domain *domain);
 

@@ -4,6 +4,8 @@
 
 #include "ofi.h"
 
+#define RECHECK_MS 5
+
 /* MPI libraries reduce these to "internal error", so log the reason. */
 static void log_failure(int err)
 {
@@ -119,6 +121,35 @@ void wfi_drain(struct wfi_domain *domain)
 {
 	while (wfi_progress(domain) == WFI_BATCH)
 		;
+}
+
+/*
+ * FI_PROGRESS_AUTO, called by weft's progress thread. The kernel moves large
+ * messages by itself, but sends that found no room, small receives and
+ * multi-receive buffers wait for a library call. While the program makes such
+ * calls, this stays unarmed, so that senders do not pay for waking the thread.
+ */
+int wfi_auto_progress(void *arg, int *fd)
+{
+	struct wfi_domain *domain = arg;
+	int ms = -1;
+
+	pthread_mutex_lock(&domain->lock);
+	if (!domain->closing && !domain->broken) {
+		ms = domain->program_called ? RECHECK_MS : 0;
+		domain->program_called = false;
+		wfi_drain(domain);
+		if (!ms && wfi_wait_arm(&domain->auto_wait, domain)) {
+			*fd = domain->auto_wait.fd;
+			ms = -1;
+		} else if (!SLIST_EMPTY(&domain->armed) &&
+			   weft_arm(domain->queue)) {
+			/* Polling disarmed weft_fd(), on which others sleep. */
+			wfi_wake_all(domain);
+		}
+	}
+	pthread_mutex_unlock(&domain->lock);
+	return ms;
 }
 
 /* The libfabric error for an operation that weft did not accept. */

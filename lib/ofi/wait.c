@@ -83,6 +83,7 @@ void wfi_wait_destroy(struct wfi_wait *wait, struct wfi_domain *domain)
 		close(wait->fd);
 	if (wait->signal_fd >= 0)
 		close(wait->signal_fd);
+	wait->type = FI_WAIT_NONE;
 }
 
 int wfi_wait_control(struct wfi_wait *wait, int command, void *arg)

@@ -5,6 +5,7 @@
  * token as the kernel would.  Built twice: with ASan, and with ThreadSanitizer.
  */
 #include <pthread.h>
+#include <semaphore.h>
 
 #include "endpoints.h"
 #include "kselftest_harness.h"
@@ -185,6 +186,41 @@ TEST_F_TIMEOUT(threads, all_to_all, 100)
 	for (int i = 0; i < THREADS; i++)
 		hits += counter(workers[i].ep, "lookahead.hits");
 	EXPECT_GT(hits, 0);
+}
+
+static sem_t reaped;
+
+static int reap_one(void *ep, int *fd)
+{
+	struct weft_completion done;
+
+	if (weft_poll(ep, &done, 1) == 1)
+		sem_post(&reaped);
+	*fd = weft_fd(ep);
+	return weft_arm(ep) ? 0 : -1;
+}
+
+TEST(progress_thread_polls_for_the_program)
+{
+	struct weft_attr attr = { .flags = WEFT_THREAD_SAFE };
+	struct weft_ep *from = open_on(0, &attr), *to = open_on(0, &attr);
+	weft_peer_t peer = add_peer(from, to);
+	int got;
+
+	sem_init(&reaped, 0, 0);
+	EXPECT_EQ(weft_progress_start(to, NULL, NULL), -EINVAL);
+	ASSERT_EQ(weft_progress_start(to, reap_one, to), 0);
+	EXPECT_EQ(weft_progress_start(to, reap_one, to), -EBUSY);
+	for (int i = 0; i < ROUNDS; i++) {
+		CHECK(!weft_recv(to, WEFT_ANY_PEER, &got, sizeof(got), 0,
+				 NULL));
+		CHECK(!weft_inject(from, peer, &i, sizeof(i), 0));
+		sem_wait(&reaped);
+		ASSERT_EQ(got, i);
+	}
+	weft_close(to);
+	weft_close(from);
+	EXPECT_EQ(model_objects(), 0);
 }
 
 TEST_HARNESS_MAIN
