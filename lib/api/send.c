@@ -130,7 +130,7 @@ static __always_inline int send_at_once(struct weft_chan *chan,
 		send_describe(op, msg, &env);
 		list_append(&cq->done, &op->node);
 	}
-	return weft_shm_ring_if_asked(chan);
+	return weft_shm_doorbell_if_asked(chan);
 }
 
 static noinline int sendmsg_slowly(struct weft_ep *ep,

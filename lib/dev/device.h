@@ -11,7 +11,7 @@
 #include "../core/chan.h"
 #include "lookahead.h"
 
-struct weft_lane_state;
+struct weft_chan_lane;
 struct weft_shm;
 
 /**
@@ -32,7 +32,7 @@ struct weft_dev_chan {
 	uint32_t nr_small : 8;
 	union {
 		struct weft_shm *shm;
-		struct weft_lane_state *lane;
+		struct weft_chan_lane *lane;
 	};
 };
 

@@ -10,9 +10,9 @@
 /* While a lane is being set up, its descriptors are read this rarely. */
 #define POLLS_PER_EVENTS 64
 
-#define lane_of(n) container_of(n, struct weft_lane_state, node)
+#define lane_of(n) container_of(n, struct weft_chan_lane, node)
 
-static bool lane_may_send(struct weft_lane_state *lane, size_t len)
+static bool lane_may_send(struct weft_chan_lane *lane, size_t len)
 {
 	if (lane->phase != WEFT_LANE_UP || lane->bypass_left ||
 	    len > WEFT_LANE_PAYLOAD)
@@ -27,7 +27,7 @@ static bool lane_may_send(struct weft_lane_state *lane, size_t len)
 	return weft_device_is_drained(weft_lane_device(lane));
 }
 
-static uint32_t lane_next_number(struct weft_lane_state *lane)
+static uint32_t lane_next_number(struct weft_chan_lane *lane)
 {
 	lane->number += 2;
 	return lane->number - 2;
@@ -36,11 +36,11 @@ static uint32_t lane_next_number(struct weft_lane_state *lane)
 /*
  * A sender under pressure is told of no room, and so meets the kernel's limits.
  */
-static uint32_t lane_ack_count(struct weft_lane_state *lane)
+static uint32_t lane_ack_count(struct weft_chan_lane *lane)
 {
 	if (!lane->dchan->chan.pressure)
-		lane->told = lane->taken;
-	return lane->told;
+		lane->acked = lane->taken;
+	return lane->acked;
 }
 
 /* Returns false if the message is to go the kernel's way. */
@@ -48,7 +48,7 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 		    const struct weft_envelope *env, const struct iovec *iov,
 		    uint32_t iov_count)
 {
-	struct weft_lane_state *lane = dchan->lane;
+	struct weft_chan_lane *lane = dchan->lane;
 	struct weft_device *dev = weft_lane_device(lane);
 	struct weft_lane *map = lane->map;
 	struct weft_lane_slot *slot;
@@ -84,7 +84,7 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 /* A message goes the kernel's way.  Returns its number. */
 uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small)
 {
-	struct weft_lane_state *lane = dchan->lane;
+	struct weft_chan_lane *lane = dchan->lane;
 
 	dchan->nr_small = small ? dchan->nr_small + 1 : 1;
 	if (!dchan->nr_small)
@@ -98,7 +98,7 @@ uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small)
 	return lane_next_number(lane);
 }
 
-int weft_lane_acknowledge(struct weft_lane_state *lane)
+int weft_lane_acknowledge(struct weft_chan_lane *lane)
 {
 	struct weft_record record = { .channel = lane_ack_count(lane) };
 
@@ -106,7 +106,7 @@ int weft_lane_acknowledge(struct weft_lane_state *lane)
 }
 
 /* How far a number is ahead of the one that is due. */
-static int32_t lane_number_lead(const struct weft_lane_state *lane,
+static int32_t lane_number_lead(const struct weft_chan_lane *lane,
 				uint32_t number)
 {
 	return (int32_t)(number - READ_ONCE(lane->map->expected));
@@ -130,7 +130,7 @@ void weft_lane_note_taken(struct weft_dev_chan *dchan, uint32_t number)
 		WRITE_ONCE(dchan->lane->map->expected, number + 2);
 }
 
-static int lane_take_ack(struct weft_lane_state *lane, uint32_t taken)
+static int lane_take_ack(struct weft_chan_lane *lane, uint32_t taken)
 {
 	uint32_t tail = lane->base + taken;
 
@@ -145,7 +145,7 @@ static int lane_take_ack(struct weft_lane_state *lane, uint32_t taken)
 }
 
 /* Returns 1 if it must wait, for the inbox or for memory. */
-static int lane_take_record(struct weft_lane_state *lane,
+static int lane_take_record(struct weft_chan_lane *lane,
 			    const struct weft_lane_slot *slot, uint32_t len)
 {
 	const struct weft_record *rec = &slot->record;
@@ -160,7 +160,7 @@ static int lane_take_record(struct weft_lane_state *lane,
 		return -EBADMSG;
 	if (!rec->type)
 		return 0;
-	if (lane->taken - lane->told >= WEFT_LANE_SLOTS)
+	if (lane->taken - lane->acked >= WEFT_LANE_SLOTS)
 		return -EBADMSG;
 	if (lane_number_lead(lane, rec->number) > 0)
 		return 1;
@@ -176,7 +176,7 @@ static int lane_take_record(struct weft_lane_state *lane,
 	return 0;
 }
 
-static int lane_receive(struct weft_lane_state *lane)
+static int lane_receive(struct weft_chan_lane *lane)
 {
 	const struct weft_lane_slot *slot;
 	int ret = 0;
@@ -190,7 +190,7 @@ static int lane_receive(struct weft_lane_state *lane)
 		if (!ret)
 			ret = weft_verbs_release(lane->verbs);
 	}
-	if (ret >= 0 && lane->taken - lane->told >= WEFT_LANE_SLOTS / 2 &&
+	if (ret >= 0 && lane->taken - lane->acked >= WEFT_LANE_SLOTS / 2 &&
 	    !lane->dchan->chan.pressure)
 		ret = weft_lane_acknowledge(lane);
 	return ret;
@@ -203,7 +203,7 @@ void weft_lanes_progress(struct weft_lanes *lanes)
 
 	lanes->has_events = false;
 	list_for_each(node, &lanes->active) {
-		struct weft_lane_state *lane = lane_of(node);
+		struct weft_chan_lane *lane = lane_of(node);
 
 		if (has_events || (due && lane->phase < WEFT_LANE_UP))
 			weft_lane_set_up(lane);
@@ -213,7 +213,7 @@ void weft_lanes_progress(struct weft_lanes *lanes)
 	}
 }
 
-static int lane_arm(struct weft_lane_state *lane)
+static int lane_arm(struct weft_chan_lane *lane)
 {
 	const struct weft_lane_slot *slot;
 	int ret;

@@ -30,7 +30,7 @@ enum weft_lane_phase {
 };
 
 /**
- * struct weft_lane_state - a channel's lanes, one after another
+ * struct weft_chan_lane - a channel's lanes, one after another
  * @node: in the list of active ones, unless @phase is WEFT_LANE_NONE
  * @dchan: the channel
  * @map: the kernel's part, from the first lane on
@@ -44,9 +44,9 @@ enum weft_lane_phase {
  * @base: @head when this lane began
  * @bypass_left: small messages that are still to go the kernel's way
  * @taken: records of this lane that have been received
- * @told: @taken, as the peer last heard it
+ * @acked: @taken, as the peer last heard it
  */
-struct weft_lane_state {
+struct weft_chan_lane {
 	struct list node;
 	struct weft_dev_chan *dchan;
 	struct weft_lane *map;
@@ -60,7 +60,7 @@ struct weft_lane_state {
 	uint32_t base;
 	uint32_t bypass_left;
 	uint32_t taken;
-	uint32_t told;
+	uint32_t acked;
 };
 
 /**
@@ -89,7 +89,7 @@ static inline struct weft_lanes *weft_lanes_of(struct weft_link *link)
 	return container_of(link, struct weft_lanes, dlink.link);
 }
 
-static inline struct weft_device *weft_lane_device(struct weft_lane_state *lane)
+static inline struct weft_device *weft_lane_device(struct weft_chan_lane *lane)
 {
 	return weft_chan_device(&lane->dchan->chan);
 }
@@ -104,8 +104,8 @@ static inline bool weft_device_is_drained(const struct weft_device *dev)
 void weft_lane_consider(struct weft_dev_chan *dchan);
 void weft_lane_take_request(struct weft_dev_chan *dchan,
 			    const struct weft_arrival *arrival);
-void weft_lane_set_up(struct weft_lane_state *lane);
-void weft_lane_close(struct weft_lane_state *lane);
+void weft_lane_set_up(struct weft_chan_lane *lane);
+void weft_lane_close(struct weft_chan_lane *lane);
 void weft_lane_free(struct weft_dev_chan *dchan);
 void weft_lanes_close(struct weft_lanes *lanes);
 
@@ -114,7 +114,7 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 		    const struct weft_envelope *env, const struct iovec *iov,
 		    uint32_t iov_count);
 uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small);
-int weft_lane_acknowledge(struct weft_lane_state *lane);
+int weft_lane_acknowledge(struct weft_chan_lane *lane);
 bool weft_lane_is_new(struct weft_dev_chan *dchan, uint32_t number,
 		      const struct weft_arrival *arrival);
 void weft_lane_note_taken(struct weft_dev_chan *dchan, uint32_t number);

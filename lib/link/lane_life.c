@@ -15,13 +15,13 @@
  */
 #define FIRST_BYPASS 1
 
-static struct weft_lanes *lanes_of(struct weft_lane_state *lane)
+static struct weft_lanes *lanes_of(struct weft_chan_lane *lane)
 {
 	return weft_lanes_of(lane->dchan->chan.link);
 }
 
-static struct weft_lane_state *lane_activate(struct weft_dev_chan *dchan,
-					     enum weft_lane_phase phase)
+static struct weft_chan_lane *lane_activate(struct weft_dev_chan *dchan,
+					    enum weft_lane_phase phase)
 {
 	struct weft_lanes *lanes = weft_lanes_of(dchan->chan.link);
 	struct weft_device *dev = weft_chan_device(&dchan->chan);
@@ -40,7 +40,7 @@ static struct weft_lane_state *lane_activate(struct weft_dev_chan *dchan,
 	return dchan->lane;
 }
 
-static void lane_deactivate(struct weft_lane_state *lane)
+static void lane_deactivate(struct weft_chan_lane *lane)
 {
 	if (lane->verbs)
 		weft_verbs_close(lane->verbs);
@@ -51,7 +51,7 @@ static void lane_deactivate(struct weft_lane_state *lane)
 	weft_lane_device(lane)->nr_lanes--;
 }
 
-void weft_lane_close(struct weft_lane_state *lane)
+void weft_lane_close(struct weft_chan_lane *lane)
 {
 	if (lane->phase > WEFT_LANE_REQUESTED)
 		weft_device_sqe(weft_lane_device(lane), WEFT_OP_LANE,
@@ -63,7 +63,7 @@ void weft_lane_close(struct weft_lane_state *lane)
 /* The channel has ended. */
 void weft_lane_free(struct weft_dev_chan *dchan)
 {
-	struct weft_lane_state *lane = dchan->lane;
+	struct weft_chan_lane *lane = dchan->lane;
 
 	if (!lane)
 		return;
@@ -91,7 +91,7 @@ void weft_lane_consider(struct weft_dev_chan *dchan)
 	struct weft_lanes *lanes = weft_lanes_of(dchan->chan.link);
 	typeof(*lanes->candidates) *last =
 		&lanes->candidates[dchan->id % WEFT_BUSY_CANDIDATES];
-	const struct weft_lane_state *lane = dchan->lane;
+	const struct weft_chan_lane *lane = dchan->lane;
 	uint64_t now = now_ns();
 	bool recent = now - last->at < BUSY_NS;
 
@@ -118,7 +118,7 @@ static bool outranks_peer(struct weft_dev_chan *dchan)
 void weft_lane_take_request(struct weft_dev_chan *dchan,
 			    const struct weft_arrival *arrival)
 {
-	struct weft_lane_state *lane = dchan->lane;
+	struct weft_chan_lane *lane = dchan->lane;
 
 	if (!arrival->payload || arrival->env.len != sizeof(lane->request))
 		return;
@@ -145,7 +145,7 @@ static int lanes_open_epoll(struct weft_link *link)
 	return err;
 }
 
-static int lane_send_request(struct weft_lane_state *lane, const uint8_t *ip)
+static int lane_send_request(struct weft_chan_lane *lane, const uint8_t *ip)
 {
 	struct weft_lane_request request = {};
 	struct weft_dev_chan *dchan = lane->dchan;
@@ -166,7 +166,7 @@ static int lane_send_request(struct weft_lane_state *lane, const uint8_t *ip)
 	return 0;
 }
 
-static int lane_open(struct weft_lane_state *lane)
+static int lane_open(struct weft_chan_lane *lane)
 {
 	struct weft_device *dev = weft_lane_device(lane);
 	struct weft_lane_open arg = { .channel = lane->dchan->id };
@@ -197,7 +197,7 @@ static int lane_open(struct weft_lane_state *lane)
 	lane->tail = lane->head;
 	__atomic_store_n(&lane->map->tail, lane->tail, __ATOMIC_SEQ_CST);
 	lane->taken = 0;
-	lane->told = 0;
+	lane->acked = 0;
 	err = requested ? weft_verbs_connect(&lane->verbs, map, link->fd,
 					     &lane->request) :
 			  lane_send_request(lane, arg.ip);
@@ -205,7 +205,7 @@ static int lane_open(struct weft_lane_state *lane)
 	return err;
 }
 
-static int lane_continue_set_up(struct weft_lane_state *lane)
+static int lane_continue_set_up(struct weft_chan_lane *lane)
 {
 	int connected = weft_verbs_events(lane->verbs);
 	bool listened = lane->phase == WEFT_LANE_LISTENING;
@@ -219,7 +219,7 @@ static int lane_continue_set_up(struct weft_lane_state *lane)
 }
 
 /* Take the next step, and whatever the descriptors have. */
-void weft_lane_set_up(struct weft_lane_state *lane)
+void weft_lane_set_up(struct weft_chan_lane *lane)
 {
 	int err = lane->verbs ? lane_continue_set_up(lane) : lane_open(lane);
 

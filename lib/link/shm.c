@@ -30,7 +30,7 @@ int weft_shm_map(struct weft_dev_chan *dchan, bool to_send,
 	return err;
 }
 
-static void stop_polling(struct weft_shm *shm)
+static void shm_stop_polling(struct weft_shm *shm)
 {
 	if (list_empty(&shm->polled))
 		return;
@@ -39,7 +39,7 @@ static void stop_polling(struct weft_shm *shm)
 }
 
 /* Says whether there is a ring to read. */
-static bool start_polling(struct weft_dev_chan *dchan)
+static bool shm_start_polling(struct weft_dev_chan *dchan)
 {
 	struct weft_shm_link *link = weft_shm_link_of(dchan->chan.link);
 	struct weft_shm *shm = dchan->shm;
@@ -62,15 +62,17 @@ static bool start_polling(struct weft_dev_chan *dchan)
 	return true;
 }
 
-static inline void pass(struct weft_reader *reader, struct weft_device *dev,
-			const struct weft_arrival *arrival, int size)
+static inline void shm_consume_record(struct weft_reader *reader,
+				      struct weft_device *dev,
+				      const struct weft_arrival *arrival,
+				      int size)
 {
 	reader->pos += size;
 	weft_device_count_message(dev, WEFT_C_LOCAL_MESSAGES_RECEIVED,
 				  arrival->env.len);
 }
 
-static inline void release(struct weft_dev_chan *dchan)
+static inline void shm_release_room(struct weft_dev_chan *dchan)
 {
 	struct weft_shm *shm = dchan->shm;
 
@@ -98,16 +100,16 @@ void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 		stalled = weft_match_arrive(rx, chan, &arrival);
 		if (stalled)
 			break;
-		pass(&reader, weft_device_of(rx), &arrival, size);
+		shm_consume_record(&reader, weft_device_of(rx), &arrival, size);
 	} while (reader.pos - shm->reader.pos < WEFT_RING_SIZE);
 
 	shm->stalled = stalled;
 	if (reader.pos != shm->reader.pos) {
 		shm->reader.pos = reader.pos;
-		release(shm->dchan);
+		shm_release_room(shm->dchan);
 	}
 	if (unlikely(size < 0)) {
-		stop_polling(shm);
+		shm_stop_polling(shm);
 		weft_chan_abort(chan, size);
 	}
 }
@@ -138,7 +140,7 @@ static bool shm_barrier(struct weft_shm_link *link)
 
 		list_del_init(node);
 		if (weft_ring_ready(&shm->reader, WEFT_RING_SIZE))
-			start_polling(shm->dchan);
+			shm_start_polling(shm->dchan);
 	}
 	return true;
 }
@@ -160,7 +162,7 @@ noinline void weft_shm_sweep(struct weft_shm_link *link)
 			shm_set_wake_flag(link, &shm->in->wake_consumer, now);
 			shm->cooling = true;
 		} else if (!weft_ring_ready(&shm->reader, WEFT_RING_SIZE)) {
-			stop_polling(shm);
+			shm_stop_polling(shm);
 			shm->parked_at = now;
 			if (link->flagged_at)
 				list_append(&link->parked, &shm->parked);
@@ -266,7 +268,7 @@ static void shm_event(struct weft_dev_chan *dchan,
 		      const struct weft_event *event)
 {
 	struct weft_shm *shm = dchan->shm;
-	bool readable = !dchan->chan.error && start_polling(dchan);
+	bool readable = !dchan->chan.error && shm_start_polling(dchan);
 
 	if (event->type != WEFT_EVENT_GONE)
 		return;
@@ -274,7 +276,7 @@ static void shm_event(struct weft_dev_chan *dchan,
 		weft_shm_drain(shm, false);
 	if (readable && shm->stalled)
 		weft_chan_abort(&dchan->chan, -ENOMEM);
-	stop_polling(shm);
+	shm_stop_polling(shm);
 	list_del(&shm->parked);
 	list_del(&shm->full);
 	if (shm->in)
@@ -291,12 +293,13 @@ static int shm_take_record(struct weft_link *link, uint32_t pos,
 	struct weft_shm *shm = (*dchan)->shm;
 	int size;
 
-	if (!start_polling(*dchan))
+	if (!shm_start_polling(*dchan))
 		return -ENOMEM;
 	size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, arrival);
 	if (size <= 0 || shm->reader.pos != pos)
 		return -EBADMSG;
-	pass(&shm->reader, weft_device_of(link->rx), arrival, size);
+	shm_consume_record(&shm->reader, weft_device_of(link->rx), arrival,
+			   size);
 	return 0;
 }
 
@@ -324,7 +327,7 @@ struct weft_dev_link *weft_shm_link_create(void)
 		.attach = shm_attach,
 		.event = shm_event,
 		.take_record = shm_take_record,
-		.record_done = release,
+		.record_done = shm_release_room,
 		.used_inbox = shm_used_inbox,
 	};
 	list_init(&link->polled);

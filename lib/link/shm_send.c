@@ -99,7 +99,7 @@ int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 	return 0;
 }
 
-noinline int weft_shm_ring(struct weft_chan *chan)
+noinline int weft_shm_doorbell(struct weft_chan *chan)
 {
 	struct weft_dev_chan *dchan = weft_dev_chan_of(chan);
 

@@ -5,7 +5,7 @@
 
 #include "shm.h"
 
-int weft_shm_ring(struct weft_chan *chan);
+int weft_shm_doorbell(struct weft_chan *chan);
 
 static inline struct weft_record *weft_shm_record(struct weft_shm *shm,
 						  uint32_t pos)
@@ -54,7 +54,7 @@ static inline bool weft_shm_has_line(struct weft_chan *chan)
 	return shm->limit - shm->head >= WEFT_LINE;
 }
 
-/* Send up to WEFT_TINY bytes.  weft_shm_ring_if_asked() must follow. */
+/* Send up to WEFT_TINY bytes.  weft_shm_doorbell_if_asked() must follow. */
 static __always_inline void weft_shm_put_line(struct weft_chan *chan,
 					      const struct weft_envelope *env,
 					      const void *bytes)
@@ -69,12 +69,12 @@ static __always_inline void weft_shm_put_line(struct weft_chan *chan,
 }
 
 /* Returns 0, so that it can be a send's last step and need no frame. */
-static inline int weft_shm_ring_if_asked(struct weft_chan *chan)
+static inline int weft_shm_doorbell_if_asked(struct weft_chan *chan)
 {
 	compiler_barrier();
 	if (likely(!READ_ONCE(weft_dev_chan_of(chan)->shm->out->wake_consumer)))
 		return 0;
-	return weft_shm_ring(chan);
+	return weft_shm_doorbell(chan);
 }
 
 #endif /* WEFT_LINK_SHM_SEND_H */

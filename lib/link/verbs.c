@@ -288,11 +288,11 @@ int weft_verbs_events(struct weft_verbs *verbs)
 	while (!rdma_get_cm_event(verbs->events, &event)) {
 		enum rdma_cm_event_type type = event->event;
 		struct rdma_cm_id *id = event->id;
-		bool uninvited = type == RDMA_CM_EVENT_CONNECT_REQUEST &&
-				 !shows_secret(verbs, &event->param.conn);
+		bool unauthorized = type == RDMA_CM_EVENT_CONNECT_REQUEST &&
+				    !shows_secret(verbs, &event->param.conn);
 
 		rdma_ack_cm_event(event);
-		if (uninvited) {
+		if (unauthorized) {
 			rdma_destroy_id(id);
 			continue;
 		}

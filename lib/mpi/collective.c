@@ -63,7 +63,7 @@ static bool translate(MPI_Datatype type, MPI_Op op, struct weft_coll *coll)
 }
 
 /**
- * struct call - a call's arguments
+ * struct mpi_call - a call's arguments
  * @kind: of the collective
  * @in: the send buffer
  * @out: the receive buffer
@@ -74,7 +74,7 @@ static bool translate(MPI_Datatype type, MPI_Op op, struct weft_coll *coll)
  * @comm: the communicator
  * @request: NULL if it blocks
  */
-struct call {
+struct mpi_call {
 	enum weft_coll_kind kind;
 	const void *in;
 	void *out;
@@ -87,7 +87,7 @@ struct call {
 };
 
 /* Returns false if the call is for the MPI. */
-static bool take(const struct call *call, int *result)
+static bool take(const struct mpi_call *call, int *result)
 {
 	struct weft_coll coll = {
 		.kind = call->kind,
@@ -113,13 +113,13 @@ static bool take(const struct call *call, int *result)
 }
 
 /* From the parameters that the reductions name alike */
-#define REDUCTION(_kind, _root, _request)                              \
-	(&(struct call){ _kind, in, out, count, type, op, _root, comm, \
-			 _request })
+#define REDUCTION(_kind, _root, _request)                                  \
+	(&(struct mpi_call){ _kind, in, out, count, type, op, _root, comm, \
+			     _request })
 
 int MPI_Barrier(MPI_Comm comm)
 {
-	struct call call = { .kind = WEFT_BARRIER, .comm = comm };
+	struct mpi_call call = { .kind = WEFT_BARRIER, .comm = comm };
 	int result;
 
 	return take(&call, &result) ? result : PMPI_Barrier(comm);
@@ -127,7 +127,8 @@ int MPI_Barrier(MPI_Comm comm)
 
 int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 {
-	struct call call = { WEFT_BARRIER, .comm = comm, .request = request };
+	struct mpi_call call = { WEFT_BARRIER, .comm = comm,
+				 .request = request };
 	int result;
 
 	return take(&call, &result) ? result : PMPI_Ibarrier(comm, request);

@@ -5,7 +5,7 @@
 #define IOC(buf, count) (&(struct fi_ioc){ (void *)(buf), (count) })
 
 /* An operation, whichever of the ten calls brought it. */
-struct request {
+struct atomic_request {
 	const struct fi_ioc *operand, *compare, *result;
 	fi_addr_t target;
 	uint64_t offset, key;
@@ -15,13 +15,13 @@ struct request {
 };
 
 /* Builds a request from the calling function's parameters of these names. */
-#define REQUEST(...)                          \
-	(&(struct request){ .target = target, \
-			    .offset = offset, \
-			    .key = key,       \
-			    .type = type,     \
-			    .op = op,         \
-			    __VA_ARGS__ })
+#define REQUEST(...)                                 \
+	(&(struct atomic_request){ .target = target, \
+				   .offset = offset, \
+				   .key = key,       \
+				   .type = type,     \
+				   .op = op,         \
+				   __VA_ARGS__ })
 
 static size_t datatype_size(enum fi_datatype type)
 {
@@ -83,7 +83,7 @@ static int load_word(const struct fi_ioc *ioc, size_t size, uint64_t *word)
 	return 0;
 }
 
-static ssize_t atomic_post(struct fid_ep *ep, const struct request *req,
+static ssize_t atomic_post(struct fid_ep *ep, const struct atomic_request *req,
 			   uint64_t flags)
 {
 	uint64_t class = req->compare ? FI_COMPARE_ATOMIC :
@@ -137,7 +137,7 @@ static ssize_t atomic_post_msg(struct fid_ep *ep,
 	if (msg->rma_iov_count != 1 || !msg->rma_iov->count)
 		return -FI_EINVAL;
 	return atomic_post(ep,
-			   &(struct request){
+			   &(struct atomic_request){
 				   .operand = single_ioc(msg->msg_iov,
 							 msg->iov_count),
 				   .compare = compare,

@@ -23,7 +23,7 @@ struct walk {
 typedef bool (*describe_fn)(struct walk *walk, const struct list *at,
 			    struct entry *entry);
 
-static bool fetch(pid_t pid, void *to, const void *from, size_t len)
+static bool process_read(pid_t pid, void *to, const void *from, size_t len)
 {
 	ssize_t got = process_vm_readv(pid, &(struct iovec){ to, len }, 1,
 				       &(struct iovec){ (void *)from, len }, 1,
@@ -49,7 +49,7 @@ static bool describe_receive(struct walk *walk, const struct list *at,
 {
 	struct weft_op op;
 
-	if (!fetch(walk->pid, &op, at, sizeof(op)))
+	if (!process_read(walk->pid, &op, at, sizeof(op)))
 		return false;
 	*entry = (struct entry){ .kind = kind_of(op.flags),
 				 .peer = op.done.peer,
@@ -64,7 +64,7 @@ static bool describe_message(struct walk *walk, const struct list *at,
 {
 	struct weft_unexpected_msg msg;
 
-	if (!fetch(walk->pid, &msg, at, sizeof(msg)))
+	if (!process_read(walk->pid, &msg, at, sizeof(msg)))
 		return false;
 	*entry = (struct entry){ .kind = kind_of(msg.arrival.env.flags),
 				 .peer = msg.peer,
@@ -78,8 +78,8 @@ static uint64_t id_at(struct walk *walk, const void *address)
 {
 	uint64_t id = 0;
 
-	fetch(walk->pid, &id, address + offsetof(struct weft_address, id),
-	      sizeof(id));
+	process_read(walk->pid, &id,
+		     address + offsetof(struct weft_address, id), sizeof(id));
 	return id;
 }
 
@@ -90,7 +90,7 @@ static bool read_queue(struct walk *walk, const struct list *head,
 	struct list node;
 	size_t room = 0;
 
-	if (!fetch(walk->pid, &node, head, sizeof(node)))
+	if (!process_read(walk->pid, &node, head, sizeof(node)))
 		return false;
 	while (node.next != head) {
 		struct entry *entry;
@@ -103,7 +103,7 @@ static bool read_queue(struct walk *walk, const struct list *head,
 				queue->entries, room, sizeof(*entry)));
 		}
 		entry = &queue->entries[queue->count++];
-		if (!fetch(walk->pid, &node, at, sizeof(node)) ||
+		if (!process_read(walk->pid, &node, at, sizeof(node)) ||
 		    node.prev != last || queue->count == ENTRIES_MAX ||
 		    !describe(walk, at, entry))
 			return false;
@@ -115,14 +115,14 @@ static bool read_queue(struct walk *walk, const struct list *head,
 	return true;
 }
 
-static bool try_read(pid_t pid, const struct weft_shared *shared,
-		     struct queues *queues)
+static bool queues_try_read(pid_t pid, const struct weft_shared *shared,
+			    struct queues *queues)
 {
 	struct walk walk = { .pid = pid };
 	const struct weft_ep *ep;
 
-	if (!fetch(pid, &walk.at, &shared->owner, sizeof(walk.at)) ||
-	    !fetch(pid, &walk.dev, walk.at, sizeof(walk.dev)) ||
+	if (!process_read(pid, &walk.at, &shared->owner, sizeof(walk.at)) ||
+	    !process_read(pid, &walk.dev, walk.at, sizeof(walk.dev)) ||
 	    walk.dev.shared != shared)
 		return false;
 	ep = container_of(walk.dev.rx.eps.next, struct weft_ep, node);
@@ -144,7 +144,7 @@ void queues_read(pid_t pid, uintptr_t mapping, struct queues *queues)
 {
 	*queues = (struct queues){};
 	for (int i = 0; i < ATTEMPTS; i++) {
-		if (try_read(pid, (void *)mapping, queues))
+		if (queues_try_read(pid, (void *)mapping, queues))
 			return;
 		queues_free(queues);
 	}
