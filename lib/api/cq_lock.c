@@ -7,7 +7,9 @@
 #include "cq_lock.h"
 #include "progress_thread.h"
 
-/* The most milliseconds to sleep, or 0 if there is work now. */
+/*
+ * Arm every link.  Returns the most milliseconds to sleep; 0 if there is work.
+ */
 int weft_cq_arm(struct weft_cq *cq)
 {
 	int ms = list_empty(&cq->done) ? INT_MAX : 0;
@@ -43,7 +45,10 @@ int weft_cq_lock(struct weft_cq *cq)
 	return 0;
 }
 
-/* This call may have made work for a sleeper, or used up what would wake it. */
+/*
+ * The caller may have made work for a sleeper, or consumed the event that would
+ * have woken it, so arm again on its behalf.
+ */
 void weft_cq_unlock_and_wake(struct weft_cq *cq)
 {
 	if (cq->sleepers || cq->armed) {

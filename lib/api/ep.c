@@ -26,7 +26,10 @@ static bool attr_is_valid(const struct weft_attr *attr)
 		return false;
 	if (!other)
 		return true;
-	/* What is shared cannot give what it was not made with. */
+	/*
+	 * A shared queue or context cannot gain a flag that it was made
+	 * without.
+	 */
 	if (attr->flags & WEFT_THREAD_SAFE && !other->cq->thread_safe)
 		return false;
 	if (attr->flags & WEFT_KERNEL_POLL && attr->share_rx &&
@@ -137,7 +140,10 @@ static void ep_shut_chans(struct weft_ep *ep)
 				chan->link->ops->shut(chan);
 }
 
-/* Receives that name a peer may have relied on the closed one's channels. */
+/*
+ * Receives that name a peer may have relied on the closed endpoint's channel to
+ * report the peer's death, so connect from @heir.
+ */
 static void ep_inherit_watches(struct weft_ep *heir)
 {
 	struct weft_rx *rx = heir->rx;
@@ -150,7 +156,7 @@ static void ep_inherit_watches(struct weft_ep *heir)
 			node = node->next;
 			continue;
 		}
-		/* That may end any receive. */
+		/* Watching may complete any receive, so start again. */
 		weft_recv_watch_peer(heir, peer);
 		node = rx->posted.queue.next;
 	}

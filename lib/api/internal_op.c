@@ -33,7 +33,9 @@ int weft_internal_send(struct weft_ep *ep, const struct weft_msg *msg,
 
 int weft_internal_recv(struct weft_ep *ep, const struct weft_msg *msg)
 {
-	/* A silent receive is never put straight into the program's queue. */
+	/*
+	 * WEFT_SILENT keeps the inline match from completing it to the program.
+	 */
 	return weft_recv_post(
 		ep, msg, WEFT_SPACE_PRIVATE | WEFT_OP_INTERNAL | WEFT_SILENT);
 }

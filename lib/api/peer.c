@@ -22,7 +22,7 @@ static void remove_peer(struct weft_rx *rx, weft_peer_t peer)
 {
 	struct weft_chan *chan;
 
-	/* So that the end of its last channel leaves the entry to us. */
+	/* Keep weft_owner_gone() from freeing the entry under this loop. */
 	rx->peers.entries[peer].state = WEFT_PEER_HEARD;
 	while (rx->peers.entries[peer].chans && !weft_device_of(rx)->error) {
 		for (chan = rx->peers.entries[peer].chans; chan;

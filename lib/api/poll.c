@@ -31,7 +31,7 @@ static inline int cq_reap(struct weft_cq *cq, struct weft_completion *done,
 	return count;
 }
 
-/* Returns an error, or 1 if it lent the kernel this thread. */
+/* Returns an error, or 1 if this thread helped the kernel to move data. */
 static noinline int rx_poll_fully(struct weft_rx *rx)
 {
 	weft_rx_poll(rx);
@@ -105,9 +105,7 @@ int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max)
 	return result;
 }
 
-/*
- * Forget what last woke a sleeper; the caller then looks at all it stood for.
- */
+/* Reset the eventfd and the timer.  The caller must then look for work. */
 static void cq_clear_wakeups(struct weft_cq *cq)
 {
 	eventfd_t ignored;
@@ -116,7 +114,7 @@ static void cq_clear_wakeups(struct weft_cq *cq)
 	weft_cq_set_timer(cq, INT_MAX);
 }
 
-/* Without weft_cq_leave()'s care for sleepers: this thread changed nothing. */
+/* Wake no other sleeper: the caller has just armed, and made no new work. */
 static void cq_unlock_to_sleep(struct weft_cq *cq)
 {
 	if (cq->mode == WEFT_CQ_LOCKED)

@@ -47,7 +47,7 @@ static bool progress_thread_watch(struct weft_progress_thread *thread,
 	return true;
 }
 
-/* Run one context's agent, and say for how long it can then be left alone. */
+/* Run one context's collectives, and return the most milliseconds to sleep. */
 static int progress_thread_serve_rx(struct weft_rx *rx, unsigned int *nr_fds)
 {
 	struct weft_progress_thread *thread = rx->cq->thread;
@@ -58,7 +58,7 @@ static int progress_thread_serve_rx(struct weft_rx *rx, unsigned int *nr_fds)
 	weft_rx_progress(rx);
 	weft_rx_leave(rx);
 	weft_coll_hook_run(rx->coll_hook);
-	/* The program is told of this by its next poll. */
+	/* The program's next poll reports a device error. */
 	if (weft_device_of(rx)->error || !thread->holds)
 		return INT_MAX;
 	watched = progress_thread_watch(thread, nr_fds,
@@ -167,8 +167,9 @@ static int progress_thread_spawn(struct weft_cq *cq)
 }
 
 /*
- * Have the agents run until weft_progress_thread_release(), whatever the program does.
- * Unless @urgent, a deputy that is standing by takes over when it next looks.
+ * Have the collectives run until weft_progress_thread_release(), whatever the
+ * program does.  Unless @urgent, a thread that is standing by takes over only
+ * at its next recheck.
  */
 int weft_progress_thread_hold(struct weft_cq *cq, bool urgent)
 {
@@ -236,7 +237,10 @@ static bool progress_thread_needs_waking(const struct weft_cq *cq)
 	}
 }
 
-/* The program is about to unlock the queue. */
+/*
+ * The program is about to unlock the queue: wake the thread if it has to take
+ * over, and stop locking once the last hold is gone.
+ */
 void weft_progress_thread_notify(struct weft_cq *cq)
 {
 	struct weft_progress_thread *thread = cq->thread;

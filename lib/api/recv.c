@@ -58,8 +58,9 @@ static __always_inline int recv_make_op(struct weft_cq *cq,
 }
 
 /*
- * See that the peer's end would be noticed.  If it cannot be, fail the
- * receives that name it, once its last messages are in, and say why.
+ * Make sure of a channel to @peer, whose end would report the peer's death.  If
+ * there can be none, fail the receives that name the peer, once its last
+ * messages are in, and return the error.
  */
 int weft_recv_watch_peer(struct weft_ep *ep, weft_peer_t peer)
 {
@@ -79,7 +80,10 @@ int weft_recv_watch_peer(struct weft_ep *ep, weft_peer_t peer)
 	return err;
 }
 
-/* The receive is posted.  Do what its size, kind or source calls for. */
+/*
+ * Do the extra work for a large or multi-receive buffer, a sender that the
+ * quota holds, or a source that has no channel yet.
+ */
 static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 {
 	bool large = op->size > WEFT_EAGER_MAX && !(op->flags & WEFT_MULTI);
@@ -95,7 +99,7 @@ static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 	if (large) {
 		op->marks |= WEFT_OP_LARGE;
 		rx->posted.nr_large++;
-		/* An offer that came earlier starts before the call returns. */
+		/* Start the transfer of an RTS that is here already. */
 		weft_rx_progress(rx);
 	}
 	if (peer != WEFT_ANY_PEER)
@@ -144,7 +148,7 @@ static __always_inline int recv_post(struct weft_ep *ep,
 	return 0;
 }
 
-/* For an agent: the queue is locked, and the one segment is valid. */
+/* For internal ops: the queue is locked, and the one segment is valid. */
 int weft_recv_post(struct weft_ep *ep, const struct weft_msg *msg,
 		   uint32_t flags)
 {
@@ -172,7 +176,8 @@ static noinline int recv_post_slowly(struct weft_ep *ep,
 
 /*
  * Most receives only have to join the queue: they are small and in one piece,
- * nothing waits for them, and the token is in.  That takes no call at all.
+ * no message is unexpected, and the library holds the match lock.  That takes
+ * no function call.
  */
 static __always_inline bool recv_post_at_once(struct weft_ep *ep,
 					      const struct weft_msg *msg,
@@ -196,7 +201,7 @@ static __always_inline bool recv_post_at_once(struct weft_ep *ep,
 	return true;
 }
 
-/* Apart, so that the caller needs no stack frame. */
+/* Out of line, so that weft_recv() needs no stack frame. */
 static noinline int recv_slowly(struct weft_ep *ep, weft_peer_t peer, void *buf,
 				size_t len, uint64_t tag, void *context)
 {
@@ -341,7 +346,8 @@ int weft_discard(struct weft_ep *ep, struct weft_claim *claim)
 }
 
 /*
- * From both ends, since programs cancel in the order of posting or against it.
+ * Search from both ends, since programs cancel in the order of posting or
+ * against it.
  */
 static struct weft_op *find_by_context(struct list *queue, void *context)
 {

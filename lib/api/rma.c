@@ -15,7 +15,9 @@ ASSERT_SAME(WEFT_LOAD, WEFT_ATOMIC_LOAD);
 ASSERT_SAME(WEFT_NO_FETCH, WEFT_ATOMIC_NO_FETCH);
 ASSERT_SAME(WEFT_REGIONS_MAX, WEFT_MAX_REGIONS);
 
-/* These need no lock, so a deregistration that waits holds up no thread. */
+/*
+ * Regions need no queue lock, so a deregistration that waits blocks no thread.
+ */
 int weft_register(struct weft_ep *ep, void *buf, size_t len, uint32_t rights,
 		  uint64_t *key)
 {

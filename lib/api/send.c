@@ -83,7 +83,7 @@ static __always_inline int send_locked(struct weft_ep *ep,
 	if (unlikely(!err && flags & WEFT_INJECT && size > WEFT_INJECT_MAX))
 		return -EMSGSIZE;
 	if (!err && weft_iov_is_imported(msg->iov, msg->iov_count)) {
-		/* Only the kernel can read it, so it goes as an offer. */
+		/* Only the kernel can read an import, so use a rendezvous. */
 		if (flags & WEFT_INJECT)
 			return -EINVAL;
 		flags |= WEFT_DELIVERY;
@@ -98,8 +98,9 @@ static __always_inline int send_locked(struct weft_ep *ep,
 }
 
 /*
- * A message of one line to a local peer, whose ring has room, can go with no
- * call at all.  Returns the channel if this is one.
+ * The fast path: a message of one cache line to a local peer whose ring has
+ * room needs no function call.  Returns the channel, or NULL for any other
+ * message.
  */
 static __always_inline struct weft_chan *
 send_fast_chan(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
@@ -150,7 +151,7 @@ int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 		      sendmsg_slowly(ep, msg, flags);
 }
 
-/* These two stand apart, so that their callers need no stack frame. */
+/* These two are out of line, so that their callers need no stack frame. */
 static noinline int send_plainly(struct weft_ep *ep, weft_peer_t peer,
 				 const void *buf, size_t len, uint64_t tag,
 				 void *context)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The owner's side of a channel's life. */
+/* A channel's life: connecting, adopting, aborting and ending it. */
 #include "chan_backlog.h"
 #include "match.h"
 #include "rma.h"
@@ -48,7 +48,10 @@ int weft_chan_connect(struct weft_ep *ep, weft_peer_t peer,
 	return err;
 }
 
-/* Take nothing more from it, and have the link end it. */
+/*
+ * Fail the channel's sends, drop its further messages, and have the link end
+ * it.
+ */
 void weft_chan_abort(struct weft_chan *chan, int error)
 {
 	if (chan->error)
@@ -81,7 +84,10 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 		entry->state = WEFT_PEER_HEARD;
 	if (entry->chans)
 		return;
-	/* This side's own doing says nothing about the peer. */
+	/*
+	 * A channel that this side cancelled does not mean that the peer is
+	 * gone.
+	 */
 	if (error != -ECANCELED || entry->state == WEFT_PEER_UNKNOWN) {
 		entry->error = (int16_t)error;
 		weft_match_fail_peer(rx, chan->peer, error);

@@ -23,7 +23,7 @@ struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan)
 	return backlog;
 }
 
-/* Free the strain if it has nothing left to say. */
+/* Free the backlog once it has no operation and the sender is not throttled. */
 void weft_chan_backlog_trim(struct weft_chan *chan)
 {
 	struct weft_chan_backlog *backlog = weft_backlog_of(chan);
@@ -64,7 +64,7 @@ static int send_for_flush(struct weft_chan *chan, struct weft_envelope env,
 					     op->flags & WEFT_INJECT);
 }
 
-/* Returns 0 once the operation is out of the caller's hands. */
+/* Returns 0 once @op has completed, or a link or another list holds it. */
 static int send_try_op(struct weft_chan *chan, struct weft_op *op)
 {
 	const struct weft_link_ops *link = chan->link->ops;
@@ -110,7 +110,7 @@ static void send_backlog(struct weft_chan *chan)
 		list_del(node);
 		err = send_try_op(chan, weft_op_of(node));
 		if (err == -EAGAIN) {
-			/* Back to the front. */
+			/* Put it back at the front, to keep the order. */
 			list_append(queued->next, node);
 			return;
 		}
@@ -159,7 +159,7 @@ void weft_send_fail(struct weft_chan *chan, int error)
 	list_del_init(&backlog->blocked);
 }
 
-/* Send it, or queue it behind what waits already. */
+/* Send @op, or queue it behind the sends that wait already. */
 static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 {
 	struct weft_rx *rx = chan->link->rx;
@@ -188,7 +188,9 @@ static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 	return 0;
 }
 
-/* The way for all that cannot go at once.  On an error it frees @op. */
+/*
+ * The slow path of sends and one-sided operations.  On an error it frees @op.
+ */
 noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 			  const struct iovec *iov, uint32_t iov_count)
 {

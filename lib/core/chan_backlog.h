@@ -6,14 +6,14 @@
 #include "chan.h"
 
 /**
- * struct weft_chan_backlog - what a channel needs only while it has work in hand
- * @chan: the channel
+ * struct weft_chan_backlog - allocated only while a channel needs it
+ * @chan: its channel
  * @queued: sends that wait for room
  * @unconfirmed: sends that wait for the peer to accept the channel
- * @blocked: in its context's list while it has a backlog
- * @throttled: in its context's list while its sender is under pressure
+ * @blocked: in its context's list while @queued is not empty
+ * @throttled: in the quota's list while the channel's sender is under pressure
  * @rmas: one-sided operations under way
- * @nr_rmas: how many
+ * @nr_rmas: entries of @rmas
  */
 struct weft_chan_backlog {
 	struct weft_chan *chan;

@@ -42,7 +42,10 @@ void weft_internal_op_finish(struct weft_op *op)
 	internal->hook->rx->cq->rearm = true;
 }
 
-/* An offer's sender has to be told, which takes an operation. */
+/*
+ * Drop a message.  The sender of an RTS waits for an answer, so start an empty
+ * transfer; that fails if no operation is free.
+ */
 static bool coll_hook_discard(struct weft_chan *chan,
 			      const struct weft_arrival *arrival)
 {
@@ -76,7 +79,7 @@ bool weft_coll_hook_drops(struct weft_chan *chan,
 	       coll_hook_discard(chan, arrival);
 }
 
-/* Show the agent the messages that have been kept, for it to think again. */
+/* Drop the unexpected messages that the hook no longer wants. */
 void weft_coll_hook_screen_queued(struct weft_coll_hook *hook)
 {
 	struct weft_rx *rx = hook->rx;

@@ -32,7 +32,9 @@ void weft_match_store(struct weft_cq *cq, struct weft_op *op, const void *bytes)
 	match_copy_payload(cq, op, bytes);
 }
 
-/* The receive is in no queue. */
+/*
+ * Copy an eager message into @op, or start a rendezvous.  @op is in no queue.
+ */
 static inline void match_deliver(struct weft_op *op, struct weft_chan *chan,
 				 const struct weft_arrival *arrival)
 {
@@ -58,7 +60,10 @@ void weft_match_logged(struct weft_op *op, struct weft_chan *chan,
 	weft_op_hand_over(op, chan->ep);
 }
 
-/* Neither is in a queue.  The caller frees the message. */
+/*
+ * Give an unexpected message to a receive.  Both have left their queues, and
+ * the caller frees the message.
+ */
 void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
 		       const struct weft_unexpected_msg *msg)
 {
@@ -102,7 +107,9 @@ static bool multi_is_spent(const struct weft_op *multi, size_t len)
 	return len > multi->one.iov_len && multi->one.iov_len < multi->size;
 }
 
-/* Make @part a receive for the next piece.  Says if that was the last. */
+/*
+ * Make @part a receive in @multi's free room.  Says if that used the room up.
+ */
 static bool multi_take_part(struct weft_op *multi, struct weft_op *part,
 			    size_t len)
 {
@@ -126,7 +133,7 @@ static bool multi_take_part(struct weft_op *multi, struct weft_op *part,
 	return !room->iov_len || room->iov_len < multi->min_free;
 }
 
-/* The receive has just been posted.  Give it what has arrived already. */
+/* Give a multi-receive buffer, just posted, the messages that wait for it. */
 void weft_match_fill_multi(struct weft_rx *rx, struct weft_op *multi)
 {
 	struct weft_unexpected_msg *msg;
@@ -163,14 +170,19 @@ static int match_queue_unexpected(struct weft_chan *chan,
 		return 0;
 	held = arrival->may_hold && weft_quota_holds(chan);
 	err = held ? -EAGAIN : weft_unexpected_add(chan, arrival);
-	/* A link that cannot hold it stops the sender, out of our sight. */
+	/*
+	 * A link that cannot leave a message in place stops the sender instead,
+	 * so count the channel as stuck while it is held.
+	 */
 	if (!arrival->may_hold)
 		held = chan->pressure == WEFT_PRESSURE_HOLD;
 	weft_quota_set_stuck(chan, held);
 	return err;
 }
 
-/* @op is the oldest receive that it matches, if any. */
+/*
+ * The rest of weft_match_arrive().  @op is the oldest matching receive, if any.
+ */
 noinline int weft_match_slowly(struct weft_chan *chan,
 			       struct weft_arrival arrival, struct weft_op *op)
 {

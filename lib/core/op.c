@@ -6,7 +6,7 @@
 #include "prefetch.h"
 #include "rma.h"
 
-/* What the library accepts, the kernel must. */
+/* The kernel must accept whatever the library does. */
 ASSERT_SAME(WEFT_OPS_MAX, WEFT_MAX_TRANSFERS);
 ASSERT_SAME(WEFT_IOV_MAX, WEFT_MAX_SEGMENTS);
 
@@ -156,7 +156,7 @@ static void op_report(struct weft_cq *cq, struct weft_op *op)
 		list_append(&cq->done, &op->node);
 }
 
-/* An error here outranks a truncation, and means that no byte counts. */
+/* Complete @op.  An error replaces a truncation, and sets the length to 0. */
 void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status)
 {
 	struct weft_op *multi = op->multi;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Operations.  One is its own completion, so a queue cannot overflow. */
+/* Operations.  Each holds its own completion, so a queue cannot overflow. */
 #ifndef WEFT_OP_H
 #define WEFT_OP_H
 
@@ -15,11 +15,11 @@
 
 /* Beside the public flags: nobody wants the result, not even an error. */
 #define WEFT_OP_DISCARD (1U << 31)
-/* It is an agent's, and its context is a struct weft_internal_op. */
+/* The collectives' own; its context is a struct weft_internal_op. */
 #define WEFT_OP_INTERNAL (1U << 30)
 /* A receive into an import, which only the kernel can write. */
 #define WEFT_OP_IMPORT (1U << 29)
-/* It fetches the data of an unexpected message; see prefetch.c. */
+/* A prefetch, of the data of an unexpected message. */
 #define WEFT_OP_PREFETCH (1U << 28)
 /* A send that has left, and waits for the peer's node to answer a flush. */
 #define WEFT_OP_FLUSH (1U << 25)
@@ -31,7 +31,7 @@ _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
 		       WEFT_DATA == WEFT_RECORD_DATA,
 	       "an operation's flags go into records as they are");
 
-/* In an operation's marks: what there is to undo, beyond its list node. */
+/* In a posted receive's marks: what must be undone when it leaves the queue. */
 #define WEFT_OP_INDEXED (1U << 0)
 #define WEFT_OP_IN_MATCH_TABLE (1U << 1)
 #define WEFT_OP_LARGE (1U << 2)
@@ -66,13 +66,13 @@ struct weft_op_rma {
  * @flags: as it was posted
  * @marks: WEFT_OP_*
  * @pattern: where the index of posted receives keeps it
- * @slot: its place on the board
- * @id: its place in the pool, and its name to the kernel
+ * @slot: its slot in the match table
+ * @id: its index in the pool, by which the kernel names it
  * @ep: set while a link holds it
  * @multi: the multi-receive buffer that it fills a part of
  * @ignore: tag bits that a receive does not compare
  * @seq: its age among indexed receives
- * @bucket: in that index
+ * @bucket: its hash chain in the index of posted receives
  * @parts: of a multi-receive buffer: those being filled, and 1 while posted
  * @min_free: of a multi-receive buffer; @one is the room that is left
  * @rma: in place of the fields of a receive
@@ -134,7 +134,7 @@ static inline struct weft_op *weft_op_of(struct list *node)
 	return container_of(node, struct weft_op, node);
 }
 
-/* From a pool that is not empty. */
+/* The pool must not be empty. */
 static inline struct weft_op *weft_op_take(struct weft_op_pool *pool)
 {
 	struct weft_op *op = weft_op_of(pool->free);
@@ -166,7 +166,7 @@ static inline bool weft_is_imported(const void *addr)
 	return WEFT_IMPORT_NUMBER((uintptr_t)addr) < WEFT_MAX_IMPORTS;
 }
 
-/* Of a vector that has been checked. */
+/* @iov has passed weft_iov_check(). */
 static inline bool weft_iov_is_imported(const struct iovec *iov, uint32_t count)
 {
 	return count == 1 && unlikely(weft_is_imported(iov->iov_base));
@@ -184,7 +184,7 @@ static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
 	return likely(iov->iov_base) || !*size ? 0 : -EFAULT;
 }
 
-/* What the short calls' arguments stand for. */
+/* The struct weft_msg for the arguments of weft_send() and the like. */
 #define WEFT_PLAIN_MSG(_peer, _buf, _len, _tag, _context)                    \
 	(&(struct weft_msg){ .iov = &(struct iovec){ (void *)(_buf), _len }, \
 			     .iov_count = 1,                                 \

@@ -60,7 +60,7 @@ static int peer_table_grow(struct weft_peers *peers)
 	return 0;
 }
 
-/* The number for an id; a new one is a stranger's. */
+/* Find the number for an endpoint's id, or give it one as an unknown peer. */
 int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer)
 {
 	weft_peer_t at = peers->room ? *bucket_of(peers, id) : NONE;

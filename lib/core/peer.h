@@ -7,9 +7,11 @@
 
 enum weft_peer_state {
 	WEFT_PEER_FREE,
-	/* It connected to this side, which has no address for it. */
+	/* The peer connected to this side, which has no address for it. */
 	WEFT_PEER_UNKNOWN,
-	/* A stranger that sent something, on a channel that has since ended. */
+	/*
+	 * An unknown peer whose number the program may have seen, so it stays.
+	 */
 	WEFT_PEER_HEARD,
 	WEFT_PEER_ADDED,
 };

@@ -82,7 +82,7 @@ static bool posted_index_grow(struct weft_posted *posted)
 	return true;
 }
 
-/* Without memory some stay outside, which is slower and as right. */
+/* Without memory some receives stay unindexed, and are found by walking. */
 static void posted_index_all(struct weft_posted *posted)
 {
 	while (posted->indexed_to->next != &posted->queue) {
@@ -111,7 +111,7 @@ static bool names_source(const struct weft_posted *posted, weft_peer_t peer)
 	       posted->by_source[source_index(peer)];
 }
 
-/* Could a message from @peer match?  Without memory to tell, it could. */
+/* Could a message from @peer match a receive?  Without memory, assume so. */
 bool weft_posted_expects(struct weft_posted *posted, weft_peer_t peer)
 {
 	posted_index_all(posted);

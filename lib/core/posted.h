@@ -18,8 +18,8 @@
  * @next_seq: for the next to be indexed
  * @table: by key
  * @others: indexed receives whose pattern found no room
- * @patterns: in use, with @uses receives each
- * @uses: see @patterns
+ * @patterns: those of the indexed receives
+ * @uses: how many receives have each of @patterns; the last counts @others
  * @by_source: how many indexed receives name each peer, at its number plus one.
  *	WEFT_ANY_PEER so comes first
  * @nr_sources: entries of @by_source

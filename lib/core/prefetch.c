@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A sender under pressure defers the data of small messages: it sends offers.
- * Programs count on a small send to complete before its receive is posted, so
- * once the quota has room the data is fetched with no receive to ask for it.
+ * A sender under pressure defers the data of small messages: it sends an RTS
+ * for each.  Programs count on a small send to complete before its receive is
+ * posted, so once the quota has room the data is fetched without a receive.
  */
 #include "match.h"
 #include "prefetch.h"

@@ -5,7 +5,7 @@
 
 #include "unexpected.h"
 
-/* Is it an offer whose send may complete before a receive matches it? */
+/* Is this an RTS whose send may complete before a receive matches it? */
 static inline bool weft_is_deferred(const struct weft_unexpected_msg *msg)
 {
 	return msg->chan && !msg->arrival.payload &&

@@ -3,7 +3,7 @@
 #include "chan_backlog.h"
 #include "rma.h"
 
-/* Returns 0 if the channel can take one more access now. */
+/* Returns 0 if the channel can take one more operation now. */
 int weft_rma_reserve(struct weft_chan *chan)
 {
 	if (!(chan->caps & WEFT_CAP_RMA))
@@ -13,7 +13,7 @@ int weft_rma_reserve(struct weft_chan *chan)
 	return weft_backlog_of(chan)->nr_rmas == WEFT_RMA_DEPTH ? -EAGAIN : 0;
 }
 
-/* @len bytes of the operation's buffer go with the access. */
+/* @len bytes of the operation's buffer are the local side of @desc. */
 static void rma_submit(struct weft_chan *chan, struct weft_op *op,
 		       const struct weft_rma_desc *desc, size_t len)
 {
@@ -46,7 +46,7 @@ static bool flush_was_answered(int status)
 	       status == -ECONNRESET || status == -ESRCH;
 }
 
-/* Its turn has come.  Returns 0 once the kernel has it, or as a link would. */
+/* Returns 0 once the kernel has @op, or EAGAIN if the channel has no room. */
 int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 {
 	struct weft_rx *rx = chan->link->rx;

@@ -45,7 +45,7 @@ int weft_unexpected_add(struct weft_chan *chan,
 	weft_quota_charge(rx, chan, (long)size);
 	if (weft_is_deferred(msg)) {
 		weft_quota_count_waiter(&rx->quota, true);
-		/* Its sender may not have heard yet that there is room. */
+		/* The sender may not have heard yet that there is room. */
 		weft_prefetch_start(rx, msg);
 	}
 	return 0;
@@ -58,7 +58,7 @@ static void free_message(struct weft_unexpected_msg *msg)
 	free(msg);
 }
 
-/* It has been removed, or is among the claimed. */
+/* @msg has left the queue and, if weft_peek() claimed it, that list too. */
 void weft_unexpected_free(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 {
 	size_t size = sizeof(*msg) + payload_size(&msg->arrival);
@@ -166,7 +166,10 @@ static void unexpected_orphan_list(struct list *head, struct weft_chan *chan,
 	}
 }
 
-/* Its whole messages can still be received; its offers will fail. */
+/*
+ * The channel has ended.  Its eager messages can still be received, but a
+ * receive that matches one of its RTSs fails.
+ */
 void weft_unexpected_orphan(struct weft_chan *chan, int error)
 {
 	struct weft_unexpected *unexpected = &chan->link->rx->unexpected;

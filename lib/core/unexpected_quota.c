@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The quota for unexpected messages.  A sender past its share is asked for
- * offers in place of data, and one that fills its part even so is held.
+ * The quota for unexpected messages.  A sender past its share is asked for an
+ * RTS in place of each eager message, and one that fills its part even so is
+ * held.
  *
- * The default quota only slows senders down.  None is held while a receive or
- * a peek could match behind its messages, and the quota doubles whenever the
+ * The default quota only slows senders down.  None is held while a receive or a
+ * peek could match behind its messages, and the quota doubles whenever the
  * program seems to be waiting for a sender that waits for room.
  *
  * An explicit quota is a hard cap.  A receive whose message can only lie behind
@@ -80,7 +81,10 @@ void weft_quota_set_stuck(struct weft_chan *chan, bool stuck)
 		quota_restart_timer(quota);
 }
 
-/* Must its headers be taken, however many there are? */
+/*
+ * Could a receive or peek match behind this channel's unexpected messages?
+ * Then its headers must be taken, however many there are.
+ */
 static bool chan_is_expected(struct weft_chan *chan)
 {
 	struct weft_rx *rx = chan->link->rx;
@@ -131,7 +135,7 @@ static void quota_update_chan(struct weft_unexpected_quota *quota,
 		pressure = own;
 	if (pressure == WEFT_PRESSURE_HOLD && chan_is_expected(chan))
 		pressure = WEFT_PRESSURE_HEADERS;
-	/* Without memory it is tried again at the next message. */
+	/* Without memory for a backlog, try again at the next message. */
 	if (likely(pressure == chan->pressure) || !weft_chan_backlog_get(chan))
 		return;
 
@@ -163,7 +167,10 @@ void weft_quota_expect(struct weft_rx *rx, weft_peer_t peer)
 		quota_update_chan(&rx->quota, chan);
 }
 
-/* Is there no room for its next message?  Others may have used it up. */
+/*
+ * Must the channel's next message wait?  Other senders may have filled the
+ * quota.
+ */
 bool weft_quota_holds(struct weft_chan *chan)
 {
 	struct weft_unexpected_quota *quota = &chan->link->rx->quota;
@@ -176,7 +183,7 @@ bool weft_quota_holds(struct weft_chan *chan)
 	       !chan_is_expected(chan);
 }
 
-/* May its data be kept, and not only its headers? */
+/* May the channel's payloads be kept, and not only its headers? */
 bool weft_quota_has_room(const struct weft_chan *chan)
 {
 	return !chan->pressure && !total_pressure(&chan->link->rx->quota) &&

@@ -9,13 +9,13 @@
  * struct weft_unexpected_quota - the memory that unexpected messages hold
  * @held: bytes
  * @max: the quota
- * @throttled: the strains of senders under pressure
- * @nr_held: those under WEFT_PRESSURE_HOLD
+ * @throttled: the backlogs of channels whose senders are under pressure
+ * @nr_held: how many of those are under WEFT_PRESSURE_HOLD
  * @nr_stuck: channels whose next message cannot be taken
- * @nr_waiters: those two counts, and the messages whose data is deferred
+ * @nr_waiters: @nr_held, @nr_stuck, and the messages whose data is deferred
  * @peeked: the source that a peek asks for, while @peeking
  * @deadline: when the waiters have stood still for too long; 0 if not yet set
- * @expired: it has passed, and they have not moved since
+ * @expired: @deadline has passed, and the waiters have not moved since
  * @hard: @max is the program's own, and never grows
  * @peeking: a peek is making progress, having found no message
  * @was_refused: since the last deadline, a peek or a send was to be tried again

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The file's life, the kernel's channels, and the event ring. */
+/* A context's file on /dev/weft: its life, its channels and its events. */
 #include <linux/membarrier.h>
 
 #include "inbox.h"
@@ -141,7 +141,7 @@ void weft_device_destroy(struct weft_device *dev)
 	free(dev);
 }
 
-/* End an endpoint's channels here, where no event will come to do it. */
+/* After a device error no event comes, so end @ep's channels here. */
 void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep)
 {
 	struct weft_event gone = { WEFT_EVENT_GONE, .status = dev->error };
@@ -206,7 +206,10 @@ static int device_attach_chan(struct weft_device *dev,
 	return err;
 }
 
-/* The channel, which the peer may have made.  One we cannot serve is shut. */
+/*
+ * Look a channel up, and adopt it if the peer made it.  One that cannot be
+ * adopted is shut, and gives NULL.
+ */
 struct weft_dev_chan *weft_device_chan(struct weft_device *dev, uint32_t id)
 {
 	struct weft_dev_chan *dchan = device_find_chan(dev, id);
@@ -277,7 +280,7 @@ static void device_dispatch_event(struct weft_device *dev,
 			weft_dev_link_of(dchan)->event(dchan, event);
 		return;
 	}
-	/* The inbox may still name it. */
+	/* Take the channel's last records before its number is freed. */
 	weft_inbox_read(dev, true);
 	if (dchan)
 		device_end_chan(dchan, event);

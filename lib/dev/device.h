@@ -16,11 +16,11 @@ struct weft_shm;
 
 /**
  * struct weft_dev_chan - a channel that the kernel numbers
- * @chan: the owner's part; its link is NULL while the number is not in use
+ * @chan: the core's part; its link is NULL while the number is not in use
  * @id: the number
  * @credit: of the kernel link: bytes of records that it may still send
- * @headers_only: of the kernel link: the peer wants offers
- * @nr_small: of the kernel link: small messages sent in a row, in rounds
+ * @headers_only: of the kernel link: the peer wants an RTS for each message
+ * @nr_small: of the kernel link: small messages sent in a row, modulo 256
  * @shm: of the shm link
  * @lane: of the kernel link, once it has wanted a lane
  */
@@ -78,7 +78,8 @@ struct weft_dev_link {
  * @inbox_tail: the next record of the inbox
  * @error: the mapped area holds garbage, and the context is of no more use
  * @fd: the descriptor
- * @polled: it has a poller
+ * @polled: opened with WEFT_KERNEL_POLL, so the worker polls the
+ *	submission ring
  * @nr_lanes: direct lanes that need polling
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
@@ -149,7 +150,7 @@ static inline bool weft_device_has_events(const struct weft_device *dev)
 	       READ_ONCE(dev->shared->overflow);
 }
 
-/* Nothing has come from the kernel, and it could use no help. */
+/* Is there no event, inbox record, lane to poll or work to help with? */
 static inline bool weft_device_is_quiet(const struct weft_device *dev)
 {
 	const struct weft_shared *shared = dev->shared;

@@ -5,7 +5,9 @@
  */
 #include "inbox.h"
 
-/* A record of the inbox.  @dchan is NULL if it is one that we refused. */
+/*
+ * A record of the inbox.  @dchan is NULL if its channel could not be adopted.
+ */
 struct inbox_record {
 	struct weft_arrival arrival;
 	struct weft_dev_chan *dchan;
@@ -57,13 +59,18 @@ static void inbox_note_taken(struct weft_device *dev,
 				  entry->arrival.env.len);
 }
 
-/* With @all, what cannot be taken ends its channel and holds up no other. */
+/*
+ * With @all, a message that cannot be taken ends its channel, so that it holds
+ * up no other.
+ */
 noinline void weft_inbox_read(struct weft_device *dev, bool all)
 {
 	struct inbox_record entry = {};
 	int size;
 
-	/* The tail stays put meanwhile, so this ends within one lap. */
+	/*
+	 * The shared tail moves only afterwards, so this ends within one lap.
+	 */
 	for (; (size = inbox_read_record(dev, &entry)) > 0;
 	     dev->inbox_tail += size) {
 		if (!inbox_record_is_new(&entry))

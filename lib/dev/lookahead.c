@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * While a large receive is posted, the oldest receives stand on the board, and
- * the token goes back to the kernel whenever the program leaves the library.
- * On its return the library replays the kernel's log, so the result is that of
- * one matcher that saw the records in the log's order.
+ * While a large receive is posted, the oldest receives are listed in the match
+ * table, and the library releases the match lock whenever the program leaves
+ * it, so that the kernel can match.  On the program's return the library
+ * replays the kernel's log, so the result is that of one matcher that saw the
+ * records in the log's order.
  */
 #include <endian.h>
 #include <sched.h>
@@ -12,9 +13,7 @@
 #include "inbox.h"
 #include "progress.h"
 
-/*
- * The kernel holds the token for microseconds; this many tries take a minute.
- */
+/* The kernel holds the lock for microseconds; this many tries take a minute. */
 #define MATCH_LOCK_SPINS (1U << 31)
 
 static struct weft_match_table *match_table_of(struct weft_rx *rx)
@@ -65,7 +64,9 @@ static void match_table_fill(struct weft_rx *rx)
 		node = &ahead->ops[ahead->nr_slots - 1]->node;
 	while (node->next != queue) {
 		if (ahead->nr_slots == WEFT_NR_SLOTS) {
-			/* Close the holes only when that pays for itself. */
+			/*
+			 * Compact the table only when enough slots are empty.
+			 */
 			if (ahead->nr_listed > WEFT_LOOKAHEAD_RECEIVES)
 				break;
 			ahead->nr_slots = 0;
@@ -161,7 +162,10 @@ static noinline void match_log_replay(struct weft_rx *rx, uint32_t count)
 	unsigned int nr_slots = weft_device_of(rx)->ahead.nr_slots;
 	uint32_t i;
 
-	/* First out of reach of the records that the kernel left unmatched. */
+	/*
+	 * Remove the matched receives first, or a record that the kernel left
+	 * unmatched could take one.
+	 */
 	memset(matched, 0, nr_slots * sizeof(void *));
 	for (i = 0; i < count; i++) {
 		uint16_t slot = READ_ONCE(log[i].slot);

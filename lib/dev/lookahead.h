@@ -6,7 +6,7 @@
 #include "../core/op.h"
 
 /**
- * struct weft_lookahead - the receives that are on the board
+ * struct weft_lookahead - the receives that are in the match table
  * @kernel_may_match: the program is away, and the kernel may match
  * @nr_slots: in use; the last is never empty
  * @nr_listed: those that are not empty.  They are the oldest posted receives

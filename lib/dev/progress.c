@@ -51,7 +51,7 @@ void weft_rx_progress(struct weft_rx *rx)
 		weft_quota_check(rx);
 }
 
-/* One step of waiting for the links to let go of something. */
+/* Sleep up to a millisecond and make progress, while channels end. */
 void weft_rx_wait_briefly(struct weft_rx *rx)
 {
 	struct pollfd pfd = { .fd = weft_device_of(rx)->fd, .events = POLLIN };

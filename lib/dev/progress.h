@@ -9,7 +9,10 @@ void weft_rx_progress(struct weft_rx *rx);
 void weft_rx_wait_briefly(struct weft_rx *rx);
 int weft_rx_arm(struct weft_rx *rx);
 
-/* And whatever matches, or looks at posted receives, lies between these. */
+/*
+ * Whatever matches, or looks at posted receives, lies between these two: they
+ * take the match lock from the kernel, and give it back.
+ */
 static inline void weft_rx_enter(struct weft_rx *rx)
 {
 	if (unlikely(weft_device_of(rx)->ahead.kernel_may_match))

@@ -8,7 +8,7 @@
 
 #include "device.h"
 
-/* An offer would be no smaller, so this much is always sent whole. */
+/* An RTS would be no smaller, so this much is always sent eagerly. */
 #define WEFT_TINY (WEFT_LINE - sizeof(struct weft_record))
 
 struct weft_reader {

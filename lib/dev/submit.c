@@ -20,7 +20,10 @@ static void ring_doorbell(struct weft_device *dev, unsigned int flags)
 	dev->sq_rung = dev->sq_tail;
 }
 
-/* The barrier pairs with the one that the poller passes before it sleeps. */
+/*
+ * Says whether the polling worker will find the entries without a doorbell.
+ * The barrier pairs with the one that the worker passes before it sleeps.
+ */
 static bool sq_leave_to_sqpoll(struct weft_device *dev)
 {
 	struct weft_shared *shared = dev->shared;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Completions for peers' puts.  One that finds no free operation steps aside,
- * since the events behind it may be what frees one.
+ * Completions for peers' puts.  An event that finds no free operation is queued
+ * here, since the events behind it may be what frees one.
  */
 #include "written.h"
 

@@ -68,7 +68,7 @@ typedef uint32_t weft_peer_t;
  * @share_cq: use this endpoint's completion queue, and so its way of locking
  *	and waiting
  * @share_rx: use this endpoint's receive context, and so its peers, its
- *	@unexpected_max, its poller and its completion queue
+ *	@unexpected_max, its worker and its completion queue
  * @reserved: zero
  */
 struct weft_attr {

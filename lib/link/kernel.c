@@ -77,7 +77,7 @@ static void kernel_progress(struct weft_link *link)
 		weft_lanes_progress(weft_lanes_of(link));
 }
 
-/* The file polls readable by itself. */
+/* /dev/weft turns readable for the inbox, which so needs no arming. */
 static int kernel_arm(struct weft_link *link)
 {
 	struct weft_device *dev = weft_device_of(link->rx);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Messages on a lane, and their numbers on the kernel's way. */
+/* Messages on a lane, and the numbers that order them with the kernel's. */
 #include <sys/epoll.h>
 
 #include "lane.h"
 
-/* Going back and forth would send most messages twice. */
+/*
+ * Messages to send through the kernel after one that could not take the lane.
+ * Going back and forth would send most messages twice.
+ */
 #define BYPASS_AFTER_LARGE 8
 #define BYPASS_AFTER_FULL 1024
 /* While a lane is being set up, its descriptors are read this rarely. */
@@ -22,7 +25,8 @@ static bool lane_may_send(struct weft_chan_lane *lane, size_t len)
 		return false;
 	}
 	/*
-	 * The kernel must never find here what is younger than an entry there.
+	 * The kernel repeats a lane's untaken records, so it must have read all
+	 * older submissions first, or a repeat could overtake them.
 	 */
 	return weft_device_is_drained(weft_lane_device(lane));
 }
@@ -34,7 +38,8 @@ static uint32_t lane_next_number(struct weft_chan_lane *lane)
 }
 
 /*
- * A sender under pressure is told of no room, and so meets the kernel's limits.
+ * The count to acknowledge.  It stands still under pressure, so the sender's
+ * lane fills and it falls back to the kernel's flow control.
  */
 static uint32_t lane_ack_count(struct weft_chan_lane *lane)
 {
@@ -43,7 +48,7 @@ static uint32_t lane_ack_count(struct weft_chan_lane *lane)
 	return lane->acked;
 }
 
-/* Returns false if the message is to go the kernel's way. */
+/* Returns false if the message must go through the kernel. */
 bool weft_lane_send(struct weft_dev_chan *dchan,
 		    const struct weft_envelope *env, const struct iovec *iov,
 		    uint32_t iov_count)
@@ -81,7 +86,7 @@ bool weft_lane_send(struct weft_dev_chan *dchan,
 	return true;
 }
 
-/* A message goes the kernel's way.  Returns its number. */
+/* Account for a message that goes through the kernel, and return its number. */
 uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small)
 {
 	struct weft_chan_lane *lane = dchan->lane;
@@ -144,7 +149,10 @@ static int lane_take_ack(struct weft_chan_lane *lane, uint32_t taken)
 	return 0;
 }
 
-/* Returns 1 if it must wait, for the inbox or for memory. */
+/*
+ * Returns 1 if the record must wait, for an older one in the inbox or for
+ * memory.
+ */
 static int lane_take_record(struct weft_chan_lane *lane,
 			    const struct weft_lane_slot *slot, uint32_t len)
 {
@@ -230,7 +238,7 @@ static int lane_arm(struct weft_chan_lane *lane)
 		WRITE_ONCE(lane->map->broken, 1);
 		return 0;
 	}
-	/* What waits for the inbox is woken by that. */
+	/* A record that waits for an older one needs no wake-up of its own. */
 	if (!ret || (slot->record.type &&
 		     lane_number_lead(lane, slot->record.number) > 0))
 		return INT_MAX;

@@ -19,7 +19,7 @@
 
 enum weft_lane_phase {
 	WEFT_LANE_NONE,
-	/* Progress is to listen and invite the peer, or to connect to it. */
+	/* Progress is to listen and send a request, or to answer the peer's. */
 	WEFT_LANE_WANTED,
 	WEFT_LANE_REQUESTED,
 	WEFT_LANE_LISTENING,
@@ -35,14 +35,14 @@ enum weft_lane_phase {
  * @dchan: the channel
  * @map: the kernel's part, from the first lane on
  * @verbs: from WEFT_LANE_LISTENING on
- * @phase: see there
+ * @phase: how far the current lane is set up
  * @deadline: for setting up; or, with no lane, before which none is wanted
- * @request: the peer's
- * @number: of the next message sent on either way; 0 before the first lane
- * @head: as in @map
- * @tail: likewise
+ * @request: the peer's, in WEFT_LANE_REQUESTED
+ * @number: of the next message, by lane or kernel; 0 before the first lane
+ * @head: records sent, as in @map
+ * @tail: records that the peer has acknowledged, as in @map
  * @base: @head when this lane began
- * @bypass_left: small messages that are still to go the kernel's way
+ * @bypass_left: small messages that must still go through the kernel
  * @taken: records of this lane that have been received
  * @acked: @taken, as the peer last heard it
  */

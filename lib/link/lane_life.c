@@ -6,13 +6,11 @@
 #include "../dev/sys.h"
 #include "lane.h"
 
-/* A channel is busy if a round of its streak takes no longer than this. */
+/* A channel is busy if 256 small messages in a row take no longer than this. */
 #define BUSY_NS (1000 * NSEC_PER_MSEC)
 #define SET_UP_NS (10000 * NSEC_PER_MSEC)
 #define PAUSE_NS (5000 * NSEC_PER_MSEC)
-/*
- * The peer must have a numbered message by the kernel's way before any other.
- */
+/* The peer must get its first numbered message through the kernel. */
 #define FIRST_BYPASS 1
 
 static struct weft_lanes *lanes_of(struct weft_chan_lane *lane)
@@ -85,7 +83,7 @@ void weft_lanes_close(struct weft_lanes *lanes)
 	close(link->fd);
 }
 
-/* The channel's streak has come round again. */
+/* Called at every 256th small message in a row: is the channel worth a lane? */
 void weft_lane_consider(struct weft_dev_chan *dchan)
 {
 	struct weft_lanes *lanes = weft_lanes_of(dchan->chan.link);
@@ -105,7 +103,7 @@ void weft_lane_consider(struct weft_dev_chan *dchan)
 		lane_activate(dchan, WEFT_LANE_WANTED);
 }
 
-/* When invitations cross, that of the lower endpoint wins. */
+/* When requests cross, that of the endpoint with the lower id wins. */
 static bool outranks_peer(struct weft_dev_chan *dchan)
 {
 	const struct weft_peer *peer =
@@ -218,7 +216,7 @@ static int lane_continue_set_up(struct weft_chan_lane *lane)
 	return listened ? 0 : weft_lane_acknowledge(lane);
 }
 
-/* Take the next step, and whatever the descriptors have. */
+/* Take the next step of setting up, and handle the connection's events. */
 void weft_lane_set_up(struct weft_chan_lane *lane)
 {
 	int err = lane->verbs ? lane_continue_set_up(lane) : lane_open(lane);

@@ -13,15 +13,15 @@
  * @limit: how far @head may go, by the tail last read
  * @full: in the link's list since a send found no room
  * @in: from the peer
- * @reader: the place in it
+ * @reader: the position in @in
  * @polled: in the link's list while @in is polled
  * @parked: in the link's list while @in is idle and waits for a barrier
- * @parked_at: since when
+ * @parked_at: when it was parked
  * @dchan: the channel
  * @active: a record came since the last sweep
  * @cooling: the last sweep set the wake flag
  * @uses_inbox: the peer also sends through io_uring
- * @stalled: the owner would not take the next record
+ * @stalled: the core would not take the next record
  */
 struct weft_shm {
 	struct weft_ring *out;
@@ -76,7 +76,7 @@ static inline struct weft_shm_link *weft_shm_link_of(struct weft_link *link)
 	return container_of(link, struct weft_shm_link, dlink.link);
 }
 
-/* Ring the peer if it has asked.  uapi/weft_ring.h says why no fence is due. */
+/* Wake the peer if it has asked.  uapi/weft_ring.h says why no fence is due. */
 static inline void weft_shm_wake(struct weft_dev_chan *dchan, uint32_t *flag)
 {
 	compiler_barrier();
@@ -103,7 +103,7 @@ static inline struct weft_shm *weft_shm_polled(struct list *node)
 	return container_of(node, struct weft_shm, polled);
 }
 
-/* The link's progress().  The owner's polling loop compiles it in too. */
+/* The link's progress().  weft_poll() compiles it in too. */
 static inline void weft_shm_poll(struct weft_link *base)
 {
 	struct weft_shm_link *link = weft_shm_link_of(base);

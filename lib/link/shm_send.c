@@ -7,7 +7,7 @@ static bool shm_tail_is_valid(const struct weft_shm *shm, uint32_t tail)
 	return shm->head - tail <= WEFT_RING_SIZE;
 }
 
-/* A tail that makes no sense gives no room, but the next try says so. */
+/* An invalid tail counts as room, so that the next send reports the error. */
 bool weft_shm_has_more_room(struct weft_shm *shm)
 {
 	uint32_t tail = load_acquire(shm->out->tail), old = shm->limit;
@@ -82,7 +82,7 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 	return 0;
 }
 
-/* The kernel stamps the record, once the transfer is there to be pulled. */
+/* The kernel stamps the record, once it has set the transfer up. */
 int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		   struct weft_op *op)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Writing a record.  The owner's shortest way to send compiles this in too. */
+/* Writing a record.  The fast path of weft_send() compiles this in too. */
 #ifndef WEFT_LINK_SHM_SEND_H
 #define WEFT_LINK_SHM_SEND_H
 
@@ -13,7 +13,7 @@ static inline struct weft_record *weft_shm_record(struct weft_shm *shm,
 	return (void *)&shm->out->records[pos % WEFT_RING_SIZE];
 }
 
-/* Move past a record, and spoil old bytes that would pass for the next. */
+/* Move past a record, and clear stale bytes that look like the next stamp. */
 static inline void weft_shm_advance(struct weft_shm *shm, uint32_t size)
 {
 	uint32_t head = shm->head + size;
@@ -24,7 +24,7 @@ static inline void weft_shm_advance(struct weft_shm *shm, uint32_t size)
 		WRITE_ONCE(next->stamp, head);
 }
 
-/* All but the payload and the stamp.  There is room. */
+/* Write a record, but for its payload and stamp.  The ring must have room. */
 static __always_inline struct weft_record *
 weft_shm_begin(struct weft_chan *chan, const struct weft_envelope *env,
 	       uint8_t type, uint16_t len)

@@ -25,17 +25,17 @@
 /**
  * struct weft_verbs - rdma-core's objects, each NULL until it is made
  * @events: rdma_cm's
- * @listener: of the side that invites, until its guest comes
+ * @listener: of the side that sent the request, until the peer connects
  * @id: the connection, which holds the queue pair
- * @comp_channel: of completions
+ * @comp_channel: for completion events
  * @cq: for both directions
  * @sent: the map's slots, registered
  * @received: @buffers, registered
  * @map: the lane's
  * @epoll_fd: that watches @events and @comp_channel
- * @secret: the invitation's
+ * @secret: from the lane request
  * @connected: rdma_cm has said so
- * @armed: @cq will make a notice
+ * @armed: @cq will signal @comp_channel
  * @posted: sends
  * @completed: sends known to have ended
  * @next: the buffer that the next arrival fills

@@ -12,7 +12,7 @@
 
 struct weft_verbs;
 
-/* Where one side listens, and the secret that the other must show there. */
+/* A lane request: where its sender listens, and the secret to show there. */
 struct weft_lane_request {
 	uint8_t ip[16];
 	uint8_t secret[16];
@@ -20,8 +20,8 @@ struct weft_lane_request {
 };
 
 /*
- * Each sends from the slots of @map, and adds its descriptors to @epoll_fd.
- * The first fills in all of the invitation but the address.
+ * Both send from the slots of @map, and add their descriptors to @epoll_fd.
+ * weft_verbs_listen() fills in all of @request but the address.
  */
 int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
 		      int epoll_fd, struct weft_lane_request *request);

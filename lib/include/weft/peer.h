@@ -46,7 +46,7 @@ struct weft_envelope {
 /**
  * struct weft_arrival - a message that has reached this side
  * @env: as it was sent
- * @payload: its bytes, or NULL for an offer
+ * @payload: its bytes, or NULL for an offer, the RTS of a rendezvous
  * @handle: of an offer, for start()
  * @may_hold: the link can leave it where it is, without stalling other senders
  */
