@@ -6,15 +6,18 @@
 #include "blocks.h"
 #include "pattern.h"
 
-/* Peers that a member deals with at once. */
+/* Peers that a member has messages under way with at once. */
 #define BATCH 16
-/* Up to here in all, fewer steps are worth more than fewer bytes. */
+/* Up to this total size, fewer steps are worth more than fewer bytes. */
 #define DOUBLING_MAX (64UL << 10)
-/* An all-to-all goes through the leaders within both of these. */
+/* An all-to-all goes through the leaders if it is within both limits. */
 #define SMALL_BLOCK_MAX 512
 #define LEADER_BYTES_MAX (4UL << 20)
 
-/* Between a user's buffer and a packed one that starts at position @start. */
+/*
+ * Copy the blocks between the program's buffer, where they go by rank, and a
+ * packed one that starts at position @start.
+ */
 static void blocks_permute(struct plan *plan, struct weft_buf_ref packed,
 			   uint32_t start, struct weft_buf_ref user, bool pack)
 {
@@ -41,7 +44,8 @@ static void blocks_permute(struct plan *plan, struct weft_buf_ref packed,
 }
 
 /*
- * A leader and its node's members each move @len bytes, in the order of places.
+ * Gather @len bytes from each member of a node into its leader's @all, in the
+ * order of their positions, or scatter them from there.
  */
 static void blocks_move_local(const struct subgroup *local, bool to_leader,
 			      struct weft_buf_ref own, struct weft_buf_ref all,
@@ -68,7 +72,10 @@ static void blocks_move_local(const struct subgroup *local, bool to_leader,
 	plan_wait(plan);
 }
 
-/* A large block crosses the network once whichever way it goes. */
+/*
+ * Gather or scatter straight between the root and each member.  A large block
+ * crosses the network once anyway, so a leader would only add a copy.
+ */
 static void blocks_move_direct(struct plan *plan, bool to_root,
 			       struct weft_buf_ref own, struct weft_buf_ref all)
 {
@@ -93,7 +100,7 @@ static void blocks_move_direct(struct plan *plan, bool to_root,
 	plan_wait(plan);
 }
 
-/* Bytes of the packed blocks of @count nodes, from a leader's on. */
+/* Bytes in the blocks of up to @count nodes, from leader @index on. */
 static size_t subtree_bytes(const struct subgroup *leaders, uint32_t index,
 			    uint32_t count)
 {
@@ -107,7 +114,7 @@ static size_t subtree_bytes(const struct subgroup *leaders, uint32_t index,
 	return (to - layout->first[start]) * leaders->plan->len;
 }
 
-/* The leaders at and below this one in the binomial tree. */
+/* A bound on the leaders at and below this one in the binomial tree. */
 static uint32_t subtree_size(const struct subgroup *leaders)
 {
 	return leaders->me ? leaders->me & -leaders->me : leaders->size;
@@ -266,8 +273,8 @@ static void alltoall_directly(struct plan *plan)
 }
 
 /*
- * @rows has a packed row for each of the node's members: first from, then to
- * it.
+ * The all-to-all between leaders.  @rows has a packed row for each member of
+ * this node: on entry the blocks that it sends, and at the end those it gets.
  */
 static void alltoall_exchange_rows(const struct subgroup *leaders,
 				   struct weft_buf_ref rows)

@@ -11,7 +11,7 @@ void plan_allgather(struct plan *plan);
 void plan_reduce_scatter(struct plan *plan);
 void plan_alltoall(struct plan *plan);
 
-/* Past this, a block of a gather or scatter goes straight to its place. */
+/* Larger blocks of a gather or scatter bypass the leaders. */
 #define DIRECT_MIN (8UL << 10)
 
 #endif /* WEFT_COLL_BLOCKS_H */

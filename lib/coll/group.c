@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The agent, and a group's life and failure. */
+/* A group's life and failure, and the hook that drives a context's groups. */
 #include <search.h>
 #include <stdio.h>
 
@@ -13,13 +13,14 @@ static struct weft_groups *groups_of(struct weft_coll_hook *hook)
 	return container_of(hook, struct weft_groups, hook);
 }
 
+/* Have the next progress look at the group. */
 void weft_group_kick(struct weft_group *group)
 {
 	if (list_empty(&group->kicked))
 		list_append(&group->groups->kicked, &group->kicked);
 }
 
-/* From a call of the program's: do at once what can be done. */
+/* Make what progress is possible before returning to the program. */
 void weft_group_run(struct weft_group *group)
 {
 	struct weft_coll_hook *hook = &group->groups->hook;
@@ -29,7 +30,10 @@ void weft_group_run(struct weft_group *group)
 	weft_coll_hook_run(hook);
 }
 
-/* Only the first counts.  Safe inside a link: the rest waits for tend(). */
+/*
+ * Only the first failure counts.  This is safe inside a link, since stopping
+ * the requests is left to group_progress().
+ */
 void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 		     bool announce)
 {
@@ -37,7 +41,7 @@ void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 		return;
 	group->error = error;
 	group->culprit = culprit;
-	/* Others may still be finishing what this member has. */
+	/* A leaving member must not fail collectives that others are ending. */
 	group->announce = announce && !group->leaving;
 	snprintf(group->reason, sizeof(group->reason), "rank %u: %s", culprit,
 		 weft_strerror(error));
@@ -45,8 +49,9 @@ void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 }
 
 /*
- * Whoever notices tells every member, since any of them may be away.  If that
- * fails, so does what waits for this member, and others notice in turn.
+ * The member that notices tells all, since any other may be away from the
+ * library.  If a notice cannot be sent, that member's messages with this one
+ * fail too, and it notices for itself.
  */
 void weft_group_announce(struct weft_group *group, uint64_t notice)
 {
@@ -92,8 +97,8 @@ int weft_group_hold_thread(struct weft_group *group, bool urgent)
 }
 
 /*
- * With a provider, a member must answer when it fails, whatever the program
- * does.
+ * While a provider is in use, a member must be able to join the fallback,
+ * whatever its program is doing.
  */
 static bool group_needs_thread(const struct weft_group *group)
 {
@@ -120,7 +125,7 @@ void weft_group_destroy(struct weft_group *group)
 	weft_coll_hook_rescreen(&groups->hook);
 }
 
-/* The operation that a join or a collective completes. */
+/* Get the operation that a join or a collective will complete. */
 int weft_group_get_op(struct weft_group *group, void *context, uint32_t label,
 		      struct weft_op **op)
 {
@@ -224,12 +229,13 @@ static void group_take_notice(struct weft_group *group, weft_peer_t peer,
 	}
 }
 
+/* Handles a notice, and says whether to drop an unmatched message. */
 static bool groups_screen(struct weft_coll_hook *hook, weft_peer_t peer,
 			  const struct weft_envelope *env)
 {
 	struct weft_group *group = groups_find(groups_of(hook), env->tag);
 
-	/* A group that is named by its id may be joined later. */
+	/* Keep a message for an unknown id: that group may be joined later. */
 	if (!group)
 		return !(env->tag & TAG_BY_ID);
 	if (!(env->tag & TAG_NOTICE))
@@ -298,7 +304,7 @@ static int groups_attach(struct weft_rx *rx)
 	return err;
 }
 
-/* It has no members yet. */
+/* The new group has no members yet. */
 int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 {
 	int err = ep->rx->coll_hook ? 0 : groups_attach(ep->rx),
@@ -347,7 +353,7 @@ int weft_group_leave(struct weft_group *group)
 		err = -EBUSY;
 	} else {
 		group->leaving = true;
-		/* Stay until no member can need this one to fall back. */
+		/* A last barrier, since the others may need us to fall back. */
 		if (group->holds_thread && !group->error)
 			weft_coll_req_queue(group, &(struct weft_coll){}, NULL);
 		weft_group_run(group);

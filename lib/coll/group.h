@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Groups, and the collectives under way in them.  All of it belongs to one
- * agent for each receive context, and so is under the queue's lock.
+ * Groups.  Those of a receive context share one coll_hook, so the completion
+ * queue's lock guards them and all that they hold.
  */
 #ifndef WEFT_COLL_GROUP_H
 #define WEFT_COLL_GROUP_H
@@ -9,9 +9,9 @@
 #include "offload.h"
 
 /*
- * A message's tag, in the private space.  Each member names a group by a number
- * of its own choosing, so no two can collide.  Until members have exchanged
- * those, the group's id stands in.
+ * A message's tag, in the private space.  Each member gives a group a number of
+ * its own choosing, and messages carry the receiver's, so no two groups can
+ * collide.  Until members have exchanged numbers, the group's id stands in.
  */
 #define TAG_BY_ID (1ULL << 63)
 #define TAG_NOTICE (1ULL << 62)
@@ -25,37 +25,40 @@
 #define TAG_AGREEMENT 0x8000
 #define TAG_REPLY (TAG_OFFLOADED | 0x8001)
 
-/* A notice's data is this, or else an errno under the culprit's rank. */
+/*
+ * A notice is a message with no payload, sent to all members.  Its data is this
+ * value, or else an errno in the low half and the culprit's rank in the high.
+ */
 #define NOTICE_FALL_BACK 0
 
 /**
  * struct weft_group - a member's view of a group
- * @node: among the agent's
- * @kicked: in the agent's list, while there is something to look at
- * @groups: the agent
- * @ep: the member
- * @id: the same for all
- * @number: this member's name for it
+ * @node: in the list of all groups of @groups
+ * @kicked: in @groups' list of kicked groups, while there is work to look at
+ * @groups: the receive context's groups
+ * @ep: this member's endpoint
+ * @id: the same for all members
+ * @number: names the group in the tags of messages to this member
  * @flags: WEFT_GROUP_*
  * @rank: this member's
- * @layout: its size is 0 until the members are known
- * @peers: by rank
- * @numbers: by rank, once they have been exchanged
+ * @layout: the members by node; its size is 0 until they are known
+ * @peers: the members, by rank
+ * @numbers: each member's @number, by rank, once they have been exchanged
  * @joining: the program's operation, until the group is ready or has failed
- * @reqs: in the order of their sequence
- * @agreement: that call, while it runs
- * @next_sequence: for the next call
- * @nr_posted: the program's calls among @reqs
- * @nr_unattended: those of them that need the deputy
- * @awaits_parent: the split that it comes from has not ended
- * @holds_thread: it has a hold on the deputy
- * @leaving: it is freed once its calls have ended
- * @error: why it has failed
- * @culprit: a rank
- * @announce: the others have yet to hear of @error
- * @aborted: its calls and messages have been stopped, after @error
+ * @reqs: the queue of requests, in the order of their sequence numbers
+ * @agreement: the request with WEFT_REQ_AGREEMENT, while it runs
+ * @next_sequence: for the next request
+ * @nr_posted: the program's requests among @reqs
+ * @nr_unattended: those of them that need the progress thread
+ * @awaits_parent: the split that makes this group has not ended
+ * @holds_thread: the group keeps the progress thread on duty
+ * @leaving: the group is freed once its requests have ended
+ * @error: why the group has failed, or 0
+ * @culprit: the rank at fault
+ * @announce: this member must tell the others of @error
+ * @aborted: requests and messages have been stopped, after @error
  * @reason: @error in words
- * @offload: see there
+ * @offload: the use of an offload provider
  */
 struct weft_group {
 	struct list node;
@@ -87,16 +90,16 @@ struct weft_group {
 };
 
 /**
- * struct weft_groups - the agent
- * @hook: the owner's part
- * @all: its groups
- * @kicked: those with something to look at
- * @kicked_async: a provider's thread has ended a piece
- * @spare: calls, with their memory
- * @nr_spare: how many
+ * struct weft_groups - the groups of a receive context
+ * @hook: attaches them to the context
+ * @all: every group
+ * @kicked: the groups with work to look at
+ * @kicked_async: a provider's thread has ended a piece of some group
+ * @spare: requests that have ended, kept with their scratch memory
+ * @nr_spare: length of @spare
  * @joins: a tree that counts the joins of each list of members
- * @next_number: numbers are not used again soon
- * @by_number: modulo its size
+ * @next_number: rises, so that a late message finds no new group by its number
+ * @by_number: the groups, by their numbers modulo the size
  */
 struct weft_groups {
 	struct weft_coll_hook hook;
@@ -117,7 +120,7 @@ static inline uint64_t weft_hash_mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 32;
 }
 
-/* The start of a tag for the member of a rank. */
+/* The bits of a tag that name the group to the member with @rank. */
 static inline uint64_t weft_group_tag(const struct weft_group *group,
 				      uint32_t rank)
 {

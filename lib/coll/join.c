@@ -82,7 +82,7 @@ static void join_on_hello(struct weft_coll_req *req)
 	}
 }
 
-/* The group has its members and its id. */
+/* Start the exchange of numbers, once the group has its members and its id. */
 static void join_send_hello(struct weft_group *group)
 {
 	struct join_hello hello = { group->number, group->flags,
@@ -93,11 +93,11 @@ static void join_send_hello(struct weft_group *group)
 
 	if (req)
 		req->role = WEFT_REQ_HELLO;
-	/* A notice of its failure may have come first. */
+	/* A notice of the group's failure may have arrived before its id. */
 	weft_coll_hook_rescreen(&group->groups->hook);
 }
 
-/* The group owns @peers from here on.  Its id becomes a hash of them. */
+/* The group takes over @peers, even on failure.  Its id becomes their hash. */
 static int join_set_members(struct weft_group *group, weft_peer_t *peers,
 			    uint32_t size)
 {
@@ -159,7 +159,7 @@ static int join_make_id(struct weft_group *group, uint64_t key)
 	return 0;
 }
 
-/* A new group, with the operation that its join completes. */
+/* Create a group, with the operation that its join will complete. */
 static int join_begin(struct weft_ep *ep, const struct weft_group_attr *attr,
 		      void *context, struct weft_group **out)
 {

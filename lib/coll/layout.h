@@ -6,14 +6,14 @@
 #include <stdint.h>
 
 /**
- * struct weft_layout - which members share a node
+ * struct weft_layout - a group's members, sorted by node
  * @size: members
- * @nr_nodes: in the order of their lowest ranks.  If all members share one,
- *	each counts as a node
- * @widest: the most members on one
- * @ranks: by position, which orders members by node and then by rank
- * @position: by rank
- * @node: by rank
+ * @nr_nodes: nodes, in the order of their lowest ranks.  If all members share
+ *	one, each member counts as a node
+ * @widest: the most members on one node
+ * @ranks: the rank at each position; positions go by node, and then by rank
+ * @position: the position of each rank
+ * @node: the node of each rank
  * @first: the first position of each node, and then @size
  */
 struct weft_layout {

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The owner's side of an offload provider, and the way back from one that
- * fails.
+ * Driving an offload provider, and falling back from one that fails.
  *
- * Whoever sees a piece fail tells all members.  Each lets its calls go, and all
- * then agree on the last call that any of them has ended, or whose input it has
- * overwritten.  Calls up to that one fail; later ones start again, as the
- * utility provider's.
+ * The member that sees a piece fail tells all.  Each stops its offloaded
+ * requests, and all then agree on the last request that any of them has
+ * completed, or whose input it has overwritten.  Requests up to that one fail;
+ * later ones start again, with the utility provider.
  */
 #include <dlfcn.h>
 
@@ -42,7 +41,7 @@ static int offload_load(struct weft_offload_state *state, const char *path,
 	return 0;
 }
 
-/* An engine that is not there is no error: the group does without. */
+/* An engine that cannot be reached is no error: the group does without. */
 int weft_offload_open(struct weft_group *group, const char *spec)
 {
 	const struct weft_offload_ops *ops = &weft_aggregator;
@@ -66,7 +65,7 @@ int weft_offload_open(struct weft_group *group, const char *spec)
 	return err;
 }
 
-/* What members compare; 0 for no provider. */
+/* Members offload only if all have the same value.  0 means no provider. */
 uint64_t weft_offload_engine_id(const struct weft_offload_state *state)
 {
 	uint64_t hash = state->public.engine;
@@ -163,7 +162,7 @@ void weft_offload_message_done(struct weft_internal_op *internal,
 		weft_offload_fail(run->req, -EHOSTDOWN);
 }
 
-/* Adding an address again would forget that it has died. */
+/* Reuse the known peer: adding it again would forget that it has died. */
 static int offload_find_engine(struct weft_group *group,
 			       const struct weft_addr *addr)
 {
@@ -255,7 +254,7 @@ static void offload_agree(struct weft_group *group)
 	weft_group_kick(group);
 }
 
-/* The group is ready, and has not failed. */
+/* Advance the fallback.  The group must have joined, and not have failed. */
 void weft_offload_progress(struct weft_group *group)
 {
 	if (group->offload.phase == WEFT_OFFLOAD_ON &&

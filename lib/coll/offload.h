@@ -8,27 +8,27 @@
 enum weft_offload_phase {
 	WEFT_OFFLOAD_OFF,
 	WEFT_OFFLOAD_ON,
-	/* The provider has failed, and calls are letting go of it. */
+	/* The provider has failed, and requests are letting go of it. */
 	WEFT_OFFLOAD_STOPPING,
-	/* Members are finding out which calls can be done again. */
+	/* Members are finding out which requests can be redone. */
 	WEFT_OFFLOAD_AGREEING,
 	WEFT_OFFLOAD_FELL_BACK,
 };
 
 /**
  * struct weft_offload_state - a group's use of an offload provider
- * @public: the provider's view
+ * @public: what the provider sees
  * @ops: the provider, while it is open
- * @library: its plug-in, if it is one
- * @spec: the group's attribute
- * @phase: see there
+ * @library: dlopen()'s handle, if the provider is a plug-in
+ * @spec: the group's attribute, "provider:argument"
+ * @phase: whether the provider is in use, or how far the fallback has got
  * @must_fall_back: a piece has failed, or a member has said so
- * @announced: all members have been told
- * @engine: the peer that it last sent to
- * @pieces: given out to calls
- * @next_piece: to start
- * @redo_from: offloadable calls before this one cannot be done again
- * @engage_result: what members combine as they join: a refusal, and the ticket
+ * @announced: another member has told all to fall back
+ * @engine: the peer that weft_offload_exchange() last sent to
+ * @pieces: how many have been allotted to requests
+ * @next_piece: the first that has not started
+ * @redo_from: the first sequence number that can be redone after a fallback
+ * @engage_result: whether engage() failed, and the ticket; all take the greatest
  */
 struct weft_offload_state {
 	struct weft_offload public;

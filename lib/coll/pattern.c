@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The patterns that collectives are made of, each over one team.  The order in
- * which they combine depends on the team alone, and where two members combine
- * the same operands they put the lower member's on the left: so all get the
- * same bits.
+ * The patterns that collectives are made of, each over one subgroup.  The order
+ * in which they combine depends on the subgroup alone, and where two members
+ * combine the same operands they put the lower member's on the left: so all get
+ * the same bits.
  */
 #include "pattern.h"
 
@@ -19,7 +19,7 @@ static void subgroup_recv(const struct subgroup *sub, uint32_t index,
 	plan_recv(sub->plan, subgroup_rank(sub, index), to, len);
 }
 
-/* A binomial tree towards the head. */
+/* A binomial tree towards index 0.  If @sum has no area, scratch is used. */
 struct weft_buf_ref tree_reduce(const struct subgroup *sub,
 				struct weft_buf_ref own,
 				struct weft_buf_ref sum, size_t len)
@@ -64,7 +64,10 @@ static uint32_t power_of_two_in(uint32_t size)
 	return 1U << (31 - __builtin_clz(size));
 }
 
-/* Members beyond a power of two give their part to a partner, and wait. */
+/*
+ * The extras, members beyond a power of two, give their input to a partner and
+ * wait for the result.  Returns true for an extra, whose work is then done.
+ */
 static bool fold_in_extras(const struct subgroup *sub, struct weft_buf_ref *own,
 			   struct weft_buf_ref sum, struct weft_buf_ref theirs,
 			   size_t len)
@@ -120,7 +123,7 @@ struct weft_buf_ref doubling_reduce(const struct subgroup *sub,
 	return own;
 }
 
-/* Where part @index of @parts starts. */
+/* The offset of part @index, in a buffer of @parts parts. */
 static size_t partition_offset(const struct partition *partition,
 			       uint32_t parts, uint32_t index)
 {
@@ -134,7 +137,7 @@ struct part_range {
 	size_t len;
 };
 
-/* The @count parts, a power of two, among which is part @index. */
+/* The aligned run of @count parts, a power of two, that holds part @index. */
 static struct part_range partition_range(const struct partition *partition,
 					 uint32_t parts, uint32_t index,
 					 uint32_t count)
@@ -147,7 +150,7 @@ static struct part_range partition_range(const struct partition *partition,
 					    at };
 }
 
-/* Recursive halving, and then doubling of the results. */
+/* A reduce-scatter by recursive halving, then an allgather by doubling. */
 struct weft_buf_ref halving_reduce(const struct subgroup *sub,
 				   struct weft_buf_ref own,
 				   struct weft_buf_ref sum,
@@ -193,9 +196,7 @@ static struct part_range ring_part(const struct subgroup *sub,
 			       (sub->me + sub->size - back) % sub->size, 1);
 }
 
-/*
- * Leaves each member with the result for its own part.  The team is not of one.
- */
+/* Leaves each member with the result for its own part.  Needs two members. */
 void ring_reduce(const struct subgroup *sub, struct weft_buf_ref own,
 		 struct weft_buf_ref sum, const struct partition *partition)
 {
@@ -233,7 +234,7 @@ void ring_gather(const struct subgroup *sub, struct weft_buf_ref all,
 	}
 }
 
-/* Move @count parts from @start on; in two messages if they wrap round. */
+/* Send or receive @count parts from @start; in two messages if they wrap. */
 static void partition_move(const struct subgroup *sub, uint32_t index,
 			   bool send, struct weft_buf_ref all,
 			   const struct partition *partition, uint32_t start,
@@ -252,7 +253,7 @@ static void partition_move(const struct subgroup *sub, uint32_t index,
 	}
 }
 
-/* Each step doubles what a member has, from its own part on. */
+/* Bruck's allgather: each step doubles the run of parts that a member has. */
 void doubling_gather(const struct subgroup *sub, struct weft_buf_ref all,
 		     const struct partition *partition)
 {

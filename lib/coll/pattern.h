@@ -5,7 +5,10 @@
 
 #include "plan.h"
 
-/* A buffer's division among a team: by the nodes' positions, or else evenly. */
+/*
+ * A buffer's division among a subgroup, in units of @unit bytes.  Part i starts
+ * at unit @first[i]; if @first is NULL, @units are divided evenly.
+ */
 struct partition {
 	const uint32_t *first;
 	size_t unit;
@@ -13,8 +16,9 @@ struct partition {
 };
 
 /*
- * @own holds this member's part.  Those that return a spot give
- * where the result is, which is @own still if the team is of one.
+ * In the reductions, @own holds this member's input and @sum has room for the
+ * result.  The return value says where the result is: still at @own, if this
+ * member had nothing to combine.
  */
 struct weft_buf_ref tree_reduce(const struct subgroup *sub,
 				struct weft_buf_ref own,

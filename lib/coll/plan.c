@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Writing steps, and the teams that they are written for. */
+/* Writing steps, and the subgroups that they are written for. */
 #include <stdlib.h>
 
 #include "plan.h"
@@ -82,7 +82,10 @@ void plan_combine(struct plan *plan, struct weft_buf_ref to,
 						    .with = right });
 }
 
-/* A root leads its node.  Elsewhere segments take turns, to share the work. */
+/*
+ * A root leads its node.  Elsewhere the leader rotates with the segment, which
+ * shares out the work.  A provider always has the lowest rank as leader.
+ */
 static uint32_t leader_place(const struct plan *plan, uint32_t node)
 {
 	const struct weft_layout *layout = plan->layout;

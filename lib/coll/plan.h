@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What the files that write schedules share. */
+/* Writing a schedule, step by step. */
 #ifndef WEFT_COLL_PLAN_H
 #define WEFT_COLL_PLAN_H
 
@@ -10,12 +10,12 @@
  * struct plan - a schedule as it is written
  * @schedule: the result
  * @args: the whole collective
- * @layout: its group's
- * @segment: which of each node's members leads it, counted round
+ * @layout: the group's members, by node
+ * @segment: its index, which also picks each node's leader
  * @len: bytes of each block in this segment
  * @stride: bytes in a whole block
- * @in: the segment's part of the first block
- * @out: likewise
+ * @in: the segment's part of the first input block
+ * @out: the segment's part of the first output block
  */
 struct plan {
 	struct weft_schedule *schedule;
@@ -29,12 +29,12 @@ struct plan {
 };
 
 /**
- * struct subgroup - the members of one node, or the leaders of all; 0 is its head
- * @plan: the plan
- * @size: how many
+ * struct subgroup - the members of one node, or the leaders of all nodes
+ * @plan: the plan that its steps go into
+ * @size: members
  * @me: this member's index; among leaders, its node's
- * @shift: from index to the node's number, or to the place on the node
- * @is_local: it is a node's members
+ * @shift: rotates the indices, so that the leader or the root's node has 0
+ * @is_local: the members are those of one node
  */
 struct subgroup {
 	struct plan *plan;

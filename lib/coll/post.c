@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The calls that post collectives, and the checking mode. */
+/* The public calls that post collectives, and WEFT_GROUP_CHECK. */
 #include <stdio.h>
 
 #include "group.h"
 
-/* Longer ones finish sooner if the deputy starts on them at once. */
+/* Larger collectives end sooner if the progress thread starts at once. */
 #define URGENT_BYTES (64UL << 10)
 
 struct check_entry {
@@ -88,7 +88,7 @@ static void check_entry_describe(char *text, size_t size,
 			 root);
 }
 
-/* Every member sees the same, so none has to tell the others. */
+/* All members compare the same entries, so none has to announce a failure. */
 static void coll_on_checked(struct weft_coll_req *check)
 {
 	struct weft_group *group = check->group;

@@ -57,7 +57,7 @@ struct combine_operands {
 			ORDER(type, widen, narrow);           \
 	} while (0)
 
-/* Only the order depends on the sign. */
+/* Only the minimum and the maximum depend on the sign. */
 #define INTEGERS(plain, with_sign, is_signed)                    \
 	do {                                                     \
 		if (op == WEFT_SUM)                              \
@@ -156,7 +156,7 @@ static __always_inline void combine_elements(struct combine_operands args,
 #ifdef __x86_64__
 /* Every CPU with AVX2 also has the conversions of F16C. */
 #define AVX2 __attribute__((target("avx2,f16c")))
-/* In bytes.  Conversions leave the CPU too little room to read ahead itself. */
+/* In bytes.  The conversions keep the CPU too busy to prefetch by itself. */
 #define READ_AHEAD 1024
 
 typedef uint32_t u32x8 __attribute__((vector_size(32)));

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A call's life: its place in its group's queue, its way, and its end. */
+/* A request's life: its place in its group's queue, its start and its end. */
 #include "group.h"
 
-/*
- * So many calls keep their memory, which then needs no faults and no new pins.
- */
+/* Requests kept for reuse, whose scratch then needs no faults or new pins. */
 #define SPARE_MAX 2
 /* Collectives of one group that run at once. */
 #define ACTIVE_MAX 4
@@ -31,7 +29,7 @@ static void req_destroy(struct weft_coll_req *req)
 	free(req);
 }
 
-/* It is in no list. */
+/* The request must be in no list. */
 void weft_coll_req_free(struct weft_coll_req *req)
 {
 	struct weft_groups *groups = req->group->groups;
@@ -72,9 +70,7 @@ static void req_set_buffers(struct weft_coll_req *req,
 	}
 }
 
-/*
- * Only the fields that its kind has count, so that members may leave the rest.
- */
+/* Fields that the kind does not use are ignored, so members need not agree. */
 struct weft_coll_req *weft_coll_req_create(struct weft_group *group,
 					   const struct weft_coll *coll)
 {
@@ -103,7 +99,10 @@ struct weft_coll_req *weft_coll_req_create(struct weft_group *group,
 	return req;
 }
 
-/* The others are waiting for it, so without memory the group fails. */
+/*
+ * Queue one of the group's own requests.  The other members will wait for it,
+ * so without memory the whole group fails.
+ */
 struct weft_coll_req *
 weft_coll_req_queue(struct weft_group *group, const struct weft_coll *coll,
 		    void (*on_end)(struct weft_coll_req *req))
@@ -123,9 +122,7 @@ weft_coll_req_queue(struct weft_group *group, const struct weft_coll *coll,
 	return req;
 }
 
-/*
- * Queue an allgather of one record for each member, which the call then owns.
- */
+/* Queue an allgather of @size bytes from each member, into req->gathered. */
 struct weft_coll_req *
 weft_coll_req_allgather(struct weft_group *group, const void *own, size_t size,
 			void (*on_end)(struct weft_coll_req *req))
@@ -164,7 +161,7 @@ static bool req_is_offloadable(const struct weft_coll_req *req)
 	return req->user && req->args.kind <= WEFT_ALLREDUCE;
 }
 
-/* Returns false if it must wait, and with it those behind it. */
+/* Returns false if the request must wait, and with it those behind it. */
 static bool req_start(struct weft_coll_req *req)
 {
 	struct weft_offload_state *state = &req->group->offload;
@@ -189,7 +186,8 @@ static bool req_start(struct weft_coll_req *req)
 }
 
 /*
- * It has let go of a provider that failed, and waits for its members' verdict.
+ * The request has let go of a provider that failed.  It starts again once the
+ * members have agreed on which requests can be redone.
  */
 static void req_reset(struct weft_coll_req *req)
 {
@@ -239,9 +237,7 @@ void weft_coll_reqs_advance(struct weft_group *group)
 		node = node->next;
 		active++;
 		if (!req->started && !req->stopping && !req_start(req)) {
-			/*
-			 * Those that the provider had must still let go of it.
-			 */
+			/* Later requests must still let go of the provider. */
 			if (group->offload.phase != WEFT_OFFLOAD_STOPPING)
 				break;
 		} else if (!weft_segment_runs_advance(req)) {

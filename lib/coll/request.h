@@ -12,42 +12,40 @@ struct weft_groups;
 
 enum weft_coll_req_role {
 	WEFT_REQ_ORDINARY,
-	/* Members exchange their numbers, so its tags have the group's id. */
+	/* Members exchange their numbers, so the tags have the group's id. */
 	WEFT_REQ_HELLO,
-	/* Only the provider's engage(). */
+	/* No schedule; only a call of the provider's engage(). */
 	WEFT_REQ_ENGAGE,
-	/*
-	 * Runs beside the others, whose places in the queue it would wait for.
-	 */
+	/* Agrees on @redo_from.  Not queued, as the queue waits for it. */
 	WEFT_REQ_AGREEMENT,
 };
 
 /**
  * struct weft_coll_req - a collective, the program's or the group's own
- * @node: in the group's queue, or among the spare ones
- * @group: whose
- * @args: what to do
+ * @node: in the group's queue, or among the spare requests
+ * @group: the group that it runs in
+ * @args: what its schedules are made from
  * @type: enum weft_type
  * @op: enum weft_reduce_op
- * @in: the buffers
- * @out: likewise
- * @sequence: among the group's
- * @signature: of what members must agree on; every message carries it
- * @role: see there
- * @on_end: is called at its end, in place of completing @user
+ * @in: the input buffer
+ * @out: the output buffer
+ * @sequence: counts the group's requests, alike on all members
+ * @signature: a hash of what members must agree on; every message carries it
+ * @role: what the group uses it for
+ * @on_end: if there is no @user, is called at the end; may be NULL
  * @user: the program's operation, or NULL
- * @gathered: memory that ends with it
- * @child: of a split
- * @check: a call that must end first
- * @unattended: it counts among the group's unattended ones
- * @started: it has its way, and so the next three
+ * @gathered: the result of weft_coll_req_allgather(), freed with the request
+ * @child: the group that a split makes
+ * @check: with WEFT_GROUP_CHECK, the comparison that must end first
+ * @unattended: it was posted without WEFT_ATTENDED
+ * @started: @args.offloaded is decided, and the next three fields are set
  * @nr_segments: in all
- * @next_segment: to start
+ * @next_segment: the first that has not started
  * @first_piece: its first segment's place among the provider's pieces
- * @stopping: it starts nothing more, and ends once its strands have
- * @input_lost: it may have overwritten its own input
+ * @stopping: it starts nothing more, and ends once its runs have
+ * @input_lost: it may have overwritten its own input, so it cannot be redone
  * @status: its result
- * @runs: the last member, since those outlast a use
+ * @runs: must come last, since reusing a request clears only what precedes them
  */
 struct weft_coll_req {
 	struct list node;

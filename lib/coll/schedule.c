@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Cutting a collective into segments, and the collectives of one block.  Each
- * works within the nodes first, then between their leaders, and then within
- * again.
+ * Cutting a collective into segments, and the schedules of barrier, broadcast,
+ * reduce and allreduce.  Each works within the nodes first, then between their
+ * leaders, and then within the nodes again.
  */
 #include <errno.h>
 #include <weft/offload.h>
@@ -11,9 +11,9 @@
 #include "pattern.h"
 
 #define KIB 1024UL
-/* Up to here, fewer steps are worth more than fewer bytes. */
+/* Up to this size, fewer steps are worth more than fewer bytes. */
 #define DOUBLING_MAX (8 * KIB)
-/* From this much for each node, a ring's many steps pay. */
+/* From this many bytes for each node, a ring's many steps pay off. */
 #define RING_PART_MIN (32 * KIB)
 
 static size_t clamp_size(size_t value, size_t least, size_t most)
@@ -103,7 +103,7 @@ static void plan_broadcast(struct plan *plan)
 	tree_broadcast(&local, plan->out, plan->len);
 }
 
-/* Between a root and its node's leader, if those differ. */
+/* Move the data between the root and its node's leader, which may be itself. */
 static void plan_root_and_leader(struct plan *plan,
 				 const struct subgroup *local, bool to_root,
 				 struct weft_buf_ref leaders_copy)

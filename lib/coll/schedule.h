@@ -3,7 +3,8 @@
  * Schedules.  A collective is cut into segments, each of which is a collective
  * of its own over some of the elements.  A member's schedule for a segment is a
  * list of steps, done in order; sends and receives run on until the next wait.
- * Between two members they match in order.  Nothing here needs an endpoint.
+ * Between two members they match in order.  A schedule names no address and no
+ * endpoint, so that a test can run thousands of members' in one process.
  */
 #ifndef WEFT_COLL_SCHEDULE_H
 #define WEFT_COLL_SCHEDULE_H
@@ -20,23 +21,22 @@ enum weft_area {
 	WEFT_AREA_SCRATCH,
 };
 
+/* A place in the program's buffers or in scratch, resolved as a step runs. */
 struct weft_buf_ref {
 	enum weft_area area;
 	size_t offset;
 };
 
 enum weft_step_kind {
-	/* @len bytes @from, to @peer. */
+	/* Send @len bytes at @from to rank @peer, or receive them at @to. */
 	WEFT_STEP_SEND,
 	WEFT_STEP_RECV,
 	WEFT_STEP_WAIT,
-	/* @repeat times, each further by the strides. */
+	/* Copy @len bytes @repeat times, each further on by the strides. */
 	WEFT_STEP_COPY,
 	/* @to becomes @from combined with @with. */
 	WEFT_STEP_COMBINE,
-	/*
-	 * Give the provider a piece, whose root is node @peer.  A wait follows.
-	 */
+	/* Start a piece, whose root is node @peer.  A wait follows. */
 	WEFT_STEP_OFFLOAD,
 };
 
@@ -53,11 +53,11 @@ struct weft_step {
 };
 
 /**
- * struct weft_schedule - zero at first, and reused
- * @steps: to be freed
- * @count: of @steps
- * @room: for @steps
- * @scratch: bytes that they need
+ * struct weft_schedule - one member's steps; zeroed at first, then reused
+ * @steps: an array, which the holder frees
+ * @count: steps in use
+ * @room: steps allocated
+ * @scratch: bytes of scratch memory that the steps need
  * @failed: memory ran out
  */
 struct weft_schedule {
@@ -69,14 +69,14 @@ struct weft_schedule {
 };
 
 /**
- * struct weft_coll_args - what to make schedules for
- * @layout: the group's
+ * struct weft_coll_args - the collective to make schedules for
+ * @layout: the group's members, by node
  * @rank: this member's
  * @kind: enum weft_coll_kind
- * @root: 0 for a kind that has none
- * @element: bytes
- * @count: elements in a block
- * @in_place: the two areas overlap
+ * @root: a rank; 0 for a kind that has none
+ * @element: bytes in an element
+ * @count: elements in a block, which is what one member gives or gets
+ * @in_place: the input and output buffers overlap
  * @offloaded: a provider does the part between nodes
  */
 struct weft_coll_args {

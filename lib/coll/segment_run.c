@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The engine: running schedules. */
+/* Running the schedules of a request's segments, several at a time. */
 #include "group.h"
 
 static void run_message_done(struct weft_internal_op *internal,
@@ -109,7 +109,10 @@ static void run_compute(struct weft_segment_run *run,
 		       step->len);
 }
 
-/* A provider gets its pieces in the same order on every leader. */
+/*
+ * Returns false while an earlier piece has not started, since a provider must
+ * get its pieces in the same order on every leader.
+ */
 static bool run_offload(struct weft_segment_run *run,
 			const struct weft_step *step)
 {
@@ -138,7 +141,7 @@ static bool run_is_waiting(struct weft_segment_run *run)
 {
 	int status = run->in_piece ? load_acquire(run->piece_status) : 0;
 
-	/* A provider that has been closed has let go. */
+	/* A closed provider ends no piece, so stop waiting for it. */
 	if (run->in_piece && (status <= 0 || !run->req->group->offload.ops)) {
 		run->in_piece = false;
 		if (status)
@@ -205,7 +208,7 @@ static int run_begin(struct weft_segment_run *run)
 	return run->scratch ? 0 : -ENOMEM;
 }
 
-/* Returns true once the call has ended. */
+/* Returns true once the request has ended. */
 bool weft_segment_runs_advance(struct weft_coll_req *req)
 {
 	bool busy = false;
@@ -224,6 +227,6 @@ bool weft_segment_runs_advance(struct weft_coll_req *req)
 		}
 		busy |= run->busy;
 	}
-	/* After a failure, it ends only once it has been given the error. */
+	/* In a failed group, wait until group_abort() has set the status. */
 	return !busy && (req->stopping || !req->group->error);
 }

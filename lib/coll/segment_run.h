@@ -12,21 +12,21 @@ struct weft_coll_req;
 
 /**
  * struct weft_segment_run - runs one segment's schedule after another
- * @internal: of its messages
- * @req: whose
- * @schedule: the segment's
- * @next: step
- * @segment: which
- * @pending: messages that have not ended
- * @busy: it has a segment
- * @fills_out: it has posted a receive into the caller's buffer
- * @in_piece: a provider has @piece
+ * @internal: receives the completions of messages to and from members
+ * @req: the request that it is part of
+ * @schedule: the steps of the current segment
+ * @next: index of the next step
+ * @segment: index of the current segment
+ * @pending: messages that have not completed
+ * @busy: a segment is under way
+ * @fills_out: a receive has been posted into the program's output buffer
+ * @in_piece: the provider has @piece
  * @piece_status: 1 until the provider ends @piece; set by any thread
- * @piece: see above
- * @reply_len: what the engine must answer with
- * @reply: of the messages to and from the engine
- * @scratch: kept between uses
- * @scratch_size: bytes
+ * @piece: the segment's work for the offload provider
+ * @reply_len: bytes that the offload engine must answer with
+ * @reply: receives the completions of messages to and from the engine
+ * @scratch: temporary buffers of the steps, kept between segments
+ * @scratch_size: bytes in @scratch
  */
 struct weft_segment_run {
 	struct weft_internal_op internal;

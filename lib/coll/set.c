@@ -16,7 +16,7 @@ static int set_find_bound(const struct weft_set *set, size_t *end)
 	return 0;
 }
 
-/* A table of @marked's peers, in which those of @other can be looked up. */
+/* A table of which peers are in @marked, large enough to look up @other's. */
 static int set_make_table(const struct weft_set *marked,
 			  const struct weft_set *other, bool **table)
 {

@@ -66,7 +66,7 @@ struct weft_shm_link {
 
 #define WEFT_ALWAYS_POLLED 4
 #define WEFT_POLLS_PER_SWEEP 64
-/* A second look this long after setting a flag makes a missed doorbell cheap. */
+/* A second look, this long after setting a flag, finds a missed record. */
 #define WEFT_RECHECK_MS 2
 /* Only a sleep, or a ring's idleness, that lasts this long costs a barrier. */
 #define WEFT_BARRIER_MS 100

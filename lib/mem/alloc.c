@@ -70,7 +70,7 @@ static int compare_extents(const void *a, const void *b)
 	return compare_numbers((uintptr_t)x->start, (uintptr_t)y->start);
 }
 
-/* The memories that go by @kind, best first. */
+/* List the memories whose kind or name is @kind, best first. */
 static int mem_rank_banks(const char *kind, struct bank_candidate *list)
 {
 	bool by_size = !strcmp(kind, WEFT_HIGH_CAPACITY);
@@ -145,7 +145,9 @@ static int extent_alloc(struct weft_extent *extent, const char *kind,
 		extent_release(extent);
 		return weft_explain(-ENOMEM, "out of memory");
 	}
-	/* A parent's allocation in a DAX device may have had this address. */
+	/*
+	 * Replace any entry that a parent's DAX mapping left at this address.
+	 */
 	*entry = extent;
 	return 0;
 }

@@ -26,9 +26,7 @@ long long weft_sysfs_number(const char *key, const char *format, ...)
 	return at ? strtoll(at + strlen(key), NULL, 0) : -1;
 }
 
-/*
- * hwloc gives a node the CPUs that it is near, whether or not they are its own.
- */
+/* Ask sysfs, since hwloc also gives a node the CPUs that are merely near. */
 static bool node_has_cpus(hwloc_obj_t node)
 {
 	char path[sizeof(NODES) + 32];
@@ -92,7 +90,7 @@ static const char *node_kind(hwloc_topology_t topology, hwloc_obj_t node,
 	return WEFT_HIGH_CAPACITY;
 }
 
-/* @near is any node near it.  The bank moves when the next is added. */
+/* @near is a NUMA node near the memory.  The next call moves all banks. */
 struct weft_bank *weft_bank_add(struct weft_banks *all, hwloc_obj_t near)
 {
 	struct weft_bank *bank = reallocarray(all->banks, all->count + 1,
@@ -156,10 +154,7 @@ int weft_banks_find(struct weft_banks *all)
 	return err;
 }
 
-/*
- * 0 beside the CPU, and otherwise the firmware's distance between the two
- * nodes.
- */
+/* 0 for memory local to @cpu, or else the firmware's NUMA distance. */
 uint64_t weft_bank_distance(const struct weft_banks *all,
 			    const struct weft_bank *bank, unsigned int cpu)
 {

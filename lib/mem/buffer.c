@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What the kernel holds for a buffer: cached pins, or a dma-buf. */
+/* Having the module hold a buffer: pinning it, or importing a dma-buf. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Soft-reserved memory, in DAX devices.  A process claims a whole device with a
- * lock that its mapping holds, so the claim ends exactly when the mapping does.
+ * Soft-reserved memory, in DAX devices.  A process takes a whole device with a
+ * flock() that its mapping keeps alive, so the lock ends when the mapping does.
  */
 #include <daxctl/libdaxctl.h>
 #include <errno.h>
@@ -16,7 +16,8 @@
 #define extent_of(n) container_of(n, struct weft_extent, node)
 
 /*
- * By what made the region.  Any other may hold persistent data, and gets NULL.
+ * A region's kind, from the device that made it.  Any other region may hold
+ * persistent data, and gets NULL.
  */
 static const char *dax_region_kind(struct daxctl_region *region)
 {
@@ -68,7 +69,7 @@ int weft_dax_find(struct weft_banks *all)
 		const char *kind = dax_region_kind(region);
 
 		daxctl_dev_foreach(region, dev)
-			/* One that has become a NUMA node is listed as that. */
+			/* A device that is a NUMA node is listed as that. */
 			if (kind && !err && daxctl_dev_is_enabled(dev) &&
 			    !daxctl_dev_get_memory(dev))
 				err = dax_add_bank(all, dev, kind);
@@ -138,7 +139,7 @@ static void dax_release_if_unused(struct weft_bank *bank)
 	bank->dax.pid = 0;
 }
 
-/* The first gap that is large enough. */
+/* Allocate from the first gap that is large enough. */
 int weft_dax_alloc(struct weft_extent *extent)
 {
 	struct weft_bank *bank = extent->bank;

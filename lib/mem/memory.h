@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/*
- * The node's memories.  One lock, in alloc.c, guards all of this folder's
- * state.
- */
+/* The node's memories. alloc.c's lock guards the state of all this folder. */
 #ifndef WEFT_MEM_MEMORY_H
 #define WEFT_MEM_MEMORY_H
 
@@ -17,9 +14,9 @@
 #define WEFT_HIGH_CAPACITY "high-capacity"
 
 /**
- * struct weft_dax_mapping - a DAX device that a process has
- * @pid: that process; in its child the rest means nothing
- * @base: where all of it is mapped
+ * struct weft_dax_mapping - a process's mapping of a whole DAX device
+ * @pid: the process; in a forked child the other fields mean nothing
+ * @base: where the device is mapped
  * @extents: the allocations in it, by address
  */
 struct weft_dax_mapping {
@@ -29,12 +26,12 @@ struct weft_dax_mapping {
 };
 
 /**
- * struct weft_bank - a memory
- * @info: as the program sees it
- * @node: hwloc's, or NULL for a DAX device
- * @home: the nearest node that has CPUs
- * @align: of a DAX device's mappings
- * @dax: of a DAX device
+ * struct weft_bank - one memory: a NUMA node or a DAX device
+ * @info: what weft_mem_list() gives
+ * @node: hwloc's NUMA node, or NULL for a DAX device
+ * @home: the nearest NUMA node that has CPUs
+ * @align: the alignment that a DAX device's mappings need
+ * @dax: a DAX device's mapping, while this process has one
  */
 struct weft_bank {
 	struct weft_memory info;
@@ -45,11 +42,11 @@ struct weft_bank {
 };
 
 /**
- * struct weft_banks - all of them; they last as long as the process
- * @topology: hwloc's
- * @distances: between its nodes, or NULL
- * @banks: the nodes, then the DAX devices
- * @count: how many
+ * struct weft_banks - all memories; they last as long as the process
+ * @topology: hwloc's view of the machine
+ * @distances: between its NUMA nodes, or NULL
+ * @banks: the NUMA nodes, then the DAX devices
+ * @count: length of @banks
  */
 struct weft_banks {
 	hwloc_topology_t topology;
@@ -75,7 +72,7 @@ uint64_t weft_bank_distance(const struct weft_banks *all,
 long long weft_sysfs_number(const char *key, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* node.c and dax.c.  An extent has its size and bank, and gets its start. */
+/* node.c and dax.c.  Given an extent's size and bank, they set its start. */
 void *weft_map_aligned(size_t size, size_t align);
 int weft_node_alloc(const struct weft_banks *all, struct weft_extent *extent,
 		    bool strictly);

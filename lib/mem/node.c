@@ -7,7 +7,7 @@
 
 #define HUGE_PAGE (2UL << 20)
 
-/* Private and anonymous, or NULL. */
+/* Returns a private anonymous mapping, or NULL. */
 void *weft_map_aligned(size_t size, size_t align)
 {
 	char *map = mmap(NULL, size + align, PROT_READ | PROT_WRITE,
@@ -31,7 +31,7 @@ static int extent_bind(const struct weft_banks *all,
 				      HWLOC_MEMBIND_BYNODESET | flags);
 }
 
-/* With the page cache, which would make room. */
+/* Counts the page cache as free, since the kernel would reclaim it. */
 static uint64_t node_free_bytes(hwloc_obj_t node)
 {
 	static const char *const keys[] = { "MemFree:", "Inactive(file):",
@@ -48,8 +48,8 @@ static uint64_t node_free_bytes(hwloc_obj_t node)
 
 /*
  * Pages that are bound to a full node bring on the out-of-memory killer.  So
- * they only prefer it while they are made, and are bound once all are seen to
- * be there.
+ * the extent only prefers the node while its pages are faulted in, and is bound
+ * once all are seen to be there.
  */
 static bool extent_populate(const struct weft_banks *all,
 			    const struct weft_extent *extent)
