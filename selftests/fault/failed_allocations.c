@@ -17,13 +17,7 @@ FIXTURE(nomem)
 	struct peer peer;
 };
 
-FIXTURE_VARIANT(nomem)
-{
-	int node;
-};
-
-FIXTURE_VARIANT_ADD(nomem, local){ 0 };
-FIXTURE_VARIANT_ADD(nomem, remote){ 1 };
+LOCAL_AND_REMOTE(nomem);
 
 FIXTURE_SETUP(nomem)
 {
@@ -185,8 +179,7 @@ static int move_all_while_away(struct peer *peer)
 {
 	int ret = post_all(peer);
 
-	peer_sync(peer);
-	peer_sync(peer);
+	peer_park(peer);
 	return ret ?: await_all(peer);
 }
 
@@ -196,10 +189,10 @@ static void answer(struct peer *test)
 		prepare_vectors();
 		peer_meet(test, open_ep(NULL));
 		if (test->arg)
-			peer_sync(test);
+			peer_await_parked(test);
 		check_clean(move_all(test));
 		if (test->arg)
-			peer_sync(test);
+			peer_unpark(test);
 		weft_close(test->ep);
 	}
 }

@@ -13,13 +13,7 @@ FIXTURE(job)
 	struct peer other;
 };
 
-FIXTURE_VARIANT(job)
-{
-	int node;
-};
-
-FIXTURE_VARIANT_ADD(job, local){ 0 };
-FIXTURE_VARIANT_ADD(job, remote){ 1 };
+LOCAL_AND_REMOTE(job);
 
 FIXTURE_SETUP(job)
 {

@@ -8,14 +8,12 @@
 #include "check.h"
 #include "process.h"
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
-
 /* The result lasts until the thread's next call. */
 static const char *cgroup_path(const char *name, const char *file)
 {
 	static __thread char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), CGROUP_ROOT "/%s/%s", name, file);
+	snprintf(path, sizeof(path), CGROUP_PREFIX "%s/%s", name, file);
 	return path;
 }
 

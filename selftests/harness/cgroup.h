@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * Control groups, as a batch system makes one for each job.  Each call acts on
- * the node that makes it, and names a group directly below the root.
+ * the node that makes it, and names a group directly below the root.  The
+ * name gets a prefix, so that no test can replace the group that the guest's
+ * init runs all tests in.
  */
 #ifndef HARNESS_CGROUP_H
 #define HARNESS_CGROUP_H
 
 #include <stdbool.h>
 #include <sys/types.h>
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define CGROUP_PREFIX CGROUP_ROOT "/test-"
 
 /* With the memory, cpu, cpuset and pids controllers.  Replaces a stale one. */
 void cgroup_create(const char *name);

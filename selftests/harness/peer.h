@@ -75,8 +75,8 @@ void peer_sync(struct peer *peer);
 
 /*
  * The peer waits outside the library, as a program does that computes, from
- * when peer_await_parked() returns until peer_unpark().  A stopped process would
- * not do, since its worker stops too.
+ * when peer_await_parked() returns until peer_unpark().  A stopped process
+ * would not do, since its worker stops too.
  */
 void peer_park(struct peer *test);
 void peer_await_parked(struct peer *peer);

@@ -9,6 +9,7 @@
 #include "message.h"
 #include "module.h"
 #include "process.h"
+#include "variants.h"
 
 /* A backstop: every wait has its own limit, which says what hung. */
 #undef TEST_TIMEOUT_DEFAULT
@@ -38,12 +39,7 @@
 	{                                                    \
 		struct peer peer;                            \
 	};                                                   \
-	FIXTURE_VARIANT(name)                                \
-	{                                                    \
-		int node;                                    \
-	};                                                   \
-	FIXTURE_VARIANT_ADD(name, local){ 0 };               \
-	FIXTURE_VARIANT_ADD(name, remote){ 1 };              \
+	LOCAL_AND_REMOTE(name);                              \
 	FIXTURE_SETUP(name)                                  \
 	{                                                    \
 		NEED_NODE(variant->node);                    \

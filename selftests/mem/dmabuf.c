@@ -84,10 +84,10 @@ static void expose_device(struct peer *test)
 	CHECK_EQ(weft_register(test->ep, buffer.buf, LARGE, WEFT_ATOMIC, &key),
 		 -EINVAL);
 	expose(test, buffer.buf + 8, LARGE, WEFT_GET | WEFT_PUT);
-	peer_sync(test);
+	peer_await_parked(test);
 	pattern_check(buffer.bytes + 8, LARGE, 3);
 	device_free(test->ep, &buffer);
-	peer_sync(test);
+	peer_unpark(test);
 }
 
 TEST_F(dmabuf, regions)
@@ -108,8 +108,7 @@ TEST_F(dmabuf, regions)
 		await_status(peer->ep, 0);
 		ASSERT_EQ(0, get_pattern(peer, key, 0, len, 3));
 	}
-	peer_sync(peer);
-	peer_sync(peer);
+	peer_park(peer);
 	ASSERT_EQ(-EKEYREVOKED, get_pattern(peer, key, 0, SMALL, 3));
 	ASSERT_EQ(-EKEYREVOKED, put_pattern(peer, key, 0, LARGE, 3));
 }

@@ -62,10 +62,10 @@ static void expose_each(struct peer *test)
 
 		pattern_fill(buffer.bytes, sizes[i], 1);
 		expose(test, buffer.buf, sizes[i], WEFT_GET | WEFT_PUT);
-		peer_sync(test);
+		peer_await_parked(test);
 		pattern_check(device_bytes(&buffer), sizes[i], 2);
 		device_free(test->ep, &buffer);
-		peer_sync(test);
+		peer_unpark(test);
 	}
 }
 
@@ -86,8 +86,7 @@ TEST_F(moving, gets_and_puts_between_devices)
 				      0, NULL));
 		await_status(peer->ep, 0);
 		device_free(peer->ep, &own);
-		peer_sync(peer);
-		peer_sync(peer);
+		peer_park(peer);
 	}
 }
 

@@ -46,8 +46,7 @@ static void check_part(const char *part, int number)
 static char *job_begin(struct peer *test)
 {
 	peer_meet(test, open_ep(NULL));
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	return map_pages(test->arg * MIB);
 }
 
@@ -109,12 +108,12 @@ static void run_job(struct peer *job, struct peer *partner, const char *limit)
 	long swapped = read_number("/proc/vmstat", "pgsteal_anon");
 
 	peers_introduce(job, partner);
-	peer_sync(job);
+	peer_await_parked(job);
 	if (limit) {
 		cgroup_set(JOB, "memory.max", limit);
 		cgroup_join(JOB, job->pid);
 	}
-	peer_sync(job);
+	peer_unpark(job);
 	peer_join(job);
 	peer_join(partner);
 	CHECK(read_number("/proc/vmstat", "pgsteal_anon") > swapped);
@@ -155,8 +154,7 @@ static void pin_and_idle(struct peer *test)
 
 	cgroup_join(JOB, 0);
 	CHECK_EQ(weft_pin(ep, map_pages(8 * MIB), 8 * MIB), 0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	CHECK_EQ(counter(ep, "pinned.bytes"), 0);
 }
 
@@ -167,10 +165,10 @@ TEST_F(reclaim, a_cgroup_takes_back_only_its_own_pins)
 	/* A fork would empty the cache. */
 	peer_spawn(&self->job, 0, pin_and_idle, 0);
 	ASSERT_EQ(0, weft_pin(ep, map_pages(8 * MIB), 8 * MIB));
-	peer_sync(&self->job);
+	peer_await_parked(&self->job);
 	/* It fails once nothing more can be reclaimed. */
-	shell("echo 1G 2>&- >/sys/fs/cgroup/" JOB "/memory.reclaim || true");
-	peer_sync(&self->job);
+	shell("echo 1G 2>&- >" CGROUP_PREFIX JOB "/memory.reclaim || true");
+	peer_unpark(&self->job);
 	peer_join(&self->job);
 	/* Any change to the mapping, as by khugepaged, drops a pin or two. */
 	ASSERT_LE(4 * MIB, counter(ep, "pinned.bytes"));

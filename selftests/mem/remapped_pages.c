@@ -121,8 +121,7 @@ static void replace_while_away(struct peer *test)
 				     weft_recv(test->ep, test->id, buf, LEN, i,
 					       NULL),
 			 0);
-		peer_sync(test);
-		peer_sync(test);
+		peer_park(test);
 		await_status(test->ep, 0);
 		pattern_check(buf, LEN, i);
 	}
@@ -131,9 +130,9 @@ static void replace_while_away(struct peer *test)
 static void move_while_away(struct peer *peer)
 {
 	for (int i = 0; i < REPEATS; i++) {
-		peer_sync(peer);
+		peer_await_parked(peer);
 		(peer->arg ? recv_one : send_one)(peer, LEN, i);
-		peer_sync(peer);
+		peer_unpark(peer);
 	}
 }
 

@@ -52,18 +52,18 @@ static void job_open(struct peer *test, uint32_t flags)
 	device_import(test->ep, &buffer);
 }
 
-/* The job's first peer_sync() says that it is ready, its second waits here. */
+/* The job parks when it is ready, and goes on once the exporter holds. */
 static void start_and_hold(FIXTURE_DATA(stuck) * self, peer_fn *job,
 			   peer_fn *partner, int node, unsigned long hold)
 {
 	peer_spawn(&self->job, 0, job, 0);
 	peer_spawn(&self->partner, node, partner, 0);
 	peers_introduce(&self->job, &self->partner);
-	peer_sync(&self->job);
+	peer_await_parked(&self->job);
 	exporter(hold, buffer.fd);
 	if (hold == EXPORTER_HOLD_LOCK)
 		AWAIT(exporter_counts().stalled);
-	peer_sync(&self->job);
+	peer_unpark(&self->job);
 	if (hold == EXPORTER_HOLD_PINS)
 		AWAIT(exporter_counts().stalled);
 	else
@@ -73,8 +73,7 @@ static void start_and_hold(FIXTURE_DATA(stuck) * self, peer_fn *job,
 static void send_for_ever(struct peer *test)
 {
 	job_open(test, 0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	send_from(test, buffer.buf, LARGE, 1);
 	fail("the send did not wait");
 }
@@ -158,8 +157,7 @@ TEST_F(stuck, fence)
 static void leave_puts(struct peer *test)
 {
 	job_open(test, WEFT_KERNEL_POLL);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	for (int i = 0; i < 2; i++) {
 		CHECK_EQ(weft_put(test->ep, test->id, buffer.buf, SMALL, 1, 0,
 				  NULL),
@@ -185,8 +183,7 @@ static void release_in_use(struct peer *test)
 	CHECK_SYS(sigaction(SIGUSR1,
 			    &(struct sigaction){ .sa_handler = ignore }, NULL));
 	recv_into(test, buffer.buf, SMALL, 1);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	CHECK_EQ(weft_dmabuf_release(test->ep, buffer.buf), 0);
 	peer_tell(test, 0);
 	CHECK_EQ(weft_dmabuf_release(test->ep, buffer.buf), -EINVAL);
@@ -222,8 +219,7 @@ TEST_F(stuck, a_release_survives_a_signal_and_a_freeze)
 static void recv_small(struct peer *test)
 {
 	job_open(test, 0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	recv_into(test, buffer.buf, SMALL, 1);
 	pattern_check(device_bytes(&buffer), SMALL, 1);
 	peer_tell(test, 0);

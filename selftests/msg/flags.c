@@ -119,8 +119,7 @@ static void recv_when_told(struct peer *test)
 		void *buf;
 
 		await_peek(test, i, NULL);
-		peer_sync(test);
-		peer_sync(test);
+		peer_park(test);
 		buf = post_recv(test, sizes[i], i);
 		peer_sync_polling(test);
 		pattern_check(buf, sizes[i], i);
@@ -137,7 +136,7 @@ TEST_F(flags, delivery_waits_for_the_receive)
 			     WEFT_DELIVERY);
 		peer_sync_polling(peer);
 		check_quiet(peer->ep);
-		peer_sync(peer);
+		peer_unpark(peer);
 		ASSERT_EQ(sizes[i], finish(peer->ep, 1).len);
 		peer_sync(peer);
 	}

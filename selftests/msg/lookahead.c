@@ -87,9 +87,8 @@ static void move_vector(struct peer *peer, int count, bool send, bool away)
 	if (send)
 		pattern_fill_iov(msg.iov, count, 1);
 	CHECK_EQ((send ? weft_sendmsg : weft_recvmsg)(peer->ep, &msg, 0), 0);
-	if (away) {
+	if (away)
 		peer_park(peer);
-	}
 	CHECK_EQ(await_status(peer->ep, 0).len, BIG);
 	pattern_check_iov(msg.iov, count, 1);
 }

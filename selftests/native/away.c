@@ -8,7 +8,7 @@
 
 #include "clock.h"
 #include "endpoints.h"
-#include "kselftest_harness.h"
+#include "../harness/variants.h"
 #include "lib/dev/progress.h"
 #include "lib/link/shm.h"
 
@@ -24,13 +24,7 @@ FIXTURE(away)
 	struct weft_ep *to;
 };
 
-FIXTURE_VARIANT(away)
-{
-	unsigned int node;
-};
-
-FIXTURE_VARIANT_ADD(away, local){ .node = 0 };
-FIXTURE_VARIANT_ADD(away, remote){ .node = 1 };
+LOCAL_AND_REMOTE(away);
 
 FIXTURE_SETUP(away)
 {

@@ -6,7 +6,7 @@
 #include <malloc.h>
 
 #include "endpoints.h"
-#include "kselftest_harness.h"
+#include "../harness/variants.h"
 #include "lib/dev/device.h"
 
 /* Just past a power of two, where tables are at their largest. */
@@ -24,13 +24,7 @@ FIXTURE(million)
 	struct weft_ep *to;
 };
 
-FIXTURE_VARIANT(million)
-{
-	unsigned int node;
-};
-
-FIXTURE_VARIANT_ADD(million, local){ .node = 0 };
-FIXTURE_VARIANT_ADD(million, remote){ .node = 1 };
+LOCAL_AND_REMOTE(million);
 
 FIXTURE_SETUP(million)
 {

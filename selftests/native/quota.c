@@ -5,7 +5,7 @@
  */
 #include "clock.h"
 #include "endpoints.h"
-#include "kselftest_harness.h"
+#include "../harness/variants.h"
 #include "lib/dev/device.h"
 
 #define SIZE WEFT_INJECT_MAX
@@ -26,13 +26,7 @@ FIXTURE(quota)
 	struct weft_ep *third;
 };
 
-FIXTURE_VARIANT(quota)
-{
-	unsigned int node;
-};
-
-FIXTURE_VARIANT_ADD(quota, local){ .node = 0 };
-FIXTURE_VARIANT_ADD(quota, remote){ .node = 1 };
+LOCAL_AND_REMOTE(quota);
 
 /* To the receiver, the sender is peer 0 and the third endpoint peer 1. */
 FIXTURE_SETUP(quota)

@@ -105,8 +105,7 @@ static void flood_and_leave(struct peer *test)
 {
 	side_meet(&side, &automatic, test);
 	post_flood();
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	side_close(&side);
 }
 
@@ -115,10 +114,10 @@ TEST_F(pair, sends_move_while_the_sender_is_away)
 	struct peer *peer = SPAWN(flood_and_leave, 0);
 
 	side_meet(&side, NULL, peer);
-	peer_sync(peer);
+	peer_await_parked(peer);
 	OK(fi_trecv(side.ep, buf, 8, NULL, side.other, 1, 0, buf));
 	expect(&side, buf);
-	peer_sync(peer);
+	peer_unpark(peer);
 	side_close(&side);
 }
 

@@ -129,8 +129,7 @@ static void flood(struct peer *test)
 		views[i] = open_towards(&addr, &attr);
 		send_one(views[i], SMALL, FLOOD_TAG);
 	}
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	for (int i = 0; i < SENDERS; i++) {
 		struct peer *view = views[i] ?: open_towards(&addr, &attr);
 
@@ -178,9 +177,9 @@ static void flood_a_silent_node(enum flood how)
 	peer_meet(&receiver, open_ep(NULL));
 	exchange(&receiver);
 	peer_write(&flooder, &receiver.addr, sizeof(receiver.addr));
-	peer_sync(&flooder);
+	peer_await_parked(&flooder);
 	set_silence(true);
-	peer_sync(&flooder);
+	peer_unpark(&flooder);
 
 	AWAIT(held_by(USER) >= BUDGET);
 	/* A signal reaches it while it waits, and loses nothing. */

@@ -62,7 +62,7 @@ static void send_data(struct peer *peer, size_t noise, int status)
 	await_status(peer->ep, status);
 }
 
-/* Between the two syncs it is outside the library, and the kernel may match. */
+/* While the receiver is parked, the kernel may match. */
 static void take_data(struct peer *test)
 {
 	char *buf = map_pages(SIZE);
@@ -89,9 +89,9 @@ TEST_F(compress, noise_goes_as_it_is)
 {
 	struct peer *peer = start(&self->peer, take_data, SIZE);
 
-	peer_sync(peer);
+	peer_await_parked(peer);
 	send_data(peer, SIZE, 0);
-	peer_sync(peer);
+	peer_unpark(peer);
 	EXPECT_EQ(counter(peer->ep, "rdma.bytes_saved"), 0);
 	EXPECT_EQ(counter(peer->ep, "rdma.bytes_direct"), SIZE);
 }
@@ -138,9 +138,9 @@ TEST_F(compress, damage_fails_that_message_alone)
 
 	write_text(DAMAGE_FILE, "1");
 	send_data(peer, 0, -EILSEQ);
-	peer_sync(peer);
+	peer_await_parked(peer);
 	send_data(peer, 0, 0);
-	peer_sync(peer);
+	peer_unpark(peer);
 }
 
 CLUSTER_MAIN

@@ -120,8 +120,7 @@ static void receive_flood_late(struct peer *test)
 
 	job_begin(test);
 	pattern_fill(ballast, 8 * MIB, 0);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	for (int i = 0; i < SENDERS * (1 + SHORT_COUNT); i++) {
 		post_recv_any(test->ep, LONG_LEN, 0);
 		finish(test->ep, 1);
@@ -144,7 +143,7 @@ static void ping_beside_a_flood(struct peer *echo, const char *limit,
 	long before;
 
 	job_start(&job, receive_flood_late, &partner, send_flood);
-	peer_sync(&job);
+	peer_await_parked(&job);
 	peer_stop(&job);
 	sprintf(text, "%ld", job_memory() / 100 * percent);
 	cgroup_set(GROUP, limit, text);
@@ -158,7 +157,7 @@ static void ping_beside_a_flood(struct peer *echo, const char *limit,
 	cgroup_set(GROUP, limit, "max");
 	CHECK_EQ(cgroup_number(GROUP, "memory.events", "oom_kill"), 0);
 	peer_continue(&job);
-	peer_sync(&job);
+	peer_unpark(&job);
 	peer_join(&partner);
 	peer_join(&job);
 }
@@ -188,8 +187,7 @@ static void freeze_with_transfers(struct peer *test)
 {
 	job_begin(test);
 	post_transfers(test);
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	for (int i = 0; i < 2 * TRANSFERS; i++)
 		free(await_status(test->ep, -ECONNRESET).context);
 }
@@ -201,8 +199,7 @@ static void ask_a_frozen_job(struct peer *test)
 	post_transfers(test);
 	AWAIT(!weft_poll(test->ep, NULL, 0) &&
 	      counter(test->ep, "rdma.busy_channels"));
-	peer_sync(test);
-	peer_sync(test);
+	peer_park(test);
 	weft_close(test->ep);
 	test->ep = NULL;
 	AWAIT(!counter(NULL, "rdma.busy_channels"));
@@ -214,21 +211,21 @@ TEST_F(neighbour, frozen)
 	struct peer job, partner;
 
 	job_start(&job, freeze_with_transfers, &partner, ask_a_frozen_job);
-	peer_sync(&job);
+	peer_await_parked(&job);
 	cgroup_freeze(GROUP, true);
 	peer_sync(&partner);
-	peer_sync(&partner);
+	peer_await_parked(&partner);
 	/* The partner's windows wait for the job, and others pass them. */
 	AWAIT(counter(NULL, "rdma.busy_channels"));
 	ping(&self->echo, SMALL);
 	ping(&self->echo, 4 * MIB);
-	peer_sync(&partner);
+	peer_unpark(&partner);
 	peer_sync(&partner);
 	peer_join(&partner);
 	ping(&self->echo, LARGE);
 
 	cgroup_freeze(GROUP, false);
-	peer_sync(&job);
+	peer_unpark(&job);
 	peer_join(&job);
 }
 

@@ -73,7 +73,7 @@ static void send_and_hold(struct peer *test)
 	post_send(test, MEDIUM, 1);
 	peer_sync_polling(test);
 	check_quiet(test->ep);
-	peer_sync(test);
+	peer_unpark(test);
 	finish(test->ep, 1);
 }
 

@@ -110,8 +110,7 @@ static void end_regions(struct peer *test)
 		if (how == CLOSE_OWNER)
 			weft_close(owner.ep);
 		memset(buf, 0, REGION);
-		peer_sync(test);
-		peer_sync(test);
+		peer_park(test);
 		check_zero(buf, REGION);
 		if (how == MOVE)
 			pattern_check(to, LARGE, 1);
@@ -132,7 +131,7 @@ TEST_F(region, once_ended_it_reaches_neither_old_pages_nor_new)
 		ASSERT_EQ(0, put_pattern(peer, key, 0, LARGE, 1));
 		ASSERT_EQ(0, put_pattern(peer, key, 0, LARGE, 1));
 		peer_sync(peer);
-		peer_sync(peer);
+		peer_await_parked(peer);
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 			ASSERT_EQ(-EKEYREVOKED,
 				  put_pattern(peer, key, 0, sizes[i], 2));
@@ -140,7 +139,7 @@ TEST_F(region, once_ended_it_reaches_neither_old_pages_nor_new)
 				  get_pattern(peer, key, 0, sizes[i], 1));
 		}
 		ASSERT_EQ(-EKEYREVOKED, do_atomic(peer, add, NULL));
-		peer_sync(peer);
+		peer_unpark(peer);
 	}
 }
 
