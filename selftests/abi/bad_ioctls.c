@@ -283,12 +283,12 @@ TEST_F(ioctl, bad_submission_indexes)
 
 TEST_F(ioctl, events_wait_for_room)
 {
-	struct weft_sqe pull = { .op = WEFT_OP_RNDV_START };
+	struct weft_sqe start = { .op = WEFT_OP_RNDV_START };
 
-	for (pull.id = 0; pull.id < 3 * WEFT_NR_EVENTS; pull.id++)
-		ASSERT_EQ(0, raw_submit(&self->raw, pull));
+	for (start.id = 0; start.id < 3 * WEFT_NR_EVENTS; start.id++)
+		ASSERT_EQ(0, raw_submit(&self->raw, start));
 	ASSERT_TRUE(self->raw.shared->overflow);
-	for (uint32_t id = 0; id < pull.id; id++)
+	for (uint32_t id = 0; id < start.id; id++)
 		ASSERT_EQ(id, raw_await(&self->raw, WEFT_EVENT_DONE).id);
 }
 

@@ -21,7 +21,7 @@ static const struct weft_record bad_records[] = {
 	{ .type = WEFT_RECORD_EAGER, .len = UINT16_MAX },
 	{ .type = WEFT_RECORD_EAGER, .flags = 0x80 },
 	{ .type = WEFT_RECORD_RTS, .len = 1 },
-	/* A well-formed offer of nothing that was ever offered. */
+	/* A well-formed RTS for a send that was never posted. */
 	{ .type = WEFT_RECORD_RTS, .len = sizeof(struct weft_rts) },
 };
 
@@ -125,11 +125,11 @@ TEST(bad_tail_of_a_ring)
 	weft_close(ep);
 }
 
-/* Returns the status of a pull, which must have fetched no byte. */
+/* Returns the status of the rendezvous, which must have moved no byte. */
 static int steal(struct raw *raw, uint32_t handle, size_t len)
 {
 	void *buf = map_pages(len + 1);
-	struct weft_sqe pull = {
+	struct weft_sqe start = {
 		WEFT_OP_RNDV_START,
 		.channel = raw->channel,
 		.arg = handle,
@@ -137,13 +137,13 @@ static int steal(struct raw *raw, uint32_t handle, size_t len)
 	};
 	int status;
 
-	CHECK_EQ(raw_submit(raw, pull), 0);
+	CHECK_EQ(raw_submit(raw, start), 0);
 	status = raw_await(raw, WEFT_EVENT_DONE).status;
 	check_zero(buf, len);
 	return status;
 }
 
-static void pull_every_handle(struct peer *test)
+static void start_every_handle(struct peer *test)
 {
 	struct raw raw;
 
@@ -164,12 +164,12 @@ static void recv_on_cue(struct peer *test)
 	recv_one(test, LARGE, 1);
 }
 
-TEST_F(garbage, offer_to_another_peer_cannot_be_pulled)
+TEST_F(garbage, rts_to_another_peer_cannot_be_answered)
 {
 	struct peer *owner = START(recv_on_cue, 0), thief;
 
 	post_send(owner, LARGE, 1);
-	meet_raw(&thief, owner->ep, variant->node, pull_every_handle, LARGE);
+	meet_raw(&thief, owner->ep, variant->node, start_every_handle, LARGE);
 	peer_tell(&thief, 0);
 	peer_sync(&thief);
 	peer_join(&thief);
@@ -177,9 +177,9 @@ TEST_F(garbage, offer_to_another_peer_cannot_be_pulled)
 	finish(owner->ep, 1);
 }
 
-TEST_F(garbage, pull_cannot_reach_past_the_offer)
+TEST_F(garbage, rendezvous_cannot_reach_past_the_send)
 {
-	struct peer *thief = SPAWN(pull_every_handle, LARGE + 1);
+	struct peer *thief = SPAWN(start_every_handle, LARGE + 1);
 
 	peer_meet(thief, open_ep(NULL));
 	send_one(thief, SMALL, 2);
@@ -190,10 +190,10 @@ TEST_F(garbage, pull_cannot_reach_past_the_offer)
 	check_others_work(thief->ep, variant->node);
 }
 
-/* Or one user could fill the stream that all share with empty pulls' ends. */
-TEST_F(garbage, pull_needs_an_offer)
+/* Or one user could fill the shared replay queue with FINs for nothing. */
+TEST_F(garbage, rendezvous_needs_an_rts)
 {
-	struct peer *thief = SPAWN(pull_every_handle, 0);
+	struct peer *thief = SPAWN(start_every_handle, 0);
 
 	peer_meet(thief, open_ep(NULL));
 	send_one(thief, SMALL, 2);

@@ -42,25 +42,25 @@ TEST_F(bounded, look_ahead_goes_on_in_the_receivers_worker)
 	raw_close(&raw);
 }
 
-#define OFFERS 400
+#define SENDS 400
 
 static void peek_at_the_last(struct peer *test)
 {
-	await_peek(test, OFFERS - 1, NULL);
+	await_peek(test, SENDS - 1, NULL);
 	peer_sync(test);
 }
 
-TEST_F(bounded, every_offer_to_a_dead_peer_fails)
+TEST_F(bounded, every_rendezvous_with_a_dead_peer_fails)
 {
 	struct peer *peer = START(peek_at_the_last, 0);
 	void *buf = map_pages(LARGE);
 
-	for (int i = 0; i < OFFERS; i++)
+	for (int i = 0; i < SENDS; i++)
 		ASSERT_EQ(0,
 			  weft_send(peer->ep, peer->id, buf, LARGE, i, NULL));
 	peer_sync_polling(peer);
 	peer_kill(peer);
-	for (int i = 0; i < OFFERS; i++)
+	for (int i = 0; i < SENDS; i++)
 		await_status(peer->ep, -ECONNRESET);
 }
 

@@ -117,7 +117,7 @@ TEST_F(nomem, open)
 	fail_each(open_two, NULL);
 }
 
-/* In a record, in a parcel, copied at once, and in steps */
+/* Eager, inline with the RTS, copied at once, and in steps */
 static const size_t sizes[] = { SMALL, 3 * PAGE, 3 * PAGE, 300 * KIB };
 static const int segments[] = { 2, 1, 2, 2 };
 

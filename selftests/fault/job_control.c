@@ -104,7 +104,7 @@ TEST_F(job, freezes_when_busy)
 	freeze_in_traffic(self, variant->node, 0);
 }
 
-TEST_F(job, freezes_with_a_poller)
+TEST_F(job, freezes_with_kernel_polling)
 {
 	freeze_in_traffic(self, variant->node, WEFT_KERNEL_POLL);
 }

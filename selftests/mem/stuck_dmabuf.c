@@ -153,7 +153,7 @@ TEST_F(stuck, fence)
 	hold_then_kill(self, EXPORTER_FENCE);
 }
 
-/* The first put stalls the poller, and the second is left for the exit. */
+/* The first put stalls the worker, and the second is left for the exit. */
 static void leave_puts(struct peer *test)
 {
 	job_open(test, WEFT_KERNEL_POLL);

@@ -157,7 +157,7 @@ static void send_in_a_crowd(struct peer *test)
 	}
 }
 
-/* Each sender's look-ahead may come upon the offer of another. */
+/* Each sender's look-ahead may come upon the RTS of another. */
 TEST_F(uring, senders_share_the_inbox)
 {
 	struct weft_ep *ep = open_ep(NULL);
@@ -282,7 +282,7 @@ TEST_F(uring, cancel)
 
 	open_ring();
 	parked = queue_send(peer, LARGE, 1);
-	/* Once this has ended, the one before it is on offer. */
+	/* Once this has ended, the one before it has sent its RTS. */
 	queue_send(peer, 0, 3);
 	reap_sends(1);
 	check_cancel(peer->ep, (uintptr_t)parked);
@@ -346,7 +346,7 @@ enum ending {
 	NR_ENDINGS
 };
 
-/* Some sends are on offer, some wait for credit, and there is a wait too. */
+/* Some sends await their match and some credit, and there is a wait too. */
 static void park_and_end(struct peer *test)
 {
 	struct iovec fixed = { map_pages(LARGE), LARGE };

@@ -64,7 +64,7 @@ TEST_F(lookahead, sender_away_after_first_large_send)
 }
 
 /* Neither side calls weft: the test only watches the bytes come. */
-TEST_F(lookahead, posting_starts_an_offer_that_waits)
+TEST_F(lookahead, posting_starts_a_rendezvous_that_waits)
 {
 	struct peer *peer = START(post_first_send, BIG);
 	void *buf;
@@ -221,11 +221,11 @@ TEST_F(lookahead, between_ordinary_traffic)
 	}
 }
 
-#define BEYOND_THE_BOARD 1500
+#define BEYOND_THE_TABLE 1500
 
-static void post_past_the_board(struct peer *test)
+static void post_past_the_table(struct peer *test)
 {
-	for (int i = 0; i < BEYOND_THE_BOARD; i++)
+	for (int i = 0; i < BEYOND_THE_TABLE; i++)
 		post_recv(test, SMALL, 2);
 	post_recv(test, LARGE, 1);
 	peer_sync(test);
@@ -234,7 +234,7 @@ static void post_past_the_board(struct peer *test)
 
 TEST_F(lookahead, receive_that_the_kernel_cannot_see)
 {
-	struct peer *peer = START(post_past_the_board, 0);
+	struct peer *peer = START(post_past_the_table, 0);
 
 	peer_sync(peer);
 	send_one(peer, LARGE, 1);

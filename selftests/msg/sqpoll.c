@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The kernel's poller, and the CPUs of a context's worker. */
+/* A context's worker: its polling of the submission ring, and its CPUs. */
 #include <sched.h>
 
 #include "../harness/cgroup.h"
 #include "../harness/test.h"
 
-ON_BOTH_LINKS(poller);
+ON_BOTH_LINKS(sqpoll);
 
 #define MESSAGES 40
 
@@ -32,7 +32,7 @@ static bool sleeps(pid_t task)
 	       read_number(path, "voluntary_ctxt_switches:") == before;
 }
 
-TEST_F(poller, saves_the_doorbell_and_sleeps_when_idle)
+TEST_F(sqpoll, saves_the_doorbell_and_sleeps_when_idle)
 {
 	struct peer *peer = START_WITH(&polled, answer, 0);
 	uint64_t before;
@@ -69,15 +69,15 @@ static void set_policy(int policy)
 	CHECK_SYS(sched_setscheduler(0, policy, &param));
 }
 
-TEST_F(poller, is_woken_once_however_late_it_runs)
+TEST_F(sqpoll, is_woken_once_however_late_it_runs)
 {
 	struct peer *peer = START_WITH(&polled, answer, 0);
-	pid_t poller = find_worker();
+	pid_t worker = find_worker();
 	uint64_t before;
 
 	exchange(peer);
-	share_cpu(poller);
-	AWAIT(sleeps(poller));
+	share_cpu(worker);
+	AWAIT(sleeps(worker));
 	before = counter(peer->ep, "doorbells");
 	set_policy(SCHED_FIFO);
 	for (int i = 0; i < MESSAGES; i++)
@@ -100,7 +100,7 @@ static void send_and_exit(struct peer *test)
 	weft_close(view.ep);
 }
 
-TEST_F(poller, what_was_sent_outlasts_the_endpoint)
+TEST_F(sqpoll, what_was_sent_outlasts_the_endpoint)
 {
 	struct peer *peer = SPAWN(send_and_exit, 0);
 

@@ -78,7 +78,7 @@ TEST_F(away, large_message_arrives_behind_small_ones)
 	EXPECT_EQ(next_completion(self->to).len, LARGE);
 }
 
-/* The holes that cancelled receives leave on the board must not cost reach. */
+/* Cancelled receives' holes in the match table must not cost reach. */
 TEST_F(away, look_ahead_covers_the_oldest_receives)
 {
 	static char contexts[WEFT_NR_SLOTS];
@@ -102,7 +102,7 @@ TEST_F(away, late_receive_starts_before_it_returns)
 }
 
 /* As if it came just after the library's last look at its rings. */
-TEST_F(away, offer_that_finds_the_token_taken)
+TEST_F(away, rts_that_finds_the_match_lock_taken)
 {
 	ASSERT_EQ(weft_recv(self->to, 0, in, LARGE, 1, NULL), 0);
 	weft_rx_enter(self->to->rx);

@@ -73,7 +73,7 @@ FIXTURE_VARIANT_ADD(record, too_long){
 	.rec = { .type = WEFT_RECORD_EAGER, .len = WEFT_EAGER_MAX + 1 },
 };
 
-FIXTURE_VARIANT_ADD(record, short_offer){
+FIXTURE_VARIANT_ADD(record, short_rts){
 	.rec = { .type = WEFT_RECORD_RTS, .len = 8 },
 };
 
@@ -133,21 +133,21 @@ FIXTURE_TEARDOWN(ring)
 	trio_close(&self->t);
 }
 
-TEST_F(ring, offer_of_nothing)
+TEST_F(ring, rts_of_nothing)
 {
 	struct trio *t = &self->t;
-	struct weft_rts offer = { .len = ~0ULL, .handle = 12345 };
+	struct weft_rts rts = { .len = ~0ULL, .handle = 12345 };
 	char buf[16];
 
 	ASSERT_EQ(weft_recv(t->victim, WEFT_ANY_PEER, buf, 16, 0, NULL), 0);
-	memcpy(record_at(t->ring, WEFT_LINE) + 1, &offer, sizeof(offer));
+	memcpy(record_at(t->ring, WEFT_LINE) + 1, &rts, sizeof(rts));
 	forge(t->ring, WEFT_LINE,
 	      (struct weft_record){ .type = WEFT_RECORD_RTS,
-				    .len = sizeof(offer) });
+				    .len = sizeof(rts) });
 	EXPECT_EQ(next_completion(t->victim).status, -EBADMSG);
 }
 
-/* The kernel has matched an offer, and the library then reads a message. */
+/* The kernel has matched an RTS, and the library then reads a message. */
 TEST_F(ring, record_changed_after_look_ahead)
 {
 	static char out[LARGE], in[LARGE];

@@ -2,7 +2,7 @@
 /*
  * Threads send verified streams to each other, and sleep when they must wait.
  * A sender's thread does the look-ahead, so it races with the receiver for the
- * token as the kernel would.  Built twice: with ASan, and with ThreadSanitizer.
+ * match lock as the kernel would.  Built with ASan, and with ThreadSanitizer.
  */
 #include <pthread.h>
 #include <semaphore.h>

@@ -222,19 +222,19 @@ static void close_when_told(struct peer *test)
 }
 
 /* More than the completion handler ends by itself. */
-#define OFFERS 700
+#define LARGE_SENDS 700
 
-TEST_F(backlog, all_offers_end_with_their_peer)
+TEST_F(backlog, all_rendezvous_end_with_their_peer)
 {
 	static char bytes[2 * LEN];
 	struct peer peer;
 
 	peer_start(&peer, open_ep(NULL), 1, close_when_told, 0);
-	for (int i = 1; i <= OFFERS; i++)
+	for (int i = 1; i <= LARGE_SENDS; i++)
 		CHECK_EQ(weft_send(peer.ep, peer.id, bytes, sizeof(bytes),
-				   i == OFFERS ? OTHER_TAG : FLOOD_TAG, NULL),
+				   i == LARGE_SENDS ? OTHER_TAG : FLOOD_TAG, NULL),
 			 0);
-	for (int i = 0; i < OFFERS; i++)
+	for (int i = 0; i < LARGE_SENDS; i++)
 		await_status(peer.ep, -ECONNRESET);
 	peer_join(&peer);
 	weft_close(peer.ep);

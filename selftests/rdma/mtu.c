@@ -11,7 +11,7 @@
 #define TAG_DATA 1
 #define TAG_NEVER 2
 #define EAGER 8000
-#define PARCEL (40 * KIB)
+#define INLINE (40 * KIB)
 /* Longer than weft takes for safe, and still below 2 kB. */
 #define MIDDLING 1500
 #define NO_NODE (-1)
@@ -22,7 +22,7 @@ static const struct transfer {
 	int from;
 	size_t len;
 } transfers[] = {
-	{ 0, 0, PARCEL },	{ 0, 1, PARCEL },	{ 0, 0, EAGER },
+	{ 0, 0, INLINE },	{ 0, 1, INLINE },	{ 0, 0, EAGER },
 	{ 0, 1, EAGER },	{ 0, 0, MIDDLING },	{ 0, 1, MIDDLING },
 	{ 0, 0, LARGE },	{ 0, 1, LARGE },	{ WEFT_PUT, 0, EAGER },
 	{ WEFT_GET, 1, EAGER }, { WEFT_PUT, 0, LARGE }, { WEFT_GET, 1, LARGE },

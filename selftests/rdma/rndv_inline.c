@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Bytes that go ahead of their offer change nothing but the way they take. */
+/* Bytes that go inline with their RTS change nothing but the way they take. */
 #include "../harness/test.h"
 
 #define MOST (64 * KIB)
 #define MEDIUM (20 * KIB + 3)
 #define KEPT_MAX 32
-/* A message goes without its parcel if the connection is short of credits. */
+/* An RTS goes without its bytes if the connection is short of credits. */
 #define TRIES 8
 
-FIXTURE(parcel)
+FIXTURE(rndv_inline)
 {
 	struct peer peer;
 };
 
-FIXTURE_SETUP(parcel)
+FIXTURE_SETUP(rndv_inline)
 {
 	NEED_NODE(1);
 }
 
-FIXTURE_TEARDOWN(parcel)
+FIXTURE_TEARDOWN(rndv_inline)
 {
 	if (self->peer.pid && !_metadata->exit_code)
 		peer_join(&self->peer);
@@ -52,7 +52,7 @@ static void send_each_size(struct peer *test)
 		send_one(test, sizes[i / TRIES], i);
 }
 
-TEST_F(parcel, takes_the_place_of_windows_up_to_64_kib)
+TEST_F(rndv_inline, takes_the_place_of_windows_up_to_64_kib)
 {
 	struct peer *peer = start(&self->peer, send_each_size, 0);
 
@@ -77,7 +77,7 @@ static void send_and_hold(struct peer *test)
 	finish(test->ep, 1);
 }
 
-TEST_F(parcel, send_completes_only_once_received)
+TEST_F(rndv_inline, send_completes_only_once_received)
 {
 	struct peer *peer = start(&self->peer, send_and_hold, 0);
 
@@ -86,7 +86,7 @@ TEST_F(parcel, send_completes_only_once_received)
 	recv_one(peer, MEDIUM, 1);
 }
 
-TEST_F(parcel, dies_with_its_sender)
+TEST_F(rndv_inline, dies_with_its_sender)
 {
 	struct peer *peer = start(&self->peer, send_and_hold, 0);
 
@@ -106,7 +106,7 @@ static void post_and_stay(struct peer *test)
 	finish(test->ep, 1);
 }
 
-TEST_F(parcel, reaches_a_receiver_that_is_away)
+TEST_F(rndv_inline, reaches_a_receiver_that_is_away)
 {
 	struct peer *peer = start(&self->peer, post_and_stay, 0);
 
@@ -115,7 +115,7 @@ TEST_F(parcel, reaches_a_receiver_that_is_away)
 	peer_unpark(peer);
 }
 
-/* The second message has the handle of the first, and no parcel. */
+/* The second message has the handle of the first, and no inline bytes. */
 static void send_plain_then_vector(struct peer *test)
 {
 	struct weft_msg msg = { .peer = test->id,
@@ -132,7 +132,7 @@ static void send_plain_then_vector(struct peer *test)
 	}
 }
 
-TEST_F(parcel, unused_bytes_reach_no_later_message)
+TEST_F(rndv_inline, unused_bytes_reach_no_later_message)
 {
 	struct peer *peer = start(&self->peer, send_plain_then_vector, 0);
 	char *buf = map_pages(MEDIUM);
@@ -163,7 +163,7 @@ static void send_half_resident(struct peer *test)
 	exchange(test);
 }
 
-TEST_F(parcel, page_that_is_out_is_fetched_later)
+TEST_F(rndv_inline, page_that_is_out_is_fetched_later)
 {
 	struct peer *peer = start(&self->peer, send_half_resident, PROT_READ);
 	char *buf = memset(map_pages(MOST), 0xff, MOST);
@@ -174,7 +174,7 @@ TEST_F(parcel, page_that_is_out_is_fetched_later)
 	exchange(peer);
 }
 
-TEST_F(parcel, bad_send_buffer_fails_both_sides)
+TEST_F(rndv_inline, bad_send_buffer_fails_both_sides)
 {
 	struct peer *peer = start(&self->peer, send_half_resident, PROT_NONE);
 
@@ -191,7 +191,7 @@ static void send_in_vain(struct peer *test)
 	exchange(test);
 }
 
-TEST_F(parcel, bad_receive_buffer_fails_both_sides)
+TEST_F(rndv_inline, bad_receive_buffer_fails_both_sides)
 {
 	struct peer *peer = start(&self->peer, send_in_vain, 0);
 
@@ -204,7 +204,7 @@ TEST_F(parcel, bad_receive_buffer_fails_both_sides)
 #define SENDERS 12
 #define EACH 6
 
-/* One at a time, so that no parcel finds the connection busy. */
+/* One at a time, so that no RTS finds the connection busy. */
 static void send_from_many(struct peer *test)
 {
 	struct peer views[SENDERS];
@@ -223,7 +223,7 @@ static void send_from_many(struct peer *test)
 		finish(views[i].ep, EACH);
 }
 
-TEST_F(parcel, both_sides_hold_a_bounded_number)
+TEST_F(rndv_inline, both_sides_hold_a_bounded_number)
 {
 	struct peer *peer = start(&self->peer, send_from_many, 0);
 	uint64_t fetched = direct(peer);

@@ -34,7 +34,7 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 				   uint32_t pos)
 {
 	struct weft_record *rec = (void *)&records[pos % WEFT_RING_SIZE];
-	struct weft_rts *offer = (void *)(rec + 1);
+	struct weft_rts *rts = (void *)(rec + 1);
 
 	rec->stamp = WEFT_STAMP(pos);
 	rec->type = take(in, 1);
@@ -43,8 +43,8 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 	rec->tag = take(in, 1);
 	rec->channel = take(in, 1);
 	if (rec->type == WEFT_RECORD_RTS) {
-		offer->len = take(in, 8);
-		offer->handle = take(in, 4);
+		rts->len = take(in, 8);
+		rts->handle = take(in, 4);
 	}
 	if (rec->type == WEFT_RECORD_WRAP)
 		return pos + WEFT_RING_SIZE - pos % WEFT_RING_SIZE;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Look-ahead on a board and a ring that user space fills with anything, and
- * changes between calls.  It must stay inside both, give the token back, and
+ * Look-ahead on a match table and a ring that user space fills with anything,
+ * and changes between calls.  It must stay inside both, release the lock, and
  * start only transfers that fit their buffer and come from a known channel.
  */
 #include <linux/atomic.h>
@@ -32,7 +32,7 @@ static void write_slot(struct input *in, struct weft_match_table *match_table)
 static void look_ahead(struct weft_matcher *matcher,
 		       const struct weft_ring_scan *walk)
 {
-	u32 *token = &matcher->match_table->match_lock, before = *token;
+	u32 *lock = &matcher->match_table->match_lock, before = *lock;
 	struct weft_rndv_desc start;
 
 	if (weft_match_ahead(matcher, walk, &start) == WEFT_MATCH_START) {
@@ -40,7 +40,7 @@ static void look_ahead(struct weft_matcher *matcher,
 		assert(start.len <= start.buffer.len);
 		assert(start.channel < CHANNELS);
 	}
-	assert(*token == (before ? before | WEFT_MATCH_LOCK_AGAIN : 0));
+	assert(*lock == (before ? before | WEFT_MATCH_LOCK_AGAIN : 0));
 	assert(matcher->log_len <= WEFT_MATCH_LOG_SIZE);
 	assert(walk->cursor->pos % WEFT_LINE == 0);
 }
@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			head = tail & ~(WEFT_LINE - 1U);
 			break;
 		case 1:
-			/* The token, and the three words after it. */
+			/* The match lock, and the three words after it. */
 			((u32 *)match_table)[take(&in, 1) % 4] = take(&in, 4);
 			break;
 		case 2:

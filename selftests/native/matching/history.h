@@ -132,7 +132,7 @@ struct profile {
 struct coverage {
 	uint64_t lookahead_hits;
 	uint64_t stalls;
-	uint64_t full_boards;
+	uint64_t full_tables;
 	uint64_t headers_only;
 	uint64_t holds;
 	uint64_t wraps;

@@ -62,7 +62,7 @@ void inside_observe(struct weft_ep *ep, struct coverage *coverage)
 {
 	struct weft_rx *rx = ep->rx;
 
-	coverage->full_boards += weft_device_of(rx)->ahead.nr_slots ==
+	coverage->full_tables += weft_device_of(rx)->ahead.nr_slots ==
 				 WEFT_NR_SLOTS;
 	coverage->holds += !!rx->quota.nr_stuck;
 	for (weft_peer_t peer = 0; peer < rx->peers.count; peer++) {

@@ -53,11 +53,11 @@ FIXTURE_VARIANT_ADD(matching, multi_receive) {
 	.needs = { .lookahead_hits = 1 },
 };
 
-FIXTURE_VARIANT_ADD(matching, full_board) {
+FIXTURE_VARIANT_ADD(matching, full_table) {
 	.seeds = 8,
 	.profile = { .steps = 300, .local = 2, .remote = 1, .tags = 256,
 		     .masks = 4, .large = 15, .multi = 1, .burst = 500 },
-	.needs = { .lookahead_hits = 1, .full_boards = 1, .stalls = 1 },
+	.needs = { .lookahead_hits = 1, .full_tables = 1, .stalls = 1 },
 };
 
 FIXTURE_VARIANT_ADD(matching, cold_rings) {
@@ -143,7 +143,7 @@ TEST_F_TIMEOUT(matching, equals_simple_matcher, 3600)
 		return;
 	EXPECT_GE(got->lookahead_hits, needs->lookahead_hits);
 	EXPECT_GE(got->stalls, needs->stalls);
-	EXPECT_GE(got->full_boards, needs->full_boards);
+	EXPECT_GE(got->full_tables, needs->full_tables);
 	EXPECT_GE(got->headers_only, needs->headers_only);
 	EXPECT_GE(got->holds, needs->holds);
 	EXPECT_GE(got->wraps, needs->wraps);

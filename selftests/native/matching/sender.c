@@ -30,7 +30,7 @@ static uint32_t random_flags(struct world *w, size_t len)
 	flags |= chance(w, 50) ? WEFT_DATA : 0;
 	flags |= chance(w, 20) ? WEFT_MORE : 0;
 	flags |= chance(w, 10) ? WEFT_NOWAIT : 0;
-	/* Failed, an empty offer would look like its sender's death. */
+	/* Failed, an empty RTS would look like its sender's death. */
 	if (len && chance(w, 10))
 		flags |= WEFT_DELIVERY;
 	else if (len <= WEFT_INJECT_MAX && chance(w, 20))

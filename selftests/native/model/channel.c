@@ -35,7 +35,7 @@ static struct chan *chan_new(struct ep *ep, u64 peer_id, u32 link)
 	struct chan *chan = obj_new(sizeof(*chan), chan_release);
 	struct ctx *ctx = ep->ctx;
 
-	TAILQ_INIT(&chan->offers);
+	TAILQ_INIT(&chan->sends);
 	while (chan_at(ctx, chan->id))
 		chan->id++;
 	if (chan->id == ctx->nr_chans)
@@ -59,7 +59,7 @@ static void chan_fail(struct chan *chan, int error)
 		return;
 	chan->error = error;
 	chan->peer = NULL;
-	xfer_fail_offers(chan);
+	xfer_fail_sends(chan);
 	report_event(chan->ctx, (struct weft_event){ .type = WEFT_EVENT_GONE,
 						     .id = chan->id,
 						     .status = error });

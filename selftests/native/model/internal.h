@@ -71,7 +71,7 @@ struct chan {
 	struct weft_ring *tx;
 	struct weft_ring *rx;
 	struct weft_scan_cursor cursor;
-	TAILQ_HEAD(, xfer) offers;
+	TAILQ_HEAD(, xfer) sends;
 	u32 tx_credit;
 	u32 rx_owed;
 	u32 throttle;
@@ -131,9 +131,9 @@ void remote_credit(struct chan *chan, u32 least);
 int submit(struct ctx *ctx);
 
 /* transfer.c */
-void xfer_offer(struct chan *chan, u32 id, const struct weft_buffer *buffer);
-void xfer_pull(struct chan *chan, const struct weft_rndv_desc *start);
-void xfer_fail_offers(struct chan *chan);
+void xfer_add_send(struct chan *chan, u32 id, const struct weft_buffer *buffer);
+void xfer_start(struct chan *chan, const struct weft_rndv_desc *start);
+void xfer_fail_sends(struct chan *chan);
 void xfer_look_ahead(struct chan *chan);
 
 #endif /* WEFT_MODEL_INTERNAL_H */

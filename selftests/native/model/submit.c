@@ -24,16 +24,16 @@ static void send_record(struct chan *chan, const struct weft_sqe *sqe, u8 type,
 	remote_send(chan, &rec, payload);
 }
 
-static void offer(struct chan *chan, const struct weft_sqe *sqe)
+static void send_rts(struct chan *chan, const struct weft_sqe *sqe)
 {
-	struct weft_rts offer = { .len = sqe->buffer.len, .handle = sqe->id };
+	struct weft_rts rts = { .len = sqe->buffer.len, .handle = sqe->id };
 	struct weft_record *rec;
 
-	xfer_offer(chan, sqe->id, &sqe->buffer);
+	xfer_add_send(chan, sqe->id, &sqe->buffer);
 	if (chan->error)
 		return;
 	if (chan->link == WEFT_LINK_RDMA) {
-		send_record(chan, sqe, WEFT_RECORD_RTS, &offer, sizeof(offer));
+		send_record(chan, sqe, WEFT_RECORD_RTS, &rts, sizeof(rts));
 		return;
 	}
 	rec = (void *)&chan->tx->records[sqe->arg % WEFT_RING_SIZE];
@@ -60,10 +60,10 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 		send_record(chan, sqe, WEFT_RECORD_EAGER, sqe + 1, sqe->len);
 		break;
 	case WEFT_OP_RTS:
-		offer(chan, sqe);
+		send_rts(chan, sqe);
 		break;
 	case WEFT_OP_RNDV_START:
-		xfer_pull(chan, &start);
+		xfer_start(chan, &start);
 		break;
 	case WEFT_OP_WAKE:
 		assert(chan->link == WEFT_LINK_LOCAL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Large messages: offers, look-ahead, and the copy. */
+/* Rendezvous: the sends that wait, look-ahead, and the copy. */
 #include <linux/minmax.h>
 #include <sys/uio.h>
 
@@ -12,28 +12,28 @@ static void done(struct chan *chan, u32 id, int status)
 						     .status = status });
 }
 
-static void offer_done(struct chan *chan, struct xfer *xfer, int status)
+static void send_done(struct chan *chan, struct xfer *xfer, int status)
 {
-	TAILQ_REMOVE(&chan->offers, xfer, node);
+	TAILQ_REMOVE(&chan->sends, xfer, node);
 	done(chan, xfer->id, status);
 	obj_put(xfer);
 }
 
-void xfer_fail_offers(struct chan *chan)
+void xfer_fail_sends(struct chan *chan)
 {
-	while (!TAILQ_EMPTY(&chan->offers))
-		offer_done(chan, TAILQ_FIRST(&chan->offers), chan->error);
+	while (!TAILQ_EMPTY(&chan->sends))
+		send_done(chan, TAILQ_FIRST(&chan->sends), chan->error);
 }
 
-void xfer_offer(struct chan *chan, u32 id, const struct weft_buffer *buffer)
+void xfer_add_send(struct chan *chan, u32 id, const struct weft_buffer *buffer)
 {
 	struct xfer *xfer = obj_new(sizeof(*xfer), NULL);
 
 	xfer->id = id;
 	xfer->buffer = *buffer;
-	TAILQ_INSERT_TAIL(&chan->offers, xfer, node);
+	TAILQ_INSERT_TAIL(&chan->sends, xfer, node);
 	if (chan->error)
-		xfer_fail_offers(chan);
+		xfer_fail_sends(chan);
 }
 
 /* The bytes from @offset to the end of their segment. */
@@ -59,33 +59,33 @@ static void copy(const struct weft_buffer *to, const struct weft_buffer *from,
 	}
 }
 
-static void run_pull(struct job *job)
+static void run_transfer(struct job *job)
 {
 	const struct weft_rndv_desc *start = &job->start;
 	struct chan *chan = job->chan;
 	int status = chan->error;
-	struct xfer *offer;
+	struct xfer *send;
 
 	if (!status && chan->peer->error)
 		status = -ECONNRESET;
 	if (status)
 		goto out;
-	TAILQ_FOREACH(offer, &chan->peer->offers, node)
-		if (offer->id == start->handle)
+	TAILQ_FOREACH(send, &chan->peer->sends, node)
+		if (send->id == start->handle)
 			break;
-	if (!offer || start->len > offer->buffer.len) {
+	if (!send || start->len > send->buffer.len) {
 		status = -EBADMSG;
 		goto out;
 	}
-	copy(&start->buffer, &offer->buffer, start->len);
-	offer_done(chan->peer, offer, 0);
+	copy(&start->buffer, &send->buffer, start->len);
+	send_done(chan->peer, send, 0);
 out:
 	done(chan, start->id, status);
 }
 
-void xfer_pull(struct chan *chan, const struct weft_rndv_desc *start)
+void xfer_start(struct chan *chan, const struct weft_rndv_desc *start)
 {
-	job_add(chan, NULL, run_pull)->start = *start;
+	job_add(chan, NULL, run_transfer)->start = *start;
 }
 
 static u64 source_of(void *ctx, u32 channel)
@@ -123,13 +123,13 @@ static void run_look_ahead(struct job *job)
 	result = weft_match_ahead(&ctx->matcher, &walk, &start);
 	if (result == WEFT_MATCH_START) {
 		ctx->counters.value[WEFT_C_LOOKAHEAD_HITS]++;
-		xfer_pull(chan_at(ctx, start.channel), &start);
+		xfer_start(chan_at(ctx, start.channel), &start);
 	}
 	if (result != WEFT_MATCH_END)
 		xfer_look_ahead(chan);
 }
 
-/* Each hold of the token is a job, so the library may come in between. */
+/* Each hold of the match lock is a job, so the library may come between. */
 void xfer_look_ahead(struct chan *chan)
 {
 	job_add(chan, NULL, run_look_ahead);
