@@ -111,7 +111,7 @@ $(LIBRARY_LINKS): %: %.1
 
 # The kernel's test harness and checkpatch, from the kernel cache
 
-HARNESS := build/extras/tools/testing/selftests
+KSELFTEST := build/extras/tools/testing/selftests
 SELFTEST_SOURCES := $(shell find selftests -name '*.c' 2>/dev/null)
 
 build/extras:
@@ -121,7 +121,7 @@ build/extras:
 $(call objs,$(SELFTEST_SOURCES)) $(call san-objs,$(SELFTEST_SOURCES)): \
 	| build/extras
 build/obj/selftests/%.o build/san/selftests/%.o: \
-	WEFT_CFLAGS += -isystem $(HARNESS)
+	WEFT_CFLAGS += -isystem $(KSELFTEST)
 
 # The module. KERNEL names one in the cache; without it, KDIR is used.
 
@@ -154,9 +154,10 @@ $(MODULE): $(shell find $(MODULE_SOURCES) 2>/dev/null) \
 	$(Q)touch $@
 
 # The guests' dma-buf exporter
-build/kernel/%-exporter/weft_exporter.ko: $(wildcard selftests/harness/exporter/*) \
+EXPORTER_SOURCES := $(wildcard selftests/harness/exporter/*)
+build/kernel/%-exporter/weft_exporter.ko: $(EXPORTER_SOURCES) \
 		$(wildcard $(KDIR)/Module.symvers)
-	$(call say,KBUILD) cp -sf $(abspath $(wildcard selftests/harness/exporter/*)) $(@D)
+	$(call say,KBUILD) cp -sf $(abspath $(EXPORTER_SOURCES)) $(@D)
 	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) modules
 	$(Q)touch $@
 

@@ -5,6 +5,7 @@
 #include <weft/coll.h>
 
 #include "../harness/pattern.h"
+#include "../harness/seed.h"
 
 static bool is(const struct weft_set *set, const weft_peer_t *peers,
 	       size_t size)

@@ -9,6 +9,7 @@
 
 #include "../harness/check.h"
 #include "../harness/pattern.h"
+#include "../harness/seed.h"
 #include "lib/coll/schedule.h"
 #include "trial.h"
 

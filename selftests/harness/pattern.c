@@ -20,15 +20,6 @@ uint64_t random_next(uint64_t *state)
 	return x ^ x >> 31;
 }
 
-uint64_t test_seed(void)
-{
-	const char *given = getenv("WEFT_TEST_SEED");
-	uint64_t seed = given ? strtoull(given, NULL, 0) : now_ms();
-
-	fprintf(stderr, "# WEFT_TEST_SEED=%lu\n", seed);
-	return seed;
-}
-
 /* Word N of a pattern is base + N * GOLDEN: cheap on an emulated CPU. */
 static uint64_t word_at(uint64_t base, size_t offset)
 {

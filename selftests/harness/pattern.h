@@ -38,7 +38,4 @@ struct iovec *scatter(size_t len, int count);
 /* The next number of the sequence that *@state, any value, began. */
 uint64_t random_next(uint64_t *state);
 
-/* WEFT_TEST_SEED, or else a new seed.  It is shown, to repeat a run with. */
-uint64_t test_seed(void);
-
 #endif /* HARNESS_PATTERN_H */

@@ -63,3 +63,15 @@ exits_with() {
 	"$@" || status=$?
 	same "status $status" "status $expected" >&2
 }
+
+# run_fuzzer PROGRAM ARGUMENT...: a libFuzzer program, seeded by WEFT_TEST_SEED
+# or else afresh. Its log, and an input that fails, are kept beside it.
+run_fuzzer() {
+	local seed=${WEFT_TEST_SEED:-$((SRANDOM / 2 | 1))}
+
+	echo "WEFT_TEST_SEED=$seed"
+	"$1" -seed="$seed" -timeout=30 -artifact_prefix="$1-" "${@:2}" \
+		>"$1.log" 2>&1 && return
+	tail -n 60 "$1.log"
+	return 1
+}

@@ -9,6 +9,7 @@
 #include "message.h"
 #include "module.h"
 #include "process.h"
+#include "seed.h"
 #include "variants.h"
 
 /* A backstop: every wait has its own limit, which says what hung. */

@@ -20,6 +20,22 @@ counts() {
 	same "${summary##*$'\n'}" "$1 passed, $2 failed, $3 skipped"
 }
 
+# seed_under SETTING...: the seed that a suite gives its test
+seed_under() {
+	env -C "$work" -u CI -u WEFT_TEST_SEED "$@" \
+		selftests/harness/suite seeds '' 60:./show-seed >/dev/null
+	cat "$work/build/results/seeds/.-show-seed.log"
+}
+
+seeds() {
+	ln -s "$PWD/selftests" "$work"
+	printf '#!/bin/bash\necho "${WEFT_TEST_SEED-fresh}"\n' >"$work/show-seed"
+	chmod +x "$work/show-seed"
+	same "$(seed_under)" fresh
+	same "$(seed_under CI=true)" 123456789
+	same "$(seed_under CI=true WEFT_TEST_SEED=7)" 7
+}
+
 ends_strays() {
 	local tries=200
 
@@ -46,4 +62,5 @@ check "each line of a shell case must succeed" counts 0 1 0 \
 check "what a test leaves running is ended" ends_strays
 check "no results is a failure" \
 	exits_with 1 selftests/harness/summary "$work/none"
+check "only CI fixes the seed" seeds
 finish

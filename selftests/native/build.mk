@@ -30,7 +30,8 @@ MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors plugin \
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))
 $(MODEL_TESTS): $(NATIVE_OUT)/%: build/san/selftests/native/%.o
-$(NATIVE_OUT)/matching: $(call native-objs,matching/* clock)
+$(NATIVE_OUT)/matching: $(call native-objs,matching/* clock) \
+	$(call san-objs,selftests/harness/seed.c)
 $(NATIVE_OUT)/away $(NATIVE_OUT)/quota: $(call native-objs,clock)
 $(NATIVE_OUT)/plugin: $(call native-objs,pipe_link)
 
@@ -48,7 +49,7 @@ $(NATIVE_OUT)/threads-tsan: $(TSAN_OBJS)
 $(NATIVE_OUT)/threads-tsan: private LDFLAGS += -fsanitize=thread
 build/tsan/%.o: %.c Makefile | build/extras
 	$(call say,CC) $(compile) -fsanitize=thread \
-		-Iselftests/native/model -isystem $(HARNESS)
+		-Iselftests/native/model -isystem $(KSELFTEST)
 -include $(shell find build/tsan -name '*.d' 2>/dev/null)
 
 # So has libFuzzer, which comes with clang.

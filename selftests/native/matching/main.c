@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The library's matching, with look-ahead at random moments, against a simple
- * in-order matcher; see history.h.  SEED sets the first seed, and SEEDS how
- * many each profile runs.
+ * in-order matcher; see history.h.  WEFT_TEST_SEED sets the first seed, and
+ * SEEDS how many each profile runs.
  */
 #include <signal.h>
 
+#include "../../harness/seed.h"
 #include "history.h"
 #include "kselftest_harness.h"
 
@@ -102,7 +103,7 @@ FIXTURE_VARIANT_ADD(matching, deaths_in_a_flood) {
 
 static void name_seed(int sig)
 {
-	dprintf(STDERR_FILENO, "# to repeat: SEED=%llu SEEDS=1\n",
+	dprintf(STDERR_FILENO, "# to repeat: WEFT_TEST_SEED=%llu SEEDS=1\n",
 		(unsigned long long)seed);
 }
 
@@ -115,18 +116,14 @@ FIXTURE_TEARDOWN(matching)
 {
 }
 
-static uint64_t setting(const char *name, uint64_t fallback)
-{
-	return getenv(name) ? strtoull(getenv(name), NULL, 0) : fallback;
-}
-
 TEST_F_TIMEOUT(matching, equals_simple_matcher, 3600)
 {
-	uint64_t count = setting("SEEDS", variant->seeds);
+	const char *given = getenv("SEEDS");
+	int count = given ? atoi(given) : variant->seeds;
 	const struct coverage *needs = &variant->needs;
 	struct coverage *got = &self->coverage;
 
-	for (seed = setting("SEED", 1); count; count--, seed++) {
+	for (seed = test_seed(); count; count--, seed++) {
 		struct history history;
 		int *order;
 
@@ -139,7 +136,7 @@ TEST_F_TIMEOUT(matching, equals_simple_matcher, 3600)
 		history_free(&history);
 	}
 
-	if (getenv("SEEDS"))
+	if (given)
 		return;
 	EXPECT_GE(got->lookahead_hits, needs->lookahead_hits);
 	EXPECT_GE(got->stalls, needs->stalls);

@@ -160,14 +160,9 @@ names_what_is_broken() {
 }
 
 fuzz() {
-	local program=build/selftests/tools/topo/fuzz
-
 	mkdir "$scratch/corpus"
-	$program -seed=1 -runs=3000 -timeout=30 -close_fd_mask=1 \
-		-artifact_prefix=$program- "$scratch/corpus" \
-		selftests/tools/topo/machines >$program.log 2>&1 && return
-	tail -n 60 $program.log
-	return 1
+	run_fuzzer build/selftests/tools/topo/fuzz -runs=3000 -close_fd_mask=1 \
+		"$scratch/corpus" selftests/tools/topo/machines
 }
 
 check "each GPU's nearest NICs" finds_the_nearest_nics
