@@ -232,7 +232,8 @@ TEST_F(backlog, all_rendezvous_end_with_their_peer)
 	peer_start(&peer, open_ep(NULL), 1, close_when_told, 0);
 	for (int i = 1; i <= LARGE_SENDS; i++)
 		CHECK_EQ(weft_send(peer.ep, peer.id, bytes, sizeof(bytes),
-				   i == LARGE_SENDS ? OTHER_TAG : FLOOD_TAG, NULL),
+				   i == LARGE_SENDS ? OTHER_TAG : FLOOD_TAG,
+				   NULL),
 			 0);
 	for (int i = 0; i < LARGE_SENDS; i++)
 		await_status(peer.ep, -ECONNRESET);
