@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RDMA link, as the core sees it. */
+/*
+ * The RDMA transport, as the core sees it.  It has three layers, each of which
+ * calls up only through a table that it declares: verbs/ has the devices and
+ * their queues, session/ makes them a reliable path to each node, and xfer/
+ * moves messages over that.  To follow a large message, start at
+ * xfer/rndv_queue.h.
+ */
 #include "../core/event.h"
 #include "../core/node.h"
 #include "../core/transport.h"

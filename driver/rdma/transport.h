@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The RDMA link, as the module's entry points see it. */
+/* The RDMA transport, as the module's entry points see it. */
 #ifndef WEFT_RDMA_TRANSPORT_H
 #define WEFT_RDMA_TRANSPORT_H
 
@@ -7,7 +7,7 @@
 
 extern const struct weft_transport weft_rdma_transport;
 
-/* The RDMA link's part of the ioctls that need no set-up. */
+/* Its part of the ioctls that need no context. */
 int weft_rdma_set_key(const u8 *key);
 int weft_rdma_rail_info(struct weft_rail_info *info);
 int weft_rdma_probe(struct weft_path_probe *arg);

@@ -15,7 +15,7 @@
 #define GID_REMOVAL_MAX (2 * HZ)
 #define MAX_HALF_OPEN 128
 
-/* With qp.c's ACK_TIMEOUT, a silent path breaks after 4 s. */
+/* With qp.c's ACK_TIMEOUT, seven tries break a silent path after 4 s. */
 #define RETRIES 6
 #define RNR_FOREVER 7
 
@@ -89,11 +89,12 @@ static bool conn_has_stale_gid(struct weft_conn *conn)
 
 /*
  * Soft-RoCE fails any queue pair whose packet the interface refuses, as it does
- * while it takes in a lost carrier or a new qdisc.  If that is what ended this
+ * while it takes in a lost carrier or a new qdisc.  If that ended this
  * connection, a disconnect or a redial sent now would fail the port's
- * management queue pair too, for good.  Both changes are made under the RTNL.
- * So would a disconnect from an address that has been removed, but rdma_cm
- * sends none once the address has left the GID table.
+ * management queue pair too, for good.  Both changes are made under the RTNL,
+ * so wait for that.  A disconnect from an address that has been removed would
+ * do the same harm, so also wait until the address has left the GID table:
+ * rdma_cm then sends none.
  */
 static void conn_wait_for_interface(struct weft_conn *conn)
 {
@@ -115,7 +116,7 @@ static void conn_close_work(struct work_struct *work)
 	struct weft_session *s;
 
 	conn_wait_for_interface(conn);
-	/* After this the poller ignores it, so it joins no session. */
+	/* After this cq_work() ignores it, so it cannot join a session. */
 	if (cq) {
 		mutex_lock(&cq->lock);
 		mutex_unlock(&cq->lock);
@@ -180,8 +181,8 @@ static int conn_connect_or_accept(struct weft_conn *conn)
 		.private_data_len = conn->outgoing ? WEFT_CM_DATA_SIZE :
 						     WEFT_REPLY_SIZE,
 		/*
-		 * iWARP may begin with a read, and InfiniBand ties writes to
-		 * it.
+		 * iWARP may begin with a read, and InfiniBand allows writes
+		 * only where it allows reads.
 		 */
 		.responder_resources = 1,
 		.initiator_depth = 1,
@@ -197,7 +198,7 @@ static int conn_connect_or_accept(struct weft_conn *conn)
 	weft_handshake_write_cm_data(conn, data);
 	err = conn->outgoing ? rdma_connect(conn->id, &param) :
 			       rdma_accept(conn->id, &param);
-	/* A transport's errors must not be taken for the handshake's. */
+	/* rdma_cm's errors must not be taken for the handshake's. */
 	return err ? -ENOTCONN : 0;
 }
 
@@ -254,7 +255,7 @@ static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 	return conn;
 }
 
-/* From here on, anybody may close it. */
+/* Put it on its rail's list.  From then on, anybody may close it. */
 static void conn_start(struct weft_conn *conn)
 {
 	spin_lock(&weft_conns_lock);
@@ -353,7 +354,7 @@ bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
 	return true;
 }
 
-/* An error has rdma_cm destroy the new id. */
+/* If this returns an error, rdma_cm destroys the new id. */
 int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct weft_cm_data cm_data;

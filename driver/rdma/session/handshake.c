@@ -26,7 +26,7 @@ static DEFINE_SPINLOCK(key_lock);
 static u8 cluster_key[WEFT_KEY_SIZE];
 static bool key_loaded;
 
-/* Connections that exist carry on.  NULL wipes the key. */
+/* Existing connections keep working.  NULL wipes the key. */
 void weft_key_set(const u8 *key)
 {
 	spin_lock(&key_lock);
@@ -62,7 +62,7 @@ static void handshake_log_refusal(const struct in6_addr *ip, const char *why)
 #define OTHER_KEY "it holds another cluster key"
 #define OTHER_VERSION "it speaks another wire version"
 
-/* It covers both addresses, so that it cannot be relayed by a third node. */
+/* A proof covers both addresses, so that a third node cannot relay it. */
 static void handshake_prove(const struct weft_conn *conn, u8 prover, u8 *proof)
 {
 	struct {
@@ -88,7 +88,7 @@ static bool handshake_verify(const struct weft_conn *conn, u8 prover,
 	return !crypto_memneq(right, proof, sizeof(right));
 }
 
-/* The same on both sides. */
+/* What DROP calls the connection; the same on both sides. */
 u64 weft_conn_name(const struct weft_conn *conn)
 {
 	__le64 name;
@@ -189,7 +189,7 @@ int weft_handshake_send_hello(struct weft_conn *conn,
 	if (proven && s && theirs->node != s->peer_node)
 		return -ECONNRESET;
 	/*
-	 * A stranger gets an empty proof, so that its log says why it failed.
+	 * A node with another key gets zeroes, so that it logs the reason too.
 	 */
 	if (proven)
 		handshake_prove(conn, WEFT_DIALER, hello.hello.proof);
@@ -219,9 +219,8 @@ static bool conns_share_path(const struct weft_conn *a,
 }
 
 /*
- * When two nodes dial each other at once, the lower node's call wins.
- * Otherwise a node dials only if it has lost the path, so the newer connection
- * wins.
+ * When two nodes dial each other at once, the lower node's connection wins.
+ * Otherwise a node dials only if it has lost the path, so the newer one wins.
  */
 static bool handshake_loses_race(const struct weft_conn *conn,
 				 struct weft_session *s)
@@ -253,7 +252,7 @@ static void handshake_complete(struct weft_conn *conn,
 	weft_path_up(conn);
 }
 
-/* Two ends belong together unless either has known another. */
+/* Two nodes' sessions pair up, unless this one has had another partner. */
 static bool handshake_pair_sessions(struct weft_session *s,
 				    const struct weft_frame *frame)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The cluster key, and the handshake in which two nodes prove that they hold it. */
+/* The cluster key, and the handshake in which nodes prove that they hold it. */
 #ifndef WEFT_RDMA_HANDSHAKE_H
 #define WEFT_RDMA_HANDSHAKE_H
 

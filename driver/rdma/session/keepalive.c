@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Watching for silence.  A quiet connection is pinged, the sooner the more
- * there is at stake, and closed if that brings no answer.  A session fails when
- * no connection has brought anything for the time-out, or when connections keep
- * breaking for that long and the stream makes no progress.
+ * Keep-alive.  A quiet connection is pinged, sooner if traffic depends on it,
+ * and closed if that brings no answer.  A session fails when no connection has
+ * brought anything for the time-out, or when connections keep breaking for that
+ * long and no frame is acknowledged.
  */
 #include <linux/moduleparam.h>
 
@@ -71,7 +71,7 @@ void weft_keepalive_conn_lost(struct weft_conn *conn)
 	}
 }
 
-/* There is new traffic to look after. */
+/* Run the session's work soon, to send an acknowledgement or to await one. */
 void weft_keepalive_soon(struct weft_session *s)
 {
 	weft_session_wake(s, jiffies + ACK_DELAY);

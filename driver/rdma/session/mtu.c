@@ -6,12 +6,11 @@
  *
  * So only a rail's first connection in a session is trusted with long packets.
  * A later one sends short ones, and whatever is longer waits while a probe
- * tries the path.  If a probe passes, that goes on.  If it fails and another
- * connection carries long packets, they go there.  If probes have failed twice
- * on every connection, what waits fails with ETIMEDOUT.  Each later transfer
- * has a probe of its own, so a path that has been mended is used at once.
- *
- * All under the session's lock.
+ * tries the path.  If the probe passes, what waits is sent.  If it fails and
+ * another connection carries long packets, they go there.  If probes have
+ * failed twice on every connection, what waits fails with ETIMEDOUT.  Each
+ * later transfer has a probe of its own, so a path that has been mended is used
+ * at once.
  */
 #include "keepalive.h"
 #include "packet.h"
@@ -51,7 +50,7 @@ void weft_mtu_down(struct weft_conn *conn)
 	conn->session->mtu.next_probe = jiffies;
 }
 
-/* Something is too long for its connection. */
+/* A frame or a write is too long for its connection: have the path probed. */
 void weft_mtu_wait(struct weft_session *s)
 {
 	s->mtu.blocked = true;
@@ -68,8 +67,8 @@ static bool mtu_is_full(const struct weft_conn *conn)
 }
 
 /*
- * The rails that windows are to avoid, as their distances in FILLED.  Asking is
- * what has those rails probed again.
+ * The rails that fragments are to avoid, as distances for WRITE_DONE.  A call
+ * also has those rails probed again, in case they have been mended.
  */
 u64 weft_mtu_distances(struct weft_session *s)
 {
@@ -150,7 +149,7 @@ static struct probe_round mtu_collect_probes(struct weft_session *s)
 	return round;
 }
 
-/* Send what fits now.  Whatever still does not, says so again. */
+/* Send what fits now.  What still does not, calls weft_mtu_wait() again. */
 static void mtu_retry(struct weft_session *s)
 {
 	struct weft_conn *conn;
@@ -163,7 +162,7 @@ static void mtu_retry(struct weft_session *s)
 	s->mtu.waiting = s->mtu.blocked;
 }
 
-/* Have the peer ask for its windows on the connections that can fill them. */
+/* Have the peer send its CTSs on the connections that carry long packets. */
 static void mtu_redirect(struct weft_session *s)
 {
 	struct weft_conn *conn;
@@ -174,7 +173,7 @@ static void mtu_redirect(struct weft_session *s)
 							weft_mtu_distances(s));
 }
 
-/* Fail all windows that wait, and the frames that need a packet of @len. */
+/* Fail all writes that wait, and the frames that need a packet of @len. */
 static void mtu_give_up(struct weft_session *s, u32 len)
 {
 	struct weft_conn *conn;

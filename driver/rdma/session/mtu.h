@@ -29,7 +29,7 @@ struct weft_conn_mtu {
  * @rails_used: those that have had a connection, as a bit mask
  * @waiting: a frame or a write is too long for its connection
  * @blocked: weft_mtu_wait() has been called since the last retry
- * @avoided: fragments have been turned away from a rail since it was last probed
+ * @avoided: fragments have avoided a rail since it was last probed
  * @changed: a connection has come or gone
  * @probe_len: of the last probes
  * @waiting_since: in jiffies

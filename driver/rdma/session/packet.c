@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection's send queue.  Whoever has something to send, or has made room,
- * posts it there and then: a small message leaves in its sender's system call.
- * Few requests ask for a completion, which then stands for all before it.
+ * Packets.  Whoever has something to send, or has made room, posts it there and
+ * then: an eager message leaves in its sender's system call.  Packets arrive in
+ * cq_work(), which delivers their frames under the session's rx_lock.
  */
 #include <linux/slab.h>
 
@@ -31,7 +31,10 @@ void weft_conn_written(struct weft_qp *qp, const struct weft_sq_slot *slot)
 {
 	struct weft_conn *conn = to_conn(qp);
 
-	/* A ping may be stuck behind writes, so their progress extends its wait. */
+	/*
+	 * A ping may be stuck behind writes, so their progress restarts its
+	 * wait.
+	 */
 	conn->waiting_since = jiffies;
 	weft_session_ops->written(conn, slot);
 }
@@ -46,7 +49,7 @@ bool weft_packet_can_send(const struct weft_conn *conn)
 	       weft_sq_used(&conn->qp) + 2 <= WEFT_SQ_DEPTH;
 }
 
-/* Where to write the frames of a packet, which takes @len bytes in all. */
+/* Take room for a packet of @len bytes in all, and write its header there. */
 static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 {
 	struct weft_packet packet = { .credits = conn->owed, .seq = seq };
@@ -76,7 +79,10 @@ static void packet_end(struct weft_conn *conn, u8 *bytes, u32 len,
 	weft_qp_send_packet(&conn->qp, bytes, len, invalidate);
 }
 
-/* A packet with one frame that is not of the stream, or with none. */
+/*
+ * Send one unnumbered frame, or none.  The peer's rkey *@invalidate, if any, is
+ * invalidated when the packet arrives.
+ */
 void weft_packet_send(struct weft_conn *conn, const struct weft_frame *frame,
 		      const u32 *invalidate)
 {
@@ -130,7 +136,7 @@ static void packet_number_frames(struct weft_conn *conn,
 	}
 }
 
-/* Send as many of the stream's frames as fit.  Returns false if none went. */
+/* Send a packet of the replay queue's frames.  Returns false if none went. */
 static bool packet_send_numbered(struct weft_conn *conn,
 				 struct weft_replay_queue *replay)
 {
@@ -166,7 +172,9 @@ static bool packet_send_numbered(struct weft_conn *conn,
 	return true;
 }
 
-/* Post all that there are room and credits for. */
+/*
+ * Post all that the connection has to send, while there are room and credits.
+ */
 void weft_conn_post(struct weft_conn *conn)
 {
 	struct weft_replay_queue *replay = &conn->session->replay;
@@ -174,7 +182,10 @@ void weft_conn_post(struct weft_conn *conn)
 	lockdep_assert_held(&conn->session->lock);
 	if (!weft_conn_usable(conn))
 		return;
-	/* Windows go first: they are few, while the stream may be endless. */
+	/*
+	 * Rendezvous go first: they are few, while numbered frames may be
+	 * endless.
+	 */
 	weft_session_ops->post(conn);
 	while (replay->conn == conn && weft_replay_has_unsent(replay) &&
 	       weft_packet_can_send(conn))
@@ -235,7 +246,7 @@ static void packet_deliver_frame(struct weft_session *s,
 }
 
 /*
- * A connection starts the stream at the first frame not acknowledged, and keeps
+ * A connection starts at the first frame that is not acknowledged, and keeps
  * order.  So frames may come twice, but never early.
  */
 static int packet_take_numbered(struct weft_session *s,
@@ -245,7 +256,7 @@ static int packet_take_numbered(struct weft_session *s,
 
 	if (ahead)
 		return ahead < 0 ? 0 : -EBADMSG;
-	/* First, so that a reply acknowledges it. */
+	/* Before delivery, so that a reply acknowledges the frame. */
 	WRITE_ONCE(s->replay.expected, seq + 1);
 	packet_deliver_frame(s, frame);
 	return 0;
@@ -322,7 +333,7 @@ void weft_packet_receive(struct weft_qp *qp, struct ib_wc *wc, const u8 *data)
 	int err;
 
 	atomic64_add(len, &conn->rail->bytes_received);
-	/* Only the poller makes it ready, and it stays so while that looks. */
+	/* Only cq_work() makes it ready, and closing waits for cq_work(). */
 	if (READ_ONCE(conn->state) == WEFT_CONN_READY)
 		err = packet_take(conn, wc, data, len);
 	else

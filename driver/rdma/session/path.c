@@ -9,7 +9,7 @@
 /* After a break, the higher node leaves the first try to the lower. */
 #define PAUSE_HIGHER (HZ / 2)
 
-/* The same as a frame, whose payload is @ips. */
+/* A RAILS frame.  Fills @ips, its payload, with the addresses that listen. */
 struct weft_frame weft_rails_frame(struct in6_addr *ips)
 {
 	return (struct weft_frame){
@@ -75,7 +75,7 @@ static void path_report_loss(struct weft_conn *conn)
 	weft_count(NULL, WEFT_C_RDMA_FAILOVERS, 1);
 }
 
-/* Takes @drop, the frame that tells the peer. */
+/* Fail over from @conn, which is closing.  Takes @drop, to tell the peer. */
 void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 {
 	struct weft_session *s = conn->session;
@@ -85,7 +85,7 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del(&conn->node);
 	weft_replay_choose_conn(s);
-	/* The peer may not have noticed, and may have windows on it. */
+	/* The peer may not have noticed, and may have CTSs waiting on it. */
 	if (was_ready && conn->qp.error != -ECONNABORTED)
 		weft_replay_send(s, drop);
 	else
@@ -97,7 +97,7 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 			weft_count(NULL, WEFT_C_RDMA_RECONNECTS, 1);
 		else
 			path_report_loss(conn);
-		/* Nobody has listened for it lately. */
+		/* An unused session is seldom pinged, so time it from now. */
 		if (!weft_session_ops->has_chans(s))
 			s->heard = jiffies;
 		pause = weft_node_id < s->peer_node ? 0 : PAUSE_HIGHER;
@@ -118,9 +118,7 @@ void weft_path_drop(struct weft_session *s, u64 name)
 			weft_conn_close(conn, -ECONNABORTED);
 }
 
-/*
- * The rail nearest to the caller, and of those the one with the fewest lanes.
- */
+/* For a lane: the nearest rail, and of those the one with the fewest lanes. */
 int weft_path_for_lane(struct weft_session *s, u8 *ip)
 {
 	struct weft_locality here = { .node = numa_node_id() };

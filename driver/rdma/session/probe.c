@@ -13,7 +13,7 @@
 #include "probe.h"
 
 #define PATIENCE_MAX (2 * HZ)
-/* On a slow path, a long packet takes a few times as long as the greetings. */
+/* On a slow path, a long packet takes a few times as long as connecting did. */
 #define HANDSHAKES_PER_PACKET 8
 
 /* Users' probes, which each hold one of the peer's half-open connections. */
@@ -59,7 +59,7 @@ void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
 	unsigned long patience = PATIENCE_MAX;
 	struct weft_probe *probe = conn->probe;
 
-	/* A session's verdict takes two probes, all within the time-out. */
+	/* A session gives up after two probes, which must fit its time-out. */
 	if (probe->session)
 		patience = min(patience, weft_session_timeout() / 8);
 	patience += HANDSHAKES_PER_PACKET *
@@ -119,7 +119,7 @@ static int probe_status(const struct weft_conn *conn)
 	return conn->qp.error == -EPROTO ? -EPROTO : -ETIMEDOUT;
 }
 
-/* Neither the poller nor rdma_cm touches the connection any more. */
+/* Neither cq_work() nor rdma_cm touches the connection any more. */
 void weft_probe_end(struct weft_conn *conn)
 {
 	struct weft_probe *probe = conn->probe;
@@ -162,7 +162,7 @@ static struct weft_probe *probe_start_for_user(struct weft_path_probe *arg,
 	return probe ?: ERR_PTR(-ENOMEM);
 }
 
-/* A job's thread may be throttled, so it must not hold weft_rails_lock. */
+/* A job's thread may be throttled, so a work takes weft_rails_lock for it. */
 struct probe_user_start {
 	struct work_struct work;
 	struct weft_path_probe *arg;

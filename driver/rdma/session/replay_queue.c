@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A session's stream.  Frames are numbered, and kept until the peer has
+ * The replay queue.  Frames are numbered, and kept until the peer has
  * acknowledged them.  One connection sends them all; when it breaks, another
- * starts again from the oldest, and the peer skips those it has had.
+ * starts again from the oldest, and the peer skips those that it has had.
  *
- * A channel's frames wait in their user's queue, and get a number only when a
- * packet has room for them: see user.c.
+ * A channel's frames wait in their user's queue, in user.c, and get a number
+ * only when a packet has room for them.
  */
 #include <linux/slab.h>
 
@@ -88,7 +88,7 @@ int weft_replay_ack(struct weft_replay_queue *replay, u32 ack)
 	return 0;
 }
 
-/* Put the stream on a connection that works, with the longest packets. */
+/* Move the queue to the usable connection that has the longest packets. */
 void weft_replay_choose_conn(struct weft_session *s)
 {
 	struct weft_replay_queue *replay = &s->replay;

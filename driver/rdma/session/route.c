@@ -45,7 +45,7 @@ void weft_routes_forget_users(struct weft_session *s)
 	}
 }
 
-/* Something has changed: let all rails dial now. */
+/* This node's rails have changed: let them all dial now. */
 void weft_routes_retry(struct weft_session *s)
 {
 	struct weft_route *route;
@@ -302,7 +302,7 @@ void weft_routes_redial(struct weft_session *s, struct weft_rail *rail,
 			(struct weft_redial){ .at = jiffies + pause };
 }
 
-/* Should dialing the same address again be of no use? */
+/* Note an error that dialing the same address again would only repeat. */
 static void route_note_dial_error(struct weft_conn *conn,
 				  struct weft_route *route,
 				  struct weft_target *target)

@@ -60,9 +60,9 @@ static void session_destroy(struct weft_session *s)
 {
 	struct weft_conn *conn;
 
-	/* Nothing queues it after the error is set. */
+	/* Nothing queues the work after the error is set. */
 	cancel_delayed_work(&s->work);
-	/* No packet is delivered after this, so no poller has to wait. */
+	/* No packet is delivered after this, so cq_work() never has to wait. */
 	mutex_lock(&s->rx_lock);
 	mutex_unlock(&s->rx_lock);
 	weft_session_ops->session_failed(s);
@@ -162,7 +162,7 @@ static struct weft_session *session_find(u64 node)
 	return NULL;
 }
 
-/* Anybody can make up an address, and with it a session. */
+/* Addresses come from user space, so cap each user's unanswered sessions. */
 static bool session_may_create(kuid_t uid)
 {
 	struct weft_session *s;
@@ -277,7 +277,7 @@ static void session_ask_for_ack(struct weft_session *s, void *pending)
 	*(bool *)pending |= conn || !s->peer_id;
 }
 
-/* Give what has been sent a moment to arrive. */
+/* At unload, give what has been sent a moment to arrive. */
 static void sessions_linger(void)
 {
 	unsigned long end = jiffies + LINGER;

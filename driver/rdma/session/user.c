@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Users' shares of a session.  Each user's frames wait in a queue of their own,
- * in order, and the queues take turns at the stream, a frame at a time.
+ * in order, and the queues take turns to enter the replay queue, a frame at a
+ * time.
  *
  * A channel's credit bounds what that channel can queue, but a user can make
  * more channels, and what a closed one has sent must still arrive.  So a user
  * also has a budget.  Past it, its connects and sends wait until half has left.
  * That depends on the two kernels alone, and on no program.
+ *
+ * A frame that is too long for the connection is held back while mtu.c probes
+ * the path, with what must follow it.  Other channels' frames go on.
  */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -60,7 +64,9 @@ void weft_user_charge(struct weft_user *user, long bytes)
 static bool user_wait_is_over(struct weft_user *user, unsigned int drains,
 			      struct weft_channel *chan)
 {
-	/* By counting drains, a slow waiter gets a turn beside quick ones. */
+	/*
+	 * Drains are counted, so a waiter wakes even if others refill at once.
+	 */
 	return READ_ONCE(user->drains) != drains ||
 	       READ_ONCE(user->session->error) ||
 	       (chan && weft_chan_error(chan));
@@ -148,8 +154,9 @@ static bool refusal_is_due(struct weft_replay_queue *replay)
 }
 
 /*
- * Hold @queued, the user's first frame, if it cannot go yet.  OPEN and ANSWER
- * may be of a channel that succeeds one with held frames, and would end that.
+ * Hold back @queued, the user's first frame, if it cannot go yet.  OPEN and
+ * ANSWER never overtake held frames: they may be of a channel that replaces the
+ * held frames' own, and would end that one early.
  */
 static bool user_hold_frame(struct weft_session *s, struct weft_user *user,
 			    struct weft_tx_frame *queued)
@@ -192,7 +199,7 @@ struct weft_tx_frame *weft_users_peek(struct weft_session *s)
 	return first_frame(&replay->refusals);
 }
 
-/* Move the frame that weft_users_peek() returned to the stream. */
+/* Give the frame that weft_users_peek() returned its number. */
 void weft_users_take(struct weft_replay_queue *replay,
 		     struct weft_tx_frame *queued)
 {
@@ -276,10 +283,10 @@ static long frames_replace_long(struct list_head *frames, u32 len)
 }
 
 /*
- * Make a GONE of each frame of @len bytes or more; none is held.  The peer ends
- * the channel there, and its own GONE ends this side.  A numbered frame keeps
- * its number: if it had arrived after all, the peer skips it and nothing is
- * lost.
+ * Make a GONE of each frame of @len bytes or more, after weft_users_unhold().
+ * The peer ends the channel there, and its own GONE ends this side.  A numbered
+ * frame keeps its number: if it had arrived after all, the peer skips it and
+ * nothing is lost.
  */
 void weft_users_fail_long_frames(struct weft_session *s, u32 len)
 {

@@ -14,7 +14,7 @@ struct weft_channel;
  * @session: not held
  * @node: in the replay queue's turns, while it has @frames
  * @frames: of all its channels, that wait for a number
- * @held: older frames, that are too long for the connection or follow such a one
+ * @held: older frames: those too long for the connection, and what follows them
  * @held_chans: the channels with frames in @held, by their number's low bits
  * @bytes: of memory that its frames and its closed channels hold
  * @nr_internal_ops: small RMA operations that its channels have yet to serve

@@ -81,8 +81,8 @@ struct weft_cm_data {
  * struct weft_packet - the header of a SEND; any number of frames follow
  * @flags: WEFT_PACKET_*
  * @credits: further packets that the receiver may send on this connection
- * @ack: the next stream frame that the sender expects
- * @seq: of the packet's first stream frame
+ * @ack: the next numbered frame that the sender expects
+ * @seq: of the packet's first numbered frame
  */
 struct weft_packet {
 	__u8 flags;
@@ -98,7 +98,7 @@ enum weft_frame_type {
 	WEFT_FRAME_CTS,
 	WEFT_FRAME_WRITE_DONE,
 
-	/* These form the session's stream: each arrives once, in order. */
+	/* These go through the replay queue: each arrives once, in order. */
 	WEFT_FRAME_NUMBERED = 32,
 	WEFT_FRAME_RAILS = WEFT_FRAME_NUMBERED,
 	WEFT_FRAME_DROP,
@@ -113,7 +113,7 @@ enum weft_frame_type {
 	WEFT_FRAME_INLINE,
 };
 
-/* The receiver has weighed the source's distances: do not send them again. */
+/* The receiver knows the sender's distances, so FARTHER is no answer. */
 #define WEFT_CTS_PLACED 0x01
 
 /* A frame.  @mine and @yours are the sender's and the receiver's channel. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Network addresses.  The link keeps each as an IPv6 address, IPv4 being
- * mapped.  An endpoint's route need only reach the node, which then lists all
- * its rails.
+ * Network addresses.  The transport keeps each as an IPv6 address, IPv4 being
+ * mapped.  An endpoint's address holds only a few, which need only reach the
+ * node: that then announces all its rails.
  */
 #include <net/ipv6.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Completion queues: one for each of a device's vectors, and more when they are
- * fully booked.  They are the link's own, not the core's pool, so that a queue
- * pair can be destroyed with no help from the device or the peer: the core
- * cannot drain a shared receive queue on every kernel and driver.
+ * fully booked.  They are not from the RDMA core's pool, so that a queue pair
+ * can be destroyed with no help from the device or the peer: that core cannot
+ * drain a shared receive queue on every kernel and driver.
  */
 #include <linux/slab.h>
 
@@ -35,7 +35,7 @@ static void cq_complete_receive(struct weft_rdma_cq *cq, struct weft_qp *qp,
 		weft_verbs_ops->reposted(qp);
 }
 
-/* The connection that takes a completion: none, once it is closing. */
+/* The queue pair that takes a completion: none, once it is closing. */
 static struct weft_qp *cq_live_qp(struct weft_rdma_cq *cq, struct ib_wc *wc)
 {
 	struct weft_qp *qp;
@@ -153,16 +153,14 @@ static void cq_set_dying(struct weft_rdma_cq *cq, struct ib_qp *qp)
 	mutex_unlock(&cq->lock);
 }
 
-/*
- * On return no completion names @qp, and the device has let go of its memory.
- */
+/* On return no completion names @qp, and the device has let go of it. */
 void weft_rdma_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp)
 {
-	/* So no new queue pair gets its address meanwhile. */
+	/* The lock keeps a new queue pair from getting @qp's address. */
 	lockdep_assert_held(&cq->dev->qp_lock);
 
 	cq_set_dying(cq, qp);
-	/* Some devices discard its completions, and their buffers with them. */
+	/* Poll first: some devices discard its completions, buffers and all. */
 	cq_poll(cq, cq->ib->cqe);
 	ib_destroy_qp(qp);
 	cq_poll(cq, cq->ib->cqe);

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Spans: from pinned pages to a device's addresses. */
+/*
+ * DMA segments: from a user's buffer to a device's addresses.  How a device
+ * reaches an import depends on the device, so a segment of one has no addresses
+ * until weft_dma_seg_prepare().  Only mapping, unmapping and
+ * weft_dma_seg_suits() do not sleep.
+ */
 #include <linux/highmem.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -13,7 +18,7 @@ static enum weft_window_use dma_seg_window_use(bool write)
 	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
 }
 
-/* The window is pinned.  If this fails, it is not any more. */
+/* Describe the pinned window in the table, or else unpin it. */
 static int dma_seg_use_window(struct weft_dma_seg *seg)
 {
 	struct weft_window *win = &seg->win;
@@ -46,8 +51,8 @@ static int dma_seg_hold_import(struct weft_dma_seg *seg,
 }
 
 /*
- * Make the span up to @len bytes of a buffer.  From the flow's work, which
- * after -EAGAIN runs again when it is worth it.
+ * Make the segment up to @len bytes of @buf.  Returns -EAGAIN if it cannot be
+ * pinned yet, and then wakes @waiter when it is worth another try.
  */
 int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 		     u64 offset, u32 len, bool write,
@@ -70,7 +75,9 @@ int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 	return err;
 }
 
-/* The span's memory is the first @len bytes of its staging, from vmalloc(). */
+/*
+ * Describe the first @len bytes of the staging, from vmalloc(), in the table.
+ */
 int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len)
 {
 	int i, err = sg_alloc_table(&seg->table, PFN_UP(len), GFP_KERNEL);
@@ -88,9 +95,7 @@ int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len)
 	return 0;
 }
 
-/*
- * The pages of a dma-buf are for the CPU, which is what a software device is.
- */
+/* Only the CPU may use a dma-buf's pages, and a software device is the CPU. */
 static bool import_may_use_pages(const struct weft_import *import,
 				 bool software)
 {
@@ -108,7 +113,7 @@ bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 	return seg->map_mode == WEFT_MAP_DIRECT && seg->dev_id == dev->id;
 }
 
-/* Returns an enum weft_map_mode, or an error.  The direct way gets its addresses. */
+/* Returns an enum weft_map_mode or an error.  For DIRECT, fills the table. */
 static int dma_seg_best_mode(struct weft_dma_seg *seg, u64 dev_id)
 {
 	struct weft_import *import = seg->import->import;
@@ -168,7 +173,10 @@ static void dma_seg_unprepare(struct weft_dma_seg *seg)
 	seg->map_mode = WEFT_MAP_UNDECIDED;
 }
 
-/* A span that needs a second way gets the one that suits every device. */
+/*
+ * Give a segment of an import its addresses for a device.  One that has had to
+ * change devices is staged, which suits them all.
+ */
 int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 {
 	bool first = seg->map_mode == WEFT_MAP_UNDECIDED;
@@ -191,7 +199,9 @@ int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 	return err;
 }
 
-/* The device has filled the span. */
+/*
+ * The device has written the segment: copy it to the import, if it was staged.
+ */
 int weft_dma_seg_copy_back(const struct weft_dma_seg *seg)
 {
 	if (seg->map_mode != WEFT_MAP_STAGED)
@@ -200,7 +210,7 @@ int weft_dma_seg_copy_back(const struct weft_dma_seg *seg)
 				      seg->staging, true);
 }
 
-/* From the flow's work, for it may wait for a page. */
+/* May wait for a page, so only the context's worker calls this. */
 void weft_dma_seg_release(struct weft_dma_seg *seg)
 {
 	sg_free_table(&seg->table);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* DMA segments: a part of a buffer, made ready for a device to read or write. */
+/* DMA segments: parts of buffers, made ready for a device to read or write. */
 #ifndef WEFT_RDMA_DMA_SEG_H
 #define WEFT_RDMA_DMA_SEG_H
 

@@ -28,7 +28,7 @@ out_free:
 
 /*
  * Give the region a new key and the mapped memory in @table, and post its
- * registration, for which there is room.  Returns false if it cannot cover that.
+ * registration, for which there is room.  Returns false if @table does not fit.
  */
 bool weft_mr_register(struct weft_mr *mr, struct weft_qp *qp,
 		      struct sg_table *table)

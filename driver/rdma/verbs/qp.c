@@ -9,7 +9,7 @@
 #include "qp.h"
 #include "srq.h"
 
-/* Seven tries of 4.096 us << 17: a silent path breaks after 4 s. */
+/* A packet is sent again after 4.096 us << 17, about half a second. */
 #define ACK_TIMEOUT 17
 #define SIGNAL_EVERY 16
 #define SLOT_BYTES (WEFT_SQ_DEPTH * WEFT_SLOT_SIZE)
@@ -165,7 +165,7 @@ static void sq_retire(struct weft_qp *qp, u32 end)
 	}
 }
 
-/* The queue pair is gone. */
+/* After weft_qp_destroy(): free what its requests still hold. */
 void weft_sq_release(struct weft_qp *qp)
 {
 	if (qp->sq.bytes) {
@@ -177,7 +177,10 @@ void weft_sq_release(struct weft_qp *qp)
 	kfree(qp->sq.spare);
 }
 
-/* There is room.  If the device refuses, tear_down() releases the slot. */
+/*
+ * The caller has seen to it that there is room.  If the device refuses, the
+ * queue pair closes and weft_sq_release() frees the slot.
+ */
 void weft_qp_post(struct weft_qp *qp, struct ib_send_wr *wr, void *cookie)
 {
 	struct weft_sq *sq = &qp->sq;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rails and their listeners.  After any change to the network, a scan offers
- * each of the node's addresses to rdma_cm, which knows the port that it belongs
- * to on every transport.
+ * Rails and their listeners.  After any change to the network, a scan binds
+ * each of the node's addresses in rdma_cm, which knows the port that it belongs
+ * to on every kind of fabric.
  */
 #include <linux/inetdevice.h>
 #include <linux/moduleparam.h>
@@ -188,7 +188,7 @@ static void rail_stop_listening(struct weft_rail *rail)
 	WRITE_ONCE(rail->listener, NULL);
 }
 
-/* Returns true if sessions have something to learn. */
+/* Returns true if sessions must announce the rails anew, and dial again. */
 static bool rail_update(struct weft_rail *rail, const struct node_address *addr)
 {
 	bool moved = !ipv6_addr_equal(&addr->ip, &rail->ip);

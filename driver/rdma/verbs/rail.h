@@ -41,12 +41,11 @@ struct weft_rail {
 	atomic_t lanes;
 };
 
-/* Guards all rails.  Its holder waits for rdma_cm handlers, so none takes it. */
+/* Guards rails.  Its holder waits for rdma_cm handlers, so none takes it. */
 extern struct mutex weft_rails_lock;
 /*
- * Lets a job's thread read rails without the mutex, which it must not hold while
- * it is throttled.  Both are held to change weft_rails, or a rail's address,
- * state or place.
+ * For a job's thread, which may be throttled and so must not hold the mutex.
+ * Both are held to change weft_rails, or a rail's address, state or place.
  */
 extern spinlock_t weft_rails_read_lock;
 extern struct weft_rail *weft_rails[WEFT_MAX_RAILS];

@@ -72,7 +72,7 @@ static unsigned int srq_borrowed(unsigned int credits)
 	return credits ? credits - WEFT_CREDITS_FIRST : 0;
 }
 
-/* Back @more credits for a connection that has @have. */
+/* Set buffers aside for @more credits of a connection that has @have. */
 int weft_srq_reserve(struct weft_srq *srq, unsigned int have, unsigned int more)
 {
 	unsigned int loan = srq_borrowed(have + more) - srq_borrowed(have);
@@ -93,9 +93,7 @@ int weft_srq_reserve(struct weft_srq *srq, unsigned int have, unsigned int more)
 	return err;
 }
 
-/*
- * Some devices never complete the buffer that a broken queue pair was filling.
- */
+/* Some devices never complete the buffer that a broken queue pair had begun. */
 static void srq_add_slack(struct weft_srq *srq)
 {
 	struct ib_srq_attr attr = { .srq_limit = SLACK / 2 };
@@ -154,7 +152,9 @@ static struct weft_srq *srq_create(struct weft_dev *dev)
 	return srq;
 }
 
-/* Book a connection's place.  Half of a queue is kept for loans and slack. */
+/*
+ * Find a queue for one more connection.  Half of each is for loans and slack.
+ */
 struct weft_srq *weft_srq_get(struct weft_dev *dev)
 {
 	struct weft_srq *srq;
@@ -171,7 +171,7 @@ struct weft_srq *weft_srq_get(struct weft_dev *dev)
 	return srq;
 }
 
-/* The connection, whose queue pair is gone, had @have credits backed. */
+/* A queue pair is gone, for which @have buffers were set aside. */
 void weft_srq_put(struct weft_srq *srq, unsigned int have)
 {
 	lockdep_assert_held(&srq->dev->qp_lock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Channels within a session.
+ * Channels within a session: opening and closing them, and their frames.  A
+ * record, which is an eager message or an RTS, crosses in a RECORD frame.
  *
  * Each side numbers its own end, and frames carry their sender's number, so
  * data can follow OPEN at once.  A later channel between the same two endpoints
@@ -21,7 +22,7 @@
 #include "rndv_inline.h"
 #include "rndv_send.h"
 
-/* Marks a channel that has been given a rail for a direct lane. */
+/* Marks a channel that has been given a rail for a lane. */
 #define HAS_LANE XA_MARK_1
 /* Marks one that has found its user's budget used up, and could not wait. */
 #define WANTS_ROOM XA_MARK_2
@@ -67,7 +68,7 @@ static struct weft_rdma_chan *rdma_chan_open(struct weft_session *s,
 			weft_session_get(s);
 		if (!owner || owner == s)
 			return to_rdma_chan(chan);
-		/* Its session may have failed, and not got round to it yet. */
+		/* Its old session may have failed, and not yet ended it. */
 		error = READ_ONCE(owner->error);
 		if (error)
 			weft_chan_fail(chan, error);
@@ -78,8 +79,8 @@ static struct weft_rdma_chan *rdma_chan_open(struct weft_session *s,
 }
 
 /*
- * Allocate what rdma_chan_register() needs: the user, and a number.  Returns that
- * or an error, either of which is for rdma_chan_register() and rdma_chan_unreserve().
+ * Allocate the user and a number, before the session's lock is taken.  Pass the
+ * result, number or error, to rdma_chan_register() and rdma_chan_unreserve().
  */
 static int rdma_chan_reserve(struct weft_rdma_chan *rchan)
 {
@@ -95,7 +96,7 @@ static int rdma_chan_reserve(struct weft_rdma_chan *rchan)
 		return -ENOMEM;
 	if (unused) {
 		/*
-		 * An unused session has few connections, and is not watched.
+		 * An unused session has few connections, and is seldom pinged.
 		 * If it has none, its time-out is running and must go on.
 		 */
 		spin_lock(&s->lock);
@@ -226,7 +227,7 @@ struct weft_channel *weft_rdma_chan_connect(struct weft_endpoint *ep,
 	weft_session_put(s);
 	if (IS_ERR(rchan))
 		return ERR_CAST(rchan);
-	/* The library learns of this as of any later failure. */
+	/* The library learns of an error here as it does of any later one. */
 	err = rdma_chan_send_open(rchan, addr);
 	if (err)
 		weft_chan_fail(&rchan->chan, err);
@@ -319,7 +320,7 @@ int weft_rdma_chan_send(struct weft_channel *chan,
 	struct weft_tx_frame *queued;
 	LIST_HEAD(frames);
 
-	/* The peer would end the session, which other users share. */
+	/* The peer would end the whole session for such a frame. */
 	if (!frame.mine || frame.payload_len > WEFT_EAGER_MAX)
 		return -EBADMSG;
 	queued = weft_tx_frame_alloc(&frame, GFP_KERNEL_ACCOUNT);
@@ -386,7 +387,7 @@ void weft_rdma_chan_shut(struct weft_channel *chan)
 
 	weft_rndv_inline_drop(chan);
 	weft_lane_break(chan);
-	/* Either this sees the session, or rdma_chan_register() sees the error. */
+	/* Either this sees the session, or rdma_chan_register() the error. */
 	smp_mb();
 	s = READ_ONCE(rchan->session);
 	if (!s)

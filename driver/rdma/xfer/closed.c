@@ -70,7 +70,9 @@ void weft_closed_add(struct weft_closed_chan *closed,
 	weft_user_charge(closed->user, sizeof(*closed));
 }
 
-/* Does the peer's OPEN cross that of a closed channel?  Only one ever does. */
+/*
+ * Does the peer's OPEN cross that of a closed channel?  Each is crossed once.
+ */
 bool weft_closed_cross(struct weft_session *s, const struct weft_frame *open)
 {
 	struct weft_chan_table *table = weft_chan_table(s);

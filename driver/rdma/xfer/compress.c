@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Compression, a window at a time, in the flow's work.  The source's side
- * writes the packed bytes to the start of the window, and the sink's side
- * unpacks them over it.  Each works on its own copy, which no program can
- * change meanwhile.
+ * Compression, a fragment at a time, in the context's worker.  The sender
+ * writes the compressed bytes to the start of the receiver's fragment, and the
+ * receiver expands them over it.  Each works on its own copy, which no program
+ * can change meanwhile.
  */
 #include <linux/crc32.h>
 #include <linux/lz4.h>
@@ -12,12 +12,12 @@
 
 #include "compress.h"
 
-/* After a window that did not shrink, so many are not tried. */
+/* After a fragment that did not shrink, so many are not tried. */
 #define SKIP 3
 
 atomic_t weft_frags_to_damage;
 
-/* Returns the bytes in the span's staging, or 0 if they are not worth it. */
+/* Returns the bytes in the segment's staging, or 0 if they save too little. */
 static u32 compress_to_staging(struct weft_dma_seg *seg, const void *plain,
 			       u32 len)
 {
@@ -38,7 +38,9 @@ static u32 compress_to_staging(struct weft_dma_seg *seg, const void *plain,
 	return 0;
 }
 
-/* Make the piece a whole window, packed.  If it cannot be, it goes as it is. */
+/*
+ * Make @frag all that a CTS asks for, compressed.  Returns false if it is not.
+ */
 bool weft_compress_frag(struct weft_send_frag *frag, u64 offset, u32 len)
 {
 	struct weft_rndv_send *send = frag->send;
@@ -88,7 +90,7 @@ static int decompress_in_place(const struct weft_recv_frag *frag, void *bytes,
 	return weft_buf_transfer_part(buf, frag->offset, len, plain, true);
 }
 
-/* The landing's span has been released, so the bytes are in the buffer. */
+/* The fragment's segment has been released, so the bytes are in the buffer. */
 int weft_decompress_frag(const struct weft_recv_frag *frag)
 {
 	void *bytes = kvmalloc(frag->write_done.write_done.compressed,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's part in direct lanes.  It counts them, and stands behind each:
- * struct weft_lane says when it repeats the library's records.
+ * The kernel's part in lanes.  It limits their number, and sends again through
+ * the session whatever a lane may have lost.  struct weft_lane says when.
  */
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
@@ -22,13 +22,13 @@ unsigned int weft_max_lanes = 256;
 module_param_named(max_lanes, weft_max_lanes, uint, 0644);
 MODULE_PARM_DESC(max_lanes, "Direct lanes that the node may have open");
 
-/* Guards the node's places: who has them, and how many are taken. */
+/* Guards lane_users, nr_lanes, and each lane's @user. */
 static DEFINE_SPINLOCK(lane_quota_lock);
 static LIST_HEAD(lane_users);
 static unsigned int nr_lanes;
 
 /**
- * struct lane_user - the places that one user has; freed with the last
+ * struct lane_user - the lanes that one user has; freed with the last
  * @node: in lane_users
  * @uid: the user
  * @lanes: oldest first
@@ -45,13 +45,13 @@ struct lane_user {
  * struct weft_lane_state - a channel's lanes, one after another
  * @tx_queue: the channel's
  * @map: the mapped area; trust nothing in it
- * @work: looks at it; holds the channel while it is queued
+ * @work: checks for records to repeat; holds the channel while it is queued
  * @free_work: frees it, since vfree() sleeps
  * @urgent: @work is not to wait for records to age
  * @lock: guards the rest; taken inside the context's submit_lock
  * @repeated: records before this one need no more care
- * @seen: the head, when @work last looked
- * @user: while it has one of the node's places; under places_lock
+ * @seen: the head, when @work last ran
+ * @user: while it counts against max_lanes; under lane_quota_lock
  * @user_node: in that user's list
  */
 struct weft_lane_state {
@@ -109,7 +109,7 @@ static int lane_repeat_one(struct weft_lane_state *lane, u32 inflight_max)
 	return err;
 }
 
-/* Repeat the untaken records before @end. */
+/* Send again the records before @end that the peer has not acknowledged. */
 static int lane_repeat_untaken(struct weft_lane_state *lane, u32 end,
 			       u32 inflight_max)
 {
@@ -173,7 +173,7 @@ static void lane_uncharge(struct weft_lane_state *lane)
 	spin_unlock(&lane_quota_lock);
 }
 
-/* The caller holds the channel. */
+/* Run lane_check_work() after @delay.  The caller holds the channel. */
 static void lane_schedule_check(struct weft_lane_state *lane,
 				unsigned long delay)
 {
@@ -184,7 +184,10 @@ static void lane_schedule_check(struct weft_lane_state *lane,
 		weft_chan_put(chan);
 }
 
-/* Returns true if there is no need to look again until the library asks. */
+/*
+ * Repeat the records that were already there at the last check.  Returns true
+ * if no further check is needed until the library asks for one.
+ */
 static bool lane_check(struct weft_lane_state *lane)
 {
 	u32 head = lane_head(lane), end = lane->seen;
@@ -192,7 +195,10 @@ static bool lane_check(struct weft_lane_state *lane)
 	if (xchg(&lane->urgent, false))
 		end = head;
 	lane->seen = head;
-	/* Short of the limit, which is for records that cannot wait. */
+	/*
+	 * Stay short of the limit, which is for flushes, since they cannot
+	 * wait.
+	 */
 	if (lane_repeat_untaken(lane, end, WEFT_TX_INFLIGHT_MAX * 5 / 8) ||
 	    end != head)
 		return false;
@@ -285,9 +291,9 @@ static struct lane_user *lane_user_find(kuid_t uid)
 }
 
 /*
- * Users share the places evenly once all are taken: the user with the most
+ * Users share max_lanes evenly once it is reached: the user with the most lanes
  * gives up its oldest to one with at least two fewer.  Returns that lane, NULL
- * if a place is free, or -ENOSPC.
+ * if the limit is not reached, or -ENOSPC.
  */
 static struct weft_lane_state *lane_to_evict(kuid_t uid)
 {
@@ -334,9 +340,7 @@ static int lane_charge(struct weft_lane_state *lane)
 
 	if (!spare)
 		return -ENOMEM;
-	/*
-	 * Either this sees the channel's error, or weft_lane_break() the lane.
-	 */
+	/* Either this sees the error, or weft_lane_break() sees the lane. */
 	smp_mb();
 	spin_lock(&lane_quota_lock);
 	err = weft_chan_error(chan);
@@ -367,7 +371,7 @@ int weft_lane_open(struct weft_channel *chan, u8 *ip)
 
 	if (chan->link != WEFT_LINK_RDMA)
 		return -EINVAL;
-	/* So that those who find no place take no memory. */
+	/* Check the limit first, so that a refusal allocates nothing. */
 	spin_lock(&lane_quota_lock);
 	err = PTR_ERR_OR_ZERO(lane_to_evict(ctx->uid));
 	spin_unlock(&lane_quota_lock);
@@ -403,7 +407,7 @@ int weft_lane_submit(struct weft_channel *chan, u32 op)
 	return err;
 }
 
-/* For look-ahead, which holds the token. */
+/* For look-ahead, which holds the match lock. */
 bool weft_lane_is_stale(struct weft_channel *chan, u32 number)
 {
 	struct weft_lane_state *lane = lane_of(chan);

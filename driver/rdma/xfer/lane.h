@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's part in direct lanes. */
+/* The kernel's part in lanes. */
 #ifndef WEFT_RDMA_LANE_H
 #define WEFT_RDMA_LANE_H
 
@@ -13,7 +13,7 @@ void weft_lane_break(struct weft_channel *chan);
 /* The channel's last reference has gone.  Does not sleep. */
 void weft_lane_release(struct weft_channel *chan);
 
-/* Operations of the link */
+/* For struct weft_transport. */
 int weft_lane_submit(struct weft_channel *chan, u32 op);
 int weft_lane_flush(struct weft_channel *chan);
 bool weft_lane_is_stale(struct weft_channel *chan, u32 number);

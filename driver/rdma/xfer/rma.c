@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One-sided access.  The initiator sends ACCESS, and the target's kernel checks
- * it; no key of a region ever reaches a device.
+ * Puts, gets and atomics.  The initiator sends an RMA frame, and the target's
+ * kernel checks it; no key of a region ever reaches a device.
  *
  * An atomic, and a put or get whose bytes fit a frame, is done by the target's
- * CPU and answered with RESULT.  A larger put is an offer that the target takes
- * at once.  For a larger get, RESULT says that the target has an offer ready.
+ * CPU and answered with RMA_RESULT.  Larger ones are a rendezvous: for a put
+ * the RMA frame stands for the RTS, and for a get the RMA_RESULT does.
  */
 #include <linux/slab.h>
 
@@ -18,15 +18,15 @@
 #include "rndv_send.h"
 #include "status.h"
 
-/* Keeps the name of a region's source apart from those of the peer's offers. */
+/* Keeps the id of a large get's send apart from the handles of RTSs. */
 #define REGION_SEND_ID BIT_ULL(32)
 
 /* A peer's library and its io_uring each keep to WEFT_RMA_DEPTH. */
 #define MAX_INTERNAL_OPS (2 * WEFT_RMA_DEPTH)
-/* While a user has no more than this waiting, they outlive their channels. */
+/* Up to this many of a user's operations may outlive their channels. */
 #define MAX_INTERNAL_OPS_KEPT 4096
 
-/* A short piece of work for a CPU in the owner's context. */
+/* A small RMA operation, or a small get's result, for the context's worker. */
 struct internal_op {
 	struct weft_work work;
 	struct hlist_node node;
@@ -163,7 +163,7 @@ static void internal_op_unlist(struct weft_rdma_chan *rchan,
 	weft_rdma_chan_user(rchan)->nr_internal_ops--;
 }
 
-/* The answer to a get is long, so it waits its turn as the job's sends do. */
+/* A get's answer is long, so it waits for the user's budget as a send does. */
 static int rma_read_region(struct weft_xfer *xfer, void **bytes)
 {
 	weft_rdma_chan_wait_for_room(xfer->chan);
@@ -229,7 +229,7 @@ static int rma_queue_serve(struct weft_xfer *xfer,
 }
 
 /*
- * The channel is shut.  A peer that reconnects could pile accesses up on a
+ * The channel is shut.  A peer that reconnects could pile operations up on a
  * stopped job, so past a bound drop those that have not started.  Nobody was
  * told that they completed.  With the session's lock.
  */

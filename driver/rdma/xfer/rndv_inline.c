@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Parcels: copies of offered bytes, which are sent ahead of the offer to
- * save a round trip.  They wait here and not in the inbox, so they take no
- * credit and hide nothing from look-ahead.
+ * Inline copies.  A short rendezvous message is sent ahead of its RTS, to save
+ * the round trip of a CTS.  The copy waits here and not in the inbox, so it
+ * takes no credit and hides nothing from look-ahead.
  *
- * The sender keeps its buffer until the receive has ended, as for any offer.
- * So a parcel may be left out, cut short or dropped, at the cost of time alone.
+ * The sender keeps its buffer until FIN, as in any rendezvous.  So a copy may
+ * be left out, cut short or dropped, at the cost of time alone.
  */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -18,15 +18,15 @@
 #include "rndv_recv.h"
 #include "status.h"
 
-/* That a context keeps, and that may be on their way from one channel. */
+/* The most copies that a context keeps, and that a channel has on their way. */
 #define KEPT_MAX 32
 #define AHEAD_MAX 4
 
 /**
- * struct weft_rndv_inline - bytes that came ahead of their offer
+ * struct weft_rndv_inline - bytes that came ahead of their RTS
  * @node: in the context's list, while it waits for its receive
  * @chan: not held: those in the list are freed when it fails
- * @handle: the offer's
+ * @handle: as in the RTS
  * @len: room in @bytes
  * @filled: bytes that have come
  * @xfer: the receive that it is for
@@ -60,7 +60,7 @@ static bool rndv_inline_has_few_sends(struct weft_channel *chan)
 	return true;
 }
 
-/* A command can be cancelled after its offer has left, and a parcel cannot. */
+/* An io_uring send can be cancelled after its RTS has left; a copy cannot. */
 static bool rndv_inline_suits_xfer(const struct weft_xfer *xfer)
 {
 	const struct weft_buf *buf = &xfer->buf;
@@ -171,7 +171,7 @@ void weft_rndv_inline_drop(struct weft_channel *chan)
 	spin_unlock(&ctx->lock);
 }
 
-/* The caller may not wait for a page, so a parcel ends at one that is out. */
+/* The caller may not wait for a page, so a copy ends at one that is absent. */
 static struct weft_tx_frame *rndv_inline_encode_part(
 	const struct weft_frame *frame, const void __user *bytes)
 {
@@ -188,9 +188,9 @@ static struct weft_tx_frame *rndv_inline_encode_part(
 }
 
 /*
- * The stream has one rail, where windows would be spread over the nearest.  And
- * if frames wait, a parcel would only keep other users' waiting for longer.  On
- * a path that drops long packets, it would fail its whole channel.
+ * Copies all take the replay queue's rail, where fragments would be spread over
+ * the nearest.  If frames wait, a copy would keep other users' waiting for
+ * longer.  And on a path that drops long packets, it would fail its channel.
  */
 static bool rndv_inline_suits_session(struct weft_session *s)
 {
@@ -273,7 +273,7 @@ static void rndv_inline_store_work(struct weft_work *work)
 			      weft_status_of(err, WEFT_ST_RECV_FAULT));
 }
 
-/* Returns false if the receive's bytes have still to be fetched. */
+/* Returns false if there is no whole copy, so that the receive needs CTSs. */
 bool weft_rndv_inline_deliver(struct weft_xfer *xfer)
 {
 	struct weft_rndv_inline *copy = rndv_inline_take(xfer->chan,

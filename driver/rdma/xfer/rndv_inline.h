@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Copies of short rendezvous messages, sent ahead of their offers. */
+/* Inline copies: short rendezvous messages, sent ahead of their RTS. */
 #ifndef WEFT_RDMA_PARCEL_H
 #define WEFT_RDMA_PARCEL_H
 
@@ -7,7 +7,7 @@
 #include "chan.h"
 
 /**
- * struct weft_rndv_inline_list - a context's parcels; under the context's lock
+ * struct weft_rndv_inline_list - a context's copies; under the context's lock
  * @head: those that wait for their receives
  * @count: how many; may be read with no lock
  */

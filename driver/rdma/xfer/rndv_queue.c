@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A flow's life: made for a channel's first transfer, and freed after its last.
+ * A rendezvous queue: made for a channel's first transfer, freed after its
+ * last.
  */
 #include <linux/slab.h>
 
@@ -12,7 +13,9 @@
 #include "rndv_recv.h"
 #include "rndv_send.h"
 
-/* Under any lock, while the channel points to the flow or its work runs. */
+/*
+ * Queue the work.  Under any lock, while the channel or the work has the queue.
+ */
 void weft_rndv_queue_kick(struct weft_rndv_queue *queue)
 {
 	refcount_inc(&queue->ref);
@@ -40,7 +43,7 @@ static void rndv_queue_window_freed(struct weft_window_waiter *waiter)
 		container_of(waiter, struct weft_rndv_queue, waiter));
 }
 
-/* Returns true if it took the flow from its channel. */
+/* Returns true if it took the queue from its channel. */
 static bool rndv_queue_end_if_idle(struct weft_rndv_queue *queue)
 {
 	struct weft_session *s = weft_rndv_session(queue);
@@ -66,9 +69,7 @@ static void rndv_queue_work(struct weft_work *work)
 		container_of(work, struct weft_rndv_queue, work);
 	bool more = weft_rndv_send_progress(queue);
 
-	/*
-	 * One step at a time, so that the context's other flows get their turn.
-	 */
+	/* One step at a time, so that the context's other queues get a turn. */
 	more |= weft_rndv_recv_progress(queue);
 	if (rndv_queue_end_if_idle(queue))
 		refcount_dec(&queue->ref);
@@ -81,7 +82,7 @@ static void rndv_queue_work(struct weft_work *work)
 	}
 }
 
-/* The caller gives it something to do, or kicks it, before it unlocks. */
+/* The channel's queue, made if need be.  Kick it before unlocking. */
 struct weft_rndv_queue *weft_rndv_queue_get(struct weft_rdma_chan *rchan)
 {
 	struct weft_rndv_queue *queue = rchan->rndv;
@@ -122,7 +123,7 @@ int weft_rndv_pin_seg(struct weft_rndv_queue *queue, struct weft_dma_seg *seg,
 	return weft_dma_seg_pin(seg, buf, offset, len, write, &queue->waiter);
 }
 
-/* The span has crossed the wire as it is. */
+/* Count a segment that has crossed the wire uncompressed. */
 void weft_rndv_count_seg(struct weft_rndv_queue *queue,
 			 const struct weft_dma_seg *seg)
 {

@@ -2,16 +2,17 @@
 /*
  * The rendezvous, which moves large messages, puts and gets:
  *
- *	sender (rndv_send.c)		receiver (rndv_recv.c)
- *	RTS			->	a receive matches
- *				<-	CTS: a pinned and registered fragment
- *	RDMA WRITEs		->
- *	WRITE_DONE		->	which also invalidates the registration
- *				<-	FIN, after the last fragment
+ *   sender, rndv_send.c                        receiver, rndv_recv.c
+ *   weft_rdma_chan_send()     --- RTS -------> weft_rndv_recv_matched()
+ *   weft_rndv_send_on_cts()   <-- CTS -------- recv_frag_send_cts()
+ *   send_frag_post_write()    --- writes ---->
+ *   cts_req_post_write_done() -- WRITE_DONE -> weft_rndv_recv_on_write_done()
+ *   weft_rndv_send_on_fin()   <-- FIN -------- weft_rndv_recv_finish()
  *
- * The RTS is a record, and like FIN goes through the replay queue.  A fragment's
- * CTS, writes and WRITE_DONE all take one connection.  If that breaks, the
- * receiver sends the CTS again on another.
+ * The RTS is a record: chan.c carries it, and the core or the library matches
+ * it.  RTS and FIN go through the replay queue.  The three steps between are
+ * taken for each fragment, all on one connection, which stripe.c chooses.  If
+ * that breaks, the receiver sends the CTS again on another.
  *
  * Whatever may fault or wait for a page is done by rndv_queue_work(), in the
  * context's worker.  cq_work() only hands things to it.

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sinks: cutting them into landings, and taking those back.  All but the start
- * is the flow's work, which alone touches a sink's fields.
+ * The receiving side of a rendezvous.  The queue's work, which alone touches a
+ * receive's fields, pins the buffer a fragment at a time and assigns each
+ * fragment to a connection.
+ *
+ * The connection registers the fragment and sends its CTS.  It returns the
+ * fragment to the queue once the peer cannot reach it: when WRITE_DONE has
+ * invalidated the key, or else when the queue pair and the registration have
+ * been destroyed.  The work then unpins it, or assigns it again.
  */
 #include <linux/slab.h>
 
@@ -15,7 +21,7 @@
 #include "status.h"
 #include "stripe.h"
 
-/* The sink has some bytes.  After an error, its done() is not called. */
+/* Hand a receive that is not empty to the channel's queue. */
 static int rndv_recv_enqueue(struct weft_rdma_chan *rchan,
 			     struct weft_rndv_recv *recv)
 {
@@ -66,7 +72,10 @@ void weft_rndv_recv_start(struct weft_xfer *xfer, u64 send_id)
 	weft_rndv_recv_finish(xfer, send_id, WEFT_ST_NO_MEMORY);
 }
 
-/* Each pull queues a frame for all users' stream, so it takes an offer. */
+/*
+ * A receive has matched an RTS.  The library is not trusted to say so: each
+ * receive queues frames in the shared session, so each must use up an RTS.
+ */
 void weft_rndv_recv_matched(struct weft_xfer *xfer)
 {
 	int err = weft_chan_error(xfer->chan);
@@ -84,9 +93,7 @@ static void rndv_recv_fail(struct weft_rndv_recv *recv, u8 status)
 		recv->status = status;
 }
 
-/*
- * After any change: see whether it needs more landings, and whether it is done.
- */
+/* Stop pinning for a receive that needs no more, and end it if it is done. */
 static void rndv_recv_update(struct weft_rndv_queue *queue,
 			     struct weft_rndv_recv *recv)
 {
@@ -160,7 +167,9 @@ static int recv_frag_assign(struct weft_recv_frag *frag, struct weft_conn *conn)
 	return 0;
 }
 
-/* Returns the device that the span must first be routed for, or 0. */
+/*
+ * Returns the id of a device that the segment must first be prepared for, or 0.
+ */
 static u64 recv_frag_try_assign(struct weft_recv_frag *frag)
 {
 	struct weft_session *s = weft_rndv_session(frag->queue);
@@ -171,7 +180,7 @@ static u64 recv_frag_try_assign(struct weft_recv_frag *frag)
 	spin_lock(&s->lock);
 	if (weft_rndv_failed(frag->queue))
 		rndv_recv_fail(recv, WEFT_ST_RESET);
-	/* Or each sink in turn would wait for a probe of its own. */
+	/* They fail together, or each would wait for a probe of its own. */
 	if (recv->serial < frag->queue->stalled)
 		rndv_recv_fail(recv, WEFT_ST_STALLED);
 	conn = recv->status ? NULL : weft_stripe_choose(frag);
@@ -183,7 +192,7 @@ static u64 recv_frag_try_assign(struct weft_recv_frag *frag)
 	return dev_id;
 }
 
-/* Returns true if no landing is left waiting. */
+/* Returns true if no fragment is left waiting for a connection. */
 static bool rndv_recv_assign_frags(struct weft_rndv_queue *queue)
 {
 	struct weft_recv_frag *frag, *next;
@@ -228,7 +237,7 @@ static int recv_frag_create(struct weft_rndv_queue *queue,
 	return 0;
 }
 
-/* Pin the next window.  Returns false if there is none to be had now. */
+/* Pin the next fragment.  Returns false if there is none to be had now. */
 static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 {
 	struct weft_session *s = weft_rndv_session(queue);
@@ -268,7 +277,7 @@ bool weft_rndv_recv_progress(struct weft_rndv_queue *queue)
 	list_for_each_entry_safe(frag, next, &returned, node)
 		recv_frag_complete(frag);
 
-	/* One window is kept pinned beyond those that connections will take. */
+	/* One fragment is kept pinned beyond those that connections take. */
 	if (!rndv_recv_assign_frags(queue) || !rndv_recv_pin_next(queue))
 		return false;
 	return rndv_recv_assign_frags(queue) &&
@@ -289,7 +298,7 @@ static struct weft_recv_frag *conn_recv_first_unsent(struct weft_conn *conn)
 					struct weft_recv_frag, unsent);
 }
 
-/* Give back a landing that could not be registered. */
+/* Return a fragment that could not be registered. */
 static void recv_frag_fail(struct weft_recv_frag *frag)
 {
 	list_del_init(&frag->unsent);
@@ -414,7 +423,9 @@ int weft_rndv_recv_on_write_done(struct weft_conn *conn,
 	return 0;
 }
 
-/* The queue pair is gone.  With no lock held. */
+/*
+ * The queue pair is gone: return its fragments unanswered.  With no lock held.
+ */
 void weft_conn_recv_release(struct weft_conn *conn)
 {
 	struct weft_conn_recv *rx = weft_conn_recv(conn);

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sources: taking the peer's requests, and pinning their pieces.  A request can
- * be answered with an error at any time, even while the flow's work is stuck in
- * a page fault for it, so the peer never waits on a process that has been
+ * The sending side of a rendezvous.  A CTS joins its channel's queue, whose
+ * work pins the bytes that it asks for, in one fragment or several.  The CTS's
+ * connection writes those, and then sends WRITE_DONE.  Writes use the device's
+ * local key, so nothing is registered here.
+ *
+ * A CTS can be answered with an error at any time, even while the work is stuck
+ * in a page fault for it, so the peer never waits on a process that has been
  * killed.
  */
 #include <linux/slab.h>
@@ -15,14 +19,14 @@
 #include "status.h"
 #include "stripe.h"
 
-/* Sources that one step of the work finishes, once their channel is shut. */
+/* Sends that one step of the work finishes, once their channel is shut. */
 #define FINISH_BATCH 64
 
 /*
- * Small messages and the answers to pings share the queue pair, and wait behind
- * the writes that are posted.  The peer cannot see those arrive, and would take
- * a long wait for a dead path.  So they have a budget, which starts small and
- * grows while they complete within DELAY_MAX.
+ * Eager messages and the answers to pings share the queue pair, and wait behind
+ * the writes that are posted.  The peer cannot see writes arrive, and would
+ * take a long wait for a dead path.  So writes have a budget, which starts
+ * small and grows while they complete within DELAY_MAX.
  */
 #define BUDGET_MIN SZ_16K
 #define BUDGET_FIRST SZ_64K
@@ -57,7 +61,7 @@ static struct weft_rndv_send *rndv_send_find(struct weft_rndv_queue *queue,
 	return rndv_send_of(rb_find_first(&id, &queue->sends, rndv_send_cmp));
 }
 
-/* Its place in the tree counts as a user. */
+/* The tree counts as one of the send's users. */
 static void rndv_send_add(struct weft_rndv_queue *queue,
 			  struct weft_rndv_send *send)
 {
@@ -66,7 +70,7 @@ static void rndv_send_add(struct weft_rndv_queue *queue,
 	queue->nr_sends++;
 }
 
-/* The caller sees to it that the flow's work runs, or is that work. */
+/* The caller sees to it that the queue's work runs, or is that work. */
 static void rndv_send_put(struct weft_rndv_queue *queue,
 			  struct weft_rndv_send *send)
 {
@@ -96,7 +100,7 @@ static void cts_req_queue_answer(struct weft_cts_req *req)
 	list_add_tail(&req->answer.node, &weft_conn_send(req->conn)->unposted);
 }
 
-/* The request is the connection's now, and may be gone on return. */
+/* Queue WRITE_DONE behind the CTS's writes.  @req may be freed on return. */
 static void cts_req_answer(struct weft_cts_req *req, u8 status)
 {
 	req->write_done.status = status;
@@ -104,7 +108,7 @@ static void cts_req_answer(struct weft_cts_req *req, u8 status)
 	weft_conn_post(req->conn);
 }
 
-/* Turn down the requests for @send, or for all if it is NULL. */
+/* Refuse the CTSs for @send, or for all sends if it is NULL. */
 void weft_rndv_send_cancel(struct weft_rndv_queue *queue,
 			   struct weft_rndv_send *send)
 {
@@ -132,7 +136,7 @@ static struct weft_xfer *rndv_send_take_xfer(struct weft_rdma_chan *rchan,
 			      weft_xfer_take(&rchan->chan, id, WEFT_AWAIT_CTS);
 }
 
-/* Make the send that an RTS announced, at its first CTS.  With the session's lock. */
+/* Make the send that an RTS announced, when its first CTS comes. */
 static struct weft_rndv_send *rndv_send_for_rts(struct weft_rdma_chan *rchan,
 						u64 id)
 {
@@ -189,13 +193,13 @@ void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 		rndv_send_finish(rchan->rndv, send, frame->status);
 	spin_unlock(&rchan->session->lock);
 
-	/* The receiver may have needed no window. */
+	/* FIN may come with no CTS before it, as after an inline copy. */
 	xfer = send ? NULL : rndv_send_take_xfer(rchan, frame->fin.send_id);
 	if (xfer)
 		weft_status_complete(xfer, frame->status, WEFT_ST_SEND_FAULT);
 }
 
-/* Give a request to its flow, or return why not. */
+/* Give a CTS to its channel's queue, or return the status that refuses it. */
 static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 {
 	const struct weft_frame *frame = &req->cts;
@@ -230,7 +234,7 @@ static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 	return WEFT_ST_OK;
 }
 
-/* Charged to the job that it asks, if that is still there. */
+/* Charged to the sending job, if that is still there. */
 static struct weft_cts_req *cts_req_alloc(struct weft_session *s, u32 number)
 {
 	struct weft_cts_req *req = NULL;
@@ -321,7 +325,7 @@ static int send_frag_queue(struct weft_cts_req *req,
 	return 0;
 }
 
-/* Returns true if the connection has taken the piece. */
+/* Returns true if the connection has taken the fragment. */
 static bool cts_req_add_frag(struct weft_cts_req *req,
 			     struct weft_send_frag *frag)
 {
@@ -351,7 +355,7 @@ static bool cts_req_add_frag(struct weft_cts_req *req,
 	return true;
 }
 
-/* Pin a piece of the oldest request.  Returns true if there are more to pin. */
+/* Pin a fragment for the oldest CTS.  Returns true if there are more to pin. */
 static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 {
 	struct weft_session *s = weft_rndv_session(queue);
@@ -393,7 +397,7 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 	return more;
 }
 
-/* Unpin what has been written, and then end the sources that are finished. */
+/* Unpin what has been written, and then end the sends that are finished. */
 static void rndv_send_reap(struct weft_rndv_queue *queue)
 {
 	struct weft_session *s = weft_rndv_session(queue);
@@ -464,7 +468,9 @@ static bool send_frag_fits_path(const struct weft_conn *conn,
 	       conn->mtu.packet_max;
 }
 
-/* Describe up to @room of the piece's next bytes in @wr.  Returns how many. */
+/*
+ * Describe up to @room of the fragment's next bytes in @wr.  Returns how many.
+ */
 static u32 send_frag_gather(struct weft_conn *conn, struct weft_send_frag *frag,
 			    struct ib_send_wr *wr, u32 room)
 {
@@ -578,7 +584,7 @@ void weft_conn_send_written(struct weft_conn *conn,
 	send_frag_return(conn, frag);
 }
 
-/* Returns false if the peer has forbidden that answer. */
+/* Returns false if the CTS forbids that answer. */
 static bool cts_req_refuse(struct weft_cts_req *req, u8 status, u64 distances)
 {
 	if (status == WEFT_ST_FARTHER && req->cts.cts.flags & WEFT_CTS_PLACED)
@@ -592,9 +598,9 @@ static bool cts_req_refuse(struct weft_cts_req *req, u8 status, u64 distances)
 }
 
 /*
- * Take back the pieces that are too long for the path, and answer their
- * requests with @status.  Where that may not be FARTHER, the connection is
- * closed, which also has the peer ask on another.
+ * Take back the fragments that are too long for the path, and answer their CTSs
+ * with @status.  Where that may not be FARTHER, the connection is closed, which
+ * also has the peer send them again on another.
  */
 void weft_conn_send_refuse(struct weft_conn *conn, u8 status, u64 distances)
 {
@@ -620,7 +626,7 @@ void weft_conn_send_init(struct weft_conn *conn)
 	INIT_LIST_HEAD(&weft_conn_send(conn)->unposted);
 }
 
-/* The queue pair is gone. */
+/* The queue pair is gone: forget its CTSs, which the peer will send again. */
 void weft_conn_send_release(struct weft_conn *conn)
 {
 	struct weft_conn_send *tx = weft_conn_send(conn);

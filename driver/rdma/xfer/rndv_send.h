@@ -28,7 +28,7 @@ struct weft_rndv_send {
 
 /**
  * struct weft_send_frag - pinned bytes of a send, to write for one CTS
- * @node: in the connection's unposted list, and later in the queue's written one
+ * @node: in the connection's unposted list, and later the queue's written one
  * @req: if set, the entry only marks where this CTS's WRITE_DONE is to be
  *	posted, and has none of the fields below
  * @part_of: the CTS that it serves, while it is unposted

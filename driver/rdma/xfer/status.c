@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How a transfer ended: as an errno, and as a status on the wire. */
+/* How a transfer ends: with an errno here, and with a status on the wire. */
 #include <linux/slab.h>
 
 #include "chan.h"
@@ -43,7 +43,8 @@ void weft_status_complete(struct weft_xfer *xfer, u8 status, u8 own_fault)
 
 /*
  * End a transfer here, and at the peer with @frame.  Under the lock, so that
- * neither side's program can act on the end before the other's is settled.
+ * this side's program cannot close the channel before the frame is queued, nor
+ * the peer's learn of the end before this side has its completion.
  */
 void weft_status_report(struct weft_xfer *xfer, struct weft_frame *frame)
 {

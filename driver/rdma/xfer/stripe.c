@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which rail a window takes.  Only those nearest to the two buffers count, and
- * each is kept busy with a few windows of a flow.  A slow one is passed over
- * near the end of a transfer, where the others would be left waiting for it.
+ * Which rail a fragment takes.  Only those nearest to the two buffers count,
+ * and each is kept busy with a few of a channel's fragments.  A slow one is
+ * passed over near the end of a transfer, where the others would be left
+ * waiting for it.
  */
 #include <linux/math64.h>
 
@@ -10,19 +11,19 @@
 
 #define FRAG_MIN SZ_128K
 /*
- * A flow's share of a connection: this many windows, or more if they are small.
+ * A channel's share of a connection: this many fragments, or more small ones.
  */
 #define DEPTH 3
 #define DEPTH_BYTES SZ_256K
 #define DEPTH_MAX 16
-/* A rate is measured on windows this long, and trusted for this long. */
+/* A rate is measured on fragments this long, and trusted for this long. */
 #define SAMPLE_MIN SZ_64K
 #define RATE_LIFE_NS (2 * NSEC_PER_SEC)
 
 /*
- * From a span to each rail that the session can use.  One whose place is
- * unknown counts as near as any that shares no bridge with the span, so it is
- * used.
+ * The distances from a segment to each rail that the session can use.  A rail
+ * whose place is unknown counts as near as the best that shares no bridge with
+ * the segment, so that it is used.
  */
 static u64 stripe_distances(struct weft_session *s,
 			    const struct weft_dma_seg *seg)
@@ -48,7 +49,9 @@ static u64 stripe_distances(struct weft_session *s,
 	return distances;
 }
 
-/* Is a source nearer to another rail?  If so, gives its distance to each. */
+/*
+ * Is a send's segment nearer to another rail?  If so, gives all its distances.
+ */
 bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
 			u64 *distances)
 {
@@ -66,9 +69,7 @@ bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
 	return false;
 }
 
-/*
- * With several rails, windows shrink towards the end, so all finish together.
- */
+/* With several rails, fragments shrink towards the end, to finish together. */
 u32 weft_stripe_size(struct weft_session *s, u64 left)
 {
 	struct weft_conn *conn;
@@ -96,7 +97,7 @@ void weft_stripe_started(struct weft_conn *conn, u32 len)
 		rx->since = now;
 	}
 	rx->bytes += len;
-	/* Equals take turns. */
+	/* Among equally good connections, the others now come first. */
 	list_move_tail(&conn->node, &conn->session->conns);
 }
 
@@ -139,7 +140,7 @@ static bool stripe_has_room(struct weft_rndv_queue *queue,
 	return count < DEPTH || (count < DEPTH_MAX && bytes < DEPTH_BYTES);
 }
 
-/* What the flow will ask for after @frag, as far as it matters. */
+/* Roughly how many bytes the queue will ask for after @frag. */
 static u64 stripe_backlog(const struct weft_recv_frag *frag)
 {
 	struct weft_rndv_recv *recv;
@@ -154,7 +155,7 @@ static u64 stripe_backlog(const struct weft_recv_frag *frag)
 	return bytes;
 }
 
-/* The rails that a landing may take, taken together. */
+/* The connections that a fragment may take, taken together. */
 struct stripe_choice {
 	unsigned int distance;
 	bool rated;
@@ -198,7 +199,7 @@ static void stripe_survey(struct stripe_choice *choice,
 	}
 }
 
-/* Would the others still be at work when @conn has filled the landing? */
+/* Would the others still be at work when @conn has received the fragment? */
 static bool stripe_conn_helps(struct weft_conn *conn, u64 time,
 			      const struct stripe_choice *choice,
 			      const struct weft_recv_frag *frag)
@@ -213,7 +214,7 @@ static bool stripe_conn_helps(struct weft_conn *conn, u64 time,
 	       div64_u64((bytes + stripe_backlog(frag)) * USEC_PER_MSEC, rate);
 }
 
-/* Returns NULL only if the flow's work is sure to run again. */
+/* Returns NULL only if the queue's work is sure to run again. */
 struct weft_conn *weft_stripe_choose(struct weft_recv_frag *frag)
 {
 	struct weft_session *s = weft_rndv_session(frag->queue);
