@@ -73,7 +73,7 @@ bool weft_compress_frag(struct weft_send_frag *frag, u64 offset, u32 len)
 static int decompress_in_place(const struct weft_recv_frag *frag, void *bytes,
 			       void *plain)
 {
-	const struct weft_frame *frame = &frag->write_done;
+	const struct weft_frame *frame = &frag->reply;
 	const struct weft_buf *buf = &frag->recv->xfer->buf;
 	int err, len = frag->seg.len;
 
@@ -93,7 +93,7 @@ static int decompress_in_place(const struct weft_recv_frag *frag, void *bytes,
 /* The fragment's segment has been released, so the bytes are in the buffer. */
 int weft_decompress_frag(const struct weft_recv_frag *frag)
 {
-	void *bytes = kvmalloc(frag->write_done.write_done.compressed,
+	void *bytes = kvmalloc(frag->reply.write_done.compressed,
 			       GFP_KERNEL_ACCOUNT);
 	void *plain = kvmalloc(frag->seg.len, GFP_KERNEL_ACCOUNT);
 	int err = bytes && plain ? decompress_in_place(frag, bytes, plain) :

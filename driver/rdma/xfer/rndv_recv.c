@@ -119,7 +119,7 @@ static void recv_frag_end(struct weft_recv_frag *frag)
 
 	list_del(&frag->node);
 	weft_dma_seg_release(&frag->seg);
-	if (!recv->status && frag->write_done.write_done.compressed)
+	if (!recv->status && frag->reply.write_done.compressed)
 		rndv_recv_fail(recv, weft_status_of(weft_decompress_frag(frag),
 						    WEFT_ST_RECV_FAULT));
 	kfree(frag);
@@ -131,11 +131,11 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 {
 	struct weft_rndv_queue *queue = frag->queue;
 	struct weft_rndv_recv *recv = frag->recv;
-	u8 status = frag->write_done.status;
+	u8 status = frag->reply.status;
 
 	if (frag->answered && status == WEFT_ST_FARTHER) {
 		recv->placed = true;
-		recv->distances = frag->write_done.write_done.distances;
+		recv->distances = frag->reply.write_done.distances;
 	}
 	if (!frag->answered)
 		weft_rndv_count(queue, WEFT_C_RDMA_RETRIES, 1);
@@ -148,7 +148,7 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 					WEFT_ST_RECV_FAULT);
 	if (status)
 		rndv_recv_fail(recv, status);
-	else if (!frag->write_done.write_done.compressed)
+	else if (!frag->reply.write_done.compressed)
 		weft_rndv_count_seg(queue, &frag->seg);
 	recv_frag_end(frag);
 }
@@ -304,7 +304,7 @@ static void recv_frag_fail(struct weft_recv_frag *frag)
 	list_del_init(&frag->unsent);
 	weft_stripe_ended(frag->conn, frag->seg.len, false);
 	frag->answered = true;
-	frag->write_done = (struct weft_frame){ .status = WEFT_ST_NO_MEMORY };
+	frag->reply = (struct weft_frame){ .status = WEFT_ST_NO_MEMORY };
 	recv_frag_return(frag);
 }
 
@@ -415,7 +415,7 @@ int weft_rndv_recv_on_write_done(struct weft_conn *conn,
 			     &conn->rail->bytes_received);
 	weft_stripe_ended(conn, frag->seg.len, !frame->status);
 	frag->answered = true;
-	frag->write_done = *frame;
+	frag->reply = *frame;
 	if (frame->status == WEFT_ST_STALLED)
 		frag->queue->stalled = frag->queue->started;
 	recv_frag_return(frag);

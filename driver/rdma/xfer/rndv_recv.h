@@ -40,8 +40,8 @@ struct weft_rndv_recv {
  * @conn: that is to fill it, or NULL
  * @unsent: in the connection's list, until the CTS is posted
  * @placed: @conn was chosen knowing where the send's buffer is
- * @answered: it came back with @write_done, and not from a broken connection
- * @write_done: the sender's answer
+ * @answered: it came back with @reply, and not from a broken connection
+ * @reply: the sender's WRITE_DONE
  */
 struct weft_recv_frag {
 	struct list_head node;
@@ -53,7 +53,7 @@ struct weft_recv_frag {
 	struct list_head unsent;
 	bool placed;
 	bool answered;
-	struct weft_frame write_done;
+	struct weft_frame reply;
 };
 
 void weft_rndv_recv_matched(struct weft_xfer *xfer);

@@ -94,8 +94,8 @@ static void cts_req_dequeue(struct weft_cts_req *req)
 static void cts_req_queue_answer(struct weft_cts_req *req)
 {
 	cts_req_dequeue(req);
-	req->write_done.type = WEFT_FRAME_WRITE_DONE;
-	req->write_done.write_done.id = req->cts.cts.id;
+	req->reply.type = WEFT_FRAME_WRITE_DONE;
+	req->reply.write_done.id = req->frame.cts.id;
 	req->answer.req = req;
 	list_add_tail(&req->answer.node, &weft_conn_send(req->conn)->unposted);
 }
@@ -103,7 +103,7 @@ static void cts_req_queue_answer(struct weft_cts_req *req)
 /* Queue WRITE_DONE behind the CTS's writes.  @req may be freed on return. */
 static void cts_req_answer(struct weft_cts_req *req, u8 status)
 {
-	req->write_done.status = status;
+	req->reply.status = status;
 	cts_req_queue_answer(req);
 	weft_conn_post(req->conn);
 }
@@ -202,7 +202,7 @@ void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 /* Give a CTS to its channel's queue, or return the status that refuses it. */
 static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 {
-	const struct weft_frame *frame = &req->cts;
+	const struct weft_frame *frame = &req->frame;
 	struct weft_rdma_chan *rchan =
 		weft_rdma_chan_at(&weft_chan_table(s)->chans, frame->yours);
 	struct weft_rndv_send *send;
@@ -261,7 +261,7 @@ int weft_rndv_send_on_cts(struct weft_conn *conn,
 	if (!req)
 		return -ENOMEM;
 	req->conn = conn;
-	req->cts = *frame;
+	req->frame = *frame;
 
 	spin_lock(&s->lock);
 	list_add_tail(&req->conn_node, &tx->reqs);
@@ -310,7 +310,7 @@ static struct weft_send_frag *send_frag_create(struct weft_rndv_queue *queue,
 static int send_frag_queue(struct weft_cts_req *req,
 			   struct weft_send_frag *frag)
 {
-	const struct weft_frame *frame = &req->cts;
+	const struct weft_frame *frame = &req->frame;
 	int err = weft_dma_seg_map(&frag->seg, req->conn->rail->dev,
 				   DMA_TO_DEVICE);
 
@@ -329,8 +329,8 @@ static int send_frag_queue(struct weft_cts_req *req,
 static bool cts_req_add_frag(struct weft_cts_req *req,
 			     struct weft_send_frag *frag)
 {
-	const struct weft_frame *frame = &req->cts;
-	struct weft_frame *answer = &req->write_done;
+	const struct weft_frame *frame = &req->frame;
+	struct weft_frame *answer = &req->reply;
 
 	if (!req->pinned && !frag->plain_len &&
 	    !(frame->cts.flags & WEFT_CTS_PLACED) &&
@@ -374,8 +374,8 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 	req = list_first_entry(&queue->reqs, struct weft_cts_req, node);
 	queue->serving = req;
 	send = req->send;
-	offset = req->cts.cts.offset + req->pinned;
-	len = req->cts.cts.len - req->pinned;
+	offset = req->frame.cts.offset + req->pinned;
+	len = req->frame.cts.len - req->pinned;
 	whole = !req->pinned;
 	dev_id = req->conn->rail->dev->id;
 	spin_unlock(&s->lock);
@@ -455,7 +455,7 @@ static bool cts_req_post_write_done(struct weft_conn *conn,
 {
 	if (!weft_packet_can_send(conn))
 		return false;
-	weft_packet_send(conn, &req->write_done, &req->cts.cts.rkey);
+	weft_packet_send(conn, &req->reply, &req->frame.cts.rkey);
 	list_del(&req->answer.node);
 	cts_req_free(req);
 	return true;
@@ -587,13 +587,13 @@ void weft_conn_send_written(struct weft_conn *conn,
 /* Returns false if the CTS forbids that answer. */
 static bool cts_req_refuse(struct weft_cts_req *req, u8 status, u64 distances)
 {
-	if (status == WEFT_ST_FARTHER && req->cts.cts.flags & WEFT_CTS_PLACED)
+	if (status == WEFT_ST_FARTHER && req->frame.cts.flags & WEFT_CTS_PLACED)
 		return false;
 	if (req->queue)
 		cts_req_queue_answer(req);
-	req->write_done.status = status;
-	req->write_done.write_done.distances = distances;
-	req->write_done.write_done.compressed = 0;
+	req->reply.status = status;
+	req->reply.write_done.distances = distances;
+	req->reply.write_done.compressed = 0;
 	return true;
 }
 

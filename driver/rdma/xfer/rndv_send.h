@@ -66,10 +66,10 @@ struct weft_send_frag {
  * @queue: the channel's, until it is answered
  * @node: in the queue's list, until it is answered
  * @send: that it names, until it is answered
- * @cts: the frame
+ * @frame: the CTS
  * @pinned: bytes of it that are in fragments
- * @write_done: the answer
- * @answer: the answer's place in the connection's list, behind its fragments
+ * @reply: its WRITE_DONE
+ * @answer: the reply's place in the connection's list, behind its fragments
  */
 struct weft_cts_req {
 	struct weft_conn *conn;
@@ -77,9 +77,9 @@ struct weft_cts_req {
 	struct weft_rndv_queue *queue;
 	struct list_head node;
 	struct weft_rndv_send *send;
-	struct weft_frame cts;
+	struct weft_frame frame;
 	u32 pinned;
-	struct weft_frame write_done;
+	struct weft_frame reply;
 	struct weft_send_frag answer;
 };
 
