@@ -23,7 +23,7 @@
 #include "rdma/xfer/lane.h"
 #include "uring.h"
 
-/* One call.  @ctx is NULL if the file is not set up. */
+/* @arg is the kernel's copy, and @ctx is NULL if the file is not set up. */
 struct ioctl_call {
 	struct file *file;
 	struct weft_ctx *ctx;
@@ -81,7 +81,7 @@ static int ioctl_work(const struct ioctl_call *call)
 {
 	int err = weft_worker_run(call->ctx);
 
-	/* Peers hear of it even if another thread is stuck, and cannot exit. */
+	/* Tell peers of a kill even if a stuck thread delays the exit. */
 	if (fatal_signal_pending(current))
 		weft_ctx_process_ended(call->ctx);
 	return err;
@@ -302,7 +302,7 @@ static int ioctl_enter(struct weft_ctx *ctx, unsigned long flags)
 	return err;
 }
 
-/* What the caller lacks reads as zero, and what the module lacks must be. */
+/* Fields that the caller lacks read as zero, and unknown ones must be zero. */
 static int ioctl_dispatch(const struct ioctl_op *op, struct ioctl_call *call,
 			  void __user *uarg, size_t usize)
 {

@@ -31,7 +31,7 @@ static void command_complete(struct io_uring_cmd *cmd, unsigned int issue_flags)
 
 WEFT_URING_TASK_WORK(command_complete_in_task, command_complete)
 
-/* Only the first call counts.  Safe in any context. */
+/* Later calls for the command do nothing.  Safe in any context. */
 void weft_command_end(struct weft_command *command, int status)
 {
 	if (test_and_set_bit(0, &command->ended))
@@ -158,7 +158,7 @@ static int command_issue(struct weft_ctx *ctx, struct io_uring_cmd *cmd, u32 op,
 	return -EIOCBQUEUED;
 }
 
-/* The ring or the task is ending, and asks again until the command has. */
+/* The ring or task is ending.  io_uring repeats this until the command ends. */
 static int command_abandon(struct weft_command *command)
 {
 	mutex_lock(&command->ctx->submit_lock);
@@ -182,7 +182,7 @@ int weft_uring_cmd(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	if (!(issue_flags & IO_URING_F_SQE128))
 		return -EINVAL;
 	memcpy(&arg, weft_uring_payload(cmd), sizeof(arg));
-	/* From here on, only the copy. */
+	/* User space can rewrite the entry, so read only the copy. */
 	barrier();
 	if (cmd->cmd_op != weft_uring_cmd_op(op, &arg))
 		return -ESTALE;

@@ -12,7 +12,7 @@
 #include "uring.h"
 #include "uring_cmd.h"
 
-/* Keeps the ids of their transfers apart from the library's. */
+/* Keeps the ids of commands' transfers apart from the library's. */
 #define OWN_ID BIT(31)
 
 static struct weft_channel *command_find_chan(struct weft_ctx *ctx,
@@ -56,7 +56,7 @@ static bool transport_has_room(struct weft_channel *chan)
 	       transport->has_room(chan);
 }
 
-/* Returns 1 if the message may go in a record, 0 for an offer, or an error. */
+/* Returns 1 for an eager message, 0 for a rendezvous, or an error. */
 static int command_may_send(struct weft_channel *chan, u64 len)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
@@ -334,7 +334,7 @@ void weft_command_start(struct weft_command *command)
 		weft_command_end(command, 0);
 }
 
-/* Returns false if it is too late. */
+/* Returns false if the command is already moving data. */
 bool weft_command_cancel(struct weft_command *command)
 {
 	bool waiting = !list_empty(&command->waiting);
@@ -344,7 +344,7 @@ bool weft_command_cancel(struct weft_command *command)
 		return false;
 	list_del_init(&command->waiting);
 	weft_command_end(command, -ECANCELED);
-	/* Those behind it may have waited for something else. */
+	/* The commands behind this one may need no credit, or less. */
 	if (waiting)
 		weft_tx_queue_resume(command->chan);
 	return true;

@@ -12,22 +12,22 @@
  * struct weft_command - a command, until its completion is posted
  * @cmd: io_uring's part, which holds the file and so the context
  * @ctx: the context
- * @node: in its list
+ * @node: in the context's list of commands
  * @op: enum weft_uring_op
- * @arg: the kernel's copy
- * @ended: bit 0 is set by the one who ends it
+ * @arg: the kernel's copy of the entry's command
+ * @ended: bit 0 is set by whoever ends it
  * @status: its result
  * @chan: held, for all but a wait
- * @waiting: in the channel's outbox, until it starts
+ * @waiting: in the channel's tx_queue, until it starts
  * @fixed: its part of a fixed buffer, or NULL
  * @id: of its transfer, once it has one
  * @callback: ends it with that transfer
- * @file: that a wait is for; held
- * @queue: that file's, once @entry is in it
- * @entry: see @queue
- * @table: to learn of @queue
+ * @file: what a WEFT_URING_WAIT waits for; held
+ * @queue: that file's wait queue, once @entry is in it
+ * @entry: ends the command when @queue is woken
+ * @table: through which the file names @queue
  *
- * Under the context's submit_lock, but that anybody may end it.
+ * The context's submit_lock guards it, but weft_command_end() needs no lock.
  */
 struct weft_command {
 	struct io_uring_cmd *cmd;

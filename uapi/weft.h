@@ -7,8 +7,8 @@
  * to one peer, in both directions.
  *
  * A structure grows only at its end, with fields for which zero keeps the old
- * behaviour.  The caller's size is in the ioctl's number.  The module takes what
- * an older caller lacks as zero, and zeroes the output that only a newer knows.
+ * behaviour.  The caller's size is in the ioctl's number.  The module takes
+ * what an older caller lacks as zero, and zeroes what only a newer one knows.
  *
  * Unknown flags and reserved fields must be zero.  Errors mean the same in
  * every ioctl and event:
@@ -57,11 +57,11 @@
 #define WEFT_MAX_TRANSFERS (1U << 26)
 #define WEFT_MAX_SEGMENTS 256
 #define WEFT_MAX_REGIONS (1U << 18)
-/* By its peers: under way, or waiting to be reported. */
+/* Its peers' RMA operations that are under way, or wait to be reported. */
 #define WEFT_MAX_RMA_OPS (1U << 26)
 /* Bytes of unread records from peers that have gone; then no peer connects. */
 #define WEFT_MAX_ORPHANED (256U << 20)
-/* Under way from one end of a channel. */
+/* RMA operations under way from one end of a channel. */
 #define WEFT_RMA_DEPTH 64
 
 /*
@@ -107,7 +107,7 @@ enum weft_link_type {
 	WEFT_NR_LINKS,
 };
 
-/* The context's worker reads the submission ring; see struct weft_shared. */
+/* The context's worker reads the submission ring, with no doorbell. */
 #define WEFT_SETUP_SQPOLL (1U << 0)
 
 /**
@@ -189,7 +189,7 @@ enum weft_rma_op {
 
 /**
  * struct weft_register - make a region, which the process's peers may reach
- * @buffer: one piece of mapped memory
+ * @buffer: mapped memory, without segments
  * @rights: a bit for each enum weft_rma_op
  * @reserved: zero
  * @key: out
@@ -221,8 +221,8 @@ struct weft_region_info {
  * @offset: of the part
  * @len: of the part; not 0, and below 1 << WEFT_IMPORT_SHIFT
  * @domain: of the device that has the memory
- * @bus: likewise
- * @devfn: likewise
+ * @bus: of that device
+ * @devfn: of that device
  * @reserved: zero
  * @addr: out; good for a buffer without segments, in any of the process's
  *	contexts, until it is released or this context ends
@@ -252,7 +252,7 @@ struct weft_import_store {
 };
 
 /**
- * struct weft_lane_open - take one of the node's places for a direct lane
+ * struct weft_lane_open - count a direct lane against the node's max_lanes
  * @channel: a remote one, which then has a struct weft_lane until it ends
  * @reserved: zero
  * @ip: out; of a rail that reaches the peer, as in struct weft_rail_info
@@ -360,7 +360,7 @@ struct weft_context_info {
  * @endpoints: open on the node
  * @max_endpoints: for each user
  * @cache_max_bytes: of cached pins, for each process
- * @cache_max_entries: likewise
+ * @cache_max_entries: cached pins, for each process
  * @port: where the node listens once it has a key
  * @max_lanes: on the node
  * @contexts: on the node, those that are closed and not yet freed among them
@@ -393,7 +393,7 @@ struct weft_node_info {
  * @port: of the device, from 1
  * @connections: queue pairs in use
  * @bytes_sent: frames and RDMA payload
- * @bytes_received: likewise
+ * @bytes_received: frames and RDMA payload
  * @failovers: connections lost, whose traffic another rail took over
  */
 struct weft_rail_info {

@@ -21,7 +21,7 @@
 #include "weft.h"
 
 #define WEFT_LINE 64
-/* The poller sleeps once the submission ring has been empty this long. */
+/* sqpoll sleeps once the submission ring has been empty this long. */
 #define WEFT_POLL_IDLE_MS 100
 
 /* The most bytes that travel inside a record. */
@@ -52,9 +52,9 @@
 enum weft_record_type {
 	/* Nothing; the next record is at the start of the ring. */
 	WEFT_RECORD_WRAP = 1,
-	/* A whole message. */
+	/* An eager message. */
 	WEFT_RECORD_EAGER,
-	/* A message whose data stays with the sender: a struct weft_rts. */
+	/* A rendezvous, whose data stays with the sender: a struct weft_rts. */
 	WEFT_RECORD_RTS,
 };
 
@@ -65,7 +65,7 @@ enum weft_record_type {
 #define WEFT_SPACE_PRIVATE 2
 /* The record's data field is for the receiver. */
 #define WEFT_RECORD_DATA 0x04
-/* An offer of a small message, whose data may be pulled before it matches. */
+/* An RTS for a small message, whose data may be fetched before it matches. */
 #define WEFT_RECORD_DEFERRED 0x08
 #define WEFT_RECORD_FLAGS \
 	(WEFT_SPACE_MASK | WEFT_RECORD_DATA | WEFT_RECORD_DEFERRED)
@@ -118,7 +118,7 @@ struct weft_rts {
  * @pad0: keeps @tail, which changes often, away from the flags
  * @wake_consumer: wake flag: ring after writing a record; set at first
  * @wake_producer: wake flag: ring after moving @tail
- * @headers_only: the consumer asks for offers in place of data
+ * @headers_only: the consumer asks for an RTS in place of eager data
  * @pad1: unused
  * @records: the ring proper
  */
@@ -147,19 +147,19 @@ struct weft_lane_slot {
  * struct weft_lane - what the kernel knows of a channel's direct lane
  * @head: counts the records that the library has sent on its own queue pair
  * @tail: and those of them that the peer's library has taken
- * @expected: the number of the next message from the peer.  It belongs to the
- *	board's token.  Look-ahead matches no record that is older
+ * @expected: the number of the next message from the peer.  The match lock
+ *	guards it.  Look-ahead matches no record that is older
  * @watched: the kernel looks at @head now and then.  Put a full barrier between
  *	storing @head and reading this, and if it is 0 submit WEFT_LANE_WATCH
  * @broken: the kernel asks the library to close the lane
  * @pad: unused
  * @slots: the records from @tail to @head
  *
- * Once it has had a lane, a library numbers its messages on both ways, and its
- * peer takes each number once, in order.  The kernel repeats the lane's untaken
- * records on its own way before any other, when a rail fails, when they have
- * waited for seconds, and when the endpoint ends.  So the lane may lose what it
- * likes, and the inbox never has a gap for look-ahead to stop at.
+ * Once it has had a lane, a library numbers all its messages on the channel,
+ * and its peer takes each number once, in order.  The kernel repeats the lane's
+ * untaken records through the inbox before any other record, when a rail fails,
+ * when they have waited for seconds, and when the endpoint ends.  So the lane
+ * may lose records, and the inbox never has a gap for look-ahead to stop at.
  */
 struct weft_lane {
 	__u32 head;
@@ -173,7 +173,7 @@ struct weft_lane {
 
 enum weft_lane_op {
 	WEFT_LANE_WATCH,
-	/* Repeat what is untaken, and give the lane's place back. */
+	/* Repeat what is untaken, and stop counting the lane as open. */
 	WEFT_LANE_CLOSE,
 };
 
@@ -192,7 +192,7 @@ enum weft_atomic {
 #define WEFT_ATOMIC_NO_FETCH 0x80
 
 /**
- * struct weft_rma_desc - a one-sided operation on a peer's region
+ * struct weft_rma_desc - an RMA operation on a peer's region
  * @key: the region's
  * @offset: from its start
  * @len: bytes; 4 or 8 for an atomic
@@ -221,12 +221,12 @@ enum weft_sqe_op {
 	/* Send the @len bytes that follow the entry to a remote peer. */
 	WEFT_OP_SEND,
 	/*
-	 * Offer @buffer as transfer @id.  On a local channel the library has
-	 * written the record at position @arg, and the kernel stamps it.  On a
-	 * remote one, @arg is 0 or WEFT_RTS_COMPRESS.
+	 * Send an RTS for @buffer as transfer @id.  On a local channel the
+	 * library has written it at position @arg, and the kernel stamps it.
+	 * On a remote one, @arg is 0 or WEFT_RTS_COMPRESS.
 	 */
 	WEFT_OP_RTS,
-	/* As transfer @id, fill @buffer from the offer whose handle is @arg. */
+	/* As transfer @id, fill @buffer from the RTS whose handle is @arg. */
 	WEFT_OP_RNDV_START,
 	/* Give a local peer WEFT_EVENT_READY. */
 	WEFT_OP_WAKE,
@@ -292,7 +292,7 @@ enum weft_event_type {
 	WEFT_EVENT_READY,
 	/*
 	 * Remote channel @id may send @value more bytes of records; @status is
-	 * 1 while the peer asks for offers in place of data.
+	 * 1 while the peer asks for an RTS in place of eager data.
 	 */
 	WEFT_EVENT_CREDIT,
 	/* Channel @id ended with @status; its last record is in its ring. */
@@ -306,11 +306,11 @@ enum weft_event_type {
  * @type: enum weft_event_type
  * @id: a transfer or a channel
  * @status: 0 or a negative errno, unless @type says otherwise
- * @value: depends on @type
- * @data: likewise
- * @peer: likewise
- * @key: likewise
- * @len: likewise
+ * @value: bytes of credit
+ * @data: an atomic's old value, or a put's immediate data
+ * @peer: the endpoint that made the put
+ * @key: of the region that it wrote
+ * @len: bytes that it wrote
  */
 struct weft_event {
 	__u32 type;
@@ -332,7 +332,7 @@ struct weft_event {
  * @tag: to match
  * @ignore: bits of @tag that do not count
  * @source: the id of an endpoint, or 0 for any
- * @flags: WEFT_SLOT_*; the kernel clears them when it claims the slot
+ * @flags: WEFT_SLOT_*; the kernel clears them when a record matches
  * @id: the transfer to start
  * @buffer: where the message goes
  * @reserved: unused
@@ -355,7 +355,7 @@ struct weft_match_slot {
  * @ring: the local channel that holds it, or WEFT_MATCH_LOG_INBOX
  * @pos: its position there
  * @slot: the receive that it takes, or WEFT_MATCH_NO_SLOT
- * @started: it is an offer, and the kernel has started the transfer
+ * @started: it is an RTS, and the kernel has started the transfer
  *
  * The log is the order of arrival.  The library consumes these records, in
  * this order, before it matches anything else.
@@ -367,15 +367,15 @@ struct weft_match_log_entry {
 	__u16 started;
 };
 
-/* The library holds the token, as it does while no large receive is posted. */
+/* The library holds the lock, as it does while no large receive is posted. */
 #define WEFT_MATCH_LOCK_LIBRARY 1U
 #define WEFT_MATCH_LOCK_KERNEL 2U
-/* With WEFT_MATCH_LOCK_LIBRARY: an offer came, so read the rings before leaving. */
+/* An RTS came while the library held the lock, so it must read the rings. */
 #define WEFT_MATCH_LOCK_AGAIN 4U
 
 /**
  * struct weft_match_table - what look-ahead matching works on
- * @match_lock: WEFT_MATCH_LOCK_*, or 0 if free; its holder owns the other fields
+ * @match_lock: WEFT_MATCH_LOCK_*, or 0 if free; its holder owns the rest
  * @nr_slots: slots in use, emptied ones among them
  * @log_len: entries in @log; the library sets it back to 0
  * @crowded: stop at a record that no slot matches, for there is no room for it
@@ -399,7 +399,7 @@ struct weft_match_table {
  * @sq_tail: written by the kernel
  * @overflow: events or records wait for room; ring the doorbell after reading
  * @work: there is work that WEFT_ENTER_HELP would do
- * @polling: the poller is awake, so the submission ring needs no doorbell.
+ * @polling: sqpoll is awake, so the submission ring needs no doorbell.
  *	Put a full barrier between storing @sq_head and reading this
  * @pad0: keeps the kernel's words away from the library's
  * @event_tail: written by the library

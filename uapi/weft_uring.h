@@ -36,7 +36,7 @@ enum weft_uring_op {
  * @peer: the id of one that it has connected to
  * @buffer: without segments; inside the fixed buffer, if the entry names one
  * @tag: depends on the operation
- * @data: likewise
+ * @data: depends on the operation
  * @flags: of a send, as in a record
  * @reserved: zero
  *

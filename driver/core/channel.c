@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Channels.  One is found by its peer until it fails, and by its number until
- * the library, having seen it fail, frees that.  The number holds a reference.
+ * A channel is found by its peer's id until it fails, and by its number until
+ * the library has seen it fail and frees the number, which holds a reference.
  */
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
@@ -171,7 +171,7 @@ struct weft_channel *weft_chan_open(struct weft_endpoint *ep, u64 peer_id,
 {
 	struct weft_channel *chan;
 
-	/* On the board, source 0 stands for any. */
+	/* In the match table, source 0 stands for any. */
 	if (!peer_id)
 		return ERR_PTR(-EINVAL);
 	chan = weft_chan_find(ep, peer_id) ?: chan_create(ep, peer_id, link);
@@ -234,7 +234,7 @@ static int chan_flush(struct weft_channel *chan)
 	return transport->flush ? transport->flush(chan) : 0;
 }
 
-/* End it from this side.  All that the library has sent still arrives. */
+/* End a channel from this side.  What the library has sent still arrives. */
 void weft_chan_close(struct weft_channel *chan)
 {
 	chan_flush(chan);
@@ -287,7 +287,7 @@ static bool chan_spend_credit(struct weft_channel *chan, int bytes)
 	return enough;
 }
 
-/* Returns -ENOMEM to have it tried again.  Other errors end the channel. */
+/* After -ENOMEM the caller may try again.  Other errors end the channel. */
 int weft_chan_send(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload)
 {

@@ -13,9 +13,9 @@ struct weft_tx_queue;
  * @node: in the endpoint's tree, until it fails
  * @ep: this end
  * @peer_id: the other end
- * @waiting_xfers: transfers that no link has taken, by id
+ * @waiting_xfers: transfers that wait for the peer, by id
  * @next_pending: in the context's queue of channels with events to report
- * @tx_queue: once the kernel has had to send on its own account; set once
+ * @tx_queue: made when the kernel first sends a record of its own; set once
  * @ref: references
  * @id: its number in the context
  * @tx_credit: bytes of records that it may still send
@@ -24,15 +24,15 @@ struct weft_tx_queue;
  * @rx_owed: bytes that reached the inbox and were not credited yet
  * @error: why it ended; set once, and may be read with no lock
  * @link: enum weft_link_type
- * @pending_events: events to report
+ * @pending_events: WEFT_PENDING_*, which wait for room in the event ring
  * @throttle: enum weft_throttle, as this side's library set it
- * @nr_rma_ops: that this side has started, and that have not ended
- * @headers_only: as the peer's library set it
+ * @nr_rma_ops: this side's RMA operations under way
+ * @headers_only: the peer's library asks for an RTS in place of eager data
  * @accepted: the peer has answered this side's connect()
- * @may_send: this side has shown the peer's address
+ * @may_send: this side has connected, and so knows the peer's secret
  *
- * All under the context's lock.  A link embeds it first in its own structure,
- * which starts out zeroed.  There is one for each active peer: keep both small.
+ * The context's lock guards it.  A transport embeds it first in a structure of
+ * its own, which starts zeroed.  Each active peer has one, so keep both small.
  */
 struct weft_channel {
 	struct rb_node node;
@@ -82,20 +82,20 @@ static inline int weft_chan_error(const struct weft_channel *chan)
 
 /*
  * Find the live channel from @ep to a peer, or make it.  Returns a reference;
- * -ECONNRESET if @ep has closed; -EINVAL if another link has that channel.
+ * -ECONNRESET if @ep has closed; -EINVAL if another transport has that channel.
  */
 struct weft_channel *weft_chan_open(struct weft_endpoint *ep, u64 peer_id,
 				    enum weft_link_type link);
 
-/* End a channel and its untaken offers.  Only the first call counts. */
+/* End a channel and its waiting transfers.  Later calls do nothing. */
 void weft_chan_fail(struct weft_channel *chan, int error);
 
 /* Report WEFT_EVENT_READY.  Does not sleep. */
 void weft_chan_ready(struct weft_channel *chan);
 
 /*
- * The peer returned credit.  The link also calls this, with 0 bytes, when the
- * peer has accepted connect().  Returns -EBADMSG for more than was spent.
+ * The peer returned credit.  A transport also calls this, with 0 bytes, when
+ * the peer has accepted connect().  Returns -EBADMSG for more than was spent.
  */
 int weft_chan_credit(struct weft_channel *chan, u32 bytes, bool headers_only);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A context's life.  It is shut down on request, when its file closes or when
- * its process ends, and freed when the links have let go of it.
+ * its process ends, and freed when the transports have let go of it.
  */
 #include <linux/cred.h>
 #include <linux/delay.h>
@@ -39,8 +39,8 @@ static u64 last_serial;
 #define FREE_POLL_MS 20
 
 /*
- * A context counts for as long as it holds memory, and one with no endpoint as
- * much as one with one.  May drop the lock meanwhile.
+ * A context counts until it is freed, since it holds memory till then, and as
+ * at least one endpoint.  May drop weft_contexts_lock while it waits.
  */
 bool weft_user_has_room(kuid_t uid)
 {
@@ -112,7 +112,7 @@ static void ctx_exit_work(struct work_struct *work)
 	weft_ctx_shut_down(container_of(work, struct weft_ctx, exit_work));
 }
 
-/* Whoever drops the last use of the address space may hold a link's locks. */
+/* Defers the shutdown: an mm's last user may hold a transport's locks. */
 void weft_ctx_process_ended(struct weft_ctx *ctx)
 {
 	if (!READ_ONCE(ctx->dead))
@@ -173,7 +173,7 @@ void weft_ctx_put(struct weft_ctx *ctx)
 		queue_work(weft_wq, &ctx->free_work);
 }
 
-/* The file lets go of it. */
+/* Drop the file's reference. */
 void weft_ctx_release(struct weft_ctx *ctx)
 {
 	weft_ctx_shut_down(ctx);

@@ -32,46 +32,46 @@ struct weft_channel;
  * @pid: its process
  * @command: its creator's name
  * @first_ep: the id of its first endpoint, under weft_contexts_lock
- * @uid: its creator's
+ * @uid: its creator's effective user id
  * @memcg: to charge for what others allocate on its behalf
  * @mem: its address space's pins
  * @exit_notifier: tells when that address space ends
- * @transport_data: each link's own state, of its ctx_size
+ * @transport_data: each transport's own state, of its ctx_size
  * @shared: the mapped area; trust nothing in it
  * @eps: open endpoints, under weft_contexts_lock
- * @nr_eps: how many
+ * @nr_eps: entries in @eps
  * @released: no file holds it, so it is about to be freed
- * @nr_xfers: transfers of its library's that exist
- * @nr_rma_ops: and of its peers'
- * @regions: under the lock of their table
- * @nr_regions: likewise
- * @submit_lock: one sender at a time; guards the next three
- * @sq_tail: the true one
- * @commands: io_uring's that have not completed
- * @next_own_id: for their transfers
- * @orphan_work: looks for those whose ring has gone; holds the context
- * @lock: guards the fields from here to @inbox_cursor, and all its channels
+ * @nr_xfers: transfers that it has started and not freed
+ * @nr_rma_ops: transfers for its peers' RMA operations
+ * @regions: its regions, under the lock of the node's table of them
+ * @nr_regions: entries in @regions
+ * @submit_lock: admits one sender at a time
+ * @sq_tail: the kernel's copy, since user space can write @shared's
+ * @commands: io_uring commands that have not completed
+ * @next_own_id: the id for the next command's transfer
+ * @orphan_work: cancels commands whose ring has gone; holds the context
+ * @lock: also guards all its channels
  * @dead: the file is closed or the process gone; no event is kept
  * @chans: channels by number, until the library frees the number
  * @done: finished transfers that wait for room in the event ring
- * @pending_chans: channels that wait for it, each held
+ * @pending_chans: channels whose events wait for room there, each held
  * @pending_chans_end: where the next is linked
- * @event_head: the true one
+ * @event_head: the kernel's copy, since user space can write @shared's
  * @inbox_head: where the next record goes
  * @inbox_queue: records that wait for room in the inbox
- * @inbox_orphaned: bytes of those whose channels have ended
+ * @inbox_orphaned: bytes of queued records whose channels have ended
  * @matcher: look-ahead's state
- * @inbox_cursor: its place in the inbox
- * @lookahead_work: goes on from there; holds the context while it is queued
+ * @inbox_cursor: look-ahead's position in the inbox
+ * @lookahead_work: continues from there; holds the context while it is queued
  * @wait: for poll()
- * @worker: see there
- * @sqpoll: see there
+ * @worker: runs its transfers' work
+ * @sqpoll: reads the submission ring with no doorbell
  * @exit_work: shuts it down once the address space has ended
  * @free_work: frees it
- * @counters: the kernel's
+ * @counters: those that the kernel keeps
  *
- * Locks nest in this order: the worker's turn, @submit_lock, a lane's lock, a
- * link's locks, @lock, the worker's lock.
+ * Locks nest in this order: the worker's run_lock, @submit_lock, a transport's
+ * locks, @lock, the worker's lock.
  */
 struct weft_ctx {
 	refcount_t ref;
@@ -94,13 +94,13 @@ struct weft_ctx {
 	struct list_head regions;
 	unsigned int nr_regions;
 
-	struct mutex submit_lock; /* see above */
+	struct mutex submit_lock; /* guards the next three */
 	u32 sq_tail;
 	struct list_head commands;
 	u32 next_own_id;
 	struct delayed_work orphan_work;
 
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* guards the fields down to @inbox_cursor */
 	bool dead;
 	struct xarray chans;
 	struct list_head done;

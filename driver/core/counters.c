@@ -18,13 +18,13 @@ void weft_count(struct weft_ctx *ctx, enum weft_counter_id id, s64 n)
 
 static u64 counter_read(struct weft_ctx *ctx, int id)
 {
-	/* Pairs with the release in populate(); a new context has none yet. */
+	/* Pairs with the release in ctx_populate(); NULL until then. */
 	struct weft_shared *shared = smp_load_acquire(&ctx->shared);
 
 	if (id >= WEFT_NR_USER_COUNTERS)
 		return atomic64_read(
 			&ctx->counters[id - WEFT_NR_USER_COUNTERS]);
-	/* This one is a level, and falls to nothing with its process. */
+	/* Unexpected bytes are a level, which is 0 once the process ends. */
 	if (!shared || (id == WEFT_C_UNEXPECTED_BYTES && READ_ONCE(ctx->dead)))
 		return 0;
 	return READ_ONCE(shared->counters[id]);
@@ -74,7 +74,7 @@ int weft_context_info(struct weft_context_info *info)
 	memset(info, 0, sizeof(*info));
 	mutex_lock(&weft_contexts_lock);
 	list_for_each_entry(ctx, &weft_contexts, node) {
-		/* An endpoint keeps its context whole. */
+		/* A context with no endpoint may be half made or half freed. */
 		if (ctx->serial <= after || !ctx->nr_eps ||
 		    !(sees_all || uid_eq(ctx->uid, current_euid())))
 			continue;

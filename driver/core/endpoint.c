@@ -12,7 +12,7 @@
 /* Bits of an id that are its index in the table. */
 #define EP_INDEX_BITS 24
 
-/* Holds its entries.  Changing it takes weft_contexts_lock as well. */
+/* Holds a reference to each endpoint.  Changes need weft_contexts_lock too. */
 static DEFINE_XARRAY(ep_table);
 
 static unsigned long ep_index(u64 id)

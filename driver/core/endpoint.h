@@ -12,7 +12,7 @@
 struct weft_ctx;
 
 /**
- * struct weft_endpoint - an endpoint; constant, but for what the core locks
+ * struct weft_endpoint - an endpoint; fields with no lock named are constant
  * @node: in its context's list while it is open, under weft_contexts_lock
  * @ctx: its context
  * @id: as in its address
@@ -42,7 +42,7 @@ struct weft_endpoint *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
 void weft_ep_close(struct weft_endpoint *ep);
 void weft_ep_close_all(struct weft_ctx *ctx);
 
-/* These do not sleep. */
+/* Returns a reference, or NULL.  Does not sleep. */
 struct weft_endpoint *weft_ep_find(u64 id);
 
 #endif /* WEFT_CORE_ENDPOINT_H */

@@ -63,9 +63,9 @@ static bool event_post_pending(struct weft_channel *chan)
 }
 
 /*
- * This drops references, so the caller holds the context by another.  User
- * space can make room as fast as it is filled, so one call posts no more than a
- * ring holds.  Returns true if it stopped for that reason.
+ * Post waiting events.  That drops references to the context, so the caller
+ * needs its own.  User space can empty the ring as fast as it fills, so one
+ * call posts a bounded number, and returns true if it stopped at that bound.
  */
 bool weft_events_flush(struct weft_ctx *ctx)
 {

@@ -7,7 +7,7 @@
 
 #include "channel.h"
 
-/* In a channel's notices, reported in this order. */
+/* A channel's pending_events, which are reported in this order. */
 #define WEFT_PENDING_CREDIT BIT(0)
 #define WEFT_PENDING_READY BIT(1)
 #define WEFT_PENDING_GONE BIT(2)

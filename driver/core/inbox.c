@@ -3,7 +3,7 @@
  * The inbox: the ring that all remote senders to a context share, with those
  * that send through io_uring.
  *
- * A record that finds it full is queued here, so the link can repost its
+ * A record that finds it full is queued here, so the transport can reuse its
  * buffer at once.  A sender gets its credit back only for records that have
  * reached the ring, which bounds the queue and pushes back on that sender
  * alone.
@@ -18,7 +18,7 @@
 #include "tx_queue.h"
 #include "trace.h"
 
-/* Queued records that an arrival moves on; the library's doorbell moves all. */
+/* Queued records that an arrival moves to the ring; a doorbell moves all. */
 #define ARRIVAL_FLUSH_MAX 16
 
 struct queued_record {
@@ -202,7 +202,7 @@ int weft_inbox_throttle(struct weft_channel *chan, u32 throttle)
 		return -EINVAL;
 	spin_lock(&chan->ep->ctx->lock);
 	chan->throttle = throttle;
-	/* With nothing owed, no frame: else this call could flood the wire. */
+	/* Send nothing if nothing is owed, or a job could flood its peer. */
 	inbox_unlock_and_credit(chan, 1);
 	return 0;
 }

@@ -9,7 +9,7 @@ void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records);
 int weft_inbox_throttle(struct weft_channel *chan, u32 throttle);
 
 /*
- * A record came over the wire; its stamp and channel do not count.  Returns
+ * Deliver a peer's record, whose stamp and channel are ignored.  Returns
  * -EBADMSG if it is malformed or beyond the sender's credit, and -ENOMEM if it
  * was not taken.  Calls for one channel must not overlap.
  */

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * When an offer arrives, look ahead in its ring and start what matches.
+ * When an RTS arrives, scan its ring and start the transfers that match.
  *
- * The receiver can write the ring and the board, and so chooses how long that
- * takes.  Whoever brings the offer therefore does only a little, and leaves the
- * rest to the receiver's worker.
+ * The receiver can write the ring and the match table, and so chooses how long
+ * that takes.  Whoever delivers the RTS therefore does only a little, and
+ * leaves the rest to the receiver's worker.
  */
 #include "context.h"
 #include "counters.h"
@@ -14,10 +14,10 @@
 #include "worker.h"
 #include "xfer.h"
 
-/* Calls of weft_match_ahead() at a time: one to start a transfer, and one to stop. */
+/* Calls of weft_match_ahead(): one starts a transfer, and one finds the end. */
 #define ROUNDS 2
 
-/* Returns true if there may be more. */
+/* Returns true if the ring may have more records to scan. */
 static bool lookahead_scan(struct weft_ctx *ctx,
 			   const struct weft_ring_scan *scan)
 {
@@ -28,7 +28,7 @@ static bool lookahead_scan(struct weft_ctx *ctx,
 
 	do {
 		/*
-		 * A claim cannot be undone, so allocate first.  Without memory
+		 * A match cannot be undone, so allocate first.  Without memory
 		 * the library starts the transfer itself, later.
 		 */
 		xfer = xfer ?: weft_xfer_alloc(ctx);
@@ -110,7 +110,7 @@ void weft_lookahead_inbox(struct weft_ctx *ctx)
 		.arg = ctx,
 	};
 
-	/* A work that is queued has yet to look, and will see the offer. */
+	/* If the work is queued, it has yet to scan and will see the RTS. */
 	if (!list_empty_careful(&ctx->lookahead_work.node) ||
 	    !lookahead_scan(ctx, &scan))
 		return;

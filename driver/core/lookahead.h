@@ -10,8 +10,8 @@ void weft_lookahead_init(struct weft_ctx *ctx);
 void weft_lookahead_inbox(struct weft_ctx *ctx);
 
 /*
- * An offer has been published in the ring that @chan receives on.  Does a
- * bounded amount, and returns true if the caller is to go on in @chan's work.
+ * An RTS has been published in the ring that @chan receives on.  Scans a
+ * bounded part, and returns true if the caller must queue a work for the rest.
  */
 bool weft_lookahead_ring(struct weft_channel *chan, struct weft_ring *ring,
 			 struct weft_scan_cursor *cursor);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Match unread records against the posted receives on the board, while the
+ * Match unread records against the receives in the match table, while the
  * program is away.  User space can write all that this reads, so each field is
  * read once, and nothing here is more than a hint until the caller checks it.
  */
@@ -9,7 +9,7 @@
 
 #include "match.h"
 
-/* Records for each hold of the token. */
+/* Records for each hold of the match lock. */
 #define BATCH 32
 /* A library that wins this many races is busy reading the rings anyway. */
 #define LOCK_TRIES 16

@@ -9,7 +9,7 @@
 #include "../../uapi/weft_ring.h"
 
 /**
- * struct weft_matcher - the kernel's private view of one board
+ * struct weft_matcher - the kernel's private view of one match table
  * @match_table: the shared memory
  * @epoch: counts the times that the library was seen to have emptied the log
  * @log_len: entries written in this epoch
@@ -24,7 +24,7 @@ struct weft_matcher {
 
 /**
  * struct weft_scan_cursor - how far look-ahead has read one ring; starts zeroed
- * @epoch: in which @pos counts; in a later one the library has caught up
+ * @epoch: the matcher's when @pos was set; in a later one @pos is out of date
  * @pos: the next record
  */
 struct weft_scan_cursor {
@@ -38,10 +38,10 @@ struct weft_scan_cursor {
  * @size: its size
  * @ring: its name in the log
  * @tail: the library's position in it
- * @cursor: the kernel's
+ * @cursor: the kernel's position in it
  * @source: the sender's id for a channel, or 0 if there is no such channel
- * @is_duplicate: optional; is a numbered record of that channel no news?
- * @arg: for both
+ * @is_duplicate: optional; has the library had that numbered record already?
+ * @arg: for @source and @is_duplicate
  */
 struct weft_ring_scan {
 	const u8 *records;
@@ -55,12 +55,12 @@ struct weft_ring_scan {
 };
 
 /**
- * struct weft_rndv_desc - a transfer that the caller must start, still unchecked
- * @channel: that the offer came on
- * @handle: the offer's
- * @id: the receive's
+ * struct weft_rndv_desc - a transfer for the caller to check and start
+ * @channel: that the RTS came on
+ * @handle: the sender's, from the RTS
+ * @id: of the receive's transfer
  * @len: bytes to move
- * @buffer: the receive's
+ * @buffer: where they go
  */
 struct weft_rndv_desc {
 	u32 channel;
@@ -77,7 +77,7 @@ enum weft_match_result {
 };
 
 /*
- * Take the token, log a bounded number of records, and drop it.  Calls for one
+ * Log a bounded number of records under the match lock.  Calls for one
  * matcher must not overlap, nor be preempted: the library spins meanwhile.
  */
 enum weft_match_result weft_match_ahead(struct weft_matcher *matcher,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What there is one of on a node, and what the module's load sets up. */
+/* The node's globals and tracepoints. */
 
 #define CREATE_TRACE_POINTS
 #include "transport.h"

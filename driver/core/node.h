@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What there is one of on a node. */
+/* The node's globals, which are set when the module loads. */
 #ifndef WEFT_CORE_NODE_H
 #define WEFT_CORE_NODE_H
 
 #include <linux/workqueue.h>
 
-/* This load of the module, as in addresses. */
+/* Random for each load of the module; every address has it. */
 extern u64 weft_node_id;
 
-/* For clean-up that sleeps.  Drained at unload, after the links' exit(). */
+/* For clean-up that sleeps.  Drained at unload, after the transports exit. */
 extern struct workqueue_struct *weft_wq;
 
 #endif /* WEFT_CORE_NODE_H */

@@ -16,18 +16,18 @@
 /**
  * struct weft_region - registered memory
  * @node: in the node's table, until it is withdrawn and idle
- * @in_ctx: in its context's list, likewise
+ * @in_ctx: in its context's list, for as long as @node
  * @ctx: held
  * @key: random
  * @buf: the memory
  * @rights: a bit for each enum weft_rma_op
  * @dead: unmapped or withdrawn; may be read with no lock
  * @withdrawn: the table no longer counts among @users
- * @ref: the table's, and one for each access
- * @users: the table, and each access that may still touch the memory
- * @idle: when @users has fallen to 0
+ * @ref: the table's, and one for each RMA operation
+ * @users: the table, and each operation that may still touch the memory
+ * @idle: completes when @users falls to 0
  * @notifier: tells of unmaps
- * @counts: by enum weft_rma_op
+ * @counts: successful operations, by enum weft_rma_op
  * @free_work: frees it, since removing @notifier sleeps
  */
 struct weft_region {
@@ -132,7 +132,10 @@ static int region_watch_unmaps(struct weft_region *region)
 	u64 len = region->buf.len;
 	int err = -EFAULT;
 
-	/* Its release ends the region.  No CPU is atomic against a device. */
+	/*
+	 * An import needs no notifier, since its release ends the region.  It
+	 * takes no atomics, since no CPU is atomic against a device.
+	 */
 	if (region->buf.import)
 		return region->rights & BIT(WEFT_RMA_ATOMIC) ? -EINVAL : 0;
 	if (!len)
@@ -198,7 +201,7 @@ int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg)
 	return err;
 }
 
-/* Under the write lock.  Admit no more accesses, and hold the region. */
+/* Under the write lock.  Admit no more operations, and take a reference. */
 static void region_withdraw(struct weft_region *region)
 {
 	refcount_inc(&region->ref);
@@ -209,7 +212,7 @@ static void region_withdraw(struct weft_region *region)
 }
 
 /*
- * Follows region_withdraw().  Peers choose how long their accesses last, so the
+ * Follows region_withdraw().  Peers choose how long an operation lasts, so the
  * wait gives way to signals and the freezer.  The region then stays in the
  * table, for the restarted call to find.
  */
@@ -311,7 +314,7 @@ static int region_check(const struct weft_region *region,
 	return 0;
 }
 
-/* Make the transfer's buffer the part of a region that @access names. */
+/* Make the transfer's buffer the part of a region that @desc names. */
 int weft_region_enter(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
 {
 	struct weft_region *region;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One-sided access.  Each side has a transfer, as for a message: the
- * initiator's is its library's, and the target's is made here, over a region.
+ * RMA: puts, gets and atomics.  Each side has a transfer.  The initiator's
+ * library submits one, and the target's is made here, over a part of a region.
  */
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
@@ -44,7 +44,7 @@ int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 	if (sqe->len != sizeof(desc))
 		return -EINVAL;
 	memcpy(&desc, payload, sizeof(desc));
-	/* From here on, only the copy. */
+	/* User space can rewrite the entry, so read only the copy. */
 	barrier();
 	if (!rma_is_valid(&desc) ||
 	    sqe->buffer.len != (desc.op == WEFT_RMA_ATOMIC ? 0 : desc.len))
@@ -98,7 +98,7 @@ struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
 	return ERR_PTR(err);
 }
 
-/* Let go of the region.  Says whether the library is to hear of it. */
+/* Leave the region.  Returns true if the target's library gets an event. */
 bool weft_rma_end(struct weft_xfer *xfer)
 {
 	const struct weft_rma_desc *desc = &to_target(xfer)->desc;

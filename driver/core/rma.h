@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One-sided access. */
+/* RMA: puts, gets and atomics. */
 #ifndef WEFT_CORE_RMA_H
 #define WEFT_CORE_RMA_H
 
@@ -11,8 +11,8 @@ bool weft_rma_end(struct weft_xfer *xfer);
 struct weft_event weft_rma_event(const struct weft_xfer *xfer);
 
 /*
- * A peer asks for an access, still unchecked.  Returns the target's transfer,
- * whose buffer is that part of the region, or why not.
+ * Check a peer's RMA operation.  Returns the target's transfer, whose buffer is
+ * that part of the region, or an ERR_PTR().
  */
 struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
 				 const struct weft_rma_desc *desc);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The poller: a work that reads the submission ring and queues itself again, so
+ * sqpoll: a work that reads the submission ring and queues itself again, so
  * that the library need not ring the doorbell.  Being a work, it runs on the
  * context's worker, in turn with the transfers and in the job's cgroup.
  *
@@ -65,7 +65,7 @@ static bool sqpoll_may_sleep(struct weft_ctx *ctx)
 	if (time_before_eq(jiffies, READ_ONCE(ctx->sqpoll.idle_at)))
 		return false;
 	WRITE_ONCE(ctx->shared->polling, 0);
-	/* See the top. */
+	/* Pairs with the library's barrier after it stores sq_head. */
 	smp_mb();
 	return !sq_has_entries(ctx);
 }
@@ -87,7 +87,7 @@ static void sqpoll_step(struct weft_work *work)
 	weft_ctx_put(ctx);
 }
 
-/* What the library left to the poller must go out before its endpoint ends. */
+/* Entries that had no doorbell must go out before their endpoint ends. */
 void weft_sqpoll_drain(struct weft_ctx *ctx)
 {
 	int err = ctx->sqpoll.enabled ? weft_submit(ctx, false) : 0;

@@ -102,7 +102,7 @@ static int sq_run_next(struct weft_ctx *ctx, u32 head, bool may_wait)
 	int err = 0;
 
 	memcpy(&sqe, entry, sizeof(sqe));
-	/* From here on, only the copy. */
+	/* User space can rewrite the entry, so read only the copy. */
 	barrier();
 	size = sqe.op == WEFT_OP_WRAP ? WEFT_SQ_SIZE - at :
 					WEFT_LINES(sizeof(sqe) + sqe.len);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The operations through which the core calls up into a link.
+ * The operations through which the core calls up into a transport.
  *
  * Every call in either direction is made in process context and may sleep,
  * unless it says otherwise.  No call into the core faults on user memory or
- * waits for a user's process, except by way of the link's own pull().
+ * waits for a user's process, except by way of a transport's rndv_start().
  */
 #ifndef WEFT_CORE_TRANSPORT_H
 #define WEFT_CORE_TRANSPORT_H
@@ -14,14 +14,14 @@
 struct weft_xfer;
 
 /**
- * struct weft_transport - a transport
+ * struct weft_transport - a way to peers
  * @chan_cache_name: of the slab cache for its channels
- * @chan_size: of the link's structure around struct weft_channel
+ * @chan_size: of its structure around struct weft_channel
  * @ctx_size: of its state in each context, which starts out zeroed; may be 0
  * @has_rings: the libraries write their records into mapped rings themselves
  * @init: at load
  * @exit: at unload, when every channel has failed; ends all its transfers
- * @reaches: is it the link for this address?
+ * @reaches: is it the transport for this address?
  * @describe: optional; fills the route of a new endpoint's address
  * @connect: returns a reference to the channel from @ep to the address,
  *	and waits for the network only as @wait_for_room does; may be called
@@ -29,27 +29,27 @@ struct weft_xfer;
  * @wait_for_room: optional; called in a job's thread before it sends.  Waits
  *	while its user has too much queued; -ERESTARTNOINTR for a signal
  * @has_room: optional; the same for a caller that cannot wait.  After false,
- *	the link calls weft_tx_queue_resume() when it is worth asking again
+ *	it calls weft_tx_queue_resume() when it is worth asking again
  * @send: queues a record for the peer's weft_inbox_put(), in order.  The
  *	payload may be user-writable: read it once.  After -ENOMEM it is tried
  *	again; any other error fails the channel
- * @publish: with @has_rings; makes the offer at @pos visible to the peer
- * @rndv_start: starts to move the first xfer->buf.len bytes, maybe 0, of the peer's
- *	offer; ends with weft_xfer_done() on both sides.  It may be called in
+ * @publish: with @has_rings; makes the RTS at @pos visible to the peer
+ * @rndv_start: starts to receive xfer->buf.len bytes, maybe 0, for the peer's
+ *	RTS; ends with weft_xfer_done() on both sides.  It may be called in
  *	any task, within weft_inbox_put(), and on a channel that has failed
- * @rma: starts a one-sided access, for which the peer's side calls
+ * @rma: starts an RMA operation, for which the peer's side calls
  *	weft_rma_begin(); ends as @rndv_start does.  Called in the initiator's
  *	address space, maybe on a channel that has failed
- * @wake: optional; see WEFT_OP_WAKE
+ * @wake: optional; does WEFT_OP_WAKE
  * @credit: passes its arguments to the peer's weft_chan_credit(), in order.
  *	May be called from weft_inbox_put()
  * @flush: optional; sends the records that the library sent past the kernel and
  *	that may be lost, so that no later one overtakes them.  Errors as @send
  * @is_duplicate: optional; has the library had the record with this number?
  *	Called with the context's lock
- * @lane_op: optional; see WEFT_OP_LANE
+ * @lane_op: optional; does WEFT_OP_LANE
  * @shut: the channel has failed, on either side.  Called once, maybe from
- *	within the link's own weft_chan_fail(), or before the link has set up a
+ *	within the transport's own weft_chan_fail(), or before it has set up a
  *	channel that weft_chan_open() made.  Tells the peer, after all that was
  *	sent, and sees that the transfers it holds end soon; does not wait
  * @map: the channel's area to receive or send on, and its size; or NULL or an

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Sending on the kernel's own account: for io_uring, and for a lane's repeats.
- */
+/* Records that the kernel sends itself: io_uring's, and a transport's own. */
 #include <linux/slab.h>
 
 #include "context.h"
@@ -35,15 +33,16 @@ struct weft_tx_queue *weft_tx_queue_get(struct weft_channel *chan)
 	INIT_LIST_HEAD(&tx_queue->waiting);
 	weft_work_init(&tx_queue->work, tx_queue_work);
 	spin_lock(&chan->ep->ctx->lock);
-	/* Pairs with the acquire of a link, which takes no lock. */
+	/* Pairs with the acquire of a transport, which takes no lock. */
 	smp_store_release(&chan->tx_queue, tx_queue);
 	spin_unlock(&chan->ep->ctx->lock);
 	return tx_queue;
 }
 
 /*
- * What commands wait for may have come.  A command joins the list before it
- * looks at anything under the context's lock, which the caller holds.
+ * Have the waiting commands try again.  The caller holds the context's lock,
+ * and a command joins the list before it tests anything under that lock, so
+ * none is missed.
  */
 void weft_tx_queue_kick(struct weft_channel *chan)
 {
@@ -93,7 +92,7 @@ static bool tx_queue_charge(struct weft_tx_queue *tx_queue, int bytes,
 	return may;
 }
 
-/* Returns -EAGAIN past @inflight_max, or -ENOMEM.  Other errors end the channel. */
+/* Errors but -EAGAIN, past @inflight_max, and -ENOMEM end the channel. */
 int weft_tx_queue_send(struct weft_tx_queue *tx_queue,
 		       const struct weft_record *rec, const void *payload,
 		       u32 inflight_max)

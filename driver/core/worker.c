@@ -23,14 +23,14 @@
 /* Time for a program to return from the call that woke a worker on its CPU */
 #define RETURN_US 100
 
-/* A program that asked for a poller wants to stay out of the kernel. */
+/* A program that asked for sqpoll wants to stay out of the kernel. */
 static void worker_ask_for_help(struct weft_ctx *ctx)
 {
 	if (!ctx->sqpoll.enabled)
 		WRITE_ONCE(ctx->shared->work, !list_empty(&ctx->worker.queue));
 }
 
-/* Under the lock, because the work may free the context once it has run. */
+/* Needs the lock throughout: once it runs, the work may free the context. */
 static void worker_add_work(struct weft_ctx *ctx, struct weft_work *work)
 {
 	list_add_tail(&work->node, &ctx->worker.queue);
@@ -83,7 +83,7 @@ void weft_worker_wake(struct weft_ctx *ctx)
 	wake_up(&ctx->worker.wait);
 }
 
-/* Run the oldest work, and end the caller's turn. */
+/* Run the oldest work.  Called with run_lock, and drops it. */
 static void worker_run_one(struct weft_ctx *ctx)
 {
 	struct weft_worker *worker = &ctx->worker;
@@ -150,7 +150,7 @@ static void worker_drain(struct work_struct *work)
 					    worker.drain_work);
 
 	while (!list_empty(&ctx->worker.queue)) {
-		/* A killed thread may hold the turn for as long as its I/O. */
+		/* A stuck fault may hold it for long: no hung-task warning. */
 		if (mutex_lock_interruptible(&ctx->worker.run_lock))
 			continue;
 		worker_run_one(ctx);

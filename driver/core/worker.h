@@ -26,10 +26,10 @@ struct weft_work {
 /**
  * struct weft_worker - runs a context's work
  * @task: the last thread to enter WEFT_IOC_WORK; not held, and only compared
- * @lock: guards @queue and @stopped; nests inside every other lock
+ * @lock: nests inside every other lock
  * @queue: of struct weft_work
  * @wait: where @task sleeps
- * @run_lock: held while a work runs
+ * @run_lock: taken by the worker or by a thread that helps
  * @helpers: threads of the program that hold @run_lock or want it
  * @helped_at: when the last of them left, in nanoseconds
  * @posted_on: the CPU of the last program that queued a work, or -1
@@ -38,10 +38,10 @@ struct weft_work {
  */
 struct weft_worker {
 	struct task_struct *task;
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* guards @queue and @stopped */
 	struct list_head queue;
 	wait_queue_head_t wait;
-	struct mutex run_lock; /* see above */
+	struct mutex run_lock; /* held while a work runs */
 	atomic_t helpers;
 	u64 helped_at;
 	int posted_on;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Transfers.  An offer belongs to the core until a link takes it, and a pull to
- * its link from the start.  Whoever has one ends it with weft_xfer_done().
+ * Transfers.  A send waits in its channel until the peer answers its RTS and
+ * the transport takes it.  A receive belongs to its transport from the start.
+ * Whoever has a transfer ends it with weft_xfer_done().
  */
 #include <linux/slab.h>
 
@@ -44,7 +45,7 @@ void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 	kfree(xfer);
 }
 
-/* One of io_uring's, which makes no event. */
+/* An io_uring command's transfer reports by callback, and makes no event. */
 static void xfer_end_own(struct weft_ctx *ctx, struct weft_xfer *xfer)
 {
 	if (xfer->is_rma) {
@@ -116,7 +117,7 @@ struct weft_xfer *weft_xfer_take(struct weft_channel *chan, u32 id,
 
 	spin_lock(&ctx->lock);
 	xfer = weft_xfer_find(chan, id);
-	/* Those of a failed channel may wait to be ended, but are withdrawn. */
+	/* A failed channel's transfers may be listed still, to be ended. */
 	if (xfer && xfer->awaits == awaits && !chan->error)
 		rb_erase(&xfer->waiting_node, &chan->waiting_xfers);
 	else
@@ -126,9 +127,9 @@ struct weft_xfer *weft_xfer_take(struct weft_channel *chan, u32 id,
 }
 
 /*
- * Take back the buffer of one of the kernel's own, if nobody has asked for it
- * yet.  The offer stays, since the peer holds its record, and fails the receive
- * that takes it.
+ * Take back the buffer of an io_uring send that the peer has not asked for.
+ * The transfer stays, since the peer has its RTS, and fails the receive that
+ * matches it.
  */
 bool weft_xfer_disown(struct weft_channel *chan, u32 id,
 		      struct weft_xfer_callback *callback)
@@ -158,8 +159,8 @@ static void xfer_fail_waiting_work(struct weft_work *work)
 }
 
 /*
- * The job chooses how many there are, and the caller may serve other jobs.  So
- * after a batch, the next offer's work takes the rest to the job's worker.
+ * The job chooses how many transfers wait, and the caller may serve other jobs.
+ * So after a batch, the next transfer's work ends the rest on the job's worker.
  */
 void weft_xfer_fail_waiting(struct weft_channel *chan)
 {
@@ -225,7 +226,7 @@ static int xfer_send_rts_record(struct weft_channel *chan,
 	struct weft_xfer *xfer =
 		err ? weft_xfer_take(chan, sqe->id, WEFT_AWAIT_CTS) : NULL;
 
-	/* If it is gone, the channel has failed and said so. */
+	/* If the transfer is gone, a failed channel has already ended it. */
 	if (!xfer)
 		return 0;
 	weft_xfer_free(chan->ep->ctx, xfer);
@@ -260,9 +261,7 @@ int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 	return 0;
 }
 
-/*
- * The offer's record is spent, so only the channel's end can tell its sender.
- */
+/* The RTS has been consumed, so only failing the channel tells its sender. */
 static void xfer_abandon(struct weft_xfer *xfer, int error)
 {
 	weft_chan_fail(xfer->chan, error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Transfers: one side of a rendezvous or of a one-sided access. */
+/* Transfers: one side of a rendezvous or of an RMA operation. */
 #ifndef WEFT_CORE_XFER_H
 #define WEFT_CORE_XFER_H
 
@@ -26,20 +26,20 @@ struct weft_xfer_callback {
 };
 
 /**
- * struct weft_xfer - one side of a large message or a one-sided access
+ * struct weft_xfer - one side of a rendezvous or of an RMA operation
  * @chan: its channel
  * @buf: the bytes to send, or exactly the room for those to receive
- * @id: the library's; a send's is its handle
- * @handle: of the offer that a receive pulls
- * @result: of an atomic; the link carries it from target to initiator
+ * @id: chosen by the library; a send's RTS carries it as the handle
+ * @handle: for a receive, the one in the peer's RTS
+ * @result: of an atomic; the transport carries it from target to initiator
  * @awaits: enum weft_await
- * @compress: the sender asks for that
- * @is_rma: it counts among the channel's accesses under way
+ * @compress: the sender asks for compression
+ * @is_rma: it counts among the channel's RMA operations under way
  * @is_own: the kernel submitted it, so it makes no event
  * @callback: of one that @is_own, or NULL once that has been cancelled
- * @region: the target's side of an access uses it
+ * @region: set on the target's side of an RMA operation
  * @status: how it ended
- * @waiting_node: in the channel's tree, until a link takes it
+ * @waiting_node: in the channel's tree, until a transport takes it
  * @work: for the core; its node also queues the transfer's event
  */
 struct weft_xfer {
@@ -70,12 +70,12 @@ bool weft_xfer_disown(struct weft_channel *chan, u32 id,
 		      struct weft_xfer_callback *callback);
 
 /*
- * Leave a transfer with the core, like an offer, until the peer answers.
- * Returns false if it could not be, and has been ended.
+ * Have a transfer wait in its channel until the peer answers.  Returns false if
+ * it cannot, and has been ended.
  */
 bool weft_xfer_park(struct weft_xfer *xfer);
 
-/* Take over transfer @id of @chan, if it is there and waits for that. */
+/* Take over transfer @id of @chan, if it waits there for @awaits. */
 struct weft_xfer *weft_xfer_take(struct weft_channel *chan, u32 id,
 				 enum weft_await awaits);
 

@@ -6,12 +6,12 @@
 #include "../core/xfer.h"
 
 /**
- * struct copy_op - the two transfers of a copy, and how far it has come
- * @dst: the receiver's, or an atomic's target's
- * @src: the sender's, or an atomic's initiator's
+ * struct copy_op - the two transfers of a copy, and its outcome
+ * @dst: the transfer whose buffer is written, or an atomic's target
+ * @src: the transfer whose buffer is read, or an atomic's initiator
  * @is_atomic: it updates a word of @dst's buffer, and copies nothing
  * @is_load: that atomic only reads, so the word may be in read-only memory
- * @error: the first
+ * @error: the first error
  * @culprit: the buffer that caused it, or NULL if a channel failed
  */
 struct copy_op {
@@ -39,7 +39,7 @@ static inline bool copy_op_is_rma(const struct copy_op *op)
 	return op->dst->buf.revoked || op->src->buf.revoked;
 }
 
-/* Look-ahead in an inbox runs in whoever delivered to it last. */
+/* Is the caller neither process?  Whoever delivers to an inbox looks ahead. */
 static inline bool copy_op_is_foreign(const struct copy_op *op)
 {
 	return !weft_mem_is_current(op->dst->buf.mem) &&

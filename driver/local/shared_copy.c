@@ -21,7 +21,7 @@
  * @chan: this side's end of the channel
  * @buf: this side's buffer; valid until the copy has ended
  * @offset: the rest of its chunk starts here
- * @end: and ends here
+ * @end: where that chunk ends
  * @takes_chunks: false if it only faults its pages in for the other side
  * @busy: it is using both buffers, so the copy cannot end
  * @blocked: it waits for the other side to fault in its chunk
@@ -43,7 +43,7 @@ struct copy_side {
 /**
  * struct shared_copy - a copy that takes more than one step
  * @op: its transfers, which are valid until it has ended
- * @queue: its channel's, whose lock guards all that changes here
+ * @queue: the channel's queue, whose lock guards all that changes here
  * @node: in one of that queue's lists
  * @ref: one until it has ended, and one for each side that is queued or runs
  * @chunk: bytes that are taken at a time
@@ -97,7 +97,10 @@ static void copy_side_put(struct copy_side *side)
 	copy_put(side->copy);
 }
 
-/* Under the lock, which the work takes before it drops these references. */
+/*
+ * Needs the queue's lock.  The work takes that lock before it drops its
+ * references, so they can be taken after it is queued.
+ */
 static void copy_side_queue(struct copy_side *side)
 {
 	if (copy_is_over(side->copy))
@@ -211,7 +214,7 @@ static bool copy_side_has_chunk(const struct copy_side *side)
 	return side->offset < side->end;
 }
 
-/* Under the lock.  Fault in this side's pages for the other, if it asked. */
+/* Fault in this side's pages if the other waits for them.  Needs the lock. */
 static void copy_side_unblock_other(struct copy_side *side)
 {
 	struct copy_side *other = copy_other_side(side);
@@ -221,7 +224,7 @@ static void copy_side_unblock_other(struct copy_side *side)
 		return;
 	copy_fault_in(copy, side->buf, other->offset, other->end, true);
 	other->blocked = false;
-	/* A side with nothing else to do copies the chunk, to save a wake-up. */
+	/* An idle side copies the chunk itself, to save a wake-up. */
 	if (side->takes_chunks && !copy_side_has_chunk(side) &&
 	    copy->next == copy->len) {
 		swap(side->offset, other->offset);
@@ -304,7 +307,10 @@ static void copy_side_queue_nowake(struct copy_side *side)
 	weft_work_queue_nowake(side->chan->ep->ctx, &side->work);
 }
 
-/* Called with the lock, and drops it.  A peer that polls takes one half. */
+/*
+ * Copy in the caller's thread, leaving half to the peer if it polls.  Called
+ * with the lock, and drops it.
+ */
 static void copy_run_now(struct copy_side *own)
 	__releases(&own->copy->queue->lock)
 {

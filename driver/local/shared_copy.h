@@ -7,18 +7,18 @@
 
 /* Up to this size, copying at once costs less than waking a worker. */
 #define WEFT_COPY_CHUNK SZ_256K
-/* Up to here, a peer that polls would come too late to take half. */
+/* Up to this size, a peer that polls would come too late to take half. */
 #define WEFT_COPY_ALONE_MAX SZ_16K
 
 /**
  * struct weft_copy_queue - the copies under way on a channel, both ways
- * @lock: guards the lists and the copies in them; taken inside a weft_mem's
+ * @lock: nests inside the lock of a struct weft_mem
  * @copies: of messages, puts and gets, in no order
  * @atomics: by the initiator's end; only the first of each is under way
  * @closed: the channel has failed, and takes no more
  */
 struct weft_copy_queue {
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* guards the lists and the copies in them */
 	struct list_head copies;
 	struct list_head atomics[2];
 	bool closed;

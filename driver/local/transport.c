@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The local link: channels between endpoints of one node.  The libraries write
- * and read the rings themselves; the kernel introduces them, wakes them, and
- * tells each when the other has gone.
+ * The local transport: channels between endpoints of one node.  The libraries
+ * write and read the rings themselves; the kernel connects them, wakes them,
+ * and tells each when the other has gone.
  */
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -21,16 +21,16 @@
 /**
  * struct local_pair - what the two ends of a channel share
  * @ref: one for each end
- * @lock: guards @ends
+ * @lock: nests inside connect_lock
  * @ends: held, until either fails
  * @rings: @rings[i] leads to @ends[i]; each is made once, by its sender
- * @cursors: look-ahead's place in each, under the receiver's lock
- * @copies: those under way
+ * @cursors: look-ahead's position in each ring, under the receiver's lock
+ * @copies: the copies under way
  * @free_work: frees it, since vfree() sleeps
  */
 struct local_pair {
 	refcount_t ref;
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* guards @ends */
 	struct weft_channel *ends[2];
 	struct weft_ring *rings[2];
 	struct weft_scan_cursor cursors[2];
@@ -39,12 +39,12 @@ struct local_pair {
 };
 
 /**
- * struct local_chan - one end; an endpoint's channel to itself is both
+ * struct local_chan - one end of a channel; a channel to oneself has only one
  * @chan: the core's part
  * @pair: set once, under connect_lock
  * @in: its index in the pair
- * @out: the other end's
- * @lookahead_work: goes on in the ring that leads here; holds @chan
+ * @out: the other end's index
+ * @lookahead_work: continues look-ahead in the ring to this end; holds @chan
  */
 struct local_chan {
 	struct weft_channel chan;
@@ -54,14 +54,14 @@ struct local_chan {
 	struct weft_work lookahead_work;
 };
 
-/* Two endpoints that connect to each other at once make one pair under it. */
+/* Ensures that endpoints which connect to each other at once share one pair. */
 static DEFINE_SPINLOCK(connect_lock);
 
 #define to_local_chan(c) container_of(c, struct local_chan, chan)
 
 static struct local_pair *pair_of(struct weft_channel *chan)
 {
-	/* Pairs with the release in attach(). */
+	/* Pairs with the release in pair_attach(). */
 	return smp_load_acquire(&to_local_chan(chan)->pair);
 }
 
@@ -138,7 +138,7 @@ static void local_look_ahead(struct weft_channel *chan)
 	struct local_pair *pair = pair_of(chan);
 	struct local_chan *lchan = to_local_chan(chan);
 
-	/* A work that is queued has yet to look, and will see the offer. */
+	/* If the work is queued, it has yet to scan and will see the RTS. */
 	if (!list_empty_careful(&lchan->lookahead_work.node) ||
 	    !weft_lookahead_ring(chan, pair->rings[lchan->in],
 				 &pair->cursors[lchan->in]))
@@ -249,7 +249,7 @@ static struct weft_channel *local_connect(struct weft_endpoint *ep,
 	if (!IS_ERR(chan) && !pair_of(chan))
 		err = local_join(chan, dst);
 	weft_ep_put(dst);
-	/* The peer has accepted. */
+	/* A credit of 0 bytes tells the core that the peer has accepted. */
 	if (!err && !IS_ERR(chan))
 		weft_chan_credit(chan, 0, false);
 	if (!err)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The local link, and the two ends of its channels. */
+/* The local transport, and the two ends of its channels. */
 #ifndef WEFT_LOCAL_TRANSPORT_H
 #define WEFT_LOCAL_TRANSPORT_H
 
@@ -11,7 +11,7 @@ extern const struct weft_transport weft_local_transport;
 
 /* A reference to the other end, or NULL once either has failed. */
 struct weft_channel *weft_local_peer(struct weft_channel *chan);
-/* These two are for a channel that has had a peer. */
+/* These two need a channel that has had a peer. */
 struct weft_copy_queue *weft_local_copies(struct weft_channel *chan);
 struct list_head *weft_local_atomics(struct weft_channel *chan);
 

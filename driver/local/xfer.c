@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Large local messages and accesses: finding the peer's side of a transfer. */
+/* Local rendezvous and RMA: find the peer's transfer, and start the copy. */
 #include "../core/rma.h"
 #include "../core/xfer.h"
 #include "shared_copy.h"

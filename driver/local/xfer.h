@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The local link's operations on transfers. */
+/* The local transport's operations on transfers. */
 #ifndef WEFT_LOCAL_XFER_H
 #define WEFT_LOCAL_XFER_H
 

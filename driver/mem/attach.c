@@ -16,7 +16,7 @@
 #include "import_work.h"
 
 /**
- * struct nic_attachment - one NIC's view of an import
+ * struct nic_attachment - one NIC's mapping of an import
  * @in_import: in the import's list, under its mutex
  * @in_nic: in the NIC's list, under nics_lock
  * @import: the import
@@ -98,7 +98,7 @@ bool weft_nic_is_software(u64 nic_id)
 	return software;
 }
 
-/* What is pinned does not move. */
+/* The dma-buf is pinned, so it never moves. */
 static void attachment_move_notify(struct dma_buf_attachment *attach)
 {
 }
@@ -205,7 +205,7 @@ static void attachment_destroy(struct nic_attachment *att)
 	wake_up_var(&nics);
 }
 
-/* Others only add to the list's end, so the walk can drop the mutex. */
+/* Others only add to the list's end, so the loop can drop the mutex. */
 void weft_attachments_update(struct weft_import *import, bool ending)
 {
 	struct nic_attachment *att, *next;
@@ -263,10 +263,7 @@ static struct nic_attachment *attachment_create(struct weft_import *import,
 	return NULL;
 }
 
-/*
- * Counts the pieces of @whole in a range, and gives them to @out if there is
- * one.
- */
+/* Count @whole's segments in a range, and copy them to @out unless NULL. */
 static unsigned int sg_slice(struct sg_table *whole, u64 offset, u32 len,
 			     struct scatterlist *out)
 {
@@ -318,8 +315,8 @@ int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 	int err;
 
 	mutex_lock(&import->attach_lock);
-	att = attachment_find(import, nic_id) ?:
-						attachment_create(import, nic_id);
+	att = attachment_find(import, nic_id);
+	att = att ?: attachment_create(import, nic_id);
 	if (att && !att->answered) {
 		mutex_unlock(&import->attach_lock);
 		err = weft_import_run_work(buf);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Attachments of dma-bufs to NICs. */
 #ifndef WEFT_ATTACH_H
 #define WEFT_ATTACH_H
 
@@ -26,7 +27,7 @@ struct weft_nic {
 extern bool weft_attach_software;
 
 void weft_nic_add(struct weft_nic *nic);
-/* It moves no more data.  Waits for the exporters, so hold no lock. */
+/* The NIC must be idle.  Waits for the exporters, so hold no lock. */
 void weft_nic_remove(struct weft_nic *nic);
 bool weft_nic_is_software(u64 nic_id);
 
@@ -37,7 +38,7 @@ bool weft_nic_is_software(u64 nic_id);
 int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		    struct sg_table *table);
 
-/* From the import's work: make those that are wanted, and end the others. */
+/* From the import's work: map new attachments, and end stale ones or all. */
 void weft_attachments_update(struct weft_import *import, bool ending);
 
 /* From the import's work: pin for a NIC or the CPU, and wait for any move. */

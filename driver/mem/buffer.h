@@ -19,7 +19,7 @@ struct weft_mem;
  * @import: held, if the bytes are not in the address space
  * @segs: the kernel's copy of that array, once it is loaded
  * @nr_segs: 0 for plain bytes
- * @revoked: of a region; turns true before its addresses can mean other memory
+ * @revoked: in a region; turns true before its addresses can mean other memory
  */
 struct weft_buf {
 	struct weft_mem *mem;
@@ -35,7 +35,7 @@ int weft_buf_init(struct weft_buf *buf, struct weft_mem *mem,
 		  const struct weft_buffer *desc);
 int weft_buf_load(struct weft_buf *buf);
 void weft_buf_release(struct weft_buf *buf);
-/* From now on every use is a fault.  Neither of these sleeps. */
+/* Make every later use a fault.  Like weft_buf_release(), does not sleep. */
 void weft_buf_withdraw(struct weft_buf *buf);
 /* Fill the cache with the pins that a transfer into the buffer would need. */
 int weft_buf_pin(const struct weft_buf *buf);

@@ -12,12 +12,12 @@
  * @range: their addresses
  * @idle: in the idle list
  * @mem: their address space
- * @file: the DAX device that has the pages, whose claim must last as long
- * @users: windows
+ * @file: the DAX device that has the pages, whose lock must last as long
+ * @users: windows that use it
  * @nr_pages: in @pages, all charged
  * @write: pinned for writing
  * @cached: in the tree
- * @dirty: all of @pages were marked so while it was cached
+ * @dirty: all of @pages were marked dirty while it was cached
  * @pages: the pages
  */
 struct weft_pin {
@@ -42,7 +42,7 @@ unsigned long weft_mem_pinned_pages(struct weft_mem *mem);
 unsigned long weft_cache_shrink(struct weft_mem *mem, unsigned long nr_pages);
 struct weft_pin *weft_pin_alloc(struct weft_mem *mem, unsigned int nr_pages);
 
-/* All under the lock. */
+/* The rest need the address space's lock. */
 struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
 				unsigned int nr_pages, bool write);
 void weft_cache_add(struct weft_pin *pin);

@@ -82,9 +82,7 @@ static int copy_mixed(const struct weft_buf *device,
 	return err;
 }
 
-/*
- * Either may be I/O memory, which is copied only to and from ordinary memory.
- */
+/* Either import may be I/O memory, so the bytes pass through a buffer. */
 static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
 			u64 *offset, u64 end, const struct weft_buf **culprit)
 {
@@ -107,8 +105,9 @@ static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
 }
 
 /*
- * Only the other side is pinned, so no window is held while waiting for one.
- * A region is always that side: only a pin shows whose pages are reached.
+ * Only one buffer is pinned, so no window is held while waiting for another.
+ * That is the peer's, or else a region, whose address may come to mean other
+ * pages: a pin can be checked against that before the copy.
  */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 *offset, u64 end, const struct weft_buf **culprit)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Taking turns with an import's device: its fences, and the CPU's brackets.
+ * Waiting for an import's fences, and beginning and ending the CPU's access.
  *
  * weft waits for fences and adds none, for a fence must signal in finite time,
  * and a message may wait for its receive for ever.
@@ -77,7 +77,7 @@ int weft_buf_ready(const struct weft_buf *buf, bool write,
 	struct weft_import *import = buf->import;
 	bool busy;
 
-	/* Any error is met again by whoever goes on. */
+	/* The caller meets any error again when it uses the buffer. */
 	if (!import || !import->dmabuf || weft_import_hold(buf, write))
 		return 0;
 	mutex_lock(&import->fence_lock);

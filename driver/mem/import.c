@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An import's life. */
+/* Making, finding and ending imports. */
 #include <linux/module.h>
 #include <linux/pci.h>
 #include <linux/slab.h>
@@ -79,7 +79,7 @@ int weft_import_hold(const struct weft_buf *buf, bool write)
 	return weft_import_why_dead(buf);
 }
 
-/* Only the first call does anything. */
+/* Let no new use begin.  Later calls do nothing. */
 static void import_stop(struct weft_import *import)
 {
 	struct weft_mem *mem = import->mem;
@@ -95,16 +95,14 @@ static void import_stop(struct weft_import *import)
 		weft_import_unhold(import);
 }
 
-/* Its maker lets go, and does not wait. */
+/* Drop the creator's references, without waiting for other users. */
 void weft_import_end(struct weft_import *import)
 {
 	import_stop(import);
 	weft_import_put(import);
 }
 
-/*
- * An address that names no import stays as it is, and faults when it is used.
- */
+/* An address that names no import is left alone, and faults when used. */
 void weft_import_resolve(struct weft_buf *buf)
 {
 	struct xarray *imports = &buf->mem->imports;
@@ -243,9 +241,7 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 			       GFP_KERNEL_ACCOUNT);
 	if (!pages)
 		return NULL;
-	/*
-	 * Each call gives one segment, and all but the first start on a page.
-	 */
+	/* Each call gives one segment; all but the first start on a page. */
 	got = iov_iter_get_pages2(iter, pages, len, PFN_UP(len) + 1, &start);
 	while (got > 0) {
 		size_t offset = nr_pages ? 0 : start;

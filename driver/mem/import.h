@@ -14,33 +14,34 @@
 
 #include "mem.h"
 
+/* How often a wait for a device checks whether it should give up. */
 #define WEFT_IMPORT_POLL (HZ / 10)
 
 /**
  * struct weft_import - an import
- * @ref: keeps this structure: its maker's, and one for each buffer
- * @users: keeps the memory: its maker's, and one for each hold
- * @idle: when the memory has been let go
- * @dead: its maker has let go, so no new hold begins
- * @mem: whose it is; good until it is @idle
- * @owner: what it ends with at the latest
+ * @ref: keeps this structure: its creator's, and one for each buffer
+ * @users: keeps the memory: its creator's, and one for each hold
+ * @idle: completes when the dma-buf has been released
+ * @dead: its creator has let go, so no new hold begins
+ * @mem: its address space; valid until @idle completes
+ * @owner: the context whose shutdown ends it; only compared
  * @dmabuf: or NULL for io_uring's pages
  * @start: of the part, in @dmabuf and in @map
  * @len: of the part
- * @map: the CPU's view; see vmap.c
+ * @map: the CPU's mapping
  * @mapped: @map is good, and stays so while there are @users
  * @map_wanted: the work is to try for @map
  * @cpu_pin: keeps the memory under @map, if it would move otherwise
  * @has_pages: @map has been there from the start, and is of ordinary pages
- * @writable: its descriptor was
+ * @writable: its descriptor was open for writing
  * @place: where it is
- * @attach_lock: guards @attachments; never held while the exporter is called
- * @attachments: to NICs; see attach.c
- * @queued: in the queue of @mem, under its lock; see import_work.c
- * @work_asked: how often its work has been queued, likewise
+ * @attach_lock: never held while the exporter is called
+ * @attachments: to NICs
+ * @queued: in the queue of @mem, under its lock
+ * @work_asked: how often its work has been queued, under that lock too
  * @work_done: @work_asked, as of the start of the last run that has ended
  * @work_wait: for @work_done
- * @fence_lock: guards @fence
+ * @fence_lock: nests outside the lock of @mem
  * @fence: that @fence_cb waits for, or NULL
  * @fence_cb: queues @fence_work
  * @fence_work: wakes the waiters of @mem
@@ -62,13 +63,13 @@ struct weft_import {
 	bool has_pages;
 	bool writable;
 	struct weft_locality place;
-	struct mutex attach_lock;
+	struct mutex attach_lock; /* guards @attachments */
 	struct list_head attachments;
 	struct list_head queued;
 	unsigned long work_asked;
 	unsigned long work_done;
 	wait_queue_head_t work_wait;
-	struct mutex fence_lock;
+	struct mutex fence_lock; /* guards @fence */
 	struct dma_fence *fence;
 	struct dma_fence_cb fence_cb;
 	struct work_struct fence_work;

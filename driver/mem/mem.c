@@ -84,7 +84,7 @@ static const struct mmu_notifier_ops notifier_ops = {
 	.free_notifier = mem_free,
 };
 
-/* Of the caller's address space. */
+/* A reference to the state of the caller's address space. */
 struct weft_mem *weft_mem_get(void)
 {
 	struct mmu_notifier *mn = mmu_notifier_get(&notifier_ops, current->mm);
@@ -95,7 +95,7 @@ struct weft_mem *weft_mem_get(void)
 	return to_mem(mn);
 }
 
-/* The last user has returned its windows and dropped the idle pins. */
+/* The caller has returned its windows and dropped the idle pins. */
 void weft_mem_put(struct weft_mem *mem)
 {
 	mmu_notifier_put(&mem->notifier);
@@ -106,13 +106,13 @@ bool weft_mem_is_current(const struct weft_mem *mem)
 	return mem->notifier.mm == current->mm;
 }
 
-/* An exit unmaps every region before the channels hear of it. */
+/* An exit unmaps regions before it fails channels, and is told by -ESRCH. */
 int weft_mem_why_revoked(const struct weft_mem *mem)
 {
 	return atomic_read(&mem->notifier.mm->mm_users) ? -EKEYREVOKED : -ESRCH;
 }
 
-/* CAP_IPC_LOCK does not lift it: pins here are a cache, and never needed. */
+/* CAP_IPC_LOCK does not lift the limit, since transfers work within any. */
 void weft_mem_update_limit(struct weft_mem *mem)
 {
 	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;

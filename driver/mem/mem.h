@@ -13,9 +13,9 @@
 /**
  * struct weft_locality - where some memory is
  * @node: its NUMA node, or NUMA_NO_NODE
- * @on_pci: it belongs to a device on this bus:
- * @domain: the PCI domain
- * @bus: the bus
+ * @on_pci: it belongs to a PCI device
+ * @domain: that device's PCI domain
+ * @bus: its bus
  */
 struct weft_locality {
 	int node;
@@ -37,22 +37,21 @@ struct weft_mem_stats {
  * @notifier: also counts the contexts that use it
  * @ref: keeps this structure only: the notifier's, and those of its dma-bufs
  * @rcu: frees it
- * @node: in the list of all; see reclaim.c
+ * @node: in reclaim's list of address spaces
  * @imports: by number, under its own lock
- * @next_import: numbers are not used again soon
+ * @next_import: the next import's number; cyclic, so a stale address fails
  * @limit: RLIMIT_MEMLOCK in pages, as of the last doorbell
- * @lock: guards the rest, and its pins; taken by the notifier, so nothing
- *	reclaims under it
+ * @lock: the notifier and the shrinker take it, so nothing reclaims under it
  * @tree: cached pins by address
  * @idle: those that no window uses, least recent first
- * @cgroups: whose pages the cache may hold; see reclaim.c
+ * @cgroups: reclaim's items for the cgroups whose pages the cache may hold
  * @import_queue: dma-bufs that wait for @import_work
  * @import_work: calls their exporters
  * @waiters: for room under @limit, or for a fence
- * @windows: in use
+ * @windows: in use, by enum weft_window_use
  * @invalidating: invalidations under way
  * @sequence: invalidations so far
- * @stats: see there
+ * @stats: the cache's counters
  */
 struct weft_mem {
 	struct mmu_notifier notifier;
@@ -62,7 +61,7 @@ struct weft_mem {
 	struct xarray imports;
 	u32 next_import;
 	unsigned long limit;
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* guards the fields below, and the pins */
 	struct rb_root_cached tree;
 	struct list_head idle;
 	struct list_head cgroups;

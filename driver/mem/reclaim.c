@@ -185,7 +185,7 @@ static struct weft_mem *next_to_shrink(struct shrink_control *sc)
 	return mem;
 }
 
-/* It frees no page itself.  Reclaim can take them on its next pass. */
+/* This only unpins pages.  Reclaim can free them on its next pass. */
 static unsigned long scan_pins(struct shrinker *self, struct shrink_control *sc)
 {
 	unsigned long turns, freed = 0;

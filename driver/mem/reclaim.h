@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Giving up idle pins when memory is short. */
 #ifndef WEFT_RECLAIM_H
 #define WEFT_RECLAIM_H
 

@@ -37,8 +37,8 @@ static bool dmabuf_may_move(const struct dma_buf *dmabuf)
 }
 
 /*
- * Such a driver maps device memory linearly even if it is fragmented, and
- * nothing says whether it is.
+ * A driver whose memory may move maps device memory linearly even if it is
+ * fragmented, and nothing says whether it is.
  */
 static bool map_is_trusted(const struct dma_buf *dmabuf,
 			   const struct iosys_map *map)
@@ -74,7 +74,7 @@ static void import_map(struct weft_import *import)
 	if (dma_buf_vmap_unlocked(import->dmabuf, &import->map))
 		return;
 	if (map_is_trusted(import->dmabuf, &import->map))
-		/* Pairs with the acquire in is_mapped(). */
+		/* Pairs with the acquire in import_is_mapped(). */
 		smp_store_release(&import->mapped, true);
 	else
 		dma_buf_vunmap_unlocked(import->dmabuf, &import->map);
@@ -82,7 +82,7 @@ static void import_map(struct weft_import *import)
 
 static bool import_is_mapped(struct weft_import *import)
 {
-	/* Pairs with the release in map_dmabuf(). */
+	/* Pairs with the release in import_map(). */
 	return smp_load_acquire(&import->mapped);
 }
 

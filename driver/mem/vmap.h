@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The CPU's mapping of a dma-buf. */
 #ifndef WEFT_VMAP_H
 #define WEFT_VMAP_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Windows: pinning a piece of a buffer, within the memlock limit. */
+/* Windows: pinning a part of a buffer, within the memlock limit. */
 #include <linux/completion.h>
 #include <linux/pagemap.h>
 #include <linux/sched/mm.h>
@@ -10,7 +10,7 @@
 #include "cache.h"
 #include "window.h"
 
-/* Of each use. A window may take a memory region, of which devices have few. */
+/* For each use.  A window may take a NIC's memory region, and NICs have few. */
 #define MAX_WINDOWS 256
 #define FAULT_BATCH 32
 
@@ -59,7 +59,7 @@ static long pin_pages(struct weft_pin *pin, unsigned int nr, unsigned int flags)
 	return got > 0 ? got : -ENODATA;
 }
 
-/* Takes the same way as a peer's pin, so that only absence fails that later. */
+/* Pins as a peer would, so that the peer's pin fails only on an absent page. */
 static long fault_in_for_pin(unsigned long start, unsigned long end, bool write)
 {
 	unsigned int flags = write ? FOLL_WRITE : 0;
@@ -135,9 +135,7 @@ static long pin_fill(struct weft_pin *pin, unsigned int nr, bool *keep)
 	long got = pin_pages(pin, nr, 0);
 
 	*keep = got > 0 && may_stay_pinned(pin->pages, got);
-	/*
-	 * All that FOLL_LONGTERM adds for such pages is to move them off CMA.
-	 */
+	/* For such pages, FOLL_LONGTERM only adds a move out of CMA. */
 	if (*keep && IS_ENABLED(CONFIG_CMA)) {
 		unpin_user_pages(pin->pages, got);
 		got = pin_pages(pin, nr, FOLL_LONGTERM);
@@ -248,7 +246,7 @@ static struct weft_pin *pin_get(struct weft_mem *mem,
 	return pin;
 }
 
-/* The window's use and direction are set. */
+/* The caller has set the window's use and direction. */
 static int window_pin(struct weft_window *win, const struct weft_buf *buf,
 		      u64 offset, u64 len, struct weft_window_waiter *waiter)
 {
@@ -273,7 +271,7 @@ static int window_pin(struct weft_window *win, const struct weft_buf *buf,
 	return 0;
 }
 
-/* A region is looked at after the pin, which may be of what replaced it. */
+/* Check a region after pinning: the pin may hold what was mapped over it. */
 static int window_try_get(struct weft_window *win, const struct weft_buf *buf,
 			  u64 offset, u64 len,
 			  struct weft_window_waiter *waiter)

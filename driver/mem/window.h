@@ -15,8 +15,8 @@
 /*
  * What a window is for.  The first window of each use is always granted, so a
  * small memlock limit slows transfers and never stops them.  That holds as long
- * as no source window's return depends on getting a sink window, and no copy
- * window's on getting any.
+ * as no DMA_READ window is held while waiting for a DMA_WRITE one, and no COPY
+ * window while waiting for any.
  */
 enum weft_window_use {
 	WEFT_WINDOW_DMA_READ, /* a device reads it */
@@ -26,7 +26,7 @@ enum weft_window_use {
 };
 
 /**
- * struct weft_window - a pinned, virtually contiguous piece of a buffer
+ * struct weft_window - a pinned, virtually contiguous part of a buffer
  * @pages: @nr_pages of them
  * @nr_pages: at least 1
  * @offset: of the first byte in the first page
@@ -68,7 +68,7 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    struct weft_window_waiter *waiter);
 /* From any task; sleeps only to mark written pages dirty. */
 void weft_window_put(struct weft_window *win);
-/* Count a window that pins nothing, being in an import.  -EAGAIN as above. */
+/* Count a window that pins nothing, being in an import.  May give -EAGAIN. */
 int weft_window_book(struct weft_mem *mem, enum weft_window_use use,
 		     struct weft_window_waiter *waiter);
 void weft_window_unbook(struct weft_mem *mem, enum weft_window_use use);
