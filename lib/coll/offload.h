@@ -28,7 +28,7 @@ enum weft_offload_phase {
  * @pieces: how many have been allotted to requests
  * @next_piece: the first that has not started
  * @redo_from: the first sequence number that can be redone after a fallback
- * @engage_result: whether engage() failed, and the ticket; all take the greatest
+ * @engage_result: whether engage() failed, and the ticket; reduced by maximum
  */
 struct weft_offload_state {
 	struct weft_offload public;
