@@ -303,6 +303,7 @@ void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
 	rdma_chan_queue_all(rchan, &frames);
 }
 
+/* Queue a record in its user's queue, behind any inline copy, and post it. */
 int weft_rdma_chan_send(struct weft_channel *chan,
 			const struct weft_record *rec, const void *payload)
 {
@@ -644,6 +645,7 @@ static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
 	}
 }
 
+/* A numbered frame has come for a channel.  From cq_work(). */
 void weft_rdma_chan_on_frame(struct weft_session *s,
 			     const struct weft_frame *frame)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Inline copies: short rendezvous messages, sent ahead of their RTS. */
-#ifndef WEFT_RDMA_PARCEL_H
-#define WEFT_RDMA_PARCEL_H
+#ifndef WEFT_RDMA_RNDV_INLINE_H
+#define WEFT_RDMA_RNDV_INLINE_H
 
 #include "../../core/xfer.h"
 #include "chan.h"
@@ -25,4 +25,4 @@ bool weft_rndv_inline_deliver(struct weft_xfer *xfer);
 /* The channel has failed. */
 void weft_rndv_inline_drop(struct weft_channel *chan);
 
-#endif /* WEFT_RDMA_PARCEL_H */
+#endif /* WEFT_RDMA_RNDV_INLINE_H */

@@ -40,6 +40,7 @@ static int rndv_recv_enqueue(struct weft_rdma_chan *rchan,
 	return queue ? 0 : -ENOMEM;
 }
 
+/* Complete the receive, and send the FIN that completes the peer's send. */
 void weft_rndv_recv_finish(struct weft_xfer *xfer, u64 send_id, u8 status)
 {
 	struct weft_frame frame = {
@@ -127,6 +128,7 @@ static void recv_frag_end(struct weft_recv_frag *frag)
 	rndv_recv_update(queue, recv);
 }
 
+/* Act on a fragment that its connection has returned: end it, or try again. */
 static void recv_frag_complete(struct weft_recv_frag *frag)
 {
 	struct weft_rndv_queue *queue = frag->queue;
@@ -284,6 +286,7 @@ bool weft_rndv_recv_progress(struct weft_rndv_queue *queue)
 	       !list_empty_careful(&queue->recvs);
 }
 
+/* The peer cannot reach @frag, so its connection hands it back to the queue. */
 static void recv_frag_return(struct weft_recv_frag *frag)
 {
 	weft_dma_seg_unmap(&frag->seg, frag->conn->rail->dev, DMA_FROM_DEVICE);
@@ -380,6 +383,7 @@ void weft_conn_recv_post(struct weft_conn *conn)
 	}
 }
 
+/* The packet must have invalidated the key, or the peer could still write. */
 static bool write_done_is_valid(const struct weft_mr *mr,
 				const struct weft_frame *frame,
 				const struct ib_wc *wc)

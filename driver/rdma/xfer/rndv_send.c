@@ -129,6 +129,7 @@ static void rndv_send_finish(struct weft_rndv_queue *queue,
 	weft_rndv_queue_kick(queue);
 }
 
+/* The core keeps a send's transfer from its RTS until its first CTS or FIN. */
 static struct weft_xfer *rndv_send_take_xfer(struct weft_rdma_chan *rchan,
 					     u64 id)
 {
@@ -497,6 +498,7 @@ static u32 send_frag_gather(struct weft_conn *conn, struct weft_send_frag *frag,
 	return len;
 }
 
+/* Post the fragment's next RDMA WRITE.  Returns false if that has to wait. */
 static bool send_frag_post_write(struct weft_conn *conn,
 				 struct weft_send_frag *frag)
 {
