@@ -50,7 +50,7 @@ static int rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 	if (!err)
 		err = weft_device_add_link(dev, WEFT_LINK_RDMA,
 					   weft_kernel_link_create());
-	/* Added last, so that the fast poll finds it at the head of the list. */
+	/* Added last, since the fast poll takes the first link for it. */
 	if (!err)
 		err = weft_device_add_link(dev, WEFT_LINK_LOCAL,
 					   weft_shm_link_create());

@@ -96,7 +96,7 @@ static int progress_thread_serve(struct weft_cq *cq, unsigned int *nr_fds)
 	return ms;
 }
 
-/* Run the callback if it is due, and return the milliseconds until it next is. */
+/* Run the callback if it is due.  Returns the milliseconds until it next is. */
 static int progress_thread_call_back(struct weft_cq *cq)
 {
 	struct weft_progress_thread *thread = cq->thread;

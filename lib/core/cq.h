@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The completion queue.  An endpoint belongs to one receive context, and that to
- * one queue, whose lock guards them all.  Each lives as long as any that belongs
- * to it.
+ * The completion queue.  An endpoint belongs to one receive context, and that
+ * to one queue, whose lock guards them all.  Each lives as long as any that
+ * belongs to it.
  */
 #ifndef WEFT_CORE_CQ_H
 #define WEFT_CORE_CQ_H

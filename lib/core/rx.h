@@ -31,7 +31,7 @@ struct weft_rx_ops {
  * @node: in the queue's list of contexts
  * @links: in the order in which they are asked to connect
  * @blocked: the backlogs that have sends queued
- * @extended: it has a plug-in link or @coll_hook, which the fast poll would miss
+ * @extended: it has a plug-in link or @coll_hook, which the fast poll skips
  * @peers: the address table
  * @posted: receives that no message has matched
  * @unexpected: messages that no receive has matched

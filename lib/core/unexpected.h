@@ -8,7 +8,7 @@
 #define WEFT_UNEXPECTED_INDEXES 4
 
 /**
- * struct weft_unexpected_msg - an unexpected message, or one that a peek has claimed
+ * struct weft_unexpected_msg - a message; weft_peek()'s claim points at one
  * @node: in the queue, or among the claimed
  * @buckets: in each index
  * @chan: where it came from, or NULL once that has ended

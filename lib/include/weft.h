@@ -53,7 +53,7 @@ typedef uint32_t weft_peer_t;
 #define WEFT_BUSY_POLL (1U << 1)
 /* Take messages from other user ids too. */
 #define WEFT_ANY_USER (1U << 2)
-/* The worker thread polls for work while there is some, to save system calls. */
+/* The worker thread polls while there is work, to save system calls. */
 #define WEFT_KERNEL_POLL (1U << 3)
 
 /**
