@@ -26,7 +26,8 @@ TRACE_DEFINE_ENUM(WEFT_OP_RMA);
 TRACE_DEFINE_ENUM(WEFT_OP_LANE);
 
 TRACE_EVENT(weft_submit,
-	    TP_PROTO(const struct weft_channel *chan, const struct weft_sqe *sqe),
+	    TP_PROTO(const struct weft_channel *chan,
+		     const struct weft_sqe *sqe),
 	    TP_ARGS(chan, sqe),
 	    TP_STRUCT__entry(__field(u64, endpoint)
 			     __field(u64, peer)
@@ -73,7 +74,8 @@ TRACE_EVENT(weft_arrive,
 		      __entry->offer));
 
 TRACE_EVENT(weft_match,
-	    TP_PROTO(const struct weft_channel *chan, u32 id, u32 handle, u64 len),
+	    TP_PROTO(const struct weft_channel *chan, u32 id, u32 handle,
+		     u64 len),
 	    TP_ARGS(chan, id, handle, len),
 	    TP_STRUCT__entry(__field(u64, endpoint)
 			     __field(u64, peer)

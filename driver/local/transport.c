@@ -176,7 +176,7 @@ static void pair_attach(struct weft_channel *chan, struct local_pair *pair,
 static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 {
 	struct local_pair *pair = kzalloc(sizeof(*pair), GFP_KERNEL_ACCOUNT);
-	bool self = theirs == mine;
+	bool self = theirs == mine, joins;
 	int err = 0;
 
 	if (!pair)
@@ -187,7 +187,8 @@ static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 	INIT_WORK(&pair->free_work, pair_free_work);
 
 	spin_lock(&connect_lock);
-	if (!pair_of(mine) && !pair_of(theirs)) {
+	joins = !pair_of(mine) && !pair_of(theirs);
+	if (joins) {
 		/* Whoever finds a peer in the pair must find it attached. */
 		spin_lock(&pair->lock);
 		pair->ends[0] = weft_chan_get(mine);
@@ -196,12 +197,11 @@ static int pair_create(struct weft_channel *mine, struct weft_channel *theirs)
 		if (!self)
 			pair_attach(theirs, pair, 1, 0);
 		spin_unlock(&pair->lock);
-		pair = NULL;
 	} else if (!pair_of(mine) && !weft_chan_error(mine)) {
 		err = -ESTALE;
 	}
 	spin_unlock(&connect_lock);
-	if (pair) {
+	if (!joins) {
 		kfree(pair);
 		return err;
 	}

@@ -291,27 +291,13 @@ static unsigned int sg_slice(struct sg_table *whole, u64 offset, u32 len,
 	return 0;
 }
 
-static int attachment_slice(struct nic_attachment *att, u64 offset, u32 len,
-			    struct sg_table *table)
-{
-	unsigned int count = 0;
-	int err;
-
-	if (att && att->answered && att->table)
-		count = sg_slice(att->table, offset, len, NULL);
-	if (!count)
-		return -EOPNOTSUPP;
-	err = sg_alloc_table(table, count, GFP_KERNEL);
-	if (!err)
-		sg_slice(att->table, offset, len, table->sgl);
-	return err;
-}
-
 int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		    struct sg_table *table)
 {
 	struct weft_import *import = buf->import;
+	u64 at = weft_import_at(buf, offset);
 	struct nic_attachment *att;
+	unsigned int count = 0;
 	int err;
 
 	mutex_lock(&import->attach_lock);
@@ -325,7 +311,11 @@ int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		mutex_lock(&import->attach_lock);
 		att = attachment_find(import, nic_id);
 	}
-	err = attachment_slice(att, weft_import_at(buf, offset), len, table);
+	if (att && att->answered && att->table)
+		count = sg_slice(att->table, at, len, NULL);
+	err = count ? sg_alloc_table(table, count, GFP_KERNEL) : -EOPNOTSUPP;
+	if (!err)
+		sg_slice(att->table, at, len, table->sgl);
 	mutex_unlock(&import->attach_lock);
 	return err;
 }

@@ -7,55 +7,38 @@
 #include "copy.h"
 #include "import.h"
 
-/* Bytes from page @i on that lie together; usercopy checks by the folio. */
-static size_t window_run_length(const struct weft_window *win, unsigned int i)
+/*
+ * The kernel's address of byte @done of a window, and in *@len how many lie
+ * together from there.  That ends with the folio, as usercopy checks.
+ */
+static void *window_bytes(const struct weft_window *win, size_t done,
+			  size_t *len)
 {
+	size_t at = win->offset + done;
+	unsigned int i = at >> PAGE_SHIFT, end = i + 1;
 	struct folio *folio = page_folio(win->pages[i]);
 	unsigned long pfn = page_to_pfn(win->pages[i]);
-	unsigned int end = i + 1;
 
 	while (end < win->nr_pages &&
 	       page_to_pfn(win->pages[end]) == pfn + end - i &&
 	       page_folio(win->pages[end]) == folio)
 		end++;
-	return (size_t)(end - i) << PAGE_SHIFT;
+	*len = min(win->len - done, ((size_t)end << PAGE_SHIFT) - at);
+	return page_address(win->pages[i]) + offset_in_page(at);
 }
 
 static bool copy_window(const struct weft_window *win, void __user *user)
 {
-	size_t at = win->offset, end = at + win->len;
+	size_t done, len;
 
-	while (at < end) {
-		unsigned int i = at >> PAGE_SHIFT;
-		void *bytes = page_address(win->pages[i]) + offset_in_page(at);
-		size_t len = min(end - at, window_run_length(win, i) -
-						   offset_in_page(at));
+	for (done = 0; done < win->len; done += len) {
+		void *bytes = window_bytes(win, done, &len);
 
-		if (win->write ? copy_from_user(bytes, user, len) :
-				 copy_to_user(user, bytes, len))
+		if (win->write ? copy_from_user(bytes, user + done, len) :
+				 copy_to_user(user + done, bytes, len))
 			return false;
-		at += len;
-		user += len;
 	}
 	return true;
-}
-
-/* Between a window and the same bytes of an import, which is open. */
-static void copy_window_import(const struct weft_window *win,
-			       const struct weft_buf *buf, u64 offset)
-{
-	size_t at = win->offset, end = at + win->len, len;
-
-	for (; at < end; at += len, offset += len) {
-		unsigned int i = at >> PAGE_SHIFT;
-
-		len = min(end - at,
-			  window_run_length(win, i) - offset_in_page(at));
-		weft_import_move(buf, offset,
-				 page_address(win->pages[i]) +
-					 offset_in_page(at),
-				 len, !win->write);
-	}
 }
 
 static int copy_mixed(const struct weft_buf *device,
@@ -63,6 +46,7 @@ static int copy_mixed(const struct weft_buf *device,
 		      u64 end, const struct weft_buf **culprit)
 {
 	struct weft_window win;
+	size_t done, len;
 	int err;
 
 	*culprit = device;
@@ -75,7 +59,12 @@ static int copy_mixed(const struct weft_buf *device,
 					   to_host);
 		if (err)
 			break;
-		copy_window_import(&win, device, *offset);
+		for (done = 0; done < win.len; done += len) {
+			void *bytes = window_bytes(&win, done, &len);
+
+			weft_import_move(device, *offset + done, bytes, len,
+					 !to_host);
+		}
 		weft_window_put(&win);
 	}
 	weft_import_close(device, !to_host);
@@ -171,23 +160,17 @@ int weft_buf_transfer_part(const struct weft_buf *buf, u64 offset, u64 size,
 		return err;
 	}
 	for (; offset < end; offset += win.len) {
-		size_t done, at, len;
+		size_t done, len;
 
 		err = weft_window_get_wait(&win, buf, offset, end - offset,
 					   write);
 		if (err)
 			return err;
 		for (done = 0; done < win.len; done += len, bytes += len) {
-			struct page *page;
+			void *pinned = window_bytes(&win, done, &len);
 
-			at = win.offset + done;
-			page = win.pages[at >> PAGE_SHIFT];
-			at = offset_in_page(at);
-			len = min(win.len - done, PAGE_SIZE - at);
-			if (write)
-				memcpy(page_address(page) + at, bytes, len);
-			else
-				memcpy(bytes, page_address(page) + at, len);
+			memcpy(write ? pinned : bytes, write ? bytes : pinned,
+			       len);
 		}
 		weft_window_put(&win);
 	}

@@ -60,15 +60,6 @@ static bool dmabuf_can_map(struct dma_buf *dmabuf)
 	return trusted;
 }
 
-static struct page *page_at(const void *addr)
-{
-	unsigned long pfn = vmalloc_to_pfn(addr);
-
-	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn)) ?
-		       pfn_to_page(pfn) :
-		       NULL;
-}
-
 static void import_map(struct weft_import *import)
 {
 	if (dma_buf_vmap_unlocked(import->dmabuf, &import->map))
@@ -143,7 +134,7 @@ int weft_vmap_require(const struct weft_buf *buf)
 int weft_vmap_import(struct weft_import *import)
 {
 	struct weft_buf buf = { .mem = import->mem, .import = import };
-	struct page *first = NULL;
+	unsigned long pfn;
 	int err;
 
 	if (dmabuf_may_move(import->dmabuf))
@@ -151,10 +142,11 @@ int weft_vmap_import(struct weft_import *import)
 	err = weft_vmap_require(&buf);
 	if (err)
 		return err == -ENOMEDIUM ? 0 : err;
-	if (!import->map.is_iomem && is_vmalloc_addr(import->map.vaddr))
-		first = page_at(import->map.vaddr + import->start);
-	import->has_pages = first;
-	if (first)
-		import->place.node = page_to_nid(first);
+	if (import->map.is_iomem || !is_vmalloc_addr(import->map.vaddr))
+		return 0;
+	pfn = vmalloc_to_pfn(import->map.vaddr + import->start);
+	import->has_pages = pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn));
+	if (import->has_pages)
+		import->place.node = pfn_to_nid(pfn);
 	return 0;
 }

@@ -316,26 +316,21 @@ void weft_window_unbook(struct weft_mem *mem, enum weft_window_use use)
 	spin_unlock(&mem->lock);
 }
 
-static void mark_dirty(struct page **pages, unsigned int nr)
-{
-	unsigned int i;
-
-	for (i = 0; i < nr; i++)
-		if (!PageDirty(pages[i]))
-			set_page_dirty_lock(compound_head(pages[i]));
-}
-
 /* Whatever cleans an anonymous page first drops its pin from the cache. */
 static void window_mark_dirty(struct weft_window *win)
 {
 	struct weft_pin *pin = win->pin;
+	bool whole = READ_ONCE(pin->cached);
+	struct page **pages = whole ? pin->pages : win->pages;
+	unsigned int i, nr = whole ? pin->nr_pages : win->nr_pages;
 
-	if (!READ_ONCE(pin->cached)) {
-		mark_dirty(win->pages, win->nr_pages);
-	} else if (!READ_ONCE(pin->dirty)) {
-		mark_dirty(pin->pages, pin->nr_pages);
+	if (whole && READ_ONCE(pin->dirty))
+		return;
+	for (i = 0; i < nr; i++)
+		if (!PageDirty(pages[i]))
+			set_page_dirty_lock(compound_head(pages[i]));
+	if (whole)
 		WRITE_ONCE(pin->dirty, true);
-	}
 }
 
 void weft_window_put(struct weft_window *win)
