@@ -26,7 +26,7 @@ static struct weft_import *import_alloc(struct weft_mem *mem, u64 start,
 	import->mem = mem;
 	import->start = start;
 	import->len = len;
-	import->place.node = NUMA_NO_NODE;
+	import->locality.node = NUMA_NO_NODE;
 	mutex_init(&import->attach_lock);
 	INIT_LIST_HEAD(&import->attachments);
 	INIT_LIST_HEAD(&import->queued);
@@ -120,7 +120,7 @@ void weft_import_resolve(struct weft_buf *buf)
 	xa_unlock(imports);
 }
 
-static int import_locate(struct weft_locality *place,
+static int import_locate(struct weft_locality *locality,
 			 const struct weft_import_dmabuf *arg)
 {
 	struct pci_dev *dev;
@@ -130,10 +130,10 @@ static int import_locate(struct weft_locality *place,
 	dev = pci_get_domain_bus_and_slot(arg->domain, arg->bus, arg->devfn);
 	if (!dev)
 		return -ENXIO;
-	*place = (struct weft_locality){ .node = dev_to_node(&dev->dev),
-					 .on_pci = true,
-					 .domain = arg->domain,
-					 .bus = arg->bus };
+	*locality = (struct weft_locality){ .node = dev_to_node(&dev->dev),
+					    .on_pci = true,
+					    .domain = arg->domain,
+					    .bus = arg->bus };
 	pci_dev_put(dev);
 	return 0;
 }
@@ -168,7 +168,7 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 	import->writable = dmabuf->file->f_mode & FMODE_WRITE;
 
 	err = weft_vmap_import(import);
-	err = err ?: import_locate(&import->place, arg);
+	err = err ?: import_locate(&import->locality, arg);
 	if (!err)
 		err = xa_alloc_cyclic(&mem->imports, &number, import,
 				      XA_LIMIT(0, WEFT_MAX_IMPORTS - 1),
@@ -259,7 +259,7 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 		import->mapped = true;
 		import->has_pages = true;
 		import->writable = true;
-		import->place.node = page_to_nid(pages[0]);
+		import->locality.node = page_to_nid(pages[0]);
 	} else {
 		vunmap(map);
 	}

@@ -34,7 +34,7 @@
  * @cpu_pin: keeps the memory under @map, if it would move otherwise
  * @has_pages: @map has been there from the start, and is of ordinary pages
  * @writable: its descriptor was open for writing
- * @place: where it is
+ * @locality: where it is
  * @attach_lock: never held while the exporter is called
  * @attachments: to NICs
  * @queued: in the queue of @mem, under its lock
@@ -62,7 +62,7 @@ struct weft_import {
 	struct dma_buf_attachment *cpu_pin;
 	bool has_pages;
 	bool writable;
-	struct weft_locality place;
+	struct weft_locality locality;
 	struct mutex attach_lock; /* guards @attachments */
 	struct list_head attachments;
 	struct list_head queued;

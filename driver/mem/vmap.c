@@ -147,6 +147,6 @@ int weft_vmap_import(struct weft_import *import)
 	pfn = vmalloc_to_pfn(import->map.vaddr + import->start);
 	import->has_pages = pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn));
 	if (import->has_pages)
-		import->place.node = pfn_to_nid(pfn);
+		import->locality.node = pfn_to_nid(pfn);
 	return 0;
 }

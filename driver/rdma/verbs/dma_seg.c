@@ -46,7 +46,7 @@ static int dma_seg_hold_import(struct weft_dma_seg *seg,
 	seg->offset = offset;
 	seg->write = write;
 	seg->len = min(len, WEFT_WINDOW_MAX - skew);
-	seg->place = buf->import->place;
+	seg->place = buf->import->locality;
 	return 0;
 }
 
