@@ -136,7 +136,7 @@ struct weft_ring {
 #define WEFT_LANE_SLOT_SIZE 256
 #define WEFT_LANE_PAYLOAD (WEFT_LANE_SLOT_SIZE - sizeof(struct weft_record))
 /* Messages have odd numbers, counted in twos.  This one is for the library. */
-#define WEFT_NUMBER_INVITATION 2
+#define WEFT_NUMBER_LANE_SETUP 2
 
 struct weft_lane_slot {
 	struct weft_record record;

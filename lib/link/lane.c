@@ -121,7 +121,7 @@ static int32_t lane_number_lead(const struct weft_chan_lane *lane,
 bool weft_lane_is_new(struct weft_dev_chan *dchan, uint32_t number,
 		      const struct weft_arrival *arrival)
 {
-	if (number == WEFT_NUMBER_INVITATION) {
+	if (number == WEFT_NUMBER_LANE_SETUP) {
 		weft_lane_take_request(dchan, arrival);
 		return false;
 	}

@@ -159,7 +159,7 @@ static int lane_send_request(struct weft_chan_lane *lane, const uint8_t *ip)
 	sqe = weft_device_sqe(weft_lane_device(lane), WEFT_OP_SEND, dchan->id,
 			      sizeof(request));
 	sqe->flags = WEFT_SPACE_PRIVATE;
-	sqe->number = WEFT_NUMBER_INVITATION;
+	sqe->number = WEFT_NUMBER_LANE_SETUP;
 	memcpy(sqe + 1, &request, sizeof(request));
 	return 0;
 }

@@ -412,7 +412,7 @@ bool weft_lane_is_stale(struct weft_channel *chan, u32 number)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 
-	if (number == WEFT_NUMBER_INVITATION)
+	if (number == WEFT_NUMBER_LANE_SETUP)
 		return true;
 	return lane && lane_is_before(number, READ_ONCE(lane->map->expected));
 }
