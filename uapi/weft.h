@@ -424,9 +424,8 @@ struct weft_rail_info {
  * @nr_ips: in @ips
  * @own: out; which of the given @ips this node has too, as a bit mask
  * @status: out; 0 if the packet was answered.  EMSGSIZE if it was not, though
- *	the node was reached; EOPNOTSUPP if its release gives no long answers;
- *	EHOSTUNREACH if this rail would dial none of @ips; or else ETIMEDOUT,
- *	EKEYREJECTED or EPROTO.  All are negative
+ *	the node was reached; EHOSTUNREACH if this rail would dial none of @ips;
+ *	or else ETIMEDOUT, EKEYREJECTED or EPROTO.  All are negative
  * @dialed: out; the one of @ips that the rail chose
  * @ips: in, the node's addresses; out, all at which it says that it listens
  *

@@ -189,7 +189,7 @@ static int probe_wait_for_user(struct weft_path_probe *arg,
 		arg->status = probe->status;
 		if (!probe->status && probe->echo &&
 		    probe->answer_len < WEFT_PACKET_MAX)
-			arg->status = -EOPNOTSUPP;
+			arg->status = -EPROTO;
 		arg->nr_ips = probe->nr_ips;
 		memcpy(arg->ips, probe->ips, sizeof(arg->ips));
 	}

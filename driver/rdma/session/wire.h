@@ -12,7 +12,7 @@
 #include "../verbs/limits.h"
 
 #define WEFT_WIRE_MAGIC 0x74666577 /* "weft" */
-#define WEFT_WIRE_VERSION 2
+#define WEFT_WIRE_VERSION 3
 
 #define WEFT_NONCE_SIZE 16
 #define WEFT_PROOF_SIZE 32

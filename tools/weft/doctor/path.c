@@ -135,7 +135,7 @@ static struct trial try_rail(const struct path *path, int rail)
 /* Returns the directions in which long packets were lost, or NULL. */
 static const char *losses(const struct trial *trial)
 {
-	if (trial->back && trial->back != -EOPNOTSUPP)
+	if (trial->back)
 		return trial->out ? "to and from" : "from";
 	return trial->out ? "to" : NULL;
 }
