@@ -9,8 +9,8 @@
 /**
  * struct trial - one member's part
  * @coll: its kind, type, op, root and count are the caller's to set
- * @in_place: likewise
- * @seed: likewise, and the same for all members
+ * @in_place: the caller sets it
+ * @seed: the caller sets it, the same for all members
  * @rank: the member's
  * @size: the group's
  * @buffers: input and output, exactly as long as they must be

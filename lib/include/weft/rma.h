@@ -64,8 +64,8 @@ int weft_deregister(struct weft_ep *ep, uint64_t key);
 /**
  * struct weft_access_counts - the operations that have succeeded on a region
  * @gets: by all peers
- * @puts: likewise; the bytes of those counted are in place
- * @atomics: likewise
+ * @puts: by all peers; the bytes of those counted are in place
+ * @atomics: by all peers
  */
 struct weft_access_counts {
 	uint64_t gets;

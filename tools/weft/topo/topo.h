@@ -43,7 +43,7 @@ struct pcie {
 
 /**
  * struct part - a node of the tree
- * @kind: see there
+ * @kind: what it is, which says which other fields hold
  * @parent: NULL for the machine
  * @depth: 0 for the machine
  * @id: its index in the topology's parts
@@ -61,7 +61,7 @@ struct pcie {
  * @slow: the link is below that
  * @hidden: a GPU that this process may not open
  * @to_switches: a GPU's links to NVSwitches, in GB/s
- * @memory: see there
+ * @memory: a memory's kind
  * @bytes: a memory's size
  * @bandwidth: a memory's, in MiB/s, or 0
  * @cpuless: a memory that is known to have no CPUs
@@ -114,7 +114,7 @@ struct gpu_link {
  * struct topo - a machine
  * @parts: all of them, each after its parent
  * @gpus: in order of address
- * @nics: those with RDMA, likewise
+ * @nics: those with RDMA, in order of address
  * @memories: in order of number
  * @cores: those that may be used, in hwloc's logical order
  * @siblings_unknown: the source does not say which CPUs share a core
@@ -153,7 +153,7 @@ enum distance {
 
 /**
  * struct path - the way between two GPUs, NICs or memories
- * @distance: see there
+ * @distance: the widest boundary that it crosses
  * @narrowest: the part whose link is the slowest known, or NULL
  * @all_known: the speed of every link is
  * @direct_gbps: of the GPUs' own fabric, or 0
