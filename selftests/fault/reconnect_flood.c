@@ -19,7 +19,7 @@ static void count_messages(struct peer *test)
 	peer_sync(test);
 }
 
-/* io_uring's sends use the inbox on one node too, where the wire is no limit. */
+/* io_uring's sends use the inbox on one node too, which is quicker. */
 static int send_from_new_endpoint(struct io_uring *ring, struct peer *peer,
 				  const void *buf)
 {

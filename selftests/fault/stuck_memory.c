@@ -120,7 +120,7 @@ void *stuck_map(struct peer *test, size_t len)
 	if (peer_hear(test) == STUCK_USERFAULTFD)
 		return map_userfaultfd(test, len);
 	fd = open(FUSE_FILE, O_RDONLY | O_CLOEXEC);
-	/* Until the kernel has asked for the size, it takes the file as empty. */
+	/* The kernel takes the file as empty until it has asked its size. */
 	CHECK_SYS(fstat(fd, &st));
 	buf = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
 	CHECK(buf != MAP_FAILED);
