@@ -50,7 +50,7 @@ static const char *const texts[] = {
 		"this transfer needs the CPU to copy a device buffer, here or at the peer, and its driver gives no usable mapping: use host memory",
 	[ENOMSG] = "no such message has arrived",
 	[ENOSPC] =
-		"a limit on endpoints, peers, regions, imports, groups or operations is reached: see 'weft info'",
+		"a limit on endpoints, threads, peers, regions, imports, groups or operations is reached: see 'weft info'",
 	[ENOSYS] =
 		"the membarrier system call is forbidden or missing: allow it in the seccomp profile",
 	[EOPNOTSUPP] =

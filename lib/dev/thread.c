@@ -14,10 +14,14 @@ int weft_thread_start(pthread_t *thread, const char *name, void *(*fn)(void *),
 	/* Signals are for the program's own threads. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
+	errno = 0;
 	err = pthread_create(thread, NULL, fn, arg);
+	/* EAGAIN also stands for a lack of memory, which only errno shows. */
+	if (err == EAGAIN)
+		err = errno == ENOMEM ? ENOMEM : ENOSPC;
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (err)
-		return err == EAGAIN ? -ENOSPC : -err;
+		return -err;
 	pthread_setname_np(*thread, name);
 	return 0;
 }
