@@ -14,6 +14,7 @@
 #include <linux/memory.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/swap.h>
 
 #include "../compat.h"
 #include "reclaim.h"
@@ -145,19 +146,29 @@ static WEFT_LRU_WALKER(add_item_pages, lru, total)
 	return LRU_SKIP;
 }
 
+/*
+ * Reclaim asks for a small share of a shrinker's count at first.  Meanwhile it
+ * would move the pinned pages to the active list and swap out those in use, and
+ * could end in a kill.  So direct reclaim takes all idle pins at once.
+ */
+static unsigned long reclaim_weigh_pages(unsigned long nr_pages)
+{
+	return current_is_kswapd() ? nr_pages : nr_pages << DEF_PRIORITY;
+}
+
 static unsigned long count_pins(struct shrinker *self,
 				struct shrink_control *sc)
 {
 	unsigned long total = 0, all = ULONG_MAX;
 
 	if (is_node_wide(sc->memcg))
-		return weft_mem_pinned_pages(NULL);
+		return reclaim_weigh_pages(weft_mem_pinned_pages(NULL));
 	/* With no address space, cgroup_lru may not have been set up yet. */
 	if (!READ_ONCE(nr_mems) || !list_lru_shrink_count(&cgroup_lru, sc))
 		return SHRINK_EMPTY;
 	list_lru_walk_one(&cgroup_lru, sc->nid, sc->memcg, add_item_pages,
 			  &total, &all);
-	return total;
+	return reclaim_weigh_pages(total);
 }
 
 static WEFT_LRU_WALKER(rotate_item, lru, mem)

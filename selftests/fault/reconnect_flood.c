@@ -60,6 +60,9 @@ TEST(new_senders_are_refused_and_nothing_is_lost)
 	EXPECT_EQ(most, rounds);
 	peer_tell(&peer, rounds * PER_CHANNEL);
 	peer_sync(&peer);
+	/* As after any refusal, the peer's entry keeps the error. */
+	ASSERT_EQ(0, weft_peer_remove(peer.ep, peer.id));
+	ASSERT_EQ(0, weft_peer_add(peer.ep, &peer.addr, &peer.id));
 	EXPECT_EQ(0, send_from_new_endpoint(&ring, &peer, buf));
 	peer_join(&peer);
 }
