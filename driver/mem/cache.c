@@ -85,6 +85,19 @@ static void cache_remove(struct weft_pin *pin)
 	pin_free(pin);
 }
 
+/*
+ * Pinning marks a page as referenced, so reclaim would activate it at first
+ * sight.  If that leaves a cgroup no inactive page, Linux 6.12 kills the job.
+ */
+static void pin_clear_referenced(struct weft_pin *pin)
+{
+	unsigned int i;
+
+	for (i = 0; i < pin->nr_pages; i++)
+		if (folio_test_referenced(page_folio(pin->pages[i])))
+			folio_clear_referenced(page_folio(pin->pages[i]));
+}
+
 unsigned int weft_cache_evict(struct weft_mem *mem)
 {
 	struct weft_pin *pin;
@@ -94,6 +107,7 @@ unsigned int weft_cache_evict(struct weft_mem *mem)
 		return 0;
 	pin = list_first_entry(&mem->idle, struct weft_pin, idle);
 	nr_pages = pin->nr_pages;
+	pin_clear_referenced(pin);
 	cache_remove(pin);
 	return nr_pages;
 }

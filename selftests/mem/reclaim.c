@@ -23,7 +23,7 @@ FIXTURE_SETUP(reclaim)
 	cgroup_create(JOB);
 }
 
-FIXTURE_TEARDOWN(reclaim)
+FIXTURE_TEARDOWN_PARENT(reclaim)
 {
 	write_text(HUGE_PAGES, "0");
 	cgroup_destroy(JOB);
