@@ -8,7 +8,7 @@
  * A later one sends short ones, and whatever is longer waits while a probe
  * tries the path.  If the probe passes, what waits is sent.  If it fails and
  * another connection carries long packets, they go there.  If probes have
- * failed twice on every connection, what waits fails with ETIMEDOUT.  Each
+ * failed repeatedly on every connection, what waits fails with ETIMEDOUT.  Each
  * later transfer has a probe of its own, so a path that has been mended is used
  * at once.
  */
@@ -19,10 +19,18 @@
 
 /* With its headers, this fits the least MTU that IPv6 allows. */
 #define SHORT_PACKET_MAX (SZ_1K + 128)
-#define FAILURES_MAX 2
 /* Between probes that reached nobody, or that nothing waits for. */
 #define PAUSE_UNREACHED HZ
 #define PAUSE_SPARE (4 * HZ)
+
+/*
+ * Probes that must fail in a row.  On a busy node one may be late although the
+ * path is good, so take as many as the time-out leaves room for.
+ */
+static unsigned int mtu_failures_max(void)
+{
+	return clamp_t(unsigned long, weft_session_timeout() / (7 * HZ), 2, 4);
+}
 
 void weft_mtu_up(struct weft_conn *conn)
 {
@@ -110,7 +118,7 @@ static void mtu_take_result(struct weft_conn *conn,
 		conn->mtu.packet_max = max(conn->mtu.packet_max, probe->len);
 	} else if (!conn->mtu.lost) {
 		s->mtu.next_probe = jiffies + PAUSE_UNREACHED;
-	} else if (conn->mtu.failures < FAILURES_MAX) {
+	} else if (conn->mtu.failures < mtu_failures_max()) {
 		if (!conn->mtu.failures++)
 			mtu_warn(conn, probe->len);
 	}
@@ -142,7 +150,7 @@ static struct probe_round mtu_collect_probes(struct weft_session *s)
 		round.conns++;
 		round.pending |= !!conn->mtu.probe;
 		round.lost &= conn->mtu.lost &&
-			      conn->mtu.failures == FAILURES_MAX;
+			      conn->mtu.failures >= mtu_failures_max();
 		round.any_full |= mtu_is_full(conn);
 		round.first |= !conn->mtu.failures;
 	}

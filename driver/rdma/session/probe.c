@@ -59,7 +59,7 @@ void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
 	unsigned long patience = PATIENCE_MAX;
 	struct weft_probe *probe = conn->probe;
 
-	/* A session gives up after two probes, which must fit its time-out. */
+	/* A session gives up after a few probes, within its time-out. */
 	if (probe->session)
 		patience = min(patience, weft_session_timeout() / 8);
 	patience += HANDSHAKES_PER_PACKET *
