@@ -195,8 +195,11 @@ static void copy_fault_in(struct shared_copy *copy, const struct weft_buf *buf,
 
 	for (; offset < end && !copy_is_over(copy); offset += len) {
 		len = min(end - offset, weft_buf_extent(buf, offset, &addr));
-		err = weft_mem_is_current(buf->mem) ? -EFAULT : -ESRCH;
-		if (len && err == -EFAULT) {
+		if (!weft_mem_is_current(buf->mem)) {
+			err = -ESRCH;
+		} else if (!len) {
+			err = -EFAULT;
+		} else {
 			spin_unlock(&copy->queue->lock);
 			err = weft_fault_in(addr, len, write, for_peer);
 			spin_lock(&copy->queue->lock);
