@@ -55,6 +55,14 @@ void weft_chan_put(struct weft_channel *chan)
 	weft_ep_put(ep);
 }
 
+/* Queue a work that holds the channel, and puts it when it has run. */
+void weft_chan_queue_work(struct weft_channel *chan, struct weft_work *work)
+{
+	weft_chan_get(chan);
+	if (!weft_work_queue(chan->ep->ctx, work))
+		weft_chan_put(chan);
+}
+
 static int chan_compare_peer(const void *key, const struct rb_node *node)
 {
 	u64 id = *(const u64 *)key;

@@ -7,6 +7,7 @@
 #include "endpoint.h"
 
 struct weft_tx_queue;
+struct weft_work;
 
 /**
  * struct weft_channel - one end of a channel
@@ -59,6 +60,7 @@ struct weft_channel {
 
 struct weft_channel *weft_chan_find(struct weft_endpoint *ep, u64 peer_id);
 void weft_chan_put(struct weft_channel *chan);
+void weft_chan_queue_work(struct weft_channel *chan, struct weft_work *work);
 int weft_chan_caches_create(void);
 void weft_chan_caches_destroy(void);
 int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg);

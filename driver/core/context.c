@@ -173,6 +173,14 @@ void weft_ctx_put(struct weft_ctx *ctx)
 		queue_work(weft_wq, &ctx->free_work);
 }
 
+/* Queue a work that holds the context, and puts it when it has run. */
+void weft_ctx_queue_work(struct weft_ctx *ctx, struct weft_work *work)
+{
+	refcount_inc(&ctx->ref);
+	if (!weft_work_queue(ctx, work))
+		weft_ctx_put(ctx);
+}
+
 /* Drop the file's reference. */
 void weft_ctx_release(struct weft_ctx *ctx)
 {

@@ -130,6 +130,7 @@ struct weft_ctx *weft_ctx_create(u32 flags);
 struct weft_ctx *weft_ctx_of(struct file *file);
 void weft_ctx_release(struct weft_ctx *ctx);
 void weft_ctx_put(struct weft_ctx *ctx);
+void weft_ctx_queue_work(struct weft_ctx *ctx, struct weft_work *work);
 void weft_ctx_shut_down(struct weft_ctx *ctx);
 void weft_ctx_process_ended(struct weft_ctx *ctx);
 bool weft_user_has_room(kuid_t uid);

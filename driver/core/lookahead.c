@@ -114,9 +114,7 @@ void weft_lookahead_inbox(struct weft_ctx *ctx)
 	if (!list_empty_careful(&ctx->lookahead_work.node) ||
 	    !lookahead_scan(ctx, &scan))
 		return;
-	refcount_inc(&ctx->ref);
-	if (!weft_work_queue(ctx, &ctx->lookahead_work))
-		weft_ctx_put(ctx);
+	weft_ctx_queue_work(ctx, &ctx->lookahead_work);
 }
 
 static void lookahead_inbox_work(struct weft_work *work)

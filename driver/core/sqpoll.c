@@ -24,9 +24,7 @@ static void sqpoll_queue(struct weft_ctx *ctx)
 {
 	if (!READ_ONCE(ctx->shared->polling))
 		WRITE_ONCE(ctx->shared->polling, 1);
-	refcount_inc(&ctx->ref);
-	if (!weft_work_queue(ctx, &ctx->sqpoll.work))
-		weft_ctx_put(ctx);
+	weft_ctx_queue_work(ctx, &ctx->sqpoll.work);
 }
 
 void weft_sqpoll_wake(struct weft_ctx *ctx)

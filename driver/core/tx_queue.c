@@ -50,9 +50,7 @@ void weft_tx_queue_kick(struct weft_channel *chan)
 
 	if (!tx_queue || list_empty(&tx_queue->waiting))
 		return;
-	weft_chan_get(chan);
-	if (!weft_work_queue(chan->ep->ctx, &tx_queue->work))
-		weft_chan_put(chan);
+	weft_chan_queue_work(chan, &tx_queue->work);
 }
 
 void weft_tx_queue_resume(struct weft_channel *chan)

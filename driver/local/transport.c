@@ -143,9 +143,7 @@ static void local_look_ahead(struct weft_channel *chan)
 	    !weft_lookahead_ring(chan, pair->rings[lchan->in],
 				 &pair->cursors[lchan->in]))
 		return;
-	weft_chan_get(chan);
-	if (!weft_work_queue(chan->ep->ctx, &lchan->lookahead_work))
-		weft_chan_put(chan);
+	weft_chan_queue_work(chan, &lchan->lookahead_work);
 }
 
 static void local_lookahead_work(struct weft_work *work)
