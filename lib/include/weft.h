@@ -107,6 +107,8 @@ struct weft_attr {
 #define WEFT_COMPRESS (1U << 10)
 /* Send: complete only when the message has reached the peer's node. */
 #define WEFT_TRANSMIT (1U << 11)
+/* Send: may complete once weft has copied it, as MPI's standard send may. */
+#define WEFT_BUFFERED (1U << 12)
 /* Completion: of a send. */
 #define WEFT_SEND (1U << 16)
 /* Completion: of a receive. */
