@@ -6,7 +6,7 @@ weft-y += $(addprefix driver/, ioctl.o main.o mmap.o uring.o \
 	uring_cmd.o)
 weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
 	endpoint.o event.o inbox.o lookahead.o match.o node.o region.o rma.o \
-	sqpoll.o submit.o tx_queue.o worker.o xfer.o)
+	shmem.o sqpoll.o submit.o tx_queue.o worker.o xfer.o)
 weft-y += $(addprefix driver/local/, copy.o shared_copy.o transport.o \
 	xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \

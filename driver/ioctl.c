@@ -14,6 +14,7 @@
 #include "core/node.h"
 #include "core/sqpoll.h"
 #include "core/region.h"
+#include "core/shmem.h"
 #include "core/submit.h"
 #include "core/worker.h"
 #include "ioctl.h"
@@ -106,6 +107,21 @@ static int ioctl_deregister(const struct ioctl_call *call)
 static int ioctl_region_info(const struct ioctl_call *call)
 {
 	return weft_region_info(call->ctx, call->arg);
+}
+
+static int ioctl_shmem_create(const struct ioctl_call *call)
+{
+	return weft_shmem_create(call->ctx, call->arg);
+}
+
+static int ioctl_shmem_open(const struct ioctl_call *call)
+{
+	return weft_shmem_open(call->ctx, call->arg);
+}
+
+static int ioctl_shmem_withdraw(const struct ioctl_call *call)
+{
+	return weft_shmem_withdraw(call->ctx, *(u64 *)call->arg);
 }
 
 static int ioctl_import(const struct ioctl_call *call)
@@ -281,6 +297,11 @@ static const struct ioctl_op {
 	IOCTL_OP_FIXED(RELEASE, ioctl_release, true),
 	IOCTL_OP(STORE, ioctl_store, true, struct weft_import_store, len),
 	IOCTL_OP(PIN, ioctl_pin, true, struct weft_buffer, reserved),
+	IOCTL_OP(SHMEM_CREATE, ioctl_shmem_create, true,
+		 struct weft_shmem_create, key),
+	IOCTL_OP(SHMEM_OPEN, ioctl_shmem_open, true, struct weft_shmem_open,
+		 size),
+	IOCTL_OP_FIXED(SHMEM_WITHDRAW, ioctl_shmem_withdraw, true),
 };
 
 static int ioctl_enter(struct weft_ctx *ctx, unsigned long flags)

@@ -29,8 +29,9 @@
  * ECANCELED	 this side shut the channel
  * EFAULT	 this side's buffer is not accessible
  * EREMOTEIO	 the peer's buffer is not accessible
- * EKEYREVOKED	 no region has that key, or it has been unmapped
- * ERANGE	 an access lies outside its region
+ * EKEYREVOKED	 no region or shared segment has that key any longer
+ * ERANGE	 an access lies outside its region or shared segment
+ * EXDEV	 a shared segment is on another node
  * EOPNOTSUPP	 the region does not give the right for an access
  * EMEDIUMTYPE	 a descriptor is not of the kind that is needed
  * ENOMEDIUM	 the CPU must copy a dma-buf of either side, and cannot map it
@@ -57,6 +58,8 @@
 #define WEFT_MAX_TRANSFERS (1U << 26)
 #define WEFT_MAX_SEGMENTS 256
 #define WEFT_MAX_REGIONS (1U << 18)
+#define WEFT_MAX_SHMEMS (1U << 16)
+#define WEFT_MAX_SHMEM_SIZE (1ULL << 44)
 /* Its peers' RMA operations that are under way, or wait to be reported. */
 #define WEFT_MAX_RMA_OPS (1U << 26)
 /* Bytes of unread records from peers that have gone; then no peer connects. */
@@ -209,6 +212,32 @@ struct weft_register {
 struct weft_region_info {
 	__u64 key;
 	__u64 counts[WEFT_NR_RMA_OPS];
+};
+
+/**
+ * struct weft_shmem_create - make a shared segment, which reads as zeroes
+ * @size: from 1 to WEFT_MAX_SHMEM_SIZE
+ * @key: out; good until it is withdrawn or the context is shut down
+ */
+struct weft_shmem_create {
+	__u64 size;
+	__u64 key;
+};
+
+/**
+ * struct weft_shmem_open - get a descriptor of a shared segment, to map it
+ * @creator: any endpoint of the context that made it, which must admit the
+ *	caller as it would a sender
+ * @key: the segment's
+ * @size: the least that the segment must have
+ *
+ * The ioctl's result is the descriptor.  It is closed on exec, and its file is
+ * sealed against a change of size.
+ */
+struct weft_shmem_open {
+	struct weft_address creator;
+	__u64 key;
+	__u64 size;
 };
 
 /* The import's PCI address is given. */
@@ -490,5 +519,9 @@ struct weft_key {
 #define WEFT_IOC_STORE _IOW(WEFT_IOC_TYPE, 21, struct weft_import_store)
 /* Brings writable memory into the cache of pins, as far as that has room. */
 #define WEFT_IOC_PIN _IOW(WEFT_IOC_TYPE, 22, struct weft_buffer)
+#define WEFT_IOC_SHMEM_CREATE _IOWR(WEFT_IOC_TYPE, 23, struct weft_shmem_create)
+#define WEFT_IOC_SHMEM_OPEN _IOW(WEFT_IOC_TYPE, 24, struct weft_shmem_open)
+/* Takes the key.  The memory lasts while it is open or mapped. */
+#define WEFT_IOC_SHMEM_WITHDRAW _IOW(WEFT_IOC_TYPE, 25, __u64)
 
 #endif /* _UAPI_WEFT_H */

@@ -23,6 +23,7 @@
 #include "node.h"
 #include "sqpoll.h"
 #include "region.h"
+#include "shmem.h"
 #include "worker.h"
 
 unsigned int weft_max_endpoints = 1024;
@@ -97,6 +98,7 @@ void weft_ctx_shut_down(struct weft_ctx *ctx)
 	weft_ep_close_all(ctx);
 	weft_worker_stop(ctx);
 	weft_region_remove_all(ctx, false);
+	weft_shmem_withdraw_all(ctx);
 	weft_imports_release(ctx->mem, ctx);
 	weft_inbox_flush(ctx, ULONG_MAX);
 	spin_lock(&ctx->lock);
@@ -238,6 +240,7 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	mutex_init(&ctx->submit_lock);
 	spin_lock_init(&ctx->lock);
 	xa_init_flags(&ctx->chans, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&ctx->shmems, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&ctx->node);
 	INIT_LIST_HEAD(&ctx->eps);
 	INIT_LIST_HEAD(&ctx->regions);

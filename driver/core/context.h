@@ -45,6 +45,8 @@ struct weft_channel;
  * @nr_rma_ops: transfers for its peers' RMA operations
  * @regions: its regions, under the lock of the node's table of them
  * @nr_regions: entries in @regions
+ * @shmems: the shared segments that it has made and not withdrawn
+ * @nr_shmems: entries in @shmems, under the lock of that
  * @submit_lock: admits one sender at a time
  * @sq_tail: the kernel's copy, since user space can write @shared's
  * @commands: io_uring commands that have not completed
@@ -93,6 +95,8 @@ struct weft_ctx {
 	atomic_t nr_rma_ops;
 	struct list_head regions;
 	unsigned int nr_regions;
+	struct xarray shmems;
+	unsigned int nr_shmems;
 
 	struct mutex submit_lock; /* guards the next three */
 	u32 sq_tail;

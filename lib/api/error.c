@@ -38,7 +38,7 @@ static const char *const texts[] = {
 	[EKEYREJECTED] =
 		"the peer's node has another cluster key: copy /etc/weft/key to it and run 'weft key' there",
 	[EKEYREVOKED] =
-		"no region has this key: it is wrong, or the memory was deregistered or unmapped",
+		"no region or shared segment has this key: it is wrong, or the memory was withdrawn or unmapped",
 	[EMSGSIZE] =
 		"the message is longer than the receive buffer, or than an inject may be",
 	[ENOBUFS] =
@@ -50,7 +50,7 @@ static const char *const texts[] = {
 		"this transfer needs the CPU to copy a device buffer, here or at the peer, and its driver gives no usable mapping: use host memory",
 	[ENOMSG] = "no such message has arrived",
 	[ENOSPC] =
-		"a limit on endpoints, threads, peers, regions, imports, groups or operations is reached: see 'weft info'",
+		"a limit on endpoints, threads, peers, regions, shared segments, imports, groups or operations is reached: see 'weft info'",
 	[ENOSYS] =
 		"the membarrier system call is forbidden or missing: allow it in the seccomp profile",
 	[EOPNOTSUPP] =
@@ -59,11 +59,13 @@ static const char *const texts[] = {
 		"not permitted: an endpoint works only in the process that opened it, and loading a key needs root",
 	[EPROTO] =
 		"versions differ: use one release of weft on all nodes, and a library no newer than the module",
-	[ERANGE] = "the offset and length lie outside the region",
+	[ERANGE] =
+		"the offset and length lie outside the region or shared segment",
 	[EREMOTEIO] =
 		"the peer's buffer is not mapped, or not with the rights needed",
 	[ETIMEDOUT] =
 		"the peer's node stopped answering, or the path to it drops long packets: see weft doctor HOST",
+	[EXDEV] = "the shared segment is on another node",
 };
 
 const char *weft_strerror(int err)

@@ -18,6 +18,22 @@ int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
 	return err;
 }
 
+bool weft_peer_is_local(struct weft_ep *ep, weft_peer_t peer)
+{
+	const struct weft_peer *entry;
+	struct weft_address own;
+	bool local;
+
+	if (weft_cq_enter(ep->cq))
+		return false;
+	memcpy(&own, &ep->addr, sizeof(own));
+	entry = weft_peer_at(ep->rx, peer);
+	local = entry && entry->state == WEFT_PEER_ADDED &&
+		entry->addr.node == own.node;
+	weft_cq_leave(ep->cq);
+	return local;
+}
+
 static void remove_peer(struct weft_rx *rx, weft_peer_t peer)
 {
 	struct weft_chan *chan;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A context's file on /dev/weft: its life, its channels and its events. */
 #include <linux/membarrier.h>
+#include <search.h>
 
 #include "inbox.h"
 #include "submit.h"
@@ -137,6 +138,7 @@ void weft_device_destroy(struct weft_device *dev)
 	if (dev->fd >= 0)
 		weft_sys_close(dev->fd);
 	weft_written_destroy(dev);
+	tdestroy(dev->shmems, free);
 	weft_rx_cleanup(&dev->rx);
 	free(dev);
 }

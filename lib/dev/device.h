@@ -88,6 +88,7 @@ struct weft_dev_link {
  * @has_worker: @worker has been started
  * @nr_written: entries of @written
  * @written: peers' puts that wait for a free operation to report them
+ * @shmems: the shared segments that it has made, as a tree for tsearch()
  * @ahead: the receives that are in the match table
  */
 struct weft_device {
@@ -109,6 +110,7 @@ struct weft_device {
 	bool has_worker;
 	uint32_t nr_written;
 	struct list written;
+	void *shmems;
 	struct weft_lookahead ahead;
 };
 

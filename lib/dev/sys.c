@@ -30,7 +30,9 @@ void weft_sys_close(int fd)
 /* Setting up takes locks that give way to any signal. */
 int weft_sys_ioctl(int fd, unsigned long cmd, void *arg)
 {
-	return TEMP_FAILURE_RETRY(ioctl(fd, cmd, arg)) ? -errno : 0;
+	int ret = TEMP_FAILURE_RETRY(ioctl(fd, cmd, arg));
+
+	return ret < 0 ? -errno : ret;
 }
 
 int weft_sys_enter(int fd, unsigned int flags)

@@ -9,6 +9,7 @@
 #ifndef WEFT_H
 #define WEFT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/uio.h>
@@ -222,6 +223,17 @@ int weft_peer_add(struct weft_ep *ep, const struct weft_addr *addr,
  * Return: 0, or EINVAL if there is no such peer.
  */
 int weft_peer_remove(struct weft_ep *ep, weft_peer_t peer);
+
+/**
+ * weft_peer_is_local() - is a peer on this node?
+ * @ep: the endpoint
+ * @peer: the peer
+ *
+ * This costs no system call, and does not connect.
+ *
+ * Return: the answer; false for a peer that was never added.
+ */
+bool weft_peer_is_local(struct weft_ep *ep, weft_peer_t peer);
 
 /**
  * weft_send() - start to send a tagged message
