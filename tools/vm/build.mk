@@ -12,4 +12,16 @@ VM_MODULE := build/kernel/$(KERNEL)/weft.ko \
 build/vm/$(KERNEL)-%.cpio: tools/vm/image $(wildcard tools/vm/guest/*) \
 		$(VM_PROGRAMS) $(VM_MODULE)
 	$(call say,IMAGE) tools/vm/image $(KERNEL) $* $@ $(VM_MODULE)
+
+# The strict device, which is rxe with the files of selftests/harness/strict
+STRICT_SOURCES := $(wildcard selftests/harness/strict/*)
+STRICT_MODULE := build/kernel/$(KERNEL)-strict/rdma_rxe.ko
+
+build/vm/$(KERNEL)-strict.cpio: $(STRICT_MODULE)
+$(STRICT_MODULE): $(STRICT_SOURCES) $(wildcard $(KDIR)/Module.symvers)
+	$(call say,KBUILD) extras=$$(tools/vm/kernel extras) && \
+		cp -sf "$$extras"/drivers/infiniband/sw/rxe/* \
+			$(abspath $(STRICT_SOURCES)) $(@D)
+	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) modules
+	$(Q)touch $@
 endif

@@ -3,10 +3,11 @@
 #
 # The command line of run.
 
-declare -A RDMA_DRIVER=([roce]=rxe [iwarp]=siw)
+declare -A RDMA_DRIVER=([roce]=rxe [iwarp]=siw [strict]=rxe)
+NICS=(mlx5 bnxt e810 cxgb4 hfi1 efa)
 
 nodes=1 cpus=2 memory=2048 kernel=6.12 fabric=roce timeout=600 kvm=0 log=0
-rails=1 machine=plain kernels=("$kernel")
+rails=1 machine=plain kernels=("$kernel") nic='' dma=''
 shares=()
 
 usage() {
@@ -19,6 +20,9 @@ usage() {
 	  --memory MIB             memory in each ($memory)
 	  --kernel 6.1|6.12|debug  ($kernel); nodes take turns at a list like 6.1,6.12
 	  --fabric roce|iwarp      ($fabric)
+	  --nic NAME               the strict device, with the limits of one of
+	                           ${NICS[*]}
+	  --dma iommu|bounce       the strict device, with real DMA addresses
 	  --rails N                networks that join the nodes ($rails)
 	  --machine plain|pcie|hbm pcie has two NUMA nodes and PCIe switches, and
 	                           hbm every kind of memory
@@ -88,6 +92,8 @@ set_option() {
 	--kernel) set_kernels "$2" ;;
 	--machine) set_choice "$@" "${MACHINES[@]}" ;;
 	--fabric) set_choice "$@" roce iwarp ;;
+	--nic) set_choice "$@" "${NICS[@]}" ;;
+	--dma) set_choice "$@" iommu bounce ;;
 	--share) add_share "$2" ;;
 	*) die "unknown option $1; see --help" ;;
 	esac
@@ -120,6 +126,12 @@ parse_options() {
 	[[ $fabric != iwarp || " ${kernels[*]} " != *" 6.1 "* ]] ||
 		die "--fabric iwarp needs --kernel 6.12 or debug:" \
 			"Debian's 6.1 has no siw"
+	if [[ $nic$dma ]]; then
+		[[ $fabric == roce && " ${kernels[*]} " != *" 6.1 "* ]] ||
+			die "--nic and --dma need --fabric roce," \
+				"and --kernel 6.12 or debug"
+		fabric=strict nic=${nic:-mlx5}
+	fi
 	if [[ $machine == pcie ]]; then
 		((cpus > 1)) || die "--machine pcie needs two CPUs or more"
 		rails=$((rails > 1 ? rails : 2))

@@ -23,6 +23,14 @@ KERNEL_ARGUMENTS=(
 add_machine() {
 	qemu+=(-machine "q35,sata=off,smbus=off,i8042=off"
 		-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off)
+	case $dma in
+	iommu)
+		# QEMU wants it before the devices that it serves.
+		qemu+=(-device "intel-iommu,intremap=off")
+		arguments+=(intel_iommu=on iommu.strict=1)
+		;;
+	bounce) arguments+=(swiotlb=force) ;;
+	esac
 	"machine_$machine"
 	if ((kvm)); then
 		qemu+=(-accel kvm -cpu host)

@@ -43,6 +43,8 @@ write_config() {
 		echo "tree=$(quote "$tree")"
 		echo "rails=$rails"
 		echo "machine=$machine"
+		echo "nic=$nic"
+		echo "dma=$dma"
 		echo "rdma=${RDMA_DRIVER[$fabric]}"
 	} >vm/config
 	[[ ! -d $tree/build/gcov ]] || : >vm/counting

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STRICT_DEVICE_H
+#define STRICT_DEVICE_H
+
+#include "profile.h"
+#include "rxe.h"
+
+/* The files of a device in debugfs.  Documentation/testing.rst has them. */
+#define STRICT_NUMBERS(X)                                                      \
+	X(mrs) X(mrs_peak) X(mr_allocs) X(mrs_waiting) X(qps) X(cqs) X(srqs)   \
+	X(receives_lost) X(violations) X(tolerant) X(control_us)   \
+	X(hold_mrs) X(fail_alloc_mr) X(fail_dereg_mr) X(fail_create_qp)        \
+	X(fail_destroy_qp)
+#define STRICT_DECLARE_NUMBER(name) atomic_t name;
+
+/**
+ * struct strict_dev - an rxe device that forgives nothing
+ * @rxe: first, since the RDMA core frees it
+ * @profile: its family
+ * @fatal: it has failed for good
+ * @lock: protects the lists, and is held while events are raised
+ * @qp_list: of &struct strict_qp
+ * @cq_list: of &struct strict_cq
+ * @page_lists: of its fast registrations, by their index in rxe's pool
+ * @debugfs: its folder
+ */
+struct strict_dev {
+	struct rxe_dev rxe;
+	struct strict_profile profile;
+	bool fatal;
+	spinlock_t lock; /* see above */
+	struct list_head qp_list;
+	struct list_head cq_list;
+	struct xarray page_lists;
+	struct dentry *debugfs;
+
+	STRICT_NUMBERS(STRICT_DECLARE_NUMBER)
+};
+
+/* rxe's own verbs */
+extern struct ib_device_ops strict_rxe;
+
+static inline struct strict_dev *to_strict_dev(struct ib_device *ib)
+{
+	return container_of(ib, struct strict_dev, rxe.ib_dev);
+}
+
+typeof(_ib_alloc_device) strict_alloc_device;
+typeof(ib_register_device) strict_register_device;
+typeof(rxe_icrc_generate) strict_seal_packet;
+typeof(rxe_icrc_check) strict_check_packet;
+
+__printf(2, 3) void strict_violation(struct strict_dev *dev, const char *format,
+				     ...);
+int strict_command(struct strict_dev *dev, atomic_t *failures);
+int strict_create_command(struct strict_dev *dev, atomic_t *failures);
+int strict_set_speed(struct strict_dev *dev, u64 gbps);
+void strict_fail_device(struct strict_dev *dev);
+
+#endif /* STRICT_DEVICE_H */

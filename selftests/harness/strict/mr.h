@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STRICT_MR_H
+#define STRICT_MR_H
+
+#include "device.h"
+
+void strict_set_mr_verbs(struct ib_device_ops *ops);
+
+#endif /* STRICT_MR_H */
