@@ -1,18 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The collectives with a block for each member.  Blocks travel packed, in the
- * order of their members' positions, so that a node's lie together.
+ * The collectives with a small block for each member.  Blocks travel packed, in
+ * the order of their members' positions, so that a node's lie together.
  */
+#include <stdlib.h>
+
 #include "blocks.h"
 #include "pattern.h"
 
-/* Peers that a member has messages under way with at once. */
-#define BATCH 16
 /* Up to this total size, fewer steps are worth more than fewer bytes. */
 #define DOUBLING_MAX (64UL << 10)
 /* An all-to-all goes through the leaders if it is within both limits. */
 #define SMALL_BLOCK_MAX 512
 #define LEADER_BYTES_MAX (4UL << 20)
+/* The other kinds go through the leaders if the average block is no larger. */
+#define PACKED_BLOCK_MAX (8UL << 10)
+
+/*
+ * Whether a collective of blocks is for this file.  All members must answer
+ * alike, so with unequal counts it can be only if all know them.
+ */
+bool blocks_are_small(const struct weft_coll_args *args)
+{
+	const struct weft_layout *layout = args->layout;
+	size_t all = args->total * args->element;
+
+	if (!weft_coll_args_are_common(args))
+		return false;
+	if (args->kind != WEFT_ALLTOALL)
+		return all <= PACKED_BLOCK_MAX * layout->size;
+	return layout->widest > 1 && all <= SMALL_BLOCK_MAX * layout->size &&
+	       layout->widest * all <= LEADER_BYTES_MAX;
+}
 
 /*
  * Copy the blocks between the program's buffer, where they go by rank, and a
@@ -43,59 +62,71 @@ static void blocks_permute(struct plan *plan, struct weft_buf_ref packed,
 	}
 }
 
-/*
- * Gather @len bytes from each member of a node into its leader's @all, in the
- * order of their positions, or scatter them from there.
- */
-static void blocks_move_local(const struct subgroup *local, bool to_leader,
-			      struct weft_buf_ref own, struct weft_buf_ref all,
-			      size_t len)
+/* As blocks_permute() from position 0, for equal or unequal counts. */
+static void blocks_permute_all(struct plan *plan, struct weft_buf_ref packed,
+			       bool pack)
 {
-	struct plan *plan = local->plan;
-
-	if (local->me) {
-		plan_message(plan, to_leader, subgroup_rank(local, 0), own,
-			     len);
-	} else {
-		struct weft_buf_ref place = buf_ref_add(all,
-							local->shift * len);
-
-		for (uint32_t i = 1; i < local->size; i++)
-			plan_message(plan, !to_leader, subgroup_rank(local, i),
-				     buf_ref_add(all, (i + local->shift) %
-							      local->size *
-							      len),
-				     len);
-		plan_copy(plan, to_leader ? place : own,
-			  to_leader ? own : place, len);
+	if (!plan->packed) {
+		blocks_permute(plan, packed, 0, pack ? plan->in : plan->out,
+			       pack);
+		return;
 	}
-	plan_wait(plan);
+	for (uint32_t i = 0; i < plan->layout->size; i++) {
+		struct weft_buf_ref ours = buf_ref_add(packed, plan->packed[i]);
+		struct block_part theirs =
+			plan_block(plan, pack ? WEFT_AREA_IN : WEFT_AREA_OUT,
+				   plan->layout->ranks[i]);
+
+		plan_copy(plan, pack ? ours : theirs.at,
+			  pack ? theirs.at : ours, theirs.len);
+	}
+}
+
+/* Returns the bytes of all blocks in @area, and lets plan_packed() find each. */
+static size_t blocks_measure(struct plan *plan, enum weft_area area)
+{
+	uint32_t size = plan->layout->size;
+
+	if (plan->args->uneven) {
+		plan->packed = calloc(size + 1, sizeof(*plan->packed));
+		plan->schedule->failed |= !plan->packed;
+	}
+	for (uint32_t i = 0; plan->packed && i < size; i++)
+		plan->packed[i + 1] =
+			plan->packed[i] +
+			plan_block(plan, area, plan->layout->ranks[i]).len;
+	return plan_packed(plan, size);
 }
 
 /*
- * Gather or scatter straight between the root and each member.  A large block
- * crosses the network once anyway, so a leader would only add a copy.
+ * Gather @blocks blocks from each member of a node into its leader's @all, in
+ * the order of their positions, or scatter them from there.
  */
-static void blocks_move_direct(struct plan *plan, bool to_root,
-			       struct weft_buf_ref own, struct weft_buf_ref all)
+static void blocks_move_local(const struct subgroup *local, bool to_leader,
+			      struct weft_buf_ref own, struct weft_buf_ref all,
+			      size_t blocks)
 {
-	uint32_t root = plan->args->root, size = plan->layout->size;
-	struct weft_buf_ref place = buf_ref_add(all, root * plan->stride);
+	struct plan *plan = local->plan;
+	const struct weft_layout *layout = plan->layout;
+	uint32_t first = layout->first[layout->node[plan->args->rank]];
+	uint32_t end = local->me ? local->me + 1 : local->size;
 
-	if (plan->args->rank != root) {
-		plan_message(plan, to_root, root, own, plan->len);
-	} else {
-		for (uint32_t i = 1; i < size; i++) {
-			uint32_t rank = (root + i) % size;
+	for (uint32_t i = local->me; i < end; i++) {
+		uint32_t position = first + (i + local->shift) % local->size;
+		size_t at = plan_packed(plan, position);
+		size_t len = (plan_packed(plan, position + 1) - at) * blocks;
+		struct weft_buf_ref place = buf_ref_add(
+			all, (at - plan_packed(plan, first)) * blocks);
 
-			plan_message(plan, !to_root, rank,
-				     buf_ref_add(all, rank * plan->stride),
-				     plan->len);
-			if (i % BATCH == 0)
-				plan_wait(plan);
-		}
-		plan_copy(plan, to_root ? place : own, to_root ? own : place,
-			  plan->len);
+		if (local->me)
+			plan_message(plan, to_leader, subgroup_rank(local, 0),
+				     own, len);
+		else if (i)
+			plan_message(plan, !to_leader, subgroup_rank(local, i),
+				     place, len);
+		else
+			plan_copy(plan, to_leader ? place : own,
+				  to_leader ? own : place, len);
 	}
 	plan_wait(plan);
 }
@@ -167,14 +198,10 @@ void plan_gather(struct plan *plan)
 			leaders = subgroup_leaders(plan);
 	struct weft_buf_ref packed;
 
-	if (plan->stride > DIRECT_MIN) {
-		blocks_move_direct(plan, true, plan->in, plan->out);
-		return;
-	}
 	packed = subtree_scratch(&local, &leaders);
 	if (!local.me)
 		blocks_move_children(&leaders, true, packed);
-	blocks_move_local(&local, true, plan->in, packed, plan->len);
+	blocks_move_local(&local, true, plan->in, packed, 1);
 	if (!local.me)
 		blocks_move_parent(&leaders, true, packed, plan->out);
 }
@@ -187,16 +214,12 @@ void plan_scatter(struct plan *plan)
 
 	if (plan->args->in_place)
 		own.area = WEFT_AREA_NONE;
-	if (plan->stride > DIRECT_MIN) {
-		blocks_move_direct(plan, false, own, plan->in);
-		return;
-	}
 	packed = subtree_scratch(&local, &leaders);
 	if (!local.me) {
 		blocks_move_parent(&leaders, false, packed, plan->in);
 		blocks_move_children(&leaders, false, packed);
 	}
-	blocks_move_local(&local, false, own, packed, plan->len);
+	blocks_move_local(&local, false, own, packed, 1);
 }
 
 /* Where this node's blocks are in a packed buffer. */
@@ -206,70 +229,41 @@ static struct weft_buf_ref blocks_of_own_node(const struct subgroup *leaders,
 	const struct plan *plan = leaders->plan;
 
 	return buf_ref_add(packed,
-			   plan->layout->first[leaders->me] * plan->len);
+			   plan_packed(plan, plan->layout->first[leaders->me]));
 }
 
 void plan_allgather(struct plan *plan)
 {
 	struct subgroup local = subgroup_local(plan),
 			leaders = subgroup_leaders(plan);
-	struct partition partition = { plan->layout->first, plan->len, 0 };
-	size_t all = plan->layout->size * plan->len;
+	size_t all = blocks_measure(plan, WEFT_AREA_OUT);
 	struct weft_buf_ref packed = plan_scratch(plan, all);
+	struct partition partition = { .packed = plan };
 
 	blocks_move_local(&local, true, plan->in,
-			  blocks_of_own_node(&leaders, packed), plan->len);
+			  blocks_of_own_node(&leaders, packed), 1);
 	if (!local.me)
-		(plan->len <= DIRECT_MIN ?
-			 doubling_gather :
-			 ring_gather)(&leaders, packed, &partition);
+		doubling_gather(&leaders, packed, &partition);
 	tree_broadcast(&local, packed, all);
-	blocks_permute(plan, packed, 0, plan->out, false);
+	blocks_permute_all(plan, packed, false);
 }
 
 void plan_reduce_scatter(struct plan *plan)
 {
 	struct subgroup local = subgroup_local(plan),
 			leaders = subgroup_leaders(plan);
-	struct partition partition = { plan->layout->first, plan->len, 0 };
-	size_t all = plan->layout->size * plan->len;
+	size_t all = blocks_measure(plan, WEFT_AREA_IN);
 	struct weft_buf_ref packed = plan_scratch(plan, all);
+	struct partition partition = { .packed = plan };
 
-	blocks_permute(plan, packed, 0, plan->in, true);
+	blocks_permute_all(plan, packed, true);
 	tree_reduce(&local, packed, packed, all);
 	if (!local.me && all <= DOUBLING_MAX)
 		doubling_reduce(&leaders, packed, packed, all);
 	else if (!local.me)
 		ring_reduce(&leaders, packed, packed, &partition);
 	blocks_move_local(&local, false, plan->out,
-			  blocks_of_own_node(&leaders, packed), plan->len);
-}
-
-static void alltoall_directly(struct plan *plan)
-{
-	uint32_t size = plan->layout->size, me = plan->args->rank;
-	struct weft_buf_ref in = plan->in;
-	size_t stride = plan->stride;
-
-	if (plan->args->in_place) {
-		in = plan_scratch(plan, size * plan->len);
-		stride = plan->len;
-		plan_copy_strided(plan, in, stride, plan->in, plan->stride,
-				  plan->len, size);
-	}
-	for (uint32_t i = 1; i < size; i++) {
-		uint32_t to = (me + i) % size, from = (me + size - i) % size;
-
-		plan_recv(plan, from,
-			  buf_ref_add(plan->out, from * plan->stride),
-			  plan->len);
-		plan_send(plan, to, buf_ref_add(in, to * stride), plan->len);
-		if (i % BATCH == 0)
-			plan_wait(plan);
-	}
-	plan_copy(plan, buf_ref_add(plan->out, me * plan->stride),
-		  buf_ref_add(in, me * stride), plan->len);
-	plan_wait(plan);
+			  blocks_of_own_node(&leaders, packed), 1);
 }
 
 /*
@@ -304,7 +298,7 @@ static void alltoall_exchange_rows(const struct subgroup *leaders,
 			  weft_layout_width(layout, from) * column);
 		plan_send(plan, subgroup_rank(leaders, to), given,
 			  width * part);
-		if (i % BATCH == 0)
+		if (i % PEERS_AT_ONCE == 0)
 			plan_wait(plan);
 	}
 	plan_wait(plan);
@@ -318,21 +312,15 @@ void plan_alltoall(struct plan *plan)
 {
 	struct subgroup local = subgroup_local(plan),
 			leaders = subgroup_leaders(plan);
-	const struct weft_layout *layout = plan->layout;
-	size_t row = layout->size * plan->len;
+	size_t size = plan->layout->size, row = size * plan->len;
 	struct weft_buf_ref own, rows;
 
-	if (layout->widest == 1 || plan->len > SMALL_BLOCK_MAX ||
-	    layout->widest * row > LEADER_BYTES_MAX) {
-		alltoall_directly(plan);
-		return;
-	}
 	own = plan_scratch(plan, row);
 	rows = plan_scratch(plan, local.me ? 0 : local.size * row);
 	blocks_permute(plan, own, 0, plan->in, true);
-	blocks_move_local(&local, true, own, rows, row);
+	blocks_move_local(&local, true, own, rows, size);
 	if (!local.me)
 		alltoall_exchange_rows(&leaders, rows);
-	blocks_move_local(&local, false, own, rows, row);
+	blocks_move_local(&local, false, own, rows, size);
 	blocks_permute(plan, own, 0, plan->out, false);
 }

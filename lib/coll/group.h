@@ -6,6 +6,7 @@
 #ifndef WEFT_COLL_GROUP_H
 #define WEFT_COLL_GROUP_H
 
+#include "hash.h"
 #include "offload.h"
 
 /*
@@ -112,13 +113,6 @@ struct weft_groups {
 	uint32_t next_number;
 	struct weft_group *by_number[WEFT_GROUPS_MAX];
 };
-
-static inline uint64_t weft_hash_mix(uint64_t hash, uint64_t value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL + 1;
-	hash = (hash ^ hash >> 29) * 0xd6e8feb86659fd93ULL;
-	return hash ^ hash >> 32;
-}
 
 /* The bits of a tag that name the group to the member with @rank. */
 static inline uint64_t weft_group_tag(const struct weft_group *group,

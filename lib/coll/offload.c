@@ -244,8 +244,7 @@ static void offload_agree(struct weft_group *group)
 		if (weft_coll_req_of(node)->args.offloaded)
 			return;
 	group->offload.phase = WEFT_OFFLOAD_AGREEING;
-	group->agreement = weft_coll_req_create(group, &last);
-	if (!group->agreement) {
+	if (weft_coll_req_create(group, &last, NULL, &group->agreement)) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 		return;
 	}

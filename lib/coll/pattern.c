@@ -59,11 +59,6 @@ void tree_broadcast(const struct subgroup *sub, struct weft_buf_ref data,
 	plan_wait(sub->plan);
 }
 
-static uint32_t power_of_two_in(uint32_t size)
-{
-	return 1U << (31 - __builtin_clz(size));
-}
-
 /*
  * The extras, members beyond a power of two, give their input to a partner and
  * wait for the result.  Returns true for an extra, whose work is then done.
@@ -127,8 +122,10 @@ struct weft_buf_ref doubling_reduce(const struct subgroup *sub,
 static size_t partition_offset(const struct partition *partition,
 			       uint32_t parts, uint32_t index)
 {
-	if (partition->first)
-		return partition->first[index] * partition->unit;
+	const struct plan *plan = partition->packed;
+
+	if (plan)
+		return plan_packed(plan, plan->layout->first[index]);
 	return partition->units * index / parts * partition->unit;
 }
 
@@ -200,11 +197,12 @@ static struct part_range ring_part(const struct subgroup *sub,
 void ring_reduce(const struct subgroup *sub, struct weft_buf_ref own,
 		 struct weft_buf_ref sum, const struct partition *partition)
 {
-	size_t most = partition->first ? sub->plan->layout->widest :
-					 partition->units / sub->size + 1;
-	struct weft_buf_ref theirs = plan_scratch(sub->plan,
-						  most * partition->unit);
+	struct weft_buf_ref theirs;
+	size_t most = 0;
 
+	for (uint32_t i = 0; i < sub->size; i++)
+		most = max_size(most, ring_part(sub, partition, i).len);
+	theirs = plan_scratch(sub->plan, most);
 	for (uint32_t step = 1; step < sub->size; step++) {
 		struct part_range given = ring_part(sub, partition, step);
 		struct part_range taken = ring_part(sub, partition, step + 1);

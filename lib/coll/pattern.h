@@ -6,14 +6,20 @@
 #include "plan.h"
 
 /*
- * A buffer's division among a subgroup, in units of @unit bytes.  Part i starts
- * at unit @first[i]; if @first is NULL, @units are divided evenly.
+ * A buffer's division among a subgroup.  If @packed is set, the buffer holds
+ * that plan's blocks, and part i is those of node i.  Otherwise @units of @unit
+ * bytes are divided evenly.
  */
 struct partition {
-	const uint32_t *first;
+	const struct plan *packed;
 	size_t unit;
 	size_t units;
 };
+
+static inline uint32_t power_of_two_in(uint32_t size)
+{
+	return 1U << (31 - __builtin_clz(size));
+}
 
 /*
  * In the reductions, @own holds this member's input and @sum has room for the

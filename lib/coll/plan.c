@@ -6,12 +6,28 @@
 
 #define SCRATCH_ALIGN 64
 
+/* The segment's part of a rank's block, in the input or the output. */
+struct block_part plan_block(const struct plan *plan, enum weft_area area,
+			     uint32_t rank)
+{
+	const struct weft_coll_args *args = plan->args;
+	struct weft_block block =
+		weft_coll_args_block(args, area == WEFT_AREA_OUT, rank);
+	size_t start = min_size(plan->start, block.count);
+
+	return (struct block_part){
+		{ area, (block.offset + start) * args->element },
+		min_size(plan->len, (block.count - start) * args->element)
+	};
+}
+
 struct weft_buf_ref plan_scratch(struct plan *plan, size_t len)
 {
-	struct weft_buf_ref ref = { WEFT_AREA_SCRATCH,
-				    plan->schedule->scratch };
+	struct weft_buf_ref ref = { WEFT_AREA_SCRATCH, plan->scratch };
 
-	plan->schedule->scratch += len + -len % SCRATCH_ALIGN;
+	plan->scratch += len + -len % SCRATCH_ALIGN;
+	plan->schedule->scratch = max_size(plan->schedule->scratch,
+					   plan->scratch);
 	return ref;
 }
 
@@ -95,7 +111,7 @@ static uint32_t leader_place(const struct plan *plan, uint32_t node)
 		return 0;
 	if (weft_kind_has_root(args->kind) && layout->node[args->root] == node)
 		return layout->position[args->root] - layout->first[node];
-	return plan->segment % weft_layout_width(layout, node);
+	return plan->turn % weft_layout_width(layout, node);
 }
 
 struct subgroup subgroup_local(struct plan *plan)
@@ -106,8 +122,8 @@ struct subgroup subgroup_local(struct plan *plan)
 		 shift = leader_place(plan, node);
 	uint32_t place = layout->position[rank] - layout->first[node];
 
-	return (struct subgroup){ plan, size, (place + size - shift) % size,
-				  shift, true };
+	return (struct subgroup){ plan,	 size, (place + size - shift) % size,
+				  shift, true, false };
 }
 
 struct subgroup subgroup_leaders(struct plan *plan)
@@ -117,10 +133,37 @@ struct subgroup subgroup_leaders(struct plan *plan)
 		 shift = layout->node[plan->args->root];
 
 	return (struct subgroup){
-		plan, size,
-		(layout->node[plan->args->rank] + size - shift) % size, shift,
+		plan,
+		size,
+		(layout->node[plan->args->rank] + size - shift) % size,
+		shift,
+		false,
 		false
 	};
+}
+
+/*
+ * The leaders but the root's, in an order that rotates with the segment.  In
+ * the root's node, the member's index is of no use.
+ */
+struct subgroup subgroup_relays(struct plan *plan)
+{
+	struct subgroup sub = subgroup_leaders(plan);
+
+	sub.size--;
+	sub.me += sub.size - 1;
+	sub.shift = 0;
+	sub.skips_root = true;
+	subgroup_rotate(&sub, plan->turn);
+	return sub;
+}
+
+/* Give index 0 to the member that has index @by. */
+void subgroup_rotate(struct subgroup *sub, size_t by)
+{
+	by %= sub->size;
+	sub->shift = (sub->shift + by) % sub->size;
+	sub->me = (sub->me + sub->size - by) % sub->size;
 }
 
 uint32_t subgroup_rank(const struct subgroup *sub, uint32_t index)
@@ -131,6 +174,9 @@ uint32_t subgroup_rank(const struct subgroup *sub, uint32_t index)
 	index = (index + sub->shift) % sub->size;
 	if (sub->is_local)
 		return layout->ranks[layout->first[node] + index];
+	if (sub->skips_root)
+		index = (layout->node[sub->plan->args->root] + 1 + index) %
+			layout->nr_nodes;
 	return layout
 		->ranks[layout->first[index] + leader_place(sub->plan, index)];
 }

@@ -6,26 +6,41 @@
 #include "../core/util.h"
 #include "schedule.h"
 
+/* Peers that a member has messages under way with, when it has one for each. */
+#define PEERS_AT_ONCE 16
+
 /**
  * struct plan - a schedule as it is written
  * @schedule: the result
  * @args: the whole collective
  * @layout: the group's members, by node
- * @segment: its index, which also picks each node's leader
- * @len: bytes of each block in this segment
+ * @turn: picks each node's leader, and so differs from one segment to the next
+ * @start: elements of each block that come before this segment's
+ * @len: bytes of each block in this segment; a short block has fewer
  * @stride: bytes in a whole block
  * @in: the segment's part of the first input block
  * @out: the segment's part of the first output block
+ * @scratch: bytes of scratch memory in use.  Lowering it gives some back
+ * @packed: for unequal counts, what plan_packed() returns; or NULL
  */
 struct plan {
 	struct weft_schedule *schedule;
 	const struct weft_coll_args *args;
 	const struct weft_layout *layout;
-	size_t segment;
+	size_t turn;
+	size_t start;
 	size_t len;
 	size_t stride;
 	struct weft_buf_ref in;
 	struct weft_buf_ref out;
+	size_t scratch;
+	size_t *packed;
+};
+
+/* A segment's part of a block. */
+struct block_part {
+	struct weft_buf_ref at;
+	size_t len;
 };
 
 /**
@@ -35,6 +50,7 @@ struct plan {
  * @me: this member's index; among leaders, its node's
  * @shift: rotates the indices, so that the leader or the root's node has 0
  * @is_local: the members are those of one node
+ * @skips_root: the members are the leaders of all nodes but the root's
  */
 struct subgroup {
 	struct plan *plan;
@@ -42,6 +58,7 @@ struct subgroup {
 	uint32_t me;
 	uint32_t shift;
 	bool is_local;
+	bool skips_root;
 };
 
 static inline struct weft_buf_ref buf_ref_add(struct weft_buf_ref ref,
@@ -50,6 +67,14 @@ static inline struct weft_buf_ref buf_ref_add(struct weft_buf_ref ref,
 	return (struct weft_buf_ref){ ref.area, ref.offset + bytes };
 }
 
+/* Where a position's block starts, when the segment's lie end to end. */
+static inline size_t plan_packed(const struct plan *plan, uint32_t position)
+{
+	return plan->packed ? plan->packed[position] : position * plan->len;
+}
+
+struct block_part plan_block(const struct plan *plan, enum weft_area area,
+			     uint32_t rank);
 struct weft_buf_ref plan_scratch(struct plan *plan, size_t len);
 void plan_step(struct plan *plan, struct weft_step step);
 void plan_message(struct plan *plan, bool send, uint32_t rank,
@@ -65,6 +90,8 @@ void plan_combine(struct plan *plan, struct weft_buf_ref to,
 		  size_t len);
 struct subgroup subgroup_local(struct plan *plan);
 struct subgroup subgroup_leaders(struct plan *plan);
+struct subgroup subgroup_relays(struct plan *plan);
+void subgroup_rotate(struct subgroup *sub, size_t by);
 uint32_t subgroup_rank(const struct subgroup *sub, uint32_t index);
 
 #define plan_send(plan, ...) plan_message(plan, true, __VA_ARGS__)

@@ -7,50 +7,31 @@
 /* Larger collectives end sooner if the progress thread starts at once. */
 #define URGENT_BYTES (64UL << 10)
 
+/**
+ * struct check_entry - what members compare under WEFT_GROUP_CHECK
+ * @kind: enum weft_coll_kind
+ * @type: enum weft_type
+ * @op: enum weft_reduce_op
+ * @root: a rank
+ * @uneven: the counts are unequal
+ * @count: the count, or weft_coll_args_counts()
+ * @balance: weft_coll_args_balance(), which alone may differ between members
+ */
 struct check_entry {
-	uint64_t kind, type, op, root, count;
+	uint64_t kind, type, op, root, uneven, count, balance;
 };
-
-static int coll_check_buffers(const struct weft_group *group,
-			      const struct weft_coll *coll)
-{
-	bool is_root = group->rank == coll->root;
-	bool has_result = is_root || (coll->kind != WEFT_REDUCE &&
-				      coll->kind != WEFT_GATHER);
-	bool complete;
-
-	if (coll->kind == WEFT_SCATTER)
-		complete = is_root ? coll->in : coll->out;
-	else
-		complete = has_result ?
-				   !!coll->out :
-				   coll->in || (coll->kind == WEFT_REDUCE &&
-						coll->out);
-	if (weft_is_imported(coll->in) || weft_is_imported(coll->out))
-		return -EINVAL;
-	return complete || !coll->count ? 0 : -EFAULT;
-}
 
 static int coll_validate(const struct weft_group *group,
 			 const struct weft_coll *coll, uint32_t flags)
 {
-	size_t element = weft_type_size(coll->type);
-
 	if (group->joining || group->error)
 		return group->joining ? -EINPROGRESS : group->error;
-	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT) ||
-	    coll->kind > WEFT_ALLTOALL)
+	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT))
 		return -EINVAL;
-	if (coll->kind == WEFT_BARRIER)
-		return 0;
-	if (!element ||
-	    coll->count > SSIZE_MAX / element / group->layout.size ||
-	    (weft_kind_has_root(coll->kind) &&
-	     coll->root >= group->layout.size) ||
-	    (weft_kind_reduces(coll->kind) &&
-	     weft_combine(NULL, NULL, NULL, 0, coll->type, coll->op)))
+	if (coll->kind != WEFT_BARRIER &&
+	    (weft_is_imported(coll->in) || weft_is_imported(coll->out)))
 		return -EINVAL;
-	return coll_check_buffers(group, coll);
+	return 0;
 }
 
 #define NAME(names, index) \
@@ -64,23 +45,25 @@ static void check_entry_describe(char *text, size_t size,
 					     "gather",	  "allgather",
 					     "scatter",	  "reduce-scatter",
 					     "all-to-all" };
-	static const char *const types[] = { "int8",   "uint8",	 "int16",
-					     "uint16", "int32",	 "uint32",
-					     "int64",  "uint64", "fp16",
-					     "bf16",   "fp32",	 "fp64" };
-	static const char *const ops[] = {
-		"sum", "prod", "min",  "max", "band",
-		"bor", "bxor", "land", "lor", "lxor"
+	static const char *const types[] = {
+		"int8",	  "uint8", "int16",	   "uint16",	  "int32",
+		"uint32", "int64", "uint64",	   "fp16",	  "bf16",
+		"fp32",	  "fp64",  "complex fp32", "complex fp64"
 	};
-	char root[32] = "";
+	static const char *const ops[] = { "sum",  "prod", "min",    "max",
+					   "band", "bor",  "bxor",   "land",
+					   "lor",  "lxor", "average" };
+	char root[32] = "", count[32] = "unequal counts of";
 
+	if (!args->uneven)
+		snprintf(count, sizeof(count), "%ju", (uintmax_t)args->count);
 	if (weft_kind_has_root(args->kind))
 		snprintf(root, sizeof(root), ", root %u", (uint32_t)args->root);
 	if (args->kind == WEFT_BARRIER)
 		snprintf(text, size, "barrier");
 	else
-		snprintf(text, size, "%s of %ju %s%s%s%s",
-			 NAME(kinds, args->kind), (uintmax_t)args->count,
+		snprintf(text, size, "%s of %s %s%s%s%s",
+			 NAME(kinds, args->kind), count,
 			 NAME(types, args->type),
 			 weft_kind_reduces(args->kind) ? " by " : "",
 			 weft_kind_reduces(args->kind) ? NAME(ops, args->op) :
@@ -88,52 +71,87 @@ static void check_entry_describe(char *text, size_t size,
 			 root);
 }
 
+static void check_compare(struct weft_group *group,
+			  const struct check_entry *all)
+{
+	uint64_t balance = all->balance;
+	char first[80], other[80];
+	uint32_t rank;
+
+	for (rank = 1; rank < group->layout.size; rank++) {
+		if (memcmp(all, &all[rank],
+			   offsetof(struct check_entry, balance)))
+			break;
+		balance += all[rank].balance;
+	}
+	if (rank == group->layout.size && !balance)
+		return;
+	check_entry_describe(first, sizeof(first), all);
+	if (rank == group->layout.size) {
+		weft_group_fail(group, -EDOM, all->root, false);
+		snprintf(
+			group->reason, sizeof(group->reason),
+			"%s: a block's sender and receiver give different counts",
+			first);
+		return;
+	}
+	weft_group_fail(group, -EDOM, rank, false);
+	check_entry_describe(other, sizeof(other), &all[rank]);
+	snprintf(group->reason, sizeof(group->reason),
+		 "rank 0: %s; rank %u: %s", first, rank,
+		 strcmp(first, other) ? other : "other counts");
+}
+
 /* All members compare the same entries, so none has to announce a failure. */
 static void coll_on_checked(struct weft_coll_req *check)
 {
 	struct weft_group *group = check->group;
-	const struct check_entry *all = check->gathered;
-	char first[80], other[80];
 
 	list_for_each(node, &group->reqs)
 		if (weft_coll_req_of(node)->check == check) {
 			weft_coll_req_of(node)->check = NULL;
 			break;
 		}
-	for (uint32_t rank = 1; !group->error && rank < group->layout.size;
-	     rank++) {
-		if (!memcmp(all, &all[rank], sizeof(*all)))
-			continue;
-		weft_group_fail(group, -EDOM, rank, false);
-		check_entry_describe(first, sizeof(first), all);
-		check_entry_describe(other, sizeof(other), &all[rank]);
-		snprintf(group->reason, sizeof(group->reason),
-			 "rank 0: %s; rank %u: %s", first, rank, other);
+	if (!group->error)
+		check_compare(group, check->gathered);
+}
+
+static int coll_queue_check(struct weft_coll_req *req,
+			    const struct weft_coll *coll)
+{
+	const struct weft_coll_args *args = &req->args;
+	struct check_entry own = { .kind = args->kind };
+
+	if (args->kind != WEFT_BARRIER) {
+		own.type = coll->type;
+		own.op = weft_kind_reduces(args->kind) ? coll->op : 0;
+		own.root = args->root;
+		own.uneven = args->uneven;
+		own.count = args->uneven ? weft_coll_args_counts(args) :
+					   coll->count;
+		own.balance = weft_coll_args_balance(args);
 	}
+	req->check = weft_coll_req_allgather(req->group, &own, sizeof(own),
+					     coll_on_checked);
+	return req->check ? 0 : -ENOMEM;
 }
 
 static int coll_post(struct weft_group *group, const struct weft_coll *coll,
-		     uint32_t flags)
+		     const struct weft_block_lists *lists, uint32_t flags)
 {
-	struct weft_coll_req *req = weft_coll_req_create(group, coll);
-	int err;
+	struct weft_coll_req *req;
+	int err = weft_coll_req_create(group, coll, lists, &req);
 
-	if (!req)
-		return -ENOMEM;
+	if (err)
+		return err;
 	err = weft_group_get_op(group, coll->context, coll->label, &req->user);
 	req->unattended = !(flags & WEFT_ATTENDED);
 	if (!err && req->unattended)
 		err = weft_group_hold_thread(
 			group,
 			req->args.count * req->args.element >= URGENT_BYTES);
-	if (!err && group->flags & WEFT_GROUP_CHECK) {
-		struct check_entry own = { req->args.kind, req->type, req->op,
-					   req->args.root, req->args.count };
-
-		req->check = weft_coll_req_allgather(group, &own, sizeof(own),
-						     coll_on_checked);
-		err = req->check ? 0 : -ENOMEM;
-	}
+	if (!err && group->flags & WEFT_GROUP_CHECK)
+		err = coll_queue_check(req, coll);
 	if (err) {
 		if (req->user)
 			weft_op_put(&group->ep->cq->ops, req->user);
@@ -150,19 +168,33 @@ static int coll_post(struct weft_group *group, const struct weft_coll *coll,
 	return 0;
 }
 
-int weft_collective(struct weft_group *group, const struct weft_coll *coll,
-		    uint32_t flags)
+static int coll_start(struct weft_group *group, const struct weft_coll *coll,
+		      const struct weft_block_lists *lists, uint32_t flags)
 {
 	struct weft_cq *cq = group->ep->cq;
 	int err = weft_cq_enter(cq);
 
 	if (err)
 		return err;
-	err = coll_validate(group, coll, flags) ?:
-						  coll_post(group, coll, flags);
+	err = coll_validate(group, coll, flags);
+	err = err ?: coll_post(group, coll, lists, flags);
 	weft_group_run(group);
 	weft_cq_leave(cq);
 	return err;
+}
+
+int weft_collective(struct weft_group *group, const struct weft_coll *coll,
+		    uint32_t flags)
+{
+	return coll_start(group, coll, NULL, flags);
+}
+
+int weft_collectivev(struct weft_group *group, const struct weft_coll *coll,
+		     const struct weft_block *in, const struct weft_block *out,
+		     uint32_t flags)
+{
+	return coll_start(group, coll, &(struct weft_block_lists){ in, out },
+			  flags);
 }
 
 int weft_barrier(struct weft_group *group, void *context)

@@ -7,9 +7,9 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
-#include <weft/coll.h>
 
 #include "../core/util.h"
+#include "reduce.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -38,6 +38,8 @@ struct combine_operands {
 			result[i] = narrow(expression);                     \
 		}                                                           \
 	} while (0)
+
+#define MAP(type, expression) LOOP(type, SAME, SAME, ((void)y, expression))
 
 #define ORDER(type, widen, narrow)                                \
 	do {                                                      \
@@ -235,9 +237,26 @@ static AVX2 void combine_avx2(struct combine_operands args, enum weft_type type,
 }
 #endif
 
+void weft_divide(void *out, const void *in, size_t count, enum weft_type type,
+		 double divisor)
+{
+	struct combine_operands args = { out, in, in, count };
+	const float narrow = divisor;
+
+	if (type == WEFT_FP16)
+		MAP(uint16_t, to_fp16(from_fp16(x) / narrow));
+	else if (type == WEFT_BF16)
+		MAP(uint16_t, to_bf16(from_bf16(x) / narrow));
+	else if (type == WEFT_FP32)
+		MAP(float, x / narrow);
+	else
+		MAP(double, x / divisor);
+}
+
 size_t weft_type_size(enum weft_type type)
 {
-	static const uint8_t sizes[] = { 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8 };
+	static const uint8_t sizes[] = { 1, 1, 2, 2, 4, 4, 8,
+					 8, 2, 2, 4, 8, 8, 16 };
 
 	return type < sizeof(sizes) ? sizes[type] : 0;
 }
@@ -247,6 +266,10 @@ int weft_combine(void *out, const void *a, const void *b, size_t count,
 {
 	struct combine_operands args = { out, a, b, count };
 
+	if (op == WEFT_SUM && weft_type_is_complex(type)) {
+		type = weft_type_real(type);
+		args.count *= 2;
+	}
 	if (type > WEFT_FP64 || op > (type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX))
 		return -EINVAL;
 	if (!count)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A request's life: its place in its group's queue, its start and its end. */
 #include "group.h"
+#include "reduce.h"
 
 /* Requests kept for reuse, whose scratch then needs no faults or new pins. */
 #define SPARE_MAX 2
@@ -34,7 +35,9 @@ void weft_coll_req_free(struct weft_coll_req *req)
 {
 	struct weft_groups *groups = req->group->groups;
 
+	weft_coll_args_free(&req->args);
 	free(req->gathered);
+	free(req->scaled);
 	if (groups->nr_spare == SPARE_MAX) {
 		req_destroy(req);
 		return;
@@ -49,54 +52,84 @@ void weft_coll_reqs_free_spare(struct weft_groups *groups)
 		req_destroy(weft_coll_req_of(node));
 }
 
-static void req_set_buffers(struct weft_coll_req *req,
-			    const struct weft_coll *coll)
+/*
+ * A sum of fp16 can overflow where the average would not.  So a copy of the
+ * input is first divided by a power of two, which rounds only tiny values.
+ */
+static int req_begin_average(struct weft_coll_req *req)
 {
-	struct weft_coll_args *args = &req->args;
-	bool gathers = coll->kind == WEFT_GATHER ||
-		       coll->kind == WEFT_ALLGATHER;
+	size_t count = weft_coll_args_span(&req->args, false);
+	uint32_t size = req->args.layout->size, scale = 1;
 
-	req->in = coll->in;
-	req->out = coll->out;
-	if (coll->kind == WEFT_SCATTER) {
-		args->in_place = !coll->out && args->rank == args->root;
-	} else if (coll->kind == WEFT_BROADCAST) {
-		req->in = coll->out;
-	} else if (!coll->in || coll->in == coll->out) {
-		args->in_place = true;
-		req->in = coll->in ?: req->out;
-		if (gathers && !coll->in && args->count)
-			req->in += args->rank * args->count * args->element;
-	}
+	req->op = WEFT_SUM;
+	req->divisor = size;
+	if (req->type != WEFT_FP16 || !count)
+		return 0;
+	while (scale < size)
+		scale *= 2;
+	req->scaled = malloc(count * req->args.element);
+	if (!req->scaled)
+		return -ENOMEM;
+	weft_divide(req->scaled, req->in, count, req->type, scale);
+	req->in = req->scaled;
+	req->divisor /= scale;
+	return 0;
 }
 
-/* Fields that the kind does not use are ignored, so members need not agree. */
-struct weft_coll_req *weft_coll_req_create(struct weft_group *group,
-					   const struct weft_coll *coll)
+/* Turn what the steps have left in the output into the program's result. */
+static void req_finish_result(struct weft_coll_req *req)
+{
+	size_t count = weft_coll_args_span(&req->args, true);
+
+	if (req->divisor)
+		weft_divide(req->out, req->out, count, req->type, req->divisor);
+	if (req->result)
+		memmove(req->result, req->out, count * req->args.element);
+}
+
+static int req_set_args(struct weft_coll_req *req, const struct weft_coll *coll,
+			const struct weft_block_lists *lists)
+{
+	struct weft_group *group = req->group;
+	struct weft_coll_args *args = &req->args;
+	uint32_t type = coll->kind == WEFT_BARRIER ? 0 : coll->type;
+	int err = weft_coll_args_init(args, &group->layout, group->rank, coll,
+				      lists);
+
+	if (err)
+		return err;
+	req->type = weft_type_real(type);
+	req->op = weft_kind_reduces(coll->kind) ? coll->op : 0;
+	req->signature =
+		weft_hash_mix(weft_hash_mix(0, weft_coll_args_counts(args)),
+			      (uint64_t)args->root << 32 | args->uneven << 24 |
+				      coll->kind << 16 | type << 8 | req->op);
+	/* A block that its receiver took for empty must not pass much later. */
+	if (args->uneven)
+		req->signature += group->next_sequence;
+	weft_coll_args_buffers(args, coll, &req->in, &req->out);
+	if (req->out != coll->out)
+		req->result = coll->out;
+	return req->op == WEFT_AVG ? req_begin_average(req) : 0;
+}
+
+/* @lists is NULL for equal counts. */
+int weft_coll_req_create(struct weft_group *group, const struct weft_coll *coll,
+			 const struct weft_block_lists *lists,
+			 struct weft_coll_req **out)
 {
 	struct weft_coll_req *req = req_alloc(group->groups);
-	bool has_data = coll->kind != WEFT_BARRIER;
+	int err;
 
 	if (!req)
-		return NULL;
+		return -ENOMEM;
 	req->group = group;
-	req->type = has_data ? coll->type : 0;
-	req->op = weft_kind_reduces(coll->kind) ? coll->op : 0;
-	req->args = (struct weft_coll_args){
-		.layout = &group->layout,
-		.rank = group->rank,
-		.kind = coll->kind,
-		.root = weft_kind_has_root(coll->kind) ? coll->root : 0,
-		.element = weft_type_size(req->type),
-		.count = has_data ? coll->count : 0,
-	};
-	req->signature = weft_hash_mix(weft_hash_mix(0, req->args.count),
-				       (uint64_t)req->args.root << 32 |
-					       coll->kind << 16 |
-					       req->type << 8 | req->op);
-	req_set_buffers(req, coll);
-	weft_segment_runs_init(req);
-	return req;
+	err = req_set_args(req, coll, lists);
+	if (err)
+		weft_coll_req_free(req);
+	else
+		*out = req;
+	return err;
 }
 
 /*
@@ -107,11 +140,9 @@ struct weft_coll_req *
 weft_coll_req_queue(struct weft_group *group, const struct weft_coll *coll,
 		    void (*on_end)(struct weft_coll_req *req))
 {
-	struct weft_coll_req *req = group->error ?
-					    NULL :
-					    weft_coll_req_create(group, coll);
+	struct weft_coll_req *req;
 
-	if (!req) {
+	if (group->error || weft_coll_req_create(group, coll, NULL, &req)) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 		return NULL;
 	}
@@ -148,7 +179,7 @@ void weft_coll_req_stop(struct weft_coll_req *req, int status)
 {
 	req->stopping = true;
 	req->status = status;
-	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+	for (unsigned int i = 0; i < req->nr_runs; i++) {
 		if (!req->runs[i].pending)
 			continue;
 		weft_internal_cancel(&req->runs[i].internal);
@@ -179,6 +210,8 @@ static bool req_start(struct weft_coll_req *req)
 	req->started = true;
 	req->next_segment = 0;
 	req->nr_segments = weft_schedule_nr_segments(&req->args);
+	req->nr_runs = weft_schedule_nr_runs(&req->args);
+	weft_segment_runs_init(req);
 	req->first_piece = state->pieces;
 	if (req->args.offloaded)
 		state->pieces += req->nr_segments;
@@ -211,6 +244,8 @@ static void req_complete(struct weft_coll_req *req)
 		if (req->sequence >= group->offload.redo_from)
 			group->offload.redo_from = req->sequence + 1;
 	}
+	if ((req->divisor || req->result) && !req->status)
+		req_finish_result(req);
 	if (req->user) {
 		weft_op_finish(group->ep->cq, req->user, req->status);
 		group->nr_posted--;

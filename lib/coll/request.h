@@ -5,9 +5,6 @@
 
 #include "segment_run.h"
 
-/* Segments of one collective that run at once. */
-#define WEFT_SEGMENT_RUNS 4
-
 struct weft_groups;
 
 enum weft_coll_req_role {
@@ -25,21 +22,25 @@ enum weft_coll_req_role {
  * @node: in the group's queue, or among the spare requests
  * @group: the group that it runs in
  * @args: what its schedules are made from
- * @type: enum weft_type
- * @op: enum weft_reduce_op
+ * @type: enum weft_type; never a complex one
+ * @op: enum weft_reduce_op; never WEFT_AVG
+ * @divisor: for an average, what the sum is divided by at the end; or 0
  * @in: the input buffer
  * @out: the output buffer
+ * @result: where the result must be at the end, if not at @out
  * @sequence: counts the group's requests, alike on all members
  * @signature: a hash of what members must agree on; every message carries it
  * @role: what the group uses it for
  * @on_end: if there is no @user, is called at the end; may be NULL
  * @user: the program's operation, or NULL
  * @gathered: the result of weft_coll_req_allgather(), freed with the request
+ * @scaled: the input of an average of fp16, which is freed with it too
  * @child: the group that a split makes
  * @check: with WEFT_GROUP_CHECK, the comparison that must end first
  * @unattended: it was posted without WEFT_ATTENDED
- * @started: @args.offloaded is decided, and the next three fields are set
+ * @started: @args.offloaded is decided, and the next four fields are set
  * @nr_segments: in all
+ * @nr_runs: the entries of @runs that it uses
  * @next_segment: the first that has not started
  * @first_piece: its first segment's place among the provider's pieces
  * @stopping: it starts nothing more, and ends once its runs have
@@ -53,19 +54,23 @@ struct weft_coll_req {
 	struct weft_coll_args args;
 	uint32_t type;
 	uint32_t op;
+	double divisor;
 	const char *in;
 	char *out;
+	char *result;
 	uint64_t sequence;
 	uint64_t signature;
 	enum weft_coll_req_role role;
 	void (*on_end)(struct weft_coll_req *req);
 	struct weft_op *user;
 	void *gathered;
+	void *scaled;
 	struct weft_group *child;
 	struct weft_coll_req *check;
 	bool unattended;
 	bool started;
 	size_t nr_segments;
+	unsigned int nr_runs;
 	size_t next_segment;
 	uint64_t first_piece;
 	bool stopping;
@@ -79,8 +84,9 @@ static inline struct weft_coll_req *weft_coll_req_of(struct list *node)
 	return container_of(node, struct weft_coll_req, node);
 }
 
-struct weft_coll_req *weft_coll_req_create(struct weft_group *group,
-					   const struct weft_coll *coll);
+int weft_coll_req_create(struct weft_group *group, const struct weft_coll *coll,
+			 const struct weft_block_lists *lists,
+			 struct weft_coll_req **req);
 struct weft_coll_req *
 weft_coll_req_queue(struct weft_group *group, const struct weft_coll *coll,
 		    void (*on_end)(struct weft_coll_req *req));

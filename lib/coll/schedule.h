@@ -9,10 +9,7 @@
 #ifndef WEFT_COLL_SCHEDULE_H
 #define WEFT_COLL_SCHEDULE_H
 
-#include <stdbool.h>
-#include <weft/coll.h>
-
-#include "layout.h"
+#include "args.h"
 
 enum weft_area {
 	WEFT_AREA_NONE,
@@ -68,42 +65,12 @@ struct weft_schedule {
 	bool failed;
 };
 
-/**
- * struct weft_coll_args - the collective to make schedules for
- * @layout: the group's members, by node
- * @rank: this member's
- * @kind: enum weft_coll_kind
- * @root: a rank; 0 for a kind that has none
- * @element: bytes in an element
- * @count: elements in a block, which is what one member gives or gets
- * @in_place: the input and output buffers overlap
- * @offloaded: a provider does the part between nodes
- */
-struct weft_coll_args {
-	const struct weft_layout *layout;
-	uint32_t rank;
-	uint32_t kind;
-	uint32_t root;
-	size_t element;
-	size_t count;
-	bool in_place;
-	bool offloaded;
-};
+/* The most segments of one collective that run at once. */
+#define WEFT_SEGMENT_RUNS 32
 
 size_t weft_schedule_nr_segments(const struct weft_coll_args *args);
+unsigned int weft_schedule_nr_runs(const struct weft_coll_args *args);
 int weft_schedule_make(struct weft_schedule *schedule,
 		       const struct weft_coll_args *args, size_t segment);
-
-static inline bool weft_kind_reduces(uint32_t kind)
-{
-	return kind == WEFT_REDUCE || kind == WEFT_ALLREDUCE ||
-	       kind == WEFT_REDUCE_SCATTER;
-}
-
-static inline bool weft_kind_has_root(uint32_t kind)
-{
-	return kind == WEFT_BROADCAST || kind == WEFT_REDUCE ||
-	       kind == WEFT_GATHER || kind == WEFT_SCATTER;
-}
 
 #endif /* WEFT_COLL_SCHEDULE_H */

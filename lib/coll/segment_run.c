@@ -15,7 +15,10 @@ static void run_message_done(struct weft_internal_op *internal,
 	weft_group_kick(group);
 	if (done->flags & WEFT_RECV && err != -ECANCELED) {
 		req->input_lost |= run->fills_out && req->args.in_place;
-		if (err == -EMSGSIZE || (!err && done->data != req->signature))
+		if (err == -EMSGSIZE ||
+		    (!err &&
+		     (done->data != req->signature ||
+		      done->len != run->schedule.steps[done->label].len)))
 			err = -EDOM;
 	}
 	if (!err || (err == -ECANCELED && req->stopping))
@@ -28,7 +31,7 @@ void weft_segment_runs_init(struct weft_coll_req *req)
 {
 	struct weft_coll_hook *hook = &req->group->groups->hook;
 
-	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+	for (unsigned int i = 0; i < req->nr_runs; i++) {
 		req->runs[i].req = req;
 		req->runs[i].internal =
 			(struct weft_internal_op){ hook, run_message_done };
@@ -80,6 +83,7 @@ static void run_post_message(struct weft_segment_run *run,
 		.tag = run_tag(run, sends ? step->peer : group->rank),
 		.data = run->req->signature,
 		.context = &run->internal,
+		.label = run->next,
 	};
 	int err = sends ? weft_internal_send(group->ep, &msg,
 					     WEFT_SPACE_PRIVATE |
@@ -213,7 +217,7 @@ bool weft_segment_runs_advance(struct weft_coll_req *req)
 {
 	bool busy = false;
 
-	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
+	for (unsigned int i = 0; i < req->nr_runs; i++) {
 		struct weft_segment_run *run = &req->runs[i];
 
 		while (!run->busy || run_steps(run)) {

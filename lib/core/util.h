@@ -59,6 +59,11 @@ static inline size_t min_size(size_t a, size_t b)
 	return a < b ? a : b;
 }
 
+static inline size_t max_size(size_t a, size_t b)
+{
+	return a > b ? a : b;
+}
+
 /* A circular list; the head is a node that belongs to no item. */
 struct list {
 	struct list *next;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/coll/args.h"
 #include "member.h"
 
 #define SUM(n, ...)                                                          \
@@ -17,12 +18,6 @@ static void leave(struct weft_group *group)
 	CHECK_EQ(weft_group_leave(group), 0);
 }
 
-static bool has_root(uint32_t kind)
-{
-	return kind == WEFT_BROADCAST || kind == WEFT_REDUCE ||
-	       kind == WEFT_GATHER || kind == WEFT_SCATTER;
-}
-
 void each_kind_root_and_count(struct member *member)
 {
 	struct weft_group *group = member_join(member, &member->all, 0);
@@ -32,8 +27,8 @@ void each_kind_root_and_count(struct member *member)
 	struct weft_coll *coll = &trial.coll;
 
 	for (coll->kind = 0; coll->kind <= WEFT_ALLTOALL; coll->kind++) {
-		for (uint32_t i = 0; i < 4 * (has_root(coll->kind) ? size : 2);
-		     i++) {
+		for (uint32_t i = 0;
+		     i < 4 * (weft_kind_has_root(coll->kind) ? size : 2); i++) {
 			coll->count = counts[i % 4];
 			coll->root = i / 4;
 			trial.in_place = i / 4 % 2;
@@ -82,6 +77,69 @@ void each_type_and_op(struct member *member)
 			CHECK_EQ(trial_run(member, group, trial), 0);
 		}
 	}
+	leave(group);
+}
+
+void unequal_counts(struct member *member)
+{
+	for (int checked = 0; checked < 2; checked++) {
+		struct weft_group *group = member_join(
+			member, &member->all, checked ? WEFT_GROUP_CHECK : 0);
+		const size_t counts[] = { 0, 7, member->large / 2 };
+
+		for (uint32_t i = 0; i < 5 * (checked ? 4 : 6); i++) {
+			struct trial trial = {
+				.coll = { WEFT_GATHER + i % 5,
+					  WEFT_COMPLEX_FP32,
+					  i % 3 ? WEFT_SUM : WEFT_AVG,
+					  i % member->all.count,
+					  counts[i / 10] },
+				.in_place = i / 5 % 2,
+				.uneven = true,
+				.seed = i,
+			};
+
+			CHECK_EQ(trial_run(member, group, trial), 0);
+		}
+		leave(group);
+	}
+}
+
+/* The sum would be infinite. */
+static void average_large_halves(struct member *member,
+				 struct weft_group *group)
+{
+	const uint16_t large = 0x7800;
+	uint16_t average;
+
+	CHECK_EQ(weft_allreduce(group, &large, &average, 1, WEFT_FP16, WEFT_AVG,
+				NULL),
+		 0);
+	await_status(member->ep, 0);
+	CHECK_EQ(average, large);
+}
+
+void averages_and_complex_sums(struct member *member)
+{
+	const uint32_t kinds[] = { WEFT_REDUCE, WEFT_ALLREDUCE,
+				   WEFT_REDUCE_SCATTER };
+	struct weft_group *group = member_join(member, &member->all, 0);
+	struct trial trial = { .coll = { .root = 1, .count = 67 } };
+	struct weft_coll *coll = &trial.coll;
+
+	for (coll->type = WEFT_FP16; coll->type <= WEFT_COMPLEX_FP64;
+	     coll->type++) {
+		for (int i = 0; i < (coll->type > WEFT_FP64 ? 9 : 6); i++) {
+			coll->kind = kinds[i % 3];
+			coll->op = i < 6 ? WEFT_AVG : WEFT_SUM;
+			trial.in_place = i % 2;
+			trial.seed++;
+			CHECK_EQ(trial_run(member, group, trial), 0);
+		}
+	}
+	average_large_halves(member, group);
+	CHECK(!member->offload ||
+	      strcmp(group_info(group).provider, "utility"));
 	leave(group);
 }
 
@@ -231,6 +289,50 @@ void disagreement_is_named(struct member *member)
 	leave(group);
 }
 
+/* Rank 1 sends rank 0 a shorter block than it expects, or none at all. */
+void unequal_counts_that_disagree(struct member *member)
+{
+	for (int checked = 0; checked < 2; checked++) {
+		struct weft_group *group = member_join(
+			member, &member->all, checked ? WEFT_GROUP_CHECK : 0);
+		struct weft_block given[MAX_MEMBERS], taken[MAX_MEMBERS];
+		char in[2 * MAX_MEMBERS] = {}, out[2 * MAX_MEMBERS];
+		struct weft_coll coll = { WEFT_ALLTOALL, .in = in, .out = out };
+		int status;
+
+		for (int i = 0; i < MAX_MEMBERS; i++) {
+			given[i] = (struct weft_block){ 2 * i, 2 };
+			taken[i] = given[i];
+		}
+		if (member->rank == 1)
+			given[0].count = !checked;
+		member->meet(member);
+		status = weft_collectivev(group, &coll, given, taken, 0);
+		status = status ?: await(member->ep).status;
+		CHECK(status == -EDOM || (!status && member->rank && !checked));
+		CHECK(!checked ||
+		      strstr(group_info(group).reason, "different counts"));
+		member->meet(member);
+		leave(group);
+	}
+}
+
+/* For a group of two. */
+static void refuses_bad_blocks(struct weft_group *group)
+{
+	const struct weft_block ones[] = { { 0, 1 }, { 1, 1 } },
+				twos[] = { { 0, 2 }, { 2, 2 } },
+				far[] = { { 0, 1 }, { SIZE_MAX, 1 } };
+	char in[4], out[4];
+	struct weft_coll coll = { WEFT_ALLTOALL, .in = in, .out = out };
+
+	CHECK_EQ(weft_collectivev(group, &coll, ones, NULL, 0), -EFAULT);
+	CHECK_EQ(weft_collectivev(group, &coll, ones, far, 0), -EINVAL);
+	CHECK_EQ(weft_collectivev(group, &coll, ones, twos, 0), -EINVAL);
+	coll.kind = WEFT_ALLREDUCE;
+	CHECK_EQ(weft_collectivev(group, &coll, ones, ones, 0), -EINVAL);
+}
+
 void refuses_bad_arguments(struct member *member)
 {
 	struct weft_group_attr missing = { .offload = "/no/such/plug-in.so" };
@@ -240,9 +342,11 @@ void refuses_bad_arguments(struct member *member)
 	int word;
 	struct weft_coll wrong[] = {
 		{ .kind = WEFT_ALLTOALL + 1 },
-		{ WEFT_BROADCAST, WEFT_FP64 + 1, .out = &word },
+		{ WEFT_BROADCAST, WEFT_COMPLEX_FP64 + 1, .out = &word },
 		{ WEFT_BROADCAST, .root = member->all.count, .out = &word },
 		{ WEFT_ALLREDUCE, WEFT_FP32, WEFT_BXOR, .out = &word },
+		{ WEFT_ALLREDUCE, WEFT_INT32, WEFT_AVG, .out = &word },
+		{ WEFT_ALLREDUCE, WEFT_COMPLEX_FP32, WEFT_MAX, .out = &word },
 		{ WEFT_ALLGATHER, WEFT_FP64, .count = SIZE_MAX / 8,
 		  .out = &word },
 	};
@@ -274,6 +378,7 @@ void refuses_bad_arguments(struct member *member)
 	CHECK_EQ(weft_allreduce(group, &word, NULL, 1, WEFT_INT32, WEFT_SUM,
 				NULL),
 		 -EFAULT);
+	refuses_bad_blocks(group);
 	CHECK_EQ(trial_run(member, group, SUM(1)), 0);
 	leave(group);
 }

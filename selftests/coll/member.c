@@ -34,11 +34,14 @@ struct weft_group_info group_info(struct weft_group *group)
 int trial_post(struct weft_group *group, struct trial *trial)
 {
 	struct weft_group_info info = group_info(group);
+	uint32_t flags = trial->seed % 2 ? WEFT_ATTENDED : 0;
 
 	trial_prepare(trial, info.rank, info.size);
 	trial->coll.context = trial;
-	return weft_collective(group, &trial->coll,
-			       trial->seed % 2 ? WEFT_ATTENDED : 0);
+	if (trial->uneven)
+		return weft_collectivev(group, &trial->coll, trial->blocks[0],
+					trial->blocks[1], flags);
+	return weft_collective(group, &trial->coll, flags);
 }
 
 int trial_run(struct member *member, struct weft_group *group,

@@ -42,6 +42,9 @@ int trial_run(struct member *member, struct weft_group *group,
 void each_kind_root_and_count(struct member *member);
 void each_kind_once(struct member *member);
 void each_type_and_op(struct member *member);
+void unequal_counts(struct member *member);
+void averages_and_complex_sums(struct member *member);
+void unequal_counts_that_disagree(struct member *member);
 void same_bits_everywhere(struct member *member);
 void ends_with_no_call(struct member *member);
 void overlapping_groups(struct member *member);

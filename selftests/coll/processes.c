@@ -117,6 +117,7 @@ static void see_through(FIXTURE_DATA(group) * self)
 	}
 
 CASE(each_kind_once, 5, 20011)
+CASE(unequal_counts, 4, 8009)
 CASE(same_bits_everywhere, 4, 20011)
 CASE(ends_with_no_call, 4, 40009)
 CASE(overlapping_groups, 4, 5003)
@@ -194,6 +195,8 @@ TEST_F(group, aggregator_gives_the_same_results)
 {
 	start_aggregator(self, "4");
 	start(self, 4, 2, each_kind_once, 20011, true);
+	see_through(self);
+	start(self, 3, 2, averages_and_complex_sums, 0, true);
 	see_through(self);
 	start(self, 4, 2, send_the_buffer_once, 300007, true);
 	see_through(self);

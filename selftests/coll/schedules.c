@@ -11,6 +11,7 @@
 #include "../harness/pattern.h"
 #include "../harness/seed.h"
 #include "lib/coll/schedule.h"
+#include "lib/core/util.h"
 #include "trial.h"
 
 struct message {
@@ -34,16 +35,31 @@ struct member {
 	 * The longest chain of messages that it has waited for, and will have.
 	 */
 	unsigned int depth, depth_to_be;
+	/* Bytes, between nodes. */
+	size_t sent, received;
 };
 
+/**
+ * struct world - all members, and what was counted as they ran
+ * @layout: the members by node
+ * @members: by rank
+ * @with_data: the steps move and combine real data
+ * @depth: the longest chain of messages in a segment
+ * @node_sent: the most bytes that one node sent to others
+ * @root_moved: bytes that rank 0 sent to other nodes, or received from them
+ * @idle: members that did neither, but for those in a root's node
+ */
 struct world {
 	struct weft_layout layout;
-	uint64_t *hosts;
 	struct member *members;
 	bool with_data;
 	unsigned int depth;
-	size_t *node_bytes;
+	size_t node_sent;
+	size_t root_moved;
+	uint32_t idle;
 };
+
+static uint64_t hosts[4096];
 
 static char *at(struct member *member, struct weft_buf_ref ref)
 {
@@ -78,8 +94,10 @@ static void post(struct world *world, uint32_t rank,
 	if (world->with_data && step->len)
 		memcpy(is_send ? other->bytes : bytes,
 		       is_send ? bytes : other->bytes, step->len);
-	if (world->hosts[from] != world->hosts[to])
-		world->node_bytes[world->layout.node[from]] += step->len;
+	if (hosts[from] != hosts[to]) {
+		sender->sent += step->len;
+		receiver->received += step->len;
+	}
 	if (receiver->depth_to_be <= sender->depth)
 		receiver->depth_to_be = sender->depth + 1;
 	world->members[step->peer].pending--;
@@ -132,9 +150,11 @@ static void run_segment(struct world *world, size_t segment)
 
 	for (member = world->members; member < world->members + size;
 	     member++) {
-		CHECK_EQ(weft_schedule_make(&member->schedule, &member->args,
-					    segment),
-			 0);
+		member->schedule.count = 0;
+		if (segment < weft_schedule_nr_segments(&member->args))
+			CHECK_EQ(weft_schedule_make(&member->schedule,
+						    &member->args, segment),
+				 0);
 		member->next = 0;
 		member->depth = 0;
 		member->depth_to_be = 0;
@@ -157,58 +177,90 @@ static void run_segment(struct world *world, size_t segment)
 
 static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 {
+	static char unused[2];
 	struct member *member = &world->members[rank];
-	const struct weft_coll *coll = &member->trial.coll;
+	struct weft_coll *coll = &member->trial.coll;
+	struct weft_block_lists lists;
+	const char *in;
 
 	member->trial = *model;
+	coll->in = unused;
+	coll->out = unused + 1;
 	if (world->with_data)
 		trial_prepare(&member->trial, rank, world->layout.size);
-	member->args = (struct weft_coll_args){
-		.layout = &world->layout,
-		.rank = rank,
-		.kind = coll->kind,
-		.root = weft_kind_has_root(coll->kind) ? coll->root : 0,
-		.element = weft_type_size(coll->type),
-		.count = coll->kind == WEFT_BARRIER ? 0 : coll->count,
-		.in_place = member->trial.in_place,
-	};
-	member->areas[WEFT_AREA_OUT] = coll->out;
-	member->areas[WEFT_AREA_IN] = (char *)coll->in ?: coll->out;
-	if (!coll->in && coll->out &&
-	    (coll->kind == WEFT_GATHER || coll->kind == WEFT_ALLGATHER))
-		member->areas[WEFT_AREA_IN] += rank * coll->count *
-					       member->args.element;
+	lists.in = member->trial.blocks[0];
+	lists.out = member->trial.blocks[1];
+	CHECK_EQ(weft_coll_args_init(&member->args, &world->layout, rank, coll,
+				     model->uneven ? &lists : NULL),
+		 0);
+	if (!world->with_data)
+		return;
+	weft_coll_args_buffers(&member->args, coll, &in,
+			       &member->areas[WEFT_AREA_OUT]);
+	member->areas[WEFT_AREA_IN] = (char *)in;
 }
 
-/* Returns the most bytes that one node sent to others. */
-static size_t run(struct world *world, uint32_t size, const struct trial *model)
+static void check_member(struct member *member)
 {
-	size_t most = 0;
+	char *out = member->areas[WEFT_AREA_OUT];
 
-	CHECK_EQ(weft_layout_init(&world->layout, world->hosts, size), 0);
-	world->members = calloc(size, sizeof(*world->members));
-	world->node_bytes = calloc(size, sizeof(*world->node_bytes));
-	world->depth = 0;
-	for (uint32_t rank = 0; rank < size; rank++)
-		enrol(world, rank, model);
-	for (size_t i = 0; i < weft_schedule_nr_segments(&world->members->args);
-	     i++)
-		run_segment(world, i);
-	for (uint32_t rank = 0; rank < size; rank++) {
-		if (world->with_data)
-			trial_check(&world->members[rank].trial);
-		free(world->members[rank].schedule.steps);
-		most = world->node_bytes[rank] > most ?
-			       world->node_bytes[rank] :
-			       most;
-	}
-	free(world->node_bytes);
-	free(world->members);
-	weft_layout_free(&world->layout);
-	return most;
+	if (out != member->trial.coll.out)
+		memmove(member->trial.coll.out, out,
+			weft_coll_args_span(&member->args, true) *
+				member->args.element);
+	trial_check(&member->trial);
 }
 
-static uint64_t hosts[4096];
+static void tally(struct world *world)
+{
+	const struct weft_layout *layout = &world->layout;
+
+	for (uint32_t node = 0; node < layout->nr_nodes; node++) {
+		uint32_t movers = 0;
+		size_t sent = 0;
+
+		for (uint32_t i = layout->first[node];
+		     i < layout->first[node + 1]; i++) {
+			struct member *member =
+				&world->members[layout->ranks[i]];
+
+			sent += member->sent;
+			movers += member->sent || member->received;
+		}
+		world->node_sent = max_size(world->node_sent, sent);
+		if (node || !weft_kind_has_root(world->members->args.kind))
+			world->idle += weft_layout_width(layout, node) - movers;
+	}
+	world->root_moved = world->members->sent + world->members->received;
+}
+
+static struct world run(uint32_t size, const struct trial *model,
+			bool with_data)
+{
+	struct world world = { .with_data = with_data };
+	size_t segments = 0;
+
+	CHECK_EQ(weft_layout_init(&world.layout, hosts, size), 0);
+	world.members = calloc(size, sizeof(*world.members));
+	for (uint32_t rank = 0; rank < size; rank++) {
+		enrol(&world, rank, model);
+		segments = max_size(segments,
+				    weft_schedule_nr_segments(
+					    &world.members[rank].args));
+	}
+	for (size_t i = 0; i < segments; i++)
+		run_segment(&world, i);
+	tally(&world);
+	for (uint32_t rank = 0; rank < size; rank++) {
+		if (with_data)
+			check_member(&world.members[rank]);
+		weft_coll_args_free(&world.members[rank].args);
+		free(world.members[rank].schedule.steps);
+	}
+	free(world.members);
+	weft_layout_free(&world.layout);
+	return world;
+}
 
 /* Counts lie on both sides of every threshold, and of a segment's end. */
 TEST(random_layouts_give_the_serial_result)
@@ -217,11 +269,10 @@ TEST(random_layouts_give_the_serial_result)
 					512,	   520,	     8 * KIB,
 					8200,	   64 * KIB, 100 * KIB,
 					257 * KIB, 513 * KIB };
-	struct world world = { .hosts = hosts, .with_data = true };
 	uint64_t state = test_seed();
 
 	for (int round = 0; round < 1500; round++) {
-		uint32_t choice = random_next(&state) % (round % 25 ? 7 : 11);
+		uint32_t choice = random_next(&state) % (round % 15 ? 7 : 11);
 		uint32_t size = 1 + random_next(&state) % (choice > 4 ? 7 : 20);
 		uint32_t nodes = 1 + random_next(&state) % size;
 		struct trial trial = { .in_place = round & 1, .seed = round };
@@ -238,7 +289,8 @@ TEST(random_layouts_give_the_serial_result)
 		coll->count = bytes[choice] / weft_type_size(coll->type);
 		for (uint32_t rank = 0; rank < size; rank++)
 			hosts[rank] = random_next(&state) % nodes;
-		run(&world, size, &trial);
+		trial.uneven = coll->kind >= WEFT_GATHER && round & 2;
+		run(size, &trial, true);
 	}
 }
 
@@ -250,7 +302,6 @@ static void in_blocks(uint32_t size, uint32_t each)
 
 TEST(large_groups_give_the_serial_result)
 {
-	struct world world = { .hosts = hosts, .with_data = true };
 	struct trial trial = {
 		.coll = { .type = WEFT_UINT8, .root = 777, .count = 1 }
 	};
@@ -263,43 +314,84 @@ TEST(large_groups_give_the_serial_result)
 		uint32_t size = square ? 1000 : 4096;
 
 		in_blocks(size, 30);
-		run(&world, size, &trial);
+		run(size, &trial, true);
 	}
 }
 
-static void count(const char *name, uint32_t kind, size_t bytes, uint32_t size,
-		  uint32_t each)
-{
-	struct trial trial = { .coll = { kind, WEFT_UINT64,
-					 .count = bytes / 8 } };
-	struct world world = { .hosts = hosts };
-	unsigned int levels = 32 - __builtin_clz(size);
-	size_t sent;
-
-	in_blocks(size, each);
-	sent = run(&world, size, &trial);
-	printf("# %-14s %8zu B, %4u x %3u: %3u steps, %9zu B from a node\n",
-	       name, bytes, size / each, each, world.depth, sent);
-	if (kind != WEFT_ALLTOALL)
-		CHECK_LE(world.depth, 2 * levels);
-	if (kind == WEFT_ALLREDUCE && bytes >= MIB)
-		CHECK_LE(sent, 2 * bytes);
-}
-
-TEST(steps_and_bytes_of_4096_members)
+/* Over the nodes that @hosts has, with rank 0 as the root. */
+static struct world count_moves(uint32_t kind, size_t bytes, uint32_t size)
 {
 	static const char *const names[] = { "barrier",	  "broadcast",
 					     "reduce",	  "allreduce",
 					     "gather",	  "allgather",
 					     "scatter",	  "reduce-scatter",
 					     "all-to-all" };
+	struct trial trial = { .coll = { kind, WEFT_UINT64,
+					 .count = bytes / 8 } };
+	struct world world = run(size, &trial, false);
 
+	printf("# %-14s %8zu B, %4u members, %4u nodes: %3u steps, %9zu B from a node, %4u idle\n",
+	       names[kind], bytes, size, world.layout.nr_nodes, world.depth,
+	       world.node_sent, world.idle);
+	return world;
+}
+
+TEST(small_collectives_of_4096_members_take_few_steps)
+{
+	in_blocks(4096, 64);
 	for (uint32_t kind = 0; kind <= WEFT_ALLTOALL; kind++)
-		count(names[kind], kind, 8, 4096, 64);
-	for (uint32_t kind = WEFT_BROADCAST; kind <= WEFT_ALLREDUCE; kind++)
-		count(names[kind], kind, 4 * MIB, 4096, 64);
-	count("allreduce", WEFT_ALLREDUCE, 8, 4096, 1);
-	count("allreduce", WEFT_ALLREDUCE, 4 * MIB, 4096, 1);
+		CHECK_LE(count_moves(kind, 8, 4096).depth, 18);
+	in_blocks(4096, 1);
+	CHECK_EQ(count_moves(WEFT_ALLREDUCE, 8, 4096).depth, 12);
+	CHECK_LE(count_moves(WEFT_ALLREDUCE, 4 * MIB, 4096).node_sent, 8 * MIB);
+}
+
+/* Every member carries a share, and no node much more than the least. */
+static void count_large_collectives(uint32_t size)
+{
+	const size_t len = 4 * MIB, block = 16 * KIB;
+	struct world world;
+
+	for (uint32_t kind = WEFT_BROADCAST; kind <= WEFT_REDUCE; kind++) {
+		world = count_moves(kind, len, size);
+		CHECK_EQ(world.root_moved, len);
+		CHECK_LE(world.node_sent, len + len / 3);
+		CHECK_LE(world.depth, 13);
+		CHECK_EQ(world.idle, 0);
+	}
+	world = count_moves(WEFT_ALLREDUCE, len, size);
+	CHECK_LE(world.node_sent, 2 * len + len / 8);
+	CHECK_EQ(world.idle, 0);
+	if (size > 1024)
+		return;
+	for (uint32_t kind = WEFT_ALLGATHER; kind <= WEFT_REDUCE_SCATTER;
+	     kind += 2) {
+		world = count_moves(kind, block, size);
+		CHECK_LE(world.node_sent, size * block);
+		CHECK_EQ(world.idle, 0);
+	}
+}
+
+TEST(large_collectives_of_64_nodes_share_the_load)
+{
+	uint32_t size = 0;
+
+	in_blocks(4096, 64);
+	count_large_collectives(4096);
+	in_blocks(512, 8);
+	count_large_collectives(512);
+	in_blocks(64, 1);
+	count_large_collectives(64);
+	for (uint32_t node = 0; node < 64; node++)
+		for (uint32_t i = 0; i <= node % 8; i++)
+			hosts[size++] = node;
+	count_large_collectives(size);
+}
+
+TEST(large_collectives_of_48_nodes_share_the_load)
+{
+	in_blocks(384, 8);
+	count_large_collectives(384);
 }
 
 TEST_HARNESS_MAIN

@@ -83,6 +83,9 @@ TEST(test_each_kind_root_and_count)
 
 CASE(each_kind_once, 5, 2)
 CASE(each_type_and_op, 3, 2)
+CASE(unequal_counts, 5, 2)
+CASE(averages_and_complex_sums, 5, 2)
+CASE(unequal_counts_that_disagree, 3, 2)
 CASE(same_bits_everywhere, 7, 3)
 CASE(ends_with_no_call, 5, 3)
 CASE(overlapping_groups, 4, 2)
@@ -173,6 +176,7 @@ TEST(a_plug_in_does_the_part_between_nodes)
 {
 	run.offload = PLUG_IN ":/tmp";
 	on(5, 3, each_kind_once);
+	on(5, 3, averages_and_complex_sums);
 	on(3, 1, same_bits_everywhere);
 	run.large = 1000;
 	on(5, 2, each_kind_root_and_count);

@@ -218,6 +218,10 @@ TEST(query)
 	EXPECT_FALSE(side.info->caps & FI_COLLECTIVE);
 	OK(fi_query_collective(side.domain, FI_ALLREDUCE, &attr, 0));
 	EXPECT_EQ(8, attr.datatype_attr.size);
+	attr.datatype = FI_DOUBLE_COMPLEX;
+	attr.op = FI_SUM;
+	OK(fi_query_collective(side.domain, FI_ALLREDUCE, &attr, 0));
+	EXPECT_EQ(16, attr.datatype_attr.size);
 	attr.datatype = FI_LONG_DOUBLE;
 	EXPECT_EQ(-FI_EOPNOTSUPP,
 		  fi_query_collective(side.domain, FI_ALLREDUCE, &attr, 0));

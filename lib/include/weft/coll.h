@@ -199,10 +199,14 @@ enum weft_type {
 	WEFT_BF16,
 	WEFT_FP32,
 	WEFT_FP64,
+	/* A real part and then an imaginary one.  For sums and averages. */
+	WEFT_COMPLEX_FP32,
+	WEFT_COMPLEX_FP64,
 };
 
 /*
- * Those from WEFT_BAND on are for integers.  Sums and products of those wrap.
+ * WEFT_BAND to WEFT_LXOR are for integers, whose sums and products wrap.
+ * WEFT_AVG, the sum divided by the group's size, is for the other types.
  */
 enum weft_reduce_op {
 	WEFT_SUM,
@@ -215,6 +219,7 @@ enum weft_reduce_op {
 	WEFT_LAND,
 	WEFT_LOR,
 	WEFT_LXOR,
+	WEFT_AVG,
 };
 
 /**
@@ -264,6 +269,35 @@ int weft_collective(struct weft_group *group, const struct weft_coll *coll,
 		    uint32_t flags);
 
 /**
+ * struct weft_block - one rank's part of a buffer
+ * @offset: elements before it
+ * @count: elements in it; may be 0
+ */
+struct weft_block {
+	size_t offset;
+	size_t count;
+};
+
+/**
+ * weft_collectivev() - start a collective whose blocks have unequal counts
+ * @group: the group, whose members all use this call for the collective
+ * @coll: a gather, allgather, scatter, reduce-scatter or all-to-all.  Its count
+ *	is used only in a gather or scatter, away from the root
+ * @in: where @coll->in has a block for each rank, they are these
+ * @out: the same for @coll->out.  These must not overlap
+ * @flags: as for weft_collective()
+ *
+ * A block's sender and receiver give the same count, and each its own offset.
+ * In place, an all-to-all has only @out, and a reduce-scatter's @in describes
+ * @coll->out.  Both arrays are free again when the call returns.
+ *
+ * Return: as weft_collective().
+ */
+int weft_collectivev(struct weft_group *group, const struct weft_coll *coll,
+		     const struct weft_block *in, const struct weft_block *out,
+		     uint32_t flags);
+
+/**
  * weft_barrier() - start a collective that ends once all members have posted it
  * @group: the group
  * @context: comes back in the completion
@@ -297,7 +331,7 @@ int weft_allreduce(struct weft_group *group, const void *in, void *out,
  * @type: theirs
  * @op: how to combine them
  *
- * Return: 0, or EINVAL if the type has no such operation.
+ * Return: 0; or EINVAL if the type has no such operation, and for WEFT_AVG.
  */
 int weft_combine(void *out, const void *a, const void *b, size_t count,
 		 enum weft_type type, enum weft_reduce_op op);
