@@ -192,15 +192,17 @@ static inline int weft_iov_check(const struct iovec *iov, uint32_t count,
 			     .tag = _tag,                                    \
 			     .context = _context })
 
-/*
- * Is its buffer one segment of up to @max bytes, and neither null nor imported?
- */
+/* Has it up to @max bytes, and is it neither null nor imported? */
+static inline bool weft_iov_fits(const struct iovec *iov, size_t max)
+{
+	return iov->iov_len <= max &&
+	       (likely((intptr_t)iov->iov_base > 0) || !iov->iov_len);
+}
+
+/* Is its buffer one segment that fits? */
 static inline bool weft_msg_fits(const struct weft_msg *msg, size_t max)
 {
-	const struct iovec *iov = msg->iov;
-
-	return msg->iov_count == 1 && iov && iov->iov_len <= max &&
-	       (likely((intptr_t)iov->iov_base > 0) || !iov->iov_len);
+	return msg->iov_count == 1 && msg->iov && weft_iov_fits(msg->iov, max);
 }
 
 /* Remember the buffer, so that the caller's array may go. */

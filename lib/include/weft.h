@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <sys/uio.h>
 
 #ifdef __cplusplus
@@ -267,6 +268,23 @@ int weft_inject(struct weft_ep *ep, weft_peer_t peer, const void *buf,
 		size_t len, uint64_t tag);
 
 /**
+ * weft_try_send() - send a tagged message now, with no completion
+ * @ep: the endpoint
+ * @peer: the receiver
+ * @buf: the bytes, free again on return
+ * @len: how many
+ * @tag: the tag
+ * @data: for the receiver's completion, as with WEFT_DATA
+ *
+ * This is the shortest way for a layer that has requests of its own.
+ *
+ * Return: 0; or EAGAIN if it did nothing, for whatever reason.  weft_sendmsg()
+ * then sends the message, or says what is wrong.
+ */
+int weft_try_send(struct weft_ep *ep, weft_peer_t peer, const void *buf,
+		  size_t len, uint64_t tag, uint64_t data);
+
+/**
  * weft_sendmsg() - start to send a message, with every option
  * @ep: the endpoint
  * @msg: the operation
@@ -293,6 +311,23 @@ int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg,
  */
 int weft_recv(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
 	      uint64_t tag, void *context);
+
+/**
+ * weft_try_recv() - receive a tagged message now, with no completion
+ * @ep: the endpoint
+ * @peer: the sender
+ * @buf: where the bytes go
+ * @len: its size
+ * @tag: the tag
+ *
+ * This looks only at the next message from a local peer, while no receive is
+ * posted, and makes no other progress.
+ *
+ * Return: the message's length; EAGAIN if nothing has come, so that trying
+ * again for a moment may pay; or ENOMSG if only weft_recv() can serve.
+ */
+ssize_t weft_try_recv(struct weft_ep *ep, weft_peer_t peer, void *buf,
+		      size_t len, uint64_t tag);
 
 /**
  * weft_recvmsg() - post a receive, with every option
@@ -360,6 +395,19 @@ int weft_cancel(struct weft_ep *ep, void *context);
  * Return: how many it took.
  */
 int weft_poll(struct weft_ep *ep, struct weft_completion *done, int max);
+
+/**
+ * weft_yield() - let others run, in a program that waits by polling
+ * @ep: any endpoint of the completion queue, or NULL never to sleep
+ *
+ * This yields the processor.  If the thread starves a software RDMA device that
+ * has a transfer for the queue, it sleeps instead, for at most a millisecond.
+ *
+ * Return: how many polls in a row should find nothing before the next call;
+ * fewer than WEFT_YIELD_ALONE while other threads want the processor.
+ */
+unsigned int weft_yield(struct weft_ep *ep);
+#define WEFT_YIELD_ALONE 512
 
 /**
  * weft_wait() - take completions, waiting for the first

@@ -62,26 +62,6 @@ static bool shm_start_polling(struct weft_dev_chan *dchan)
 	return true;
 }
 
-static inline void shm_consume_record(struct weft_reader *reader,
-				      struct weft_device *dev,
-				      const struct weft_arrival *arrival,
-				      int size)
-{
-	reader->pos += size;
-	weft_device_count_message(dev, WEFT_C_LOCAL_MESSAGES_RECEIVED,
-				  arrival->env.len);
-}
-
-static inline void shm_release_room(struct weft_dev_chan *dchan)
-{
-	struct weft_shm *shm = dchan->shm;
-
-	if (!shm->in)
-		return;
-	store_release(shm->in->tail, shm->reader.pos);
-	weft_shm_wake(dchan, &shm->in->wake_producer);
-}
-
 /* At most one lap, so that no producer can keep the caller here. */
 void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 {
@@ -100,13 +80,14 @@ void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 		stalled = weft_match_arrive(rx, chan, &arrival);
 		if (stalled)
 			break;
-		shm_consume_record(&reader, weft_device_of(rx), &arrival, size);
+		weft_shm_consume_record(&reader, weft_device_of(rx), &arrival,
+					size);
 	} while (reader.pos - shm->reader.pos < WEFT_RING_SIZE);
 
 	shm->stalled = stalled;
 	if (reader.pos != shm->reader.pos) {
 		shm->reader.pos = reader.pos;
-		shm_release_room(shm->dchan);
+		weft_shm_release_room(shm->dchan);
 	}
 	if (unlikely(size < 0)) {
 		shm_stop_polling(shm);
@@ -298,8 +279,8 @@ static int shm_take_record(struct weft_link *link, uint32_t pos,
 	size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, arrival);
 	if (size <= 0 || shm->reader.pos != pos)
 		return -EBADMSG;
-	shm_consume_record(&shm->reader, weft_device_of(link->rx), arrival,
-			   size);
+	weft_shm_consume_record(&shm->reader, weft_device_of(link->rx), arrival,
+				size);
 	return 0;
 }
 
@@ -327,7 +308,7 @@ struct weft_dev_link *weft_shm_link_create(void)
 		.attach = shm_attach,
 		.event = shm_event,
 		.take_record = shm_take_record,
-		.record_done = shm_release_room,
+		.record_done = weft_shm_release_room,
 		.used_inbox = shm_used_inbox,
 	};
 	list_init(&link->polled);

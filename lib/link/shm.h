@@ -85,6 +85,26 @@ static inline void weft_shm_wake(struct weft_dev_chan *dchan, uint32_t *flag)
 				dchan->id, 0);
 }
 
+static inline void weft_shm_consume_record(struct weft_reader *reader,
+					   struct weft_device *dev,
+					   const struct weft_arrival *arrival,
+					   int size)
+{
+	reader->pos += size;
+	weft_device_count_message(dev, WEFT_C_LOCAL_MESSAGES_RECEIVED,
+				  arrival->env.len);
+}
+
+static inline void weft_shm_release_room(struct weft_dev_chan *dchan)
+{
+	struct weft_shm *shm = dchan->shm;
+
+	if (!shm->in)
+		return;
+	store_release(shm->in->tail, shm->reader.pos);
+	weft_shm_wake(dchan, &shm->in->wake_producer);
+}
+
 extern const struct weft_link_ops weft_shm_ops;
 
 struct weft_dev_link *weft_shm_link_create(void);

@@ -94,9 +94,6 @@ struct wfi_wait {
  * @program_called: the program has called since the progress thread last looked
  * @idle: polls in a row that found nothing
  * @yield_after: the value of @idle at which the thread yields the processor
- * @switches: the thread's involuntary context switches at its last yield
- * @used: its processor time then, in nanoseconds
- * @yielded_at: the time of that yield, from wfi_now()
  * @nr_eps: the length of @eps
  * @nr_cq_ids: how many CQs have been given an id for labels
  * @users: open objects
@@ -116,10 +113,7 @@ struct wfi_domain {
 	bool spare;
 	bool program_called;
 	unsigned int idle;
-	unsigned int yield_after;
-	long switches;
-	int64_t used;
-	int64_t yielded_at;
+	atomic_uint yield_after;
 	unsigned int nr_eps;
 	uint8_t nr_cq_ids;
 	atomic_uint users;
@@ -411,9 +405,7 @@ int wfi_trywait(struct fid_fabric *fabric, struct fid **fids, int count);
 int64_t wfi_now(void);
 int wfi_ms_left(int64_t start, int timeout_ms);
 
-/* idle.c */
 void wfi_yield(struct wfi_domain *domain);
-
 void wfi_wake_and_unlock(struct wfi_domain *domain);
 
 static inline void wfi_lock(struct wfi_domain *domain)

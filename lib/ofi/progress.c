@@ -160,3 +160,13 @@ int wfi_post_error(int err)
 	log_failure(err);
 	return err;
 }
+
+/* Unlock and yield.  Only a domain without threads may use its queue then. */
+void wfi_yield(struct wfi_domain *domain)
+{
+	struct weft_ep *queue = domain->threaded ? NULL : domain->queue;
+
+	domain->idle = 0;
+	wfi_unlock(domain);
+	domain->yield_after = weft_yield(queue);
+}
