@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A rank's one endpoint: its peers, its progress and its errors. */
+#include <errno.h>
+#include <weft/rma.h>
+
+#include "endpoint.h"
+
+#include <opal/runtime/opal_progress.h>
+
+#define COMPLETIONS_PER_POLL 64
+/* A wait polls weft this often for each poll of the rest of Open MPI. */
+#define POLLS_PER_OPAL_PROGRESS 16
+
+/* A proc's slot for the PML holds this once its failure has been printed. */
+#define PROC_REPORTED ((void *)1)
+
+struct weft_ep *weft_ompi_ep;
+bool weft_ompi_has_accelerator;
+unsigned int weft_ompi_yield_after = WEFT_YIELD_ALONE;
+
+static const mca_base_component_t *modex_component;
+/* Empty polls in a row.  Threads may lose each other's counts, harmlessly. */
+static unsigned int idle_polls;
+
+bool weft_ompi_class_fits(opal_class_t *cls, size_t size)
+{
+	if (cls->cls_sizeof == size)
+		return true;
+	opal_output(
+		0,
+		"weft: declining, since %s has %zu bytes in this Open MPI, and %zu in the headers of %d.%d.%d. Rebuild weft for this Open MPI, or run `weft env --provider`.",
+		cls->cls_name, cls->cls_sizeof, size, OMPI_MAJOR_VERSION,
+		OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION);
+	return false;
+}
+
+/* Open the endpoint, and publish its address under @component's name. */
+int weft_ompi_open(const mca_base_component_t *component, bool threaded,
+		   size_t unexpected_max)
+{
+	struct weft_attr attr = { .flags = threaded ? WEFT_THREAD_SAFE : 0,
+				  .unexpected_max = unexpected_max };
+	int err = weft_open(&weft_ompi_ep, &attr);
+
+	if (err) {
+		weft_ompi_ep = NULL;
+		opal_output(0, "weft: cannot open an endpoint: %s",
+			    weft_strerror(err));
+		return OMPI_ERR_NOT_AVAILABLE;
+	}
+	modex_component = component;
+	weft_ompi_has_accelerator = weft_ompi_accelerator_is_on();
+	OPAL_MODEX_SEND(err, WEFT_OMPI_MODEX_SCOPE, component,
+			(void *)weft_address(weft_ompi_ep),
+			sizeof(struct weft_addr));
+	if (err)
+		weft_ompi_close();
+	return err;
+}
+
+void weft_ompi_close(void)
+{
+	opal_progress_unregister(weft_ompi_progress);
+	weft_close(weft_ompi_ep);
+	weft_ompi_ep = NULL;
+}
+
+static void report_peer(ompi_communicator_t *comm, int rank, const char *why)
+{
+	ompi_proc_t *proc = ompi_comm_peer_lookup(comm, rank);
+	char *host;
+
+	if (__atomic_exchange_n(
+		    &proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML],
+		    PROC_REPORTED, __ATOMIC_RELAXED))
+		return;
+	host = weft_ompi_hostname(proc);
+	opal_output(0, "weft: rank %u cannot reach rank %u on host %s%s: %s",
+		    OPAL_PROC_MY_NAME.vpid, proc->super.proc_name.vpid,
+		    host ?: "unknown",
+		    proc->super.proc_name.jobid == OPAL_PROC_MY_NAME.jobid ?
+			    "" :
+			    ", of another job",
+		    why);
+	free(host);
+}
+
+/*
+ * Turn one of weft's errors into MPI's error class.  That loses its cause, so
+ * print the cause too.  @rank may be MPI_ANY_SOURCE.
+ */
+int weft_ompi_error(ompi_communicator_t *comm, int rank, int status)
+{
+	switch (status) {
+	case 0:
+		return MPI_SUCCESS;
+	case -EMSGSIZE:
+		return MPI_ERR_TRUNCATE;
+	case -EFAULT:
+		return MPI_ERR_BUFFER;
+	case -ENOMEM:
+		return MPI_ERR_NO_MEM;
+	case -ECONNRESET:
+	case -ECONNREFUSED:
+	case -EHOSTUNREACH:
+	case -ETIMEDOUT:
+	case -ENOKEY:
+	case -EKEYREJECTED:
+	case -EPROTO:
+		if (rank < 0)
+			break;
+		report_peer(comm, rank, weft_strerror(status));
+		return WEFT_OMPI_ERR_PEER;
+	}
+	opal_output(0, "weft: rank %u: %s", OPAL_PROC_MY_NAME.vpid,
+		    weft_strerror(status));
+	return MPI_ERR_OTHER;
+}
+
+/* Threads may race here, since weft gives an address the same number again. */
+int weft_ompi_add_peer(ompi_communicator_t *comm, int rank)
+{
+	ompi_proc_t *proc = ompi_comm_peer_lookup(comm, rank);
+	struct weft_addr *addr = NULL;
+	weft_peer_t peer;
+	size_t size = 0;
+	int err;
+
+	OPAL_MODEX_RECV(err, modex_component, &proc->super.proc_name,
+			(void **)&addr, &size);
+	if (err || size != sizeof(*addr)) {
+		free(addr);
+		report_peer(comm, rank, "it has published no weft address");
+		return OMPI_ERR_UNREACH;
+	}
+	err = weft_peer_add(weft_ompi_ep, addr, &peer);
+	free(addr);
+	if (err)
+		return weft_ompi_error(comm, rank, err);
+	__atomic_store_n(&weft_ompi_comm(comm)->peers[rank], peer + 1,
+			 __ATOMIC_RELAXED);
+	return OMPI_SUCCESS;
+}
+
+static noinline int progress_idle(int err)
+{
+	/* No operation will ever end, so every wait would hang. */
+	if (err)
+		ompi_rte_abort(1, "weft: %s", weft_strerror(err));
+	idle_polls = 0;
+	weft_ompi_yield_after = weft_yield(weft_ompi_ep);
+	return 0;
+}
+
+int weft_ompi_progress(void)
+{
+	struct weft_completion done[COMPLETIONS_PER_POLL];
+	int count = weft_poll(weft_ompi_ep, done, COMPLETIONS_PER_POLL);
+
+	if (count <= 0)
+		return count || ++idle_polls >= weft_ompi_yield_after ?
+			       progress_idle(count) :
+			       0;
+	idle_polls = 0;
+	for (int i = 0; i < count; i++) {
+		struct weft_ompi_op *op = done[i].context;
+
+		if (likely(!(done[i].flags & WEFT_WRITTEN)))
+			op->done(op, &done[i]);
+	}
+	return count;
+}
+
+/* One turn of a blocking call's loop.  @polls starts at 0. */
+void weft_ompi_wait_step(unsigned int *polls)
+{
+	if (++*polls % POLLS_PER_OPAL_PROGRESS)
+		weft_ompi_progress();
+	else
+		opal_progress();
+}
+
+/* Make progress until some done() sets @flag, with release order. */
+void weft_ompi_wait(const bool *flag)
+{
+	unsigned int polls = 0;
+
+	while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE))
+		weft_ompi_wait_step(&polls);
+}
