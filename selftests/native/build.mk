@@ -5,12 +5,20 @@ $(foreach kind,obj san,build/$(kind)/selftests/native/%.o \
 	build/$(kind)/driver/%.o): WEFT_CFLAGS += -Iselftests/native/model
 
 # Linked as libweft is, so that it is as fast.
-$(LIBWEFT_MODEL): $(call objs,$(MODEL_SOURCES))
+MODEL_OBJS := $(call objs,$(MODEL_SOURCES) $(wildcard lib/mem/*.c))
+$(LIBWEFT_MODEL): $(MODEL_OBJS)
 build/uncounted/$(notdir $(LIBWEFT_MODEL)): $(patsubst \
-	build/obj/lib/%,build/uncounted/lib/%,$(call objs,$(MODEL_SOURCES)))
+	build/obj/lib/%,build/uncounted/lib/%,$(MODEL_OBJS))
 $(LIBWEFT_MODEL) build/uncounted/$(notdir $(LIBWEFT_MODEL)): lib/libweft.map
 	$(call say,LD) $(link) -shared -flto=auto -Wl,-Bsymbolic-functions \
-		-Wl,-z,defs,-soname,$(@F),--version-script=lib/libweft.map
+		-Wl,-z,defs,-soname,$(@F),--version-script=lib/libweft.map \
+		-lhwloc -ldaxctl
+
+# What model/run has programs load in place of libweft
+.PHONY: model
+tests model: build/model/libweft.so.1
+build/model/libweft.so.1: $(LIBWEFT_MODEL)
+	$(call say,LN) ln -sf ../lib/$(<F) $@
 
 # The native part of make bench
 TEST_PROGRAMS += build/bench/native_probe
@@ -34,6 +42,12 @@ $(NATIVE_OUT)/matching: $(call native-objs,matching/* clock) \
 	$(call san-objs,selftests/harness/seed.c)
 $(NATIVE_OUT)/away $(NATIVE_OUT)/quota: $(call native-objs,clock)
 $(NATIVE_OUT)/plugin: $(call native-objs,pipe_link)
+
+# It loads the real libweft.so.1, unless model/run replaces that.
+NATIVE_TESTS += selftests/native/shared_model.sh
+TEST_PROGRAMS += $(NATIVE_OUT)/shared_model
+$(NATIVE_OUT)/shared_model: $(call objs,selftests/native/shared_model.c) \
+	$(LIBWEFT) | build/model/libweft.so.1
 
 # It measures the C library's heap, so it has no sanitizer.
 NATIVE_TESTS += $(NATIVE_OUT)/million

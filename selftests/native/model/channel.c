@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Channels of both links: how they begin and end, and their rings. */
-#include <stdlib.h>
-
 #include "internal.h"
 
 struct chan *chan_at(struct ctx *ctx, u32 id)
@@ -21,27 +19,35 @@ struct chan *chan_find(struct ep *ep, u64 peer_id)
 	return NULL;
 }
 
-static void chan_release(void *obj)
+void chan_release(struct chan *chan)
 {
-	struct chan *chan = obj;
-
 	obj_put(chan->tx);
 	obj_put(chan->rx);
 	obj_put(chan->ctx);
 }
 
+static void grow_chans(struct ctx *ctx)
+{
+	struct chan **old = ctx->chans;
+	u32 count = 2 * ctx->nr_chans + 1;
+
+	ctx->chans = obj_new(count * sizeof(*old), OBJ_PLAIN);
+	for (u32 i = 0; i < ctx->nr_chans; i++)
+		ctx->chans[i] = old[i];
+	ctx->nr_chans = count;
+	obj_put(old);
+}
+
 static struct chan *chan_new(struct ep *ep, u64 peer_id, u32 link)
 {
-	struct chan *chan = obj_new(sizeof(*chan), chan_release);
+	struct chan *chan = obj_new(sizeof(*chan), OBJ_CHAN);
 	struct ctx *ctx = ep->ctx;
 
 	TAILQ_INIT(&chan->sends);
 	while (chan_at(ctx, chan->id))
 		chan->id++;
 	if (chan->id == ctx->nr_chans)
-		ctx->chans = reallocarray(ctx->chans, ++ctx->nr_chans,
-					  sizeof(chan));
-	assert(ctx->chans);
+		grow_chans(ctx);
 	ctx->chans[chan->id] = chan;
 	chan->ctx = obj_get(ctx);
 	chan->ep_id = ep->address.id;
@@ -60,6 +66,7 @@ static void chan_fail(struct chan *chan, int error)
 	chan->error = error;
 	chan->peer = NULL;
 	xfer_fail_sends(chan);
+	copy_fail_all(chan);
 	report_event(chan->ctx, (struct weft_event){ .type = WEFT_EVENT_GONE,
 						     .id = chan->id,
 						     .status = error });
@@ -90,20 +97,11 @@ void chan_free(struct chan *chan)
 	obj_put(chan);
 }
 
-static int refusal(const struct ep *peer, const struct weft_address *address)
-{
-	if (!peer)
-		return -ECONNRESET;
-	if (memcmp(peer->address.secret, address->secret, WEFT_SECRET_SIZE))
-		return -ECONNREFUSED;
-	return 0;
-}
-
 int chan_connect(struct ctx *ctx, struct weft_connect *arg)
 {
 	struct ep *ep = ep_find(arg->endpoint);
 	struct ep *peer = ep_find(arg->address.id);
-	int err = refusal(peer, &arg->address);
+	int err = ep_refusal(peer, &arg->address);
 	struct chan *chan, *other;
 
 	if (!ep || ep->ctx != ctx)
@@ -141,7 +139,7 @@ int chan_map(struct chan *chan, bool to_send, void **addr)
 		return -ENOENT;
 	assert(chan->may_send || !to_send);
 	if (to_send && !chan->tx) {
-		chan->tx = obj_new(sizeof(*ring), NULL);
+		chan->tx = obj_new(sizeof(*ring), OBJ_PLAIN);
 		chan->tx->wake_consumer = 1;
 		if (chan->peer)
 			chan->peer->rx = obj_get(chan->tx);

@@ -2,39 +2,45 @@
 /* Endpoints, and what tests do to them by their addresses. */
 #include "internal.h"
 
-static LIST_HEAD(, ep) endpoints;
-
 struct ep *ep_find(u64 id)
 {
 	struct ep *ep;
 
-	LIST_FOREACH(ep, &endpoints, node)
+	LIST_FOREACH(ep, &model->endpoints, node)
 		if (ep->address.id == id)
 			break;
 	return ep;
 }
 
-/* Well mixed and never 0, but the same in each run. */
-static u64 next_id(void)
+int ep_refusal(const struct ep *ep, const struct weft_address *address)
 {
-	static u64 count;
+	if (!ep)
+		return -ECONNRESET;
+	if (memcmp(ep->address.secret, address->secret, WEFT_SECRET_SIZE))
+		return -ECONNREFUSED;
+	return 0;
+}
 
-	return ++count * 0x9e3779b97f4a7c15ULL;
+/* Well mixed and never 0, but the same in each run. */
+u64 model_next_id(void)
+{
+	return ++model->nr_ids * 0x9e3779b97f4a7c15ULL;
 }
 
 void ep_open(struct ctx *ctx, struct weft_endpoint_open *arg)
 {
-	struct ep *ep = obj_new(sizeof(*ep), NULL);
-	u64 secret[] = { next_id(), next_id() };
+	struct ep *ep = obj_new(sizeof(*ep), OBJ_PLAIN);
+	u64 secret[] = { model_next_id(), model_next_id() };
 
 	ep->ctx = ctx;
 	ep->address.version = WEFT_ADDRESS_VERSION;
 	ep->address.route_type = 1;
 	ep->address.node = ctx->host + 1;
-	ep->address.id = next_id();
+	ep->address.id = model_next_id();
 	memcpy(ep->address.secret, secret, sizeof(secret));
 	arg->address = ep->address;
-	LIST_INSERT_HEAD(&endpoints, ep, node);
+	LIST_INSERT_HEAD(&model->endpoints, ep, node);
+	ctx->nr_eps++;
 }
 
 int ep_close(struct ctx *ctx, u64 id)
@@ -47,15 +53,16 @@ int ep_close(struct ctx *ctx, u64 id)
 		if (ctx->chans[i] && ctx->chans[i]->ep_id == id)
 			chan_shut(ctx->chans[i]);
 	LIST_REMOVE(ep, node);
+	ctx->nr_eps--;
 	obj_put(ep);
 	return 0;
 }
 
-void ctx_kill(struct ctx *ctx)
+void ep_close_all(struct ctx *ctx)
 {
 	struct ep *ep, *next;
 
-	for (ep = LIST_FIRST(&endpoints); ep; ep = next) {
+	for (ep = LIST_FIRST(&model->endpoints); ep; ep = next) {
 		next = LIST_NEXT(ep, node);
 		if (ep->ctx == ctx)
 			ep_close(ctx, ep->address.id);
@@ -73,7 +80,7 @@ static u64 id_of(const struct weft_addr *addr)
 void model_kill(const struct weft_addr *addr)
 {
 	model_lock();
-	ctx_kill(ep_find(id_of(addr))->ctx);
+	ep_close_all(ep_find(id_of(addr))->ctx);
 	model_unlock();
 }
 

@@ -9,11 +9,31 @@
 #include <assert.h>
 #include <errno.h>
 #include <linux/atomic.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/un.h>
 
 #include "driver/core/match.h"
 #include "model.h"
+
+#define OBJ_ALIGN (2 * WEFT_LINE)
+#define NR_REGION_BUCKETS 4093
+
+LIST_HEAD(region_list, region);
+
+/* All that processes share starts here. */
+struct model {
+	pthread_mutex_t lock;
+	LIST_HEAD(, ctx) contexts;
+	LIST_HEAD(, ep) endpoints;
+	unsigned long nr_objects;
+	u64 nr_ids;
+	u64 orphans_checked_at;
+	struct region_list regions[NR_REGION_BUCKETS];
+};
 
 /* An event or, if its type is 0, a record, on its way to the library. */
 struct notice {
@@ -26,10 +46,34 @@ struct notice {
 
 STAILQ_HEAD(backlog, notice);
 
-struct ctx {
-	LIST_ENTRY(ctx) node;
+/* @datagrams have been sent to it, or are about to be, and are unread. */
+struct descriptor {
 	int fd;
 	bool readable;
+	u32 datagrams;
+	socklen_t name_len;
+	struct sockaddr_un name;
+};
+
+/* @asleep is a futex.  @posted_on is the CPU that last had work for it. */
+struct worker {
+	TAILQ_HEAD(, copy_side) queue;
+	u32 asleep;
+	u32 helpers;
+	u64 helped_at;
+	int posted_on;
+	bool stopped;
+};
+
+struct ctx {
+	LIST_ENTRY(ctx) node;
+	pid_t pid;
+	struct descriptor descriptor;
+	struct worker worker;
+	struct region_list regions;
+	LIST_HEAD(, shmem) shmems;
+	u32 nr_regions;
+	u32 nr_eps;
 	bool dead;
 	unsigned int host;
 	struct weft_shared *shared;
@@ -49,10 +93,27 @@ struct ep {
 	struct weft_address address;
 };
 
+/* It holds its channel and, at the target of an RMA operation, its region. */
 struct xfer {
 	TAILQ_ENTRY(xfer) node;
-	struct weft_buffer buffer;
+	struct chan *chan;
+	struct region *region;
+	struct weft_rma_desc rma;
+	u64 result;
+	u64 len;
 	u32 id;
+	u32 nr_segments;
+	struct iovec iov[];
+};
+
+/* One context's share of a copy.  It is @busy while it uses both buffers. */
+struct copy_side {
+	TAILQ_ENTRY(copy_side) in_queue;
+	LIST_ENTRY(copy_side) in_chan;
+	struct copy *copy;
+	struct xfer *xfer;
+	bool queued;
+	bool busy;
 };
 
 /*
@@ -72,6 +133,7 @@ struct chan {
 	struct weft_ring *rx;
 	struct weft_scan_cursor cursor;
 	TAILQ_HEAD(, xfer) sends;
+	LIST_HEAD(, copy_side) copies;
 	u32 tx_credit;
 	u32 rx_owed;
 	u32 throttle;
@@ -88,25 +150,79 @@ struct job {
 		struct weft_event credit;
 		struct weft_rndv_desc start;
 		struct notice *notice;
+		struct xfer *xfer;
 	};
 };
 
+/* A worker to wake or, with no @futex, a descriptor to make readable. */
+struct wakeup {
+	struct wakeup *next;
+	u32 *futex;
+	struct descriptor descriptor;
+};
+
+/* Says what an object holds, as no function has one address in all processes. */
+enum obj_kind { OBJ_PLAIN, OBJ_CTX, OBJ_CHAN };
+
+/* arena.c.  The pid is this process's, or 0 if the model is its own. */
+extern struct model *model;
+extern pid_t model_pid;
+void *arena_alloc(size_t size);
+void arena_free(void *block, size_t size);
+bool process_is_alive(pid_t pid);
+
+static inline bool model_is_shared(void)
+{
+	return model_pid;
+}
+
 /* object.c: zeroed and counted memory, aligned for rings */
-void *obj_new(size_t size, void (*release)(void *obj));
+void *obj_new(size_t size, enum obj_kind kind);
 void *obj_get(void *obj);
 void obj_put(void *obj);
 
-/* job.c */
+/* lock.c */
 void model_lock(void);
+/* Do the jobs and copies that are due.  A copy may drop the lock meanwhile. */
+void model_settle(void);
 void model_unlock(void);
+/* As model_unlock(), but it starts no copy. */
+void lock_drop(void);
+struct wakeup *wakeup_add(void);
+
+/* job.c */
+void job_run_all(void);
 struct job *job_add(struct chan *chan, const void *lane,
 		    void (*run)(struct job *job));
 
+/* context.c */
+struct ctx *ctx_new(void);
+void ctx_close(struct ctx *ctx);
+void ctx_close_orphans(void);
+void ctx_release(struct ctx *ctx);
+
+/* descriptor.c */
+int descriptor_open(struct descriptor *desc);
+void descriptor_install(int fd, struct ctx *ctx);
+struct ctx *descriptor_ctx(int fd);
+void descriptor_raise(struct ctx *ctx);
+void descriptor_notify(const struct descriptor *desc);
+
+/* worker.c */
+void worker_queue(struct copy_side *side);
+void worker_unqueue(struct copy_side *side);
+void worker_wake(struct ctx *ctx);
+void worker_help(struct ctx *ctx);
+void worker_run(struct ctx *ctx);
+void worker_stop(struct ctx *ctx);
+
 /* endpoint.c */
+u64 model_next_id(void);
 struct ep *ep_find(u64 id);
+int ep_refusal(const struct ep *ep, const struct weft_address *address);
 void ep_open(struct ctx *ctx, struct weft_endpoint_open *arg);
 int ep_close(struct ctx *ctx, u64 id);
-void ctx_kill(struct ctx *ctx);
+void ep_close_all(struct ctx *ctx);
 
 /* channel.c */
 struct chan *chan_at(struct ctx *ctx, u32 id);
@@ -115,12 +231,12 @@ int chan_connect(struct ctx *ctx, struct weft_connect *arg);
 int chan_map(struct chan *chan, bool to_send, void **addr);
 void chan_shut(struct chan *chan);
 void chan_free(struct chan *chan);
+void chan_release(struct chan *chan);
 
 /* report.c */
 void report_event(struct ctx *ctx, struct weft_event event);
 void report_record(struct chan *chan, struct notice *notice);
 void report_flush(struct ctx *ctx);
-void report_readable(struct ctx *ctx);
 
 /* remote.c */
 void remote_send(struct chan *chan, const struct weft_record *rec,
@@ -130,7 +246,44 @@ void remote_credit(struct chan *chan, u32 least);
 /* submit.c */
 int submit(struct ctx *ctx);
 
-/* transfer.c */
+/* buffer.c */
+struct xfer *xfer_new(struct chan *chan, u32 id,
+		      const struct weft_buffer *buffer);
+int xfer_copy(const struct xfer *dst, const struct xfer *src, u64 at, u64 end,
+	      const struct xfer **culprit);
+
+/* copy.c */
+void copy_start(struct xfer *dst, struct xfer *src);
+bool copy_is_atomic(const struct copy *copy);
+bool copy_run_due(void);
+void copy_work(struct copy_side *side);
+void copy_fail_all(struct chan *chan);
+/* End the copies of a context whose process has died. */
+void copy_abandon(struct ctx *ctx);
+
+/* region.c */
+int region_add(struct ctx *ctx, struct weft_register *arg);
+int region_remove(struct ctx *ctx, u64 key);
+void region_remove_all(struct ctx *ctx, bool wait);
+int region_info(struct ctx *ctx, struct weft_region_info *info);
+int region_enter(struct chan *chan, const struct weft_rma_desc *desc,
+		 struct xfer **target);
+bool region_is_revoked(const struct xfer *xfer);
+void region_leave(struct xfer *target, bool success);
+
+/* shmem.c */
+int shmem_create(struct ctx *ctx, struct weft_shmem_create *arg);
+int shmem_open(struct ctx *ctx, const struct weft_shmem_open *arg);
+int shmem_withdraw(struct ctx *ctx, u64 key);
+void shmem_withdraw_all(struct ctx *ctx);
+
+/* rma.c */
+void rma_submit(struct chan *chan, const struct weft_sqe *sqe);
+void rma_end(struct xfer *target, int status);
+u64 rma_atomic(const struct xfer *target);
+
+/* transfer.c.  A status of -ESRCH stands for the channel's error. */
+void xfer_done(struct xfer *xfer, int status);
 void xfer_add_send(struct chan *chan, u32 id, const struct weft_buffer *buffer);
 void xfer_start(struct chan *chan, const struct weft_rndv_desc *start);
 void xfer_fail_sends(struct chan *chan);

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The model's lock, and the work that the module does in the background. */
-#include <pthread.h>
-
+/*
+ * The work that the module does in the background, other than copies.  Each
+ * process has its own jobs, and runs them all before it drops the lock.
+ */
 #include "internal.h"
 
 /* How far into the queue model_step() chooses. */
 #define REACH 16
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
 static bool is_paused;
 
 struct job *job_add(struct chan *chan, const void *lane,
 		    void (*run)(struct job *job))
 {
-	struct job *job = obj_new(sizeof(*job), NULL);
+	struct job *job = obj_new(sizeof(*job), OBJ_PLAIN);
 
 	job->run = run;
 	job->lane = lane ?: job;
@@ -40,16 +40,10 @@ static bool run_one(u32 pick)
 	return true;
 }
 
-void model_lock(void)
-{
-	pthread_mutex_lock(&lock);
-}
-
-void model_unlock(void)
+void job_run_all(void)
 {
 	while (!is_paused && run_one(0))
 		;
-	pthread_mutex_unlock(&lock);
 }
 
 void model_pause(bool paused)

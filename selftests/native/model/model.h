@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A model of the module, linked in place of lib/dev/sys.c, so that the real
- * library runs with no kernel.  All contexts live in one process, and any
- * thread may use them.  Look-ahead is the module's own driver/core/match.c.
+ * library runs with no kernel.  Any thread may use a context.  Look-ahead is
+ * the module's own driver/core/match.c.
  *
- * A program that calls nothing in this header gets one node, on which all the
- * module's work is done before the system call that caused it returns.
+ * By itself a process has a model of its own.  If it calls nothing in this
+ * header, it gets one node, on which all the module's work is done before the
+ * system call that caused it returns.
+ *
+ * Processes under the script "run" share one model, and copy as they would on
+ * the module.  That model cannot be paused.
  */
 #ifndef WEFT_MODEL_H
 #define WEFT_MODEL_H

@@ -1,27 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Reference counts, on the heap so that the sanitizers see every access. */
-#include <stdlib.h>
-
+/* Reference counts. */
 #include "internal.h"
 
 struct header {
-	void (*release)(void *obj);
+	enum obj_kind kind;
 	unsigned long refs;
-} __attribute__((aligned(2 * WEFT_LINE)));
+	size_t size;
+} __attribute__((aligned(OBJ_ALIGN)));
 
-static unsigned long nr_objects;
-
-void *obj_new(size_t size, void (*release)(void *obj))
+void *obj_new(size_t size, enum obj_kind kind)
 {
-	struct header *header;
+	struct header *header = arena_alloc(sizeof(*header) + size);
 
-	size += sizeof(*header);
-	if (posix_memalign((void **)&header, sizeof(*header), size))
-		abort();
-	memset(header, 0, size);
-	header->release = release;
+	header->kind = kind;
 	header->refs = 1;
-	nr_objects++;
+	header->size = sizeof(*header) + size;
+	model->nr_objects++;
 	return header + 1;
 }
 
@@ -37,10 +31,12 @@ void obj_put(void *obj)
 
 	if (!header || --(--header)->refs)
 		return;
-	if (header->release)
-		header->release(obj);
-	nr_objects--;
-	free(header);
+	if (header->kind == OBJ_CTX)
+		ctx_release(obj);
+	else if (header->kind == OBJ_CHAN)
+		chan_release(obj);
+	model->nr_objects--;
+	arena_free(header, header->size);
 }
 
 unsigned long model_objects(void)
@@ -48,7 +44,7 @@ unsigned long model_objects(void)
 	unsigned long count;
 
 	model_lock();
-	count = nr_objects;
+	count = model->nr_objects;
 	model_unlock();
 	return count;
 }

@@ -19,7 +19,7 @@ void remote_send(struct chan *chan, const struct weft_record *rec,
 		return;
 	assert(chan->tx_credit >= WEFT_RECORD_SIZE(rec->len));
 	chan->tx_credit -= WEFT_RECORD_SIZE(rec->len);
-	notice = obj_new(sizeof(*notice) + rec->len, NULL);
+	notice = obj_new(sizeof(*notice) + rec->len, OBJ_PLAIN);
 	notice->rec = *rec;
 	memcpy(notice->payload, payload, rec->len);
 	job_add(chan->peer, chan->peer, deliver_record)->notice = notice;

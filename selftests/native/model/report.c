@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What a context is told: the event ring, the inbox and the descriptor. */
-#include <sys/eventfd.h>
-
+/* What a context is told: the event ring and the inbox. */
 #include "internal.h"
 
 static bool put_event(struct ctx *ctx, const struct weft_event *event)
@@ -79,21 +77,6 @@ static bool put(struct ctx *ctx, const struct notice *notice)
 	return put_event(ctx, &notice->event);
 }
 
-void report_readable(struct ctx *ctx)
-{
-	struct weft_shared *shared = ctx->shared;
-	bool readable = READ_ONCE(shared->event_tail) != shared->event_head ||
-			READ_ONCE(shared->inbox_tail) != ctx->inbox_head ||
-			shared->overflow;
-	eventfd_t count;
-
-	if (readable && !ctx->readable)
-		eventfd_write(ctx->fd, 1);
-	if (!readable && ctx->readable)
-		eventfd_read(ctx->fd, &count);
-	ctx->readable = readable;
-}
-
 /* Returns whether something is left. */
 static bool flush(struct ctx *ctx, struct backlog *backlog)
 {
@@ -116,12 +99,12 @@ void report_flush(struct ctx *ctx)
 	if (ctx->dead)
 		return;
 	WRITE_ONCE(ctx->shared->overflow, overflow);
-	report_readable(ctx);
+	descriptor_raise(ctx);
 }
 
 void report_event(struct ctx *ctx, struct weft_event event)
 {
-	struct notice *notice = obj_new(sizeof(*notice), NULL);
+	struct notice *notice = obj_new(sizeof(*notice), OBJ_PLAIN);
 
 	notice->event = event;
 	/* The end of a channel comes after its last record. */

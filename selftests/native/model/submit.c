@@ -65,6 +65,9 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 	case WEFT_OP_RNDV_START:
 		xfer_start(chan, &start);
 		break;
+	case WEFT_OP_RMA:
+		rma_submit(chan, sqe);
+		break;
 	case WEFT_OP_WAKE:
 		assert(chan->link == WEFT_LINK_LOCAL);
 		if (chan->peer)

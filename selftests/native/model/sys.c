@@ -1,80 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The model's side of lib/dev/sys.h.  A descriptor is an eventfd. */
+/* The model's side of lib/dev/sys.h. */
 #include <linux/membarrier.h>
-#include <poll.h>
-#include <stdlib.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "internal.h"
 #include "lib/dev/sys.h"
 
-static LIST_HEAD(, ctx) contexts;
-static __thread unsigned int this_host;
 static unsigned long barriers;
-
-void model_set_node(unsigned int node)
-{
-	this_host = node;
-}
 
 static struct ctx *lock_ctx(int fd)
 {
 	struct ctx *ctx;
 
 	model_lock();
-	LIST_FOREACH(ctx, &contexts, node)
-		if (ctx->fd == fd)
-			break;
+	ctx = descriptor_ctx(fd);
 	assert(ctx);
 	return ctx;
 }
 
-static void ctx_release(void *obj)
-{
-	struct ctx *ctx = obj;
-
-	obj_put(ctx->shared);
-	free(ctx->chans);
-}
-
 int weft_sys_open(void)
 {
-	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	struct descriptor desc;
+	int err = descriptor_open(&desc);
 	struct ctx *ctx;
 
-	if (fd < 0)
-		return -errno;
+	if (err)
+		return err;
 	model_lock();
-	ctx = obj_new(sizeof(*ctx), ctx_release);
-	ctx->fd = fd;
-	ctx->host = this_host;
-	ctx->shared = obj_new(sizeof(*ctx->shared), NULL);
-	ctx->shared->match_table.match_lock = WEFT_MATCH_LOCK_LIBRARY;
-	ctx->matcher.match_table = &ctx->shared->match_table;
-	STAILQ_INIT(&ctx->events);
-	STAILQ_INIT(&ctx->records);
-	LIST_INSERT_HEAD(&contexts, ctx, node);
+	ctx = ctx_new();
+	ctx->descriptor = desc;
+	descriptor_install(desc.fd, ctx);
 	model_unlock();
-	return fd;
+	return desc.fd;
 }
 
 void weft_sys_close(int fd)
 {
-	struct ctx *ctx = lock_ctx(fd);
-
-	ctx->dead = true;
-	ctx_kill(ctx);
-	report_flush(ctx);
-	for (u32 i = 0; i < ctx->nr_chans; i++)
-		if (ctx->chans[i])
-			chan_free(ctx->chans[i]);
-	LIST_REMOVE(ctx, node);
-	obj_put(ctx);
-	close(fd);
+	ctx_close(lock_ctx(fd));
+	descriptor_install(fd, NULL);
 	model_unlock();
+	close(fd);
+}
+
+static int endpoint_close(struct ctx *ctx, u64 id)
+{
+	int err = ep_close(ctx, id);
+
+	if (!ctx->nr_eps)
+		region_remove_all(ctx, true);
+	return err;
 }
 
 static int channel_info(struct ctx *ctx, struct weft_channel_info *info)
@@ -95,15 +70,32 @@ static int do_ioctl(struct ctx *ctx, unsigned long cmd, void *arg)
 	case WEFT_IOC_SETUP:
 		assert(((struct weft_setup *)arg)->abi == WEFT_ABI_VERSION);
 		return 0;
-	/* The model copies in its callers, and has no work for a worker. */
 	case WEFT_IOC_WORK:
+		worker_run(ctx);
+		return 0;
 	case WEFT_IOC_SHUTDOWN:
+		worker_stop(ctx);
+		return 0;
+	case WEFT_IOC_REGISTER:
+		return region_add(ctx, arg);
+	case WEFT_IOC_DEREGISTER:
+		return region_remove(ctx, *(u64 *)arg);
+	case WEFT_IOC_REGION_INFO:
+		return region_info(ctx, arg);
+	case WEFT_IOC_SHMEM_CREATE:
+		return shmem_create(ctx, arg);
+	case WEFT_IOC_SHMEM_OPEN:
+		return shmem_open(ctx, arg);
+	case WEFT_IOC_SHMEM_WITHDRAW:
+		return shmem_withdraw(ctx, *(u64 *)arg);
+	/* The model pins nothing. */
+	case WEFT_IOC_PIN:
 		return 0;
 	case WEFT_IOC_ENDPOINT_OPEN:
 		ep_open(ctx, arg);
 		return 0;
 	case WEFT_IOC_ENDPOINT_CLOSE:
-		return ep_close(ctx, *(u64 *)arg);
+		return endpoint_close(ctx, *(u64 *)arg);
 	case WEFT_IOC_CONNECT:
 		return chan_connect(ctx, arg);
 	case WEFT_IOC_CHANNEL_INFO:
@@ -132,6 +124,8 @@ int weft_sys_enter(int fd, unsigned int flags)
 	int ret = submit(ctx);
 
 	ctx->counters.value[WEFT_C_DOORBELLS]++;
+	if (flags & WEFT_ENTER_HELP)
+		worker_help(ctx);
 	model_unlock();
 	return ret;
 }
@@ -155,34 +149,6 @@ void weft_sys_unmap(void *addr, size_t size)
 	model_lock();
 	obj_put(addr);
 	model_unlock();
-}
-
-/*
- * The module works out whether a file is readable when it is asked.  An
- * eventfd has to be told, so these stand in for the C library's calls.
- */
-static void update_descriptors(void)
-{
-	struct ctx *ctx;
-
-	model_lock();
-	LIST_FOREACH(ctx, &contexts, node)
-		report_readable(ctx);
-	model_unlock();
-}
-
-int epoll_wait(int fd, struct epoll_event *events, int max, int timeout)
-{
-	update_descriptors();
-	return epoll_pwait(fd, events, max, timeout, NULL);
-}
-
-int poll(struct pollfd *fds, nfds_t count, int timeout)
-{
-	struct timespec limit = { timeout / 1000, timeout % 1000 * 1000000 };
-
-	update_descriptors();
-	return ppoll(fds, count, timeout < 0 ? NULL : &limit, NULL);
 }
 
 int weft_sys_membarrier(int cmd)

@@ -1,86 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Rendezvous: the sends that wait, look-ahead, and the copy. */
-#include <linux/minmax.h>
-#include <sys/uio.h>
-
+/* Transfers: their ends, the sends that wait, and look-ahead. */
 #include "internal.h"
 
-static void done(struct chan *chan, u32 id, int status)
+void xfer_done(struct xfer *xfer, int status)
 {
-	report_event(chan->ctx, (struct weft_event){ .type = WEFT_EVENT_DONE,
-						     .id = id,
-						     .status = status });
-}
+	struct chan *chan = xfer->chan;
+	struct weft_event done = { WEFT_EVENT_DONE, xfer->id, status,
+				   .data = xfer->result };
 
-static void send_done(struct chan *chan, struct xfer *xfer, int status)
-{
-	TAILQ_REMOVE(&chan->sends, xfer, node);
-	done(chan, xfer->id, status);
+	if (status == -ESRCH)
+		done.status = chan->error ?: -ECONNRESET;
+	if (xfer->region)
+		rma_end(xfer, status);
+	else
+		report_event(chan->ctx, done);
 	obj_put(xfer);
+	obj_put(chan);
 }
 
 void xfer_fail_sends(struct chan *chan)
 {
-	while (!TAILQ_EMPTY(&chan->sends))
-		send_done(chan, TAILQ_FIRST(&chan->sends), chan->error);
+	struct xfer *send;
+
+	while ((send = TAILQ_FIRST(&chan->sends))) {
+		TAILQ_REMOVE(&chan->sends, send, node);
+		xfer_done(send, chan->error);
+	}
 }
 
 void xfer_add_send(struct chan *chan, u32 id, const struct weft_buffer *buffer)
 {
-	struct xfer *xfer = obj_new(sizeof(*xfer), NULL);
+	struct xfer *send = xfer_new(chan, id, buffer);
 
-	xfer->id = id;
-	xfer->buffer = *buffer;
-	TAILQ_INSERT_TAIL(&chan->sends, xfer, node);
+	TAILQ_INSERT_TAIL(&chan->sends, send, node);
 	if (chan->error)
 		xfer_fail_sends(chan);
-}
-
-/* The bytes from @offset to the end of their segment. */
-static struct iovec piece(const struct weft_buffer *buffer, u64 offset)
-{
-	struct iovec whole = { (void *)buffer->addr, buffer->len };
-	const struct iovec *iov = buffer->segments ? whole.iov_base : &whole;
-
-	while (offset >= iov->iov_len)
-		offset -= iov++->iov_len;
-	return (struct iovec){ iov->iov_base + offset, iov->iov_len - offset };
-}
-
-static void copy(const struct weft_buffer *to, const struct weft_buffer *from,
-		 u64 len)
-{
-	for (u64 at = 0, n; at < len; at += n) {
-		struct iovec dst = piece(to, at), src = piece(from, at);
-
-		n = min_t(u64, dst.iov_len, src.iov_len);
-		n = min_t(u64, n, len - at);
-		memcpy(dst.iov_base, src.iov_base, n);
-	}
 }
 
 static void run_transfer(struct job *job)
 {
 	const struct weft_rndv_desc *start = &job->start;
-	struct chan *chan = job->chan;
-	int status = chan->error;
+	struct chan *peer = job->chan->peer;
+	struct xfer *recv = xfer_new(job->chan, start->id, &start->buffer);
 	struct xfer *send;
 
-	if (!status && chan->peer->error)
-		status = -ECONNRESET;
-	if (status)
-		goto out;
-	TAILQ_FOREACH(send, &chan->peer->sends, node)
+	if (!peer || peer->error) {
+		xfer_done(recv, -ESRCH);
+		return;
+	}
+	TAILQ_FOREACH(send, &peer->sends, node)
 		if (send->id == start->handle)
 			break;
-	if (!send || start->len > send->buffer.len) {
-		status = -EBADMSG;
-		goto out;
+	if (!send || start->len > send->len) {
+		xfer_done(recv, -EBADMSG);
+		return;
 	}
-	copy(&start->buffer, &send->buffer, start->len);
-	send_done(chan->peer, send, 0);
-out:
-	done(chan, start->id, status);
+	TAILQ_REMOVE(&peer->sends, send, node);
+	recv->len = start->len;
+	copy_start(recv, send);
 }
 
 void xfer_start(struct chan *chan, const struct weft_rndv_desc *start)

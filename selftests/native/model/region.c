@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Regions.  Unlike the module, the model does not see one being unmapped. */
+#include <unistd.h>
+
+#include "internal.h"
+
+#define IDLE_POLL_US 50
+
+/* The table holds it, and so does each transfer that may touch its memory. */
+struct region {
+	LIST_ENTRY(region) in_table;
+	LIST_ENTRY(region) in_ctx;
+	struct ctx *ctx;
+	struct weft_register arg;
+	u64 counts[WEFT_NR_RMA_OPS];
+	u32 users;
+	bool revoked;
+};
+
+static struct region_list *bucket_of(u64 key)
+{
+	return &model->regions[key % NR_REGION_BUCKETS];
+}
+
+static struct region *region_find(u64 key)
+{
+	struct region *region;
+
+	LIST_FOREACH(region, bucket_of(key), in_table)
+		if (region->arg.key == key)
+			break;
+	return region;
+}
+
+int region_add(struct ctx *ctx, struct weft_register *arg)
+{
+	struct region *region;
+
+	if (!arg->rights || arg->rights >= 1U << WEFT_NR_RMA_OPS)
+		return -EINVAL;
+	if (ctx->nr_regions == WEFT_MAX_REGIONS)
+		return -ENOSPC;
+	arg->key = model_next_id();
+	region = obj_new(sizeof(*region), OBJ_PLAIN);
+	region->ctx = ctx;
+	region->arg = *arg;
+	LIST_INSERT_HEAD(bucket_of(arg->key), region, in_table);
+	LIST_INSERT_HEAD(&ctx->regions, region, in_ctx);
+	ctx->nr_regions++;
+	return 0;
+}
+
+static void region_revoke(struct region *region, bool wait)
+{
+	LIST_REMOVE(region, in_table);
+	LIST_REMOVE(region, in_ctx);
+	region->ctx->nr_regions--;
+	region->revoked = true;
+	while (wait && region->users) {
+		model_unlock();
+		usleep(IDLE_POLL_US);
+		model_lock();
+	}
+	obj_put(region);
+}
+
+int region_remove(struct ctx *ctx, u64 key)
+{
+	struct region *region = region_find(key);
+
+	if (!region || region->ctx != ctx)
+		return -EKEYREVOKED;
+	region_revoke(region, true);
+	return 0;
+}
+
+void region_remove_all(struct ctx *ctx, bool wait)
+{
+	while (!LIST_EMPTY(&ctx->regions))
+		region_revoke(LIST_FIRST(&ctx->regions), wait);
+}
+
+int region_info(struct ctx *ctx, struct weft_region_info *info)
+{
+	struct region *region = region_find(info->key);
+
+	if (!region || region->ctx != ctx)
+		return -EKEYREVOKED;
+	memcpy(info->counts, region->counts, sizeof(info->counts));
+	return 0;
+}
+
+static bool region_permits(const struct region *region,
+			   const struct weft_rma_desc *desc)
+{
+	u32 rights = 1U << desc->op;
+
+	if (desc->atomic == WEFT_ATOMIC_LOAD)
+		rights |= 1U << WEFT_RMA_GET;
+	else if (desc->atomic & WEFT_ATOMIC_NO_FETCH)
+		rights |= 1U << WEFT_RMA_PUT;
+	return region->arg.rights & rights;
+}
+
+int region_enter(struct chan *chan, const struct weft_rma_desc *desc,
+		 struct xfer **target)
+{
+	struct region *region = region_find(desc->key);
+	struct weft_buffer part = { .len = desc->len };
+
+	if (!region || region->ctx->pid != chan->ctx->pid)
+		return -EKEYREVOKED;
+	if (!region_permits(region, desc))
+		return -EOPNOTSUPP;
+	if (desc->offset > region->arg.buffer.len ||
+	    desc->len > region->arg.buffer.len - desc->offset)
+		return -ERANGE;
+	part.addr = region->arg.buffer.addr + desc->offset;
+	if (desc->op == WEFT_RMA_ATOMIC && part.addr % part.len)
+		return -EINVAL;
+	*target = xfer_new(chan, 0, &part);
+	(*target)->region = obj_get(region);
+	(*target)->rma = *desc;
+	region->users++;
+	return 0;
+}
+
+bool region_is_revoked(const struct xfer *xfer)
+{
+	return xfer->region && xfer->region->revoked;
+}
+
+void region_leave(struct xfer *target, bool success)
+{
+	target->region->counts[target->rma.op] += success;
+	target->region->users--;
+	obj_put(target->region);
+}
