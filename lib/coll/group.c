@@ -329,13 +329,8 @@ int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 	list_init(&group->kicked);
 	list_append(&groups->all, &group->node);
 	groups->by_number[group->number % WEFT_GROUPS_MAX] = group;
-
-	err = weft_group_hold_thread(group, false);
-	if (err)
-		weft_group_destroy(group);
-	else
-		*out = group;
-	return err;
+	*out = group;
+	return 0;
 }
 
 int weft_group_leave(struct weft_group *group)

@@ -168,8 +168,10 @@ static int join_begin(struct weft_ep *ep, const struct weft_group_attr *attr,
 
 	if (err)
 		return err;
-	group->flags = attr->flags;
+	group->flags = attr->flags & WEFT_GROUP_CHECK;
 	err = weft_offload_open(group, attr->offload);
+	if (!err && (!(attr->flags & WEFT_ATTENDED) || group->offload.ops))
+		err = weft_group_hold_thread(group, false);
 	err = err   ?:
 		      weft_group_get_op(group, context, attr->label,
 					&group->joining);
@@ -222,7 +224,7 @@ int weft_group_join(struct weft_ep *ep, const struct weft_set *members,
 					      (struct weft_group_attr){};
 	int err;
 
-	if (attr.flags & ~WEFT_GROUP_CHECK)
+	if (attr.flags & ~(WEFT_GROUP_CHECK | WEFT_ATTENDED))
 		return weft_explain(-EINVAL, "a flag is not valid");
 	attr.offload = attr.offload ?: secure_getenv("WEFT_OFFLOAD") ?: "";
 	err = weft_cq_enter(ep->cq);

@@ -1,12 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan reductions)
+MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+MPI_LIBS = $(shell pkg-config --libs ompi-c)
+
+MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan)
 MPI_PROGRAMS += build/selftests/mpi/flood
 TEST_PROGRAMS += $(MPI_PROGRAMS)
 $(MPI_PROGRAMS): build/%: build/obj/%.o
 $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
-build/selftests/mpi/reductions: $(LIBWEFT)
 build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
+
+# The collectives component. Its programs stand in for some of libweft's calls,
+# to count them.
+MPI_COLL := build/selftests/mpi/coll
+NATIVE_TESTS += selftests/mpi/coll/native.sh
+TIMEOUT_native.sh := 600
+TEST_PROGRAMS += $(MPI_COLL)/job $(MPI_COLL)/fortran
+$(MPI_COLL)/job: $(patsubst %,build/obj/selftests/mpi/coll/%.o,job blocks \
+	lifetimes reductions spy) | $(MPI_COLL)/libprofiler.so
+$(MPI_COLL)/job: private LDLIBS += $(MPI_LIBS) -lm
+$(MPI_COLL)/fortran: $(patsubst %,build/obj/selftests/mpi/coll/%.o,fortran \
+	mixed spy)
+$(MPI_COLL)/fortran: private LDLIBS += $(shell mpifort --showme:link) -lgfortran
+$(MPI_COLL)/job $(MPI_COLL)/fortran: $(LIBWEFT)
+$(MPI_COLL)/job $(MPI_COLL)/fortran: private LDFLAGS += -rdynamic \
+	-Wl,--no-as-needed
+$(MPI_COLL)/libprofiler.so: build/obj/selftests/mpi/coll/profiler.o
+	$(call say,LD) $(link) -shared $(MPI_LIBS)
+build/obj/%.o: %.f90
+	$(call say,FC) mpifort -O2 -g -fPIC -Wall -J$(@D) -c -o $@ $<
 
 # Ranks spin, so a CPU more than the host has would only slow the wire.
 CLUSTER_mpi := --cpus 1

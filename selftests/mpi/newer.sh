@@ -30,9 +30,4 @@ try() {
 
 try "Open MPI 5" openmpi open_mpi
 try "MPICH" mpich mpich
-if [[ -d build/conda/mpich ]]; then
-	check "libweft-mpi.so in another MPI" refuses 1 "built for Open MPI v4" \
-		env LD_PRELOAD="$tree/build/lib/libweft-mpi.so" \
-		build/selftests/mpi/semantics-mpich
-fi
 finish

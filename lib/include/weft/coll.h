@@ -24,7 +24,8 @@ extern "C" {
 /* Completion: of a join, a split or a collective. */
 #define WEFT_COLLECTIVE (1U << 24)
 /*
- * Collective: the program polls or waits until it ends, so no thread need help.
+ * Join, collective: the program polls or waits until it ends, so no thread need
+ * help.
  */
 #define WEFT_ATTENDED (1U << 25)
 
@@ -92,7 +93,8 @@ void weft_set_clear(struct weft_set *set);
 
 /**
  * struct weft_group_attr - how to join; zero is the default throughout
- * @flags: WEFT_GROUP_CHECK, which holds for all if any member gives it
+ * @flags: WEFT_GROUP_CHECK, which holds for all if any member gives it; and
+ *	WEFT_ATTENDED, for the join alone
  * @label: comes back in the join's completion
  * @key: tells apart joins of the same members, which must otherwise make them
  *	in the same order
