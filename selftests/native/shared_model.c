@@ -22,7 +22,7 @@ static struct {
 	struct weft_addr addrs[MAX_RANKS];
 	uint64_t key;
 	bool finished;
-} *job;
+} * job;
 
 static struct weft_ep *ep;
 static pid_t pids[MAX_RANKS];
@@ -91,10 +91,13 @@ static void check_buffer(size_t len)
 		CHECK_EQ(buffer[i], (i + len) % 251);
 }
 
-FIXTURE(pair) {};
-FIXTURE_VARIANT(pair) { const char *node; };
-FIXTURE_VARIANT_ADD(pair, local) { "0" };
-FIXTURE_VARIANT_ADD(pair, remote) { "1" };
+FIXTURE(pair){};
+FIXTURE_VARIANT(pair)
+{
+	const char *node;
+};
+FIXTURE_VARIANT_ADD(pair, local){ "0" };
+FIXTURE_VARIANT_ADD(pair, remote){ "1" };
 
 FIXTURE_SETUP(pair)
 {
@@ -119,7 +122,8 @@ TEST_F(pair, messages_arrive_while_the_receiver_is_away)
 		meet();
 		if (!rank)
 			CHECK_EQ(status_of(weft_send(ep, 1, buffer, len, 0,
-						     NULL)), 0);
+						     NULL)),
+				 0);
 		meet();
 		CHECK(!rank || next_completion(ep).len == len);
 		check_buffer(len);
@@ -135,7 +139,8 @@ TEST_F(pair, a_notifying_put_wakes_its_target)
 
 	if (rank) {
 		CHECK_EQ(weft_register(ep, buffer, LARGE, WEFT_PUT | WEFT_GET,
-				       &job->key), 0);
+				       &job->key),
+			 0);
 		CHECK_EQ(weft_arm(ep), 0);
 		meet();
 		CHECK_EQ(poll(&pfd, 1, HANG_MS), 1);
@@ -150,9 +155,11 @@ TEST_F(pair, a_notifying_put_wakes_its_target)
 			 0);
 		memset(buffer, 0, LARGE);
 		CHECK_EQ(status_of(weft_get(ep, 1, buffer, LARGE, job->key, 0,
-					    NULL)), 0);
+					    NULL)),
+			 0);
 		CHECK_EQ(status_of(weft_get(ep, 1, buffer, 2, job->key,
-					    LARGE - 1, NULL)), -ERANGE);
+					    LARGE - 1, NULL)),
+			 -ERANGE);
 	}
 	check_buffer(LARGE);
 	end_ranks();
@@ -164,11 +171,13 @@ TEST_F(pair, atomics_are_atomic_against_the_targets_cpu)
 	uint64_t word = 0, own = 0;
 
 	if (rank)
-		CHECK_EQ(weft_register(ep, &word, 8, WEFT_ATOMIC, &job->key), 0);
+		CHECK_EQ(weft_register(ep, &word, 8, WEFT_ATOMIC, &job->key),
+			 0);
 	meet();
 	add.key = job->key;
 	if (rank) {
-		for (; !__atomic_load_n(&job->finished, __ATOMIC_ACQUIRE); own++)
+		for (; !__atomic_load_n(&job->finished, __ATOMIC_ACQUIRE);
+		     own++)
 			__atomic_fetch_add(&word, 1, __ATOMIC_RELAXED);
 		CHECK_EQ(word, own + ADDS);
 	} else {
@@ -228,7 +237,8 @@ TEST(many_ranks_pass_a_message_round)
 	check_buffer(len);
 	if (rank)
 		CHECK_EQ(status_of(weft_send(ep, (rank + 1) % MAX_RANKS, buffer,
-					     len, 0, NULL)), 0);
+					     len, 0, NULL)),
+			 0);
 	end_ranks();
 }
 

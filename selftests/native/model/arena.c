@@ -106,7 +106,7 @@ static unsigned int class_of(size_t size)
 	unsigned int class = 0;
 
 	while (class_size(class) < size)
-		class++;
+		class ++;
 	return class;
 }
 

@@ -26,11 +26,13 @@ struct xfer *xfer_new(struct chan *chan, u32 id,
 	xfer->nr_segments = buffer->segments ?: 1;
 	/* The segments of a dead process stay empty, and the copy fails. */
 	if (!buffer->segments)
-		xfer->iov[0] = (struct iovec){ (void *)buffer->addr, xfer->len };
+		xfer->iov[0] = (struct iovec){ (void *)buffer->addr,
+					       xfer->len };
 	else if (chan->ctx->pid == model_pid)
 		memcpy(xfer->iov, (void *)buffer->addr, size);
 	else
-		read_from(chan->ctx->pid, xfer->iov, (void *)buffer->addr, size);
+		read_from(chan->ctx->pid, xfer->iov, (void *)buffer->addr,
+			  size);
 	return xfer;
 }
 

@@ -21,7 +21,7 @@
 static struct file {
 	struct ctx *ctx;
 	pid_t pid;
-} *files;
+} * files;
 static int nr_files;
 
 int descriptor_open(struct descriptor *desc)

@@ -162,7 +162,11 @@ struct wakeup {
 };
 
 /* Says what an object holds, as no function has one address in all processes. */
-enum obj_kind { OBJ_PLAIN, OBJ_CTX, OBJ_CHAN };
+enum obj_kind {
+	OBJ_PLAIN,
+	OBJ_CTX,
+	OBJ_CHAN
+};
 
 /* arena.c.  The pid is this process's, or 0 if the model is its own. */
 extern struct model *model;
