@@ -48,10 +48,11 @@ build/conda/%:
 	$(call say,CONDA) prefix=$$(tools/conda $*) && ln -sfn "$$prefix" $@
 .PRECIOUS: build/conda/%
 
-# $(call link-with-mpi,ENTRY) builds a program of one file for that library.
+# $(call link-with-mpi,ENTRY) builds a program from its sources for that library.
 # As with conda's own programs, the path holds for indirect dependencies too.
 link-with-mpi = prefix=$$(realpath build/conda/$(1)) && \
-	$(CC) -D_GNU_SOURCE $(CFLAGS) -o $@ $< -isystem "$$prefix/include" \
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -o $@ $(filter %.c,$^) \
+	-isystem "$$prefix/include" \
 	-L"$$prefix/lib" -Wl,--disable-new-dtags,-rpath,"$$prefix/lib" -lmpi
 
 run-test-full: $(NEWER_MPIS:%=build/selftests/mpi/semantics-%)

@@ -49,6 +49,24 @@ never_meets_by_default() {
 	matches "$(table '>= 1x' peer=1)" 'not measured'
 }
 
+# curve [WHO VALUE]: with one more sample at 64 B. The best peer differs by size.
+curve() {
+	printf '%s\t%s\t%s\t%s\n' summary Time '<= 1' '<= 0.7'
+	printf 'figure\tTime at %s B\tus\tmodel\t<= 1x\n' 8 64
+	printf 'sample\tTime at 8 B\t%s\t%s\n' weft 1 a 8 b 9
+	printf 'sample\tTime at 64 B\t%s\t%s\n' a 50 b 10 "$@"
+}
+
+summarises_sizes() {
+	local rows
+
+	rows=$(curve weft 20 | tools/bench/report)
+	matches "$rows" '^Time, worst \(at 64 B\), ratio +2 .* MISSED '
+	matches "$rows" '^Time, geometric mean, ratio +0.500 .* met '
+	lacks "$rows" 'at 8 B'
+	matches "$(curve | tools/bench/report)" 'geometric mean.*not measured'
+}
+
 refuses_bad_input() {
 	refuses 1 ":1: not a target" table fast weft=1
 	refuses 1 ":3: not a finite number" table - weft=1 weft=nan
@@ -61,5 +79,6 @@ check "a target relative to the best peer" compares_with_the_best_peer
 check "the best peer is first" shows_the_best_peer_first
 check "the model is named" names_the_model
 check "missing samples" never_meets_by_default
+check "a summary over sizes" summarises_sizes
 check "bad input" refuses_bad_input
 finish

@@ -5,7 +5,7 @@
 
 include $(wildcard tools/bench/*/build.mk)
 
-run-bench: all
+run-bench: all model
 	$(Q)tools/bench/run $(ONLY)
 
 TEST_PROGRAMS += build/bench/memory_probe build/bench/mpi_probe
@@ -13,9 +13,10 @@ run-bench: build/bench/memory_probe build/bench/mpi_probe
 
 build/bench/memory_probe: $(call objs,tools/bench/memory_probe.c) $(LIBWEFT)
 
-build/bench/mpi_probe: $(call objs,tools/bench/mpi_probe.c)
+MPI_PROBE_SOURCES := $(wildcard tools/bench/mpi/*.c)
+build/bench/mpi_probe: $(call objs,$(MPI_PROBE_SOURCES))
 build/bench/mpi_probe: private LDLIBS += $(MPI_LIBS)
-build/obj/tools/bench/mpi_probe.o: WEFT_CFLAGS += $(MPI_CFLAGS)
+build/obj/tools/bench/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 
 # The libfabric provider's figures
 TEST_PROGRAMS += build/bench/provider_cost
@@ -40,5 +41,5 @@ build/bench/loop_probe: $(call objs,$(wildcard tools/weft/job*.c))
 
 # The same program for conda-forge's Open MPI, where micromamba can fetch that
 run-bench: $(if $(NEWER_MPIS),build/bench/mpi5_probe)
-build/bench/mpi5_probe: tools/bench/mpi_probe.c | build/conda/openmpi
+build/bench/mpi5_probe: $(wildcard tools/bench/mpi/*) | build/conda/openmpi
 	$(call say,CC) $(call link-with-mpi,openmpi)

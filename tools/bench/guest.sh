@@ -5,6 +5,7 @@
 
 # HOSTS names two real nodes that share this tree; the first is this one.
 IFS=, read -r NODE0 NODE1 <<<"${HOSTS:-node0,node1}"
+[[ ${WHERE-} != model ]] || NODE0=localhost
 WEFT=$PWD/build/bin/weft
 PATH=${WEFT%/*}:$PATH
 

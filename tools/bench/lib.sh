@@ -8,16 +8,22 @@ shopt -s inherit_errexit
 # How often each contender is measured, in turn with the others
 : "${ROUNDS:=5}"
 
+# A link named model_PART runs that part on this machine, on the model.
+[[ ${0##*/} != model_* ]] || WHERE=model
+
 # conda-forge's Open MPI, with its own UCX
 NEWER=$(realpath -m build/conda/openmpi)
 
 # in_guests OPTION...: start this part again on node0 of a virtual cluster with
-# those options of tools/vm/run. There, or with HOSTS, the call just returns.
+# those options of tools/vm/run. There, with HOSTS or on the model, the call
+# just returns.
 in_guests() {
-	[[ ! ${WEFT_BENCH_GUEST-}${HOSTS-} ]] || return 0
+	[[ ! ${WEFT_BENCH_GUEST-}${HOSTS-} && ${WHERE-} != model ]] ||
+		return 0
 	[[ ! -d $NEWER ]] || set -- "$@" --share "$NEWER"
 	exec tools/vm/run --timeout 3600 "$@" -- \
-		env WEFT_BENCH_GUEST=1 ROUNDS="$ROUNDS" "$0"
+		env WEFT_BENCH_GUEST=1 ROUNDS="$ROUNDS" \
+		PROBE_MS="${PROBE_MS-}" "$0"
 }
 
 # figure NAME UNIT TARGET: declare a row; tools/bench/report explains targets.
@@ -36,6 +42,12 @@ sample() {
 		return 1
 	fi
 	printf 'sample\t%s\t%s\t%s\n' "$1" "$2" "$3"
+}
+
+# summary PREFIX WORST MEAN: one row for the worst ratio to the best peer, and one
+# for the geometric mean, in place of the figures "PREFIX... at N B"
+summary() {
+	printf 'summary\t%s\t%s\t%s\n' "$@"
 }
 
 divide() {

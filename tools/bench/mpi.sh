@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash disable=SC2034 # the parts use these
 #
-# One MPI program over weft and over its peers, for the parts that run on nodes.
+# One MPI program over weft and over its peers.
+
+shopt -s extglob
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export PROBE_MS=${PROBE_MS:-200}
 
 # Open MPI's two ways through shared memory. Both copy large messages by CMA.
 OPEN_MPI=(--mca pml ob1 --mca btl "self,vader"
@@ -13,29 +17,59 @@ FABRIC=(--mca pml cm --mca mtl ofi)
 OVER_VERBS=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
 	--mca btl self --mca osc ^ucx -x "UCX_TLS=self,sm,rc_verbs,ud_verbs"
 	-x UCX_UD_ETH_DGID_CHECK=n)
-PROBE=build/bench/mpi_probe
-export PROBE_SCALE=${PROBE_SCALE:-0.1}
+COMPONENTS=$PWD/build/lib/weft
 
-# The stacks that reach a peer on the same node, and on another.
-NEAR=("Open MPI" UCX "libfabric's shm")
-FAR=("verbs;ofi_rxm" "UCX on verbs" "Open MPI on TCP")
-[[ ! -x build/bench/mpi5_probe ]] || NEAR+=("Open MPI 5" "Open MPI 5, UCX")
+# The first words of figures about one node
+LOCAL="MPI local"
+[[ ${WHERE-} != model ]] || LOCAL="MPI native"
 
-# over STACK PLACES COMMAND...: mpi_probe's output. PLACES is for --host.
-over() (
-	local stack=$1 run=(timeout 600 mpirun) options=() probe=$PROBE
+# The stacks for one node, for its collectives, and for two nodes. Open MPI's
+# han leaves a single node to the other components.
+NEAR=(weft "Open MPI" UCX)
+NEAR_COLLECTIVES=("Open MPI, sm")
+FAR=(weft "verbs;ofi_rxm" "UCX on verbs" "Open MPI on TCP")
+HAS_WEFT5=
+if [[ -x build/bench/mpi5_probe ]]; then
+	NEAR+=("Open MPI 5" "Open MPI 5, UCX")
+	NEAR_COLLECTIVES+=("Open MPI 5, sm")
+	if [[ -e $COMPONENTS/openmpi5/mca_pml_weft.so ]]; then
+		HAS_WEFT5=1
+		NEAR+=("Open MPI 5, weft")
+	fi
+fi
+NEAR_COLLECTIVES=("${NEAR[@]}" "${NEAR_COLLECTIVES[@]}")
 
-	case $stack in
-	weft) eval "$(weft env)" ;;
-	"weft with collectives") eval "$(weft env --collectives)" ;;
+# More options for mpirun, and a command that each rank runs under
+PLACEMENT=()
+WRAPPER=()
+
+# A guest has one CPU for its two ranks, and Open MPI must be told to yield it.
+share_cpus() {
+	PLACEMENT=(--bind-to none)
+	[[ ! ${WEFT_BENCH_GUEST-} ]] || PLACEMENT+=(--mca mpi_yield_when_idle 1)
+}
+
+# over STACK PLACES TEST...: mpi_probe's output. PLACES is for --host.
+over() {
+	local stack=$1 run=(mpirun) probe=build/bench/mpi_probe options own
+
+	[[ $stack != "Open MPI 5"* ]] ||
+		run=("$NEWER/bin/mpirun") probe=build/bench/mpi5_probe
+	case ${stack%, @(sm|han)} in
+	weft)
+		own=$(pkg-config --variable=libdir ompi-c)/openmpi3
+		options=(--mca pml weft --mca mca_base_component_path
+			"$COMPONENTS/openmpi4:$own")
+		;;
+	"Open MPI 5, weft")
+		options=(--mca pml weft --mca mca_base_component_path
+			"$COMPONENTS/openmpi5:$NEWER/lib/openmpi")
+		;;
+	*", stock") options=() ;;
 	"Open MPI") options=("${OPEN_MPI[@]}") ;;
 	UCX) options=("${UCX[@]}") ;;
-	"Open MPI 5")
-		run=(timeout 600 "$NEWER/bin/mpirun") probe=build/bench/mpi5_probe
-		options=(--mca pml ob1 --mca btl "self,sm" --mca smsc cma)
-		;;
+	"Open MPI 5") options=(--mca pml ob1 --mca btl "self,sm" --mca smsc cma) ;;
 	"Open MPI 5, UCX")
-		run=(timeout 600 "$NEWER/bin/mpirun") probe=build/bench/mpi5_probe
 		options=("${UCX[@]}" --mca opal_common_ucx_tls any
 			--mca opal_common_ucx_devices any)
 		;;
@@ -50,36 +84,77 @@ over() (
 		;;
 	"UCX on verbs") options=("${OVER_VERBS[@]}") ;;
 	"Open MPI on TCP") options=(--mca pml ob1 --mca btl "self,vader,tcp") ;;
+	*)
+		echo "bench: no stack is called '$stack'" >&2
+		return 2
+		;;
 	esac
-	"${run[@]}" --host "$2" "${options[@]}" "${PLACEMENT[@]}" $probe "${@:3}"
-)
-PLACEMENT=()
+	[[ $stack != *,\ @(sm|han) ]] ||
+		options+=(--mca "coll_${stack##* }_priority" 100)
+	[[ $stack != *weft || ${WHERE-} != model ]] ||
+		run=(selftests/native/model/run "${run[@]}")
+	timeout 600 "${run[@]}" --host "$2" "${options[@]}" "${PLACEMENT[@]}" \
+		"${WRAPPER[@]}" $probe "${@:3}" </dev/null
+}
 
-# record STACK OUTPUT [PROBE_NAME FACTOR FIGURE]...
+# mpi_sample STACK NAME UNIT TARGET VALUE: declare a figure, and add a sample.
+# NAME starts with "MPI". weft in Open MPI 5 has figures of its own, "MPI 5",
+# beside the peers of that version.
+mpi_sample() {
+	if [[ $1 != "Open MPI 5, weft" ]]; then
+		figure "$2" "$3" "$4"
+		sample "$2" "$1" "$5"
+	fi
+	if [[ $HAS_WEFT5 && $1 == "Open MPI 5"* ]]; then
+		figure "MPI 5${2#MPI}" "$3" "$4"
+		sample "MPI 5${2#MPI}" "${1/*weft/weft}" "$5"
+	fi
+}
+
+# mpi_summary PREFIX WORST MEAN: as summary, for the figures of mpi_sample
+mpi_summary() {
+	summary "$@"
+	[[ ! $HAS_WEFT5 ]] || summary "MPI 5${1#MPI}" "${@:2}"
+}
+
+# record STACK OUTPUT [PROBE_NAME FACTOR NAME UNIT TARGET]...
 record() {
-	local who=${1/weft with collectives/weft} output=$2
+	local stack=$1 output=$2
 
 	shift 2
 	while (($#)); do
-		sample "$3" "$who" "$(probe_figure "$output" "$1" "$2")"
-		shift 3
+		mpi_sample "$stack" "${@:3:3}" "$(probe_figure "$output" "$1" "$2")"
+		shift 5
 	done
 }
 
-# record_hidden STACK OUTPUT PROBE_COMMAND NAME: for the rows of figure_hidden
+# record_hidden STACK OUTPUT TEST NAME TARGET: while asleep, and while computing
 record_hidden() {
-	record "$1" "$2" "$3_sleep_hidden" 1 "$4, asleep" \
-		"$3_compute_hidden" 1 "$4, computing"
+	record "$1" "$2" "$3_sleep_hidden" 1 "$4, asleep" % "$5" \
+		"$3_compute_hidden" 1 "$4, computing" % "$5"
 }
 
-# record_curve STACK OUTPUT PROBE_PREFIX TITLE UNIT TARGET
-record_curve() {
-	local name value bytes
+# record_sizes STACK OUTPUT PREFIX [TARGET]: figures "PREFIX TEST at N B"
+record_sizes() {
+	local name value unit test
 
-	while read -r name value _; do
-		[[ $name == "$3"_* ]] || continue
-		bytes=${name#*_}
-		figure "$4 at $bytes B" "$5" "$6"
-		sample "$4 at $bytes B" "$1" "$value"
+	while read -r name value unit; do
+		[[ $name == *_+([0-9]) ]] || continue
+		test=${name%_*}
+		[[ $test != */* ]] || test="${test%/*} of ${test#*/} B blocks"
+		mpi_sample "$1" "$3 $test at ${name##*_} B" "$unit" \
+			"${4-<= 1x}" "$value"
 	done <<<"$2"
+}
+
+# curves PREFIX PLACES TEST...: those tests' times, on each of STACKS in turn
+curves() {
+	local round stack output
+
+	for ((round = 0; round < ROUNDS; round++)); do
+		for stack in "${STACKS[@]}"; do
+			output=$(over "$stack" "${@:2}")
+			record_sizes "$stack" "$output" "$1"
+		done
+	done
 }
