@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-LIBWEFT_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,core dev link api coll mem))
+LIBWEFT_SOURCES := $(wildcard $(patsubst %,lib/%/*.c,core dev link api coll \
+	coll/shm mem))
 
 LIBRARIES += $(LIBWEFT)
 $(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
@@ -11,6 +12,9 @@ $(call objs,$(LIBWEFT_SOURCES)): WEFT_CFLAGS += -fvisibility=hidden \
 	-fno-semantic-interposition -flto -fno-tree-slp-vectorize
 $(LIBWEFT): private LDFLAGS += -flto=auto -Wl,-Bsymbolic-functions
 $(LIBWEFT): private LDLIBS += -lrdmacm -libverbs -lhwloc -ldaxctl
+
+# Whatever links the library's objects, as tests on the model do, needs hwloc.
+LDLIBS += $(if $(filter %/lib/coll/shm/topology.o,$^),-lhwloc)
 
 # Reductions are loops for the compiler to vectorise.
 $(foreach kind,obj san tsan fuzz,build/$(kind)/lib/coll/reduce.o): WEFT_CFLAGS += \

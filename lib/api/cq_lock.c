@@ -10,15 +10,21 @@
 /*
  * Arm every link.  Returns the most milliseconds to sleep; 0 if there is work.
  */
-int weft_cq_arm(struct weft_cq *cq)
+int weft_cq_arm_links(struct weft_cq *cq)
 {
-	int ms = list_empty(&cq->done) ? INT_MAX : 0;
 	struct list *node;
+	int ms = INT_MAX;
 
 	for (node = cq->contexts.next; node != &cq->contexts && ms;
 	     node = node->next)
 		ms = min_int(ms, weft_rx_arm(weft_rx_of(node)));
 	return ms;
+}
+
+/* The same, for a sleeper to whom a completion is work too. */
+int weft_cq_arm(struct weft_cq *cq)
+{
+	return list_empty(&cq->done) ? weft_cq_arm_links(cq) : 0;
 }
 
 /* Have the descriptor turn readable in @ms, or for INT_MAX not at all. */

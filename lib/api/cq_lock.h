@@ -5,6 +5,7 @@
 
 #include "../core/cq.h"
 
+int weft_cq_arm_links(struct weft_cq *cq);
 int weft_cq_arm(struct weft_cq *cq);
 void weft_cq_set_timer(struct weft_cq *cq, int ms);
 int weft_cq_lock(struct weft_cq *cq);

@@ -7,6 +7,7 @@
 #include "../dev/progress.h"
 #include "../link/shm.h"
 #include "cq_lock.h"
+#include "poll.h"
 #include "progress_thread.h"
 
 /* A queue that is never empty still makes progress this often. */
@@ -37,6 +38,7 @@ static noinline int rx_poll_fully(struct weft_rx *rx)
 	weft_rx_poll(rx);
 	if (unlikely(rx->coll_hook)) {
 		weft_progress_thread_note_poll(rx->cq);
+		weft_coll_hook_poll(rx->coll_hook);
 		weft_coll_hook_run(rx->coll_hook);
 	}
 	if (unlikely(weft_device_of(rx)->error))
@@ -121,10 +123,13 @@ static void cq_unlock_to_sleep(struct weft_cq *cq)
 		pthread_mutex_unlock(&cq->lock);
 }
 
-/* Says whether something other than the clock ended the sleep. */
-static bool cq_sleep(struct weft_cq *cq, int timeout_ms)
+/*
+ * Sleep until a poll has work, whatever completions there are already.  Says
+ * whether something other than the clock ended the sleep.
+ */
+bool weft_cq_sleep(struct weft_cq *cq, int timeout_ms)
 {
-	int ms = min_int(weft_cq_arm(cq), timeout_ms), count;
+	int ms = min_int(weft_cq_arm_links(cq), timeout_ms), count;
 	struct epoll_event event;
 
 	if (!ms)
@@ -157,7 +162,7 @@ static noinline int cq_wait_slowly(struct weft_cq *cq,
 		if (!left || (READ_ONCE(cq->woken) && exchange(cq->woken, 0)))
 			break;
 		if (now >= spin_end) {
-			busy = cq_sleep(cq, left);
+			busy = weft_cq_sleep(cq, left);
 		} else if (cq->mode == WEFT_CQ_LOCKED) {
 			weft_cq_unlock(cq);
 			cpu_relax();

@@ -57,6 +57,7 @@ static int progress_thread_serve_rx(struct weft_rx *rx, unsigned int *nr_fds)
 	weft_rx_enter(rx);
 	weft_rx_progress(rx);
 	weft_rx_leave(rx);
+	weft_coll_hook_poll(rx->coll_hook);
 	weft_coll_hook_run(rx->coll_hook);
 	/* The program's next poll reports a device error. */
 	if (weft_device_of(rx)->error || !thread->holds)

@@ -8,6 +8,7 @@
 #include "../dev/device.h"
 #include "../dev/sys.h"
 #include "cq_lock.h"
+#include "shmem.h"
 
 ASSERT_SAME(WEFT_SHMEMS_MAX, WEFT_MAX_SHMEMS);
 ASSERT_SAME(WEFT_SHMEM_SIZE_MAX, WEFT_MAX_SHMEM_SIZE);
@@ -43,25 +44,21 @@ static int shmem_map(struct weft_device *dev, struct weft_shmem_open *arg,
 	return err;
 }
 
-static int shmem_remember(struct weft_ep *ep, void *addr, uint64_t key)
+static int shmem_remember(struct weft_device *dev, void *addr, uint64_t key)
 {
 	struct own_shmem *own = malloc(sizeof(*own));
-	int err = own ? weft_cq_enter(ep->cq) : -ENOMEM;
 
-	if (!err) {
-		*own = (struct own_shmem){ addr, key };
-		if (!tsearch(own, &weft_device_of(ep->rx)->shmems,
-			     own_shmem_compare))
-			err = -ENOMEM;
-		weft_cq_leave(ep->cq);
-	}
-	if (err)
-		free(own);
-	return err;
+	if (!own)
+		return -ENOMEM;
+	*own = (struct own_shmem){ addr, key };
+	if (tsearch(own, &dev->shmems, own_shmem_compare))
+		return 0;
+	free(own);
+	return -ENOMEM;
 }
 
-int weft_shmem_create(struct weft_ep *ep, size_t size, void **addr,
-		      uint64_t *key)
+int weft_shmem_create_locked(struct weft_ep *ep, size_t size, void **addr,
+			     uint64_t *key)
 {
 	struct weft_device *dev = weft_device_of(ep->rx);
 	struct weft_shmem_create create = { .size = size };
@@ -75,7 +72,7 @@ int weft_shmem_create(struct weft_ep *ep, size_t size, void **addr,
 	memcpy(&open.creator, &ep->addr, sizeof(open.creator));
 	open.key = create.key;
 	err = shmem_map(dev, &open, &map);
-	err = err ?: shmem_remember(ep, map, create.key);
+	err = err ?: shmem_remember(dev, map, create.key);
 	if (err) {
 		if (map)
 			munmap(map, size);
@@ -87,48 +84,70 @@ int weft_shmem_create(struct weft_ep *ep, size_t size, void **addr,
 	return 0;
 }
 
-int weft_shmem_attach(struct weft_ep *ep, weft_peer_t creator, uint64_t key,
-		      size_t size, void **addr)
+int weft_shmem_create(struct weft_ep *ep, size_t size, void **addr,
+		      uint64_t *key)
 {
-	struct weft_shmem_open open = { .key = key, .size = size };
-	const struct weft_peer *entry;
 	int err = weft_cq_enter(ep->cq);
 
 	if (err)
 		return err;
-	entry = weft_peer_at(ep->rx, creator);
-	if (!entry)
-		err = -EINVAL;
-	else if (entry->state != WEFT_PEER_ADDED)
-		err = -EDESTADDRREQ;
-	else
-		open.creator = entry->addr;
+	err = weft_shmem_create_locked(ep, size, addr, key);
 	weft_cq_leave(ep->cq);
-	return err ?: shmem_map(weft_device_of(ep->rx), &open, addr);
+	return err;
+}
+
+int weft_shmem_attach_locked(struct weft_ep *ep, weft_peer_t creator,
+			     uint64_t key, size_t size, void **addr)
+{
+	const struct weft_peer *entry = weft_peer_at(ep->rx, creator);
+	struct weft_shmem_open open = { .key = key, .size = size };
+
+	if (!entry)
+		return -EINVAL;
+	if (entry->state != WEFT_PEER_ADDED)
+		return -EDESTADDRREQ;
+	open.creator = entry->addr;
+	return shmem_map(weft_device_of(ep->rx), &open, addr);
+}
+
+int weft_shmem_attach(struct weft_ep *ep, weft_peer_t creator, uint64_t key,
+		      size_t size, void **addr)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	err = weft_shmem_attach_locked(ep, creator, key, size, addr);
+	weft_cq_leave(ep->cq);
+	return err;
 }
 
 /* Does nothing unless this context made the segment at @addr. */
-static void shmem_withdraw(struct weft_ep *ep, void *addr)
+static void shmem_withdraw(struct weft_device *dev, void *addr)
 {
-	struct weft_device *dev = weft_device_of(ep->rx);
-	struct own_shmem wanted = { .addr = addr }, *own = NULL, **found;
+	struct own_shmem wanted = { .addr = addr }, *own, **found;
 
-	if (weft_cq_enter(ep->cq))
-		return;
 	found = tfind(&wanted, &dev->shmems, own_shmem_compare);
-	if (found) {
-		own = *found;
-		tdelete(own, &dev->shmems, own_shmem_compare);
-	}
-	weft_cq_leave(ep->cq);
-	if (own)
-		weft_sys_ioctl(dev->fd, WEFT_IOC_SHMEM_WITHDRAW, &own->key);
+	if (!found)
+		return;
+	own = *found;
+	tdelete(own, &dev->shmems, own_shmem_compare);
+	weft_sys_ioctl(dev->fd, WEFT_IOC_SHMEM_WITHDRAW, &own->key);
 	free(own);
 }
 
+void weft_shmem_detach_locked(struct weft_ep *ep, void *addr, size_t size)
+{
+	shmem_withdraw(weft_device_of(ep->rx), addr);
+	munmap(addr, size);
+}
+
+/* Unmapping a large segment takes long, so the queue is not locked for it. */
 void weft_shmem_detach(struct weft_ep *ep, void *addr, size_t size)
 {
-	if (ep)
-		shmem_withdraw(ep, addr);
+	if (ep && !weft_cq_enter(ep->cq)) {
+		shmem_withdraw(weft_device_of(ep->rx), addr);
+		weft_cq_leave(ep->cq);
+	}
 	munmap(addr, size);
 }

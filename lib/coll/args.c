@@ -206,6 +206,18 @@ uint64_t weft_coll_args_counts(const struct weft_coll_args *args)
 	return hash;
 }
 
+/* A hash of what members must agree on.  It differs if only one thing does. */
+uint64_t weft_coll_args_signature(const struct weft_coll_args *args,
+				  const struct weft_coll *coll)
+{
+	uint32_t type = args->kind == WEFT_BARRIER ? 0 : coll->type;
+	uint32_t op = weft_kind_reduces(args->kind) ? coll->op : 0;
+
+	return weft_hash_mix(0, weft_coll_args_counts(args)) +
+	       ((uint64_t)args->root << 32 | args->uneven << 24 |
+		args->kind << 16 | type << 8 | op);
+}
+
 /* A hash of the block that this member gets from @peer, or gives to it. */
 static uint64_t args_block_hash(const struct weft_coll_args *args, bool gets,
 				uint32_t peer)

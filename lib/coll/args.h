@@ -22,6 +22,7 @@
  *	output.  NULL for a member that has only its own block
  * @uneven: the blocks have unequal counts
  * @in_place: the input and output buffers overlap
+ * @shared: a node's members have a team, for WEFT_STEP_LOCAL
  * @offloaded: a provider does the part between nodes
  */
 struct weft_coll_args {
@@ -35,6 +36,7 @@ struct weft_coll_args {
 	struct weft_block *blocks;
 	bool uneven;
 	bool in_place;
+	bool shared;
 	bool offloaded;
 };
 
@@ -53,6 +55,8 @@ void weft_coll_args_buffers(const struct weft_coll_args *args,
 			    const struct weft_coll *coll, const char **in,
 			    char **out);
 uint64_t weft_coll_args_counts(const struct weft_coll_args *args);
+uint64_t weft_coll_args_signature(const struct weft_coll_args *args,
+				  const struct weft_coll *coll);
 uint64_t weft_coll_args_balance(const struct weft_coll_args *args);
 size_t weft_coll_args_span(const struct weft_coll_args *args, bool output);
 

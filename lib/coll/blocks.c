@@ -111,6 +111,13 @@ static void blocks_move_local(const struct subgroup *local, bool to_leader,
 	uint32_t first = layout->first[layout->node[plan->args->rank]];
 	uint32_t end = local->me ? local->me + 1 : local->size;
 
+	if (subgroup_has_team(local) && !plan->packed) {
+		plan_local(local, to_leader ? WEFT_GATHER : WEFT_SCATTER,
+			   to_leader ? all : own, to_leader ? own : all,
+			   plan->len * blocks);
+		plan_wait(plan);
+		return;
+	}
 	for (uint32_t i = local->me; i < end; i++) {
 		uint32_t position = first + (i + local->shift) % local->size;
 		size_t at = plan_packed(plan, position);
@@ -244,7 +251,7 @@ void plan_allgather(struct plan *plan)
 			  blocks_of_own_node(&leaders, packed), 1);
 	if (!local.me)
 		doubling_gather(&leaders, packed, &partition);
-	tree_broadcast(&local, packed, all);
+	node_broadcast(&local, packed, all);
 	blocks_permute_all(plan, packed, false);
 }
 
@@ -257,7 +264,7 @@ void plan_reduce_scatter(struct plan *plan)
 	struct partition partition = { .packed = plan };
 
 	blocks_permute_all(plan, packed, true);
-	tree_reduce(&local, packed, packed, all);
+	node_reduce(&local, packed, packed, all);
 	if (!local.me && all <= DOUBLING_MAX)
 		doubling_reduce(&leaders, packed, packed, all);
 	else if (!local.me)

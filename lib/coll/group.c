@@ -5,6 +5,7 @@
 
 #include "../api/progress_thread.h"
 #include "group.h"
+#include "shm/stall.h"
 
 #define group_of(n, member) container_of(n, struct weft_group, member)
 
@@ -48,6 +49,22 @@ void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 	weft_group_kick(group);
 }
 
+void weft_group_notify(struct weft_group *group, uint32_t rank, uint64_t notice)
+{
+	struct weft_msg msg = {
+		.iov = &(struct iovec){},
+		.iov_count = 1,
+		.peer = group->peers[rank],
+		.tag = TAG_NOTICE |
+		       (group->numbers ? weft_group_tag(group, rank) :
+					 TAG_BY_ID | group->id),
+		.data = notice,
+	};
+
+	weft_internal_send(group->ep, &msg,
+			   WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
+}
+
 /*
  * The member that notices tells all, since any other may be away from the
  * library.  If a notice cannot be sent, that member's messages with this one
@@ -55,21 +72,9 @@ void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
  */
 void weft_group_announce(struct weft_group *group, uint64_t notice)
 {
-	struct iovec nothing = {};
-	struct weft_msg msg = { .iov = &nothing,
-				.iov_count = 1,
-				.data = notice };
-
-	for (uint32_t rank = 0; rank < group->layout.size; rank++) {
-		if (rank == group->rank)
-			continue;
-		msg.peer = group->peers[rank];
-		msg.tag = TAG_NOTICE |
-			  (group->numbers ? weft_group_tag(group, rank) :
-					    TAG_BY_ID | group->id);
-		weft_internal_send(group->ep, &msg,
-				   WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
-	}
+	for (uint32_t rank = 0; rank < group->layout.size; rank++)
+		if (rank != group->rank)
+			weft_group_notify(group, rank, notice);
 }
 
 static void group_abort(struct weft_group *group)
@@ -79,6 +84,7 @@ static void group_abort(struct weft_group *group)
 		weft_group_announce(group, (uint64_t)group->culprit << 32 |
 						   (uint32_t)-group->error);
 	weft_offload_close(&group->offload);
+	weft_team_stop(group->team);
 	list_for_each(node, &group->reqs)
 		weft_coll_req_stop(weft_coll_req_of(node), group->error);
 	if (group->agreement)
@@ -117,6 +123,7 @@ void weft_group_destroy(struct weft_group *group)
 	groups->by_number[group->number % WEFT_GROUPS_MAX] = NULL;
 	list_del(&group->node);
 	list_del(&group->kicked);
+	weft_team_destroy(group);
 	weft_layout_free(&group->layout);
 	free(group->offload.spec);
 	free(group->numbers);
@@ -242,6 +249,9 @@ static bool groups_screen(struct weft_coll_hook *hook, weft_peer_t peer,
 		return group->error ||
 		       (!(env->tag & TAG_BY_ID) && env->tag & TAG_OFFLOADED &&
 			group->offload.phase > WEFT_OFFLOAD_ON);
+	/* A wake-up has done its job by arriving. */
+	if (env->data == NOTICE_WAKE)
+		return true;
 	group_take_notice(group, peer, env->data);
 	weft_coll_hook_alert(hook);
 	return true;
@@ -275,6 +285,7 @@ static void groups_peer_removing(struct weft_coll_hook *hook, weft_peer_t peer)
 static void groups_free(struct weft_coll_hook *hook)
 {
 	weft_coll_reqs_free_spare(groups_of(hook));
+	team_topology_free(groups_of(hook)->topology);
 	tdestroy(groups_of(hook)->joins, free);
 	free(groups_of(hook));
 }
@@ -282,6 +293,8 @@ static void groups_free(struct weft_coll_hook *hook)
 static const struct weft_coll_hook_ops groups_hook_ops = {
 	.progress = groups_progress,
 	.screen = groups_screen,
+	.poll = weft_teams_poll,
+	.arm = weft_teams_arm,
 	.closing = groups_ep_closing,
 	.removing = groups_peer_removing,
 	.free = groups_free,

@@ -27,10 +27,14 @@
 #define TAG_REPLY (TAG_OFFLOADED | 0x8001)
 
 /*
- * A notice is a message with no payload, sent to all members.  Its data is this
- * value, or else an errno in the low half and the culprit's rank in the high.
+ * A notice is a message with no payload.  Its data is one of these values, or
+ * else an errno in the low half and the culprit's rank in the high.
  */
 #define NOTICE_FALL_BACK 0
+#define NOTICE_WAKE UINT64_MAX
+
+/* Larger collectives end sooner if the progress thread starts at once. */
+#define WEFT_URGENT_BYTES (64UL << 10)
 
 /**
  * struct weft_group - a member's view of a group
@@ -45,6 +49,10 @@
  * @layout: the members by node; its size is 0 until they are known
  * @peers: the members, by rank
  * @numbers: each member's @number, by rank, once they have been exchanged
+ * @team: the members on this node, if there are others and @has_teams
+ * @only_phase: that of @team, if all members are in it; or NULL
+ * @has_teams: on every node, the members share a segment
+ * @cannot_attach: this member, and then any, has failed to join its team
  * @joining: the program's operation, until the group is ready or has failed
  * @reqs: the queue of requests, in the order of their sequence numbers
  * @agreement: the request with WEFT_REQ_AGREEMENT, while it runs
@@ -73,6 +81,10 @@ struct weft_group {
 	struct weft_layout layout;
 	weft_peer_t *peers;
 	uint32_t *numbers;
+	struct weft_team *team;
+	struct team_phase *only_phase;
+	bool has_teams;
+	uint8_t cannot_attach;
 	struct weft_op *joining;
 	struct list reqs;
 	struct weft_coll_req *agreement;
@@ -99,6 +111,8 @@ struct weft_group {
  * @spare: requests that have ended, kept with their scratch memory
  * @nr_spare: length of @spare
  * @joins: a tree that counts the joins of each list of members
+ * @topology: the machine's, once a large team has needed it
+ * @crowded: at the last yield, other threads wanted the processor
  * @next_number: rises, so that a late message finds no new group by its number
  * @by_number: the groups, by their numbers modulo the size
  */
@@ -110,6 +124,8 @@ struct weft_groups {
 	struct list spare;
 	unsigned int nr_spare;
 	void *joins;
+	struct hwloc_topology *topology;
+	bool crowded;
 	uint32_t next_number;
 	struct weft_group *by_number[WEFT_GROUPS_MAX];
 };
@@ -129,6 +145,8 @@ void weft_group_kick(struct weft_group *group);
 void weft_group_run(struct weft_group *group);
 void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 		     bool announce);
+void weft_group_notify(struct weft_group *group, uint32_t rank,
+		       uint64_t notice);
 void weft_group_announce(struct weft_group *group, uint64_t notice);
 int weft_group_get_op(struct weft_group *group, void *context, uint32_t label,
 		      struct weft_op **op);

@@ -2,17 +2,20 @@
 /*
  * Forming a group, with the utility provider's own collectives.  Members
  * exchange their numbers and what they can offload.  If all name one engine,
- * the leaders engage it, and all then agree on whether that worked.
+ * the leaders engage it.  Otherwise those on each node form a team.  All then
+ * agree on whether that worked.
  */
 #include <search.h>
 
 #include "../api/error.h"
 #include "group.h"
+#include "shm/team.h"
 
 struct join_hello {
 	uint32_t number;
 	uint32_t flags;
 	uint64_t engine;
+	struct weft_team_hello team;
 };
 
 struct split_choice {
@@ -54,6 +57,47 @@ static void join_on_engaged(struct weft_coll_req *req)
 	weft_coll_req_queue(req->group, &engage_result, join_on_engage_result);
 }
 
+static void join_on_attached(struct weft_coll_req *req)
+{
+	struct weft_group *group = req->group;
+	int err = 0;
+
+	if (req->status)
+		return;
+	if (group->cannot_attach)
+		weft_team_destroy(group);
+	else
+		err = weft_team_enable(group);
+	if (err)
+		weft_group_fail(group, err, group->rank, true);
+	else
+		weft_group_end_join(group);
+}
+
+static void join_form_teams(struct weft_group *group,
+			    const struct join_hello *hellos)
+{
+	struct weft_coll any_failed = { .kind = WEFT_ALLREDUCE,
+					.type = WEFT_UINT8,
+					.op = WEFT_MAX,
+					.count = 1,
+					.out = &group->cannot_attach };
+	bool wanted = false, failed = false;
+
+	for (uint32_t rank = 0; rank < group->layout.size; rank++) {
+		wanted |= hellos[rank].team.has_team;
+		failed |= hellos[rank].team.failed;
+	}
+	if (wanted && !failed) {
+		group->cannot_attach = !!weft_team_attach(group, &hellos->team,
+							  sizeof(*hellos));
+		weft_coll_req_queue(group, &any_failed, join_on_attached);
+	} else {
+		weft_team_destroy(group);
+		weft_group_end_join(group);
+	}
+}
+
 static void join_on_hello(struct weft_coll_req *req)
 {
 	struct weft_group *group = req->group;
@@ -72,25 +116,30 @@ static void join_on_hello(struct weft_coll_req *req)
 	if (!group->numbers || (offload && weft_offload_prepare(group))) {
 		weft_group_fail(group, -ENOMEM, group->rank, true);
 	} else if (offload) {
+		weft_team_destroy(group);
 		req = weft_coll_req_queue(group, &(struct weft_coll){},
 					  join_on_engaged);
 		if (req)
 			req->role = WEFT_REQ_ENGAGE;
 	} else {
 		weft_offload_close(&group->offload);
-		weft_group_end_join(group);
+		join_form_teams(group, hellos);
 	}
 }
 
 /* Start the exchange of numbers, once the group has its members and its id. */
 static void join_send_hello(struct weft_group *group)
 {
-	struct join_hello hello = { group->number, group->flags,
-				    weft_offload_engine_id(&group->offload) };
-	struct weft_coll_req *req = weft_coll_req_allgather(group, &hello,
-							    sizeof(hello),
-							    join_on_hello);
+	struct join_hello hello = {
+		.number = group->number,
+		.flags = group->flags,
+		.engine = weft_offload_engine_id(&group->offload),
+	};
+	struct weft_coll_req *req;
 
+	weft_team_propose(group, &hello.team);
+	req = weft_coll_req_allgather(group, &hello, sizeof(hello),
+				      join_on_hello);
 	if (req)
 		req->role = WEFT_REQ_HELLO;
 	/* A notice of the group's failure may have arrived before its id. */

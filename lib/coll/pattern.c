@@ -59,6 +59,29 @@ void tree_broadcast(const struct subgroup *sub, struct weft_buf_ref data,
 	plan_wait(sub->plan);
 }
 
+/* tree_reduce() within a node, by its team if it has one; once in a segment. */
+struct weft_buf_ref node_reduce(const struct subgroup *local,
+				struct weft_buf_ref own,
+				struct weft_buf_ref sum, size_t len)
+{
+	if (!subgroup_has_team(local))
+		return tree_reduce(local, own, sum, len);
+	if (!local->me && !sum.area)
+		sum = plan_scratch(local->plan, len);
+	plan_local(local, WEFT_REDUCE, sum, own, len);
+	return sum;
+}
+
+/* The same for tree_broadcast(). */
+void node_broadcast(const struct subgroup *local, struct weft_buf_ref data,
+		    size_t len)
+{
+	if (subgroup_has_team(local))
+		plan_local(local, WEFT_BROADCAST, data, data, len);
+	else
+		tree_broadcast(local, data, len);
+}
+
 /*
  * The extras, members beyond a power of two, give their input to a partner and
  * wait for the result.  Returns true for an extra, whose work is then done.

@@ -31,6 +31,11 @@ struct weft_buf_ref tree_reduce(const struct subgroup *sub,
 				struct weft_buf_ref sum, size_t len);
 void tree_broadcast(const struct subgroup *sub, struct weft_buf_ref data,
 		    size_t len);
+struct weft_buf_ref node_reduce(const struct subgroup *local,
+				struct weft_buf_ref own,
+				struct weft_buf_ref sum, size_t len);
+void node_broadcast(const struct subgroup *local, struct weft_buf_ref data,
+		    size_t len);
 struct weft_buf_ref doubling_reduce(const struct subgroup *sub,
 				    struct weft_buf_ref own,
 				    struct weft_buf_ref sum, size_t len);

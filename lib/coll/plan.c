@@ -114,6 +114,21 @@ static uint32_t leader_place(const struct plan *plan, uint32_t node)
 	return plan->turn % weft_layout_width(layout, node);
 }
 
+/* Have the node's team do a collective whose root is the leader. */
+void plan_local(const struct subgroup *local, uint32_t kind,
+		struct weft_buf_ref to, struct weft_buf_ref from, size_t len)
+{
+	struct weft_step step = { .kind = WEFT_STEP_LOCAL,
+				  .peer = local->shift,
+				  .local = kind,
+				  .len = len,
+				  .to = to,
+				  .from = from };
+
+	plan_step(local->plan, step);
+	local->plan->schedule->phases |= 1U << weft_step_phase(&step);
+}
+
 struct subgroup subgroup_local(struct plan *plan)
 {
 	const struct weft_layout *layout = plan->layout;

@@ -73,6 +73,11 @@ static inline size_t plan_packed(const struct plan *plan, uint32_t position)
 	return plan->packed ? plan->packed[position] : position * plan->len;
 }
 
+static inline bool subgroup_has_team(const struct subgroup *local)
+{
+	return local->plan->args->shared && local->size > 1;
+}
+
 struct block_part plan_block(const struct plan *plan, enum weft_area area,
 			     uint32_t rank);
 struct weft_buf_ref plan_scratch(struct plan *plan, size_t len);
@@ -88,6 +93,8 @@ void plan_copy(struct plan *plan, struct weft_buf_ref to,
 void plan_combine(struct plan *plan, struct weft_buf_ref to,
 		  struct weft_buf_ref left, struct weft_buf_ref right,
 		  size_t len);
+void plan_local(const struct subgroup *local, uint32_t kind,
+		struct weft_buf_ref to, struct weft_buf_ref from, size_t len);
 struct subgroup subgroup_local(struct plan *plan);
 struct subgroup subgroup_leaders(struct plan *plan);
 struct subgroup subgroup_relays(struct plan *plan);

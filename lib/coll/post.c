@@ -2,10 +2,7 @@
 /* The public calls that post collectives, and WEFT_GROUP_CHECK. */
 #include <stdio.h>
 
-#include "group.h"
-
-/* Larger collectives end sooner if the progress thread starts at once. */
-#define URGENT_BYTES (64UL << 10)
+#include "post.h"
 
 /**
  * struct check_entry - what members compare under WEFT_GROUP_CHECK
@@ -20,19 +17,6 @@
 struct check_entry {
 	uint64_t kind, type, op, root, uneven, count, balance;
 };
-
-static int coll_validate(const struct weft_group *group,
-			 const struct weft_coll *coll, uint32_t flags)
-{
-	if (group->joining || group->error)
-		return group->joining ? -EINPROGRESS : group->error;
-	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT))
-		return -EINVAL;
-	if (coll->kind != WEFT_BARRIER &&
-	    (weft_is_imported(coll->in) || weft_is_imported(coll->out)))
-		return -EINVAL;
-	return 0;
-}
 
 #define NAME(names, index) \
 	((index) < sizeof(names) / sizeof(*(names)) ? (names)[index] : "?")
@@ -136,12 +120,13 @@ static int coll_queue_check(struct weft_coll_req *req,
 	return req->check ? 0 : -ENOMEM;
 }
 
-static int coll_post(struct weft_group *group, const struct weft_coll *coll,
-		     const struct weft_block_lists *lists, uint32_t flags)
+int weft_coll_post(struct weft_group *group, const struct weft_coll *coll,
+		   const struct weft_block_lists *lists, uint32_t flags)
 {
 	struct weft_coll_req *req;
-	int err = weft_coll_req_create(group, coll, lists, &req);
+	int err = weft_coll_validate(group, coll);
 
+	err = err ?: weft_coll_req_create(group, coll, lists, &req);
 	if (err)
 		return err;
 	err = weft_group_get_op(group, coll->context, coll->label, &req->user);
@@ -149,7 +134,7 @@ static int coll_post(struct weft_group *group, const struct weft_coll *coll,
 	if (!err && req->unattended)
 		err = weft_group_hold_thread(
 			group,
-			req->args.count * req->args.element >= URGENT_BYTES);
+			req->args.count * req->args.element >= WEFT_URGENT_BYTES);
 	if (!err && group->flags & WEFT_GROUP_CHECK)
 		err = coll_queue_check(req, coll);
 	if (err) {
@@ -158,7 +143,7 @@ static int coll_post(struct weft_group *group, const struct weft_coll *coll,
 		weft_coll_req_free(req);
 		return err;
 	}
-	req->user->flags = flags & WEFT_SILENT;
+	req->user->flags = flags & (WEFT_SILENT | WEFT_OP_INTERNAL);
 	req->sequence = group->next_sequence++;
 	list_append(&group->reqs, &req->node);
 	group->nr_posted++;
@@ -176,8 +161,9 @@ static int coll_start(struct weft_group *group, const struct weft_coll *coll,
 
 	if (err)
 		return err;
-	err = coll_validate(group, coll, flags);
-	err = err ?: coll_post(group, coll, lists, flags);
+	if (flags & ~(WEFT_ATTENDED | WEFT_SILENT))
+		err = -EINVAL;
+	err = err ?: weft_coll_post(group, coll, lists, flags);
 	weft_group_run(group);
 	weft_cq_leave(cq);
 	return err;

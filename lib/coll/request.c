@@ -2,6 +2,7 @@
 /* A request's life: its place in its group's queue, its start and its end. */
 #include "group.h"
 #include "reduce.h"
+#include "shm/phase.h"
 
 /* Requests kept for reuse, whose scratch then needs no faults or new pins. */
 #define SPARE_MAX 2
@@ -100,10 +101,7 @@ static int req_set_args(struct weft_coll_req *req, const struct weft_coll *coll,
 		return err;
 	req->type = weft_type_real(type);
 	req->op = weft_kind_reduces(coll->kind) ? coll->op : 0;
-	req->signature =
-		weft_hash_mix(weft_hash_mix(0, weft_coll_args_counts(args)),
-			      (uint64_t)args->root << 32 | args->uneven << 24 |
-				      coll->kind << 16 | type << 8 | req->op);
+	req->signature = weft_coll_args_signature(args, coll);
 	/* A block that its receiver took for empty must not pass much later. */
 	if (args->uneven)
 		req->signature += group->next_sequence;
@@ -199,6 +197,14 @@ static bool req_start(struct weft_coll_req *req)
 
 	if (req->check)
 		return false;
+	if (req->group->only_phase) {
+		if (!weft_team_run_request(req))
+			return false;
+		req->started = !weft_team_prefers_messages(&req->args);
+		if (req->started)
+			return true;
+	}
+	req->args.shared = req->group->has_teams;
 	if (req_is_offloadable(req)) {
 		if (state->must_fall_back &&
 		    state->phase != WEFT_OFFLOAD_FELL_BACK)

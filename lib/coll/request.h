@@ -42,6 +42,8 @@ enum weft_coll_req_role {
  * @nr_segments: in all
  * @nr_runs: the entries of @runs that it uses
  * @next_segment: the first that has not started
+ * @phases: a bit for each phase of the team that its segments have a step in
+ * @turns: for each phase, the first segment that has not ended its step
  * @first_piece: its first segment's place among the provider's pieces
  * @stopping: it starts nothing more, and ends once its runs have
  * @input_lost: it may have overwritten its own input, so it cannot be redone
@@ -72,6 +74,8 @@ struct weft_coll_req {
 	size_t nr_segments;
 	unsigned int nr_runs;
 	size_t next_segment;
+	unsigned int phases;
+	size_t turns[2];
 	uint64_t first_piece;
 	bool stopping;
 	bool input_lost;

@@ -133,13 +133,13 @@ static struct weft_buf_ref plan_leaders_allreduce(struct plan *plan,
 static void plan_allreduce(struct plan *plan)
 {
 	struct subgroup local = subgroup_local(plan);
-	struct weft_buf_ref sum = tree_reduce(&local, plan->in, plan->out,
+	struct weft_buf_ref sum = node_reduce(&local, plan->in, plan->out,
 					      plan->len);
 
 	if (!local.me)
 		plan_copy(plan, plan->out, plan_leaders_allreduce(plan, sum),
 			  plan->len);
-	tree_broadcast(&local, plan->out, plan->len);
+	node_broadcast(&local, plan->out, plan->len);
 }
 
 /*
@@ -181,7 +181,7 @@ static void plan_reduce(struct plan *plan)
 	struct weft_buf_ref none = {}, to = is_root ? plan->out : none, sum;
 	struct subgroup local = subgroup_local(plan);
 
-	sum = tree_reduce(&local, plan->in, to, plan->len);
+	sum = node_reduce(&local, plan->in, to, plan->len);
 	if (!local.me)
 		sum = plan_leaders_reduce(plan, sum, to);
 	plan_copy(plan, to, sum, plan->len);
@@ -214,7 +214,7 @@ static void plan_broadcast(struct plan *plan)
 
 	if (!local.me)
 		plan_leaders_broadcast(plan);
-	tree_broadcast(&local, plan->out, plan->len);
+	node_broadcast(&local, plan->out, plan->len);
 }
 
 /* Move the data between the root and its node's leader, which may be itself. */
@@ -318,6 +318,7 @@ int weft_schedule_make(struct weft_schedule *schedule,
 
 	schedule->count = 0;
 	schedule->scratch = 0;
+	schedule->phases = 0;
 	schedule->failed = false;
 	if (args->offloaded)
 		plan_offloaded(&plan);

@@ -35,11 +35,18 @@ enum weft_step_kind {
 	WEFT_STEP_COMBINE,
 	/* Start a piece, whose root is node @peer.  A wait follows. */
 	WEFT_STEP_OFFLOAD,
+	/*
+	 * The collective @local among the node's members, through their team.
+	 * Its root has place @peer, and its blocks have @len bytes.  All
+	 * segments of a collective have the same kinds, one at most in a phase.
+	 */
+	WEFT_STEP_LOCAL,
 };
 
 struct weft_step {
 	enum weft_step_kind kind;
 	uint32_t peer;
+	uint32_t local;
 	size_t len;
 	struct weft_buf_ref to;
 	struct weft_buf_ref from;
@@ -55,6 +62,7 @@ struct weft_step {
  * @count: steps in use
  * @room: steps allocated
  * @scratch: bytes of scratch memory that the steps need
+ * @phases: a bit for each phase that it has a local step in
  * @failed: memory ran out
  */
 struct weft_schedule {
@@ -62,6 +70,7 @@ struct weft_schedule {
 	size_t count;
 	size_t room;
 	size_t scratch;
+	unsigned int phases;
 	bool failed;
 };
 
@@ -72,5 +81,11 @@ size_t weft_schedule_nr_segments(const struct weft_coll_args *args);
 unsigned int weft_schedule_nr_runs(const struct weft_coll_args *args);
 int weft_schedule_make(struct weft_schedule *schedule,
 		       const struct weft_coll_args *args, size_t segment);
+
+/* 0 for a local step before the part between nodes, and 1 for one after it. */
+static inline uint32_t weft_step_phase(const struct weft_step *step)
+{
+	return step->local == WEFT_BROADCAST || step->local == WEFT_SCATTER;
+}
 
 #endif /* WEFT_COLL_SCHEDULE_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Running the schedules of a request's segments, several at a time. */
 #include "group.h"
+#include "shm/phase.h"
 
 static void run_message_done(struct weft_internal_op *internal,
 			     const struct weft_completion *done)
@@ -180,6 +181,12 @@ static bool run_steps(struct weft_segment_run *run)
 			if (!run_offload(run, step))
 				return false;
 			break;
+		case WEFT_STEP_LOCAL:
+			if (!weft_team_run_step(run, step,
+						run_address(run, step->from),
+						run_address(run, step->to)))
+				return false;
+			break;
 		default:
 			run_compute(run, step);
 		}
@@ -204,6 +211,7 @@ static int run_begin(struct weft_segment_run *run)
 	}
 	if (weft_schedule_make(&run->schedule, &req->args, run->segment))
 		return -ENOMEM;
+	req->phases = run->schedule.phases;
 	if (run->schedule.scratch <= run->scratch_size)
 		return 0;
 	free(run->scratch);

@@ -18,6 +18,7 @@ int weft_coll_hook_attach(struct weft_rx *rx, struct weft_coll_hook *hook)
 		return err;
 	}
 	list_init(&hook->finished);
+	list_init(&hook->stalled);
 	hook->rx = rx;
 	rx->coll_hook = hook;
 	rx->extended = true;

@@ -17,6 +17,8 @@
  * @screen: sees each private message that no receive matched, and says whether
  *	to drop it.  It runs inside a link, so may call only
  *	weft_coll_hook_alert()
+ * @poll: looks at what the hook's @stalled wait for, and may alert it
+ * @arm: has a sleeper woken for those; returns the most milliseconds to sleep
  * @closing: an endpoint is about to close; cancels the internal ops on it
  * @removing: a peer is about to be removed, and its number used again
  * @free: the receive context ends
@@ -25,6 +27,8 @@ struct weft_coll_hook_ops {
 	void (*progress)(struct weft_coll_hook *hook);
 	bool (*screen)(struct weft_coll_hook *hook, weft_peer_t peer,
 		       const struct weft_envelope *env);
+	void (*poll)(struct weft_coll_hook *hook);
+	int (*arm)(struct weft_coll_hook *hook);
 	void (*closing)(struct weft_coll_hook *hook, struct weft_ep *ep);
 	void (*removing)(struct weft_coll_hook *hook, weft_peer_t peer);
 	void (*free)(struct weft_coll_hook *hook);
@@ -35,6 +39,7 @@ struct weft_coll_hook_ops {
  * @rx: the context
  * @ops: set by the collectives
  * @finished: internal ops whose done() has yet to be called
+ * @stalled: collectives that wait for a store to shared memory
  * @alerted: progress() is due
  * @woken: calls of weft_coll_hook_wake() that have not been seen
  * @fd: an eventfd that counts the same calls, to wake sleepers
@@ -43,6 +48,7 @@ struct weft_coll_hook {
 	struct weft_rx *rx;
 	const struct weft_coll_hook_ops *ops;
 	struct list finished;
+	struct list stalled;
 	bool alerted;
 	int woken;
 	int fd;
@@ -73,6 +79,17 @@ static inline bool weft_coll_hook_has_work(struct weft_coll_hook *hook)
 {
 	return hook->alerted || !list_empty(&hook->finished) ||
 	       READ_ONCE(hook->woken);
+}
+
+static inline void weft_coll_hook_poll(struct weft_coll_hook *hook)
+{
+	if (!list_empty(&hook->stalled))
+		hook->ops->poll(hook);
+}
+
+static inline int weft_coll_hook_arm(struct weft_coll_hook *hook)
+{
+	return list_empty(&hook->stalled) ? INT_MAX : hook->ops->arm(hook);
 }
 
 #endif /* WEFT_CORE_COLL_HOOK_H */

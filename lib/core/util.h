@@ -64,6 +64,11 @@ static inline size_t max_size(size_t a, size_t b)
 	return a > b ? a : b;
 }
 
+static inline size_t round_up(size_t value, size_t unit)
+{
+	return (value + unit - 1) / unit * unit;
+}
+
 /* A circular list; the head is a node that belongs to no item. */
 struct list {
 	struct list *next;

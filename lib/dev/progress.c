@@ -72,8 +72,10 @@ int weft_rx_arm(struct weft_rx *rx)
 	    (dev->nr_written && rx->cq->ops.free) ||
 	    (rx->coll_hook && weft_coll_hook_has_work(rx->coll_hook)))
 		return 0;
+	if (rx->coll_hook)
+		ms = weft_coll_hook_arm(rx->coll_hook);
 	if (dev->sq_head != dev->sq_rung)
-		ms = WEFT_RETRY_MS;
+		ms = min_int(ms, WEFT_RETRY_MS);
 	if (rx->quota.nr_waiters)
 		ms = min_int(ms, weft_quota_timeout(&rx->quota));
 	for (link = rx->links; link && ms; link = link->next)

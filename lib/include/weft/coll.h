@@ -300,6 +300,40 @@ int weft_collectivev(struct weft_group *group, const struct weft_coll *coll,
 		     uint32_t flags);
 
 /**
+ * weft_collective_wait() - do a collective, and return when it has ended
+ * @group: the group
+ * @coll: the operation; its context and label are not used
+ * @idle: or NULL.  Once the wait has lasted some microseconds, it is called
+ *	over and over, at least every few milliseconds, and may use the endpoint
+ * @arg: its argument
+ *
+ * This makes no completion, and leaves those of other operations in the queue,
+ * though it makes their progress.  It yields to other threads, and sleeps if
+ * the wait is long.  Other members may post the same collective in either way.
+ *
+ * Return: as weft_collective(), or the status of the collective.
+ */
+int weft_collective_wait(struct weft_group *group, const struct weft_coll *coll,
+			 void (*idle)(void *arg), void *arg);
+
+/**
+ * weft_collectivev_wait() - the same, for blocks with unequal counts
+ * @group: the group
+ * @coll: as for weft_collectivev()
+ * @in: likewise
+ * @out: likewise
+ * @idle: as for weft_collective_wait()
+ * @arg: its argument
+ *
+ * Return: as weft_collective_wait().
+ */
+int weft_collectivev_wait(struct weft_group *group,
+			  const struct weft_coll *coll,
+			  const struct weft_block *in,
+			  const struct weft_block *out, void (*idle)(void *arg),
+			  void *arg);
+
+/**
  * weft_barrier() - start a collective that ends once all members have posted it
  * @group: the group
  * @context: comes back in the completion

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A team's gather, allgather, scatter and all-to-all.  A sender copies each
+ * piece into the segment once, and its receivers copy it out.  A sender with a
+ * block for each member packs a piece of each into one publication.
+ */
+#include "exchange.h"
+
+/*
+ * If lengths are pairwise, members take different numbers of steps.  All then
+ * go on from this far ahead, which is enough for blocks of 256 GiB.
+ */
+#define PAIRWISE_STEPS ((1ULL << 28) + 1)
+/* A packed piece then follows its block's length, for the receiver to check. */
+#define PAIRWISE_HEADER 16
+
+static inline size_t pack_stride(const struct team_op *op)
+{
+	return op->piece + (op->args.pairwise ? PAIRWISE_HEADER : 0);
+}
+
+inline void team_pack_start(struct team_op *op)
+{
+	size_t others = op->cells.size - 1, share;
+
+	op->piece = op->args.len;
+	if (likely(!op->args.pairwise &&
+		   op->args.len * others <= op->cells.slot_size))
+		return;
+	share = op->cells.slot_size / others / TEAM_LINE * TEAM_LINE;
+	op->piece = share - (op->args.pairwise ? PAIRWISE_HEADER : 0);
+}
+
+/* Publish the current piece of every other member's block of the input. */
+inline bool team_pack(struct team_op *op)
+{
+	struct team_cells *cells = &op->cells;
+	size_t stride = pack_stride(op);
+	char *to = team_claim(cells, cells->step, stride * (cells->size - 1),
+			      TEAM_ALL);
+
+	if (!to)
+		return false;
+	for (uint32_t i = 1; i < cells->size; i++, to += stride) {
+		uint32_t place = team_place_after(cells, cells->me, i);
+		struct team_part part = team_block_part(op, &op->args.in,
+							place);
+
+		if (op->args.pairwise)
+			*(uint64_t *)to = team_block_len(&op->args,
+							 &op->args.in, place);
+		team_copy(to + stride - op->piece, part.at, part.len);
+	}
+	team_publish(cells, cells->step, op->args.signature);
+	return true;
+}
+
+/* Where the piece is that @place packs for this member. */
+inline const char *team_packed(const struct team_op *op, uint32_t place)
+{
+	const struct team_cells *cells = &op->cells;
+	uint32_t distance = team_place_after(cells, cells->me,
+					     cells->size - place);
+	size_t stride = pack_stride(op);
+
+	return team_buffer(cells, place, cells->step,
+			   stride * (cells->size - 1)) +
+	       distance * stride - op->piece;
+}
+
+/* Copy this member's piece from @place, for a block of @len bytes. */
+static inline bool exchange_unpack(struct team_op *op, uint32_t place,
+				   struct team_part to, size_t len)
+{
+	const char *from = team_packed(op, place);
+
+	if (op->offset && !to.len)
+		return true;
+	if (!team_await(&op->cells, place, op->cells.step, op->args.signature))
+		return false;
+	if (op->args.pairwise &&
+	    *(const uint64_t *)(from - PAIRWISE_HEADER) != len) {
+		op->cells.stall = (struct team_stall){ .place = place,
+						       .disagrees = true };
+		return false;
+	}
+	team_deliver(op, to, from);
+	return true;
+}
+
+static inline uint64_t block_signature(const struct team_op *op, size_t len)
+{
+	return op->args.signature + (op->args.pairwise ? len : 0);
+}
+
+/* Copy the piece that each other member publishes in @step into the output. */
+inline bool team_collect(struct team_op *op, uint64_t step)
+{
+	struct team_cells *cells = &op->cells;
+	const struct team_blocks *out = &op->args.out;
+
+	for (; op->next < cells->size - 1; op->next++) {
+		uint32_t place = team_place_after(cells, cells->me,
+						  op->next + 1);
+		struct team_part to = team_block_part(op, out, place);
+		size_t len = team_block_len(&op->args, out, place);
+
+		if (op->offset && !to.len)
+			continue;
+		if (!team_await(cells, place, step, block_signature(op, len)))
+			return false;
+		team_deliver(op, to, team_buffer(cells, place, step, to.len));
+	}
+	return true;
+}
+
+static inline void exchange_keep(struct team_op *op, struct team_part to,
+				 const char *from)
+{
+	if (to.at != from)
+		team_deliver(op, to, from);
+}
+
+static inline bool gather_piece(struct team_op *op)
+{
+	const struct team_args *args = &op->args;
+	struct team_cells *cells = &op->cells;
+	bool for_all = args->kind == WEFT_ALLGATHER;
+	bool collects = for_all || cells->me == args->root;
+
+	if (!op->stage) {
+		size_t len = team_block_len(args, &args->out, cells->me);
+		struct team_part own = team_part_of(op, args->in.base, len);
+
+		if (for_all || !collects) {
+			char *to = team_claim(cells, cells->step, own.len,
+					      for_all ? TEAM_ALL : args->root);
+
+			if (!to)
+				return false;
+			team_copy(to, own.at, own.len);
+			team_publish(cells, cells->step,
+				     block_signature(op, len));
+		}
+		if (!collects)
+			return true;
+		exchange_keep(op, team_block_part(op, &args->out, cells->me),
+			      own.at);
+		op->stage++;
+	}
+	return team_collect(op, cells->step);
+}
+
+static inline bool scatter_piece(struct team_op *op)
+{
+	const struct team_args *args = &op->args;
+	uint32_t me = op->cells.me;
+	size_t len = team_block_len(args, &args->in, me);
+	struct team_part own = team_part_of(op, args->out.base,
+					    args->out.base ? len : 0);
+
+	if (me != args->root)
+		return exchange_unpack(op, args->root, own, len);
+	if (!team_pack(op))
+		return false;
+	exchange_keep(op, own, team_block_part(op, &args->in, me).at);
+	return true;
+}
+
+static inline bool alltoall_piece(struct team_op *op)
+{
+	const struct team_args *args = &op->args;
+	struct team_cells *cells = &op->cells;
+
+	if (!op->stage) {
+		if (!team_pack(op))
+			return false;
+		exchange_keep(op, team_block_part(op, &args->out, cells->me),
+			      team_block_part(op, &args->in, cells->me).at);
+		op->stage++;
+	}
+	for (; op->next < cells->size - 1; op->next++) {
+		uint32_t place = team_place_after(cells, cells->me,
+						  op->next + 1);
+
+		if (!exchange_unpack(op, place,
+				     team_block_part(op, &args->out, place),
+				     team_block_len(args, &args->out, place)))
+			return false;
+	}
+	return true;
+}
+
+bool team_exchange_advance(struct team_op *op)
+{
+	uint32_t kind = op->args.kind;
+
+	do {
+		if (!(kind == WEFT_ALLTOALL ? alltoall_piece(op) :
+		      kind == WEFT_SCATTER  ? scatter_piece(op) :
+					      gather_piece(op)))
+			return false;
+		if (!op->offset && !weft_kind_has_root(kind))
+			team_note_all_arrived(op);
+	} while (team_next_piece(op, 1));
+	if (op->args.pairwise) {
+		op->cells.step = op->first + PAIRWISE_STEPS;
+		team_read_to(&op->cells, op->cells.step);
+	}
+	return true;
+}
+
+inline void team_exchange_start(struct team_op *op)
+{
+	op->advance = team_exchange_advance;
+	if (op->args.kind >= WEFT_SCATTER)
+		team_pack_start(op);
+	else
+		op->piece = op->cells.slot_size;
+}
