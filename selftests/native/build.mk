@@ -4,7 +4,8 @@
 $(foreach kind,obj san,build/$(kind)/selftests/native/%.o \
 	build/$(kind)/driver/%.o): WEFT_CFLAGS += -Iselftests/native/model
 
-# Linked as libweft is, so that it is as fast.
+# Linked as libweft is, so that it is as fast. It is never unloaded, since a
+# process joins a shared model once.
 MODEL_OBJS := $(call objs,$(MODEL_SOURCES) $(wildcard lib/mem/*.c))
 $(LIBWEFT_MODEL): $(MODEL_OBJS)
 build/uncounted/$(notdir $(LIBWEFT_MODEL)): $(patsubst \
@@ -12,7 +13,7 @@ build/uncounted/$(notdir $(LIBWEFT_MODEL)): $(patsubst \
 $(LIBWEFT_MODEL) build/uncounted/$(notdir $(LIBWEFT_MODEL)): lib/libweft.map
 	$(call say,LD) $(link) -shared -flto=auto -Wl,-Bsymbolic-functions \
 		-Wl,-z,defs,-soname,$(@F),--version-script=lib/libweft.map \
-		-lhwloc -ldaxctl
+		-Wl,-z,nodelete -lhwloc -ldaxctl
 
 # What model/run has programs load in place of libweft
 .PHONY: model

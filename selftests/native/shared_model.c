@@ -203,6 +203,25 @@ TEST_F(pair, a_killed_peer_resets_the_channel)
 	weft_close(ep);
 }
 
+/* The kill is likely to find the sender in the middle of a copy. */
+TEST_F(pair, a_kill_ends_the_copies_under_way)
+{
+	int status = 0, received = 0;
+
+	while (rank)
+		CHECK_EQ(status_of(weft_send(ep, 0, buffer, LARGE, 0, NULL)),
+			 0);
+	while (!status) {
+		status = weft_recv(ep, 1, buffer, LARGE, 0, NULL);
+		if (++received == 10)
+			kill(pids[1], SIGKILL);
+		status = status_of(status);
+	}
+	CHECK_EQ(status, -ECONNRESET);
+	CHECK(received >= 10);
+	weft_close(ep);
+}
+
 TEST_F(pair, segments_are_shared_within_a_node)
 {
 	bool local = weft_peer_is_local(ep, !rank);

@@ -72,6 +72,9 @@ void worker_help(struct ctx *ctx)
 	worker_run_one(ctx);
 	ctx->worker.helped_at = clock_us();
 	ctx->worker.helpers--;
+	/* The worker may have found no work while this thread had it. */
+	if (!TAILQ_EMPTY(&ctx->worker.queue))
+		worker_wake(ctx);
 }
 
 /* Only an @idle worker is woken for new work. */
