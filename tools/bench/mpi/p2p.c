@@ -8,7 +8,7 @@
 #include "payload.h"
 
 #define WINDOW 64
-#define MARKED_TRIPS 200
+#define MARKED_TRIPS 100
 #define DEPTH 10000
 
 /* @origin is the rank whose pattern @in should hold. */
