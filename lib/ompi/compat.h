@@ -5,6 +5,17 @@
 
 #include <ompi_config.h>
 
+#ifdef MCA_threads_base_include_HEADER
+#if !__has_include(MCA_threads_base_include_HEADER)
+#undef MCA_threads_base_include_HEADER
+#undef MCA_threads_mutex_base_include_HEADER
+#undef MCA_threads_tsd_base_include_HEADER
+#define MCA_threads_base_include_HEADER "lib/ompi/opal_threads.h"
+#define MCA_threads_mutex_base_include_HEADER "lib/ompi/opal_threads.h"
+#define MCA_threads_tsd_base_include_HEADER "lib/ompi/opal_threads.h"
+#endif
+#endif
+
 #include <ompi/communicator/communicator.h>
 #include <ompi/datatype/ompi_datatype.h>
 #include <ompi/mca/pml/pml.h>

@@ -34,20 +34,33 @@ bool weft_ompi_class_fits(opal_class_t *cls, size_t size)
 	return false;
 }
 
-/* Open the endpoint, and publish its address under @component's name. */
-int weft_ompi_open(const mca_base_component_t *component, bool threaded,
-		   size_t unexpected_max)
+/* The cap has the provider's variable, so that one setting serves both. */
+static int endpoint_open(uint32_t flags)
 {
-	struct weft_attr attr = { .flags = threaded ? WEFT_THREAD_SAFE : 0,
-				  .unexpected_max = unexpected_max };
-	int err = weft_open(&weft_ompi_ep, &attr);
+	const char *cap = getenv("FI_WEFT_UNEXPECTED_MAX") ?: "";
+	char *end;
+	struct weft_attr attr = { .flags = flags,
+				  .unexpected_max = strtoul(cap, &end, 10) };
+	int err = *end ? -EINVAL : weft_open(&weft_ompi_ep, &attr);
 
-	if (err) {
-		weft_ompi_ep = NULL;
+	if (err == -EINVAL)
+		opal_output(
+			0,
+			"weft: FI_WEFT_UNEXPECTED_MAX is \"%s\", not a number of bytes from %lu to %lu",
+			cap, WEFT_UNEXPECTED_CAP_MIN, WEFT_UNEXPECTED_CAP_MAX);
+	else if (err)
 		opal_output(0, "weft: cannot open an endpoint: %s",
 			    weft_strerror(err));
+	return err;
+}
+
+/* Open the endpoint, and publish its address under @component's name. */
+int weft_ompi_open(const mca_base_component_t *component, bool threaded)
+{
+	int err;
+
+	if (endpoint_open(threaded ? WEFT_THREAD_SAFE : 0))
 		return OMPI_ERR_NOT_AVAILABLE;
-	}
 	modex_component = component;
 	weft_ompi_has_accelerator = weft_ompi_accelerator_is_on();
 	OPAL_MODEX_SEND(err, WEFT_OMPI_MODEX_SCOPE, component,

@@ -34,8 +34,7 @@ extern bool weft_ompi_has_accelerator;
 /* Empty polls between yields. */
 extern unsigned int weft_ompi_yield_after;
 
-int weft_ompi_open(const mca_base_component_t *component, bool threaded,
-		   size_t unexpected_max);
+int weft_ompi_open(const mca_base_component_t *component, bool threaded);
 void weft_ompi_close(void);
 int weft_ompi_add_peer(ompi_communicator_t *comm, int rank);
 int weft_ompi_progress(void);

@@ -13,8 +13,6 @@
 
 WEFT_OMPI_EXPORT extern mca_pml_base_component_t mca_pml_weft_component;
 
-static size_t unexpected_max;
-
 /* Peers are added on first use, so only check that they chose weft too. */
 static int pml_add_procs(ompi_proc_t **procs, size_t count)
 {
@@ -88,16 +86,6 @@ static mca_pml_base_module_t pml_module = {
 	.pml_flags = WEFT_OMPI_PML_FLAGS,
 };
 
-static int pml_register(void)
-{
-	mca_base_component_var_register(
-		&mca_pml_weft_component.pmlm_version, "unexpected_max",
-		"A hard cap on the bytes of each rank's unexpected messages; 0 for none",
-		MCA_BASE_VAR_TYPE_SIZE_T, NULL, 0, 0, OPAL_INFO_LVL_4,
-		MCA_BASE_VAR_SCOPE_READONLY, &unexpected_max);
-	return OMPI_SUCCESS;
-}
-
 static bool pml_fits_library(void)
 {
 	return WEFT_OMPI_CLASS_FITS(ompi_communicator_t) &&
@@ -110,8 +98,8 @@ static bool pml_fits_library(void)
 	       WEFT_OMPI_CLASS_FITS(opal_mutex_t);
 }
 
-/* Failing here also hides the component from ompi_info. */
-static int pml_open(void)
+/* Failing here hides the component from ompi_info, and so from weft env. */
+static int pml_register(void)
 {
 	return pml_fits_library() ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
 }
@@ -124,7 +112,7 @@ static mca_pml_base_module_t *pml_init(int *priority, bool progress_threads,
 		return NULL;
 	}
 	if (weft_ompi_open(&mca_pml_weft_component.pmlm_version,
-			   mpi_threads || opal_using_threads(), unexpected_max))
+			   mpi_threads || opal_using_threads()))
 		return NULL;
 	*priority = PML_PRIORITY;
 	return &pml_module;
@@ -143,7 +131,6 @@ mca_pml_base_component_t mca_pml_weft_component = {
 		.mca_component_name = "weft",
 		MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION,
 				      OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION),
-		.mca_open_component = pml_open,
 		.mca_register_component_params = pml_register,
 	},
 	.pmlm_init = pml_init,
