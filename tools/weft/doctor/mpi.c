@@ -27,14 +27,14 @@ static void check_provider(void)
 	free(path);
 }
 
-static bool path_has_provider(void)
+static bool path_leads_to(const char *variable, const char *library)
 {
-	char *list = format("%s", getenv("FI_PROVIDER_PATH") ?: "");
+	char *list = format("%s", getenv(variable) ?: "");
 	char *rest = list, *folder;
 	bool found = false;
 
 	while (!found && (folder = strsep(&rest, ":"))) {
-		char *path = format("%s/" PROVIDER, folder);
+		char *path = format("%s/%s", folder, library);
 
 		found = !access(path, R_OK);
 		free(path);
@@ -44,9 +44,10 @@ static bool path_has_provider(void)
 }
 
 /* Logging is the user's to change.  *@right is to be freed. */
-static const struct setting *first_difference(char **right)
+static const struct setting *first_difference(const struct setting *s,
+					      char **right)
 {
-	for (const struct setting *s = settings; s->name; s++) {
+	for (; s->name; s++) {
 		const char *value = getenv(s->name) ?: "";
 
 		*right = setting_merge(s, value);
@@ -59,13 +60,18 @@ static const struct setting *first_difference(char **right)
 
 void check_mpi(void)
 {
+	bool components = !strcmp(getenv("OMPI_MCA_pml") ?: "", "weft");
 	const struct setting *wrong;
 	char *right;
 
 	check_provider();
-	wrong = first_difference(&right);
+	wrong = first_difference(common_settings, &right)	?:
+			first_difference(coll_settings, &right) ?:
+			first_difference(components ? component_settings :
+						      provider_settings,
+					 &right);
 	if (wrong) {
-		if (wrong == settings)
+		if (wrong == common_settings)
 			finding(WARNING, "mpi",
 				"MPI programs started from this shell do not use weft");
 		else
@@ -76,11 +82,14 @@ void check_mpi(void)
 		finding(FAULT, "mpi",
 			ENV_LIST
 			" was set after weft env, and mpirun will refuse it");
-	} else if (!path_has_provider()) {
+	} else if (!path_leads_to("FI_PROVIDER_PATH", PROVIDER)) {
 		finding(FAULT, "mpi",
 			"FI_PROVIDER_PATH does not lead to " PROVIDER);
+	} else if (components && !path_leads_to(COMPONENT_PATH, PML)) {
+		finding(FAULT, "mpi", COMPONENT_PATH " does not lead to " PML);
 	} else {
-		finding(FINE, "mpi", "this shell's settings select weft");
+		finding(FINE, "mpi", "this shell's settings select weft's %s",
+			components ? "components" : "provider");
 		return;
 	}
 	remedy(SET_THEM);

@@ -12,12 +12,16 @@
 
 /* Those that mpirun does not take to other nodes by itself. */
 static const char *const forwarded[] = {
-	"FI_PROVIDER",	 "FI_PROVIDER_PATH", "FI_LOG_LEVEL", "FI_LOG_PROV",
-	"FI_LOG_SUBSYS", "LD_PRELOAD",	     "WEFT_OFFLOAD",
+	"FI_PROVIDER", "FI_PROVIDER_PATH", "FI_LOG_LEVEL",
+	"FI_LOG_PROV", "FI_LOG_SUBSYS",	   "WEFT_OFFLOAD",
 };
 
-/* So many at the end of forwarded[] are for --collectives alone. */
-#define FOR_COLLECTIVES 2
+enum collectives {
+	/* On, unless the site's own settings exclude them. */
+	COLLECTIVES_DEFAULT,
+	COLLECTIVES_ON,
+	COLLECTIVES_OFF,
+};
 
 /* The list of variables for mpirun to forward, as the site has it. */
 struct env_list {
@@ -54,14 +58,16 @@ static char *ranks_value(const struct env_list *list, const char *name)
 	return format("%.*s", (int)len, value);
 }
 
-static void set_setting(const struct env_list *list, const struct setting *s)
+static void set_settings(const struct env_list *list, const struct setting *s)
 {
-	char *site = ranks_value(list, s->name);
-	char *value = setting_merge(s, site);
+	for (; s->name; s++) {
+		char *site = ranks_value(list, s->name);
+		char *value = setting_merge(s, site);
 
-	shell_set(s->name, value);
-	free(value);
-	free(site);
+		shell_set(s->name, value);
+		free(value);
+		free(site);
+	}
 }
 
 /* Puts @path first in a list of paths. */
@@ -80,11 +86,11 @@ static void add_path(const struct env_list *list, const char *name,
 	free(site);
 }
 
-static void forward(const struct env_list *list, size_t count)
+static void forward(const struct env_list *list)
 {
 	char *value = format("%s", list->site);
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++) {
 		const char *name = forwarded[i], *text = getenv(name) ?: "";
 		/* Given only a name, mpirun splits the value at an = in it. */
 		char *entry = strchr(text, '=') ? format("%s=%s", name, text) :
@@ -99,58 +105,131 @@ static void forward(const struct env_list *list, size_t count)
 	free(value);
 }
 
-static char *need_library(const char *name, const char *separators)
+/* The folder of a library that came with libweft, to be freed; or NULL. */
+static char *find_folder(const char *library)
 {
-	char *path = find_library(name);
+	char *path = find_library(library);
 
-	if (!path)
-		die("%s is not installed beside libweft", name);
-	if (strpbrk(path, separators))
-		die("%s cannot be put in a list: its path has a '%c'", path,
-		    *strpbrk(path, separators));
-	return path;
+	if (path && strchr(path, ':'))
+		die("%s cannot be put in a list: its path has a ':'", path);
+	return path ? dirname(path) : NULL;
 }
 
-static void set_all(bool collectives)
+/* The folder of the components that fit the site's Open MPI, or NULL. */
+static char *find_components(struct site_components *loaded)
 {
-	static const struct setting offload = { "WEFT_OFFLOAD", "",
-						MERGE_KEEP };
+	const char *version = site_ompi_version();
+	char *name = format("weft/openmpi%.*s/" PML, (int)strcspn(version, "."),
+			    version);
+	char *folder = find_folder(name);
+
+	free(name);
+	if (folder)
+		*loaded = site_load_components(folder);
+	if (loaded->pml && loaded->osc)
+		return folder;
+	free(folder);
+	return NULL;
+}
+
+/* Set Open MPI's list of coll components, and say whether weft's is on. */
+static bool set_collectives(const struct env_list *list, enum collectives asked)
+{
+	char *site = ranks_value(list, coll_settings->name);
+	char *merged = setting_merge(coll_settings, site);
+	bool excludes = *merged == '^';
+	char *with = words_union(merged + excludes, "weft", ",");
+	char *without = words_without(merged + excludes, "weft", ",");
+	bool site_is_off = excludes && !strcmp(with, merged + 1);
+	bool on = asked == COLLECTIVES_DEFAULT ? !site_is_off :
+						 asked == COLLECTIVES_ON;
+	char *value = format("%s%s", excludes ? "^" : "",
+			     on == excludes ? without : with);
+
+	shell_set(coll_settings->name, value);
+	free(value);
+	free(without);
+	free(with);
+	free(merged);
+	free(site);
+	return on;
+}
+
+/* Says whether weft's coll component fits. */
+static bool set_open_mpi(const struct env_list *list, bool provider,
+			 enum collectives collectives)
+{
+	const char *version = site_ompi_version();
+	struct site_components loaded = {};
+	char *folder = version && !provider ? find_components(&loaded) : NULL;
+	bool fits = folder && loaded.coll;
+	bool on = set_collectives(list, folder && !fits ? COLLECTIVES_OFF :
+							  collectives);
+
+	set_settings(list, folder ? component_settings : provider_settings);
+	if (folder) {
+		add_path(list, COMPONENT_PATH, folder, ":");
+		complain("Open MPI %s uses weft's components: pml, osc%s",
+			 version, on ? ", coll" : "");
+	} else if (version && !provider) {
+		complain(
+			"MPI uses the libfabric provider, since no components of weft's fit Open MPI %s",
+			version);
+	} else {
+		complain("MPI uses the libfabric provider");
+	}
+	free(folder);
+	return fits;
+}
+
+static void set_all(bool provider, enum collectives collectives)
+{
 	struct env_list list;
-	char *path;
+	bool coll_fits;
+	char *folder;
 
 	site_read_files();
 	list = find_env_list();
 	/* These first, so that if the rest fails, a job does too. */
-	for (const struct setting *s = settings; s->name; s++)
-		set_setting(&list, s);
+	set_settings(&list, common_settings);
 	atexit(shell_save);
+	coll_fits = set_open_mpi(&list, provider, collectives);
 
-	path = need_library(PROVIDER, ":");
-	add_path(&list, "FI_PROVIDER_PATH", dirname(path), ":");
-	free(path);
-	if (collectives) {
-		path = need_library(MPI_LAYER, ": ");
-		add_path(&list, "LD_PRELOAD", path, ": ");
-		free(path);
-		/* mpirun refuses to forward a variable that is not set. */
-		set_setting(&list, &offload);
-	}
-	forward(&list,
-		ARRAY_SIZE(forwarded) - (collectives ? 0 : FOR_COLLECTIVES));
+	folder = find_folder(PROVIDER);
+	if (!folder)
+		die(PROVIDER " is not installed beside libweft");
+	add_path(&list, "FI_PROVIDER_PATH", folder, ":");
+	free(folder);
+	forward(&list);
+	if (collectives == COLLECTIVES_ON && !coll_fits)
+		die("--collectives needs a coll component that fits the Open MPI on PATH");
+}
+
+static enum collectives parse_collectives(const char *text)
+{
+	if (!text || !strcmp(text, "on"))
+		return COLLECTIVES_ON;
+	if (strcmp(text, "off") != 0)
+		usage_error("--collectives takes on or off, not \"%s\"", text);
+	return COLLECTIVES_OFF;
 }
 
 static int run_env(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "collectives", no_argument, NULL, 'c' },
+		{ "collectives", optional_argument, NULL, 'c' },
+		{ "provider", no_argument, NULL, 'p' },
 		{ "unset", no_argument, NULL, 'u' },
 		{},
 	};
-	bool collectives = false, unset = false;
+	enum collectives collectives = COLLECTIVES_DEFAULT;
+	bool provider = false, unset = false;
 	int option;
 
 	while ((option = next_option(argc, argv, options)) != -1) {
-		collectives |= option == 'c';
+		if (option == 'c')
+			collectives = parse_collectives(optarg);
+		provider |= option == 'p';
 		unset |= option == 'u';
 	}
 	no_more_arguments(argc, argv);
@@ -158,20 +237,24 @@ static int run_env(int argc, char **argv)
 	/* A second run starts from the site's settings, as the first did. */
 	shell_restore();
 	if (!unset)
-		set_all(collectives);
+		set_all(provider, collectives);
 	return EXIT_SUCCESS;
 }
 
 const struct command env_command = {
 	.name = "env",
 	.summary = "print the settings that make MPI use weft",
-	.help = "usage: eval \"$(weft env [--collectives | --unset])\"\n"
+	.help = "usage: eval \"$(weft env [--provider] [--collectives[=off]] [--unset])\"\n"
 		"Print shell commands that make Open MPI, MPICH and other users of\n"
 		"libfabric send everything through weft, on every node of a job.\n"
+		"The Open MPI on PATH gets weft's own components where they fit, and\n"
+		"any other MPI the libfabric provider.\n"
 		"Where weft cannot serve a job, the job fails and says why.\n"
 		"A site's own lists of paths, components and variables are added to.\n"
 		"\n"
-		"  --collectives  also run Open MPI's barrier and reductions on weft's\n"
-		"  --unset        restore the settings that were there before\n",
+		"  --provider         use the provider for Open MPI too\n"
+		"  --collectives      insist on weft's collectives, which are the default\n"
+		"  --collectives=off  keep Open MPI's own\n"
+		"  --unset            restore the settings that were there before\n",
 	.run = run_env,
 };

@@ -9,7 +9,7 @@
 #include "settings.h"
 #include "words.h"
 
-const struct setting settings[] = {
+const struct setting common_settings[] = {
 	{ "FI_PROVIDER", "weft", MERGE_REPLACE },
 	/* Otherwise libfabric keeps the reason for a failure to itself. */
 	{ "FI_LOG_LEVEL", "warn", MERGE_KEEP },
@@ -17,7 +17,33 @@ const struct setting settings[] = {
 	/* The core warns of any FI_PROVIDER that is not built in. */
 	{ "FI_LOG_SUBSYS", "^core", MERGE_KEEP },
 
-	/* Open MPI. Lists that exclude suit versions with other components. */
+	/* mpirun refuses to forward a variable that is not set. */
+	{ "WEFT_OFFLOAD", "", MERGE_KEEP },
+	/* What the mpirun of version 5 takes to other nodes */
+	{ "PMIX_MCA_pmdl_ompi_include_envars",
+	  "OMPI_*,OPAL_*,FI_*,WEFT_OFFLOAD", MERGE_LISTS },
+
+	/* MPICH, whose launcher takes the whole environment along. */
+	{ "MPIR_CVAR_CH4_NETMOD", "ofi", MERGE_REPLACE },
+	{ "MPIR_CVAR_NOLOCAL", "1", MERGE_REPLACE },
+	{},
+};
+
+/* A list that excludes suits versions with other components. */
+const struct setting coll_settings[] = {
+	{ "OMPI_MCA_coll", "^hcoll,ucc", MERGE_LISTS },
+	{},
+};
+
+const struct setting component_settings[] = {
+	{ "OMPI_MCA_pml", "weft", MERGE_REPLACE },
+	{ "OMPI_MCA_osc", "weft,sm", MERGE_REPLACE },
+	/* Nothing uses them, and opening the others slows each launch. */
+	{ "OMPI_MCA_btl", "self", MERGE_REPLACE },
+	{},
+};
+
+const struct setting provider_settings[] = {
 	{ "OMPI_MCA_pml", "cm", MERGE_REPLACE },
 	{ "OMPI_MCA_mtl", "ofi", MERGE_REPLACE },
 	{ "OMPI_MCA_mtl_ofi_provider_include", "weft", MERGE_REPLACE },
@@ -29,14 +55,6 @@ const struct setting settings[] = {
 	 */
 	{ "OMPI_MCA_osc_rdma_acc_use_amo", "0", MERGE_REPLACE },
 	{ "OMPI_MCA_osc_rdma_network_amo_max_count", "1", MERGE_REPLACE },
-	{ "OMPI_MCA_coll", "^hcoll,ucc", MERGE_LISTS },
-	/* What the mpirun of version 5 takes to other nodes */
-	{ "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*,FI_*",
-	  MERGE_LISTS },
-
-	/* MPICH, whose launcher takes the whole environment along. */
-	{ "MPIR_CVAR_CH4_NETMOD", "ofi", MERGE_REPLACE },
-	{ "MPIR_CVAR_NOLOCAL", "1", MERGE_REPLACE },
 	{},
 };
 
@@ -74,10 +92,10 @@ char *setting_merge(const struct setting *setting, const char *site)
 	return merge_lists(setting->value, site);
 }
 
-/* Beside libweft in a built tree; in a folder beside it once installed. */
+/* Installing moves the provider from beside libweft to a folder there. */
 char *find_library(const char *name)
 {
-	static const char *const folders[] = { ".", "libfabric", "weft" };
+	static const char *const folders[] = { ".", "libfabric" };
 	const char *libraries;
 	char *path = NULL;
 	Dl_info library;

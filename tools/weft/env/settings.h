@@ -6,7 +6,8 @@
 #include "../util.h"
 
 #define PROVIDER "libweft-fi.so"
-#define MPI_LAYER "libweft-mpi.so"
+#define PML "mca_pml_weft.so"
+#define COMPONENT_PATH "OMPI_MCA_mca_base_component_path"
 
 /*
  * The variables that mpirun takes to other nodes.  Version 4.1 refuses a job
@@ -31,8 +32,15 @@ struct setting {
 	enum merge merge;
 };
 
-/* Those that are the same on every machine, ended by a null name. */
-extern const struct setting settings[];
+/*
+ * Those that are the same on every machine, each list ended by a null name: for
+ * all MPIs, for an Open MPI on weft's components or on the provider, and for
+ * Open MPI's collectives.
+ */
+extern const struct setting common_settings[];
+extern const struct setting component_settings[];
+extern const struct setting provider_settings[];
+extern const struct setting coll_settings[];
 
 /* The value to use, to be freed, where a site has @site, which may be NULL. */
 char *setting_merge(const struct setting *setting, const char *site);

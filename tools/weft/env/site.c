@@ -11,24 +11,25 @@
 #include <sys/wait.h>
 
 #include "../output.h"
+#include "settings.h"
 #include "site.h"
 
-/* Components take long to load, and none of their settings is needed. */
-#define OMPI_INFO                                               \
-	"OMPI_MCA_mca_base_component_path=/dev/null ompi_info " \
-	"--parsable --internal --all 2>/dev/null"
+#define OMPI_INFO "ompi_info --parsable"
+#define VERSION_LINE "ompi:version:full:"
 /* The shell's status where there is no Open MPI, which is no fault. */
 #define NOT_FOUND 127
 
 /* By the name of the variable that would hide each. */
 static struct json_object *from_files;
+static char *ompi_version;
 
 /* As in "mca:osc:base:param:osc:value:^ucx".  One with a colon is quoted. */
-static void read_parameter(char *line)
+static void read_parameter(char *line, void *unused)
 {
 	char *fields[6], *name;
 
-	line[strcspn(line, "\n")] = '\0';
+	if (!strncmp(line, VERSION_LINE, strlen(VERSION_LINE)))
+		ompi_version = format("%s", line + strlen(VERSION_LINE));
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strsep(&line, ":");
 	if (!line || !*line || strcmp(fields[3], "param") != 0 ||
@@ -43,21 +44,63 @@ static void read_parameter(char *line)
 	free(name);
 }
 
-void site_read_files(void)
+/* Give each line of a command's output to @take, and return its status. */
+static int read_lines(const char *command, void (*take)(char *line, void *arg),
+		      void *arg)
 {
-	FILE *output = must_have(popen(OMPI_INFO, "re"));
+	FILE *output = must_have(popen(command, "re"));
 	char *line = NULL;
 	size_t room;
+
+	while (getline(&line, &room, output) > 0) {
+		line[strcspn(line, "\n")] = '\0';
+		take(line, arg);
+	}
+	free(line);
+	return pclose(output);
+}
+
+void site_read_files(void)
+{
 	int status;
 
 	from_files = json_root();
-	while (getline(&line, &room, output) > 0)
-		read_parameter(line);
-	free(line);
-	status = pclose(output);
+	/* Components take long to load, and none of their settings is needed. */
+	status = read_lines(
+		"OMPI_MCA_mca_base_component_disable_dlopen=1 " OMPI_INFO
+		" --internal --all 2>/dev/null",
+		read_parameter, NULL);
 	if (status && WEXITSTATUS(status) != NOT_FOUND)
 		complain(
 			"ompi_info failed, so lists in Open MPI's settings files are replaced, not added to");
+}
+
+const char *site_ompi_version(void)
+{
+	return ompi_version;
+}
+
+/* As in "mca:pml:weft:version:mca:2.1.0". */
+static void read_component(char *line, void *arg)
+{
+	struct site_components *loaded = arg;
+
+	loaded->pml |= !!strstr(line, "mca:pml:weft:version:");
+	loaded->osc |= !!strstr(line, "mca:osc:weft:version:");
+	loaded->coll |= !!strstr(line, "mca:coll:weft:version:");
+}
+
+/* One that declines gives its reason on the standard error, which stays. */
+struct site_components site_load_components(const char *folder)
+{
+	struct site_components loaded = {};
+	char *word = shell_quote(folder);
+	char *command = format(COMPONENT_PATH "=%s " OMPI_INFO, word);
+
+	read_lines(command, read_component, &loaded);
+	free(command);
+	free(word);
+	return loaded;
 }
 
 const char *site_value(const char *name)

@@ -3,9 +3,23 @@
 #ifndef TOOL_SITE_H
 #define TOOL_SITE_H
 
+#include <stdbool.h>
+
 /* Call this before the environment changes. */
 void site_read_files(void);
 /* The value that an MPI program would see for a variable, or NULL. */
 const char *site_value(const char *name);
+
+/* Of the Open MPI on PATH, once its files have been read; or NULL. */
+const char *site_ompi_version(void);
+
+struct site_components {
+	bool pml;
+	bool osc;
+	bool coll;
+};
+
+/* Which of weft's components in @folder that Open MPI accepts. */
+struct site_components site_load_components(const char *folder);
 
 #endif /* TOOL_SITE_H */
