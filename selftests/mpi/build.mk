@@ -3,12 +3,17 @@
 MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 MPI_LIBS = $(shell pkg-config --libs ompi-c)
 
-MPI_PROGRAMS := $(addprefix build/selftests/mpi/,semantics orphan)
-MPI_PROGRAMS += build/selftests/mpi/flood
+MPI_PROGRAMS := $(addprefix build/selftests/mpi/,orphan flood)
+MPI_CASES := $(addprefix build/selftests/mpi/,semantics requests datatypes)
+MPI_PROGRAMS += $(MPI_CASES)
+$(MPI_CASES): $(call objs,selftests/mpi/cases.c selftests/harness/seed.c)
 TEST_PROGRAMS += $(MPI_PROGRAMS)
 $(MPI_PROGRAMS): build/%: build/obj/%.o
 $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
 build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
+
+NATIVE_TESTS += selftests/mpi/pml.sh
+TIMEOUT_pml.sh := 300
 
 # The collectives component. Its programs stand in for some of libweft's calls,
 # to count them.
@@ -56,5 +61,6 @@ link-with-mpi = prefix=$$(realpath build/conda/$(1)) && \
 	-L"$$prefix/lib" -Wl,--disable-new-dtags,-rpath,"$$prefix/lib" -lmpi
 
 run-test-full: $(NEWER_MPIS:%=build/selftests/mpi/semantics-%)
-build/selftests/mpi/semantics-%: selftests/mpi/semantics.c | build/conda/%
+build/selftests/mpi/semantics-%: selftests/mpi/semantics.c selftests/mpi/cases.c \
+		| build/conda/%
 	$(call say,CC) $(call link-with-mpi,$*)

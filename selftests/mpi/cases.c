@@ -38,7 +38,7 @@ double env_number(const char *name, double fallback)
 	return text && atof(text) > 0 ? atof(text) : fallback;
 }
 
-static unsigned char pattern(int owner, int seed, size_t i)
+unsigned char pattern(int owner, int seed, size_t i)
 {
 	return ((uint32_t)i * 2654435761u >> 24) + owner * 37 + seed * 11;
 }

@@ -13,7 +13,10 @@
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define CHECK(cond) check(cond, #cond, __LINE__)
 #define CALL(call) check((call) == MPI_SUCCESS, #call, __LINE__)
-#define TEST(case) { .name = #case, .run = test_##case }
+#define TEST(case)                                \
+	{                                         \
+		.name = #case, .run = test_##case \
+	}
 
 struct mpi_case {
 	const char *name;
@@ -28,6 +31,7 @@ extern MPI_Comm comm;
 void check(int ok, const char *what, int line);
 void *need(void *ptr);
 double env_number(const char *name, double fallback);
+unsigned char pattern(int owner, int seed, size_t i);
 void fill(unsigned char *buf, size_t len, int seed);
 int holds(const unsigned char *buf, size_t len, int owner, int seed);
 int byte_count(MPI_Status *status);

@@ -23,9 +23,11 @@ struct typed {
 };
 
 /* All ranks draw the same numbers. */
+static unsigned short generator[3];
+
 static int draw(int below)
 {
-	return (int)(random() % below);
+	return (int)(nrand48(generator) % below);
 }
 
 /* At least @words words of 4 bytes, in blocks of a random length and shape. */
@@ -64,7 +66,8 @@ static struct typed draw_type(int words)
 		typed.count *= blocks;
 		break;
 	default:
-		MPI_Type_create_subarray(3, (int[]){ 3, blocks + 1, block + gap },
+		MPI_Type_create_subarray(3,
+					 (int[]){ 3, blocks + 1, block + gap },
 					 (int[]){ 2, blocks, block },
 					 (int[]){ 1, 1, gap }, MPI_ORDER_C,
 					 MPI_INT, &typed.type);
@@ -171,7 +174,7 @@ static void test_random_types(void)
 	unsigned int seed = rank ? 0 : test_seed();
 
 	CALL(MPI_Bcast(&seed, 1, MPI_UNSIGNED, 0, comm));
-	srandom(seed);
+	memcpy(generator, &seed, sizeof(seed));
 	for (int tag = 0; tag < 400 * env_number("PROBE_SCALE", 1); tag++)
 		run_trial(tag);
 }

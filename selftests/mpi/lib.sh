@@ -31,6 +31,11 @@ four() {
 	mpirun --host node0:2,node1:2 --bind-to none "$@"
 }
 
+# model_four PROGRAM...: the same on the model, with no guest
+model_four() {
+	selftests/mpi/native -np 2 "$@" : -np 2 env WEFT_MODEL_NODE=1 "$@"
+}
+
 # passes_all PROGRAM LAUNCHER...: PROGRAM prints "ok" or "FAIL" for each case.
 passes_all() {
 	local output

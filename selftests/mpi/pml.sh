@@ -2,25 +2,30 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # MPI's point to point on weft's PML, on two nodes of the model.
-. selftests/mpi/cases.sh
+. selftests/mpi/lib.sh
+
+export PROBE_SCALE=1
 
 PROGRAMS=build/selftests/mpi
+
+with_threads() {
+	model_four "$1" threads persistent freed_while_active
+}
 
 orphans() {
 	local output recover=(--enable-recovery)
 
 	[[ $(mpirun --version) == *" 4."* ]] ||
 		recover=(--runtime-options "recoverable,error-nonzero-status=false")
-	output=$(model_four "${recover[@]}" -- $PROGRAMS/orphan 2>&1) || true
+	output=$(selftests/mpi/native -np 4 "${recover[@]}" $PROGRAMS/orphan 2>&1) ||
+		true
 	matches "$output" "rank 3 cannot reach rank 0 on host ${HOSTNAME%%.*}.*killed"
 	same "$(grep -c "got an error" <<<"$output")" 3
 }
 
 check "semantics" passes_all $PROGRAMS/semantics model_four
 check "requests" passes_all $PROGRAMS/requests model_four
-check "MPI_THREAD_MULTIPLE" matches \
-	"$(model_four $PROGRAMS/requests threads persistent bsend 2>&1)" \
-	$'^ok persistent\nok bsend\nok threads$'
+check "MPI_THREAD_MULTIPLE" passes_all $PROGRAMS/requests with_threads
 check "derived types" passes_all $PROGRAMS/datatypes model_four
 check "a dead peer's error names its rank and host" orphans
 finish

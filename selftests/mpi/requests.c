@@ -63,7 +63,8 @@ static void run_persistent(typeof(MPI_Send_init) *send_init, int len)
 static void test_persistent(void)
 {
 	attach_buffer(ROUNDS * (MAX_LEN + MPI_BSEND_OVERHEAD));
-	for_each_size(len) {
+	for_each_size(len)
+	{
 		run_persistent(MPI_Send_init, *len);
 		run_persistent(MPI_Ssend_init, *len);
 		run_persistent(MPI_Rsend_init, *len);
@@ -78,7 +79,8 @@ static void test_bsend(void)
 	MPI_Request req;
 
 	attach_buffer(ROUNDS * (MAX_LEN + MPI_BSEND_OVERHEAD) + 4096);
-	for_each_size(len) {
+	for_each_size(len)
+	{
 		CALL(MPI_Bsend_init(tx, *len, MPI_BYTE, next, 1, comm, &req));
 		for (int round = 0; round < ROUNDS; round++) {
 			fill(tx, *len, round);
@@ -109,7 +111,8 @@ static void test_mrecv_ssend(void)
 	MPI_Request req;
 	int done;
 
-	for_each_size(len) {
+	for_each_size(len)
+	{
 		fill(tx, *len, 1);
 		CALL(MPI_Issend(tx, *len, MPI_BYTE, next, 7, comm, &req));
 		CALL(MPI_Probe(prev, 7, comm, &status));
@@ -129,7 +132,8 @@ static void test_mrecv_ssend(void)
 /* Operations outlive their request, their datatype and their communicator. */
 static void test_freed_while_active(void)
 {
-	for_each_size(len) {
+	for_each_size(len)
+	{
 		MPI_Datatype type;
 		MPI_Request req;
 		MPI_Comm dup;
