@@ -48,7 +48,8 @@ static struct fi_rx_attr prov_rx_attr = {
 
 static struct fi_ep_attr prov_ep_attr = {
 	.type = FI_EP_RDM,
-	.protocol = FI_PROV_SPECIFIC | 0x77656674, /* "weft" */
+	/* "weft", with the top bit that marks a provider's own protocol */
+	.protocol = 1U << 31 | 0x77656674,
 	.protocol_version = 1,
 	.max_msg_size = SSIZE_MAX,
 	.max_order_raw_size = sizeof(uint64_t),
