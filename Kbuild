@@ -16,7 +16,8 @@ weft-y += $(addprefix driver/rdma/session/, conn.o handshake.o \
 	keepalive.o mtu.o packet.o path.o probe.o replay_queue.o route.o \
 	session.o user.o wire.o)
 weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
-	dma_seg.o mr.o place.o qp.o rail.o srq.o)
+	dma_seg.o mr.o place.o qos.o qp.o rail.o rail_filter.o scan.o \
+	srq.o)
 weft-y += $(addprefix driver/rdma/xfer/, chan.o closed.o compress.o \
 	lane.o rma.o rndv_inline.o rndv_queue.o rndv_recv.o rndv_send.o \
 	status.o stripe.o)

@@ -178,7 +178,7 @@ static int ioctl_lane_open(const struct ioctl_call *call)
 
 	if (!chan)
 		return -ENOENT;
-	err = arg->reserved ? -EINVAL : weft_lane_open(chan, arg->ip);
+	err = arg->reserved ? -EINVAL : weft_lane_open(chan, arg);
 	weft_chan_put(chan);
 	return err;
 }
@@ -236,7 +236,10 @@ static int ioctl_rail_info(const struct ioctl_call *call)
 {
 	struct weft_rail_info *info = call->arg;
 
-	*info = (struct weft_rail_info){ .index = info->index };
+	if (info->query & ~WEFT_RAIL_QUERY_QOS)
+		return -EINVAL;
+	*info = (struct weft_rail_info){ .index = info->index,
+					 .query = info->query };
 	return weft_rdma_rail_info(info);
 }
 

@@ -52,6 +52,8 @@
 #define WEFT_KEY_SIZE 32
 #define WEFT_SECRET_SIZE 16
 #define WEFT_ROUTE_SIZE 28
+/* An entry of the parameter "rails", with its final zero. */
+#define WEFT_RAIL_ENTRY_MAX 64
 
 /* Limits of one context. */
 #define WEFT_MAX_CHANNELS (1U << 21)
@@ -285,11 +287,18 @@ struct weft_import_store {
  * @channel: a remote one, which then has a struct weft_lane until it ends
  * @reserved: zero
  * @ip: out; of a rail that reaches the peer, as in struct weft_rail_info
+ * @peer_ip: where the peer listens for the lane, which @ip then reaches; zero
+ *	if this side is to listen
+ * @traffic_class: out; for the lane, or -1 for rdma_cm's default
+ * @service_level: out; for the lane, or -1 for its path's own
  */
 struct weft_lane_open {
 	__u32 channel;
 	__u32 reserved;
 	__u8 ip[16];
+	__u8 peer_ip[16];
+	__s32 traffic_class;
+	__s32 service_level;
 };
 
 /*
@@ -393,6 +402,8 @@ struct weft_context_info {
  * @port: where the node listens once it has a key
  * @max_lanes: on the node
  * @contexts: on the node, those that are closed and not yet freed among them
+ * @unmatched_rail: the first entry of the parameter "rails" that names no RDMA
+ *	port, nor an interface or a subnet with an address of one; or empty
  */
 struct weft_node_info {
 	__u32 abi;
@@ -405,10 +416,20 @@ struct weft_node_info {
 	__u32 port;
 	__u32 max_lanes;
 	__u32 contexts;
+	char unmatched_rail[WEFT_RAIL_ENTRY_MAX];
 };
 
 #define WEFT_RAIL_UP (1U << 0)
 #define WEFT_RAIL_LISTENING (1U << 1)
+/* A rail of at least twice its speed is up. */
+#define WEFT_RAIL_STANDBY (1U << 2)
+/* The parameter "rails" leaves it out. */
+#define WEFT_RAIL_EXCLUDED (1U << 3)
+/* The node has its limit of rails without this one. */
+#define WEFT_RAIL_SURPLUS (1U << 4)
+
+/* Ask rdma_cm for the class and the level that a RoCE port has by default. */
+#define WEFT_RAIL_QUERY_QOS (1U << 0)
 
 /**
  * struct weft_rail_info - one port of an RDMA device; needs no set-up
@@ -424,6 +445,11 @@ struct weft_node_info {
  * @bytes_sent: frames and RDMA payload
  * @bytes_received: frames and RDMA payload
  * @failovers: connections lost, whose traffic another rail took over
+ * @interface: the one that has @ip, or empty
+ * @query: in; WEFT_RAIL_QUERY_*
+ * @speed: in Mb/s, when it was last up; 0 if that is unknown
+ * @traffic_class: of the connections that it dials; -1 if left to the fabric
+ * @service_level: likewise
  */
 struct weft_rail_info {
 	__u32 index;
@@ -438,6 +464,11 @@ struct weft_rail_info {
 	__u64 bytes_sent;
 	__u64 bytes_received;
 	__u64 failovers;
+	char interface[16];
+	__u32 query;
+	__u32 speed;
+	__s32 traffic_class;
+	__s32 service_level;
 };
 
 /* Send a full-size packet. */

@@ -22,13 +22,14 @@ static void session_show(struct weft_session *s, void *file)
 	list_for_each_entry(conn, &s->conns, node)
 		seq_printf(
 			file,
-			"  %s %pISc %pISc %s credits %u share %u rate %u%s\n",
+			"  %s %pISc %pISc %s credits %u share %u rate %u%s%s\n",
 			dev_name(&conn->rail->dev->ib->dev),
 			weft_sockaddr(&from, &conn->ip, 0),
 			weft_sockaddr(&to, &conn->peer_ip, 0),
 			weft_conn_usable(conn) ? "ready" : "unready",
 			conn->credits, conn->share, weft_conn_recv(conn)->rate,
-			conn == s->replay.conn ? " stream" : "");
+			conn == s->replay.conn ? " stream" : "",
+			conn->standby ? " standby" : "");
 	xa_for_each(&s->users, uid, user)
 		if (user->bytes)
 			seq_printf(file, "  user %lu holds %zu\n", uid,

@@ -11,6 +11,7 @@
 #include "../core/transport.h"
 #include "session/handshake.h"
 #include "session/probe.h"
+#include "verbs/rail_filter.h"
 #include "xfer/lane.h"
 #include "xfer/rma.h"
 #include "xfer/rndv_inline.h"
@@ -31,6 +32,8 @@ void weft_rdma_node_info(struct weft_node_info *info)
 		info->flags |= WEFT_NODE_HAS_KEY;
 	info->port = weft_port;
 	info->max_lanes = READ_ONCE(weft_max_lanes);
+	weft_rail_filter_unmatched(info->unmatched_rail,
+				   sizeof(info->unmatched_rail));
 }
 
 static const char *rail_protocol(struct weft_rail *rail)
@@ -42,10 +45,24 @@ static const char *rail_protocol(struct weft_rail *rail)
 	return "InfiniBand";
 }
 
+static u32 rail_flags(struct weft_rail *rail)
+{
+	u32 flags = rail->up ? WEFT_RAIL_UP : 0;
+
+	if (rail->excluded)
+		return flags | WEFT_RAIL_EXCLUDED;
+	if (weft_rail_wants_slot(rail))
+		return flags | WEFT_RAIL_SURPLUS;
+	if (READ_ONCE(rail->listener))
+		flags |= WEFT_RAIL_LISTENING;
+	if (rail->up && weft_rail_is_slow(rail, true))
+		flags |= WEFT_RAIL_STANDBY;
+	return flags;
+}
+
 static void rail_describe(struct weft_rail *rail, struct weft_rail_info *info)
 {
-	info->flags = (rail->up ? WEFT_RAIL_UP : 0) |
-		      (READ_ONCE(rail->listener) ? WEFT_RAIL_LISTENING : 0);
+	info->flags = rail_flags(rail);
 	strscpy_pad(info->device, dev_name(&rail->dev->ib->dev),
 		    sizeof(info->device));
 	strscpy_pad(info->transport, rail_protocol(rail),
@@ -58,18 +75,31 @@ static void rail_describe(struct weft_rail *rail, struct weft_rail_info *info)
 	info->bytes_sent = atomic64_read(&rail->bytes_sent);
 	info->bytes_received = atomic64_read(&rail->bytes_received);
 	info->failovers = atomic64_read(&rail->failovers);
+	strscpy_pad(info->interface, rail->ifname, sizeof(info->interface));
+	info->speed = rail->speed;
 }
 
 int weft_rdma_rail_info(struct weft_rail_info *info)
 {
 	struct weft_rail *rail;
+	struct weft_qos qos;
+	struct in6_addr ip;
 
 	spin_lock(&weft_rails_read_lock);
 	rail = weft_rail_at(info->index);
-	if (rail)
+	if (rail) {
 		rail_describe(rail, info);
+		qos = rail->qos;
+		ip = rail->ip;
+	}
 	spin_unlock(&weft_rails_read_lock);
-	return rail ? 0 : -ENOENT;
+	if (!rail)
+		return -ENOENT;
+	if (info->query & WEFT_RAIL_QUERY_QOS && !ipv6_addr_any(&ip))
+		weft_qos_resolve_roce(&qos, &ip);
+	info->traffic_class = qos.traffic_class;
+	info->service_level = qos.service_level;
+	return 0;
 }
 
 int weft_rdma_probe(struct weft_path_probe *arg)
@@ -85,13 +115,6 @@ int weft_rdma_probe(struct weft_path_probe *arg)
 static bool rdma_reaches(const struct weft_address *addr)
 {
 	return le64_to_cpu(addr->node) != weft_node_id;
-}
-
-static void rdma_describe(struct weft_address *addr)
-{
-	struct in6_addr ips[WEFT_MAX_RAILS];
-
-	weft_address_set_ips(addr, ips, weft_rails_list(ips));
 }
 
 static void rdma_conn_init(struct weft_conn *conn)
@@ -121,7 +144,7 @@ static const struct weft_session_ops rdma_session_ops = {
 	.has_transfers = weft_rndv_queues_exist,
 	.resume = weft_rdma_chans_resume,
 	.conns_changed = weft_rndv_queues_kick,
-	.rail_failed = weft_rdma_chans_break_lanes,
+	.break_lanes = weft_rdma_chans_break_lanes,
 	.post = rdma_conn_post,
 	.written = weft_conn_send_written,
 	.refuse_writes = weft_conn_send_refuse,
@@ -149,7 +172,7 @@ const struct weft_transport weft_rdma_transport = {
 	.init = rdma_transport_init,
 	.exit = rdma_transport_exit,
 	.reaches = rdma_reaches,
-	.describe = rdma_describe,
+	.describe = weft_address_set_ips,
 	.connect = weft_rdma_chan_connect,
 	.wait_for_room = weft_rdma_chan_wait_for_room,
 	.has_room = weft_rdma_chan_has_room,

@@ -143,16 +143,16 @@ static int lanes_open_epoll(struct weft_link *link)
 	return err;
 }
 
-static int lane_send_request(struct weft_chan_lane *lane, const uint8_t *ip)
+static int lane_send_request(struct weft_chan_lane *lane,
+			     const struct weft_lane_open *rail)
 {
 	struct weft_lane_request request = {};
 	struct weft_dev_chan *dchan = lane->dchan;
 	struct weft_sqe *sqe;
 	int err;
 
-	memcpy(request.ip, ip, sizeof(request.ip));
 	err = weft_verbs_listen(&lane->verbs, lane->map, dchan->chan.link->fd,
-				&request);
+				rail, &request);
 	if (err)
 		return err;
 	dchan->credit -= WEFT_RECORD_SIZE(sizeof(request));
@@ -179,6 +179,8 @@ static int lane_open(struct weft_chan_lane *lane)
 	    (!requested &&
 	     lane->dchan->credit < WEFT_RECORD_SIZE(sizeof(lane->request))))
 		return 0;
+	if (requested)
+		memcpy(arg.peer_ip, lane->request.ip, sizeof(arg.peer_ip));
 	err = weft_sys_ioctl(dev->fd, WEFT_IOC_LANE_OPEN, &arg);
 	if (err)
 		return err;
@@ -196,9 +198,9 @@ static int lane_open(struct weft_chan_lane *lane)
 	__atomic_store_n(&lane->map->tail, lane->tail, __ATOMIC_SEQ_CST);
 	lane->taken = 0;
 	lane->acked = 0;
-	err = requested ? weft_verbs_connect(&lane->verbs, map, link->fd,
+	err = requested ? weft_verbs_connect(&lane->verbs, map, link->fd, &arg,
 					     &lane->request) :
-			  lane_send_request(lane, arg.ip);
+			  lane_send_request(lane, &arg);
 	lanes_of(lane)->impossible = err == -ENODEV;
 	return err;
 }

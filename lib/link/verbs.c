@@ -2,6 +2,7 @@
 /*
  * A lane's queue pair, through rdma-core.  Nothing here waits for the network.
  */
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <rdma/rdma_cma.h>
@@ -22,6 +23,12 @@
 #define RETRIES 7
 #define SEND_ID 1
 
+union address {
+	struct sockaddr any;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
 /**
  * struct weft_verbs - rdma-core's objects, each NULL until it is made
  * @events: rdma_cm's
@@ -34,6 +41,9 @@
  * @map: the lane's
  * @epoll_fd: that watches @events and @comp_channel
  * @secret: from the lane request
+ * @rail: this end's address, traffic class and service level
+ * @peer: where the other side listens, if this one dials
+ * @path: to dial on, once rdma_cm's own has turned out to have another level
  * @connected: rdma_cm has said so
  * @armed: @cq will signal @comp_channel
  * @posted: sends
@@ -53,6 +63,9 @@ struct weft_verbs {
 	struct weft_lane *map;
 	int epoll_fd;
 	uint8_t secret[sizeof(((struct weft_lane_request *)0)->secret)];
+	struct weft_lane_open rail;
+	union address peer;
+	struct ibv_path_data path;
 	bool connected;
 	bool armed;
 	uint32_t posted;
@@ -62,26 +75,20 @@ struct weft_verbs {
 	struct weft_lane_slot buffers[RECEIVES];
 };
 
-union address {
-	struct sockaddr any;
-	struct sockaddr_in in;
-	struct sockaddr_in6 in6;
-};
-
-static union address address_of(const struct weft_lane_request *request)
+static union address address_of(const uint8_t *bytes, __be16 port)
 {
 	union address addr = {};
 	struct in6_addr ip;
 
-	memcpy(&ip, request->ip, sizeof(ip));
+	memcpy(&ip, bytes, sizeof(ip));
 	if (IN6_IS_ADDR_V4MAPPED(&ip))
 		addr.in =
 			(struct sockaddr_in){ .sin_family = AF_INET,
-					      .sin_port = request->port,
+					      .sin_port = port,
 					      .sin_addr = { ip.s6_addr32[3] } };
 	else
 		addr.in6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
-						  .sin6_port = request->port,
+						  .sin6_port = port,
 						  .sin6_addr = ip };
 	return addr;
 }
@@ -118,13 +125,15 @@ void weft_verbs_close(struct weft_verbs *verbs)
 	free(verbs);
 }
 
-static struct weft_verbs *verbs_create(struct weft_lane *map, int epoll_fd)
+static struct weft_verbs *verbs_create(struct weft_lane *map, int epoll_fd,
+				       const struct weft_lane_open *rail)
 {
 	struct weft_verbs *verbs = calloc(1, sizeof(*verbs));
 
 	if (!verbs)
 		return NULL;
 	verbs->map = map;
+	verbs->rail = *rail;
 	verbs->epoll_fd = epoll_fd;
 	verbs->events = rdma_create_event_channel();
 	if (verbs->events)
@@ -151,43 +160,112 @@ static int verbs_finish_open(struct weft_verbs **out, struct weft_verbs *verbs,
 	return 0;
 }
 
-int weft_verbs_listen(struct weft_verbs **out, struct weft_lane *map,
-		      int epoll_fd, struct weft_lane_request *request)
+/* Make *@id, bound to the rail and in its traffic class.  Returns 0 or -1. */
+static int verbs_bind_id(struct weft_verbs *verbs, struct rdma_cm_id **id)
 {
-	struct weft_verbs *verbs = verbs_create(map, epoll_fd);
-	union address addr = address_of(request);
+	union address addr = address_of(verbs->rail.ip, 0);
+	uint8_t tos = verbs->rail.traffic_class;
+
+	if (rdma_create_id(verbs->events, id, NULL, RDMA_PS_TCP) ||
+	    rdma_bind_addr(*id, &addr.any))
+		return -1;
+	if (verbs->rail.traffic_class < 0)
+		return 0;
+	return rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos,
+			       sizeof(tos));
+}
+
+static int verbs_resolve_peer(struct weft_verbs *verbs)
+{
+	union address own = address_of(verbs->rail.ip, 0);
+
+	return verbs_bind_id(verbs, &verbs->id) ?:
+		       rdma_resolve_addr(verbs->id, &own.any, &verbs->peer.any,
+					 RESOLVE_MS);
+}
+
+int weft_verbs_listen(struct weft_verbs **out, struct weft_lane *map,
+		      int epoll_fd, const struct weft_lane_open *rail,
+		      struct weft_lane_request *request)
+{
+	struct weft_verbs *verbs = verbs_create(map, epoll_fd, rail);
 	bool failed;
 
 	if (!verbs)
 		return verbs_create_error();
 	failed = verbs_watch_fd(verbs, verbs->events->fd) ||
 		 getentropy(verbs->secret, sizeof(verbs->secret)) ||
-		 rdma_create_id(verbs->events, &verbs->listener, NULL,
-				RDMA_PS_TCP) ||
-		 rdma_bind_addr(verbs->listener, &addr.any) ||
+		 verbs_bind_id(verbs, &verbs->listener) ||
 		 rdma_listen(verbs->listener, 1);
 	if (!failed)
 		request->port = rdma_get_src_port(verbs->listener);
+	memcpy(request->ip, rail->ip, sizeof(request->ip));
 	memcpy(request->secret, verbs->secret, sizeof(verbs->secret));
 	return verbs_finish_open(out, verbs, failed);
 }
 
 int weft_verbs_connect(struct weft_verbs **out, struct weft_lane *map,
-		       int epoll_fd, const struct weft_lane_request *request)
+		       int epoll_fd, const struct weft_lane_open *rail,
+		       const struct weft_lane_request *request)
 {
-	struct weft_verbs *verbs = verbs_create(map, epoll_fd);
-	union address addr = address_of(request);
+	struct weft_verbs *verbs = verbs_create(map, epoll_fd, rail);
 
 	if (!verbs)
 		return verbs_create_error();
 	memcpy(verbs->secret, request->secret, sizeof(verbs->secret));
-	return verbs_finish_open(
-		out, verbs,
-		verbs_watch_fd(verbs, verbs->events->fd) ||
-			rdma_create_id(verbs->events, &verbs->id, NULL,
-				       RDMA_PS_TCP) ||
-			rdma_resolve_addr(verbs->id, NULL, &addr.any,
-					  RESOLVE_MS));
+	verbs->peer = address_of(request->ip, request->port);
+	return verbs_finish_open(out, verbs,
+				 verbs_watch_fd(verbs, verbs->events->fd) ||
+					 verbs_resolve_peer(verbs));
+}
+
+/* iWARP has no paths, and so no service levels. */
+static bool verbs_has_wrong_level(const struct weft_verbs *verbs)
+{
+	const struct rdma_route *route = &verbs->id->route;
+
+	return verbs->rail.service_level >= 0 && route->num_paths &&
+	       route->path_rec->sl != verbs->rail.service_level &&
+	       !verbs->path.flags;
+}
+
+/*
+ * rdma_cm takes a path only in place of resolving one.  So copy the path that
+ * it has found, with the rail's service level, and start again with a new id.
+ */
+static int verbs_redial_on_level(struct weft_verbs *verbs)
+{
+	const struct ibv_sa_path_rec *found = verbs->id->route.path_rec;
+	const uint8_t exactly = 2 << 6, reversible = 1 << 7;
+
+	verbs->path.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY |
+			    IBV_PATH_FLAG_BIDIRECTIONAL;
+	verbs->path.path = (struct ibv_path_record){
+		.dgid = found->dgid,
+		.sgid = found->sgid,
+		.dlid = found->dlid,
+		.slid = found->slid,
+		.flowlabel_hoplimit = htobe32(be32toh(found->flow_label) << 8 |
+					      found->hop_limit),
+		.tclass = found->traffic_class,
+		.reversible_numpath = reversible | 1,
+		.pkey = found->pkey,
+		.qosclass_sl = htobe16(verbs->rail.service_level),
+		.mtu = exactly | found->mtu,
+		.rate = exactly | found->rate,
+		.packetlifetime = exactly | found->packet_life_time,
+	};
+	rdma_destroy_id(verbs->id);
+	verbs->id = NULL;
+	return verbs_resolve_peer(verbs);
+}
+
+static int verbs_resolve_route(struct weft_verbs *verbs)
+{
+	if (!verbs->path.flags)
+		return rdma_resolve_route(verbs->id, RESOLVE_MS);
+	return rdma_set_option(verbs->id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH,
+			       &verbs->path, sizeof(verbs->path));
 }
 
 static int post_receive(struct weft_verbs *verbs, uint32_t index)
@@ -254,8 +332,10 @@ static bool verbs_handle_cm_event(struct weft_verbs *verbs,
 
 	switch (type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		return !rdma_resolve_route(verbs->id, RESOLVE_MS);
+		return !verbs_resolve_route(verbs);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		if (verbs_has_wrong_level(verbs))
+			return !verbs_redial_on_level(verbs);
 		param.private_data = verbs->secret;
 		param.private_data_len = sizeof(verbs->secret);
 		return make_queue_pair(verbs) &&

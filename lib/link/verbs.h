@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+#include "uapi/weft.h"
 #include "uapi/weft_ring.h"
 
 struct weft_verbs;
@@ -21,12 +22,15 @@ struct weft_lane_request {
 
 /*
  * Both send from the slots of @map, and add their descriptors to @epoll_fd.
- * weft_verbs_listen() fills in all of @request but the address.
+ * @rail is this end, as the kernel chose it.  weft_verbs_listen() fills in
+ * @request.
  */
 int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
-		      int epoll_fd, struct weft_lane_request *request);
+		      int epoll_fd, const struct weft_lane_open *rail,
+		      struct weft_lane_request *request);
 int weft_verbs_connect(struct weft_verbs **verbs, struct weft_lane *map,
-		       int epoll_fd, const struct weft_lane_request *request);
+		       int epoll_fd, const struct weft_lane_open *rail,
+		       const struct weft_lane_request *request);
 void weft_verbs_close(struct weft_verbs *verbs);
 
 /* Take what the descriptors have.  Returns 1 once the connection is made. */

@@ -18,7 +18,8 @@ healthy() {
 		echo "$report"
 		return 1
 	}
-	lacks "$report" '^(warning|FAULT)'
+	# Soft-RoCE is in the default class, unless a case says otherwise.
+	lacks "$(grep -v '^warning  class' <<<"$report")" '^(warning|FAULT)'
 }
 
 # finds REGEX [COMMAND...]: sets remedy to the line after that finding.
@@ -91,6 +92,52 @@ rdma_devices() {
 	finds '^warning +rdma +there is no device'
 }
 
+choice_of_rails() {
+	local file=/sys/module/weft/parameters/rails bad
+
+	trap 'echo >/sys/module/weft/parameters/rails' EXIT
+	echo eth0,mlx5_9:1,fd00::/8 >$file
+	finds '^warning +rails +mlx5_9:1 .* matches no'
+	for bad in 'eth0,,eth1' 10.0.0/24 10.0.0.0/33 'eth0,^eth1' rxe0/0 'e*h' \
+		'eth0 eth1' ^ "$(seq -s , -f eth%g 33)" "e$(printf %064d 0)"; do
+		exits_with 1 printf %s "$bad" 2>/dev/null >$file
+	done
+	same "$(<$file)" eth0,mlx5_9:1,fd00::/8
+	contains "$(dmesg)" 'rails: "10.0.0.0/33" has a bad prefix length'
+	echo 192.168.0.0/16 >$file
+	finds '^FAULT +rails +192.168.0.0/16 .* matches no'
+	echo ^eth0 >$file
+	finds '^FAULT +rails .* excludes every port'
+	eval "${remedy#*all: }"
+	healthy
+}
+
+# As NVIDIA's cma_roce_tos does it, which leaves nothing to read in configfs.
+set_default_tos() {
+	local folder=$scratch/config/rdma_cm/rxe0
+
+	mkdir -p "$scratch/config"
+	mount -t configfs configfs "$scratch/config"
+	mkdir "$folder"
+	echo "$1" >"$folder/ports/1/default_roce_tos"
+	rmdir "$folder"
+	umount "$scratch/config"
+}
+
+traffic_class() {
+	local file=/sys/module/weft/parameters/traffic_class
+
+	trap 'echo -1 >/sys/module/weft/parameters/traffic_class; set_default_tos 0' EXIT
+	finds '^warning +class +RoCE on rxe0/1 is in the default'
+	eval "${remedy#*such as: }"
+	lacks "$(weft doctor)" '^(warning|FAULT)'
+	exits_with 1 echo 256 2>/dev/null >$file
+	echo -1 >$file
+	set_default_tos 104
+	lacks "$(as_user weft doctor)" '^warning +class'
+	holds "$(weft info --json)" '.rails[0].traffic_class == 104'
+}
+
 settings() {
 	export OMPI_MCA_pml=ob1
 	finds '^FAULT +mpi +OMPI_MCA_pml should be cm'
@@ -140,6 +187,12 @@ check "the device node" device_node
 check "the memlock limit" memlock
 check "MPI's settings" settings
 check "the provider" provider
+check "the choice of rails" choice_of_rails
+if [[ -e /sys/class/infiniband/rxe0 && -e /sys/kernel/config ]]; then
+	check "the traffic class" traffic_class
+else
+	skip "the traffic class" "it needs RoCE and configfs"
+fi
 check "a path that drops long packets" long_packets
 check "the path to a node" path
 check "RDMA devices" rdma_devices

@@ -207,7 +207,7 @@ static int run_info(int argc, char **argv)
 	no_more_arguments(argc, argv);
 
 	fd = device_open(&info.node);
-	info.nr_rails = rails_read(fd, &info.rails);
+	info.nr_rails = rails_read(fd, WEFT_RAIL_QUERY_QOS, &info.rails);
 	close(fd);
 	find_limits(&info);
 

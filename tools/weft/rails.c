@@ -26,11 +26,11 @@ static int only_cpu_node(void)
 	return *end == '\n' ? node : -1;
 }
 
-int rails_read(int fd, struct weft_rail_info **rails)
+int rails_read(int fd, uint32_t query, struct weft_rail_info **rails)
 {
 	*rails = NULL;
 	for (int count = 0;; count++) {
-		struct weft_rail_info rail = { .index = count };
+		struct weft_rail_info rail = { .index = count, .query = query };
 
 		if (ioctl(fd, WEFT_IOC_RAIL_INFO, &rail)) {
 			if (errno != ENOENT)
@@ -39,6 +39,7 @@ int rails_read(int fd, struct weft_rail_info **rails)
 			return count;
 		}
 		make_printable(rail.device);
+		make_printable(rail.interface);
 		/* Firmware seldom names the node where there is only one. */
 		if (rail.numa_node < 0)
 			rail.numa_node = only_cpu_node();
@@ -56,9 +57,40 @@ bool rail_is_ready(const struct weft_rail_info *rail)
 
 static const char *rail_state(const struct weft_rail_info *rail)
 {
+	if (rail->flags & WEFT_RAIL_EXCLUDED)
+		return "excluded";
 	if (!(rail->flags & WEFT_RAIL_UP))
 		return "down";
-	return rail_is_ready(rail) ? "listening" : "up";
+	if (rail->flags & WEFT_RAIL_SURPLUS)
+		return "surplus";
+	if (!rail_is_ready(rail))
+		return "up";
+	return rail->flags & WEFT_RAIL_STANDBY ? "standby" : "listening";
+}
+
+struct short_text rail_speed(const struct weft_rail_info *rail)
+{
+	struct short_text speed = { "unknown" };
+
+	if (rail->speed)
+		snprintf(speed.text, sizeof(speed.text), "%g Gb/s",
+			 rail->speed / 1000.0);
+	return speed;
+}
+
+/* The traffic class, and the service level unless that is 0 or unknown. */
+static struct short_text rail_class(const struct weft_rail_info *rail)
+{
+	struct short_text class = { "-" };
+	size_t len = 1;
+
+	if (rail->traffic_class >= 0)
+		len = snprintf(class.text, sizeof(class.text), "%d",
+			       rail->traffic_class);
+	if (rail->service_level > 0)
+		snprintf(class.text + len, sizeof(class.text) - len, "/SL%d",
+			 rail->service_level);
+	return class;
 }
 
 const char *ip_text(const uint8_t *bytes, char text[INET6_ADDRSTRLEN])
@@ -83,19 +115,32 @@ const char *rail_address(const struct weft_rail_info *rail,
 void rails_print(const struct weft_rail_info *rails, int count)
 {
 	struct table *table = table_new(
-		"RAIL\tTRANSPORT\tADDRESS\tPCI\tNUMA\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED\t>FAILOVERS");
+		"RAIL\tTRANSPORT\tINTERFACE\tADDRESS\t>SPEED\tCLASS\tPCI\tNUMA\tSTATE\t>CONNECTIONS\t>SENT\t>RECEIVED\t>FAILOVERS");
 	char text[INET6_ADDRSTRLEN], node[16];
 
 	for (const struct weft_rail_info *r = rails; count--; r++) {
 		snprintf(node, sizeof(node), "%d", r->numa_node);
-		table_row(table, "%s/%u\t%s\t%s\t%s\t%s\t%s\t%u\t%s\t%s\t%llu",
-			  r->device, r->port, r->transport,
-			  rail_address(r, text) ?: "-", *r->pci ? r->pci : "-",
-			  r->numa_node < 0 ? "unknown" : node, rail_state(r),
-			  r->connections, size_text(r->bytes_sent),
-			  size_text(r->bytes_received), r->failovers);
+		table_row(
+			table,
+			"%s/%u\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%u\t%s\t%s\t%llu",
+			r->device, r->port, r->transport,
+			*r->interface ? r->interface : "-",
+			rail_address(r, text) ?: "-", rail_speed(r).text,
+			rail_class(r).text, *r->pci ? r->pci : "-",
+			r->numa_node < 0 ? "unknown" : node, rail_state(r),
+			r->connections, size_text(r->bytes_sent),
+			size_text(r->bytes_received), r->failovers);
 	}
 	table_print(table);
+}
+
+/* A negative number is unknown, and becomes null. */
+static void put_if_known(struct json_object *in, const char *key, int64_t value)
+{
+	if (value < 0)
+		json_put_string(in, key, NULL);
+	else
+		json_put_uint(in, key, value);
 }
 
 void rails_put(struct json_object *in, const struct weft_rail_info *rails,
@@ -112,10 +157,12 @@ void rails_put(struct json_object *in, const struct weft_rail_info *rails,
 		json_put_string(out, "transport", r->transport);
 		json_put_string(out, "address", rail_address(r, text));
 		json_put_string(out, "pci", *r->pci ? r->pci : NULL);
-		if (r->numa_node < 0)
-			json_put_string(out, "numa_node", NULL);
-		else
-			json_put_uint(out, "numa_node", r->numa_node);
+		put_if_known(out, "numa_node", r->numa_node);
+		json_put_string(out, "interface",
+				*r->interface ? r->interface : NULL);
+		put_if_known(out, "speed_mbps", (int64_t)r->speed ?: -1);
+		put_if_known(out, "traffic_class", r->traffic_class);
+		put_if_known(out, "service_level", r->service_level);
 		json_put_string(out, "state", rail_state(r));
 		json_put_uint(out, "connections", r->connections);
 		json_put_uint(out, "bytes_sent", r->bytes_sent);

@@ -9,8 +9,10 @@
 #include "uapi/weft.h"
 
 /* Returns how many there are; *@rails is to be freed. */
-int rails_read(int fd, struct weft_rail_info **rails);
+int rails_read(int fd, uint32_t query, struct weft_rail_info **rails);
 bool rail_is_ready(const struct weft_rail_info *rail);
+/* "25 Gb/s", or "unknown". */
+struct short_text rail_speed(const struct weft_rail_info *rail);
 /* For an address as a rail has it.  Returns @text, or NULL if it is zero. */
 const char *ip_text(const uint8_t *bytes, char text[INET6_ADDRSTRLEN]);
 /* Returns @text, or NULL if the rail has no address. */

@@ -280,8 +280,10 @@ static int conn_handle_event(struct weft_conn *conn,
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		weft_qos_set_class(conn->id, conn->qos);
 		return rdma_resolve_route(conn->id, RESOLVE_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		weft_qos_set_level(conn->id, conn->qos);
 		conn_queue_dial(conn);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
@@ -322,6 +324,7 @@ static struct weft_conn *conn_alloc_outgoing(struct weft_rail *rail,
 	conn->outgoing = true;
 	conn->state = WEFT_CONN_DIALING;
 	conn->ip = rail->ip;
+	conn->qos = rail->qos;
 	conn->peer_ip = target->ip;
 	conn->peer_port = target->port;
 	return conn;

@@ -48,6 +48,9 @@ enum {
  * @peer_ip: the other end's address
  * @peer_port: where the other end listens, if outgoing
  * @peer_rail: the other end's index among its node's rails
+ * @qos: its rail's when it dialed, if outgoing
+ * @speed: of its slower end, in Mb/s; if unknown, that of the session's fastest
+ * @standby: it carries no traffic, since a much faster one works
  * @cm_data: the dialer's and the listener's
  * @made_at: in ns
  * @ready_at: in ns
@@ -84,6 +87,9 @@ struct weft_conn {
 	struct in6_addr peer_ip;
 	u16 peer_port;
 	u8 peer_rail;
+	struct weft_qos qos;
+	u32 speed;
+	bool standby;
 	struct weft_cm_data cm_data[2];
 	u64 made_at;
 	u64 ready_at;

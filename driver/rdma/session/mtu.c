@@ -14,6 +14,7 @@
  */
 #include "keepalive.h"
 #include "packet.h"
+#include "path.h"
 #include "probe.h"
 #include "user.h"
 
@@ -74,6 +75,12 @@ static bool mtu_is_full(const struct weft_conn *conn)
 	return conn->mtu.packet_max == WEFT_PACKET_MAX;
 }
 
+/* Has a probe ended without showing that long packets pass? */
+bool weft_mtu_is_avoided(const struct weft_conn *conn)
+{
+	return !mtu_is_full(conn) && conn->mtu.probed;
+}
+
 /*
  * The rails that fragments are to avoid, as distances for WRITE_DONE.  A call
  * also has those rails probed again, in case they have been mended.
@@ -86,7 +93,7 @@ u64 weft_mtu_distances(struct weft_session *s)
 
 	weft_for_each_usable(conn, s) {
 		any_full |= mtu_is_full(conn);
-		if (!mtu_is_full(conn) && conn->mtu.probed)
+		if (weft_mtu_is_avoided(conn))
 			distances |= weft_distances_avoiding(conn->rail->index);
 	}
 	if (!any_full || !distances)
@@ -164,7 +171,7 @@ static void mtu_retry(struct weft_session *s)
 
 	s->mtu.blocked = false;
 	weft_users_unhold(s);
-	weft_replay_choose_conn(s);
+	weft_path_rank(s);
 	weft_for_each_usable(conn, s)
 		weft_conn_post(conn);
 	s->mtu.waiting = s->mtu.blocked;
@@ -176,7 +183,7 @@ static void mtu_redirect(struct weft_session *s)
 	struct weft_conn *conn;
 
 	weft_for_each_usable(conn, s)
-		if (!mtu_is_full(conn) && conn->mtu.probed)
+		if (weft_mtu_is_avoided(conn))
 			weft_session_ops->refuse_writes(conn, WEFT_ST_FARTHER,
 							weft_mtu_distances(s));
 }
@@ -246,6 +253,16 @@ static bool mtu_decide(struct weft_session *s, const struct probe_round *round)
 	return true;
 }
 
+/* Does anything wait for a probe, if only to move to a faster connection? */
+static bool mtu_wants_probes(struct weft_session *s)
+{
+	if (!s->replay.conn)
+		return false;
+	return s->mtu.waiting || s->mtu.avoided ||
+	       (s->replay.conn->speed < s->speed &&
+		weft_session_ops->has_chans(s));
+}
+
 /* In the session's work. */
 void weft_mtu_run(struct weft_session *s)
 {
@@ -264,7 +281,7 @@ void weft_mtu_run(struct weft_session *s)
 
 	if (round.ended && !mtu->waiting && round.any_full)
 		mtu->next_probe = jiffies + PAUSE_SPARE;
-	if (round.pending || !(mtu->waiting || mtu->avoided) || !s->replay.conn)
+	if (round.pending || !mtu_wants_probes(s))
 		return;
 	if (time_before(jiffies, mtu->next_probe))
 		weft_session_wake(s, mtu->next_probe);

@@ -48,6 +48,7 @@ struct weft_session_mtu {
 
 void weft_mtu_up(struct weft_conn *conn);
 void weft_mtu_down(struct weft_conn *conn);
+bool weft_mtu_is_avoided(const struct weft_conn *conn);
 void weft_mtu_wait(struct weft_session *s);
 u64 weft_mtu_distances(struct weft_session *s);
 void weft_mtu_run(struct weft_session *s);

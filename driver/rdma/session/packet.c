@@ -238,10 +238,12 @@ static void packet_deliver_frame(struct weft_session *s,
 		return;
 	}
 	spin_lock(&s->lock);
-	if (frame->type == WEFT_FRAME_RAILS)
+	if (frame->type == WEFT_FRAME_RAILS) {
 		weft_route_announced(s, frame);
-	else
+		weft_path_rank(s);
+	} else {
 		weft_path_drop(s, frame->drop.conn);
+	}
 	spin_unlock(&s->lock);
 }
 

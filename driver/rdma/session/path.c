@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a session does when it gains or loses a connection. */
+#include <net/ipv6.h>
+
 #include "../../core/counters.h"
 #include "../../core/node.h"
 #include "handshake.h"
@@ -9,21 +11,32 @@
 /* After a break, the higher node leaves the first try to the lower. */
 #define PAUSE_HIGHER (HZ / 2)
 
-/* A RAILS frame.  Fills @ips, its payload, with the addresses that listen. */
-struct weft_frame weft_rails_frame(struct in6_addr *ips)
+/* A RAILS frame.  Fills @rails, its payload, with those that listen. */
+struct weft_frame weft_rails_frame(struct weft_wire_rail *rails)
 {
+	struct weft_rail *listening[WEFT_MAX_RAILS];
+	unsigned int i, count;
+
+	BUILD_BUG_ON(sizeof(*rails) != WEFT_WIRE_RAIL_SIZE);
+	spin_lock(&weft_rails_read_lock);
+	count = weft_rails_by_speed(listening);
+	for (i = 0; i < count; i++) {
+		memcpy(rails[i].ip, &listening[i]->ip, WEFT_IP_SIZE);
+		rails[i].speed = cpu_to_le32(listening[i]->speed);
+	}
+	spin_unlock(&weft_rails_read_lock);
 	return (struct weft_frame){
 		.type = WEFT_FRAME_RAILS,
 		.rails.port = weft_port,
-		.payload = ips,
-		.payload_len = weft_rails_list(ips) * WEFT_IP_SIZE,
+		.payload = rails,
+		.payload_len = count * sizeof(*rails),
 	};
 }
 
 static void path_announce_rails(struct weft_session *s)
 {
-	struct in6_addr ips[WEFT_MAX_RAILS];
-	struct weft_frame frame = weft_rails_frame(ips);
+	struct weft_wire_rail rails[WEFT_MAX_RAILS];
+	struct weft_frame frame = weft_rails_frame(rails);
 	struct weft_tx_frame *queued =
 		weft_tx_frame_alloc(&frame, GFP_NOWAIT | __GFP_NOWARN);
 
@@ -47,6 +60,47 @@ void weft_path_dial(struct weft_session *s)
 		weft_session_fail(s, weft_routes_error(s, -EHOSTUNREACH));
 }
 
+/*
+ * Connections or their speeds have changed: put the slow ones on standby, and
+ * move the small messages and the lanes to the fastest.  One that drops long
+ * packets puts no other on standby, since another must carry those.
+ */
+void weft_path_rank(struct weft_session *s)
+{
+	u32 speed, fastest = 0;
+	struct weft_conn *conn;
+	bool outdone = false;
+
+	weft_for_each_usable(conn, s)
+		fastest = max(fastest, weft_route_conn_speed(conn));
+	s->full_speed = 0;
+	weft_for_each_usable(conn, s) {
+		speed = weft_route_conn_speed(conn) ?: fastest;
+		outdone |= conn->speed && conn->speed == s->speed &&
+			   speed < fastest;
+		conn->speed = speed;
+		if (!weft_mtu_is_avoided(conn))
+			s->full_speed = max(s->full_speed, speed);
+	}
+	s->speed = fastest;
+	weft_for_each_usable(conn, s)
+		conn->standby = weft_is_slow(conn->speed, s->full_speed);
+	weft_replay_choose_conn(s);
+	if (outdone)
+		weft_session_ops->break_lanes(s);
+}
+
+/* The connections that carry traffic. */
+unsigned int weft_path_count(struct weft_session *s)
+{
+	struct weft_conn *conn;
+	unsigned int count = 0;
+
+	weft_for_each_usable(conn, s)
+		count += !conn->standby;
+	return count;
+}
+
 void weft_path_up(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
@@ -57,7 +111,7 @@ void weft_path_up(struct weft_conn *conn)
 	conn->heard = jiffies;
 	s->heard = conn->heard;
 	weft_mtu_up(conn);
-	weft_replay_choose_conn(s);
+	weft_path_rank(s);
 	weft_session_ops->conns_changed(s);
 	weft_session_wake(s, jiffies);
 }
@@ -67,7 +121,7 @@ static void path_report_loss(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
 
-	weft_session_ops->rail_failed(s);
+	weft_session_ops->break_lanes(s);
 	s->broken |= BIT(conn->rail->index);
 	if (!s->replay.conn)
 		return;
@@ -84,7 +138,7 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del(&conn->node);
-	weft_replay_choose_conn(s);
+	weft_path_rank(s);
 	/* The peer may not have noticed, and may have CTSs waiting on it. */
 	if (was_ready && conn->qp.error != -ECONNABORTED)
 		weft_replay_send(s, drop);
@@ -118,25 +172,40 @@ void weft_path_drop(struct weft_session *s, u64 name)
 			weft_conn_close(conn, -ECONNABORTED);
 }
 
-/* For a lane: the nearest rail, and of those the one with the fewest lanes. */
-int weft_path_for_lane(struct weft_session *s, u8 *ip)
+/* Lanes take the fastest rail, then the nearest, then that with the fewest. */
+static bool path_is_better_for_lane(struct weft_conn *a, struct weft_conn *b)
 {
 	struct weft_locality here = { .node = numa_node_id() };
-	struct weft_conn *conn, *best = NULL;
-	u64 cost, least = U64_MAX;
+	unsigned int to_a = weft_place_distance(&a->rail->place, &here);
+	unsigned int to_b = weft_place_distance(&b->rail->place, &here);
 
+	if (a->speed != b->speed)
+		return a->speed > b->speed;
+	if (to_a != to_b)
+		return to_a < to_b;
+	return atomic_read(&a->rail->lanes) < atomic_read(&b->rail->lanes);
+}
+
+/* A lane runs beside a connection, so it takes a path that is known to work. */
+int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
+{
+	struct weft_qos qos = weft_qos_wanted();
+	struct weft_conn *conn, *best = NULL;
+	struct in6_addr peer_ip;
+
+	memcpy(&peer_ip, arg->peer_ip, sizeof(peer_ip));
 	weft_for_each_usable(conn, s) {
-		cost = (u64)weft_place_distance(&conn->rail->place, &here)
-			       << 32 |
-		       (u32)atomic_read(&conn->rail->lanes);
-		if (cost < least) {
-			least = cost;
+		if (!ipv6_addr_any(&peer_ip) &&
+		    !ipv6_addr_equal(&peer_ip, &conn->peer_ip))
+			continue;
+		if (!best || path_is_better_for_lane(conn, best))
 			best = conn;
-		}
 	}
 	if (!best)
 		return -EHOSTUNREACH;
 	atomic_inc(&best->rail->lanes);
-	memcpy(ip, &best->ip, sizeof(best->ip));
+	memcpy(arg->ip, &best->ip, sizeof(best->ip));
+	arg->traffic_class = qos.traffic_class;
+	arg->service_level = qos.service_level;
 	return 0;
 }

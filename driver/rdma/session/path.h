@@ -5,11 +5,13 @@
 
 #include "session.h"
 
-struct weft_frame weft_rails_frame(struct in6_addr *ips);
+struct weft_frame weft_rails_frame(struct weft_wire_rail *rails);
+void weft_path_rank(struct weft_session *s);
+unsigned int weft_path_count(struct weft_session *s);
 void weft_path_dial(struct weft_session *s);
 void weft_path_up(struct weft_conn *conn);
 void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop);
 void weft_path_drop(struct weft_session *s, u64 name);
-int weft_path_for_lane(struct weft_session *s, u8 *ip);
+int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg);
 
 #endif /* WEFT_RDMA_PATH_H */

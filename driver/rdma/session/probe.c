@@ -79,15 +79,26 @@ void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
 void weft_probe_answer(struct weft_conn *conn, const struct weft_frame *hello)
 {
 	bool echo = hello->hello.peer_session == WEFT_PROBE_ECHO;
-	struct in6_addr ips[WEFT_MAX_RAILS];
+	struct weft_wire_rail rails[WEFT_MAX_RAILS];
 	struct weft_frame frames[] = {
 		{ .type = WEFT_FRAME_WELCOME, .status = WEFT_ST_RESET },
-		weft_rails_frame(ips),
+		weft_rails_frame(rails),
 	};
 
 	conn->state = WEFT_CONN_REFUSED;
 	weft_packet_send_padded(conn, frames, ARRAY_SIZE(frames),
 				echo ? WEFT_PACKET_MAX : 0);
+}
+
+static void probe_note_rails(struct weft_probe *probe,
+			     const struct weft_frame *frame)
+{
+	const struct weft_wire_rail *rails = frame->payload;
+	unsigned int i;
+
+	probe->nr_ips = frame->payload_len / sizeof(*rails);
+	for (i = 0; i < probe->nr_ips; i++)
+		memcpy(&probe->ips[i], rails[i].ip, WEFT_IP_SIZE);
 }
 
 /* Returns the error to close the connection with. */
@@ -103,10 +114,8 @@ int weft_probe_answered(struct weft_conn *conn, const u8 *frames, u32 len)
 	probe->answer_len = WEFT_PACKET_HEADER + len;
 	conn->wrong_key |= frame.status == WEFT_ST_KEY;
 	if (weft_frame_read(&frame, frames + size, len - size) &&
-	    frame.type == WEFT_FRAME_RAILS) {
-		probe->nr_ips = frame.payload_len / WEFT_IP_SIZE;
-		memcpy(probe->ips, frame.payload, frame.payload_len);
-	}
+	    frame.type == WEFT_FRAME_RAILS)
+		probe_note_rails(probe, &frame);
 	return -ECONNABORTED;
 }
 
@@ -153,7 +162,7 @@ static struct weft_probe *probe_start_for_user(struct weft_path_probe *arg,
 	for (i = 0; i < route->count; i++)
 		if (weft_is_own_address(&route->targets[i].ip))
 			arg->own |= BIT(i);
-	target = rail->up ? weft_route_choose(route, rail) : NULL;
+	target = weft_route_choose(route, rail);
 	if (!target)
 		return NULL;
 	memcpy(arg->dialed, &target->ip, sizeof(arg->dialed));

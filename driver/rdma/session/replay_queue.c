@@ -88,7 +88,17 @@ int weft_replay_ack(struct weft_replay_queue *replay, u32 ack)
 	return 0;
 }
 
-/* Move the queue to the usable connection that has the longest packets. */
+/* Longer packets count before speed, except on standby. */
+static bool replay_prefers(const struct weft_conn *a, const struct weft_conn *b)
+{
+	if (a->standby != b->standby)
+		return b->standby;
+	if (a->mtu.packet_max != b->mtu.packet_max)
+		return a->mtu.packet_max > b->mtu.packet_max;
+	return a->speed > b->speed;
+}
+
+/* Move the queue to the best usable connection. */
 void weft_replay_choose_conn(struct weft_session *s)
 {
 	struct weft_replay_queue *replay = &s->replay;
@@ -98,7 +108,7 @@ void weft_replay_choose_conn(struct weft_session *s)
 	if (best && !weft_conn_usable(best))
 		best = NULL;
 	weft_for_each_usable(conn, s)
-		if (!best || conn->mtu.packet_max > best->mtu.packet_max)
+		if (!best || replay_prefers(conn, best))
 			best = conn;
 	if (best == replay->conn)
 		return;

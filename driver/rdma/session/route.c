@@ -8,10 +8,14 @@
  * have named.  Those are the only way to a node that is new or has been
  * renumbered.  Users can make addresses up, so no route displaces or waits for
  * another.
+ *
+ * A slow path is not dialed while a fast one works, so a management network
+ * normally has no connections at all.
  */
 #include <linux/slab.h>
 #include <net/ipv6.h>
 
+#include "keepalive.h"
 #include "session.h"
 
 #define PAUSE_FIRST (HZ / 20)
@@ -85,29 +89,21 @@ static bool route_includes(struct weft_route *route,
 	return true;
 }
 
-static void route_set_targets(struct weft_route *route, const void *ips,
-			      unsigned int count, u16 port)
-{
-	unsigned int i;
-
-	route->count = count;
-	for (i = 0; i < count; i++) {
-		route->targets[i] = (struct weft_target){ .port = port };
-		memcpy(&route->targets[i].ip, ips + i * WEFT_IP_SIZE,
-		       WEFT_IP_SIZE);
-	}
-}
-
 /* The calling user's route, charged to the caller.  With no lock. */
 struct weft_route *weft_route_alloc(const struct in6_addr *ips,
 				    unsigned int count, u16 port)
 {
 	struct weft_route *route = kzalloc(sizeof(*route), GFP_KERNEL_ACCOUNT);
+	unsigned int i;
 
 	if (!route)
 		return NULL;
 	route->user = current_euid();
-	route_set_targets(route, ips, count, port);
+	route->count = count;
+	for (i = 0; i < count; i++) {
+		memcpy(&route->targets[i].ip, &ips[i], sizeof(*ips));
+		route->targets[i].port = port;
+	}
 	route_redial_all(route, jiffies);
 	return route;
 }
@@ -149,10 +145,38 @@ void weft_route_add(struct weft_session *s, struct weft_route *route)
 void weft_route_announced(struct weft_session *s,
 			  const struct weft_frame *frame)
 {
-	route_set_targets(&s->announced, frame->payload,
-			  frame->payload_len / WEFT_IP_SIZE, frame->rails.port);
+	const struct weft_wire_rail *rails = frame->payload;
+	struct weft_route *route = &s->announced;
+	unsigned int i;
+
+	route->count = frame->payload_len / sizeof(*rails);
+	for (i = 0; i < route->count; i++) {
+		route->targets[i] = (struct weft_target){
+			.port = frame->rails.port,
+			.speed = le32_to_cpu(rails[i].speed),
+		};
+		memcpy(&route->targets[i].ip, rails[i].ip, WEFT_IP_SIZE);
+	}
 	weft_routes_forget_users(s);
 	weft_session_wake(s, jiffies);
+}
+
+/* A path is as fast as its slower end, as far as the two are known. */
+static u32 route_path_speed(const struct weft_rail *rail,
+			    const struct weft_target *target)
+{
+	return min_not_zero(READ_ONCE(rail->speed), target->speed);
+}
+
+u32 weft_route_conn_speed(const struct weft_conn *conn)
+{
+	const struct weft_route *route = &conn->session->announced;
+	unsigned int i;
+
+	for (i = 0; i < route->count; i++)
+		if (ipv6_addr_equal(&route->targets[i].ip, &conn->peer_ip))
+			return route_path_speed(conn->rail, &route->targets[i]);
+	return READ_ONCE(conn->rail->speed);
 }
 
 /*
@@ -166,8 +190,6 @@ static unsigned long route_reachable(const struct weft_route *route,
 	unsigned long mask = 0;
 	unsigned int i;
 
-	if (ipv6_addr_any(&rail->ip))
-		return 0;
 	for (i = 0; i < route->count; i++) {
 		ip = &route->targets[i].ip;
 		if (route->targets[i].final_error ||
@@ -182,36 +204,46 @@ static unsigned long route_reachable(const struct weft_route *route,
 }
 
 /*
- * Rails keep to their own subnets, unless the route is on none of them.
- * Returns false if no rail has anywhere to dial.
+ * A rail keeps to the targets in its own subnet.  If there are none, it takes
+ * those that are in no rail's subnet, through a router.  Returns false if no
+ * rail has anywhere to dial.
  */
 static bool route_plan(const struct weft_route *route, unsigned long *masks)
 {
+	unsigned long on_link = 0, any = 0;
 	struct weft_rail *rail;
-	unsigned long any = 0;
-	int routed;
 
-	for (routed = 0; routed < 2 && !any; routed++) {
-		weft_for_each_rail(rail) {
-			masks[rail->index] = route_reachable(route, rail,
-							     routed);
-			any |= masks[rail->index];
-		}
+	weft_for_each_rail(rail) {
+		masks[rail->index] = route_reachable(route, rail, false);
+		on_link |= masks[rail->index];
+	}
+	weft_for_each_rail(rail) {
+		if (!masks[rail->index])
+			masks[rail->index] =
+				route_reachable(route, rail, true) & ~on_link;
+		any |= masks[rail->index];
 	}
 	return any;
 }
 
-/* Rails with the same choice spread over it, and move on after a failure. */
+/*
+ * Rails with the same choice spread over it, and move on after a failure.  The
+ * targets are listed fastest first, so a slow rail begins at their end.
+ */
 static const struct weft_target *
 route_pick_target(const struct weft_route *route, struct weft_rail *rail,
 		  const unsigned long *masks)
 {
 	unsigned int i, turn = route->redial[rail->index].failures;
 	unsigned long mask = masks[rail->index];
+	unsigned int count = hweight_long(mask);
+	bool slow = weft_rail_is_slow(rail, false);
 
 	for (i = 0; i < rail->index; i++)
-		turn += masks[i] == mask;
-	i = find_nth_bit(&mask, WEFT_MAX_RAILS, turn % hweight_long(mask));
+		turn += masks[i] == mask &&
+			weft_rail_is_slow(weft_rails[i], false) == slow;
+	turn %= count;
+	i = find_nth_bit(&mask, WEFT_MAX_RAILS, slow ? count - 1 - turn : turn);
 	return &route->targets[i];
 }
 
@@ -222,40 +254,96 @@ const struct weft_target *weft_route_choose(const struct weft_route *route,
 	unsigned long masks[WEFT_MAX_RAILS] = {};
 
 	route_plan(route, masks);
-	return masks[rail->index] ? route_pick_target(route, rail, masks) :
-				    NULL;
+	if (!rail->up || !weft_rail_has_slot(rail) || !masks[rail->index])
+		return NULL;
+	return route_pick_target(route, rail, masks);
 }
 
-/* Does @rail have a connection, or one on its way to a target of @route? */
+/*
+ * The speed beside which a slow path is not to be dialed.  A new session gives
+ * the fastest paths a head start, so that its first messages take them too.
+ */
+static u32 route_speed_to_match(struct weft_session *s,
+				const struct weft_route *route,
+				const unsigned long *masks)
+{
+	unsigned long i, end = s->heard + min_t(unsigned long,
+						weft_session_timeout() / 8,
+						WEFT_HANDSHAKE_TIMEOUT);
+	struct weft_rail *rail;
+	u32 speed = 0;
+
+	if (s->peer_id || time_after_eq(jiffies, end))
+		return s->full_speed;
+	weft_session_wake(s, end);
+	weft_for_each_rail(rail) {
+		if (!rail->up)
+			continue;
+		for_each_set_bit(i, &masks[rail->index], WEFT_MAX_RAILS)
+			speed = max(speed,
+				    route_path_speed(rail, &route->targets[i]));
+	}
+	return speed;
+}
+
+static void route_drop_slow_paths(struct weft_session *s,
+				  const struct weft_route *route,
+				  unsigned long *masks)
+{
+	u32 speed = route_speed_to_match(s, route, masks);
+	struct weft_rail *rail;
+	unsigned long i;
+
+	weft_for_each_rail(rail)
+		for_each_set_bit(i, &masks[rail->index], WEFT_MAX_RAILS)
+			if (weft_is_slow(route_path_speed(rail,
+							  &route->targets[i]),
+					 speed))
+				__clear_bit(i, &masks[rail->index]);
+}
+
+/*
+ * Does @rail have a connection that is not slow beside one to @target, or one
+ * on its way to any target of @route?
+ */
 static bool route_has_conn(struct weft_session *s, struct weft_route *route,
-			   struct weft_rail *rail)
+			   struct weft_rail *rail,
+			   const struct weft_target *target)
 {
 	struct weft_conn *conn;
 
-	list_for_each_entry(conn, &s->conns, node)
-		if (conn->rail == rail &&
-		    (conn->state == WEFT_CONN_READY ||
-		     route_find_target(route, &conn->peer_ip, conn->peer_port)))
+	list_for_each_entry(conn, &s->conns, node) {
+		if (conn->rail != rail)
+			continue;
+		if (conn->state == WEFT_CONN_READY ?
+			    !weft_is_slow(conn->speed,
+					  route_path_speed(rail, target)) :
+			    !!route_find_target(route, &conn->peer_ip,
+						conn->peer_port))
 			return true;
+	}
 	return false;
 }
 
 static bool route_dial(struct weft_session *s, struct weft_route *route)
 {
 	unsigned long masks[WEFT_MAX_RAILS] = {};
+	const struct weft_target *target;
 	struct weft_redial *redial;
 	struct weft_rail *rail;
 
 	if (!route_plan(route, masks))
 		return false;
+	route_drop_slow_paths(s, route, masks);
 	weft_for_each_rail(rail) {
 		redial = &route->redial[rail->index];
-		if (!rail->up || !masks[rail->index] ||
-		    route_has_conn(s, route, rail))
+		if (!rail->up || !masks[rail->index])
+			continue;
+		target = route_pick_target(route, rail, masks);
+		if (route_has_conn(s, route, rail, target))
 			continue;
 		if (time_after_eq(jiffies, redial->at)) {
-			weft_conn_dial(s, rail,
-				       route_pick_target(route, rail, masks));
+			weft_conn_dial(s, rail, target);
 			redial->at = jiffies + PAUSE_MAX;
 		}
 		weft_session_wake(s, redial->at);

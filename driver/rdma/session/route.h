@@ -5,10 +5,20 @@
 
 #include "conn.h"
 
-/* An address of the peer.  One with a @final_error is not dialed again. */
+/* One rail in the payload of a RAILS frame. */
+struct weft_wire_rail {
+	u8 ip[WEFT_IP_SIZE];
+	__le32 speed;
+} __packed;
+
+/*
+ * An address of the peer.  Its @speed is in Mb/s, and 0 unless the peer has
+ * announced it.  One with a @final_error is not dialed again.
+ */
 struct weft_target {
 	struct in6_addr ip;
 	u16 port;
+	u32 speed;
 	int final_error;
 };
 
@@ -43,6 +53,7 @@ const struct weft_target *weft_route_choose(const struct weft_route *route,
 void weft_route_add(struct weft_session *s, struct weft_route *route);
 void weft_route_announced(struct weft_session *s,
 			  const struct weft_frame *frame);
+u32 weft_route_conn_speed(const struct weft_conn *conn);
 void weft_routes_init(struct weft_session *s, unsigned long dial_at);
 void weft_routes_forget_users(struct weft_session *s);
 void weft_routes_retry(struct weft_session *s);

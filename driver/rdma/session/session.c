@@ -256,6 +256,7 @@ void weft_sessions_each(void (*fn)(struct weft_session *s, void *arg),
 static void session_rails_changed(struct weft_session *s, void *arg)
 {
 	s->announce = true;
+	weft_path_rank(s);
 	weft_routes_retry(s);
 }
 

@@ -5,6 +5,7 @@
  * The transport's locks are taken in this order.  The core is called with none
  * below a session's rx_lock, unless the call does not sleep:
  *
+ *	the lock of scans for addresses
  *	the RTNL, with none of those below
  *	weft_rails_lock
  *	the lock of dma-buf attachments, with none of those below
@@ -48,7 +49,7 @@
  * @has_transfers: is any rendezvous under way?
  * @resume: users may be within their budgets again; may drop the lock briefly
  * @conns_changed: a connection has become ready, or a ready one has been lost
- * @rail_failed: a ready connection has been lost, and not just replaced
+ * @break_lanes: the rail that a lane is on may have failed, or been outdone
  * @post: posts what it has for the connection, while there is room
  * @written: an RDMA WRITE that @post posted has left the send queue
  * @refuse_writes: the path drops long packets, so answer the CTSs that need
@@ -71,7 +72,7 @@ struct weft_session_ops {
 	bool (*has_transfers)(struct weft_session *s);
 	void (*resume)(struct weft_session *s);
 	void (*conns_changed)(struct weft_session *s);
-	void (*rail_failed)(struct weft_session *s);
+	void (*break_lanes)(struct weft_session *s);
 	void (*post)(struct weft_conn *conn);
 	void (*written)(struct weft_conn *conn,
 			const struct weft_sq_slot *slot);
@@ -95,6 +96,8 @@ struct weft_session_ops {
  * @heard: the time-out counts from here, in jiffies
  * @announce: the peer needs a new list of this node's rails
  * @conns: those that are not closed
+ * @speed: of the fastest of those that are usable, in Mb/s
+ * @full_speed: the same, without those that were found to drop long packets
  * @replay: its numbered frames
  * @users: struct weft_user, by user id; needs no lock
  * @routes: @announced, and then those of users
@@ -122,6 +125,8 @@ struct weft_session {
 	unsigned long heard;
 	bool announce;
 	struct list_head conns;
+	u32 speed;
+	u32 full_speed;
 	struct weft_replay_queue replay;
 	struct xarray users;
 	struct list_head routes;

@@ -195,8 +195,8 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		return 0;
 	case WEFT_FRAME_RAILS:
 		NUMBER(c, f->rails.port);
-		wire_require(c, f->payload_len % WEFT_IP_SIZE == 0);
-		return WEFT_MAX_RAILS * WEFT_IP_SIZE;
+		wire_require(c, f->payload_len % WEFT_WIRE_RAIL_SIZE == 0);
+		return WEFT_MAX_RAILS * WEFT_WIRE_RAIL_SIZE;
 	case WEFT_FRAME_DROP:
 		NUMBER(c, f->drop.conn);
 		return 0;

@@ -17,6 +17,8 @@
 #define WEFT_NONCE_SIZE 16
 #define WEFT_PROOF_SIZE 32
 #define WEFT_IP_SIZE 16
+/* In the payload of RAILS: an address and a speed. */
+#define WEFT_WIRE_RAIL_SIZE (WEFT_IP_SIZE + 4)
 
 #define WEFT_CM_DATA_SIZE 32
 #define WEFT_PACKET_HEADER 12

@@ -89,10 +89,17 @@ static void dev_remove_one(struct ib_device *ib, void *data)
 	kfree(dev);
 }
 
+/* The parameter "rails" may name it now. */
+static void dev_rename(struct ib_device *ib, void *data)
+{
+	weft_rails_scan_soon();
+}
+
 struct ib_client weft_client = {
 	.name = "weft",
 	.add = dev_add_one,
 	.remove = dev_remove_one,
+	.rename = dev_rename,
 };
 
 int weft_verbs_init(const struct weft_verbs_ops *ops)

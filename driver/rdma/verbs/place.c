@@ -73,5 +73,5 @@ unsigned int weft_place_distance(const struct weft_nic_place *nic,
 				     LOCAL_DISTANCE,
 			     NUMA_STEP);
 	return min_t(unsigned int, WEFT_DISTANCE_NODE + steps,
-		     WEFT_DISTANCE_MAX);
+		     WEFT_DISTANCE_MAX - 1);
 }

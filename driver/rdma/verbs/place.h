@@ -34,6 +34,7 @@ struct weft_nic_place {
 
 /* Distances below this are within one root port's tree. */
 #define WEFT_DISTANCE_NODE 8
+/* No place is this far: it marks a rail that is to be avoided. */
 #define WEFT_DISTANCE_MAX 15
 #define WEFT_DISTANCE_UNKNOWN (WEFT_DISTANCE_MAX + 1)
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rails and their listeners.  After any change to the network, a scan binds
- * each of the node's addresses in rdma_cm, which knows the port that it belongs
- * to on every kind of fabric.
+ * Rails and their listeners.  After any change to the network or the settings,
+ * each port is given one of its addresses.  Only a port that has an address and
+ * is not excluded takes one of the slots in weft_rails.
  */
 #include <linux/inetdevice.h>
 #include <linux/moduleparam.h>
@@ -10,8 +10,8 @@
 #include <net/addrconf.h>
 
 #include "rail.h"
+#include "rail_filter.h"
 
-#define MAX_ADDRESSES 256
 #define BACKLOG 128
 
 unsigned short weft_port = 9338;
@@ -22,154 +22,81 @@ DEFINE_MUTEX(weft_rails_lock);
 DEFINE_SPINLOCK(weft_rails_read_lock);
 struct weft_rail *weft_rails[WEFT_MAX_RAILS];
 
-/* An address of this node, and the rail that has it, if any. */
-struct node_address {
-	struct in6_addr ip;
-	unsigned int prefix;
-	struct weft_nic_place place;
-	bool up;
-	struct weft_rail *rail;
-};
+/* With a slot or without.  Both locks of rails are held to change it. */
+static LIST_HEAD(all_rails);
 
-struct address_scan {
-	int error;
-	unsigned int count;
-	struct node_address found[MAX_ADDRESSES];
-};
-
-static struct address_scan scan; /* under weft_rails_lock */
-
-static void scan_note(struct net_device *netdev, const struct in6_addr *ip,
-		      unsigned int prefix)
-{
-	if (scan.count == MAX_ADDRESSES) {
-		pr_warn_once("only the first %d IP addresses can be rails\n",
-			     MAX_ADDRESSES);
-		return;
-	}
-	scan.found[scan.count] = (struct node_address){
-		.ip = *ip,
-		.prefix = prefix,
-		.up = netif_running(netdev) && netif_carrier_ok(netdev),
-	};
-	weft_place_nic(&scan.found[scan.count++].place, netdev->dev.parent);
-}
-
-static void scan_note_ipv4(struct net_device *netdev)
-{
-	struct in_device *in = __in_dev_get_rcu(netdev);
-	const struct in_ifaddr *ifa;
-	struct in6_addr ip;
-
-	if (!in)
-		return;
-	in_dev_for_each_ifa_rcu(ifa, in) {
-		ipv6_addr_set_v4mapped(ifa->ifa_local, &ip);
-		scan_note(netdev, &ip, 96 + ifa->ifa_prefixlen);
-	}
-}
-
-static void scan_note_ipv6(struct net_device *netdev)
-{
-#if IS_ENABLED(CONFIG_IPV6)
-	struct inet6_dev *in6 = __in6_dev_get(netdev);
-	struct inet6_ifaddr *ifa;
-
-	if (!in6)
-		return;
-	read_lock_bh(&in6->lock);
-	list_for_each_entry(ifa, &in6->addr_list, if_list)
-		if (!(ifa->scope & (IFA_LINK | IFA_HOST)) &&
-		    !(ifa->flags & (IFA_F_TENTATIVE | IFA_F_TEMPORARY)))
-			scan_note(netdev, &ifa->addr, ifa->prefix_len);
-	read_unlock_bh(&in6->lock);
-#endif
-}
-
-static struct rdma_cm_id *rail_bind_id(struct weft_rail *rail,
-				       const struct in6_addr *ip, u16 port)
-{
-	struct sockaddr_storage addr;
-	struct rdma_cm_id *id;
-	int err;
-
-	id = rdma_create_id(&init_net, weft_verbs_ops->listener_event, rail,
-			    RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
-		return id;
-	err = rdma_bind_addr(id, weft_sockaddr(&addr, ip, port));
-	if (!err)
-		return id;
-	rdma_destroy_id(id);
-	return ERR_PTR(err);
-}
-
-static struct weft_rail *rail_with_ip(const struct in6_addr *ip)
-{
-	struct rdma_cm_id *id = rail_bind_id(NULL, ip, 0);
-	struct weft_rail *rail, *found = NULL;
-
-	if (IS_ERR(id))
-		return NULL;
-	weft_for_each_rail(rail)
-		if (rail->dev->ib == id->device && rail->port == id->port_num)
-			found = rail;
-	rdma_destroy_id(id);
-	return found;
-}
-
-static void scan_find_addresses(void)
-{
-	struct net_device *netdev;
-	unsigned int i;
-
-	scan.error = 0;
-	scan.count = 0;
-	rcu_read_lock();
-	for_each_netdev_rcu(&init_net, netdev) {
-		if (netdev->flags & IFF_LOOPBACK)
-			continue;
-		scan_note_ipv4(netdev);
-		scan_note_ipv6(netdev);
-	}
-	rcu_read_unlock();
-	for (i = 0; i < scan.count; i++)
-		scan.found[i].rail = rail_with_ip(&scan.found[i].ip);
-}
+/* A scan needs the RTNL, so it fills the one that is not in use. */
+static DEFINE_MUTEX(scan_lock);
+static struct weft_scan scans[2];
+static struct weft_scan *last_scan = scans; /* under weft_rails_lock */
 
 /* Does any interface of this node have @ip, whether a rail's or not? */
 bool weft_is_own_address(const struct in6_addr *ip)
 {
-	unsigned int i;
+	const struct weft_node_addr *addr;
 
 	lockdep_assert_held(&weft_rails_lock);
-	for (i = 0; i < scan.count; i++)
-		if (ipv6_addr_equal(&scan.found[i].ip, ip))
+	weft_for_each_addr(addr, last_scan)
+		if (ipv6_addr_equal(&addr->ip, ip))
 			return true;
 	return false;
 }
 
-/* A rail keeps its address for as long as it can, and else takes the first. */
-static const struct node_address *rail_choose_address(struct weft_rail *rail)
+/*
+ * The first address of those that the filter likes best.  The rail keeps the
+ * one that it has, if that is as good and on the same interface.
+ */
+static const struct weft_node_addr *rail_choose_address(struct weft_rail *rail,
+							bool *excluded)
 {
-	static const struct node_address none;
-	const struct node_address *addr, *first = NULL;
+	static const struct weft_node_addr none;
+	const struct weft_node_addr *addr, *best = &none;
+	const struct ib_device *ib = rail->dev->ib;
+	unsigned int order, least;
 
-	for (addr = scan.found; addr < scan.found + scan.count; addr++) {
-		if (addr->rail != rail)
+	least = weft_rail_filter_order(ib, rail->port, NULL);
+	weft_for_each_addr(addr, last_scan) {
+		if (addr->ib != ib || addr->port != rail->port)
 			continue;
-		if (ipv6_addr_equal(&addr->ip, &rail->ip))
-			return addr;
-		first = first ?: addr;
+		order = weft_rail_filter_order(ib, rail->port, addr);
+		if (best == &none || order < least ||
+		    (order == least && addr->ifindex == best->ifindex &&
+		     ipv6_addr_equal(&addr->ip, &rail->ip))) {
+			best = addr;
+			least = order;
+		}
 	}
-	return first ?: &none;
+	*excluded = least == WEFT_RAIL_FILTERED_OUT;
+	return best;
+}
+
+static int rail_listener_event(struct rdma_cm_id *id,
+			       struct rdma_cm_event *event)
+{
+	struct weft_rail *rail = id->context;
+
+	if (event->event != RDMA_CM_EVENT_ADDR_CHANGE)
+		return weft_verbs_ops->listener_event(id, event);
+	/* A bond has failed over, and the id is bound to its old member. */
+	atomic_set(&rail->rebind, 1);
+	weft_rails_scan_soon();
+	return 0;
 }
 
 static int rail_listen(struct weft_rail *rail)
 {
-	struct rdma_cm_id *id = rail_bind_id(rail, &rail->ip, weft_port);
-	int err = IS_ERR(id) ? PTR_ERR(id) : rdma_listen(id, BACKLOG);
+	struct rdma_cm_id *id = weft_bind_id(rail_listener_event, rail,
+					     &rail->ip, weft_port);
+	int err = PTR_ERR_OR_ZERO(id);
 
+	if (!err) {
+		weft_qos_set_class(id, rail->qos);
+		/* The address may have moved to another port since the scan. */
+		err = id->device == rail->dev->ib &&
+				      id->port_num == rail->port ?
+			      rdma_listen(id, BACKLOG) :
+			      -EADDRNOTAVAIL;
+	}
 	if (!err) {
 		WRITE_ONCE(rail->listener, id);
 		return 0;
@@ -181,53 +108,141 @@ static int rail_listen(struct weft_rail *rail)
 	return err;
 }
 
-static void rail_stop_listening(struct weft_rail *rail)
+static void rail_disconnect(struct weft_rail *rail)
 {
-	if (rail->listener)
-		rdma_destroy_id(rail->listener);
+	struct rdma_cm_id *listener = rail->listener;
+
 	WRITE_ONCE(rail->listener, NULL);
+	if (listener)
+		rdma_destroy_id(listener);
+	weft_verbs_ops->close_conns(rail);
+}
+
+static void rail_give_up_slot(struct weft_rail *rail)
+{
+	if (!weft_rail_has_slot(rail))
+		return;
+	rail_disconnect(rail);
+	spin_lock(&weft_rails_read_lock);
+	weft_rails[rail->index] = NULL;
+	spin_unlock(&weft_rails_read_lock);
+}
+
+/* What a slot is worth to its holder. */
+static u64 rail_slot_value(const struct weft_rail *rail)
+{
+	if (!rail)
+		return 0;
+	return rail->up ? 2ULL + rail->speed : 1;
+}
+
+/* Take a free slot, its last if possible, or else that of a slower rail. */
+static bool rail_take_slot(struct weft_rail *rail)
+{
+	unsigned int i, index = rail->index;
+
+	for (i = 0; i < WEFT_MAX_RAILS; i++)
+		if (rail_slot_value(weft_rails[i]) <
+		    rail_slot_value(weft_rails[index]))
+			index = i;
+	if (rail_slot_value(weft_rails[index]) >= rail_slot_value(rail))
+		return false;
+	if (weft_rails[index])
+		rail_give_up_slot(weft_rails[index]);
+	spin_lock(&weft_rails_read_lock);
+	WRITE_ONCE(rail->index, index);
+	weft_rails[index] = rail;
+	spin_unlock(&weft_rails_read_lock);
+	return true;
 }
 
 /* Returns true if sessions must announce the rails anew, and dial again. */
-static bool rail_update(struct weft_rail *rail, const struct node_address *addr)
+static bool rail_update(struct weft_rail *rail)
 {
-	bool moved = !ipv6_addr_equal(&addr->ip, &rail->ip);
-	bool changed = moved || addr->up != rail->up;
+	bool excluded, moved, rebind, changed;
+	const struct weft_node_addr *addr = rail_choose_address(rail,
+								&excluded);
+	struct weft_qos qos = weft_qos_wanted();
+	u32 speed = addr->speed;
 
-	if (moved)
-		rail_stop_listening(rail);
-	if (moved || (rail->up && !addr->up))
+	moved = !ipv6_addr_equal(&addr->ip, &rail->ip) ||
+		addr->ifindex != rail->ifindex;
+	/* It keeps its place among the rails while it is down. */
+	if (!moved && !addr->up)
+		speed = rail->speed;
+	rebind = atomic_xchg(&rail->rebind, 0) || moved ||
+		 !weft_qos_equal(qos, rail->qos);
+	changed = weft_rail_has_slot(rail) &&
+		  (rebind || excluded || addr->up != rail->up ||
+		   speed != rail->speed);
+
+	if (excluded || !addr->ib)
+		rail_give_up_slot(rail);
+	else if (rebind)
+		rail_disconnect(rail);
+	else if (rail->up && !addr->up)
 		weft_verbs_ops->close_conns(rail);
 	spin_lock(&weft_rails_read_lock);
 	rail->ip = addr->ip;
 	rail->prefix = addr->prefix;
+	rail->ifindex = addr->ifindex;
+	memcpy(rail->ifname, addr->ifname, sizeof(rail->ifname));
 	rail->up = addr->up;
+	rail->excluded = excluded;
+	rail->qos = qos;
+	WRITE_ONCE(rail->speed, speed);
 	/* A software device is where its network interface is. */
-	if (moved && addr->rail && !rail->dev->ib->dev.parent)
+	if (moved && addr->ib && !rail->dev->ib->dev.parent)
 		rail->place = addr->place;
 	spin_unlock(&weft_rails_read_lock);
-	if (!rail->listener && addr->rail && weft_verbs_ops->may_listen()) {
-		scan.error = rail_listen(rail) ?: scan.error;
-		changed = true;
-	}
 	return changed;
 }
 
-/* Returns why some rail cannot listen, or 0. */
-int weft_rails_scan(void)
+/*
+ * All old listeners end before a new one starts, since a bond's address moves
+ * from one port to another.
+ */
+static int rails_update(void)
 {
 	struct weft_rail *rail;
 	bool changed = false;
-	int err;
+	int err = 0;
 
-	mutex_lock(&weft_rails_lock);
-	scan_find_addresses();
-	weft_for_each_rail(rail)
-		changed |= rail_update(rail, rail_choose_address(rail));
+	weft_rail_filter_begin();
+	list_for_each_entry(rail, &all_rails, node)
+		changed |= rail_update(rail);
+	weft_rail_filter_end();
+	list_for_each_entry(rail, &all_rails, node)
+		if (weft_rail_wants_slot(rail))
+			changed |= rail_take_slot(rail);
+	weft_for_each_rail(rail) {
+		if (rail->listener || !weft_verbs_ops->may_listen())
+			continue;
+		err = rail_listen(rail) ?: err;
+		changed = true;
+	}
 	if (changed)
 		weft_verbs_ops->rails_changed();
-	err = scan.error;
+	return err;
+}
+
+/*
+ * Returns why some rail cannot listen, or 0.  Parameters call it before
+ * weft_rails_init() and after weft_rails_exit() too, when there are no rails.
+ */
+int weft_rails_scan(void)
+{
+	struct weft_scan *scan;
+	int err;
+
+	mutex_lock(&scan_lock);
+	scan = &scans[last_scan == scans];
+	weft_scan_addresses(scan);
+	mutex_lock(&weft_rails_lock);
+	last_scan = scan;
+	err = rails_update();
 	mutex_unlock(&weft_rails_lock);
+	mutex_unlock(&scan_lock);
 	return err;
 }
 
@@ -243,55 +258,62 @@ void weft_rails_scan_soon(void)
 	queue_work(weft_conn_wq, &scan_work);
 }
 
-/* The addresses that listen: up to WEFT_MAX_RAILS.  Returns how many. */
-unsigned int weft_rails_list(struct in6_addr *ips)
+/*
+ * The rails that listen, the fastest first and else in the order of their
+ * slots.  Returns how many.  With either lock of rails, like the next two.
+ */
+unsigned int weft_rails_by_speed(struct weft_rail *rails[WEFT_MAX_RAILS])
 {
+	unsigned int i, count = 0;
 	struct weft_rail *rail;
-	unsigned int count = 0;
 
-	spin_lock(&weft_rails_read_lock);
-	weft_for_each_rail(rail)
-		if (READ_ONCE(rail->listener))
-			ips[count++] = rail->ip;
-	spin_unlock(&weft_rails_read_lock);
+	weft_for_each_rail(rail) {
+		if (!READ_ONCE(rail->listener))
+			continue;
+		for (i = count++; i && rails[i - 1]->speed < rail->speed; i--)
+			rails[i] = rails[i - 1];
+		rails[i] = rail;
+	}
 	return count;
 }
 
-/* Rails as user space counts them, with no gaps.  With either lock of rails. */
+/* Is @rail slow beside another of this node's, which must be up if @of_up? */
+bool weft_rail_is_slow(const struct weft_rail *rail, bool of_up)
+{
+	struct weft_rail *other;
+
+	weft_for_each_rail(other)
+		if ((other->up || !of_up) &&
+		    weft_is_slow(rail->speed, other->speed))
+			return true;
+	return false;
+}
+
+/* Rails as user space counts them, those with no slot too. */
 struct weft_rail *weft_rail_at(u32 position)
 {
 	struct weft_rail *rail;
 
-	weft_for_each_rail(rail)
+	list_for_each_entry(rail, &all_rails, node)
 		if (!position--)
 			return rail;
 	return NULL;
 }
 
-static void rails_store(unsigned int index, struct weft_rail *rail)
-{
-	spin_lock(&weft_rails_read_lock);
-	weft_rails[index] = rail;
-	spin_unlock(&weft_rails_read_lock);
-}
-
 static int rail_add(struct weft_dev *dev, u32 port)
 {
-	struct weft_rail *rail;
-	unsigned int index = 0;
+	struct weft_rail *rail = kzalloc(sizeof(*rail), GFP_KERNEL);
 
-	while (weft_rails[index])
-		if (++index == WEFT_MAX_RAILS)
-			return -ENOSPC;
-	rail = kzalloc(sizeof(*rail), GFP_KERNEL);
 	if (!rail)
 		return -ENOMEM;
 	rail->dev = dev;
 	rail->port = port;
-	rail->index = index;
+	rail->qos = weft_qos_wanted();
 	weft_place_nic(&rail->place, dev->ib->dev.parent);
 	INIT_LIST_HEAD(&rail->conns);
-	rails_store(index, rail);
+	spin_lock(&weft_rails_read_lock);
+	list_add_tail(&rail->node, &all_rails);
+	spin_unlock(&weft_rails_read_lock);
 	return 0;
 }
 
@@ -313,24 +335,26 @@ void weft_rails_add(struct weft_dev *dev)
 
 void weft_rails_remove(struct weft_dev *dev)
 {
-	struct weft_rail *rail, *gone[WEFT_MAX_RAILS];
-	unsigned int count = 0;
+	struct weft_rail *rail, *next;
+	LIST_HEAD(gone);
 
 	mutex_lock(&weft_rails_lock);
-	weft_for_each_rail(rail) {
+	list_for_each_entry_safe(rail, next, &all_rails, node) {
 		if (rail->dev != dev)
 			continue;
-		rails_store(rail->index, NULL);
-		rail_stop_listening(rail);
-		weft_verbs_ops->close_conns(rail);
-		gone[count++] = rail;
+		rail_give_up_slot(rail);
+		spin_lock(&weft_rails_read_lock);
+		list_move(&rail->node, &gone);
+		spin_unlock(&weft_rails_read_lock);
 	}
 	weft_verbs_ops->rails_changed();
 	mutex_unlock(&weft_rails_lock);
+	/* Another rail may be waiting for a slot. */
+	weft_rails_scan_soon();
 
-	while (count--) {
-		weft_verbs_ops->wait_conns(gone[count]);
-		kfree(gone[count]);
+	list_for_each_entry_safe(rail, next, &gone, node) {
+		weft_verbs_ops->wait_conns(rail);
+		kfree(rail);
 	}
 }
 
@@ -338,7 +362,8 @@ static int rails_network_event(struct notifier_block *block,
 			       unsigned long event, void *arg)
 {
 	if (event == NETDEV_UP || event == NETDEV_DOWN ||
-	    event == NETDEV_CHANGE)
+	    event == NETDEV_CHANGE || event == NETDEV_CHANGENAME ||
+	    event == NETDEV_BONDING_FAILOVER)
 		weft_rails_scan_soon();
 	return NOTIFY_DONE;
 }

@@ -349,7 +349,8 @@ void weft_rdma_chan_credit(struct weft_channel *chan, u32 bytes,
 				     weft_tx_frame_alloc_nofail(&frame));
 }
 
-int weft_rdma_chan_lane_rail(struct weft_channel *chan, u8 *ip)
+int weft_rdma_chan_lane_rail(struct weft_channel *chan,
+			     struct weft_lane_open *arg)
 {
 	struct weft_session *s = READ_ONCE(to_rdma_chan(chan)->session);
 	int err;
@@ -357,7 +358,7 @@ int weft_rdma_chan_lane_rail(struct weft_channel *chan, u8 *ip)
 	if (!s)
 		return -EHOSTUNREACH;
 	spin_lock(&s->lock);
-	err = weft_path_for_lane(s, ip);
+	err = weft_path_for_lane(s, arg);
 	if (!err && !to_rdma_chan(chan)->shut)
 		xa_set_mark(&weft_chan_table(s)->chans,
 			    to_rdma_chan(chan)->number, HAS_LANE);

@@ -82,7 +82,8 @@ weft_rdma_chan_user(struct weft_rdma_chan *rchan)
 
 void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
 			  struct weft_tx_frame *queued);
-int weft_rdma_chan_lane_rail(struct weft_channel *chan, u8 *ip);
+int weft_rdma_chan_lane_rail(struct weft_channel *chan,
+			     struct weft_lane_open *arg);
 
 /* For struct weft_transport. */
 struct weft_channel *weft_rdma_chan_connect(struct weft_endpoint *ep,

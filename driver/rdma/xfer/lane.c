@@ -363,7 +363,7 @@ static int lane_charge(struct weft_lane_state *lane)
 	return err;
 }
 
-int weft_lane_open(struct weft_channel *chan, u8 *ip)
+int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_lane_state *lane;
@@ -385,7 +385,7 @@ int weft_lane_open(struct weft_channel *chan, u8 *ip)
 		return -ENOMEM;
 
 	WRITE_ONCE(lane->map->broken, 0);
-	err = weft_rdma_chan_lane_rail(chan, ip);
+	err = weft_rdma_chan_lane_rail(chan, arg);
 	return err ?: lane_charge(lane);
 }
 

@@ -7,7 +7,7 @@
 
 extern unsigned int weft_max_lanes;
 
-int weft_lane_open(struct weft_channel *chan, u8 *ip);
+int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg);
 /* The rail that the channel's lane takes may have failed.  Does not sleep. */
 void weft_lane_break(struct weft_channel *chan);
 /* The channel's last reference has gone.  Does not sleep. */

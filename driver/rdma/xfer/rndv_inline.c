@@ -13,6 +13,7 @@
 #include "../../core/context.h"
 #include "../../core/counters.h"
 #include "../../core/worker.h"
+#include "../session/path.h"
 #include "../../core/xfer.h"
 #include "rndv_inline.h"
 #include "rndv_recv.h"
@@ -197,7 +198,7 @@ static bool rndv_inline_suits_session(struct weft_session *s)
 	bool suits;
 
 	spin_lock(&s->lock);
-	suits = list_is_singular(&s->conns) && s->replay.conn &&
+	suits = weft_path_count(s) == 1 && s->replay.conn &&
 		s->replay.conn->mtu.packet_max == WEFT_PACKET_MAX &&
 		!weft_replay_has_unsent(&s->replay);
 	spin_unlock(&s->lock);

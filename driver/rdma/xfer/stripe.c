@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which rail a fragment takes.  Only those nearest to the two buffers count,
- * and each is kept busy with a few of a channel's fragments.  A slow one is
- * passed over near the end of a transfer, where the others would be left
- * waiting for it.
+ * Which rail a fragment takes.  Of those that are not on standby, only the
+ * nearest to the two buffers count, and each is kept busy with a few of a
+ * channel's fragments.  A slow one is passed over near the end of a transfer,
+ * where the others would be left waiting for it.
  */
 #include <linux/math64.h>
 
+#include "../session/path.h"
 #include "stripe.h"
 
 #define FRAG_MIN SZ_128K
@@ -34,7 +35,7 @@ static u64 stripe_distances(struct weft_session *s,
 
 	weft_for_each_usable(conn, s) {
 		distance = weft_place_distance(&conn->rail->place, &seg->place);
-		if (distance >= WEFT_DISTANCE_NODE)
+		if (distance >= WEFT_DISTANCE_NODE && !conn->standby)
 			outside = min(outside, distance);
 	}
 	if (outside == WEFT_DISTANCE_UNKNOWN)
@@ -50,6 +51,26 @@ static u64 stripe_distances(struct weft_session *s,
 }
 
 /*
+ * The distances from the two buffers, added.  Standby weighs more than any
+ * distance, and a rail that the sender cannot use weighs more still.
+ */
+static unsigned int stripe_cost(const struct weft_conn *conn,
+				unsigned int from_send, unsigned int from_recv)
+{
+	unsigned int tier = 2 * (from_send == WEFT_DISTANCE_MAX) +
+			    conn->standby;
+
+	return tier * 2 * WEFT_DISTANCE_UNKNOWN + from_send + from_recv;
+}
+
+static unsigned int stripe_send_cost(const struct weft_conn *conn,
+				     u64 distances)
+{
+	return stripe_cost(conn, weft_distance_of(distances, conn->rail->index),
+			   0);
+}
+
+/*
  * Is a send's segment nearer to another rail?  If so, gives all its distances.
  */
 bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
@@ -60,8 +81,8 @@ bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
 	struct weft_conn *rival;
 
 	weft_for_each_usable(rival, conn->session) {
-		if (weft_distance_of(all, rival->rail->index) <
-		    weft_distance_of(all, conn->rail->index)) {
+		if (stripe_send_cost(rival, all) <
+		    stripe_send_cost(conn, all)) {
 			*distances = all;
 			return true;
 		}
@@ -72,12 +93,9 @@ bool weft_stripe_nearer(struct weft_conn *conn, const struct weft_dma_seg *seg,
 /* With several rails, fragments shrink towards the end, to finish together. */
 u32 weft_stripe_size(struct weft_session *s, u64 left)
 {
-	struct weft_conn *conn;
-	unsigned int count = 0;
+	unsigned int count = weft_path_count(s);
 	u64 size = WEFT_WINDOW_MAX;
 
-	weft_for_each_usable(conn, s)
-		count++;
 	if (count > 1)
 		size = clamp_t(u64,
 			       round_down(div_u64(left, 2 * DEPTH * count),
@@ -168,8 +186,9 @@ struct stripe_choice {
 static unsigned int stripe_total_distance(struct weft_conn *conn,
 					  const struct stripe_choice *choice)
 {
-	return weft_distance_of(choice->from_recv, conn->rail->index) +
-	       weft_distance_of(choice->from_send, conn->peer_rail);
+	return stripe_cost(
+		conn, weft_distance_of(choice->from_send, conn->peer_rail),
+		weft_distance_of(choice->from_recv, conn->rail->index));
 }
 
 static void stripe_survey(struct stripe_choice *choice,

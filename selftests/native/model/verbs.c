@@ -5,13 +5,15 @@
 #include "lib/link/verbs.h"
 
 int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
-		      int epoll_fd, struct weft_lane_request *request)
+		      int epoll_fd, const struct weft_lane_open *rail,
+		      struct weft_lane_request *request)
 {
 	abort();
 }
 
 int weft_verbs_connect(struct weft_verbs **verbs, struct weft_lane *map,
-		       int epoll_fd, const struct weft_lane_request *request)
+		       int epoll_fd, const struct weft_lane_open *rail,
+		       const struct weft_lane_request *request)
 {
 	abort();
 }

@@ -64,8 +64,8 @@ const struct command doctor_command = {
 	.summary = "find what keeps weft from working, and say how to fix it",
 	.help = "usage: weft doctor [HOST]\n"
 		"Check the module, the rights to it, the key, the memlock limit, the RDMA\n"
-		"devices, the provider and MPI's settings; and with HOST, the path to that\n"
-		"node on each rail, with full-size packets. The exit status is 1 if there is a\n"
-		"fault.\n",
+		"devices and their traffic class, the provider and MPI's settings; and with\n"
+		"HOST, the path to that node on each rail, with full-size packets. The exit\n"
+		"status is 1 if there is a fault.\n",
 	.run = run_doctor,
 };

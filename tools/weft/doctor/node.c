@@ -78,67 +78,6 @@ static void check_memlock(void)
 		remedy("echo '* - memlock unlimited' | sudo tee /etc/security/limits.d/weft.conf; then log in again");
 }
 
-/* The rail's network interface, as a word for the shell; to be freed. */
-static char *interface_of(const struct weft_rail_info *rail)
-{
-	char *path =
-		format("/sys/class/infiniband/%s/ports/%u/gid_attrs/ndevs/0",
-		       rail->device, rail->port);
-	FILE *file = fopen(path, "re");
-	char name[32] = "INTERFACE";
-
-	if (file && fgets(name, sizeof(name), file))
-		name[strcspn(name, "\n")] = '\0';
-	if (file)
-		fclose(file);
-	free(path);
-	return shell_quote(name);
-}
-
-static void check_rail(const struct weft_node_info *node,
-		       const struct weft_rail_info *rail, enum verdict failure)
-{
-	char text[INET6_ADDRSTRLEN], *interface = interface_of(rail);
-	const char *address = rail_address(rail, text);
-
-	if (!address) {
-		finding(failure, "rdma", "%s/%u has no IP address",
-			rail->device, rail->port);
-		remedy("sudo ip address add ADDRESS/PREFIX dev %s", interface);
-	} else if (!(rail->flags & WEFT_RAIL_UP)) {
-		finding(failure, "rdma", "%s/%u is down", rail->device,
-			rail->port);
-		remedy("check its cable, and: sudo ip link set %s up",
-		       interface);
-	} else if (!rail_is_ready(rail) && (node->flags & WEFT_NODE_HAS_KEY)) {
-		finding(failure, "rdma", "%s/%u cannot listen on port %u",
-			rail->device, rail->port, node->port);
-		remedy("sudo modprobe -r weft && sudo modprobe weft port=%u && sudo weft key load",
-		       node->port + 1);
-	} else {
-		finding(FINE, "rdma", "%s/%u is up, at %s", rail->device,
-			rail->port, address);
-	}
-	free(interface);
-}
-
-static bool check_rails(const struct weft_node_info *node,
-			const struct weft_rail_info *rails, int count)
-{
-	bool any = false;
-
-	if (!count) {
-		finding(WARNING, "rdma",
-			"there is no device, so no other node can be reached");
-		remedy("load the NIC's driver; or without one: sudo rdma link add rxe0 type rxe netdev INTERFACE");
-	}
-	for (int i = 0; i < count; i++)
-		any |= rail_is_ready(&rails[i]);
-	for (int i = 0; i < count; i++)
-		check_rail(node, &rails[i], any ? WARNING : FAULT);
-	return any;
-}
-
 bool check_node(void)
 {
 	struct weft_rail_info *rails;
@@ -149,10 +88,10 @@ bool check_node(void)
 	check_memlock();
 	if (fd < 0)
 		return false;
-	count = rails_read(fd, &rails);
+	count = rails_read(fd, WEFT_RAIL_QUERY_QOS, &rails);
 	close(fd);
 	networked = check_key(&node, count);
-	networked &= check_rails(&node, rails, count);
+	networked &= check_rdma(&node, rails, count);
 	free(rails);
 	return networked;
 }

@@ -189,7 +189,7 @@ static void check_address(struct path *path, const struct sockaddr *address)
 	struct weft_node_info node;
 
 	path->fd = device_open(&node);
-	path->nr_rails = rails_read(path->fd, &path->rails);
+	path->nr_rails = rails_read(path->fd, 0, &path->rails);
 	path->target.port = node.port;
 	set_address(&path->target, address);
 

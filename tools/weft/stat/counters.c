@@ -36,7 +36,7 @@ static void gather(int fd, struct report *report)
 	}
 	if (errno != ENOENT || ioctl(fd, WEFT_IOC_COUNTERS, &report->node))
 		die("cannot read the counters: %s", strerror(errno));
-	report->nr_rails = rails_read(fd, &report->rails);
+	report->nr_rails = rails_read(fd, WEFT_RAIL_QUERY_QOS, &report->rails);
 }
 
 static void print_endpoints(const struct report *report)
