@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
-RDMA_SUPPORT := $(call objs,selftests/rdma/fabric.c selftests/rdma/outlast.c) \
-	$(TEST_SUPPORT)
+RDMA_SUPPORT := $(call objs,$(addprefix selftests/rdma/,fabric.c network.c \
+	outlast.c ping.c)) $(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
 	lane mtu neighbour rails recovery refusal rndv_inline routes \
-	second_rail stranger)
+	second_rail standby stranger topologies)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
@@ -15,7 +15,10 @@ build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240
 
 CLUSTER_rails := --rails 2
-TESTS_rails += build/selftests/rdma/rails
+TESTS_rails += build/selftests/rdma/rails build/selftests/rdma/topologies
+TESTS_pcie += build/selftests/rdma/standby
+TIMEOUT_standby := 240
+TIMEOUT_topologies := 240
 FULL_TESTS_rails += build/selftests/rdma/failover
 TIMEOUT_failover := 400
 

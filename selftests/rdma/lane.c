@@ -3,10 +3,9 @@
 #include "../harness/raw.h"
 #include "../harness/test.h"
 #include "fabric.h"
+#include "ping.h"
 
-#define TAG_PING 1
 #define TAG_DATA 2
-#define BURST 520
 
 FIXTURE(lane)
 {
@@ -24,58 +23,6 @@ FIXTURE_TEARDOWN(lane)
 	if (self->peer.pid && !_metadata->exit_code)
 		peer_join(&self->peer);
 	weft_close(self->peer.ep);
-}
-
-/* Returns each ping, until one says to stop. */
-static void echo(struct peer *test)
-{
-	uint64_t more;
-
-	do {
-		post_recv(test, SMALL, TAG_PING);
-		more = finish(test->ep, 1).data;
-		send_one(test, SMALL, TAG_PING);
-	} while (more);
-}
-
-static void ping(struct peer *peer, bool more)
-{
-	post_recv(peer, SMALL, TAG_PING);
-	post_numbered(peer, SMALL, TAG_PING, more);
-	finish(peer->ep, 2);
-}
-
-/* With no doorbell between them, these earn a lane on the slowest kernel. */
-static void burst(struct peer *peer)
-{
-	struct weft_msg msg = { .tag = TAG_PING, .data = true };
-
-	for (int i = 0; i < BURST; i++)
-		post_recv(peer, SMALL, TAG_PING);
-	for (int i = 0; i < BURST; i++)
-		post_sendmsg(peer, SMALL, msg, WEFT_DATA | WEFT_MORE);
-	finish(peer->ep, 2 * BURST);
-}
-
-/* Ping until both directions use a lane. */
-static void warm_up(struct peer *peer)
-{
-	uint64_t since = now_ms();
-	uint64_t sent = counter(peer->ep, "lane.messages_sent");
-	uint64_t received = counter(peer->ep, "lane.messages_received");
-
-	while (counter(peer->ep, "lane.messages_sent") == sent ||
-	       counter(peer->ep, "lane.messages_received") == received) {
-		/* A burst earns nothing in the pause after a broken lane. */
-		if (!counter(peer->ep, "lane.open"))
-			burst(peer);
-		for (int i = 0; i < 16; i++)
-			post_recv(peer, SMALL, TAG_PING);
-		for (int i = 0; i < 16; i++)
-			post_numbered(peer, SMALL, TAG_PING, true);
-		finish(peer->ep, 32);
-		check_hang(since, "a lane");
-	}
 }
 
 static struct peer *start(FIXTURE_DATA(lane) * self, peer_fn *fn)
