@@ -158,3 +158,13 @@ curves() {
 		done
 	done
 }
+
+# message_curves [BLOCK]: ping-pong and halo exchange on one node, at every size
+message_curves() {
+	local STACKS=("${NEAR[@]}") test
+
+	for test in pingpong halo; do
+		mpi_summary "$LOCAL $test ${1:+of $1 B blocks }at" "<= 1" "<= 0.7"
+	done
+	curves "$LOCAL" "$NODE0:2" {pingpong,halo}"${1:+/$1}"
+}
