@@ -159,7 +159,8 @@ curves() {
 	done
 }
 
-# message_curves [BLOCK]: ping-pong and halo exchange on one node, at every size
+# message_curves BLOCK: ping-pong and halo exchange on one node, at every size.
+# BLOCK is empty for contiguous messages.
 message_curves() {
 	local STACKS=("${NEAR[@]}") test
 

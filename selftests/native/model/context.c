@@ -65,7 +65,7 @@ void ctx_close_orphans(void)
 	}
 	if (!found)
 		return;
-	/* The dead may have left the lock and not yet have woken their peers. */
+	/* A process may have died before it could wake its peers. */
 	LIST_FOREACH(ctx, &model->contexts, node) {
 		ctx->descriptor.readable = false;
 		descriptor_raise(ctx);

@@ -200,7 +200,7 @@ void copy_fail_all(struct chan *chan)
 	while (side) {
 		struct copy *copy = side->copy;
 
-		/* A channel to oneself lists both sides, one after the other. */
+		/* A channel to oneself lists both sides, in a row. */
 		while (side && side->copy == copy)
 			side = LIST_NEXT(side, in_chan);
 		copy_set_error(copy, -ESRCH);

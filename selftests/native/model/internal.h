@@ -161,7 +161,7 @@ struct wakeup {
 	struct descriptor descriptor;
 };
 
-/* Says what an object holds, as no function has one address in all processes. */
+/* Says what an object holds. A function's address differs between processes. */
 enum obj_kind {
 	OBJ_PLAIN,
 	OBJ_CTX,

@@ -23,12 +23,12 @@ static void receive_word(uint64_t *word)
 	MPI_Recv(word, 8, MPI_BYTE, !rank, TAG_DATA, WORLD, MPI_STATUS_IGNORE);
 }
 
-static __attribute__((noipa)) void counted_send(uint64_t *word)
+static __attribute__((noinline)) void counted_send(uint64_t *word)
 {
 	send_word(word);
 }
 
-static __attribute__((noipa)) void counted_receive(uint64_t *word)
+static __attribute__((noinline)) void counted_receive(uint64_t *word)
 {
 	receive_word(word);
 }

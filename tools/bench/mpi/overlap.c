@@ -79,20 +79,21 @@ static void stay_away_and_wait(struct overlap *o, MPI_Request *req,
 static void overlap_p2p(struct overlap *o)
 {
 	MPI_Request req = MPI_REQUEST_NULL;
+	const int own = rank;
 	double start, t;
 
 	o->post = 0;
-	if (rank == 0)
+	if (own == 0)
 		fill(o->in, o->bytes, o->seed);
 	MPI_Barrier(WORLD);
-	if (rank == 1) {
+	if (own == 1) {
 		t = now();
 		MPI_Irecv(o->out, o->bytes, MPI_BYTE, 0, TAG_DATA, WORLD, &req);
 		o->post = now() - t;
 	}
 	MPI_Barrier(WORLD);
 	start = now();
-	if (rank == 0) {
+	if (own == 0) {
 		/* Let the receiver leave the barrier before we send. */
 		sleep_until(start + o->gap / 8);
 		t = now();
@@ -100,7 +101,7 @@ static void overlap_p2p(struct overlap *o)
 		o->post = now() - t;
 	}
 	stay_away_and_wait(o, &req, start);
-	if (rank == 1)
+	if (own == 1)
 		verify(o->out, 0, o->bytes, o->seed);
 }
 

@@ -171,6 +171,7 @@ static void stream_window(const struct stream *stream, long round)
 				  &reqs[i]);
 		}
 	}
+	/* NOLINTNEXTLINE(*MPI-Checker): it takes all of @reqs to be meant. */
 	MPI_Waitall(window, reqs, MPI_STATUSES_IGNORE);
 	if (rank == 0) {
 		MPI_Recv(NULL, 0, MPI_BYTE, 1, TAG_ACK, WORLD,
