@@ -145,29 +145,28 @@ void weft_coll_args_free(struct weft_coll_args *args)
 	free(args->blocks);
 }
 
-/*
- * The buffers that steps read and write.  In place, a member's own block is
- * read or written where it lies among the others.  A reduce-scatter's result is
- * moved to the start only at the end, when the input there has been used.
- */
-void weft_coll_args_buffers(const struct weft_coll_args *args,
-			    const struct weft_coll *coll, const char **in,
-			    char **out)
+/* The input of a collective in place lies in its output. */
+const char *weft_coll_args_input(const struct weft_coll_args *args,
+				 const struct weft_coll *coll)
 {
-	uint32_t kind = args->kind;
-	bool gathers = kind == WEFT_GATHER || kind == WEFT_ALLGATHER;
-	size_t own;
+	const char *out = coll->out;
 
-	*out = coll->out;
-	*in = kind == WEFT_BROADCAST ? coll->out : coll->in ?: coll->out;
-	if (!args->in_place || !coll->out)
-		return;
-	own = weft_coll_args_block(args, gathers, args->rank).offset *
-	      args->element;
-	if (gathers && !coll->in)
-		*in += own;
-	else if (kind == WEFT_REDUCE_SCATTER)
-		*out += own;
+	if (args->kind != WEFT_BROADCAST && coll->in)
+		return coll->in;
+	if (!out || (args->kind != WEFT_GATHER && args->kind != WEFT_ALLGATHER))
+		return out;
+	return out + weft_coll_args_block(args, true, args->rank).offset *
+			     args->element;
+}
+
+/*
+ * Whether the result must be kept apart until the end.  In place, that of a
+ * reduce-scatter replaces input which other segments may still need.
+ */
+bool weft_coll_args_defer_result(const struct weft_coll_args *args)
+{
+	return args->kind == WEFT_REDUCE_SCATTER && args->in_place &&
+	       weft_coll_args_block(args, false, args->rank).offset;
 }
 
 /* Elements from the start of the input or the output to its end. */

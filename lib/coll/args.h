@@ -51,9 +51,9 @@ int weft_coll_args_init(struct weft_coll_args *args,
 			const struct weft_coll *coll,
 			const struct weft_block_lists *lists);
 void weft_coll_args_free(struct weft_coll_args *args);
-void weft_coll_args_buffers(const struct weft_coll_args *args,
-			    const struct weft_coll *coll, const char **in,
-			    char **out);
+const char *weft_coll_args_input(const struct weft_coll_args *args,
+				 const struct weft_coll *coll);
+bool weft_coll_args_defer_result(const struct weft_coll_args *args);
 uint64_t weft_coll_args_counts(const struct weft_coll_args *args);
 uint64_t weft_coll_args_signature(const struct weft_coll_args *args,
 				  const struct weft_coll *coll);

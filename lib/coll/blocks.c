@@ -82,7 +82,7 @@ static void blocks_permute_all(struct plan *plan, struct weft_buf_ref packed,
 	}
 }
 
-/* Returns the bytes of all blocks in @area, and lets plan_packed() find each. */
+/* Returns the bytes of all blocks in @area, and sets up plan_packed(). */
 static size_t blocks_measure(struct plan *plan, enum weft_area area)
 {
 	uint32_t size = plan->layout->size;

@@ -19,7 +19,7 @@ static void part_move(struct plan *plan, bool send, uint32_t rank,
 		plan_message(plan, send, rank, part.at, part.len);
 }
 
-/* A block crosses the network once anyway, so a leader would only add a copy. */
+/* A block crosses the network once anyway, so a leader would only copy it. */
 void plan_gather_or_scatter_directly(struct plan *plan)
 {
 	const struct weft_coll_args *args = plan->args;

@@ -39,6 +39,8 @@ void weft_coll_req_free(struct weft_coll_req *req)
 	weft_coll_args_free(&req->args);
 	free(req->gathered);
 	free(req->scaled);
+	if (req->result)
+		free(req->out);
 	if (groups->nr_spare == SPARE_MAX) {
 		req_destroy(req);
 		return;
@@ -85,7 +87,7 @@ static void req_finish_result(struct weft_coll_req *req)
 	if (req->divisor)
 		weft_divide(req->out, req->out, count, req->type, req->divisor);
 	if (req->result)
-		memmove(req->result, req->out, count * req->args.element);
+		memcpy(req->result, req->out, count * req->args.element);
 }
 
 static int req_set_args(struct weft_coll_req *req, const struct weft_coll *coll,
@@ -105,9 +107,15 @@ static int req_set_args(struct weft_coll_req *req, const struct weft_coll *coll,
 	/* A block that its receiver took for empty must not pass much later. */
 	if (args->uneven)
 		req->signature += group->next_sequence;
-	weft_coll_args_buffers(args, coll, &req->in, &req->out);
-	if (req->out != coll->out)
+	req->in = weft_coll_args_input(args, coll);
+	req->out = coll->out;
+	if (weft_coll_args_defer_result(args)) {
 		req->result = coll->out;
+		req->out = calloc(weft_coll_args_span(args, true),
+				  args->element);
+		if (!req->out)
+			return -ENOMEM;
+	}
 	return req->op == WEFT_AVG ? req_begin_average(req) : 0;
 }
 

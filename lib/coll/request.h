@@ -27,7 +27,7 @@ enum weft_coll_req_role {
  * @divisor: for an average, what the sum is divided by at the end; or 0
  * @in: the input buffer
  * @out: the output buffer
- * @result: where the result must be at the end, if not at @out
+ * @result: the program's output buffer, if @out is the request's own
  * @sequence: counts the group's requests, alike on all members
  * @signature: a hash of what members must agree on; every message carries it
  * @role: what the group uses it for

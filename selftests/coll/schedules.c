@@ -175,13 +175,18 @@ static void run_segment(struct world *world, size_t segment)
 	}
 }
 
+static size_t output_len(const struct weft_coll_args *args)
+{
+	return weft_coll_args_span(args, true) * args->element;
+}
+
 static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 {
 	static char unused[2];
 	struct member *member = &world->members[rank];
 	struct weft_coll *coll = &member->trial.coll;
+	struct weft_coll_args *args = &member->args;
 	struct weft_block_lists lists;
-	const char *in;
 
 	member->trial = *model;
 	coll->in = unused;
@@ -190,24 +195,25 @@ static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 		trial_prepare(&member->trial, rank, world->layout.size);
 	lists.in = member->trial.blocks[0];
 	lists.out = member->trial.blocks[1];
-	CHECK_EQ(weft_coll_args_init(&member->args, &world->layout, rank, coll,
+	CHECK_EQ(weft_coll_args_init(args, &world->layout, rank, coll,
 				     model->uneven ? &lists : NULL),
 		 0);
 	if (!world->with_data)
 		return;
-	weft_coll_args_buffers(&member->args, coll, &in,
-			       &member->areas[WEFT_AREA_OUT]);
-	member->areas[WEFT_AREA_IN] = (char *)in;
+	member->areas[WEFT_AREA_IN] = (char *)weft_coll_args_input(args, coll);
+	member->areas[WEFT_AREA_OUT] = coll->out;
+	if (weft_coll_args_defer_result(args))
+		member->areas[WEFT_AREA_OUT] = malloc(output_len(args));
 }
 
 static void check_member(struct member *member)
 {
 	char *out = member->areas[WEFT_AREA_OUT];
 
-	if (out != member->trial.coll.out)
-		memmove(member->trial.coll.out, out,
-			weft_coll_args_span(&member->args, true) *
-				member->args.element);
+	if (out != member->trial.coll.out) {
+		memcpy(member->trial.coll.out, out, output_len(&member->args));
+		free(out);
+	}
 	trial_check(&member->trial);
 }
 

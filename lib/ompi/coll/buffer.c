@@ -64,7 +64,7 @@ int weft_ompi_buffer_prepare(struct coll_buffer *buffer, size_t element)
 		buffer->data = &nothing;
 		buffer->is_staged = false;
 	} else if (buffer->is_staged) {
-		/* The program may free its datatype while the call is pending. */
+		/* The program may free the datatype of a pending call. */
 		OBJ_RETAIN(buffer->type);
 		buffer->data = malloc(all);
 		err = buffer->data ? MPI_SUCCESS : MPI_ERR_NO_MEM;

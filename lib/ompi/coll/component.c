@@ -24,38 +24,19 @@ WEFT_OMPI_EXPORT extern mca_coll_base_component_t mca_coll_weft_component;
 static int coll_priority = COLL_PRIORITY;
 static bool coll_check;
 
-static void module_construct(struct coll_module *module)
-{
-	memset(&module->base + 1, 0, sizeof(*module) - sizeof(module->base));
-}
-
-#define BELOW_RELEASE(name)              \
-	if (module->below.name##_module) \
-		OBJ_RELEASE(module->below.name##_module);
-
 static void module_destruct(struct coll_module *module)
 {
 	weft_ompi_group_leave(&module->blocking);
 	weft_ompi_group_leave(&module->nonblocking);
-	FOR_EACH_REDUCTION(BELOW_RELEASE)
 }
 
-static OBJ_CLASS_INSTANCE(weft_coll_module_t, mca_coll_base_module_t,
-			  module_construct, module_destruct);
-
-#define BELOW_SAVE(name)                                                  \
-	if (!comm->c_coll->coll_##name)                                   \
-		return OMPI_ERR_NOT_FOUND;                                \
-	module->below.name = comm->c_coll->coll_##name;                   \
-	module->below.name##_module = comm->c_coll->coll_##name##_module; \
-	OBJ_RETAIN(module->below.name##_module);
+static OBJ_CLASS_INSTANCE(weft_coll_module_t, mca_coll_base_module_t, NULL,
+			  module_destruct);
 
 /* Open MPI enables modules from the lowest priority up. */
 static int module_enable(mca_coll_base_module_t *base, MPI_Comm comm)
 {
-	struct coll_module *module = coll_module_of(base);
-
-	FOR_EACH_REDUCTION(BELOW_SAVE)
+	coll_module_of(base)->below = *comm->c_coll;
 	return OMPI_SUCCESS;
 }
 

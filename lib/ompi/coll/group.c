@@ -70,7 +70,7 @@ static int group_start_join(struct coll_group *group)
 		err = MPI_ERR_OTHER;
 	}
 	free(members.peers);
-	/* Once the join has settled, another thread may free the communicator. */
+	/* A thread may free the communicator while the join settles. */
 	if (!err)
 		OBJ_RETAIN(group->owner);
 	return err;

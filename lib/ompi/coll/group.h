@@ -19,6 +19,8 @@ struct coll_waiter {
 	void (*post)(struct coll_waiter *waiter);
 };
 
+STAILQ_HEAD(coll_waiter_queue, coll_waiter);
+
 /**
  * struct coll_group - weft's group for one sequence of a communicator's calls
  * @group: NULL until the join has started
@@ -40,7 +42,7 @@ struct coll_group {
 	struct weft_group_attr attr;
 	struct weft_ompi_op joined;
 	pthread_mutex_t lock;
-	STAILQ_HEAD(, coll_waiter) waiters;
+	struct coll_waiter_queue waiters;
 };
 
 void weft_ompi_group_init(struct coll_group *group, ompi_communicator_t *comm,

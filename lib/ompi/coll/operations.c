@@ -14,11 +14,11 @@
 #define HAND_DOWN(name, ...)                                    \
 	(request ? BELOW(i##name, __VA_ARGS__, comm, request) : \
 		   BELOW(name, __VA_ARGS__, comm))
-#define BELOW(name, ...)                    \
-	coll_module_of(module)->below.name( \
-		__VA_ARGS__, coll_module_of(module)->below.name##_module)
+#define BELOW(name, ...)                           \
+	coll_module_of(module)->below.coll_##name( \
+		__VA_ARGS__,                       \
+		coll_module_of(module)->below.coll_##name##_module)
 
-/* A blocking call on plain buffers goes to weft with no further function call. */
 static __always_inline int call_dispatch(struct coll_call call,
 					 ompi_request_t **request,
 					 mca_coll_base_module_t *module)

@@ -7,16 +7,6 @@
 
 #include <ompi/mca/coll/coll.h>
 
-/* The calls that may be handed down. */
-#define FOR_EACH_REDUCTION(DO)                                                \
-	DO(reduce)                                                            \
-	DO(allreduce) DO(reduce_scatter) DO(reduce_scatter_block) DO(ireduce) \
-		DO(iallreduce) DO(ireduce_scatter) DO(ireduce_scatter_block)
-
-#define BELOW_FIELDS(name)                       \
-	mca_coll_base_module_##name##_fn_t name; \
-	mca_coll_base_module_t *name##_module;
-
 /**
  * struct coll_module - the component's part in a communicator
  * @base: what Open MPI sees
@@ -24,15 +14,14 @@
  * @nonblocking: that for the others.  They need their own, since
  *	MPI_Comm_idup() posts some from within progress, and so in a different
  *	order among the program's blocking calls on each rank
- * @below: the functions that the communicator had before, and their modules
+ * @below: the communicator's table as it was before.  The modules in it last
+ *	as long as the communicator
  */
 typedef struct coll_module {
 	mca_coll_base_module_t base;
 	struct coll_group blocking;
 	struct coll_group nonblocking;
-	struct {
-		FOR_EACH_REDUCTION(BELOW_FIELDS)
-	} below;
+	mca_coll_base_comm_coll_t below;
 } weft_coll_module_t;
 
 void weft_ompi_operations_install(mca_coll_base_module_t *module);

@@ -24,7 +24,7 @@ struct reducible_type {
 /* By Fortran handle.  Derived datatypes have handles of their own, or -1. */
 static struct reducible_type reducible[HANDLES_MAX];
 
-/* Each takes the type of its own size among @first, @first + @step and so on. */
+/* Each gets the type of its size, among every @step from @first to @last. */
 static void reductions_add(const MPI_Datatype *list, enum weft_type first,
 			   enum weft_type last, int step, unsigned int ops)
 {

@@ -134,6 +134,9 @@ static void reduce_once(int kind, int count, bool blocks, bool in_place)
 		       counts, MPI_DOUBLE, MPI_SUM, WORLD);
 	if (kind || rank == root)
 		check_sums(out, first, counts[rank]);
+	/* MPI does not promise it, but programs expect the rest to be kept. */
+	for (int i = in_place ? counts[rank] : 0; i < size * count; i++)
+		NEED(own[i] == (rank + 1) * (i % 100));
 	free(own);
 }
 
