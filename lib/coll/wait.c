@@ -124,13 +124,10 @@ static inline int coll_run_directly(struct weft_group *group,
 				    void (*idle)(void *arg), void *arg)
 {
 	struct team_phase *phase = group->only_phase;
-	const char *in;
-	char *out;
 	int err = 0;
 
-	weft_coll_args_buffers(args, coll, &in, &out);
 	weft_team_start(phase, group, args, weft_type_real(coll->type),
-			coll->op, in, out,
+			coll->op, weft_coll_args_input(args, coll), coll->out,
 			weft_coll_args_signature(args, coll));
 	group->next_sequence++;
 	while (!err && !phase->op.advance(&phase->op))

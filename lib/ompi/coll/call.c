@@ -42,38 +42,20 @@ int weft_ompi_call_finish(struct coll_call *call, int err)
 	return err;
 }
 
-struct call_outcome {
-	struct weft_ompi_op op;
-	bool is_done;
-	int status;
-};
-
-static void call_on_done(struct weft_ompi_op *op,
-			 const struct weft_completion *done)
-{
-	struct call_outcome *wait = container_of(op, struct call_outcome, op);
-
-	wait->status = done->status;
-	__atomic_store_n(&wait->is_done, true, __ATOMIC_RELEASE);
-}
-
 static int call_wait(struct coll_call *call, struct coll_group *group)
 {
-	struct call_outcome wait = { .op = { call_on_done } };
 	int err = weft_ompi_group_await(group);
 
 	if (err)
 		return err;
-	call->coll.context = &wait.op;
 	if (call->uneven)
-		err = weft_collectivev(group->group, &call->coll,
-				       call->in.blocks, call->out.blocks,
-				       WEFT_ATTENDED);
+		err = weft_collectivev_wait(group->group, &call->coll,
+					    call->in.blocks, call->out.blocks,
+					    weft_ompi_group_idle, NULL);
 	else
-		err = weft_collective(group->group, &call->coll, WEFT_ATTENDED);
-	if (!err)
-		weft_ompi_wait(&wait.is_done);
-	return weft_ompi_group_error(group, err ?: wait.status);
+		err = weft_collective_wait(group->group, &call->coll,
+					   weft_ompi_group_idle, NULL);
+	return weft_ompi_group_error(group, err);
 }
 
 /* The whole of a blocking call. */

@@ -19,6 +19,7 @@
 		__VA_ARGS__,                       \
 		coll_module_of(module)->below.coll_##name##_module)
 
+/* A blocking call on plain buffers goes straight to weft. */
 static __always_inline int call_dispatch(struct coll_call call,
 					 ompi_request_t **request,
 					 mca_coll_base_module_t *module)
@@ -26,6 +27,22 @@ static __always_inline int call_dispatch(struct coll_call call,
 	struct coll_group *group = &coll_module_of(module)->blocking;
 	struct coll_call whole;
 
+	if (likely(!request && !call.uneven && coll_group_is_settled(group) &&
+		   coll_buffer_locate(&call.in) &&
+		   coll_buffer_locate(&call.out) &&
+		   coll_call_lengths_agree(&call) && !group->error)) {
+		struct weft_coll coll;
+		int status;
+
+		coll_call_set_buffers(&call);
+		if (coll_call_is_empty(&call))
+			return MPI_SUCCESS;
+		coll = call.coll;
+		status = weft_collective_wait(group->group, &coll,
+					      weft_ompi_group_idle, NULL);
+		return status ? weft_ompi_group_error(group, status) : 0;
+	}
+	/* A copy, so that the path above keeps the call in registers. */
 	whole = call;
 	if (!request)
 		return weft_ompi_call_run(&whole, group);

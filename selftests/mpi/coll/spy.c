@@ -43,3 +43,20 @@ int weft_collectivev(struct weft_group *group, const struct weft_coll *coll,
 	return PASS_ON(collectives, weft_collectivev, group, coll, in, out,
 		       flags);
 }
+
+int weft_collective_wait(struct weft_group *group, const struct weft_coll *coll,
+			 void (*idle)(void *arg), void *arg)
+{
+	return PASS_ON(collectives, weft_collective_wait, group, coll, idle,
+		       arg);
+}
+
+int weft_collectivev_wait(struct weft_group *group,
+			  const struct weft_coll *coll,
+			  const struct weft_block *in,
+			  const struct weft_block *out, void (*idle)(void *arg),
+			  void *arg)
+{
+	return PASS_ON(collectives, weft_collectivev_wait, group, coll, in, out,
+		       idle, arg);
+}
