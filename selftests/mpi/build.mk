@@ -18,18 +18,19 @@ TIMEOUT_pml.sh := 300
 # The collectives component. Its programs stand in for some of libweft's calls,
 # to count them.
 MPI_COLL := build/selftests/mpi/coll
-NATIVE_TESTS += selftests/mpi/coll/native.sh
-TIMEOUT_native.sh := 600
-TEST_PROGRAMS += $(MPI_COLL)/job $(MPI_COLL)/fortran
-$(MPI_COLL)/job: $(patsubst %,build/obj/selftests/mpi/coll/%.o,job blocks \
-	lifetimes reductions spy) | $(MPI_COLL)/libprofiler.so
-$(MPI_COLL)/job: private LDLIBS += $(MPI_LIBS) -lm
-$(MPI_COLL)/fortran: $(patsubst %,build/obj/selftests/mpi/coll/%.o,fortran \
-	mixed spy)
+MPI_COLL_PROGRAMS := $(addprefix $(MPI_COLL)/,job mishaps fortran)
+NATIVE_TESTS += selftests/mpi/coll/component.sh
+TIMEOUT_component.sh := 600
+TEST_PROGRAMS += $(MPI_COLL_PROGRAMS)
+$(MPI_COLL_PROGRAMS): build/%: build/obj/%.o \
+	$(call objs,selftests/mpi/coll/spy.c) $(LIBWEFT)
+$(MPI_COLL_PROGRAMS): private LDFLAGS += -rdynamic -Wl,--no-as-needed
+$(MPI_COLL)/job $(MPI_COLL)/mishaps: $(call objs,selftests/mpi/cases.c)
+$(MPI_COLL)/job $(MPI_COLL)/mishaps: private LDLIBS += $(MPI_LIBS) -lm
+$(MPI_COLL)/job: $(patsubst %,build/obj/selftests/mpi/coll/%.o,blocks \
+	lifetimes reductions) | $(MPI_COLL)/libprofiler.so
+$(MPI_COLL)/fortran: $(call objs,selftests/mpi/coll/mixed.c)
 $(MPI_COLL)/fortran: private LDLIBS += $(shell mpifort --showme:link) -lgfortran
-$(MPI_COLL)/job $(MPI_COLL)/fortran: $(LIBWEFT)
-$(MPI_COLL)/job $(MPI_COLL)/fortran: private LDFLAGS += -rdynamic \
-	-Wl,--no-as-needed
 $(MPI_COLL)/libprofiler.so: build/obj/selftests/mpi/coll/profiler.o
 	$(call say,LD) $(link) -shared $(MPI_LIBS)
 build/obj/%.o: %.f90

@@ -36,6 +36,16 @@ model_four() {
 	selftests/mpi/native -np 2 "$@" : -np 2 env WEFT_MODEL_NODE=1 "$@"
 }
 
+# past_a_death MPIRUN_ARGUMENT...: the output of a job on the model, which goes
+# on when a rank is killed
+past_a_death() {
+	local recover=(--enable-recovery)
+
+	[[ $(mpirun --version) == *" 4."* ]] ||
+		recover=(--runtime-options "recoverable,error-nonzero-status=false")
+	selftests/mpi/native "${recover[@]}" "$@" 2>&1 || true
+}
+
 # passes_all PROGRAM LAUNCHER...: PROGRAM prints "ok" or "FAIL" for each case.
 passes_all() {
 	local output

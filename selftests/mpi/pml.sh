@@ -13,12 +13,9 @@ with_threads() {
 }
 
 orphans() {
-	local output recover=(--enable-recovery)
+	local output
 
-	[[ $(mpirun --version) == *" 4."* ]] ||
-		recover=(--runtime-options "recoverable,error-nonzero-status=false")
-	output=$(selftests/mpi/native -np 4 "${recover[@]}" $PROGRAMS/orphan 2>&1) ||
-		true
+	output=$(past_a_death -np 4 $PROGRAMS/orphan)
 	matches "$output" "rank 3 cannot reach rank 0 on host ${HOSTNAME%%.*}.*killed"
 	same "$(grep -c "got an error" <<<"$output")" 3
 }

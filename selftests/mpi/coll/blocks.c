@@ -97,10 +97,10 @@ static void side_init(struct move_side *side, const struct move_case *test,
 	int room = test->pairs + 1;
 
 	side->form = &forms[form % ARRAY_SIZE(forms)];
-	side->bytes = 3 * (2 * size + 1) * room * sizeof(int);
+	side->bytes = 3 * (2 * nranks + 1) * room * sizeof(int);
 	side->memory = memset(malloc(side->bytes), UNTOUCHED, side->bytes);
-	side->base = side->memory + 3 * size * room;
-	for (int peer = 0; peer < size; peer++) {
+	side->base = side->memory + 3 * nranks * room;
+	for (int peer = 0; peer < nranks; peer++) {
 		side->counts[peer] = side->form->per_pair *
 				     (sends ? block_pairs(test, rank, peer) :
 					      block_pairs(test, peer, rank));
@@ -135,7 +135,7 @@ static void fill_input(const struct move_case *test, struct move_side *in,
 			  test->in_place ? out->displs[rank] : 0);
 	} else {
 		side = test->kind == MOVE_SCATTER ? in : side;
-		for (int to = 0; to < size; to++)
+		for (int to = 0; to < nranks; to++)
 			side_fill(side, test, rank, to, side->displs[to]);
 	}
 }
@@ -146,7 +146,7 @@ static void fill_result(const struct move_case *test, struct move_side *right)
 		if (test->kind == MOVE_BCAST || !test->in_place)
 			side_fill(right, test, test->root, rank, 0);
 	} else if (test->kind != MOVE_GATHER || rank == test->root) {
-		for (int from = 0; from < size; from++)
+		for (int from = 0; from < nranks; from++)
 			side_fill(right, test, from, rank, right->displs[from]);
 	}
 }
@@ -162,19 +162,19 @@ static void move_equal(const struct move_case *test, struct move_side *in,
 
 	if (test->kind == MOVE_BCAST)
 		EITHER(test->blocks, MPI_Bcast, MPI_Ibcast, OWN(out, out->base),
-		       test->root, WORLD);
+		       test->root, comm);
 	else if (test->kind == MOVE_GATHER)
 		EITHER(test->blocks, MPI_Gather, MPI_Igather, OWN(in, from),
-		       OWN(out, out->base), test->root, WORLD);
+		       OWN(out, out->base), test->root, comm);
 	else if (test->kind == MOVE_ALLGATHER)
 		EITHER(test->blocks, MPI_Allgather, MPI_Iallgather,
-		       OWN(in, from), OWN(out, out->base), WORLD);
+		       OWN(in, from), OWN(out, out->base), comm);
 	else if (test->kind == MOVE_SCATTER)
 		EITHER(test->blocks, MPI_Scatter, MPI_Iscatter,
-		       OWN(in, in->base), OWN(out, to), test->root, WORLD);
+		       OWN(in, in->base), OWN(out, to), test->root, comm);
 	else
 		EITHER(test->blocks, MPI_Alltoall, MPI_Ialltoall, OWN(in, from),
-		       OWN(out, out->base), WORLD);
+		       OWN(out, out->base), comm);
 }
 
 static void move_unequal(const struct move_case *test, struct move_side *in,
@@ -185,16 +185,16 @@ static void move_unequal(const struct move_case *test, struct move_side *in,
 
 	if (test->kind == MOVE_GATHER)
 		EITHER(test->blocks, MPI_Gatherv, MPI_Igatherv, OWN(in, from),
-		       ALL(out, out->base), test->root, WORLD);
+		       ALL(out, out->base), test->root, comm);
 	else if (test->kind == MOVE_ALLGATHER)
 		EITHER(test->blocks, MPI_Allgatherv, MPI_Iallgatherv,
-		       OWN(in, from), ALL(out, out->base), WORLD);
+		       OWN(in, from), ALL(out, out->base), comm);
 	else if (test->kind == MOVE_SCATTER)
 		EITHER(test->blocks, MPI_Scatterv, MPI_Iscatterv,
-		       ALL(in, in->base), OWN(out, to), test->root, WORLD);
+		       ALL(in, in->base), OWN(out, to), test->root, comm);
 	else
 		EITHER(test->blocks, MPI_Alltoallv, MPI_Ialltoallv,
-		       ALL(in, from), ALL(out, out->base), WORLD);
+		       ALL(in, from), ALL(out, out->base), comm);
 }
 
 /* The whole receive buffer is compared, so a write into a gap shows too. */
@@ -210,13 +210,13 @@ static void move_once(struct move_case test)
 	fill_input(&test, &in, &out);
 	fill_result(&test, &right);
 	TAKES(1, (test.uneven ? move_unequal : move_equal)(&test, &in, &out));
-	NEED(!memcmp(out.memory, right.memory, out.bytes));
+	CHECK(!memcmp(out.memory, right.memory, out.bytes));
 	free(in.memory);
 	free(out.memory);
 	free(right.memory);
 }
 
-void every_kind_of_move(void)
+void test_every_kind_of_move(void)
 {
 	make_form_types();
 	for (int turn = 0; turn < 24; turn++) {
@@ -225,7 +225,7 @@ void every_kind_of_move(void)
 					  .in_place = turn & 4,
 					  .pairs = turn < 16 ? 2 + turn / 8 :
 							       large / 2,
-					  .root = turn / 3 % size,
+					  .root = turn / 3 % nranks,
 					  .turn = turn };
 
 		for (test.kind = test.uneven; test.kind <= MOVE_ALLTOALL;
@@ -237,26 +237,26 @@ void every_kind_of_move(void)
 }
 
 /* Open MPI shows the component only the ranks whose count is not 0. */
-void nothing_to_move(void)
+void test_nothing_to_move(void)
 {
 	int counts[MAX_RANKS], zeros[MAX_RANKS] = {}, count = rank % 2, in, out;
 	MPI_Datatype empty;
 
 	MPI_Type_contiguous(0, MPI_INT, &empty);
 	MPI_Type_commit(&empty);
-	for (int i = 0; i < size; i++)
+	for (int i = 0; i < nranks; i++)
 		counts[i] = count;
 	for (int blocks = 0; blocks < 2; blocks++) {
 		TAKES(0, EITHER(blocks, MPI_Bcast, MPI_Ibcast, &out, count,
-				empty, 1, WORLD));
+				empty, 1, comm));
 		TAKES(0, EITHER(blocks, MPI_Gather, MPI_Igather, &in, count,
-				empty, &out, count, empty, 0, WORLD));
+				empty, &out, count, empty, 0, comm));
 		TAKES(0,
 		      EITHER(blocks, MPI_Allgatherv, MPI_Iallgatherv, &in,
-			     count, empty, &out, counts, zeros, empty, WORLD));
+			     count, empty, &out, counts, zeros, empty, comm));
 		EITHER(blocks, MPI_Alltoallv, MPI_Ialltoallv, NULL, zeros,
-		       zeros, MPI_INT, &out, counts, zeros, empty, WORLD);
-		TAKES(1, EITHER(blocks, MPI_Barrier, MPI_Ibarrier, WORLD));
+		       zeros, MPI_INT, &out, counts, zeros, empty, comm);
+		TAKES(1, EITHER(blocks, MPI_Barrier, MPI_Ibarrier, comm));
 	}
 	MPI_Type_free(&empty);
 }

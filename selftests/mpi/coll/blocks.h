@@ -3,7 +3,7 @@
 #ifndef MPI_COLL_BLOCKS_H
 #define MPI_COLL_BLOCKS_H
 
-void every_kind_of_move(void);
-void nothing_to_move(void);
+void test_every_kind_of_move(void);
+void test_nothing_to_move(void);
 
 #endif /* MPI_COLL_BLOCKS_H */

@@ -3,26 +3,22 @@
 #ifndef MPI_COLL_JOB_H
 #define MPI_COLL_JOB_H
 
-#include <mpi.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../cases.h"
 #include "spy.h"
 
-#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
-#define WORLD MPI_COMM_WORLD
 #define MAX_RANKS 8
 
-#define NEED(cond) ((cond) ? (void)0 : job_fail(__FILE__, __LINE__, #cond))
-
 /* Make a call, and check that weft got so many collectives from it. */
-#define TAKES(count, call)                                    \
-	do {                                                  \
-		int before_ = spy_collectives();              \
-                                                              \
-		call;                                         \
-		NEED(spy_collectives() - before_ == (count)); \
+#define TAKES(count, call)                                     \
+	do {                                                   \
+		int before_ = spy_collectives();               \
+                                                               \
+		call;                                          \
+		CHECK(spy_collectives() - before_ == (count)); \
 	} while (0)
 
 /* Call @name, or @iname and wait for it. */
@@ -38,10 +34,7 @@
 		MPI_Wait(&request_, MPI_STATUS_IGNORE); \
 	} while (0)
 
-extern int rank, size;
 /* Elements that stand for many. */
 extern int large;
-
-_Noreturn void job_fail(const char *file, int line, const char *what);
 
 #endif /* MPI_COLL_JOB_H */

@@ -11,27 +11,27 @@
 
 #define THREADS 3
 
-static void check_sum(MPI_Comm comm, int value, bool blocks)
+static void check_sum(MPI_Comm within, int value, bool blocks)
 {
 	int members, sum;
 
-	MPI_Comm_size(comm, &members);
+	MPI_Comm_size(within, &members);
 	EITHER(blocks, MPI_Allreduce, MPI_Iallreduce, &value, &sum, 1, MPI_INT,
-	       MPI_SUM, comm);
-	NEED(sum == value * members);
+	       MPI_SUM, within);
+	CHECK(sum == value * members);
 }
 
-void communicators_form_no_group(void)
+void test_communicators_form_no_group(void)
 {
 	int before = spy_joins();
 	MPI_Comm child, grandchild;
 
-	MPI_Comm_dup(WORLD, &child);
+	MPI_Comm_dup(comm, &child);
 	MPI_Comm_dup(child, &grandchild);
-	NEED(spy_joins() == before);
+	CHECK(spy_joins() == before);
 	check_sum(grandchild, 1, true);
 	check_sum(grandchild, 2, true);
-	NEED(spy_joins() == before + 1);
+	CHECK(spy_joins() == before + 1);
 	MPI_Comm_free(&grandchild);
 	MPI_Comm_free(&child);
 }
@@ -41,7 +41,7 @@ static bool has_progress_thread(void)
 	bool found = false;
 	glob_t names;
 
-	NEED(!glob("/proc/self/task/*/comm", 0, NULL, &names));
+	CHECK(!glob("/proc/self/task/*/comm", 0, NULL, &names));
 	for (size_t i = 0; i < names.gl_pathc; i++) {
 		FILE *file = fopen(names.gl_pathv[i], "r");
 		char name[32];
@@ -56,35 +56,32 @@ static bool has_progress_thread(void)
 }
 
 /* This must come before the process's first non-blocking collective. */
-void blocking_calls_start_no_thread(void)
+void test_blocking_calls_start_no_thread(void)
 {
 	int *values = calloc(large, sizeof(*values));
 
-	MPI_Barrier(WORLD);
-	MPI_Allreduce(MPI_IN_PLACE, values, large, MPI_INT, MPI_SUM, WORLD);
-	NEED(!has_progress_thread());
+	MPI_Barrier(comm);
+	MPI_Allreduce(MPI_IN_PLACE, values, large, MPI_INT, MPI_SUM, comm);
+	CHECK(!has_progress_thread());
 	free(values);
 }
 
 /* Each rank posts only once the one before it has come back from its posts. */
-void first_nonblocking_call_returns(void)
+void test_first_nonblocking_call_returns(void)
 {
 	int one = 1, sum, word = rank;
 	MPI_Request requests[3];
-	MPI_Comm comm;
 
-	MPI_Comm_dup(WORLD, &comm);
 	if (rank)
-		MPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, WORLD,
+		MPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, comm,
 			 MPI_STATUS_IGNORE);
 	MPI_Iallreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm, &requests[0]);
 	MPI_Ibarrier(comm, &requests[1]);
 	MPI_Ibcast(&word, 1, MPI_INT, 2, comm, &requests[2]);
-	if (rank + 1 < size)
-		MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, WORLD);
+	if (rank + 1 < nranks)
+		MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, comm);
 	MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
-	NEED(sum == size && word == 2);
-	MPI_Comm_free(&comm);
+	CHECK(sum == nranks && word == 2);
 }
 
 static bool requests_end(int how, MPI_Request *reqs)
@@ -121,46 +118,45 @@ static bool requests_end(int how, MPI_Request *reqs)
 	}
 }
 
-void requests_in_every_wait_and_test(void)
+void test_requests_in_every_wait_and_test(void)
 {
 	for (int how = 0; how <= 8; how++) {
-		int sum = 0, got = -1, left = (rank + size - 1) % size;
+		int sum = 0, got = -1, left = (rank + nranks - 1) % nranks;
 		MPI_Request reqs[4];
 
-		MPI_Iallreduce(&how, &sum, 1, MPI_INT, MPI_SUM, WORLD,
-			       &reqs[0]);
-		MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, how, WORLD,
+		MPI_Iallreduce(&how, &sum, 1, MPI_INT, MPI_SUM, comm, &reqs[0]);
+		MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, how, comm,
 			  &reqs[1]);
-		MPI_Ibarrier(WORLD, &reqs[2]);
-		MPI_Isend(&rank, 1, MPI_INT, (rank + 1) % size, how, WORLD,
+		MPI_Ibarrier(comm, &reqs[2]);
+		MPI_Isend(&rank, 1, MPI_INT, (rank + 1) % nranks, how, comm,
 			  &reqs[3]);
 		while (!requests_end(how, reqs))
 			;
-		NEED(sum == how * size && got == left);
+		CHECK(sum == how * nranks && got == left);
 	}
 }
 
 /*
  * The sender reaches the barrier only if the receiver answers from within it.
  */
-void messages_move_meanwhile(void)
+void test_messages_move_meanwhile(void)
 {
 	MPI_Request req = MPI_REQUEST_NULL;
 	int got = 0;
 
-	if (rank == size - 1)
-		MPI_Irecv(&got, 1, MPI_INT, 0, 0, WORLD, &req);
+	if (rank == nranks - 1)
+		MPI_Irecv(&got, 1, MPI_INT, 0, 0, comm, &req);
 	if (rank == 0) {
 		usleep(100000);
-		MPI_Ssend(&size, 1, MPI_INT, size - 1, 0, WORLD);
+		MPI_Ssend(&nranks, 1, MPI_INT, nranks - 1, 0, comm);
 	}
-	MPI_Barrier(WORLD);
+	MPI_Barrier(comm);
 	MPI_Wait(&req, MPI_STATUS_IGNORE);
-	NEED(rank < size - 1 || got == size);
+	CHECK(rank < nranks - 1 || got == nranks);
 }
 
 /* The context id is used again each time, and the group is still forming. */
-void freed_while_pending(void)
+void test_freed_while_pending(void)
 {
 	for (int round = 0; round < 10; round++) {
 		int spaced[3] = { rank, -1, rank }, members;
@@ -168,8 +164,7 @@ void freed_while_pending(void)
 		MPI_Request request;
 		MPI_Comm half;
 
-		MPI_Comm_split(WORLD, rank & 1, round & 1 ? rank : -rank,
-			       &half);
+		MPI_Comm_split(comm, rank & 1, round & 1 ? rank : -rank, &half);
 		MPI_Comm_size(half, &members);
 		MPI_Type_vector(2, 1, 2, MPI_INT, &type);
 		MPI_Type_commit(&type);
@@ -178,24 +173,24 @@ void freed_while_pending(void)
 		MPI_Type_free(&type);
 		MPI_Comm_free(&half);
 		MPI_Wait(&request, MPI_STATUS_IGNORE);
-		NEED(spaced[0] == rank % 2 && spaced[1] == -1 &&
-		     spaced[2] == rank % 2);
+		CHECK(spaced[0] == rank % 2 && spaced[1] == -1 &&
+		      spaced[2] == rank % 2);
 	}
 }
 
-static void duplicate_among_barriers(MPI_Comm comm)
+static void duplicate_among_barriers(MPI_Comm within)
 {
 	for (int round = 0; round < 5; round++) {
 		MPI_Request request;
 		MPI_Comm copy;
 		int done;
 
-		MPI_Comm_idup(comm, &copy, &request);
+		MPI_Comm_idup(within, &copy, &request);
 		for (int i = 0; i < 4; i++) {
 			for (int polls = 0; polls < 100 * rank; polls++)
 				MPI_Request_get_status(request, &done,
 						       MPI_STATUS_IGNORE);
-			MPI_Barrier(comm);
+			MPI_Barrier(within);
 		}
 		MPI_Wait(&request, MPI_STATUS_IGNORE);
 		MPI_Barrier(copy);
@@ -204,91 +199,93 @@ static void duplicate_among_barriers(MPI_Comm comm)
 }
 
 /* Open MPI posts its own collectives at other moments on each rank. */
-void duplicated_among_collectives(void)
+void test_duplicated_among_collectives(void)
 {
 	MPI_Comm half, inter;
 
-	duplicate_among_barriers(WORLD);
-	MPI_Comm_split(WORLD, rank % 2, 0, &half);
-	MPI_Intercomm_create(half, 0, WORLD, !(rank % 2), 0, &inter);
+	duplicate_among_barriers(comm);
+	MPI_Comm_split(comm, rank % 2, 0, &half);
+	MPI_Intercomm_create(half, 0, comm, !(rank % 2), 0, &inter);
 	duplicate_among_barriers(inter);
 	MPI_Comm_free(&inter);
 	MPI_Comm_free(&half);
 }
 
 /* One rank has used up the low context ids, and the others have not. */
-void more_communicators_than_groups(void)
+void test_more_communicators_than_groups(void)
 {
 	static MPI_Comm own[WEFT_GROUPS_MAX];
-	MPI_Comm comm;
+	MPI_Comm within;
 
 	for (int i = 0; rank == 1 && i < WEFT_GROUPS_MAX; i++)
 		MPI_Comm_dup(MPI_COMM_SELF, &own[i]);
-	MPI_Comm_dup(WORLD, &comm);
-	TAKES(0, check_sum(comm, 3, true));
-	MPI_Comm_free(&comm);
+	MPI_Comm_dup(comm, &within);
+	TAKES(0, check_sum(within, 3, true));
+	MPI_Comm_free(&within);
 	for (int i = 0; rank == 1 && i < WEFT_GROUPS_MAX; i++)
 		MPI_Comm_free(&own[i]);
 }
 
-static void *sum_on_own_communicator(void *comm)
+static void *sum_on_own_communicator(void *within)
 {
 	for (int i = 0; i < 40; i++)
-		check_sum(*(MPI_Comm *)comm, i, i % 3);
-	MPI_Comm_free(comm);
+		check_sum(*(MPI_Comm *)within, i, i % 3);
+	MPI_Comm_free(within);
 	return NULL;
 }
 
-void threads_at_once(void)
+void test_threads_at_once(void)
 {
 	pthread_t threads[THREADS];
 	MPI_Comm comms[THREADS];
 	int before, level;
 
 	MPI_Query_thread(&level);
-	NEED(level == MPI_THREAD_MULTIPLE);
+	CHECK(level == MPI_THREAD_MULTIPLE);
 	for (int i = 0; i < THREADS; i++)
-		MPI_Comm_dup(WORLD, &comms[i]);
+		MPI_Comm_dup(comm, &comms[i]);
 	before = spy_collectives();
 	for (int i = 0; i < THREADS; i++)
-		NEED(!pthread_create(&threads[i], NULL, sum_on_own_communicator,
-				     &comms[i]));
+		CHECK(!pthread_create(&threads[i], NULL,
+				      sum_on_own_communicator, &comms[i]));
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
-	NEED(spy_collectives() - before == 40 * THREADS);
+	CHECK(spy_collectives() - before == 40 * THREADS);
 }
 
 static struct {
 	MPI_Request request;
 	MPI_Comm unused;
 	int sum;
-	bool has_run;
 } last;
 
+/* The cases have been judged by now, so this prints its own verdict. */
 static int on_finalize(MPI_Comm self, int key, void *value, void *extra)
 {
+	int before;
+	bool right;
+
 	MPI_Wait(&last.request, MPI_STATUS_IGNORE);
-	NEED(last.sum == size);
-	TAKES(1, check_sum(WORLD, 4, true));
-	TAKES(1, check_sum(last.unused, 5, false));
-	last.has_run = true;
+	before = spy_collectives();
+	MPI_Allreduce(MPI_IN_PLACE, &last.sum, 1, MPI_INT, MPI_SUM,
+		      MPI_COMM_WORLD);
+	EITHER(false, MPI_Allreduce, MPI_Iallreduce, MPI_IN_PLACE, &last.sum, 1,
+	       MPI_INT, MPI_SUM, last.unused);
+	right = last.sum == nranks * nranks * nranks &&
+		spy_collectives() == before + 2;
+	printf("%s the callback of MPI_Finalize\n", right ? "ok" : "FAIL");
 	return MPI_SUCCESS;
 }
 
 /* MPI is whole during this callback.  The communicator is never freed. */
-void leave_work_for_finalize(void)
+void test_work_left_for_finalize(void)
 {
 	int key;
 
-	MPI_Comm_dup(WORLD, &last.unused);
+	MPI_Comm_dup(comm, &last.unused);
 	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
 	MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 	last.sum = 1;
-	MPI_Iallreduce(MPI_IN_PLACE, &last.sum, 1, MPI_INT, MPI_SUM, WORLD,
+	MPI_Iallreduce(MPI_IN_PLACE, &last.sum, 1, MPI_INT, MPI_SUM, comm,
 		       &last.request);
-}
-
-void check_work_of_finalize(void)
-{
-	NEED(last.has_run);
 }

@@ -81,16 +81,16 @@ static void check_type_and_op(const struct type_case *test, MPI_Op op)
 	double complex own[COUNT], got[COUNT] = {}, right[COUNT] = {};
 
 	fill_numbers((char *)right, test, op, 0);
-	for (int owner = 1; owner < size; owner++) {
+	for (int owner = 1; owner < nranks; owner++) {
 		fill_numbers((char *)own, test, op, owner);
 		MPI_Reduce_local(own, right, COUNT, test->type, op);
 	}
 	fill_numbers((char *)own, test, op, rank);
-	TAKES(1, MPI_Allreduce(own, got, COUNT, test->type, op, WORLD));
-	NEED(!memcmp((void *)got, (void *)right, sizeof(got)));
+	TAKES(1, MPI_Allreduce(own, got, COUNT, test->type, op, comm));
+	CHECK(!memcmp((void *)got, (void *)right, sizeof(got)));
 }
 
-void every_type_and_operation(void)
+void test_every_type_and_operation(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(type_cases); i++)
 		for (int op = type_cases[i].first_op; op < type_cases[i].end_op;
@@ -102,45 +102,46 @@ void every_type_and_operation(void)
 static void check_sums(const double *sums, int first, int count)
 {
 	for (int i = 0; i < count; i++)
-		NEED(sums[i] == size * (size + 1) / 2 * ((first + i) % 100));
+		CHECK(sums[i] ==
+		      nranks * (nranks + 1) / 2 * ((first + i) % 100));
 }
 
 static void reduce_once(int kind, int count, bool blocks, bool in_place)
 {
-	double *own = calloc(2 * size * count, sizeof(*own));
-	double *out = in_place ? own : own + size * count;
-	int counts[MAX_RANKS], root = (kind + count) % size, first = 0;
+	double *own = calloc(2 * nranks * count, sizeof(*own));
+	double *out = in_place ? own : own + nranks * count;
+	int counts[MAX_RANKS], root = (kind + count) % nranks, first = 0;
 	void *in = in_place ? MPI_IN_PLACE : own;
 
-	for (int i = 0; i < size * count; i++)
+	for (int i = 0; i < nranks * count; i++)
 		own[i] = (rank + 1) * (i % 100);
-	for (int i = 0; i < size; i++) {
+	for (int i = 0; i < nranks; i++) {
 		counts[i] = kind == 3 ? count * (i % 3) / 2 : count;
 		first += i < rank && kind >= 2 ? counts[i] : 0;
 	}
 	if (kind == 0)
 		EITHER(blocks, MPI_Reduce, MPI_Ireduce, rank == root ? in : own,
 		       rank == root ? out : NULL, count, MPI_DOUBLE, MPI_SUM,
-		       root, WORLD);
+		       root, comm);
 	else if (kind == 1)
 		EITHER(blocks, MPI_Allreduce, MPI_Iallreduce, in, out, count,
-		       MPI_DOUBLE, MPI_SUM, WORLD);
+		       MPI_DOUBLE, MPI_SUM, comm);
 	else if (kind == 2)
 		EITHER(blocks, MPI_Reduce_scatter_block,
 		       MPI_Ireduce_scatter_block, in, out, count, MPI_DOUBLE,
-		       MPI_SUM, WORLD);
+		       MPI_SUM, comm);
 	else
 		EITHER(blocks, MPI_Reduce_scatter, MPI_Ireduce_scatter, in, out,
-		       counts, MPI_DOUBLE, MPI_SUM, WORLD);
+		       counts, MPI_DOUBLE, MPI_SUM, comm);
 	if (kind || rank == root)
 		check_sums(out, first, counts[rank]);
 	/* MPI does not promise it, but programs expect the rest to be kept. */
-	for (int i = in_place ? counts[rank] : 0; i < size * count; i++)
-		NEED(own[i] == (rank + 1) * (i % 100));
+	for (int i = in_place ? counts[rank] : 0; i < nranks * count; i++)
+		CHECK(own[i] == (rank + 1) * (i % 100));
 	free(own);
 }
 
-void every_kind_of_reduction(void)
+void test_every_kind_of_reduction(void)
 {
 	for (int i = 0; i < 32; i++)
 		TAKES(1, reduce_once(i % 4, i & 4 ? large : 3, i & 8, i & 16));
@@ -155,7 +156,7 @@ static void keep_left(void *in, void *inout, int *count, MPI_Datatype *type)
  * The component below may build a reduction from other collectives, which weft
  * then takes.  So only the results are checked.
  */
-void the_rest_is_handed_down(void)
+void test_the_rest_is_handed_down(void)
 {
 	int pair[2] = { rank, rank }, best[2], first, ranks[MAX_RANKS];
 	double complex turn = I, product;
@@ -166,30 +167,29 @@ void the_rest_is_handed_down(void)
 	MPI_Op_create(keep_left, 0, &op);
 	for (int blocks = 0; blocks < 2; blocks++) {
 		EITHER(blocks, MPI_Allreduce, MPI_Iallreduce, pair, best, 1,
-		       MPI_2INT, MPI_MAXLOC, WORLD);
-		NEED(best[1] == size - 1);
+		       MPI_2INT, MPI_MAXLOC, comm);
+		CHECK(best[1] == nranks - 1);
 		first = -1;
 		EITHER(blocks, MPI_Reduce, MPI_Ireduce, &rank, &first, 1,
-		       MPI_INT, op, 1, WORLD);
-		NEED(rank != 1 || first == 0);
-		for (int i = 0; i < size; i++)
+		       MPI_INT, op, 1, comm);
+		CHECK(rank != 1 || first == 0);
+		for (int i = 0; i < nranks; i++)
 			ranks[i] = rank + i;
 		EITHER(blocks, MPI_Reduce_scatter_block,
 		       MPI_Ireduce_scatter_block, ranks, &first, 1, MPI_INT, op,
-		       WORLD);
-		NEED(first == rank);
+		       comm);
+		CHECK(first == rank);
 	}
 	MPI_Op_free(&op);
-	MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_DOUBLE, MPI_SUM, WORLD);
-	NEED(wide == size);
-	MPI_Allreduce(&turn, &product, 1, MPI_C_DOUBLE_COMPLEX, MPI_PROD,
-		      WORLD);
-	NEED(cabs(product - cpow(I, size)) < 1e-9);
+	MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_DOUBLE, MPI_SUM, comm);
+	CHECK(wide == nranks);
+	MPI_Allreduce(&turn, &product, 1, MPI_C_DOUBLE_COMPLEX, MPI_PROD, comm);
+	CHECK(cabs(product - cpow(I, nranks)) < 1e-9);
 
-	MPI_Comm_split(WORLD, rank % 2, 0, &half);
-	MPI_Intercomm_create(half, 0, WORLD, !(rank % 2), 0, &inter);
+	MPI_Comm_split(comm, rank % 2, 0, &half);
+	MPI_Intercomm_create(half, 0, comm, !(rank % 2), 0, &inter);
 	MPI_Allreduce(&rank, &first, 1, MPI_INT, MPI_MIN, inter);
-	NEED(first == !(rank % 2));
+	CHECK(first == !(rank % 2));
 	MPI_Comm_free(&inter);
 	MPI_Comm_free(&half);
 }

@@ -3,8 +3,8 @@
 #ifndef MPI_COLL_REDUCTIONS_H
 #define MPI_COLL_REDUCTIONS_H
 
-void every_type_and_operation(void);
-void every_kind_of_reduction(void);
-void the_rest_is_handed_down(void);
+void test_every_type_and_operation(void);
+void test_every_kind_of_reduction(void);
+void test_the_rest_is_handed_down(void);
 
 #endif /* MPI_COLL_REDUCTIONS_H */
