@@ -194,6 +194,24 @@ static bool run_steps(struct weft_segment_run *run)
 	return !run_is_waiting(run);
 }
 
+/* A loop repeats its collective, and gets the same spare request each time. */
+static int run_make_schedule(struct weft_segment_run *run)
+{
+	const struct weft_coll_req *req = run->req;
+	const struct weft_coll_args *args = &req->args;
+	uint64_t key = weft_hash_mix(req->signature, req->group->id);
+	int err;
+
+	key = weft_hash_mix(key, (uint64_t)args->rank << 3 | args->shared << 2 |
+					 args->offloaded << 1 | args->in_place);
+	key = weft_hash_mix(key, run->segment);
+	if (key == run->made_for && !args->uneven)
+		return 0;
+	err = weft_schedule_make(&run->schedule, args, run->segment);
+	run->made_for = err ? 0 : key;
+	return err;
+}
+
 static int run_begin(struct weft_segment_run *run)
 {
 	struct weft_coll_req *req = run->req;
@@ -204,12 +222,13 @@ static int run_begin(struct weft_segment_run *run)
 	run->segment = req->next_segment++;
 	if (req->role == WEFT_REQ_ENGAGE) {
 		run->schedule.count = 0;
+		run->made_for = 0;
 		run->piece = (struct weft_piece){};
 		if (req->group->offload.public.leaders)
 			weft_offload_start(run);
 		return 0;
 	}
-	if (weft_schedule_make(&run->schedule, &req->args, run->segment))
+	if (run_make_schedule(run))
 		return -ENOMEM;
 	req->phases = run->schedule.phases;
 	if (run->schedule.scratch <= run->scratch_size)

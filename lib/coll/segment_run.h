@@ -15,6 +15,7 @@ struct weft_coll_req;
  * @internal: receives the completions of messages to and from members
  * @req: the request that it is part of
  * @schedule: the steps of the current segment
+ * @made_for: a hash of all that @schedule was made from, or 0
  * @next: index of the next step
  * @segment: index of the current segment
  * @pending: messages that have not completed
@@ -32,6 +33,7 @@ struct weft_segment_run {
 	struct weft_internal_op internal;
 	struct weft_coll_req *req;
 	struct weft_schedule schedule;
+	uint64_t made_for;
 	size_t next;
 	size_t segment;
 	unsigned int pending;

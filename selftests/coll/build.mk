@@ -20,4 +20,9 @@ $(COLL_OUT)/processes: $(call objs,selftests/coll/processes.c $(COLL_CASES)) \
 	$(TEST_SUPPORT)
 TIMEOUT_processes := 300
 
+TESTS_rails += $(COLL_OUT)/rails
+$(COLL_OUT)/rails: $(call objs,$(addprefix selftests/coll/,rails.c member.c \
+	trial.c) $(addprefix selftests/rdma/,fabric.c network.c ping.c)) \
+	$(TEST_SUPPORT)
+
 $(COLL_OUT)/%: private LDLIBS += -lm

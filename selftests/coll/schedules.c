@@ -44,8 +44,10 @@ struct member {
  * @layout: the members by node
  * @members: by rank
  * @with_data: the steps move and combine real data
- * @depth: the longest chain of messages in a segment
+ * @depth: the longest chain of messages between nodes, in a segment
  * @node_sent: the most bytes that one node sent to others
+ * @remote: bytes that all nodes sent to others
+ * @striped: those of them in messages long enough to take any rail
  * @root_moved: bytes that rank 0 sent to other nodes, or received from them
  * @idle: members that did neither, but for those in a root's node
  */
@@ -55,6 +57,8 @@ struct world {
 	bool with_data;
 	unsigned int depth;
 	size_t node_sent;
+	size_t remote;
+	size_t striped;
 	size_t root_moved;
 	uint32_t idle;
 };
@@ -78,6 +82,7 @@ static void post(struct world *world, uint32_t rank,
 	char *bytes = at(&world->members[rank],
 			 is_send ? step->from : step->to);
 	struct message **link = &receiver->unmatched, *other;
+	bool is_remote = hosts[from] != hosts[to];
 
 	CHECK(from != to);
 	while (*link && ((*link)->from != from || (*link)->is_send == is_send))
@@ -94,12 +99,14 @@ static void post(struct world *world, uint32_t rank,
 	if (world->with_data && step->len)
 		memcpy(is_send ? other->bytes : bytes,
 		       is_send ? bytes : other->bytes, step->len);
-	if (hosts[from] != hosts[to]) {
+	if (is_remote) {
+		world->remote += step->len;
+		world->striped += step->len > WEFT_INJECT_MAX ? step->len : 0;
 		sender->sent += step->len;
 		receiver->received += step->len;
 	}
-	if (receiver->depth_to_be <= sender->depth)
-		receiver->depth_to_be = sender->depth + 1;
+	receiver->depth_to_be = max_size(receiver->depth_to_be,
+					 sender->depth + is_remote);
 	world->members[step->peer].pending--;
 	*link = other->next;
 	free(other);
@@ -336,9 +343,10 @@ static struct world count_moves(uint32_t kind, size_t bytes, uint32_t size)
 					 .count = bytes / 8 } };
 	struct world world = run(size, &trial, false);
 
-	printf("# %-14s %8zu B, %4u members, %4u nodes: %3u steps, %9zu B from a node, %4u idle\n",
+	printf("# %-14s %8zu B, %4u members, %4u nodes: %3u steps, %9zu B from a node, %4u idle, %3zu%% striped\n",
 	       names[kind], bytes, size, world.layout.nr_nodes, world.depth,
-	       world.node_sent, world.idle);
+	       world.node_sent, world.idle,
+	       100 * world.striped / (world.remote ?: 1));
 	return world;
 }
 
@@ -346,13 +354,20 @@ TEST(small_collectives_of_4096_members_take_few_steps)
 {
 	in_blocks(4096, 64);
 	for (uint32_t kind = 0; kind <= WEFT_ALLTOALL; kind++)
-		CHECK_LE(count_moves(kind, 8, 4096).depth, 18);
+		CHECK_LE(count_moves(kind, 8, 4096).depth, 6);
 	in_blocks(4096, 1);
 	CHECK_EQ(count_moves(WEFT_ALLREDUCE, 8, 4096).depth, 12);
 	CHECK_LE(count_moves(WEFT_ALLREDUCE, 4 * MIB, 4096).node_sent, 8 * MIB);
 }
 
-/* Every member carries a share, and no node much more than the least. */
+/* Every member carries a share, and most bytes are spread over the rails. */
+static void check_spread(const struct world *world)
+{
+	CHECK_EQ(world->idle, 0);
+	CHECK_LE(world->remote * 3 / 4, world->striped);
+}
+
+/* No node sends much more than it must. */
 static void count_large_collectives(uint32_t size)
 {
 	const size_t len = 4 * MIB, block = 16 * KIB;
@@ -362,19 +377,19 @@ static void count_large_collectives(uint32_t size)
 		world = count_moves(kind, len, size);
 		CHECK_EQ(world.root_moved, len);
 		CHECK_LE(world.node_sent, len + len / 3);
-		CHECK_LE(world.depth, 13);
-		CHECK_EQ(world.idle, 0);
+		CHECK_LE(world.depth, 7);
+		check_spread(&world);
 	}
 	world = count_moves(WEFT_ALLREDUCE, len, size);
 	CHECK_LE(world.node_sent, 2 * len + len / 8);
-	CHECK_EQ(world.idle, 0);
+	check_spread(&world);
 	if (size > 1024)
 		return;
 	for (uint32_t kind = WEFT_ALLGATHER; kind <= WEFT_REDUCE_SCATTER;
 	     kind += 2) {
 		world = count_moves(kind, block, size);
 		CHECK_LE(world.node_sent, size * block);
-		CHECK_EQ(world.idle, 0);
+		check_spread(&world);
 	}
 }
 
