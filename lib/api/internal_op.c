@@ -27,7 +27,8 @@ int weft_internal_send(struct weft_ep *ep, const struct weft_msg *msg,
 	};
 	op->flags = flags | WEFT_DATA;
 	err = weft_send_op(chan, op, msg->iov, 1);
-	weft_device_flush(weft_device_of(ep->rx));
+	if (err || !(flags & WEFT_MORE))
+		weft_device_flush(weft_device_of(ep->rx));
 	return err;
 }
 

@@ -5,6 +5,8 @@
 #include "plan.h"
 
 #define SCRATCH_ALIGN 64
+/* Past this, the copies of eager messages cost more than a round trip. */
+#define SPLIT_MAX (32UL << 10)
 
 /* The segment's part of a rank's block, in the input or the output. */
 struct block_part plan_block(const struct plan *plan, enum weft_area area,
@@ -49,14 +51,36 @@ void plan_step(struct plan *plan, struct weft_step step)
 	schedule->steps[schedule->count++] = step;
 }
 
+/*
+ * An eager send ends at once, and a rendezvous only after a round trip.  So a
+ * short message to another node goes as several eager ones, if the collective
+ * has no other segment to fill that time.
+ */
+static bool plan_splits_message(const struct plan *plan, uint32_t rank,
+				size_t len)
+{
+	const struct weft_layout *layout = plan->layout;
+
+	return len <= SPLIT_MAX && plan->args->kind <= WEFT_ALLREDUCE &&
+	       plan->len == plan->stride &&
+	       layout->node[rank] != layout->node[plan->args->rank];
+}
+
 void plan_message(struct plan *plan, bool send, uint32_t rank,
 		  struct weft_buf_ref buf, size_t len)
 {
-	struct weft_step step = { .peer = rank, .len = len };
+	size_t most = plan_splits_message(plan, rank, len) ? WEFT_INJECT_MAX :
+							     len;
+	struct weft_step step = { .peer = rank };
 
 	step.kind = send ? WEFT_STEP_SEND : WEFT_STEP_RECV;
-	*(send ? &step.from : &step.to) = buf;
-	plan_step(plan, step);
+	do {
+		step.len = min_size(len, most);
+		*(send ? &step.from : &step.to) = buf;
+		plan_step(plan, step);
+		buf = buf_ref_add(buf, step.len);
+		len -= step.len;
+	} while (len);
 }
 
 void plan_wait(struct plan *plan)

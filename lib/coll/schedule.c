@@ -69,6 +69,9 @@ static size_t segment_elements(const struct weft_coll_args *args)
 		return share_elements(args, max_size(shares, RELAYED_SEGMENTS),
 				      32 * KIB, 256 * KIB);
 	case WEFT_ALLREDUCE:
+		/* Two that double side by side end before one that halves. */
+		if (nodes == 2)
+			shares = max_size(shares, 2);
 		return share_elements(args, shares, 64 * KIB,
 				      clamp_size(2 * RING_PART_MIN * nodes,
 						 512 * KIB, 16 * MIB));

@@ -70,6 +70,16 @@ static uint64_t run_tag(const struct weft_segment_run *run, uint32_t receiver)
 	       (run->segment & TAG_SEGMENT_MASK);
 }
 
+/* Sends in a row share one doorbell. */
+static uint32_t run_send_flags(const struct weft_segment_run *run)
+{
+	bool more = run->next + 1 < run->schedule.count &&
+		    run->schedule.steps[run->next + 1].kind == WEFT_STEP_SEND;
+
+	return WEFT_SPACE_PRIVATE | WEFT_OP_INTERNAL | WEFT_BUFFERED |
+	       (more ? WEFT_MORE : 0);
+}
+
 static void run_post_message(struct weft_segment_run *run,
 			     const struct weft_step *step)
 {
@@ -87,8 +97,7 @@ static void run_post_message(struct weft_segment_run *run,
 		.label = run->next,
 	};
 	int err = sends ? weft_internal_send(group->ep, &msg,
-					     WEFT_SPACE_PRIVATE |
-						     WEFT_OP_INTERNAL) :
+					     run_send_flags(run)) :
 			  weft_internal_recv(group->ep, &msg);
 
 	if (err)
