@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Regions.  Unlike the module, the model does not see one being unmapped. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -32,12 +34,36 @@ static struct region *region_find(u64 key)
 	return region;
 }
 
+static bool region_is_mapped(const struct weft_register *arg)
+{
+	u64 at = arg->buffer.addr, end = at + arg->buffer.len;
+	bool writes = arg->rights & ~(1U << WEFT_RMA_GET);
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char *line = NULL, *rest;
+	size_t room;
+
+	assert(maps);
+	/* Each line starts as "low-high rw", and they are in order. */
+	while (at < end && getline(&line, &room, maps) > 0) {
+		u64 low = strtoull(line, &rest, 16);
+		u64 high = strtoull(rest + 1, &rest, 16);
+
+		if (low <= at && at < high && rest[1 + writes] != '-')
+			at = high;
+	}
+	free(line);
+	fclose(maps);
+	return at >= end;
+}
+
 int region_add(struct ctx *ctx, struct weft_register *arg)
 {
 	struct region *region;
 
 	if (!arg->rights || arg->rights >= 1U << WEFT_NR_RMA_OPS)
 		return -EINVAL;
+	if (!region_is_mapped(arg))
+		return -EFAULT;
 	if (ctx->nr_regions == WEFT_MAX_REGIONS)
 		return -ENOSPC;
 	arg->key = model_next_id();
