@@ -36,6 +36,16 @@ $(MPI_COLL)/libprofiler.so: build/obj/selftests/mpi/coll/profiler.o
 build/obj/%.o: %.f90
 	$(call say,FC) mpifort -O2 -g -fPIC -Wall -J$(@D) -c -o $@ $<
 
+# The one-sided component. Its program counts libweft's operations too.
+MPI_OSC := build/selftests/mpi/osc/job
+NATIVE_TESTS += selftests/mpi/osc/one_sided.sh
+TIMEOUT_one_sided.sh := 600
+TEST_PROGRAMS += $(MPI_OSC)
+$(MPI_OSC): $(call objs,$(wildcard selftests/mpi/osc/*.c) \
+	selftests/mpi/cases.c selftests/harness/seed.c)
+$(MPI_OSC): private LDLIBS += $(MPI_LIBS)
+$(MPI_OSC): private LDFLAGS += -rdynamic
+
 # Ranks spin, so a CPU more than the host has would only slow the wire.
 CLUSTER_mpi := --cpus 1
 TESTS_mpi += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)

@@ -56,6 +56,7 @@ netpipe() {
 check "fi_pingpong, with data checks" on_both_links pingpongs
 check "MPI's semantics" on_both_links \
 	passes_all build/selftests/mpi/semantics four
+check "one-sided MPI" passes_all build/selftests/mpi/osc/job four
 check "HPC Challenge" on_both_links hpc_challenge
 check "NetPIPE's integrity mode" on_both_links netpipe
 check "mpi4py" on_both_links passes_all selftests/mpi/ring.py four

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Passive-target synchronisation: locks and flushes.
+ *
+ * MPI_Win_lock_all() takes only the global lock, as a reader, so its cost does
+ * not grow with the ranks.  A rank that holds any exclusive lock is a co-writer
+ * there.
+ */
+#include "passive.h"
+#include "ticket.h"
+#include "words.h"
+
+#include <opal/runtime/opal_progress.h>
+
+#define EPOCH_LOCK OSC_CONTROL(epoch_lock)
+#define GLOBAL_LOCK OSC_CONTROL(global_lock)
+#define SYNCS_PER_PROGRESS 64
+
+/*
+ * A program may wait for another rank in a loop of such calls, so they must
+ * let that rank have the core, and move this one's messages.
+ */
+static int passive_settle(struct osc_window *window, int err)
+{
+	unsigned int syncs = __atomic_load_n(&window->nr_syncs,
+					     __ATOMIC_RELAXED);
+
+	osc_memory_barrier();
+	__atomic_store_n(&window->nr_syncs, syncs + 1, __ATOMIC_RELAXED);
+	if (unlikely(!(syncs % SYNCS_PER_PROGRESS)))
+		opal_progress();
+	return err;
+}
+
+static int global_acquire(struct osc_window *window, enum osc_lock_mode mode)
+{
+	struct osc_target *first;
+
+	return osc_target_get(window, 0, &first) ?:
+		       osc_ticket_acquire(first, GLOBAL_LOCK, mode);
+}
+
+static int global_release(struct osc_window *window, enum osc_lock_mode mode)
+{
+	return osc_ticket_release(osc_target_find(window, 0), GLOBAL_LOCK,
+				  mode);
+}
+
+/* Returns the count as it was.  With @if_held, a count of 0 stays 0. */
+static int exclusive_count_add(struct osc_window *window, int step,
+			       bool if_held)
+{
+	int old;
+
+	osc_window_enter(window);
+	old = window->nr_exclusive;
+	if (old || !if_held)
+		window->nr_exclusive += step;
+	osc_window_leave(window);
+	return old;
+}
+
+/*
+ * A rank's exclusive locks share one ticket.  A second could queue behind a
+ * reader that waits for the first.
+ */
+static int global_join(struct osc_window *window)
+{
+	int err;
+
+	if (exclusive_count_add(window, 1, true))
+		return MPI_SUCCESS;
+	err = global_acquire(window, OSC_LOCK_COWRITE);
+	if (!err && exclusive_count_add(window, 1, false))
+		err = global_release(window, OSC_LOCK_COWRITE);
+	return err;
+}
+
+static int global_leave(struct osc_window *window)
+{
+	if (exclusive_count_add(window, -1, false) > 1)
+		return MPI_SUCCESS;
+	return global_release(window, OSC_LOCK_COWRITE);
+}
+
+static int epoch_acquire(struct osc_target *target, enum osc_epoch epoch)
+{
+	int err;
+
+	if (epoch == OSC_EPOCH_UNCHECKED)
+		return MPI_SUCCESS;
+	if (epoch == OSC_EPOCH_SHARED)
+		return osc_ticket_acquire(target, EPOCH_LOCK, OSC_LOCK_READ);
+	err = global_join(target->window);
+	if (err)
+		return err;
+	err = osc_ticket_acquire(target, EPOCH_LOCK, OSC_LOCK_WRITE);
+	if (err)
+		global_leave(target->window);
+	return err;
+}
+
+static int epoch_release(struct osc_target *target, enum osc_epoch epoch)
+{
+	int err, left;
+
+	if (epoch == OSC_EPOCH_UNCHECKED)
+		return MPI_SUCCESS;
+	if (epoch == OSC_EPOCH_SHARED)
+		return osc_ticket_release(target, EPOCH_LOCK, OSC_LOCK_READ);
+	err = osc_ticket_release(target, EPOCH_LOCK, OSC_LOCK_WRITE);
+	left = global_leave(target->window);
+	return err ?: left;
+}
+
+int osc_lock(int type, int rank, int assertions, ompi_win_t *win)
+{
+	struct osc_window *window = osc_window_of(win);
+	enum osc_epoch epoch = OSC_EPOCH_SHARED;
+	struct osc_target *target;
+	int err = osc_target_get(window, rank, &target);
+
+	if (err)
+		return err;
+	if (target->epoch || window->locked_all || window->started)
+		return MPI_ERR_RMA_SYNC;
+	if (assertions & MPI_MODE_NOCHECK)
+		epoch = OSC_EPOCH_UNCHECKED;
+	else if (type == MPI_LOCK_EXCLUSIVE)
+		epoch = OSC_EPOCH_EXCLUSIVE;
+	err = epoch_acquire(target, epoch);
+	if (err)
+		return err;
+	osc_window_enter(window);
+	target->epoch = epoch;
+	window->nr_locks++;
+	osc_window_leave(window);
+	return MPI_SUCCESS;
+}
+
+int osc_unlock(int rank, ompi_win_t *win)
+{
+	struct osc_window *window = osc_window_of(win);
+	struct osc_target *target = osc_target_find(window, rank);
+	enum osc_epoch epoch;
+	int err, released;
+
+	if (!target || !osc_target_is_locked(target))
+		return MPI_ERR_RMA_SYNC;
+	osc_window_enter(window);
+	err = osc_target_flush(target);
+	epoch = target->epoch;
+	target->epoch = OSC_EPOCH_NONE;
+	window->nr_locks--;
+	osc_window_leave(window);
+	released = epoch_release(target, epoch);
+	return passive_settle(window, err ?: released);
+}
+
+int osc_lock_all(int assertions, ompi_win_t *win)
+{
+	struct osc_window *window = osc_window_of(win);
+	int err = MPI_SUCCESS;
+
+	if (window->locked_all || window->nr_locks || window->started)
+		return MPI_ERR_RMA_SYNC;
+	window->holds_global = !(assertions & MPI_MODE_NOCHECK);
+	if (window->holds_global)
+		err = global_acquire(window, OSC_LOCK_READ);
+	window->locked_all = !err;
+	return err;
+}
+
+int osc_unlock_all(ompi_win_t *win)
+{
+	struct osc_window *window = osc_window_of(win);
+	int err, released = MPI_SUCCESS;
+
+	if (!window->locked_all)
+		return MPI_ERR_RMA_SYNC;
+	err = osc_flush_all(win);
+	window->locked_all = false;
+	if (window->holds_global)
+		released = global_release(window, OSC_LOCK_READ);
+	return err ?: released;
+}
+
+/* What no longer uses the origin's buffers need only be on its way. */
+static int target_flush_local(struct osc_target *target)
+{
+	return target->borrows ? osc_target_flush(target) :
+				 osc_words_run(target);
+}
+
+static noinline int flush_unmapped(struct osc_target *target, bool local)
+{
+	int err;
+
+	osc_window_enter(target->window);
+	err = local ? target_flush_local(target) : osc_target_flush(target);
+	osc_window_leave(target->window);
+	if (local)
+		weft_ompi_progress();
+	return err;
+}
+
+/* Open MPI's bindings leave the rank of a flush unchecked. */
+static __always_inline int flush_rank(int rank, ompi_win_t *win, bool local)
+{
+	struct osc_window *window = osc_window_of(win);
+	struct osc_target *target;
+
+	if (unlikely(ompi_win_peer_invalid(win, rank)))
+		return rank == MPI_PROC_NULL ? MPI_SUCCESS : MPI_ERR_RANK;
+	if (unlikely(!window->locked_all && !window->nr_locks))
+		return MPI_ERR_RMA_SYNC;
+	target = osc_target_find(window, rank);
+	return passive_settle(window, !target || target->data ?
+					      MPI_SUCCESS :
+					      flush_unmapped(target, local));
+}
+
+int osc_flush(int rank, ompi_win_t *win)
+{
+	return flush_rank(rank, win, false);
+}
+
+int osc_flush_local(int rank, ompi_win_t *win)
+{
+	return flush_rank(rank, win, true);
+}
+
+int osc_flush_all(ompi_win_t *win)
+{
+	struct osc_window *window = osc_window_of(win);
+	int err;
+
+	if (!window->locked_all && !window->nr_locks)
+		return MPI_ERR_RMA_SYNC;
+	osc_window_enter(window);
+	err = osc_targets_flush(window);
+	osc_window_leave(window);
+	return passive_settle(window, err);
+}
+
+int osc_sync(ompi_win_t *win)
+{
+	return passive_settle(osc_window_of(win), MPI_SUCCESS);
+}

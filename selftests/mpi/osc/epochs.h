@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Windows, and every kind of synchronisation. */
+#ifndef MPI_OSC_EPOCHS_H
+#define MPI_OSC_EPOCHS_H
+
+#include "job.h"
+
+void units_and_sizes_differ(void);
+void shared_windows(void);
+void local_access_needs_no_operation(void);
+void fences_with_assertions(void);
+void post_start_complete_wait(void);
+void locks_exclude(void);
+void origin_is_free_after_local_flush(void);
+void target_computes(void);
+void readers_starve_no_writer(void);
+
+#endif /* MPI_OSC_EPOCHS_H */
