@@ -7,8 +7,8 @@ weft-y += $(addprefix driver/, ioctl.o main.o mmap.o uring.o \
 weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
 	endpoint.o event.o inbox.o lookahead.o match.o node.o region.o rma.o \
 	shmem.o sqpoll.o submit.o tx_queue.o worker.o xfer.o)
-weft-y += $(addprefix driver/local/, copy.o shared_copy.o transport.o \
-	xfer.o)
+weft-y += $(addprefix driver/local/, bulk.o copy.o shared_copy.o \
+	transport.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
 	fence.o import.o import_work.o mem.o reclaim.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)

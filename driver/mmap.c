@@ -7,15 +7,18 @@
 #include "core/transport.h"
 #include "mmap.h"
 
+static bool mmap_exceeds(const struct vm_area_struct *vma, size_t size)
+{
+	return vma->vm_end - vma->vm_start > PAGE_ALIGN(size);
+}
+
 static int mmap_area(struct vm_area_struct *vma, void *area, size_t size)
 {
 	size_t at;
 	int err = 0;
 
 	/* An older library maps only the start of an area that has grown. */
-	if (vma->vm_end - vma->vm_start > PAGE_ALIGN(size))
-		return -EINVAL;
-	size = vma->vm_end - vma->vm_start;
+	size = min_t(size_t, size, vma->vm_end - vma->vm_start);
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND);
 	for (at = 0; at < size && !err; at += PAGE_SIZE)
 		err = vm_insert_page(vma, vma->vm_start + at,
@@ -26,15 +29,21 @@ static int mmap_area(struct vm_area_struct *vma, void *area, size_t size)
 static int mmap_channel(struct vm_area_struct *vma, struct weft_channel *chan,
 			bool to_send)
 {
+	const struct weft_transport *transport = weft_chan_transport(chan);
 	size_t size;
 	void *area;
+	int err;
 
 	if (to_send && !READ_ONCE(chan->may_send))
 		return -EPERM;
-	area = weft_chan_transport(chan)->map(chan, to_send, &size);
+	area = transport->map(chan, to_send, &size);
 	if (IS_ERR_OR_NULL(area))
 		return area ? PTR_ERR(area) : -ENOENT;
-	return mmap_area(vma, area, size);
+	err = mmap_area(vma, area, size);
+	if (err || !mmap_exceeds(vma, size))
+		return err;
+	return transport->map_rest ? transport->map_rest(chan, to_send, vma) :
+				     -EINVAL;
 }
 
 int weft_mmap(struct file *file, struct vm_area_struct *vma)
@@ -48,6 +57,8 @@ int weft_mmap(struct file *file, struct vm_area_struct *vma)
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
 	if (!(vma->vm_flags & VM_SHARED) || vma->vm_pgoff != index << shift)
+		return -EINVAL;
+	if (!index && mmap_exceeds(vma, sizeof(*ctx->shared)))
 		return -EINVAL;
 	if (!index)
 		return mmap_area(vma, ctx->shared, sizeof(*ctx->shared));

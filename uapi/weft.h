@@ -45,8 +45,10 @@
 #include <linux/types.h>
 
 /* The module serves every library from the oldest version to its own. */
-#define WEFT_ABI_VERSION 2
+#define WEFT_ABI_VERSION 3
 #define WEFT_ABI_OLDEST 2
+/* The first whose libraries read bulk areas and streams. */
+#define WEFT_ABI_STREAMS 3
 #define WEFT_ADDRESS_VERSION 1
 
 #define WEFT_KEY_SIZE 32

@@ -28,6 +28,9 @@
 #define WEFT_EAGER_MAX 8192
 
 #define WEFT_RING_SIZE (32U << 10)
+/* A ring's bulk area has a bit for each block in a 64-bit word. */
+#define WEFT_BULK_BLOCK 8192U
+#define WEFT_BULK_BLOCKS 64
 #define WEFT_INBOX_SIZE (256U << 10)
 #define WEFT_SQ_SIZE (64U << 10)
 #define WEFT_NR_EVENTS 1024
@@ -56,6 +59,10 @@ enum weft_record_type {
 	WEFT_RECORD_EAGER,
 	/* A rendezvous, whose data stays with the sender: a struct weft_rts. */
 	WEFT_RECORD_RTS,
+	/* In a ring: a message in the bulk area; a struct weft_bulk_desc. */
+	WEFT_RECORD_BULK,
+	/* The same again, once more of that message's bytes are there. */
+	WEFT_RECORD_FILLED,
 };
 
 /* A message matches only receives of its own space. */
@@ -63,10 +70,14 @@ enum weft_record_type {
 #define WEFT_SPACE_TAGGED 0
 #define WEFT_SPACE_UNTAGGED 1
 #define WEFT_SPACE_PRIVATE 2
+/* No receive has this one.  It is for streams and WEFT_RECORD_FILLED. */
+#define WEFT_SPACE_STREAM 3
 /* The record's data field is for the receiver. */
 #define WEFT_RECORD_DATA 0x04
 /* An RTS for a small message, whose data may be fetched before it matches. */
 #define WEFT_RECORD_DEFERRED 0x08
+/* The same bit in an empty or long RTS: the sender can stream the message. */
+#define WEFT_RECORD_STREAMABLE WEFT_RECORD_DEFERRED
 #define WEFT_RECORD_FLAGS \
 	(WEFT_SPACE_MASK | WEFT_RECORD_DATA | WEFT_RECORD_DEFERRED)
 
@@ -113,23 +124,69 @@ struct weft_rts {
 };
 
 /**
+ * struct weft_bulk_desc - the payload of WEFT_RECORD_BULK and _FILLED
+ * @block: the first of the adjacent blocks that hold the message
+ * @len: of the message
+ * @filled: its bytes that are there.  Until that is all of them, the ring's
+ *	next record is a WEFT_RECORD_FILLED
+ * @failed: 1 if no more will come
+ */
+struct weft_bulk_desc {
+	__u32 block;
+	__u32 len;
+	__u32 filled;
+	__u32 failed;
+};
+
+/*
+ * A stream carries one message in fragments, between two libraries.  The tag of
+ * each of its records has one of these above the sender's number for it.
+ */
+enum weft_stream_step {
+	/* The next RTS, which is empty, stands for a message of data bytes. */
+	WEFT_STREAM_ANNOUNCE = 1,
+	/* The message's next bytes.  Data is 1 if WEFT_STREAM_END follows. */
+	WEFT_STREAM_FRAGMENT,
+	/*
+	 * An empty RTS, to start once all fragments are in the receive's
+	 * buffer.  It comes early if the sender has failed.
+	 */
+	WEFT_STREAM_END,
+};
+
+#define WEFT_STREAM_TAG(step, id) ((__u64)(step) << 32 | (id))
+/* The longest fragment, and the most that a stream may have under way. */
+#define WEFT_STREAM_FRAGMENT_MAX (256U << 10)
+#define WEFT_STREAM_DEPTH 3
+
+/**
  * struct weft_ring - messages from one local endpoint to another
  * @tail: how far the consumer has read
- * @pad0: keeps @tail, which changes often, away from the flags
+ * @pad0: unused
+ * @released: the consumer flips a block's bit each time that it frees the block
+ * @pad1: keeps those two, which change often, away from the flags
  * @wake_consumer: wake flag: ring after writing a record; set at first
  * @wake_producer: wake flag: ring after moving @tail
  * @headers_only: the consumer asks for an RTS in place of eager data
- * @pad1: unused
+ * @old_consumer: set by the kernel if the consumer predates WEFT_ABI_STREAMS
+ * @pad2: unused
  * @records: the ring proper
+ * @pad3: aligns @bulk to a page
+ * @bulk: the bulk area, whose pages are allocated when they are first touched
  */
 struct weft_ring {
 	__u32 tail;
-	__u32 pad0[31];
+	__u32 pad0;
+	__u64 released;
+	__u32 pad1[28];
 	__u32 wake_consumer;
 	__u32 wake_producer;
 	__u32 headers_only;
-	__u32 pad1[29];
+	__u32 old_consumer;
+	__u32 pad2[28];
 	__u8 records[WEFT_RING_SIZE];
+	__u8 pad3[4096 - 4 * WEFT_LINE];
+	__u8 bulk[WEFT_BULK_BLOCKS * WEFT_BULK_BLOCK];
 };
 
 #define WEFT_LANE_SLOTS 64
@@ -226,7 +283,11 @@ enum weft_sqe_op {
 	 * On a remote one, @arg is 0 or WEFT_RTS_COMPRESS.
 	 */
 	WEFT_OP_RTS,
-	/* As transfer @id, fill @buffer from the RTS whose handle is @arg. */
+	/*
+	 * As transfer @id, fill @buffer from the RTS whose handle is @arg.
+	 * With WEFT_RECORD_STREAMABLE in @flags, move nothing and end both
+	 * transfers with EINPROGRESS, which asks the sender for a stream.
+	 */
 	WEFT_OP_RNDV_START,
 	/* Give a local peer WEFT_EVENT_READY. */
 	WEFT_OP_WAKE,
@@ -326,6 +387,8 @@ struct weft_event {
 /* A slot's flags hold its space too. */
 #define WEFT_SLOT_POSTED 0x10
 #define WEFT_SLOT_MULTI 0x20
+/* It has no buffer, so the library starts the transfer. */
+#define WEFT_SLOT_PACKED 0x40
 
 /**
  * struct weft_match_slot - a posted receive; lower slots are older

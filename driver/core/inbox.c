@@ -158,8 +158,7 @@ static int inbox_enqueue(struct weft_channel *chan,
 
 static bool record_is_valid(const struct weft_record *rec)
 {
-	if (rec->flags & ~WEFT_RECORD_FLAGS ||
-	    (rec->flags & WEFT_SPACE_MASK) > WEFT_SPACE_PRIVATE)
+	if (rec->flags & ~WEFT_RECORD_FLAGS)
 		return false;
 	if (rec->type == WEFT_RECORD_RTS)
 		return rec->len == sizeof(struct weft_rts);
@@ -175,6 +174,10 @@ int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 
 	if (!record_is_valid(rec))
 		return -EBADMSG;
+	/* An older library would take a streamed message for an empty one. */
+	if ((rec->flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM &&
+	    ctx->abi < WEFT_ABI_STREAMS)
+		return -EPROTO;
 	trace_weft_arrive(chan, rec);
 
 	spin_lock(&ctx->lock);

@@ -43,7 +43,8 @@ static u32 match_find_slot(struct weft_match_table *match_table, u32 space,
 		u64 from;
 
 		*flags = READ_ONCE(slot->flags);
-		if ((*flags & ~WEFT_SLOT_MULTI) != (WEFT_SLOT_POSTED | space))
+		if ((*flags & ~(WEFT_SLOT_MULTI | WEFT_SLOT_PACKED)) !=
+		    (WEFT_SLOT_POSTED | space))
 			continue;
 		if ((READ_ONCE(slot->tag) ^ tag) & ~READ_ONCE(slot->ignore))
 			continue;
@@ -58,17 +59,15 @@ static u32 match_find_slot(struct weft_match_table *match_table, u32 space,
  * Only the library knows when a multi-receive buffer fills, so from the first
  * record that reaches one, all matching in that space is left to it.
  */
-static u32 match_record(struct weft_matcher *matcher,
-			const struct weft_record *rec, u64 source)
+static u32 match_record(struct weft_matcher *matcher, u32 space, u64 tag,
+			u64 source, u32 *flags)
 {
-	u32 space = READ_ONCE(rec->flags) & WEFT_SPACE_MASK;
-	u32 slot, flags = 0;
+	u32 slot;
 
 	if (matcher->stopped & (1U << space))
 		return WEFT_MATCH_NO_SLOT;
-	slot = match_find_slot(matcher->match_table, space, READ_ONCE(rec->tag),
-			       source, &flags);
-	if (slot != WEFT_MATCH_NO_SLOT && (flags & WEFT_SLOT_MULTI)) {
+	slot = match_find_slot(matcher->match_table, space, tag, source, flags);
+	if (slot != WEFT_MATCH_NO_SLOT && (*flags & WEFT_SLOT_MULTI)) {
 		matcher->stopped |= 1U << space;
 		return WEFT_MATCH_NO_SLOT;
 	}
@@ -89,6 +88,7 @@ static void match_describe_rndv(struct weft_rndv_desc *desc,
 	desc->buffer.segments = READ_ONCE(slot->buffer.segments);
 	desc->buffer.reserved = READ_ONCE(slot->buffer.reserved);
 	desc->len = min_t(u64, len, desc->buffer.len);
+	desc->wants_stream = false;
 }
 
 static enum weft_match_result match_step(struct weft_matcher *matcher,
@@ -99,8 +99,8 @@ static enum weft_match_result match_step(struct weft_matcher *matcher,
 	u32 pos = scan->cursor->pos, at = pos & (scan->size - 1);
 	const struct weft_record *rec = (const void *)(scan->records + at);
 	struct weft_match_log_entry entry = { .ring = scan->ring, .pos = pos };
-	u32 type, len, number;
-	bool duplicate;
+	u32 type, len, number, space, flags = 0;
+	bool is_message;
 	u64 source;
 
 	/* Pairs with the producer's release of the stamp. */
@@ -111,7 +111,7 @@ static enum weft_match_result match_step(struct weft_matcher *matcher,
 		scan->cursor->pos += scan->size - at;
 		return WEFT_MATCH_MORE;
 	}
-	if (type != WEFT_RECORD_EAGER && type != WEFT_RECORD_RTS)
+	if (type < WEFT_RECORD_EAGER || type > WEFT_RECORD_FILLED)
 		return WEFT_MATCH_END;
 
 	len = READ_ONCE(rec->len);
@@ -124,14 +124,19 @@ static enum weft_match_result match_step(struct weft_matcher *matcher,
 		return WEFT_MATCH_END;
 
 	number = READ_ONCE(rec->number);
-	duplicate = number && scan->is_duplicate &&
-		    scan->is_duplicate(scan->arg, desc->channel, number);
-	entry.slot = duplicate ? WEFT_MATCH_NO_SLOT :
-				 match_record(matcher, rec, source);
+	space = READ_ONCE(rec->flags) & WEFT_SPACE_MASK;
+	is_message = space != WEFT_SPACE_STREAM &&
+		     !(number && scan->is_duplicate &&
+		       scan->is_duplicate(scan->arg, desc->channel, number));
+	entry.slot = WEFT_MATCH_NO_SLOT;
+	if (is_message)
+		entry.slot = match_record(matcher, space, READ_ONCE(rec->tag),
+					  source, &flags);
 	if (entry.slot != WEFT_MATCH_NO_SLOT) {
 		WRITE_ONCE(match_table->slots[entry.slot].flags, 0);
-		entry.started = type == WEFT_RECORD_RTS;
-	} else if (!duplicate && READ_ONCE(match_table->crowded)) {
+		entry.started = type == WEFT_RECORD_RTS &&
+				!(flags & WEFT_SLOT_PACKED);
+	} else if (is_message && READ_ONCE(match_table->crowded)) {
 		return WEFT_MATCH_END;
 	}
 	match_table->log[matcher->log_len++] = entry;

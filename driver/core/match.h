@@ -61,6 +61,7 @@ struct weft_ring_scan {
  * @id: of the receive's transfer
  * @len: bytes to move
  * @buffer: where they go
+ * @wants_stream: move nothing, and have the sender stream the message
  */
 struct weft_rndv_desc {
 	u32 channel;
@@ -68,6 +69,7 @@ struct weft_rndv_desc {
 	u32 id;
 	u64 len;
 	struct weft_buffer buffer;
+	bool wants_stream;
 };
 
 enum weft_match_result {

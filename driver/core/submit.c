@@ -67,8 +67,7 @@ static bool sqe_is_valid(const struct weft_sqe *sqe)
 	return sqe->op > WEFT_OP_WRAP && sqe->op < WEFT_NR_OPS &&
 	       sqe->len <= max_len && !sqe->reserved &&
 	       sqe->id < WEFT_MAX_TRANSFERS &&
-	       !(sqe->flags & ~WEFT_RECORD_FLAGS) &&
-	       (sqe->flags & WEFT_SPACE_MASK) <= WEFT_SPACE_PRIVATE;
+	       !(sqe->flags & ~WEFT_RECORD_FLAGS);
 }
 
 static int sqe_run(struct weft_ctx *ctx, const struct weft_sqe *sqe,

@@ -11,6 +11,7 @@
 
 #include "channel.h"
 
+struct vm_area_struct;
 struct weft_xfer;
 
 /**
@@ -54,6 +55,7 @@ struct weft_xfer;
  *	sent, and sees that the transfers it holds end soon; does not wait
  * @map: the channel's area to receive or send on, and its size; or NULL or an
  *	ERR_PTR()
+ * @map_rest: optional; has faults fill the part of @vma that lies past that area
  * @release: optional; the last reference has gone.  Must not sleep
  */
 struct weft_transport {
@@ -81,6 +83,8 @@ struct weft_transport {
 	int (*lane_op)(struct weft_channel *chan, u32 op);
 	void (*shut)(struct weft_channel *chan);
 	void *(*map)(struct weft_channel *chan, bool to_send, size_t *size);
+	int (*map_rest)(struct weft_channel *chan, bool to_send,
+			struct vm_area_struct *vma);
 	void (*release)(struct weft_channel *chan);
 };
 

@@ -287,7 +287,8 @@ void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *desc)
 
 	xfer->id = desc->id;
 	xfer->handle = desc->handle;
-	xfer->buf.len = desc->len;
+	xfer->buf.len = desc->wants_stream ? 0 : desc->len;
+	xfer->wants_stream = desc->wants_stream;
 	weft_work_init(&xfer->work, xfer_load_and_start);
 	if (err)
 		xfer_abandon(xfer, err);
@@ -305,6 +306,7 @@ int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe)
 		.id = sqe->id,
 		.len = sqe->buffer.len,
 		.buffer = sqe->buffer,
+		.wants_stream = sqe->flags & WEFT_RECORD_STREAMABLE,
 	};
 
 	if (IS_ERR(xfer))

@@ -34,6 +34,7 @@ struct weft_xfer_callback {
  * @result: of an atomic; the transport carries it from target to initiator
  * @awaits: enum weft_await
  * @compress: the sender asks for compression
+ * @wants_stream: an empty receive that ends both sides with -EINPROGRESS
  * @is_rma: it counts among the channel's RMA operations under way
  * @is_own: the kernel submitted it, so it makes no event
  * @callback: of one that @is_own, or NULL once that has been cancelled
@@ -50,6 +51,7 @@ struct weft_xfer {
 	u64 result;
 	u8 awaits;
 	bool compress;
+	bool wants_stream;
 	bool is_rma;
 	bool is_own;
 	struct weft_xfer_callback *callback;

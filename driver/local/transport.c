@@ -4,6 +4,7 @@
  * write and read the rings themselves; the kernel connects them, wakes them,
  * and tells each when the other has gone.
  */
+#include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <linux/workqueue.h>
@@ -14,6 +15,7 @@
 #include "../core/lookahead.h"
 #include "../core/node.h"
 #include "../core/worker.h"
+#include "bulk.h"
 #include "shared_copy.h"
 #include "transport.h"
 #include "xfer.h"
@@ -24,6 +26,7 @@
  * @lock: nests inside connect_lock
  * @ends: held, until either fails
  * @rings: @rings[i] leads to @ends[i]; each is made once, by its sender
+ * @bulks: the rest of each ring, made when it is first mapped
  * @cursors: look-ahead's position in each ring, under the receiver's lock
  * @copies: the copies under way
  * @free_work: frees it, since vfree() sleeps
@@ -33,6 +36,7 @@ struct local_pair {
 	spinlock_t lock; /* guards @ends */
 	struct weft_channel *ends[2];
 	struct weft_ring *rings[2];
+	struct weft_bulk_pages *bulks[2];
 	struct weft_scan_cursor cursors[2];
 	struct weft_copy_queue copies;
 	struct work_struct free_work;
@@ -119,9 +123,12 @@ static void pair_free_work(struct work_struct *work)
 {
 	struct local_pair *pair = container_of(work, struct local_pair,
 					       free_work);
+	int i;
 
-	vfree(pair->rings[0]);
-	vfree(pair->rings[1]);
+	for (i = 0; i < 2; i++) {
+		vfree(pair->rings[i]);
+		weft_bulk_pages_put(pair->bulks[i]);
+	}
 	kfree(pair);
 }
 
@@ -257,28 +264,62 @@ static struct weft_channel *local_connect(struct weft_endpoint *ep,
 	return ERR_PTR(err);
 }
 
+static u8 local_ring_index(struct weft_channel *chan, bool to_send)
+{
+	return to_send ? to_local_chan(chan)->out : to_local_chan(chan)->in;
+}
+
+static bool local_peer_is_old(struct weft_channel *chan)
+{
+	struct weft_channel *peer = weft_local_peer(chan);
+	bool old = peer && peer->ep->ctx->abi < WEFT_ABI_STREAMS;
+
+	if (peer)
+		weft_chan_put(peer);
+	return old;
+}
+
 static void *local_map(struct weft_channel *chan, bool to_send, size_t *size)
 {
 	struct local_pair *pair = pair_of(chan);
 	struct weft_ring **ringp, *ring, *existing;
 
-	*size = sizeof(*ring);
+	*size = offsetof(struct weft_ring, bulk);
 	if (!pair)
 		return NULL;
-	ringp = &pair->rings[to_send ? to_local_chan(chan)->out :
-				       to_local_chan(chan)->in];
+	ringp = &pair->rings[local_ring_index(chan, to_send)];
 	ring = READ_ONCE(*ringp);
 	if (ring || !to_send)
 		return ring;
 
-	ring = weft_shared_alloc(sizeof(*ring));
+	ring = weft_shared_alloc(*size);
 	if (!ring)
 		return ERR_PTR(-ENOMEM);
 	ring->wake_consumer = 1;
+	ring->old_consumer = local_peer_is_old(chan);
 	existing = cmpxchg(ringp, NULL, ring);
 	if (existing)
 		vfree(ring);
 	return existing ?: ring;
+}
+
+static int local_map_rest(struct weft_channel *chan, bool to_send,
+			  struct vm_area_struct *vma)
+{
+	struct weft_bulk_pages **bulkp, *bulk;
+
+	if (vma->vm_end - vma->vm_start > PAGE_ALIGN(sizeof(struct weft_ring)))
+		return -EINVAL;
+	bulkp = &pair_of(chan)->bulks[local_ring_index(chan, to_send)];
+	if (!READ_ONCE(*bulkp)) {
+		bulk = weft_bulk_pages_create();
+		if (!bulk)
+			return -ENOMEM;
+		if (cmpxchg(bulkp, NULL, bulk))
+			weft_bulk_pages_put(bulk);
+	}
+	weft_bulk_pages_map(READ_ONCE(*bulkp), vma);
+	return 0;
 }
 
 static void local_wake(struct weft_channel *chan)
@@ -352,5 +393,6 @@ const struct weft_transport weft_local_transport = {
 	.credit = local_credit,
 	.shut = local_shut,
 	.map = local_map,
+	.map_rest = local_map_rest,
 	.release = local_release,
 };

@@ -33,11 +33,11 @@ static void copy_start(struct weft_xfer *dst, struct weft_xfer *src)
 
 	if (copy_op_has_import(&op) || copy_op_is_foreign(&op))
 		at_once = 0;
-	if (dst->buf.len <= src->buf.len) {
+	if (dst->buf.len <= src->buf.len && !dst->wants_stream) {
 		copy_op_run(&op, dst->buf.len <= at_once);
 		return;
 	}
-	op.error = -EBADMSG;
+	op.error = dst->wants_stream ? -EINPROGRESS : -EBADMSG;
 	weft_copy_end(&op);
 }
 

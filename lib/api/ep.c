@@ -3,8 +3,8 @@
 #include "../core/coll_hook.h"
 #include "../dev/progress.h"
 #include "../dev/sys.h"
+#include "../link/bulk_send.h"
 #include "../link/kernel.h"
-#include "../link/shm.h"
 #include "cq_lock.h"
 #include "progress_thread.h"
 #include "recv.h"
@@ -46,6 +46,7 @@ static int rx_create(struct weft_cq *cq, const struct weft_attr *attr,
 
 	if (!dev)
 		return -ENOMEM;
+	dev->rx.bulk_ops = &weft_shm_bulk_ops;
 	err = weft_device_open(dev, cq, attr);
 	if (!err)
 		err = weft_device_add_link(dev, WEFT_LINK_RDMA,

@@ -38,6 +38,7 @@ static __always_inline void recv_fill_op(struct weft_op *op,
 
 static __always_inline int recv_make_op(struct weft_cq *cq,
 					const struct weft_msg *msg, size_t size,
+					struct weft_packer *packer,
 					uint32_t flags, struct weft_op **opp)
 {
 	struct weft_op *op;
@@ -53,6 +54,10 @@ static __always_inline int recv_make_op(struct weft_cq *cq,
 	recv_fill_op(op, msg, flags);
 	if (weft_iov_is_imported(msg->iov, msg->iov_count))
 		op->flags |= WEFT_OP_IMPORT;
+	if (packer) {
+		op->flags |= WEFT_OP_PACKED;
+		op->packer = packer;
+	}
 	*opp = op;
 	return 0;
 }
@@ -86,7 +91,8 @@ int weft_recv_watch_peer(struct weft_ep *ep, weft_peer_t peer)
  */
 static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 {
-	bool large = op->size > WEFT_EAGER_MAX && !(op->flags & WEFT_MULTI);
+	bool large = op->size > WEFT_EAGER_MAX &&
+		     !(op->flags & (WEFT_MULTI | WEFT_OP_PACKED));
 	weft_peer_t peer = op->done.peer;
 	struct weft_rx *rx = ep->rx;
 
@@ -108,7 +114,7 @@ static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 
 static __always_inline int recv_post(struct weft_ep *ep,
 				     const struct weft_msg *msg, size_t size,
-				     uint32_t flags)
+				     struct weft_packer *packer, uint32_t flags)
 {
 	struct weft_rx *rx = ep->rx;
 	struct weft_unexpected_msg *early;
@@ -123,7 +129,7 @@ static __always_inline int recv_post(struct weft_ep *ep,
 			return -EINVAL;
 		watched = peer->chans;
 	}
-	err = recv_make_op(ep->cq, msg, size, flags, &op);
+	err = recv_make_op(ep->cq, msg, size, packer, flags, &op);
 	if (unlikely(err))
 		return err;
 
@@ -152,7 +158,7 @@ static __always_inline int recv_post(struct weft_ep *ep,
 int weft_recv_post(struct weft_ep *ep, const struct weft_msg *msg,
 		   uint32_t flags)
 {
-	return recv_post(ep, msg, msg->iov->iov_len, flags);
+	return recv_post(ep, msg, msg->iov->iov_len, NULL, flags);
 }
 
 static noinline int recv_post_slowly(struct weft_ep *ep,
@@ -169,7 +175,7 @@ static noinline int recv_post_slowly(struct weft_ep *ep,
 	err = weft_cq_enter(ep->cq);
 	if (unlikely(err))
 		return err;
-	err = recv_post(ep, msg, size, flags);
+	err = recv_post(ep, msg, size, NULL, flags);
 	weft_cq_leave(ep->cq);
 	return err;
 }
@@ -304,7 +310,8 @@ int weft_peek(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags,
 }
 
 static int claim_receive(struct weft_ep *ep, struct weft_claim *claim,
-			 const struct weft_msg *msg, uint32_t flags)
+			 const struct weft_msg *msg, struct weft_packer *packer,
+			 uint32_t flags)
 {
 	struct weft_unexpected_msg *claimed = (void *)claim;
 	struct weft_op *op;
@@ -317,8 +324,10 @@ static int claim_receive(struct weft_ep *ep, struct weft_claim *claim,
 	err = err ?: weft_cq_enter(ep->cq);
 	if (err)
 		return err;
+	if (packer)
+		size = packer->len;
 	flags |= claimed->arrival.env.flags & WEFT_SPACE_MASK;
-	err = recv_make_op(ep->cq, msg, size, flags, &op);
+	err = recv_make_op(ep->cq, msg, size, packer, flags, &op);
 	if (!err) {
 		list_del(&claimed->node);
 		weft_match_queued(ep->cq, op, claimed);
@@ -334,14 +343,35 @@ int weft_recv_claim(struct weft_ep *ep, struct weft_claim *claim,
 {
 	if (flags & ~WEFT_SILENT)
 		return -EINVAL;
-	return claim_receive(ep, claim, msg, flags);
+	return claim_receive(ep, claim, msg, NULL, flags);
+}
+
+int weft_recv_packed(struct weft_ep *ep, struct weft_claim *claim,
+		     const struct weft_msg *msg, struct weft_packer *packer,
+		     uint32_t flags)
+{
+	struct weft_msg bare = *msg;
+	int err;
+
+	if (!packer || !packer->unpack || packer->len > SSIZE_MAX ||
+	    flags & ~(WEFT_SILENT | (claim ? 0 : WEFT_UNTAGGED)))
+		return -EINVAL;
+	bare.iov_count = 0;
+	if (claim)
+		return claim_receive(ep, claim, &bare, packer, flags);
+	err = weft_cq_enter(ep->cq);
+	if (err)
+		return err;
+	err = recv_post(ep, &bare, packer->len, packer, flags);
+	weft_cq_leave(ep->cq);
+	return err;
 }
 
 int weft_discard(struct weft_ep *ep, struct weft_claim *claim)
 {
 	static const struct weft_msg nothing;
 
-	return claim_receive(ep, claim, &nothing,
+	return claim_receive(ep, claim, &nothing, NULL,
 			     WEFT_SILENT | WEFT_OP_DISCARD);
 }
 

@@ -10,6 +10,7 @@
 	 WEFT_NOWAIT | WEFT_MORE | WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS | \
 	 WEFT_PRIVATE | WEFT_TRANSMIT | WEFT_BUFFERED)
 #define INJECT_FLAGS (WEFT_INJECT | WEFT_NOWAIT | WEFT_SILENT)
+#define PACKED_FLAGS (SEND_FLAGS & ~(WEFT_INJECT | WEFT_NOWAIT | WEFT_PRIVATE))
 #define AT_ONCE_FLAGS \
 	(INJECT_FLAGS | WEFT_UNTAGGED | WEFT_DATA | WEFT_MORE | WEFT_BUFFERED)
 
@@ -150,6 +151,41 @@ int weft_sendmsg(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 
 	return chan ? send_at_once(chan, msg, flags) :
 		      sendmsg_slowly(ep, msg, flags);
+}
+
+static int send_post_packed(struct weft_ep *ep, const struct weft_msg *msg,
+			    struct weft_packer *packer, uint32_t flags)
+{
+	struct weft_envelope env = envelope_of(msg, packer->len, flags);
+	struct weft_chan *chan;
+	struct weft_op *op;
+	int err;
+
+	err = weft_chan_to(ep, msg->peer, &chan);
+	err = err ?: weft_op_get(&ep->cq->ops, &op);
+	if (err)
+		return err;
+	send_describe(op, msg, &env);
+	op->flags = flags | WEFT_OP_PACKED;
+	op->packer = packer;
+	return weft_send_op(chan, op, NULL, 0);
+}
+
+int weft_send_packed(struct weft_ep *ep, const struct weft_msg *msg,
+		     struct weft_packer *packer, uint32_t flags)
+{
+	int err;
+
+	if (!packer || !packer->pack || packer->len > SSIZE_MAX ||
+	    flags & ~PACKED_FLAGS)
+		return -EINVAL;
+	err = weft_cq_enter(ep->cq);
+	if (err)
+		return err;
+	err = send_post_packed(ep, msg, packer, flags);
+	weft_send_doorbell(ep, flags, err);
+	weft_cq_leave(ep->cq);
+	return err;
 }
 
 /* These two are out of line, so that their callers need no stack frame. */

@@ -3,6 +3,7 @@
 #include "chan_backlog.h"
 #include "match.h"
 #include "rma.h"
+#include "stream_recv.h"
 
 int weft_owner_adopt(struct weft_link *link, struct weft_chan *chan,
 		     struct weft_ep *ep, uint64_t peer_id)
@@ -72,6 +73,7 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 	error = chan->error ?: error;
 	weft_send_fail(chan, error);
 	weft_rma_orphan(chan);
+	weft_stream_recv_orphan(chan, error);
 	weft_unexpected_orphan(chan, error);
 	weft_quota_forget(chan);
 	weft_chan_backlog_trim(chan);

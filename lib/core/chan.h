@@ -10,6 +10,19 @@
 #define WEFT_CAP_URING (1U << 1)
 /* Only a flush shows that an eager message has reached the peer's node. */
 #define WEFT_CAP_FLUSH (1U << 2)
+/* start() heeds WEFT_OP_WANTS_STREAM. */
+#define WEFT_CAP_ASK_STREAM (1U << 3)
+/* It shares a bulk area with the peer; see struct weft_bulk_ops. */
+#define WEFT_CAP_BULK (1U << 4)
+
+/*
+ * Beside the flags of its envelope, an arrival with no payload may have these.
+ * Its bytes are in the bulk area, and start() copies them in the library.
+ */
+#define WEFT_ARRIVAL_BULK (1U << 4)
+/* It was announced.  The sender's number for the stream is in the high bits. */
+#define WEFT_ARRIVAL_ANNOUNCED (1U << 5)
+#define WEFT_ARRIVAL_ID_SHIFT 6
 
 int weft_chan_connect(struct weft_ep *ep, weft_peer_t peer,
 		      struct weft_chan **chan);

@@ -2,6 +2,7 @@
 /* Sends that found no room, or wait for the peer to accept the channel. */
 #include "chan_backlog.h"
 #include "rma.h"
+#include "stream_send.h"
 
 struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan)
 {
@@ -15,10 +16,12 @@ struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan)
 	backlog->chan = chan;
 	list_init(&backlog->queued);
 	list_init(&backlog->unconfirmed);
+	list_init(&backlog->streams);
 	list_init(&backlog->blocked);
 	list_init(&backlog->throttled);
 	list_init(&backlog->rmas);
 	backlog->nr_rmas = 0;
+	backlog->stream_queue = NULL;
 	chan->strain = backlog;
 	return backlog;
 }
@@ -28,12 +31,21 @@ void weft_chan_backlog_trim(struct weft_chan *chan)
 {
 	struct weft_chan_backlog *backlog = weft_backlog_of(chan);
 
-	if (!backlog || backlog->nr_rmas || !list_empty(&backlog->queued) ||
+	if (!backlog || backlog->nr_rmas || backlog->stream_queue ||
+	    !list_empty(&backlog->blocked) ||
 	    !list_empty(&backlog->unconfirmed) ||
 	    !list_empty(&backlog->throttled))
 		return;
 	free(backlog);
 	chan->strain = NULL;
+}
+
+/* Have each progress try the backlog's sends, until there are none. */
+void weft_chan_backlog_block(struct weft_chan_backlog *backlog)
+{
+	if (list_empty(&backlog->blocked))
+		list_append(&backlog->chan->link->rx->blocked,
+			    &backlog->blocked);
 }
 
 static bool chan_has_queued(const struct weft_chan *chan)
@@ -64,39 +76,75 @@ static int send_for_flush(struct weft_chan *chan, struct weft_envelope env,
 					     op->flags & WEFT_INJECT);
 }
 
+/* Says whether the link has copied @op into shared memory, or @op has failed. */
+static bool send_by_bulk(struct weft_chan *chan,
+			 const struct weft_envelope *env, struct weft_op *op)
+{
+	int status;
+
+	if (!(chan->caps & WEFT_CAP_BULK) ||
+	    !(op->flags & (WEFT_BUFFERED | WEFT_OP_PACKED)) ||
+	    op->flags & (WEFT_DELIVERY | WEFT_OP_ANNOUNCED))
+		return false;
+	status = chan->link->rx->bulk_ops->send(chan, env, op);
+	if (status == WEFT_WANT_OFFER)
+		return false;
+	weft_op_finish(chan->ep->cq, op, status);
+	return true;
+}
+
+static int send_rts(struct weft_chan *chan, struct weft_envelope env,
+		    struct weft_op *op)
+{
+	int err;
+
+	if (weft_send_is_eager(op->size, op->flags))
+		env.flags |= WEFT_RECORD_DEFERRED;
+	else if (op->flags & WEFT_OP_ANNOUNCED ||
+		 (op->size > WEFT_EAGER_MAX &&
+		  chan->caps & WEFT_CAP_ASK_STREAM))
+		env.flags |= WEFT_RECORD_STREAMABLE;
+	env.len = op->done.len;
+	err = chan->link->ops->offer(chan, &env, op);
+	if (!err)
+		weft_op_hand_over(op, chan->ep);
+	return err;
+}
+
 /* Returns 0 once @op has completed, or a link or another list holds it. */
 static int send_try_op(struct weft_chan *chan, struct weft_op *op)
 {
-	const struct weft_link_ops *link = chan->link->ops;
 	struct weft_envelope env = { op->done.tag, op->done.data, op->size,
 				     op->flags & WEFT_ENVELOPE_FLAGS };
-	int err = WEFT_WANT_OFFER;
+	int err;
 
 	if (op->flags & WEFT_FENCE && weft_backlog_of(chan) &&
 	    weft_backlog_of(chan)->nr_rmas)
 		return -EAGAIN;
 	if (op->flags & WEFT_RMA_KINDS)
 		return weft_rma_start(chan, op);
-	if (weft_send_is_eager(op->size, op->flags) &&
-	    send_needs_flush(chan, op))
+	if (send_by_bulk(chan, &env, op))
+		return 0;
+	err = op->flags & WEFT_OP_PACKED ? weft_stream_prepare(chan, op) : 0;
+	if (err)
+		return err;
+	if (!weft_send_is_eager(op->size, op->flags))
+		return send_rts(chan, env, op);
+
+	if (send_needs_flush(chan, op))
 		err = send_for_flush(chan, env, op);
-	else if (weft_send_is_eager(op->size, op->flags))
-		err = link->send(chan, &env, op->iov, op->iov_count,
-				 op->flags & WEFT_INJECT);
-	if (err == WEFT_WANT_OFFER) {
-		if (weft_send_is_eager(op->size, op->flags))
-			env.flags |= WEFT_RECORD_DEFERRED;
-		err = link->offer(chan, &env, op);
-		if (!err)
-			weft_op_hand_over(op, chan->ep);
-	} else if (!err && send_needs_flush(chan, op)) {
+	else
+		err = chan->link->ops->send(chan, &env, op->iov, op->iov_count,
+					    op->flags & WEFT_INJECT);
+	if (err)
+		return err == WEFT_WANT_OFFER ? send_rts(chan, env, op) : err;
+	if (send_needs_flush(chan, op))
 		weft_rma_flush(chan, op);
-	} else if (!err && chan->unconfirmed) {
+	else if (chan->unconfirmed)
 		list_append(&weft_backlog_of(chan)->unconfirmed, &op->node);
-	} else if (!err) {
+	else
 		weft_op_finish(chan->ep->cq, op, 0);
-	}
-	return err;
+	return 0;
 }
 
 static void send_backlog(struct weft_chan *chan)
@@ -117,17 +165,24 @@ static void send_backlog(struct weft_chan *chan)
 		if (err)
 			weft_op_finish(chan->ep->cq, weft_op_of(node), err);
 	}
-	list_del_init(&weft_backlog_of(chan)->blocked);
+	if (list_empty(&weft_backlog_of(chan)->streams))
+		list_del_init(&weft_backlog_of(chan)->blocked);
 }
 
 void weft_send_backlogs(struct weft_rx *rx)
 {
+	rx->streams_due = false;
 	list_for_each(node, &rx->blocked) {
 		struct weft_chan *chan =
 			container_of(node, struct weft_chan_backlog, blocked)
 				->chan;
+		/* Streams go first, since their receives have been matched. */
+		int err = weft_stream_send_progress(chan);
 
-		send_backlog(chan);
+		if (err)
+			weft_chan_abort(chan, err);
+		else
+			send_backlog(chan);
 		weft_chan_backlog_trim(chan);
 	}
 }
@@ -156,6 +211,7 @@ void weft_send_fail(struct weft_chan *chan, int error)
 		return;
 	send_finish_all(chan->ep->cq, &backlog->unconfirmed, error);
 	send_finish_all(chan->ep->cq, &backlog->queued, error);
+	weft_stream_send_fail(chan, error);
 	list_del_init(&backlog->blocked);
 }
 
@@ -182,8 +238,7 @@ static int send_or_queue(struct weft_chan *chan, struct weft_op *op)
 	backlog = weft_chan_backlog_get(chan);
 	if (!backlog)
 		return -ENOMEM;
-	if (list_empty(&backlog->queued))
-		list_append(&rx->blocked, &backlog->blocked);
+	weft_chan_backlog_block(backlog);
 	list_append(&backlog->queued, &op->node);
 	return 0;
 }
@@ -202,6 +257,10 @@ noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 	else if (!err)
 		err = weft_op_set_buffer(op, iov, iov_count, op->size);
 	err = err ?: send_or_queue(chan, op);
+	/* A link forgets that a stream waits for room once it has found some. */
+	if (weft_backlog_of(chan) &&
+	    !list_empty(&weft_backlog_of(chan)->streams))
+		chan->link->rx->streams_due = true;
 	if (err) {
 		weft_op_drop_buffer(op);
 		weft_op_put(&chan->ep->cq->ops, op);

@@ -5,28 +5,35 @@
 
 #include "chan.h"
 
+struct weft_stream_queue;
+
 /**
  * struct weft_chan_backlog - allocated only while a channel needs it
  * @chan: its channel
  * @queued: sends that wait for room
  * @unconfirmed: sends that wait for the peer to accept the channel
- * @blocked: in its context's list while @queued is not empty
+ * @streams: sends whose receivers wait for their fragments
+ * @blocked: in its context's list while @queued or @streams is not empty
  * @throttled: in the quota's list while the channel's sender is under pressure
  * @rmas: one-sided operations under way
  * @nr_rmas: entries of @rmas
+ * @stream_queue: while the peer streams to this side
  */
 struct weft_chan_backlog {
 	struct weft_chan *chan;
 	struct list queued;
 	struct list unconfirmed;
+	struct list streams;
 	struct list blocked;
 	struct list throttled;
 	struct list rmas;
 	unsigned int nr_rmas;
+	struct weft_stream_queue *stream_queue;
 };
 
 struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan);
 void weft_chan_backlog_trim(struct weft_chan *chan);
+void weft_chan_backlog_block(struct weft_chan_backlog *backlog);
 int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 		 const struct iovec *iov, uint32_t iov_count);
 void weft_send_backlogs(struct weft_rx *rx);

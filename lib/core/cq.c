@@ -68,6 +68,7 @@ void weft_cq_destroy(struct weft_cq *cq)
 	close(cq->event_fd);
 	close(cq->timer_fd);
 	weft_op_pool_free(&cq->ops);
+	weft_bounce_pool_free(&cq->bounces);
 	pthread_mutex_destroy(&cq->lock);
 	munmap(cq, sizeof(*cq));
 }

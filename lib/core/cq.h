@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-#include "op.h"
+#include "bounce.h"
 
 /* How often to try again what waits for memory, or for the program. */
 #define WEFT_RETRY_MS 20
@@ -42,6 +42,7 @@ enum weft_cq_mode {
  * @thread_safe: as asked for; @thread may put any queue in WEFT_CQ_LOCKED
  * @rearm: @thread has new work, or a poll consumed what would have woken it
  * @thread: the progress thread, or NULL until it is needed
+ * @bounces: for its packed operations
  * @lock: guards the queue, its contexts and endpoints, in WEFT_CQ_LOCKED
  */
 struct weft_cq {
@@ -62,6 +63,7 @@ struct weft_cq {
 	bool thread_safe;
 	bool rearm;
 	struct weft_progress_thread *thread;
+	struct weft_bounce_pool bounces;
 	pthread_mutex_t lock;
 };
 

@@ -2,28 +2,23 @@
 /* Where a message meets a receive, whichever came first. */
 #include "coll_hook.h"
 #include "match.h"
+#include "op_copy.h"
 #include "prefetch.h"
+#include "stream_recv.h"
 
 #define MULTI_ALIGN 8
 
 static inline void match_copy_payload(struct weft_cq *cq, struct weft_op *op,
 				      const void *bytes)
 {
-	if (unlikely(op->flags & WEFT_OP_IMPORT)) {
-		/* Imports belong to the process, so any context will do. */
-		struct weft_rx *rx = weft_rx_of(cq->contexts.next);
-
-		weft_op_finish(cq, op, rx->ops->store(rx, op, bytes));
-		return;
-	}
 	if (likely(op->iov == &op->one &&
-		   !(op->flags & (WEFT_SILENT | WEFT_MULTI)))) {
+		   !(op->flags & (WEFT_SILENT | WEFT_MULTI | WEFT_OP_IMPORT |
+				  WEFT_OP_PACKED)))) {
 		weft_copy(op->one.iov_base, bytes, op->done.len);
 		list_append(&cq->done, &op->node);
 		return;
 	}
-	weft_iov_scatter(op->iov, bytes, op->done.len);
-	weft_op_finish(cq, op, 0);
+	weft_op_finish(cq, op, weft_op_write(cq, op, 0, bytes, op->done.len));
 }
 
 /* Fill a receive that has been matched, and complete it. */
@@ -43,21 +38,32 @@ static inline void match_deliver(struct weft_op *op, struct weft_chan *chan,
 		match_copy_payload(chan->ep->cq, op, arrival->payload);
 		return;
 	}
+	if (unlikely(weft_stream_is_needed(op, arrival))) {
+		weft_stream_recv_start(op, chan, arrival, false);
+		return;
+	}
 	weft_op_hand_over(op, chan->ep);
 	chan->link->ops->start(chan, arrival->handle, op);
 }
 
 /* The kernel has made this match, and may have started the transfer. */
 void weft_match_logged(struct weft_op *op, struct weft_chan *chan,
-		       const struct weft_arrival *arrival, bool started)
+		       struct weft_arrival *arrival, bool started)
 {
+	bool announced = weft_stream_apply_announce(chan, arrival);
+
 	chan->heard = true;
 	if (!started) {
 		match_deliver(op, chan, arrival);
-		return;
+	} else {
+		weft_match_describe(op, chan->peer, &arrival->env);
+		if (announced)
+			weft_stream_recv_start(op, chan, arrival, true);
+		else
+			weft_op_hand_over(op, chan->ep);
 	}
-	weft_match_describe(op, chan->peer, &arrival->env);
-	weft_op_hand_over(op, chan->ep);
+	if (announced)
+		weft_stream_drop_announce(chan);
 }
 
 /*
@@ -180,41 +186,60 @@ static int match_queue_unexpected(struct weft_chan *chan,
 	return err;
 }
 
+static inline int match_message(struct weft_chan *chan,
+				const struct weft_arrival *arrival,
+				struct weft_op *op)
+{
+	struct weft_match_key key = weft_match_key_of(chan, &arrival->env);
+	struct weft_rx *rx = chan->link->rx;
+	struct weft_op *part;
+	bool last;
+
+	while (op && op->flags & WEFT_MULTI &&
+	       multi_is_spent(op, arrival->env.len)) {
+		weft_match_withdraw(rx, op, 0);
+		op = weft_posted_find(&rx->posted, key);
+	}
+	if (!op)
+		return match_queue_unexpected(chan, arrival);
+
+	if (arrival->may_hold)
+		weft_quota_set_stuck(chan, false);
+	if (!(op->flags & WEFT_MULTI)) {
+		weft_posted_remove(rx, op);
+		match_deliver(op, chan, arrival);
+		return 0;
+	}
+	if (weft_op_get(&rx->cq->ops, &part))
+		return -EAGAIN;
+	last = multi_take_part(op, part, arrival->env.len);
+	match_deliver(part, chan, arrival);
+	if (last)
+		weft_match_withdraw(rx, op, 0);
+	return 0;
+}
+
 /*
  * The rest of weft_match_arrive().  @op is the oldest matching receive, if any.
  */
 noinline int weft_match_slowly(struct weft_chan *chan,
 			       struct weft_arrival arrival, struct weft_op *op)
 {
-	struct weft_match_key key = weft_match_key_of(chan, &arrival.env);
-	struct weft_rx *rx = chan->link->rx;
-	struct weft_op *part;
-	bool last;
+	bool announced;
+	int err;
 
 	if (chan->error)
 		return 0;
-	while (op && op->flags & WEFT_MULTI &&
-	       multi_is_spent(op, arrival.env.len)) {
-		weft_match_withdraw(rx, op, 0);
-		op = weft_posted_find(&rx->posted, key);
-	}
-	if (!op)
-		return match_queue_unexpected(chan, &arrival);
-
-	if (arrival.may_hold)
-		weft_quota_set_stuck(chan, false);
-	if (!(op->flags & WEFT_MULTI)) {
-		weft_posted_remove(rx, op);
-		match_deliver(op, chan, &arrival);
+	if ((arrival.env.flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM) {
+		weft_stream_arrive(chan, &arrival);
 		return 0;
 	}
-	if (weft_op_get(&rx->cq->ops, &part))
-		return -EAGAIN;
-	last = multi_take_part(op, part, arrival.env.len);
-	match_deliver(part, chan, &arrival);
-	if (last)
-		weft_match_withdraw(rx, op, 0);
-	return 0;
+	announced = !arrival.payload &&
+		    weft_stream_apply_announce(chan, &arrival);
+	err = match_message(chan, &arrival, op);
+	if (announced && !err)
+		weft_stream_drop_announce(chan);
+	return err;
 }
 
 int weft_owner_arrive(struct weft_chan *chan,

@@ -6,7 +6,7 @@
 #include "rx.h"
 
 void weft_match_logged(struct weft_op *op, struct weft_chan *chan,
-		       const struct weft_arrival *arrival, bool started);
+		       struct weft_arrival *arrival, bool started);
 void weft_match_queued(struct weft_cq *cq, struct weft_op *op,
 		       const struct weft_unexpected_msg *msg);
 void weft_match_store(struct weft_cq *cq, struct weft_op *op,

@@ -2,9 +2,12 @@
 /* The pool of operations, their buffers, and their end. */
 #include <stdlib.h>
 
+#include "bounce.h"
 #include "coll_hook.h"
 #include "prefetch.h"
 #include "rma.h"
+#include "stream_recv.h"
+#include "stream_send.h"
 
 /* The kernel must accept whatever the library does. */
 ASSERT_SAME(WEFT_OPS_MAX, WEFT_MAX_TRANSFERS);
@@ -85,17 +88,6 @@ void weft_iov_gather(void *to, const struct iovec *iov, uint32_t count)
 	}
 }
 
-void weft_iov_scatter(const struct iovec *iov, const void *from, size_t len)
-{
-	for (; len; iov++) {
-		size_t part = min_size(len, iov->iov_len);
-
-		weft_copy(iov->iov_base, from, part);
-		from = (const char *)from + part;
-		len -= part;
-	}
-}
-
 int weft_op_keep_vector(struct weft_op *op, const struct iovec *iov,
 			uint32_t count)
 {
@@ -129,7 +121,11 @@ int weft_op_keep_bytes(struct weft_op *op, const struct iovec *iov,
 
 void weft_op_drop_buffer(struct weft_op *op)
 {
-	if (op->iov != &op->one)
+	if (op->iov == &op->one)
+		return;
+	if (op->flags & WEFT_OP_BOUNCE)
+		weft_bounce_put(op->iov);
+	else
 		free(op->iov);
 	op->iov = &op->one;
 }
@@ -188,5 +184,12 @@ void weft_owner_complete(struct weft_op *op, int status)
 	op->ep = NULL;
 	ep->users--;
 	ep->rx->nr_handed_over--;
-	weft_op_finish(ep->cq, op, status);
+	if (weft_stream_is_due(op, status))
+		weft_stream_send_start(ep, op);
+	else if (likely(!(op->flags & WEFT_OP_STREAM)))
+		weft_op_finish(ep->cq, op, status);
+	else if (op->done.flags & WEFT_SEND)
+		weft_stream_send_complete(op, status);
+	else
+		weft_stream_recv_complete(op, status);
 }

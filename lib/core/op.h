@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <weft/pack.h>
 #include <weft/peer.h>
 #include <weft/rma.h>
 
@@ -21,8 +22,18 @@
 #define WEFT_OP_IMPORT (1U << 29)
 /* A prefetch, of the data of an unexpected message. */
 #define WEFT_OP_PREFETCH (1U << 28)
+/* It has a packer in place of a buffer. */
+#define WEFT_OP_PACKED (1U << 27)
+/* A fragment of a stream, or a receive whose transfer opens a stream. */
+#define WEFT_OP_STREAM (1U << 26)
 /* A send that has left, and waits for the peer's node to answer a flush. */
 #define WEFT_OP_FLUSH (1U << 25)
+/* Its buffer is a bounce buffer. */
+#define WEFT_OP_BOUNCE (1U << 24)
+/* Its RTS is empty, and WEFT_STREAM_ANNOUNCE has given the length. */
+#define WEFT_OP_ANNOUNCED (1U << 19)
+/* A receive that answers its RTS by asking for a stream. */
+#define WEFT_OP_WANTS_STREAM (1U << 18)
 
 /* The flags of an operation that its envelope carries. */
 #define WEFT_ENVELOPE_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)
@@ -71,10 +82,12 @@ struct weft_op_rma {
  * @ep: set while a link holds it
  * @multi: the multi-receive buffer that it fills a part of
  * @ignore: tag bits that a receive does not compare
+ * @stream: with WEFT_OP_STREAM, the state that its completion goes to
  * @seq: its age among indexed receives
  * @bucket: its hash chain in the index of posted receives
  * @parts: of a multi-receive buffer: those being filled, and 1 while posted
  * @min_free: of a multi-receive buffer; @one is the room that is left
+ * @packer: with WEFT_OP_PACKED
  * @rma: in place of the fields of a receive
  *
  * A free one has @iov at @one, and @marks, @ep and @multi clear.
@@ -95,11 +108,19 @@ struct weft_op {
 	struct weft_op *multi;
 	union {
 		struct {
-			uint64_t ignore;
+			union {
+				uint64_t ignore;
+				void *stream;
+			};
 			uint64_t seq;
 			struct list bucket;
-			uint32_t parts;
-			uint32_t min_free;
+			union {
+				struct {
+					uint32_t parts;
+					uint32_t min_free;
+				};
+				struct weft_packer *packer;
+			};
 		};
 		struct weft_op_rma rma;
 	};
@@ -127,7 +148,6 @@ void weft_op_hand_over(struct weft_op *op, struct weft_ep *ep);
 void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status);
 int weft_iov_size(const struct iovec *iov, uint32_t count, size_t *size);
 void weft_iov_gather(void *to, const struct iovec *iov, uint32_t count);
-void weft_iov_scatter(const struct iovec *iov, const void *from, size_t len);
 
 static inline struct weft_op *weft_op_of(struct list *node)
 {

@@ -3,7 +3,10 @@
  * A sender under pressure defers the data of small messages: it sends an RTS
  * for each.  Programs count on a small send to complete before its receive is
  * posted, so once the quota has room the data is fetched without a receive.
+ *
+ * So is the data that a channel leaves in its bulk area when it ends.
  */
+#include "chan.h"
 #include "match.h"
 #include "prefetch.h"
 
@@ -28,8 +31,7 @@ static struct prefetch *prefetch_of(const struct weft_unexpected_msg *msg)
 	return container_of(msg->arrival.payload, struct prefetch, bytes);
 }
 
-/* Does nothing unless the message is deferred and its sender has room. */
-int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg)
+static int prefetch_fetch(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 {
 	size_t len = msg->arrival.env.len;
 	struct weft_chan *chan = msg->chan;
@@ -37,8 +39,6 @@ int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 	struct weft_op *op;
 	int err;
 
-	if (!weft_is_deferred(msg) || chan->error || !weft_quota_has_room(chan))
-		return 0;
 	prefetch = malloc(sizeof(*prefetch) + len);
 	err = prefetch ? weft_op_get(&rx->cq->ops, &op) : -ENOMEM;
 	if (err) {
@@ -50,12 +50,41 @@ int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 	op->flags = WEFT_OP_PREFETCH;
 	weft_op_set_buffer(op, &(struct iovec){ prefetch->bytes, len }, 1, len);
 
-	weft_quota_count_waiter(&rx->quota, false);
+	if (weft_is_deferred(msg))
+		weft_quota_count_waiter(&rx->quota, false);
 	msg->arrival.payload = prefetch->bytes;
 	weft_quota_charge(rx, chan, (long)len);
 	weft_op_hand_over(op, chan->ep);
 	chan->link->ops->start(chan, msg->arrival.handle, op);
 	return 0;
+}
+
+/* Does nothing unless the message is deferred and its sender has room. */
+int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg)
+{
+	if (!weft_is_deferred(msg) || msg->chan->error ||
+	    !weft_quota_has_room(msg->chan))
+		return 0;
+	return prefetch_fetch(rx, msg);
+}
+
+static void prefetch_bulk_list(struct weft_chan *chan, struct list *head)
+{
+	list_for_each(node, head) {
+		struct weft_unexpected_msg *msg =
+			container_of(node, struct weft_unexpected_msg, node);
+
+		if (msg->chan == chan &&
+		    msg->arrival.env.flags & WEFT_ARRIVAL_BULK)
+			prefetch_fetch(chan->link->rx, msg);
+	}
+}
+
+/* A message for which there is no memory fails as an RTS of the channel does. */
+void weft_prefetch_bulk(struct weft_chan *chan)
+{
+	prefetch_bulk_list(chan, &chan->link->rx->unexpected.claimed);
+	prefetch_bulk_list(chan, &chan->link->rx->unexpected.queue);
 }
 
 static int prefetch_list(struct weft_rx *rx, struct list *head)

@@ -21,6 +21,7 @@ static inline bool weft_is_prefetched(const struct weft_unexpected_msg *msg)
 
 int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg);
 int weft_prefetch_all(struct weft_rx *rx);
+void weft_prefetch_bulk(struct weft_chan *chan);
 void weft_prefetch_finish(struct weft_cq *cq, struct weft_op *op);
 void weft_prefetch_deliver(struct weft_cq *cq,
 			   const struct weft_unexpected_msg *msg,

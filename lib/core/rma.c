@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* One-sided operations, as their channel accounts for them. */
 #include "chan_backlog.h"
+#include "op_copy.h"
 #include "rma.h"
 
 /* Returns 0 if the channel can take one more operation now. */
@@ -103,7 +104,7 @@ void weft_rma_end(struct weft_op *op)
 		op->done.len = op->done.msg_len;
 	}
 	if (op->flags & WEFT_ATOMIC && op->size && !op->done.status)
-		weft_iov_scatter(op->iov,
+		weft_iov_scatter(op->iov, 0,
 				 op->size == 4 ? (void *)&narrow :
 						 (void *)&op->done.data,
 				 op->size);

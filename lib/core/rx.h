@@ -14,15 +14,31 @@ struct weft_coll_hook;
 /**
  * struct weft_rx_ops - what a context needs the kernel for
  * @unlist: takes a posted receive out of the match table
- * @store: copies a matched receive's bytes into its imported buffer
+ * @store: copies up to WEFT_EAGER_MAX bytes into an import
  * @submit_rma: starts @desc on a channel with WEFT_CAP_RMA, with @len bytes of
  *	@op's buffer
  */
 struct weft_rx_ops {
 	void (*unlist)(struct weft_rx *rx, struct weft_op *op);
-	int (*store)(struct weft_rx *rx, struct weft_op *op, const void *bytes);
+	int (*store)(struct weft_rx *rx, void *to, const void *from,
+		     size_t len);
 	void (*submit_rma)(struct weft_chan *chan, struct weft_op *op,
 			   const struct weft_rma_desc *desc, size_t len);
+};
+
+/**
+ * struct weft_bulk_ops - sending on a channel with WEFT_CAP_BULK
+ * @send: copies all of @op on its way, if it has the room.
+ *	Returns how the send has ended, or WEFT_WANT_OFFER having done nothing
+ * @send_fragment: sends the bytes of @op from @offset, as many as suit it and
+ *	up to @env's length, which may be 0.  Returns how many, or EAGAIN
+ */
+struct weft_bulk_ops {
+	int (*send)(struct weft_chan *chan, const struct weft_envelope *env,
+		    struct weft_op *op);
+	ssize_t (*send_fragment)(struct weft_chan *chan,
+				 const struct weft_envelope *env,
+				 struct weft_op *op, size_t offset);
 };
 
 /**
@@ -30,8 +46,9 @@ struct weft_rx_ops {
  * @cq: its queue
  * @node: in the queue's list of contexts
  * @links: in the order in which they are asked to connect
- * @blocked: the backlogs that have sends queued
+ * @blocked: the backlogs that have sends queued or streams to send
  * @extended: it has a plug-in link or @coll_hook, which the fast poll skips
+ * @streams_due: a stream could go on, but has had its turn
  * @peers: the address table
  * @posted: receives that no message has matched
  * @unexpected: messages that no receive has matched
@@ -41,6 +58,7 @@ struct weft_rx_ops {
  * @coll_hook: NULL until the first group is joined
  * @counters: by enum weft_counter_id
  * @ops: set by the layer above
+ * @bulk_ops: likewise
  */
 struct weft_rx {
 	struct weft_cq *cq;
@@ -48,6 +66,7 @@ struct weft_rx {
 	struct weft_link *links;
 	struct list blocked;
 	bool extended;
+	bool streams_due;
 	struct weft_peers peers;
 	struct weft_posted posted;
 	struct weft_unexpected unexpected;
@@ -57,6 +76,7 @@ struct weft_rx {
 	struct weft_coll_hook *coll_hook;
 	__u64 *counters;
 	const struct weft_rx_ops *ops;
+	const struct weft_bulk_ops *bulk_ops;
 };
 
 /**

@@ -17,6 +17,7 @@
 #include "chan_backlog.h"
 #include "match.h"
 #include "prefetch.h"
+#include "stream_recv.h"
 
 #define QUOTA_DEFAULT (64UL << 20)
 #define GROW_AFTER_MS 500
@@ -83,13 +84,17 @@ void weft_quota_set_stuck(struct weft_chan *chan, bool stuck)
 
 /*
  * Could a receive or peek match behind this channel's unexpected messages?
- * Then its headers must be taken, however many there are.
+ * Then its headers must be taken, however many there are.  A stream's receive
+ * has been matched, so its sender may fill all of a hard cap.
  */
 static bool chan_is_expected(struct weft_chan *chan)
 {
 	struct weft_rx *rx = chan->link->rx;
 	struct weft_unexpected_quota *quota = &rx->quota;
 
+	if (weft_stream_is_awaited(chan))
+		return !quota->hard ||
+		       total_pressure(quota) != WEFT_PRESSURE_HOLD;
 	if (quota->hard)
 		return false;
 	if (quota->peeking &&
@@ -270,6 +275,20 @@ static void fail_blocked_receives(struct weft_rx *rx)
 	}
 }
 
+/* Half of a message cannot be received again, so its channel ends. */
+static void fail_blocked_streams(struct weft_unexpected_quota *quota)
+{
+	quota_update_all(quota);
+	list_for_each(node, &quota->throttled) {
+		struct weft_chan *chan =
+			container_of(node, struct weft_chan_backlog, throttled)
+				->chan;
+
+		if (chan->stuck && weft_stream_is_awaited(chan))
+			weft_chan_abort(chan, -ENOBUFS);
+	}
+}
+
 /* Is there anything on this queue that the program could be waiting for? */
 static bool cq_has_pending_work(struct weft_cq *cq)
 {
@@ -315,8 +334,10 @@ void weft_quota_check(struct weft_rx *rx)
 	quota->expired = true;
 	quota->was_refused = false;
 
-	if (quota->hard && quota->nr_stuck)
+	if (quota->hard && quota->nr_stuck) {
 		fail_blocked_receives(rx);
+		fail_blocked_streams(quota);
+	}
 	/* Without memory, look at the queue again the next time. */
 	if (more_room && weft_prefetch_all(rx))
 		quota->expired = false;

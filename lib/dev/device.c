@@ -37,11 +37,10 @@ static int device_start_worker(struct weft_device *dev)
 	return 0;
 }
 
-static int device_store(struct weft_rx *rx, struct weft_op *op,
-			const void *bytes)
+static int device_store(struct weft_rx *rx, void *to, const void *from,
+			size_t len)
 {
-	struct weft_import_store arg = { (uintptr_t)op->one.iov_base,
-					 (uintptr_t)bytes, op->done.len };
+	struct weft_import_store arg = { (uintptr_t)to, (uintptr_t)from, len };
 
 	return weft_sys_ioctl(weft_device_of(rx)->fd, WEFT_IOC_STORE, &arg);
 }

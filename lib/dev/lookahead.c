@@ -37,15 +37,17 @@ static void match_table_add(struct weft_rx *rx, struct weft_op *op)
 	struct weft_lookahead *ahead = &weft_device_of(rx)->ahead;
 	struct weft_match_slot *slot =
 		&match_table_of(rx)->slots[ahead->nr_slots];
+	bool packed = op->flags & WEFT_OP_PACKED;
 	weft_peer_t peer = op->done.peer;
 
 	*slot = (struct weft_match_slot){
 		.tag = op->done.tag,
 		.ignore = op->ignore,
 		.flags = WEFT_SLOT_POSTED | (op->flags & WEFT_SPACE_MASK) |
-			 (op->flags & WEFT_MULTI ? WEFT_SLOT_MULTI : 0),
+			 (op->flags & WEFT_MULTI ? WEFT_SLOT_MULTI : 0) |
+			 (packed ? WEFT_SLOT_PACKED : 0),
 		.id = op->id,
-		.buffer = weft_device_buffer(op, op->size),
+		.buffer = weft_device_buffer(op, packed ? 0 : op->size),
 	};
 	if (peer != WEFT_ANY_PEER)
 		slot->source = le64toh(rx->peers.entries[peer].addr.id);
@@ -116,6 +118,13 @@ static int match_log_take_record(struct weft_device *dev,
 	return link->take_record(&link->link, entry.pos, dchan, arrival);
 }
 
+static bool lookahead_starts(const struct weft_op *op,
+			     const struct weft_arrival *arrival)
+{
+	return !arrival->payload && !(arrival->env.flags & WEFT_ARRIVAL_BULK) &&
+	       !(op->flags & WEFT_OP_PACKED);
+}
+
 static void match_log_replay_entry(struct weft_rx *rx,
 				   struct weft_match_log_entry entry,
 				   struct weft_op *op)
@@ -126,7 +135,7 @@ static void match_log_replay_entry(struct weft_rx *rx,
 	int err;
 
 	err = match_log_take_record(dev, entry, &dchan, &arrival);
-	if (!err && op && entry.started == !!arrival.payload)
+	if (!err && op && entry.started != lookahead_starts(op, &arrival))
 		err = -EBADMSG;
 	if (!err && op)
 		weft_match_logged(op, &dchan->chan, &arrival, entry.started);

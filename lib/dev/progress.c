@@ -69,6 +69,7 @@ int weft_rx_arm(struct weft_rx *rx)
 	int ms = INT_MAX;
 
 	if (dev->error || weft_device_has_events(dev) ||
+	    (rx->streams_due && !list_empty(&rx->blocked)) ||
 	    (dev->nr_written && rx->cq->ops.free) ||
 	    (rx->coll_hook && weft_coll_hook_has_work(rx->coll_hook)))
 		return 0;

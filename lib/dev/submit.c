@@ -111,7 +111,11 @@ struct weft_sqe *weft_device_submit_rts(struct weft_chan *chan,
 void weft_device_start(struct weft_chan *chan, uint32_t handle,
 		       struct weft_op *op)
 {
-	transfer_sqe(chan, WEFT_OP_RNDV_START, op, handle);
+	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_RNDV_START, op,
+					    handle);
+
+	if (op->flags & WEFT_OP_WANTS_STREAM)
+		sqe->flags = WEFT_RECORD_STREAMABLE;
 }
 
 void weft_device_shut(struct weft_chan *chan)

@@ -132,7 +132,8 @@ struct weft_dev_link *weft_kernel_link_create(void)
 	list_init(&lanes->active);
 	lanes->dlink = (struct weft_dev_link){
 		.link.ops = &kernel_ops,
-		.caps = WEFT_CAP_RMA | WEFT_CAP_URING | WEFT_CAP_FLUSH,
+		.caps = WEFT_CAP_RMA | WEFT_CAP_URING | WEFT_CAP_FLUSH |
+			WEFT_CAP_ASK_STREAM,
 		.attach = kernel_attach,
 		.event = kernel_event,
 		.number_is_new = weft_lane_is_new,

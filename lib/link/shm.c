@@ -13,7 +13,8 @@
 
 #include "../core/match.h"
 #include "../dev/sys.h"
-#include "shm.h"
+#include "../dev/inbox.h"
+#include "bulk_recv.h"
 
 #define RECHECK_NS (WEFT_RECHECK_MS * NSEC_PER_MSEC)
 #define BARRIER_NS (WEFT_BARRIER_MS * NSEC_PER_MSEC)
@@ -75,7 +76,15 @@ void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 	shm->active = true;
 	do {
 		size = weft_ring_read(&reader, WEFT_RING_SIZE, &arrival);
-		if (size <= 0)
+		if (unlikely(size < 0)) {
+			size = weft_bulk_arrive(shm, reader.pos, may_hold);
+			stalled = size == -EAGAIN;
+			if (size)
+				break;
+			reader.pos += WEFT_LINE;
+			continue;
+		}
+		if (!size)
 			break;
 		stalled = weft_match_arrive(rx, chan, &arrival);
 		if (stalled)
@@ -89,7 +98,7 @@ void weft_shm_drain(struct weft_shm *shm, bool may_hold)
 		shm->reader.pos = reader.pos;
 		weft_shm_release_room(shm->dchan);
 	}
-	if (unlikely(size < 0)) {
+	if (unlikely(size < 0) && !stalled) {
 		shm_stop_polling(shm);
 		weft_chan_abort(chan, size);
 	}
@@ -228,6 +237,7 @@ static void shm_used_inbox(struct weft_dev_chan *dchan)
 
 static void shm_close(struct weft_link *link)
 {
+	free(weft_shm_link_of(link)->staging);
 	free(weft_shm_link_of(link));
 }
 
@@ -257,6 +267,8 @@ static void shm_event(struct weft_dev_chan *dchan,
 		weft_shm_drain(shm, false);
 	if (readable && shm->stalled)
 		weft_chan_abort(&dchan->chan, -ENOMEM);
+	weft_bulk_end(shm, dchan->chan.error ?: event->status);
+	weft_shm_link_of(dchan->chan.link)->nr_wide -= shm->is_wide;
 	shm_stop_polling(shm);
 	list_del(&shm->parked);
 	list_del(&shm->full);
@@ -277,8 +289,17 @@ static int shm_take_record(struct weft_link *link, uint32_t pos,
 	if (!shm_start_polling(*dchan))
 		return -ENOMEM;
 	size = weft_ring_read(&shm->reader, WEFT_RING_SIZE, arrival);
-	if (size <= 0 || shm->reader.pos != pos)
+	if (!size || shm->reader.pos != pos)
 		return -EBADMSG;
+	if (size < 0) {
+		int ret = weft_bulk_read(shm, pos, arrival);
+
+		if (ret == WEFT_NOT_A_MESSAGE)
+			shm->reader.pos += WEFT_LINE;
+		if (ret)
+			return ret;
+		size = WEFT_LINE;
+	}
 	weft_shm_consume_record(&shm->reader, weft_device_of(link->rx), arrival,
 				size);
 	return 0;
@@ -288,7 +309,7 @@ const struct weft_link_ops weft_shm_ops = {
 	.connect = weft_device_connect,
 	.send = weft_shm_send,
 	.offer = weft_shm_offer,
-	.start = weft_device_start,
+	.start = weft_bulk_start,
 	.throttle = shm_throttle,
 	.shut = weft_device_shut,
 	.progress = weft_shm_poll,
@@ -304,7 +325,8 @@ struct weft_dev_link *weft_shm_link_create(void)
 		return NULL;
 	link->dlink = (struct weft_dev_link){
 		.link.ops = &weft_shm_ops,
-		.caps = WEFT_CAP_RMA | WEFT_CAP_URING,
+		.caps = WEFT_CAP_RMA | WEFT_CAP_URING | WEFT_CAP_ASK_STREAM |
+			WEFT_CAP_BULK,
 		.attach = shm_attach,
 		.event = shm_event,
 		.take_record = shm_take_record,

@@ -6,6 +6,8 @@
 #include "../dev/ring.h"
 #include "../dev/submit.h"
 
+struct weft_bulk_reader;
+
 /**
  * struct weft_shm - the rings of one local channel; each is mapped on first use
  * @out: to the peer
@@ -22,6 +24,10 @@
  * @cooling: the last sweep set the wake flag
  * @uses_inbox: the peer also sends through io_uring
  * @stalled: the core would not take the next record
+ * @is_wide: its messages may use all of the bulk area of @out
+ * @taken: this side flips a block's bit each time that it fills the block
+ * @released: the word of that name in @out, as last read
+ * @bulk_reader: for @in, once the peer has used its bulk area
  */
 struct weft_shm {
 	struct weft_ring *out;
@@ -38,6 +44,10 @@ struct weft_shm {
 	bool cooling;
 	bool uses_inbox;
 	bool stalled;
+	bool is_wide;
+	uint64_t taken;
+	uint64_t released;
+	struct weft_bulk_reader *bulk_reader;
 };
 
 /**
@@ -51,6 +61,8 @@ struct weft_shm {
  * @parked: rings that the next barrier must look at once more, oldest first
  * @full: channels that wait for room
  * @flagged_at: when a wake flag was last set; 0 if a barrier has followed
+ * @nr_wide: channels that may use all of their bulk area
+ * @staging: where a packer writes a chunk, once one has
  */
 struct weft_shm_link {
 	struct weft_dev_link dlink;
@@ -62,6 +74,8 @@ struct weft_shm_link {
 	struct list parked;
 	struct list full;
 	uint64_t flagged_at;
+	unsigned int nr_wide;
+	void *staging;
 };
 
 #define WEFT_ALWAYS_POLLED 4
@@ -103,6 +117,17 @@ static inline void weft_shm_release_room(struct weft_dev_chan *dchan)
 		return;
 	store_release(shm->in->tail, shm->reader.pos);
 	weft_shm_wake(dchan, &shm->in->wake_producer);
+}
+
+static inline uint32_t weft_bulk_blocks(uint32_t len)
+{
+	return (len + WEFT_BULK_BLOCK - 1) / WEFT_BULK_BLOCK;
+}
+
+/* The blocks of a message, which leaves out at least one of the area's. */
+static inline uint64_t weft_bulk_mask(const struct weft_bulk_desc *desc)
+{
+	return ((1ULL << weft_bulk_blocks(desc->len)) - 1) << desc->block;
 }
 
 extern const struct weft_link_ops weft_shm_ops;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The shm link's producer: records go straight into the peer's ring. */
+#include "shm_copy.h"
 #include "shm_send.h"
 
 static bool shm_tail_is_valid(const struct weft_shm *shm, uint32_t tail)
@@ -18,7 +19,7 @@ bool weft_shm_has_more_room(struct weft_shm *shm)
 	return shm->limit != old;
 }
 
-static noinline int shm_make_room(struct weft_shm *shm, uint32_t size)
+noinline int weft_shm_make_room(struct weft_shm *shm, uint32_t size)
 {
 	uint32_t pos = shm->head, skip = WEFT_RING_SIZE - pos % WEFT_RING_SIZE;
 	struct weft_dev_chan *dchan = shm->dchan;
@@ -51,14 +52,6 @@ static noinline int shm_make_room(struct weft_shm *shm, uint32_t size)
 	return 0;
 }
 
-static inline int shm_reserve(struct weft_shm *shm, uint32_t size)
-{
-	if (likely(shm->limit - shm->head >= size &&
-		   shm->head % WEFT_RING_SIZE + size <= WEFT_RING_SIZE))
-		return 0;
-	return shm_make_room(shm, size);
-}
-
 int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 		  const struct iovec *iov, uint32_t iov_count, bool insist)
 {
@@ -71,12 +64,15 @@ int weft_shm_send(struct weft_chan *chan, const struct weft_envelope *env,
 	if (env->len > WEFT_TINY && !insist && shm->out &&
 	    unlikely(READ_ONCE(shm->out->headers_only)))
 		return WEFT_WANT_OFFER;
-	err = shm_reserve(shm, WEFT_RECORD_SIZE(env->len));
+	err = weft_shm_reserve(shm, WEFT_RECORD_SIZE(env->len));
 	if (unlikely(err))
 		return err;
 	pos = shm->head;
 	rec = weft_shm_begin(chan, env, WEFT_RECORD_EAGER, env->len);
-	weft_gather(rec + 1, iov, iov_count);
+	if (env->len >= WEFT_SHM_COPY_MIN && iov_count == 1)
+		weft_shm_copy(rec + 1, iov->iov_base, env->len);
+	else
+		weft_gather(rec + 1, iov, iov_count);
 	store_release(rec->stamp, WEFT_STAMP(pos));
 	weft_shm_wake(dchan, &shm->out->wake_consumer);
 	return 0;
@@ -88,7 +84,7 @@ int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 {
 	struct weft_rts rts = { .len = env->len, .handle = op->id };
 	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
-	int err = shm_reserve(shm, WEFT_LINE);
+	int err = weft_shm_reserve(shm, WEFT_LINE);
 	uint32_t pos = shm->head;
 
 	if (err)

@@ -6,6 +6,16 @@
 #include "shm.h"
 
 int weft_shm_doorbell(struct weft_chan *chan);
+int weft_shm_make_room(struct weft_shm *shm, uint32_t size);
+
+/* See to @size bytes in one piece at the head, or return EAGAIN or an error. */
+static inline int weft_shm_reserve(struct weft_shm *shm, uint32_t size)
+{
+	if (likely(shm->limit - shm->head >= size &&
+		   shm->head % WEFT_RING_SIZE + size <= WEFT_RING_SIZE))
+		return 0;
+	return weft_shm_make_room(shm, size);
+}
 
 static inline struct weft_record *weft_shm_record(struct weft_shm *shm,
 						  uint32_t pos)
@@ -26,14 +36,11 @@ static inline void weft_shm_advance(struct weft_shm *shm, uint32_t size)
 
 /* Write a record, but for its payload and stamp.  The ring must have room. */
 static __always_inline struct weft_record *
-weft_shm_begin(struct weft_chan *chan, const struct weft_envelope *env,
-	       uint8_t type, uint16_t len)
+weft_shm_header(struct weft_shm *shm, const struct weft_envelope *env,
+		uint8_t type, uint16_t len)
 {
-	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
 	struct weft_record *rec = weft_shm_record(shm, shm->head);
 
-	weft_device_count_message(weft_chan_device(chan),
-				  WEFT_C_LOCAL_MESSAGES_SENT, env->len);
 	weft_shm_advance(shm, WEFT_RECORD_SIZE(len));
 	rec->type = type;
 	rec->flags = env->flags;
@@ -41,6 +48,18 @@ weft_shm_begin(struct weft_chan *chan, const struct weft_envelope *env,
 	rec->tag = env->tag;
 	rec->data = env->data;
 	return rec;
+}
+
+/* The same for a message, which is counted. */
+static __always_inline struct weft_record *
+weft_shm_begin(struct weft_chan *chan, const struct weft_envelope *env,
+	       uint8_t type, uint16_t len)
+{
+	struct weft_shm *shm = weft_dev_chan_of(chan)->shm;
+
+	weft_device_count_message(weft_chan_device(chan),
+				  WEFT_C_LOCAL_MESSAGES_SENT, env->len);
+	return weft_shm_header(shm, env, type, len);
 }
 
 /* Is it a channel of this link, and known to have room for one line? */

@@ -90,7 +90,9 @@ static uint32_t send_flags(uint64_t flags)
 
 	if (flags & (FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE))
 		return more | WEFT_DELIVERY;
-	return flags & FI_TRANSMIT_COMPLETE ? more | WEFT_TRANSMIT : more;
+	/* The other levels do not wait for the receive. */
+	return more | WEFT_BUFFERED |
+	       (flags & FI_TRANSMIT_COMPLETE ? WEFT_TRANSMIT : 0);
 }
 
 struct wfi_op_args wfi_port_args(const struct wfi_port *port,

@@ -189,7 +189,7 @@ static void random_call(struct raw *raw, struct peer *test, char *arena,
 			uint64_t *state)
 {
 	struct iovec shared = { raw->shared, sizeof(*raw->shared) };
-	struct iovec ring = { NULL, sizeof(struct weft_ring) };
+	struct iovec ring = { NULL, offsetof(struct weft_ring, pad3) };
 	uint64_t x = random_next(state);
 
 	switch (x % 16) {

@@ -2,7 +2,7 @@
 
 MSG_TESTS := $(addprefix build/selftests/msg/,sizes flags match peek \
 	multi_recv lookahead shared_queues wait threads unexpected_flood \
-	cost_counts io_uring sqpoll)
+	cost_counts io_uring sqpoll medium packed)
 $(MSG_TESTS) build/selftests/msg/huge: build/%: build/obj/%.o $(TEST_SUPPORT)
 build/selftests/msg/io_uring: private LDLIBS += -luring
 

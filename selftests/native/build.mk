@@ -33,16 +33,18 @@ build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
 # Tests
 NATIVE_OUT := build/selftests/native
 native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
-MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors plugin \
-	quota threads)
+MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors medium \
+	packed plugin quota threads)
 
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))
 $(MODEL_TESTS): $(NATIVE_OUT)/%: build/san/selftests/native/%.o
 $(NATIVE_OUT)/matching: $(call native-objs,matching/* clock) \
 	$(call san-objs,selftests/harness/seed.c)
+$(NATIVE_OUT)/matching $(NATIVE_OUT)/packed: \
+	$(call san-objs,selftests/harness/packer.c)
 $(NATIVE_OUT)/away $(NATIVE_OUT)/quota: $(call native-objs,clock)
-$(NATIVE_OUT)/plugin: $(call native-objs,pipe_link)
+$(NATIVE_OUT)/plugin $(NATIVE_OUT)/packed: $(call native-objs,pipe_link)
 
 # It loads the real libweft.so.1, unless model/run replaces that.
 NATIVE_TESTS += selftests/native/shared_model.sh
@@ -75,7 +77,8 @@ NATIVE_TESTS += selftests/native/fuzz/fuzz.sh
 TEST_PROGRAMS += $(FUZZERS)
 $(FUZZERS): $(NATIVE_OUT)/fuzz-%: build/fuzz/selftests/native/fuzz/%.o
 $(NATIVE_OUT)/fuzz-match: $(call fuzz-objs,driver/core/match.c)
-$(NATIVE_OUT)/fuzz-ring: $(call fuzz-objs,$(MODEL_SOURCES))
+$(NATIVE_OUT)/fuzz-ring: $(call fuzz-objs,$(MODEL_SOURCES) \
+	selftests/harness/packer.c)
 $(NATIVE_OUT)/fuzz-wire: $(call fuzz-objs,driver/rdma/session/wire.c)
 $(FUZZERS) build/fuzz/%.o: private override CC := clang
 $(FUZZERS): private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer

@@ -45,6 +45,24 @@ static void forge(struct weft_ring *ring, uint32_t pos, struct weft_record rec)
 	*record_at(ring, pos) = rec;
 }
 
+#define BULK_RECORD(_type)                                                    \
+	{                                                                     \
+		.type = _type, .len = sizeof(struct weft_bulk_desc), .tag = 1 \
+	}
+#define STREAM_RECORD(step)                                           \
+	{                                                             \
+		.type = WEFT_RECORD_BULK, .flags = WEFT_SPACE_STREAM, \
+		.len = sizeof(struct weft_bulk_desc),                 \
+		.tag = WEFT_STREAM_TAG(step, 0)                       \
+	}
+
+static void forge_bulk(struct weft_ring *ring, uint32_t pos,
+		       struct weft_record rec, struct weft_bulk_desc desc)
+{
+	memcpy(record_at(ring, pos) + 1, &desc, sizeof(desc));
+	forge(ring, pos, rec);
+}
+
 FIXTURE(record)
 {
 	struct trio t;
@@ -53,6 +71,9 @@ FIXTURE(record)
 FIXTURE_VARIANT(record)
 {
 	struct weft_record rec;
+	struct weft_bulk_desc desc;
+	/* A message that is half there goes first. */
+	bool after_half;
 	/* Valid records go first, up to the last line of the ring. */
 	bool at_end;
 };
@@ -62,7 +83,7 @@ FIXTURE_VARIANT_ADD(record, no_type){
 };
 
 FIXTURE_VARIANT_ADD(record, unknown_type){
-	.rec.type = WEFT_RECORD_RTS + 1,
+	.rec.type = WEFT_RECORD_FILLED + 1,
 };
 
 FIXTURE_VARIANT_ADD(record, unknown_flag){
@@ -84,6 +105,53 @@ FIXTURE_VARIANT_ADD(record, past_the_end){
 
 FIXTURE_VARIANT_ADD(record, endless_wraps){
 	.rec.type = WEFT_RECORD_WRAP,
+};
+
+FIXTURE_VARIANT_ADD(record, short_bulk){
+	.rec = { .type = WEFT_RECORD_BULK, .len = 8 },
+	.desc = { 0, 8, 8, 0 },
+};
+
+FIXTURE_VARIANT_ADD(record, bulk_past_the_area){
+	.rec = BULK_RECORD(WEFT_RECORD_BULK),
+	.desc = { WEFT_BULK_BLOCKS - 1, WEFT_BULK_BLOCK + 1, 0, 0 },
+};
+
+FIXTURE_VARIANT_ADD(record, bulk_overfilled){
+	.rec = BULK_RECORD(WEFT_RECORD_BULK),
+	.desc = { 0, 8, 9, 0 },
+};
+
+FIXTURE_VARIANT_ADD(record, bulk_before_the_last_is_whole){
+	.rec = BULK_RECORD(WEFT_RECORD_BULK),
+	.desc = { 10, 8, 8, 0 },
+	.after_half = true,
+};
+
+FIXTURE_VARIANT_ADD(record, filled_with_no_message){
+	.rec = BULK_RECORD(WEFT_RECORD_FILLED),
+	.desc = { 0, 8, 8, 0 },
+};
+
+FIXTURE_VARIANT_ADD(record, filled_backwards){
+	.rec = BULK_RECORD(WEFT_RECORD_FILLED),
+	.desc = { 0, LARGE, 1, 0 },
+	.after_half = true,
+};
+
+FIXTURE_VARIANT_ADD(record, filled_with_another_length){
+	.rec = BULK_RECORD(WEFT_RECORD_FILLED),
+	.desc = { 0, 2 * LARGE, 2 * LARGE, 0 },
+	.after_half = true,
+};
+
+FIXTURE_VARIANT_ADD(record, fragment_of_no_stream){
+	.rec = STREAM_RECORD(WEFT_STREAM_FRAGMENT),
+	.desc = { 0, 8, 8, 0 },
+};
+
+FIXTURE_VARIANT_ADD(record, announce_of_nothing){
+	.rec = STREAM_RECORD(WEFT_STREAM_ANNOUNCE),
 };
 
 FIXTURE_SETUP(record)
@@ -108,7 +176,13 @@ TEST_F(record, fails_only_its_ring)
 		check_path(t->rogue, t->victim);
 	ASSERT_EQ(weft_recv(t->victim, rogue, &word, 8, 0, NULL), 0);
 	ASSERT_EQ(weft_recv(t->rogue, 0, NULL, 0, 0, NULL), 0);
-	forge(t->ring, pos, variant->rec);
+	if (variant->after_half) {
+		forge_bulk(t->ring, pos,
+			   (struct weft_record)BULK_RECORD(WEFT_RECORD_BULK),
+			   (struct weft_bulk_desc){ 0, LARGE, LARGE / 2, 0 });
+		pos += WEFT_LINE;
+	}
+	forge_bulk(t->ring, pos, variant->rec, variant->desc);
 	if (variant->rec.type == WEFT_RECORD_WRAP)
 		forge(t->ring, WEFT_RING_SIZE, variant->rec);
 
@@ -137,6 +211,20 @@ TEST_F(ring, rts_of_nothing)
 {
 	struct trio *t = &self->t;
 	struct weft_rts rts = { .len = ~0ULL, .handle = 12345 };
+	char buf[16];
+
+	ASSERT_EQ(weft_recv(t->victim, WEFT_ANY_PEER, buf, 16, 0, NULL), 0);
+	memcpy(record_at(t->ring, WEFT_LINE) + 1, &rts, sizeof(rts));
+	forge(t->ring, WEFT_LINE,
+	      (struct weft_record){ .type = WEFT_RECORD_RTS,
+				    .len = sizeof(rts) });
+	EXPECT_EQ(next_completion(t->victim).status, -EBADMSG);
+}
+
+TEST_F(ring, rts_that_names_the_bulk_area)
+{
+	struct trio *t = &self->t;
+	struct weft_rts rts = { .len = LARGE, .handle = 1U << 30 };
 	char buf[16];
 
 	ASSERT_EQ(weft_recv(t->victim, WEFT_ANY_PEER, buf, 16, 0, NULL), 0);

@@ -58,7 +58,9 @@ void weft_rndv_recv_start(struct weft_xfer *xfer, u64 send_id)
 	struct weft_rndv_recv *recv;
 
 	if (!xfer->buf.len) {
-		weft_rndv_recv_finish(xfer, send_id, WEFT_ST_OK);
+		weft_rndv_recv_finish(xfer, send_id,
+				      xfer->wants_stream ? WEFT_ST_STREAM :
+							   WEFT_ST_OK);
 		return;
 	}
 	recv = weft_ctx_alloc(xfer->chan->ep->ctx, sizeof(*recv),

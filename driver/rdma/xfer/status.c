@@ -12,7 +12,7 @@ static const int errors[WEFT_NR_STATUSES] = {
 	[WEFT_ST_RANGE] = -ERANGE,	[WEFT_ST_NO_RIGHT] = -EOPNOTSUPP,
 	[WEFT_ST_MISALIGNED] = -EINVAL, [WEFT_ST_FULL] = -ENOSPC,
 	[WEFT_ST_DAMAGED] = -EILSEQ,	[WEFT_ST_NO_MAPPING] = -ENOMEDIUM,
-	[WEFT_ST_STALLED] = -ETIMEDOUT,
+	[WEFT_ST_STALLED] = -ETIMEDOUT, [WEFT_ST_STREAM] = -EINPROGRESS,
 };
 
 /* Any other error is blamed on the buffer, with @fault. */

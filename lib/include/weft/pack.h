@@ -44,7 +44,8 @@ struct weft_packer {
  * @ep: the endpoint
  * @msg: the operation; its buffer is not used
  * @packer: makes the bytes
- * @flags: as for weft_sendmsg(), but for WEFT_INJECT and WEFT_NOWAIT
+ * @flags: as for weft_sendmsg(), but for WEFT_INJECT, WEFT_NOWAIT and
+ *	WEFT_PRIVATE
  *
  * Return: as weft_send().
  */

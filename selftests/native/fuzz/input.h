@@ -34,6 +34,7 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 				   uint32_t pos)
 {
 	struct weft_record *rec = (void *)&records[pos % WEFT_RING_SIZE];
+	struct weft_bulk_desc *desc = (void *)(rec + 1);
 	struct weft_rts *rts = (void *)(rec + 1);
 
 	rec->stamp = WEFT_STAMP(pos);
@@ -45,6 +46,16 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 	if (rec->type == WEFT_RECORD_RTS) {
 		rts->len = take(in, 8);
 		rts->handle = take(in, 4);
+	}
+	if (rec->type == WEFT_RECORD_BULK || rec->type == WEFT_RECORD_FILLED) {
+		desc->block = take(in, 1);
+		desc->len = take(in, 3);
+		desc->filled = desc->len - take(in, 2);
+		desc->failed = take(in, 1);
+	}
+	if ((rec->flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM) {
+		rec->tag = WEFT_STREAM_TAG(take(in, 1), rec->tag);
+		rec->data = take(in, 2);
 	}
 	if (rec->type == WEFT_RECORD_WRAP)
 		return pos + WEFT_RING_SIZE - pos % WEFT_RING_SIZE;

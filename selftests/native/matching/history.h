@@ -13,15 +13,20 @@
 #include <stdbool.h>
 #include <weft.h>
 
+#include "../../harness/packer.h"
 #include "../check.h"
 
 #define MAX_SENDERS 8
 #define MAX_SEGMENTS 3
-#define MAX_MESSAGE (3 * WEFT_INJECT_MAX)
+#define MAX_LARGE (3 * WEFT_INJECT_MAX)
+/* More than a stream has under way. */
+#define MAX_MESSAGE (900 << 10)
 /* What receive buffers hold beforehand. */
 #define BLANK 0xaa
 
+/* With a packer, weft reaches the one segment only through that. */
 struct buffer {
+	struct test_packer packer;
 	struct iovec iov[MAX_SEGMENTS];
 	uint32_t count;
 	size_t size;
@@ -108,6 +113,9 @@ struct history {
  * @tags: distinct tags
  * @masks: distinct masks other than 0
  * @large: percent of messages and receives that are large
+ * @huge: percent of those that may take several fragments
+ * @buffered: percent of sends with WEFT_BUFFERED
+ * @packed: percent of sends and receives that are packed
  * @multi: percent of receives that are multi-receives
  * @burst: the most sends or receives in a row
  * @deaths: senders die
@@ -121,6 +129,9 @@ struct profile {
 	int tags;
 	int masks;
 	int large;
+	int huge;
+	int buffered;
+	int packed;
 	int multi;
 	int burst;
 	bool deaths;
@@ -137,6 +148,8 @@ struct coverage {
 	uint64_t holds;
 	uint64_t wraps;
 	uint64_t deaths;
+	uint64_t in_bulk;
+	uint64_t streams;
 };
 
 /* traffic.c */
@@ -166,6 +179,7 @@ void replay(const struct history *history, const int *order, int steps);
 /* inside.c */
 void inside_warp(struct weft_ep *ep);
 void inside_observe(struct weft_ep *ep, struct coverage *coverage);
+int inside_queued_sends(struct weft_ep *ep);
 bool inside_wrapped(struct weft_ep *ep);
 
 #endif /* WEFT_HISTORY_H */

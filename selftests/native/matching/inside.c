@@ -2,6 +2,8 @@
 /* The one file of this test that looks into the library. */
 #include "../model/model.h"
 #include "history.h"
+#include "lib/core/chan_backlog.h"
+#include "lib/core/stream_recv.h"
 #include "lib/link/shm.h"
 
 static struct weft_shm *shm_of(struct weft_ep *ep, weft_peer_t peer)
@@ -58,6 +60,28 @@ bool inside_wrapped(struct weft_ep *ep)
 	return (int32_t)weft_device_of(ep->rx)->inbox_tail >= 0;
 }
 
+/* How many of a sender's newest messages have not left its library. */
+int inside_queued_sends(struct weft_ep *ep)
+{
+	struct weft_chan *chan = weft_peer_chans(ep->rx, 0);
+	int count = 0;
+
+	if (!chan || !weft_backlog_of(chan))
+		return 0;
+	list_for_each(node, &weft_backlog_of(chan)->queued)
+		count++;
+	return count;
+}
+
+static bool has_message_in_bulk(struct weft_rx *rx)
+{
+	struct weft_unexpected_msg *newest = container_of(
+		rx->unexpected.queue.prev, struct weft_unexpected_msg, node);
+
+	return rx->unexpected.count &&
+	       newest->arrival.env.flags & WEFT_ARRIVAL_BULK;
+}
+
 void inside_observe(struct weft_ep *ep, struct coverage *coverage)
 {
 	struct weft_rx *rx = ep->rx;
@@ -65,10 +89,12 @@ void inside_observe(struct weft_ep *ep, struct coverage *coverage)
 	coverage->full_tables += weft_device_of(rx)->ahead.nr_slots ==
 				 WEFT_NR_SLOTS;
 	coverage->holds += !!rx->quota.nr_stuck;
+	coverage->in_bulk += has_message_in_bulk(rx);
 	for (weft_peer_t peer = 0; peer < rx->peers.count; peer++) {
 		struct weft_chan *chan = rx->peers.entries[peer].chans;
 
 		if (chan && chan->pressure == WEFT_PRESSURE_HEADERS)
 			coverage->headers_only++;
+		coverage->streams += chan && weft_stream_is_awaited(chan);
 	}
 }

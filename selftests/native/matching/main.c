@@ -99,6 +99,30 @@ FIXTURE_VARIANT_ADD(matching, deaths_in_a_flood) {
 		     .deaths = true, .flood = true },
 	.needs = { .holds = 1, .deaths = 1 },
 };
+
+FIXTURE_VARIANT_ADD(matching, medium) {
+	.seeds = 60,
+	.profile = { .steps = 400, .local = 3, .remote = 1, .tags = 4,
+		     .masks = 3, .large = 50, .huge = 5, .buffered = 70,
+		     .multi = 10, .burst = 12, .deaths = true },
+	.needs = { .lookahead_hits = 1, .in_bulk = 1, .deaths = 1 },
+};
+
+FIXTURE_VARIANT_ADD(matching, packed) {
+	.seeds = 40,
+	.profile = { .steps = 300, .local = 2, .remote = 2, .tags = 3,
+		     .masks = 3, .large = 60, .huge = 30, .buffered = 50,
+		     .packed = 50, .multi = 5, .burst = 6, .deaths = true },
+	.needs = { .lookahead_hits = 1, .in_bulk = 1, .streams = 1 },
+};
+
+FIXTURE_VARIANT_ADD(matching, packed_in_a_flood) {
+	.seeds = 8,
+	.profile = { .steps = 600, .local = 2, .remote = 2, .tags = 64,
+		     .masks = 2, .large = 10, .huge = 2, .buffered = 50,
+		     .packed = 30, .multi = 2, .burst = 200, .flood = true },
+	.needs = { .holds = 1 },
+};
 /* clang-format on */
 
 static void name_seed(int sig)
@@ -145,6 +169,8 @@ TEST_F_TIMEOUT(matching, equals_simple_matcher, 3600)
 	EXPECT_GE(got->holds, needs->holds);
 	EXPECT_GE(got->wraps, needs->wraps);
 	EXPECT_GE(got->deaths, needs->deaths);
+	EXPECT_GE(got->in_bulk, needs->in_bulk);
+	EXPECT_GE(got->streams, needs->streams);
 }
 
 TEST_HARNESS_MAIN

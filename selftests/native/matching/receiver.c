@@ -40,6 +40,16 @@ static void give_buffer(struct call *call, size_t size, uint32_t segments)
 	call->pending = true;
 }
 
+static bool choose_packed(struct world *w, struct call *call)
+{
+	if (call->buffer.count != 1 || call->flags & WEFT_MULTI ||
+	    !chance(w, w->profile->packed))
+		return false;
+	packer_init(&call->buffer.packer, call->buffer.iov[0].iov_base,
+		    call->buffer.size);
+	return true;
+}
+
 void receiver_post(struct world *w)
 {
 	struct call *call = receiver_note(w, CALL_RECV);
@@ -53,6 +63,13 @@ void receiver_post(struct world *w)
 		give_buffer(call, size ?: 256, 1);
 	} else {
 		give_buffer(call, size, random_segments(w));
+	}
+	if (choose_packed(w, call)) {
+		CHECK_EQ(weft_recv_packed(w->receiver, NULL, msg,
+					  &call->buffer.packer.packer,
+					  call->flags),
+			 0);
+		return;
 	}
 	if (call->flags || msg->ignore || msg->iov_count > 1) {
 		CHECK_EQ(weft_recvmsg(w->receiver, msg, call->flags), 0);
@@ -97,7 +114,12 @@ void receiver_use_claim(struct world *w, struct call *call)
 		return;
 	}
 	give_buffer(call, random_size(w), random_segments(w));
-	CHECK_EQ(weft_recv_claim(w->receiver, claim, &call->msg, 0), 0);
+	if (choose_packed(w, call))
+		CHECK_EQ(weft_recv_packed(w->receiver, claim, &call->msg,
+					  &call->buffer.packer.packer, 0),
+			 0);
+	else
+		CHECK_EQ(weft_recv_claim(w->receiver, claim, &call->msg, 0), 0);
 }
 
 void receiver_cancel(struct world *w, struct call *call)

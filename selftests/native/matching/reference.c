@@ -74,7 +74,9 @@ static void deliver(struct matcher *m, int index, const struct message *message)
 	size_t len = message->len < end - at ? message->len : end - at;
 
 	check_envelope(done, message, call->flags & WEFT_MULTI);
-	CHECK(done->buf == call->buffer.iov[0].iov_base + at);
+	CHECK(done->buf == (call->buffer.packer.bytes ?
+				    NULL :
+				    call->buffer.iov[0].iov_base + at));
 	if (call->flags & WEFT_MULTI)
 		end = multi_advance(call, at, len);
 	m->progress[index].used = end;

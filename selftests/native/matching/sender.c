@@ -41,7 +41,7 @@ static uint32_t random_flags(struct world *w, size_t len)
 static int start(struct world *w, struct message *message)
 {
 	struct weft_ep *ep = w->senders[message->sender];
-	const struct buffer *buffer = &message->buffer;
+	struct buffer *buffer = &message->buffer;
 	const void *bytes = buffer->iov[0].iov_base;
 	struct weft_msg msg = {
 		.iov = buffer->iov,
@@ -53,6 +53,9 @@ static int start(struct world *w, struct message *message)
 	};
 
 	message->pending = true;
+	if (buffer->packer.bytes)
+		return weft_send_packed(ep, &msg, &buffer->packer.packer,
+					message->flags);
 	if (message->flags || buffer->count > 1)
 		return weft_sendmsg(ep, &msg, message->flags);
 	if (message->len > WEFT_INJECT_MAX || chance(w, 70))
@@ -77,6 +80,13 @@ void sender_send(struct world *w, int sender)
 	if (message->flags & WEFT_DATA)
 		message->data = w->random | 1;
 	buffer_alloc(buffer, message->len, random_segments(w));
+	if (chance(w, w->profile->buffered))
+		message->flags |= WEFT_BUFFERED;
+	if (buffer->count == 1 && chance(w, w->profile->packed)) {
+		message->flags &= ~(WEFT_INJECT | WEFT_NOWAIT);
+		packer_init(&buffer->packer, buffer->iov[0].iov_base,
+			    message->len);
+	}
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(buffer->iov[i].iov_base, bytes, buffer->iov[i].iov_len);
 		bytes += buffer->iov[i].iov_len;
@@ -115,27 +125,22 @@ void sender_kill(struct world *w, int sender)
 {
 	struct history *history = w->history;
 	struct weft_ep *ep = w->senders[sender];
-	uint64_t left;
+	int queued;
 
 	if (w->dead[sender])
 		return;
 	sender_poll(w, sender);
-	CHECK_EQ(weft_counter(ep,
-			      sender < w->profile->local ?
-				      "local.messages_sent" :
-				      "rdma.messages_sent",
-			      &left),
-		 0);
+	queued = inside_queued_sends(ep);
 	model_kill(weft_address(ep));
 	w->dead[sender] = true;
 
-	for (int i = 0; i < history->nr_messages; i++) {
+	for (int i = history->nr_messages - 1; i >= 0; i--) {
 		struct message *message = &history->messages[i];
 
 		if (message->sender != sender)
 			continue;
-		message->lost = !left;
-		left -= !message->lost;
+		message->lost = queued;
+		queued -= message->lost;
 		CHECK(message->pending || !message->lost);
 		buffer_free(&message->buffer);
 	}

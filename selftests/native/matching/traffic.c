@@ -48,12 +48,21 @@ static void close_world(struct world *w, struct coverage *coverage)
 	CHECK_EQ(model_objects(), 0);
 }
 
+static uint64_t local_bytes_received(struct world *w)
+{
+	uint64_t bytes;
+
+	CHECK_EQ(weft_counter(w->receiver, "local.bytes_received", &bytes), 0);
+	return bytes;
+}
+
 /* Let all move that can.  Unless it is held back, every message then is in. */
 static void settle(struct world *w)
 {
 	struct history *history = w->history;
 
 	for (int idle = 0; idle < 2; idle++) {
+		uint64_t received = local_bytes_received(w);
 		int moved = 0;
 
 		for (int i = 0; i < w->nr_senders; i++)
@@ -62,7 +71,8 @@ static void settle(struct world *w)
 			moved++;
 		while (receiver_poll(w, 16))
 			moved++;
-		if (moved)
+		/* A local stream moves with no completion and no module. */
+		if (moved || received != local_bytes_received(w))
 			idle = -1;
 	}
 	for (int i = 0; i < history->nr_messages && !w->profile->flood; i++) {

@@ -31,9 +31,12 @@ static inline bool chance(struct world *w, int percent)
 
 static inline size_t random_size(struct world *w)
 {
+	uint32_t most = MAX_LARGE;
+
+	if (chance(w, w->profile->huge))
+		most = chance(w, 50) ? MAX_MESSAGE / 6 : MAX_MESSAGE;
 	if (chance(w, w->profile->large))
-		return WEFT_INJECT_MAX + 1 +
-		       below(w, MAX_MESSAGE - WEFT_INJECT_MAX);
+		return WEFT_INJECT_MAX + 1 + below(w, most - WEFT_INJECT_MAX);
 	if (chance(w, 3))
 		return WEFT_INJECT_MAX - below(w, 2);
 	return below(w, chance(w, 85) ? 48 : WEFT_INJECT_MAX);

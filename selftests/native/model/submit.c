@@ -51,6 +51,7 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 		.id = sqe->id,
 		.len = sqe->buffer.len,
 		.buffer = sqe->buffer,
+		.wants_stream = sqe->flags & WEFT_RECORD_STREAMABLE,
 	};
 
 	assert(chan && !sqe->reserved && !sqe->buffer.reserved);

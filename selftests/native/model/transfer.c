@@ -56,6 +56,11 @@ static void run_transfer(struct job *job)
 		return;
 	}
 	TAILQ_REMOVE(&peer->sends, send, node);
+	if (start->wants_stream) {
+		xfer_done(recv, -EINPROGRESS);
+		xfer_done(send, -EINPROGRESS);
+		return;
+	}
 	recv->len = start->len;
 	copy_start(recv, send);
 }
