@@ -10,13 +10,14 @@ unset "${!OMPI_@}" "${!PMIX_@}" "${!FI_@}" LD_PRELOAD
 export OMPI_MCA_mca_base_param_files=$scratch/site.conf
 lib=$(realpath build/lib)
 ours="FI_PROVIDER;FI_PROVIDER_PATH;FI_LOG_LEVEL;FI_LOG_PROV;FI_LOG_SUBSYS"
+ours+=";WEFT_OFFLOAD"
 # shellcheck disable=SC2016 # it must stay text
 awkward='/a b/it'\''s "$(touch '$scratch'/ran)" `false` \n é'$'\xff'
 
 apply() {
 	local commands
 
-	commands=$(weft env "$@")
+	commands=$(weft env "$@" 2>"$scratch/said")
 	eval "$commands"
 }
 
@@ -29,19 +30,19 @@ variables() {
 	env | LC_ALL=C sort
 }
 
-# merges PARAMETER SITE RESULT: from a file, and from the environment
+# merges PARAMETER SITE RESULT [OPTION]: from a file, and from the environment
 merges() (
 	local name=OMPI_MCA_$1
 
 	site_file "$1 = $2"
-	apply
+	apply "${@:4}"
 	same "${!name}" "$3"
 	apply --unset
 	[[ ! -v $name ]]
 
 	site_file "$1 = hidden"
 	export "$name=$2"
-	apply
+	apply "${@:4}"
 	same "${!name}" "$3"
 	apply --unset
 	same "${!name}" "$2"
@@ -50,13 +51,47 @@ merges() (
 adds_to_components() {
 	merges coll ^han,sm ^han,sm,hcoll,ucc
 	merges coll ^ucc ^ucc,hcoll
-	merges coll basic,hcoll,libnbc basic,libnbc
-	merges osc ^ucx,pt2pt ^ucx,pt2pt
-	merges osc ucx ^ucx
-	merges btl self,vader self,vader,ofi
-	merges btl ^openib,ofi self,ofi
+	merges coll basic,hcoll,libnbc basic,libnbc,weft
+	merges mca_base_component_path /a:/b "$lib/weft/openmpi4:/a:/b"
+	merges osc ^ucx,pt2pt ^ucx,pt2pt --provider
+	merges osc ucx ^ucx --provider
+	merges btl self,vader self,vader,ofi --provider
+	merges btl ^openib,ofi self,ofi --provider
 	# With a second choice, a job could run without weft and not say so.
-	merges pml ob1 cm
+	merges pml ob1 cm --provider
+	merges pml ob1 weft
+	merges osc ucx weft,sm
+}
+
+chooses_collectives() {
+	merges coll ^weft ^weft,hcoll,ucc
+	merges coll ^weft ^hcoll,ucc --collectives
+	merges coll ^han ^han,hcoll,ucc,weft --collectives=off
+	merges coll basic,weft basic --collectives=off
+	refuses 2 "takes on or off" weft env --collectives=no
+	refuses 1 "needs a coll component" weft env --provider --collectives
+}
+
+# says TEXT [OPTION...]
+says() {
+	apply "${@:2}"
+	same "$(tail -n 1 "$scratch/said")" "weft env: $1"
+}
+
+says_its_choice() {
+	local version
+
+	site_file ""
+	version="Open MPI $(pkg-config --modversion ompi-c)"
+	says "$version uses weft's components: pml, osc, coll"
+	says "$version uses weft's components: pml, osc" --collectives=off
+	says "MPI uses the libfabric provider" --provider
+
+	# A library whose requests are not as long as in the headers
+	LD_PRELOAD=$PWD/build/selftests/mpi/libresize.so says \
+		"MPI uses the libfabric provider, since no components of weft's fit $version"
+	matches "$(<"$scratch/said")" "declining, since ompi_request_t has"
+	same "$OMPI_MCA_pml" cm
 }
 
 adds_to_paths() {
@@ -67,7 +102,8 @@ adds_to_paths() {
 	apply
 	same "$FI_PROVIDER_PATH" "$lib:/site:$awkward"
 	same "$LD_PRELOAD $FI_LOG_LEVEL $FI_LOG_PROV" "libm.so.6 info tcp,weft"
-	same "$PMIX_MCA_pmdl_ompi_include_envars" 'OMPI_*,SITE_*,OPAL_*,FI_*'
+	same "$PMIX_MCA_pmdl_ompi_include_envars" \
+		'OMPI_*,SITE_*,OPAL_*,FI_*,WEFT_OFFLOAD'
 	FI_PROVIDER_PATH=@/site
 	apply
 	same "$FI_PROVIDER_PATH" "@$lib:/site"
@@ -102,7 +138,7 @@ repeats_and_restores() {
 	once=$(variables)
 	apply
 	same "$(variables)" "$once"
-	apply --collectives
+	apply --provider
 	apply
 	same "$(variables)" "$once"
 	apply --collectives
@@ -122,14 +158,14 @@ keeps_later_changes() {
 	apply --unset
 	same "$OMPI_MCA_mca_base_env_list $OMPI_MCA_coll" "A;B ^han"
 	same "$FI_PROVIDER_PATH $OMPI_MCA_pml" "/mine ob1"
-	[[ ! -v LD_PRELOAD && ! -v FI_PROVIDER ]]
+	[[ ! -v OMPI_MCA_mca_base_component_path && ! -v FI_PROVIDER ]]
 }
 
 works_without_open_mpi() {
 	local commands
 
 	commands=$(PATH=$scratch build/bin/weft env 2>"$scratch/errors")
-	[[ ! -s $scratch/errors ]]
+	same "$(<"$scratch/errors")" "weft env: MPI uses the libfabric provider"
 	same "$(sh -c "$commands; printenv FI_PROVIDER")" weft
 	ln -s /bin/false "$scratch/ompi_info"
 	PATH=$scratch:$PATH refuses 0 "ompi_info failed" weft env
@@ -144,6 +180,8 @@ refuses_a_damaged_record() {
 }
 
 check "lists of components" adds_to_components
+check "collectives, on and off" chooses_collectives
+check "it says what it chose, and why" says_its_choice
 check "paths and logging" adds_to_paths
 check "variables that mpirun forwards" adds_to_forwarded_variables
 check "twice is as once, and --unset restores" repeats_and_restores

@@ -39,10 +39,10 @@ tutorial() {
 }
 
 mpi_program() {
-	contains "$(as_user 'mpicc /kit/reductions.c -lweft -o reductions
+	contains "$(as_user 'mpicc -D_GNU_SOURCE /kit/cases.c /kit/semantics.c -o semantics
 		eval "$(weft env --collectives)"
 		weft doctor
-		mpirun -n 4 --oversubscribe ./reductions')" "ok the rest"
+		mpirun -n 4 --oversubscribe ./semantics -flood')" "ok truncation"
 }
 
 helps() {
