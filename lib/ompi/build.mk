@@ -17,11 +17,10 @@ $(LIBWEFT_OMPI): private LDLIBS += $(shell pkg-config --libs ompi-c pmix) \
 	-lopen-pal
 # Open MPI unloads components while libweft's fork handlers are still set.
 $(LIBWEFT_OMPI): private LDFLAGS += -flto=auto -Wl,-z,nodelete,--as-needed
-build/obj/lib/ompi/%.o: WEFT_CFLAGS += $(OMPI_CFLAGS) -fvisibility=hidden \
-	-flto -fno-plt -fno-tree-slp-vectorize
 # Open MPI's free lists swap two words at once.
-build/obj/lib/ompi/%.o: WEFT_CFLAGS += \
+OMPI_CODE_FLAGS := -fvisibility=hidden -flto -fno-plt -fno-tree-slp-vectorize \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-mcx16)
+build/obj/lib/ompi/%.o: WEFT_CFLAGS += $(OMPI_CFLAGS) $(OMPI_CODE_FLAGS)
 
 $(OMPI_COMPONENTS): | $(LIBWEFT_OMPI)
 	$(call say,LN) ln -sf $(notdir $(LIBWEFT_OMPI)) $@

@@ -12,6 +12,10 @@ $(MPI_PROGRAMS): build/%: build/obj/%.o
 $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
 build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 
+tests run-test run-test-full: build/selftests/mpi/libresize.so
+build/selftests/mpi/libresize.so: $(call objs,selftests/mpi/resize.c)
+	$(call say,LD) $(link) -shared $(MPI_LIBS)
+
 NATIVE_TESTS += selftests/mpi/pml.sh
 TIMEOUT_pml.sh := 300
 
@@ -49,13 +53,13 @@ $(MPI_OSC): private LDFLAGS += -rdynamic
 # Ranks spin, so a CPU more than the host has would only slow the wire.
 CLUSTER_mpi := --cpus 1
 TESTS_mpi += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)
-FULL_TESTS_mpi += $(addprefix selftests/mpi/,newer.sh lammps.sh)
+FULL_TESTS_mpi += $(addprefix selftests/mpi/,newer.sh programs.sh)
 TESTS_mpi += selftests/mpi/flood.sh
 TIMEOUT_flood.sh := 900
 TIMEOUT_clients.sh := 600
 TIMEOUT_launch.sh := 300
 TIMEOUT_newer.sh := 900
-TIMEOUT_lammps.sh := 600
+TIMEOUT_programs.sh := 2400
 
 # The newer MPI libraries, where micromamba is there to fetch them
 NEWER_MPIS := $(if $(shell command -v micromamba),openmpi mpich)
@@ -75,3 +79,32 @@ run-test-full: $(NEWER_MPIS:%=build/selftests/mpi/semantics-%)
 build/selftests/mpi/semantics-%: selftests/mpi/semantics.c selftests/mpi/cases.c \
 		| build/conda/%
 	$(call say,CC) $(call link-with-mpi,$*)
+
+# The components for conda-forge's Open MPI 5, which has no headers for them.
+# Debian 13's are a few releases older, so some of its structures differ.
+ifneq ($(notdir $(OMPI_DIR)),openmpi5)
+OMPI5 := build/lib/weft/openmpi5/libweft-ompi.so
+DEBIAN13_LIB := build/debian13/root/usr/lib/$(shell $(CC) -dumpmachine)
+
+run-test-full run-bench: $(if $(NEWER_MPIS),$(OMPI5))
+$(OMPI5): $(wildcard lib/ompi/*.[ch] lib/ompi/*/*.[ch]) $(LIBWEFT) \
+		| build/conda/openmpi
+	$(call say,CC) tools/debian13 true
+	$(Q)$(CC) $(WEFT_CFLAGS) $(CFLAGS) $(OMPI_CODE_FLAGS) -shared -o $@ \
+		$(addprefix -isystem $(DEBIAN13_LIB)/,openmpi/include \
+			openmpi/include/openmpi pmix2/include) \
+		$(filter %.c,$^) $(LIBWEFT) $(RPATH) -Wl,-z,nodelete
+	$(Q)for name in $(notdir $(OMPI_COMPONENTS)); do \
+		ln -sf $(@F) $(@D)/$$name; done
+endif
+
+PROGRAM_PACKAGES := mmdebstrap gromacs quantum-espresso quantum-espresso-data \
+	scalapack-mpi-test
+PACKAGES_test-full += $(PROGRAM_PACKAGES) libcoarrays-openmpi-dev
+
+# Debian 13's own Open MPI 5, with all that is built there
+.PHONY: debian13
+run-test-full: debian13
+debian13:
+	$(Q)tools/debian13 make all model $(MPI_PROGRAMS) \
+		$(MPI_COLL)/job

@@ -1,8 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Debian's own binaries, unchanged, over the provider.
+# Debian's own binaries, unchanged, as weft env sets them up.
 . selftests/mpi/lib.sh
+
+PROGRAMS=build/selftests/mpi
+
+over_provider() {
+	eval "$(weft env --provider)"
+	four "$@"
+}
 
 # pingpong NODE MODE SIZE: the server is here, and the client on NODE.
 pingpong() {
@@ -57,6 +64,11 @@ check "fi_pingpong, with data checks" on_both_links pingpongs
 check "MPI's semantics" on_both_links \
 	passes_all build/selftests/mpi/semantics four
 check "one-sided MPI" passes_all build/selftests/mpi/osc/job four
+check "MPI's semantics" on_both_links passes_all $PROGRAMS/semantics four
+check "MPI's requests" on_both_links passes_all $PROGRAMS/requests four
+check "derived types" on_both_links passes_all $PROGRAMS/datatypes four
+check "MPI's semantics over the provider" on_both_links \
+	passes_all $PROGRAMS/semantics over_provider
 check "HPC Challenge" on_both_links hpc_challenge
 check "NetPIPE's integrity mode" on_both_links netpipe
 check "mpi4py" on_both_links passes_all selftests/mpi/ring.py four

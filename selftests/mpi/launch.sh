@@ -36,7 +36,7 @@ orphans() {
 
 	output=$(mpirun --host node0:2,node1 --bind-to none --enable-recovery \
 		build/selftests/mpi/orphan 2>&1) || true
-	contains "$output" "the peer closed, exited or was killed"
+	matches "$output" "rank 2 cannot reach rank 0 on host node0: .*was killed"
 	contains "$output" "rank 1 got an error"
 	contains "$output" "rank 2 got an error"
 }

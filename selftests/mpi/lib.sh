@@ -5,7 +5,7 @@
 . selftests/tools/lib.sh
 
 tree=$PWD
-eval "$(weft env)"
+eval "$(weft env 2>/dev/null)"
 export PROBE_SCALE=0.02
 
 # total COUNTER: over both nodes
@@ -33,7 +33,7 @@ four() {
 
 # model_four PROGRAM...: the same on the model, with no guest
 model_four() {
-	selftests/mpi/native -np 2 "$@" : -np 2 env WEFT_MODEL_NODE=1 "$@"
+	"$tree/selftests/mpi/native" -np 2 "$@" : -np 2 env WEFT_MODEL_NODE=1 "$@"
 }
 
 # past_a_death MPIRUN_ARGUMENT...: the output of a job on the model, which goes

@@ -1,16 +1,19 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The same provider binary under libfabric 2, in conda-forge's MPI libraries.
+# The provider under libfabric 2, in conda-forge's MPI libraries, and the
+# components in Open MPI 5.
 . selftests/mpi/lib.sh
 
 # Each one's launcher starts its own helper on the other node.
+# open_mpi ENV_OPTION PROGRAM
 open_mpi() {
 	local prefix
 
 	prefix=$(realpath build/conda/openmpi)
+	eval "$(PATH=$prefix/bin:$PATH weft env "$1")"
 	"$prefix/bin/mpirun" --prefix "$prefix" --host node0:2,node1:2 \
-		--bind-to none -x PROBE_SCALE "$@"
+		--bind-to none -x PROBE_SCALE "$2"
 }
 
 mpich() {
@@ -18,16 +21,28 @@ mpich() {
 		-n 4 "$@"
 }
 
-# try TITLE ENTRY LAUNCHER
+debian13() {
+	eval "$(weft env --unset)"
+	# shellcheck disable=SC2016 # for the shell in there
+	tools/debian13 bash -c 'eval "$(weft env --collectives)"
+		mpirun --host node0:2,node1:2 --bind-to none -x PROBE_SCALE "$1"' - "$1"
+}
+
+# try TITLE ENTRY LAUNCHER...
 try() {
 	if [[ -d build/conda/$2 ]]; then
 		check "$1" on_both_links \
-			passes_all "$tree/build/selftests/mpi/semantics-$2" "$3"
+			passes_all "$tree/build/selftests/mpi/semantics-$2" "${@:3}"
 	else
 		skip "$1" "micromamba, which installs it, is not on PATH"
 	fi
 }
 
-try "Open MPI 5" openmpi open_mpi
+try "Open MPI 5 on the provider" openmpi open_mpi --provider
+try "Open MPI 5 on the components" openmpi open_mpi --collectives=off
 try "MPICH" mpich mpich
+for program in semantics requests datatypes coll/job; do
+	check "Debian 13's Open MPI 5: $program" on_both_links \
+		passes_all build/selftests/mpi/$program debian13
+done
 finish

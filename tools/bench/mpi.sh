@@ -17,7 +17,7 @@ FABRIC=(--mca pml cm --mca mtl ofi)
 OVER_VERBS=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any
 	--mca btl self --mca osc ^ucx -x "UCX_TLS=self,sm,rc_verbs,ud_verbs"
 	-x UCX_UD_ETH_DGID_CHECK=n)
-COMPONENTS=$PWD/build/lib/weft
+TREE=$PWD
 
 # The first words of figures about one node
 LOCAL="MPI local"
@@ -32,7 +32,7 @@ HAS_WEFT5=
 if [[ -x build/bench/mpi5_probe ]]; then
 	NEAR+=("Open MPI 5" "Open MPI 5, UCX")
 	NEAR_COLLECTIVES+=("Open MPI 5, sm")
-	if [[ -e $COMPONENTS/openmpi5/mca_pml_weft.so ]]; then
+	if [[ -e build/lib/weft/openmpi5/mca_pml_weft.so ]]; then
 		HAS_WEFT5=1
 		NEAR+=("Open MPI 5, weft")
 	fi
@@ -49,23 +49,17 @@ share_cpus() {
 	[[ ! ${WEFT_BENCH_GUEST-} ]] || PLACEMENT+=(--mca mpi_yield_when_idle 1)
 }
 
-# over STACK PLACES TEST...: mpi_probe's output. PLACES is for --host.
-over() {
-	local stack=$1 run=(mpirun) probe=build/bench/mpi_probe options own
+# launch STACK PLACES COMMAND...: PLACES is for --host.
+launch() (
+	local stack=$1 run=(mpirun) options=()
 
-	[[ $stack != "Open MPI 5"* ]] ||
-		run=("$NEWER/bin/mpirun") probe=build/bench/mpi5_probe
+	[[ $stack != "Open MPI 5"* ]] || run=("$NEWER/bin/mpirun")
 	case ${stack%, @(sm|han)} in
-	weft)
-		own=$(pkg-config --variable=libdir ompi-c)/openmpi3
-		options=(--mca pml weft --mca mca_base_component_path
-			"$COMPONENTS/openmpi4:$own")
-		;;
+	weft) eval "$("$TREE/build/bin/weft" env 2>/dev/null)" ;;
 	"Open MPI 5, weft")
-		options=(--mca pml weft --mca mca_base_component_path
-			"$COMPONENTS/openmpi5:$NEWER/lib/openmpi")
+		eval "$(PATH=$NEWER/bin:$PATH "$TREE/build/bin/weft" env 2>/dev/null)"
 		;;
-	*", stock") options=() ;;
+	*", stock") ;;
 	"Open MPI") options=("${OPEN_MPI[@]}") ;;
 	UCX) options=("${UCX[@]}") ;;
 	"Open MPI 5") options=(--mca pml ob1 --mca btl "self,sm" --mca smsc cma) ;;
@@ -92,9 +86,17 @@ over() {
 	[[ $stack != *,\ @(sm|han) ]] ||
 		options+=(--mca "coll_${stack##* }_priority" 100)
 	[[ $stack != *weft || ${WHERE-} != model ]] ||
-		run=(selftests/native/model/run "${run[@]}")
+		run=("$TREE"/selftests/native/model/run "${run[@]}")
 	timeout 600 "${run[@]}" --host "$2" "${options[@]}" "${PLACEMENT[@]}" \
-		"${WRAPPER[@]}" $probe "${@:3}" </dev/null
+		"${WRAPPER[@]}" "${@:3}" </dev/null
+)
+
+# over STACK PLACES TEST...: mpi_probe's output
+over() {
+	local probe=build/bench/mpi_probe
+
+	[[ $1 != "Open MPI 5"* ]] || probe=build/bench/mpi5_probe
+	launch "$1" "$2" $probe "${@:3}"
 }
 
 # mpi_sample STACK NAME UNIT TARGET VALUE: declare a figure, and add a sample.
