@@ -61,9 +61,7 @@ netpipe() {
 }
 
 check "fi_pingpong, with data checks" on_both_links pingpongs
-check "MPI's semantics" on_both_links \
-	passes_all build/selftests/mpi/semantics four
-check "one-sided MPI" passes_all build/selftests/mpi/osc/job four
+check "one-sided MPI" passes_all $PROGRAMS/osc/job four
 check "MPI's semantics" on_both_links passes_all $PROGRAMS/semantics four
 check "MPI's requests" on_both_links passes_all $PROGRAMS/requests four
 check "derived types" on_both_links passes_all $PROGRAMS/datatypes four

@@ -8,9 +8,6 @@
 
 #include <opal/datatype/opal_convertor.h>
 
-#pragma weak weft_send_packed
-#pragma weak weft_recv_packed
-
 /**
  * struct weft_pml_buffer - a buffer as MPI describes it
  * @base: the address that the datatype's displacements start from
