@@ -48,6 +48,8 @@ static inline uint32_t take_record(struct input *in, uint8_t *records,
 		rts->handle = take(in, 4);
 	}
 	if (rec->type == WEFT_RECORD_BULK || rec->type == WEFT_RECORD_FILLED) {
+		if (rec->len % 4)
+			rec->len = sizeof(*desc);
 		desc->block = take(in, 1);
 		desc->len = take(in, 3);
 		desc->filled = desc->len - take(in, 2);

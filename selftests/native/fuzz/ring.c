@@ -89,7 +89,7 @@ static void act(struct scene *s, struct input *in)
 	case 1:
 		reap(s);
 		if (op / 6 % 2)
-			weft_poll(s->rogue, NULL, 0);
+			weft_poll(s->rogue, &(struct weft_completion){}, 1);
 		break;
 	case 2:
 		rogue_send(s, in, op / 6);
