@@ -110,6 +110,20 @@ static unsigned int class_of(size_t size)
 	return class;
 }
 
+/* Most of a ring's pages are never touched, so have the kernel clear them. */
+static void *heap_clear(char *block, size_t size)
+{
+	size_t page = getpagesize(), head = -(uintptr_t)block % page, whole;
+
+	if (size < head + page)
+		return memset(block, 0, size);
+	whole = (size - head) / page * page;
+	if (madvise(block + head, whole, MADV_DONTNEED))
+		abort();
+	memset(block + head + whole, 0, size - head - whole);
+	return memset(block, 0, head);
+}
+
 void *arena_alloc(size_t size)
 {
 	unsigned int class = class_of(size);
@@ -118,7 +132,7 @@ void *arena_alloc(size_t size)
 	if (!arena) {
 		if (posix_memalign(&block, OBJ_ALIGN, size))
 			abort();
-		return memset(block, 0, size);
+		return heap_clear(block, size);
 	}
 	block = arena->free_blocks[class];
 	if (block) {
