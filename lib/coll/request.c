@@ -24,10 +24,7 @@ static struct weft_coll_req *req_alloc(struct weft_groups *groups)
 
 static void req_destroy(struct weft_coll_req *req)
 {
-	for (int i = 0; i < WEFT_SEGMENT_RUNS; i++) {
-		free(req->runs[i].schedule.steps);
-		free(req->runs[i].scratch);
-	}
+	weft_segment_runs_free(req);
 	free(req);
 }
 
@@ -224,8 +221,8 @@ static bool req_start(struct weft_coll_req *req)
 	req->started = true;
 	req->next_segment = 0;
 	req->nr_segments = weft_schedule_nr_segments(&req->args);
-	req->nr_runs = weft_schedule_nr_runs(&req->args);
-	weft_segment_runs_init(req);
+	if (weft_segment_runs_init(req, weft_schedule_nr_runs(&req->args)))
+		weft_group_fail(req->group, -ENOMEM, req->group->rank, true);
 	req->first_piece = state->pieces;
 	if (req->args.offloaded)
 		state->pieces += req->nr_segments;

@@ -48,7 +48,8 @@ enum weft_coll_req_role {
  * @stopping: it starts nothing more, and ends once its runs have
  * @input_lost: it may have overwritten its own input, so it cannot be redone
  * @status: its result
- * @runs: must come last, since reusing a request clears only what precedes them
+ * @runs: kept, with what follows it, when the request is reused
+ * @runs_room: entries in @runs
  */
 struct weft_coll_req {
 	struct list node;
@@ -80,7 +81,8 @@ struct weft_coll_req {
 	bool stopping;
 	bool input_lost;
 	int status;
-	struct weft_segment_run runs[WEFT_SEGMENT_RUNS];
+	struct weft_segment_run *runs;
+	unsigned int runs_room;
 };
 
 static inline struct weft_coll_req *weft_coll_req_of(struct list *node)

@@ -26,7 +26,8 @@
 #define RELAYED_SEGMENTS 16
 /* Segments that run at once, if there are that many. */
 #define RUNS_MIN 4
-/* More run only while they are no larger than this together. */
+#define RUNS_MAX 32
+/* More than the least run only while they are no larger than this together. */
 #define RUNS_BYTES_MAX (8 * MIB)
 
 static size_t clamp_size(size_t value, size_t least, size_t most)
@@ -109,8 +110,7 @@ unsigned int weft_schedule_nr_runs(const struct weft_coll_args *args)
 		runs = min_size(2 * args->layout->widest,
 				RUNS_BYTES_MAX / (each * args->element));
 	}
-	return min_size(segments,
-			clamp_size(runs, RUNS_MIN, WEFT_SEGMENT_RUNS));
+	return min_size(segments, clamp_size(runs, RUNS_MIN, RUNS_MAX));
 }
 
 static struct weft_buf_ref plan_leaders_allreduce(struct plan *plan,

@@ -74,9 +74,6 @@ struct weft_schedule {
 	bool failed;
 };
 
-/* The most segments of one collective that run at once. */
-#define WEFT_SEGMENT_RUNS 32
-
 size_t weft_schedule_nr_segments(const struct weft_coll_args *args);
 unsigned int weft_schedule_nr_runs(const struct weft_coll_args *args);
 int weft_schedule_make(struct weft_schedule *schedule,

@@ -28,11 +28,31 @@ static void run_message_done(struct weft_internal_op *internal,
 			true);
 }
 
-void weft_segment_runs_init(struct weft_coll_req *req)
+void weft_segment_runs_free(struct weft_coll_req *req)
+{
+	for (unsigned int i = 0; i < req->runs_room; i++) {
+		free(req->runs[i].schedule.steps);
+		free(req->runs[i].scratch);
+	}
+	free(req->runs);
+}
+
+/* No run of the request may be busy. */
+int weft_segment_runs_init(struct weft_coll_req *req, unsigned int count)
 {
 	struct weft_coll_hook *hook = &req->group->groups->hook;
 
-	for (unsigned int i = 0; i < req->nr_runs; i++) {
+	if (count > req->runs_room) {
+		struct weft_segment_run *runs = calloc(count, sizeof(*runs));
+
+		if (!runs)
+			return -ENOMEM;
+		weft_segment_runs_free(req);
+		req->runs = runs;
+		req->runs_room = count;
+	}
+	req->nr_runs = count;
+	for (unsigned int i = 0; i < count; i++) {
 		req->runs[i].req = req;
 		req->runs[i].internal =
 			(struct weft_internal_op){ hook, run_message_done };
@@ -40,6 +60,7 @@ void weft_segment_runs_init(struct weft_coll_req *req)
 			hook, weft_offload_message_done
 		};
 	}
+	return 0;
 }
 
 static char *run_address(const struct weft_segment_run *run,

@@ -48,7 +48,8 @@ struct weft_segment_run {
 	size_t scratch_size;
 };
 
-void weft_segment_runs_init(struct weft_coll_req *req);
+int weft_segment_runs_init(struct weft_coll_req *req, unsigned int count);
+void weft_segment_runs_free(struct weft_coll_req *req);
 bool weft_segment_runs_advance(struct weft_coll_req *req);
 
 #endif /* WEFT_COLL_SEGMENT_RUN_H */

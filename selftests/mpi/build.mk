@@ -35,6 +35,7 @@ $(MPI_COLL)/job: $(patsubst %,build/obj/selftests/mpi/coll/%.o,blocks \
 	lifetimes reductions) | $(MPI_COLL)/libprofiler.so
 $(MPI_COLL)/fortran: $(call objs,selftests/mpi/coll/mixed.c)
 $(MPI_COLL)/fortran: private LDLIBS += $(shell mpifort --showme:link) -lgfortran
+build/obj/selftests/mpi/coll/mishaps.o: WEFT_CFLAGS += $(OMPI_CFLAGS)
 $(MPI_COLL)/libprofiler.so: build/obj/selftests/mpi/coll/profiler.o
 	$(call say,LD) $(link) -shared $(MPI_LIBS)
 build/obj/%.o: %.f90

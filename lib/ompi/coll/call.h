@@ -33,12 +33,8 @@ static inline void coll_call_set_buffers(struct coll_call *call)
 	const struct coll_buffer *own = call->out.type ? &call->out : &call->in;
 	struct weft_coll *coll = &call->coll;
 
-	/* A reduction's elements are MPI's own, and the others' are bytes. */
-	coll->count = coll->kind == WEFT_REDUCE ||
-				      coll->kind == WEFT_ALLREDUCE ||
-				      coll->kind == WEFT_REDUCE_SCATTER ?
-			      (size_t)own->count :
-			      own->len;
+	/* Elements are either bytes, or those of a reduction's datatype. */
+	coll->count = coll->type == WEFT_UINT8 ? own->len : (size_t)own->count;
 	coll->in = call->in.data;
 	coll->out = call->out.data;
 	if (coll->kind == WEFT_BROADCAST) {

@@ -131,11 +131,11 @@ static __always_inline int reduction_dispatch(struct weft_coll coll,
  * Open MPI makes a communicator with non-blocking reductions like this on its
  * parent, which should not get a group and a progress thread for that alone.
  */
-static inline bool reduction_is_internal(int count, MPI_Datatype type,
-					 MPI_Op op, ompi_request_t **request)
+static inline bool reduction_is_internal(const struct weft_coll *coll,
+					 int count, ompi_request_t **request)
 {
-	return request && count == 1 && type == MPI_INT &&
-	       (op == MPI_MAX || op == MPI_MIN);
+	return request && count == 1 && coll->type == WEFT_INT32 &&
+	       (coll->op == WEFT_MAX || coll->op == WEFT_MIN);
 }
 
 static __always_inline int coll_ibarrier(MPI_Comm comm,
@@ -180,7 +180,7 @@ static __always_inline int coll_ireduce(const void *sbuf, void *rbuf, int count,
 	bool is_root = ompi_comm_rank(comm) == root;
 
 	if (!weft_ompi_reduction_find(type, op, &coll) ||
-	    reduction_is_internal(count, type, op, request))
+	    reduction_is_internal(&coll, count, request))
 		return HAND_DOWN(reduce, sbuf, rbuf, count, type, op, root);
 	return reduction_dispatch(coll, one_block(sbuf, count, type),
 				  one_block(rbuf, count, is_root ? type : NULL),
@@ -204,7 +204,7 @@ static __always_inline int coll_iallreduce(const void *sbuf, void *rbuf,
 	struct weft_coll coll = { .kind = WEFT_ALLREDUCE };
 
 	if (!weft_ompi_reduction_find(type, op, &coll) ||
-	    reduction_is_internal(count, type, op, request))
+	    reduction_is_internal(&coll, count, request))
 		return HAND_DOWN(allreduce, sbuf, rbuf, count, type, op);
 	return reduction_dispatch(coll, one_block(sbuf, count, type),
 				  one_block(rbuf, count, type), request,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* mca_coll_weft.so declines or fails.  Each case needs a job of its own. */
-#include <ompi_config.h>
+#include "lib/ompi/compat.h"
 
 #include <ompi/mca/coll/coll.h>
 #include <signal.h>
