@@ -22,36 +22,39 @@ says() {
 	contains "$output" "$1"
 }
 
-three_and_two() {
-	selftests/mpi/native -np 3 "$@" : -np 2 env WEFT_MODEL_NODE=1 "$@"
+# Before a command: three ranks are on one node, and the rest on another.
+# shellcheck disable=SC2016 # each rank expands it
+TWO_NODES=(sh -c 'WEFT_MODEL_NODE=$((OMPI_COMM_WORLD_RANK / 3)) exec "$@"' -)
+
+five_ranks() {
+	selftests/mpi/native -np 5 "${TWO_NODES[@]}" "$@"
 }
 
 dead_rank_is_named() {
 	local output rank
 
-	output=$(past_a_death -np 2 "$PROGRAMS/mishaps" death : \
-		-np 2 env WEFT_MODEL_NODE=1 "$PROGRAMS/mishaps" death)
-	for rank in 0 1 2; do
+	output=$(past_a_death -np 5 "${TWO_NODES[@]}" "$PROGRAMS/mishaps" death)
+	for rank in 0 1 2 3; do
 		contains "$output" \
-			"rank $rank cannot reach rank 3 on host ${HOSTNAME%%.*}"
+			"rank $rank cannot reach rank 4 on host ${HOSTNAME%%.*}"
 	done
 }
 
 check "on two unequal nodes" says "ok the callback of MPI_Finalize" \
-	three_and_two "$PROGRAMS/job" -threads_at_once
+	five_ranks "$PROGRAMS/job" -threads_at_once
 check "on one node" says "ok the callback of MPI_Finalize" \
 	selftests/mpi/native -np 4 "$PROGRAMS/job" -threads_at_once
 check "threads, under a profiler" \
 	says "profiled 1 inits, 81 allreduces, 44 waits" \
-	model_four env LD_PRELOAD="$PROGRAMS/libprofiler.so" "$PROGRAMS/job" \
+	five_ranks env LD_PRELOAD="$PROGRAMS/libprofiler.so" "$PROGRAMS/job" \
 	threads_at_once work_left_for_finalize
-check "Fortran" says "ok unequal counts" model_four "$PROGRAMS/fortran"
+check "Fortran" says "ok unequal counts" five_ranks "$PROGRAMS/fortran"
 check "turned off" says "ok turned_off" \
-	model_four env OMPI_MCA_coll_weft_priority=-1 "$PROGRAMS/mishaps" turned_off
+	five_ranks env OMPI_MCA_coll_weft_priority=-1 "$PROGRAMS/mishaps" turned_off
 check "another size of module" says "declining, since mca_coll_base_module_t" \
-	model_four "$PROGRAMS/mishaps" larger_modules
+	five_ranks "$PROGRAMS/mishaps" larger_modules
 check "ranks that disagree" \
 	says "rank 0: allreduce of 1 int32 by sum; rank 1: allreduce of 2" \
-	model_four env OMPI_MCA_coll_weft_check=1 "$PROGRAMS/mishaps" disagreement
+	five_ranks env OMPI_MCA_coll_weft_check=1 "$PROGRAMS/mishaps" disagreement
 check "a dead rank is named, with its host" dead_rank_is_named
 finish
