@@ -56,6 +56,7 @@ static bool put_record(struct ctx *ctx, const struct notice *notice)
 	rec->tag = notice->rec.tag;
 	rec->data = notice->rec.data;
 	rec->channel = chan->id;
+	rec->number = notice->rec.number;
 	memcpy(rec + 1, notice->payload, notice->rec.len);
 	publish(ctx, size);
 
