@@ -4,14 +4,16 @@
 
 CLUSTER_hbm := --machine hbm
 CLUSTER_pcie := --machine pcie --rails 2
+CLUSTER_strict := --nic mlx5 --dma bounce
 CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
 
-# NAME@OTHER is the suite NAME with the kernel or the fabric of the suite OTHER.
+# NAME@OTHER is the suite NAME with the kernel, fabric or device OTHER.
 clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
 common-suites = native 6.1 6.12 $(CLUSTERS) network@6.1
 all-suites = $(common-suites) debug iwarp mixed \
-	$(filter-out $(common-suites),$(call clusters-on,6.1)) \
-	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp
+	$(filter-out $(common-suites) strict@%,$(call clusters-on,6.1)) \
+	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp \
+	$(filter-out %@mlx5-bounce,$(STRICT_DEVICES:%=strict@%))
 
 run-test: SUITES ?= $(common-suites)
 run-test-full: SUITES ?= $(all-suites)
@@ -25,6 +27,9 @@ options-6.12 := --kernel 6.12
 options-debug := --kernel debug
 options-mixed := --kernel 6.1,6.12
 options-iwarp := --fabric iwarp
+STRICT_DEVICES := $(foreach nic,mlx5 bnxt e810 cxgb4 hfi1,$(nic)-iommu $(nic)-bounce)
+$(foreach device,$(STRICT_DEVICES), \
+	$(eval options-$(device) := --nic $(subst -, --dma ,$(device))))
 suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
 	$(call suite-other,$(1)))
 
@@ -52,3 +57,9 @@ run-test run-test-full: tests
 	$(Q)selftests/harness/summary build/results
 
 NATIVE_TESTS += selftests/harness/verdicts.sh
+
+# The strict device itself, and the tests that move most data through a NIC
+TESTS_strict += selftests/rdma/strict_device.sh
+FULL_TESTS_strict += $(addprefix build/selftests/,msg/flags msg/io_uring \
+	msg/unexpected_flood rdma/compress rdma/recovery rdma/rndv_inline \
+	mem/dmabuf mem/moving)

@@ -68,7 +68,7 @@ static int gbps_set(void *data, u64 gbps)
 DEFINE_SIMPLE_ATTRIBUTE(gbps_fops, gbps_get, gbps_set, "%llu\n");
 
 #define ADD_NUMBER(name) \
-	debugfs_create_atomic_t(#name, 0644, dev->debugfs, &dev->name);
+	debugfs_create_atomic_t(#name, 0644, dev->debugfs, &dev->name)
 
 void strict_debugfs_add(struct strict_dev *dev, const char *name)
 {
@@ -78,7 +78,22 @@ void strict_debugfs_add(struct strict_dev *dev, const char *name)
 	dev->debugfs = debugfs_create_dir(folder, NULL);
 	debugfs_create_file("event", 0200, dev->debugfs, dev, &event_fops);
 	debugfs_create_file("gbps", 0644, dev->debugfs, dev, &gbps_fops);
-	STRICT_NUMBERS(ADD_NUMBER)
+	ADD_NUMBER(mrs);
+	ADD_NUMBER(mrs_peak);
+	ADD_NUMBER(mr_allocs);
+	ADD_NUMBER(mrs_waiting);
+	ADD_NUMBER(qps);
+	ADD_NUMBER(cqs);
+	ADD_NUMBER(srqs);
+	ADD_NUMBER(receives_lost);
+	ADD_NUMBER(violations);
+	ADD_NUMBER(tolerant);
+	ADD_NUMBER(control_us);
+	ADD_NUMBER(hold_mrs);
+	ADD_NUMBER(fail_alloc_mr);
+	ADD_NUMBER(fail_dereg_mr);
+	ADD_NUMBER(fail_create_qp);
+	ADD_NUMBER(fail_destroy_qp);
 }
 
 void strict_debugfs_remove(struct strict_dev *dev)

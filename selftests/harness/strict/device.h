@@ -5,15 +5,7 @@
 #include "profile.h"
 #include "rxe.h"
 
-/* The files of a device in debugfs.  Documentation/testing.rst has them. */
-#define STRICT_NUMBERS(X)                                                      \
-	X(mrs) X(mrs_peak) X(mr_allocs) X(mrs_waiting) X(qps) X(cqs) X(srqs)   \
-	X(receives_lost) X(violations) X(tolerant) X(control_us)   \
-	X(hold_mrs) X(fail_alloc_mr) X(fail_dereg_mr) X(fail_create_qp)        \
-	X(fail_destroy_qp)
-#define STRICT_DECLARE_NUMBER(name) atomic_t name;
-
-/**
+/*
  * struct strict_dev - an rxe device that forgives nothing
  * @rxe: first, since the RDMA core frees it
  * @profile: its family
@@ -34,7 +26,10 @@ struct strict_dev {
 	struct xarray page_lists;
 	struct dentry *debugfs;
 
-	STRICT_NUMBERS(STRICT_DECLARE_NUMBER)
+	/* Its files there, which Documentation/testing.rst describes */
+	atomic_t mrs, mrs_peak, mr_allocs, mrs_waiting, qps, cqs, srqs;
+	atomic_t receives_lost, violations, tolerant, control_us, hold_mrs;
+	atomic_t fail_alloc_mr, fail_dereg_mr, fail_create_qp, fail_destroy_qp;
 };
 
 /* rxe's own verbs */

@@ -35,8 +35,10 @@ static bool is_in_bar(phys_addr_t phys)
 	struct pci_dev *pci = NULL;
 	struct resource *bar;
 
-	for_each_pci_dev(pci) {
-		pci_dev_for_each_resource(pci, bar) {
+	for_each_pci_dev(pci)
+	{
+		pci_dev_for_each_resource(pci, bar)
+		{
 			if (resource_type(bar) != IORESOURCE_MEM ||
 			    phys < bar->start || phys > bar->end)
 				continue;

@@ -57,8 +57,9 @@ static struct ib_mr *mr_alloc_with_list(struct ib_pd *pd, enum ib_mr_type type,
 	list->max = pages;
 	/* rxe's own list of pages stays empty. */
 	mr = strict_rxe.alloc_mr(pd, type, 1);
-	if (!IS_ERR(mr) && xa_insert(&to_strict_dev(pd->device)->page_lists,
-				     to_rmr(mr)->elem.index, list, GFP_KERNEL)) {
+	if (!IS_ERR(mr) &&
+	    xa_insert(&to_strict_dev(pd->device)->page_lists,
+		      to_rmr(mr)->elem.index, list, GFP_KERNEL)) {
 		strict_rxe.dereg_mr(mr, NULL);
 		mr = ERR_PTR(-ENOMEM);
 	}
