@@ -150,7 +150,8 @@ $(MODULE): $(shell find $(MODULE_SOURCES) 2>/dev/null) \
 		exit 1; }
 	$(call say,KBUILD) find $(@D) -type l -delete
 	$(Q)cp -rsf $(abspath $(MODULE_SOURCES)) $(@D)
-	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) modules
+	$(Q)$(MAKE) $(if $(Q),-s) -C '$(KDIR)' M=$(abspath $(@D)) \
+		$(if $(KERNEL),OFED_DIR=) modules
 	$(Q)touch $@
 
 # The guests' dma-buf exporter

@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between the kernels that weft builds for.  Kbuild probes. */
+/*
+ * Interfaces that differ between the kernels that weft builds for.  Kbuild
+ * probes.  Those that old kernels lack altogether are in backports.h.
+ */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
 #include <crypto/blake2s.h>
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
-#include <linux/io_uring.h>
-#include <linux/io_uring_types.h>
-#include <linux/list_lru.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 
+/* On Linux 5.10 this one needs what mm.h includes. */
+#include <linux/list_lru.h>
+
 #ifndef WEFT_HAVE_VM_FLAGS_SET
-static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
-{
-	vma->vm_flags |= flags;
-}
+#define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
-#ifdef WEFT_HAVE_GUP_VMAS
+#if defined(WEFT_HAVE_GUP_VMAS) && defined(WEFT_HAVE_NOFAULT)
 #define pin_user_pages_remote(mm, start, nr, flags, pages, locked) \
 	pin_user_pages_remote(mm, start, nr, flags, pages, NULL, locked)
 #endif
@@ -31,8 +31,34 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #else
 #define weft_dmabuf_vmap_lock(dmabuf) mutex_lock(&(dmabuf)->lock)
 #define weft_dmabuf_vmap_unlock(dmabuf) mutex_unlock(&(dmabuf)->lock)
+#endif
+
+/* The exporter's own vmap and vunmap, and the calls that count mappings. */
+#if defined(WEFT_HAVE_IOSYS_MAP) || defined(WEFT_HAVE_DMA_BUF_MAP)
+#define weft_exporter_vmap(dmabuf, map) ((dmabuf)->ops->vmap(dmabuf, map))
+#define weft_exporter_vunmap(dmabuf, map) ((dmabuf)->ops->vunmap(dmabuf, map))
+#ifndef WEFT_HAVE_VMAP_UNLOCKED
 #define dma_buf_vmap_unlocked dma_buf_vmap
 #define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+#else
+/* The exporter does not say whether it is device memory, so assume it is. */
+static inline int weft_map_set_unknown(struct iosys_map *map, void *vaddr)
+{
+	if (IS_ERR_OR_NULL(vaddr))
+		return -ENOMEM;
+	*map = (struct iosys_map){ .vaddr = vaddr, .is_iomem = true };
+	return 0;
+}
+
+#define weft_exporter_vmap(dmabuf, map) \
+	weft_map_set_unknown(map, (dmabuf)->ops->vmap(dmabuf))
+#define weft_exporter_vunmap(dmabuf, map) \
+	((dmabuf)->ops->vunmap(dmabuf, (map)->vaddr))
+#define dma_buf_vmap_unlocked(dmabuf, map) \
+	weft_map_set_unknown(map, dma_buf_vmap(dmabuf))
+#define dma_buf_vunmap_unlocked(dmabuf, map) \
+	dma_buf_vunmap(dmabuf, (map)->vaddr)
 #endif
 
 #ifndef WEFT_HAVE_LRU_ADD_OBJ
@@ -72,6 +98,10 @@ static inline struct shrinker *weft_shrinker_create(const char *name,
 	return shrinker;
 }
 #else
+#ifndef WEFT_HAVE_SHRINKER_NAME
+#define register_shrinker(shrinker, ...) register_shrinker(shrinker)
+#endif
+
 static inline struct shrinker *weft_shrinker_create(const char *name,
 						    weft_shrinker_fn *count,
 						    weft_shrinker_fn *scan)
@@ -90,11 +120,13 @@ static inline struct shrinker *weft_shrinker_create(const char *name,
 	return NULL;
 }
 
-static inline void shrinker_free(struct shrinker *shrinker)
+static inline void weft_shrinker_free(struct shrinker *shrinker)
 {
 	unregister_shrinker(shrinker);
 	kfree(shrinker);
 }
+
+#define shrinker_free weft_shrinker_free
 #endif
 
 #ifdef WEFT_HAVE_MOVE_NOTIFY
@@ -105,6 +137,10 @@ static inline void shrinker_free(struct shrinker *shrinker)
 #define blake2s(key, key_len, in, in_len, out, out_len) \
 	blake2s(out, in, key, out_len, in_len, key_len)
 #endif
+
+#ifdef WEFT_HAVE_URING
+#include <linux/io_uring.h>
+#include <linux/io_uring_types.h>
 
 #ifdef WEFT_HAVE_URING_CANCEL
 #include <linux/io_uring/cmd.h>
@@ -163,5 +199,6 @@ static inline int weft_uring_import(struct io_uring_cmd *cmd, u64 addr, u64 len,
 		fn(cmd, flags);                                        \
 	}
 #endif
+#endif /* WEFT_HAVE_URING */
 
 #endif /* WEFT_COMPAT_H */

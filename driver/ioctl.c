@@ -220,6 +220,7 @@ static int ioctl_node_info(const struct ioctl_call *call)
 	struct weft_ctx *ctx;
 
 	info->abi = WEFT_ABI_VERSION;
+	info->flags = WEFT_URING_NODE_FLAG;
 	info->node = weft_node_id;
 	info->max_endpoints = READ_ONCE(weft_max_endpoints);
 	mutex_lock(&weft_contexts_lock);

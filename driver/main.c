@@ -34,7 +34,9 @@ static const struct file_operations weft_fops = {
 	.unlocked_ioctl = weft_ioctl,
 	.mmap = weft_mmap,
 	.poll = weft_poll,
+#ifdef WEFT_HAVE_URING
 	.uring_cmd = weft_uring_cmd,
+#endif
 };
 
 static struct miscdevice weft_device = {

@@ -391,6 +391,8 @@ struct weft_context_info {
 };
 
 #define WEFT_NODE_HAS_KEY (1U << 0)
+/* The kernel has the io_uring commands that weft_uring.h needs. */
+#define WEFT_NODE_HAS_URING (1U << 1)
 
 /**
  * struct weft_node_info - the module's state and limits; needs no set-up

@@ -223,6 +223,7 @@ int main(int argc, char **argv)
 		err(1, "%s", argv[3]);
 	hello.size = lseek(fd, 0, SEEK_END);
 	check(weft_open(&ep, NULL), "weft");
+	check(weft_uring_check(ep), "weft");
 	check(io_uring_queue_init(4 * BUFFERS, &ring, IORING_SETUP_SQE128),
 	      "io_uring");
 	check(io_uring_register_buffers(&ring, &fixed, 1), "fixed buffers");

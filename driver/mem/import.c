@@ -226,6 +226,7 @@ void weft_imports_release(struct weft_mem *mem, const void *owner)
 	xa_unlock(&mem->imports);
 }
 
+#ifdef WEFT_HAVE_URING
 /* The pages stay pinned until weft_import_end().  They start at offset 0. */
 struct weft_import *weft_import_pages(struct weft_mem *mem,
 				      struct iov_iter *iter)
@@ -267,6 +268,7 @@ struct weft_import *weft_import_pages(struct weft_mem *mem,
 	kvfree(pages);
 	return import;
 }
+#endif
 
 /* MODULE_IMPORT_NS(), in the form that every kernel takes */
 MODULE_INFO(import_ns, "DMA_BUF");

@@ -7,8 +7,8 @@
 #define WEFT_IMPORT_H
 
 #include <linux/completion.h>
+#include <linux/dma-buf.h>
 #include <linux/dma-fence.h>
-#include <linux/iosys-map.h>
 #include <linux/scatterlist.h>
 #include <linux/workqueue.h>
 

@@ -52,11 +52,11 @@ static bool dmabuf_can_map(struct dma_buf *dmabuf)
 	struct iosys_map map = {};
 	bool trusted;
 
-	if (!dmabuf->ops->vmap || dmabuf->ops->vmap(dmabuf, &map))
+	if (!dmabuf->ops->vmap || weft_exporter_vmap(dmabuf, &map))
 		return false;
 	trusted = map_is_trusted(dmabuf, &map);
 	if (dmabuf->ops->vunmap)
-		dmabuf->ops->vunmap(dmabuf, &map);
+		weft_exporter_vunmap(dmabuf, &map);
 	return trusted;
 }
 

@@ -59,6 +59,8 @@ static const char *const texts[] = {
 		"not permitted: an endpoint works only in the process that opened it, and loading a key needs root",
 	[EPROTO] =
 		"versions differ: use one release of weft on all nodes, and a library no newer than the module",
+	[EPROTONOSUPPORT] =
+		"this kernel has no io_uring commands, which came with Linux 6.1: use the library's own calls, and wait with weft_fd()",
 	[ERANGE] =
 		"the offset and length lie outside the region or shared segment",
 	[EREMOTEIO] =

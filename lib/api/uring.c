@@ -5,8 +5,28 @@
 
 #include "../core/chan.h"
 #include "../dev/device.h"
+#include "../dev/sys.h"
 #include "cq_lock.h"
 #include "uapi/weft_uring.h"
+
+int weft_uring_check(struct weft_ep *ep)
+{
+	/* It depends on the kernel alone, so the process need ask only once. */
+	static bool available;
+	struct weft_node_info node = {};
+	int err;
+
+	if (READ_ONCE(available))
+		return 0;
+	err = weft_sys_ioctl(weft_device_of(ep->rx)->fd, WEFT_IOC_NODE_INFO,
+			     &node);
+	if (err)
+		return err;
+	if (!(node.flags & WEFT_NODE_HAS_URING))
+		return -EPROTONOSUPPORT;
+	WRITE_ONCE(available, true);
+	return 0;
+}
 
 static void uring_prep_cmd(struct io_uring_sqe *sqe, struct weft_ep *ep,
 			   uint32_t op, const struct weft_uring_cmd *cmd)
@@ -47,7 +67,7 @@ static int uring_prep_transfer(struct io_uring_sqe *sqe, struct weft_ep *ep,
 		.tag = tag,
 		.data = data,
 	};
-	int err = uring_connect(ep, peer, &cmd);
+	int err = weft_uring_check(ep) ?: uring_connect(ep, peer, &cmd);
 
 	if (err)
 		io_uring_prep_nop(sqe);
@@ -83,7 +103,7 @@ int weft_uring_prep_get(struct io_uring_sqe *sqe, struct weft_ep *ep,
 int weft_uring_prep_wait(struct io_uring_sqe *sqe, struct weft_ep *ep)
 {
 	struct weft_uring_cmd cmd = { .data = weft_fd(ep) };
-	int err = weft_arm(ep);
+	int err = weft_uring_check(ep) ?: weft_arm(ep);
 
 	if (err)
 		io_uring_prep_nop(sqe);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* weft info: the node's devices, links, counters and limits. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -135,6 +136,8 @@ static void print_text(const struct info *info)
 	       WEFT_VERSION, info->node.abi, info->node.node,
 	       info->node.endpoints, info->node.endpoints == 1 ? "" : "s");
 	print_links(info);
+	if (!(info->node.flags & WEFT_NODE_HAS_URING))
+		printf("\nio_uring: %s\n", weft_strerror(EPROTONOSUPPORT));
 	putchar('\n');
 	if (info->nr_rails) {
 		rails_print(info->rails, info->nr_rails);
@@ -167,6 +170,7 @@ static void print_json(const struct info *info)
 	json_put_string(root, "node", node);
 	json_put_uint(root, "endpoints", info->node.endpoints);
 	json_put_bool(root, "key", info->node.flags & WEFT_NODE_HAS_KEY);
+	json_put_bool(root, "io_uring", info->node.flags & WEFT_NODE_HAS_URING);
 	json_put_uint(root, "port", info->node.port);
 
 	group = json_put_object(root, "links");

@@ -20,6 +20,16 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /**
+ * weft_uring_check() - say whether the kernel lets weft use io_uring
+ * @ep: any endpoint
+ *
+ * Call it before making the ring, which an old kernel refuses with EINVAL.
+ *
+ * Return: 0; or EPROTONOSUPPORT, which the calls below then return as well.
+ */
+int weft_uring_check(struct weft_ep *ep);
+
+/**
  * weft_uring_prep_send() - prepare an entry that sends a tagged message
  * @sqe: the entry
  * @ep: the endpoint
