@@ -6,6 +6,10 @@ MSG_TESTS := $(addprefix build/selftests/msg/,sizes flags match peek \
 $(MSG_TESTS) build/selftests/msg/huge: build/%: build/obj/%.o $(TEST_SUPPORT)
 build/selftests/msg/io_uring: private LDLIBS += -luring
 
+# For make portability, which has a kernel that is old enough
+TEST_PROGRAMS += build/selftests/msg/no_io_uring
+build/selftests/msg/no_io_uring: build/%: build/obj/%.o $(TEST_SUPPORT)
+
 GUEST_TESTS += $(MSG_TESTS)
 FULL_TESTS += build/selftests/msg/huge
 TIMEOUT_huge := 2400

@@ -123,9 +123,16 @@ TEST_F(wait, blocking_costs_no_cpu)
 static void wait_without_sleeping(struct peer *test)
 {
 	struct weft_attr attr = { .flags = WEFT_BUSY_POLL };
-	static const int sleeps[] = { SYS_epoll_wait,	   SYS_epoll_pwait,
-				      SYS_epoll_pwait2,	   SYS_nanosleep,
-				      SYS_clock_nanosleep, -1 };
+	static const int sleeps[] = {
+#ifdef SYS_epoll_wait /* arm64 has only the later forms. */
+		SYS_epoll_wait,
+#endif
+		SYS_epoll_pwait,
+		SYS_epoll_pwait2,
+		SYS_nanosleep,
+		SYS_clock_nanosleep,
+		-1
+	};
 
 	peer_meet(test, open_ep(&attr));
 	post_recv(test, LARGE, 1);

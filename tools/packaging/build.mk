@@ -10,7 +10,7 @@ LIBDIR ?= $(PREFIX)/lib
 PACKAGES_install = $(PACKAGES_docs)
 PACKAGES_deb = $(PACKAGES_docs) build-essential debhelper dh-dkms lintian
 PACKAGES_test-install = $(PACKAGES_deb) mmdebstrap
-PACKAGES_portability = mmdebstrap gcc-aarch64-linux-gnu
+PACKAGES_portability = dkms mmdebstrap gcc-aarch64-linux-gnu qemu-system-arm
 
 installer = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' LIBDIR='$(LIBDIR)' \
 	VERSION=$(VERSION) tools/packaging/install
@@ -28,5 +28,10 @@ run-deb:
 run-test-install:
 	+$(Q)selftests/tools/install/run
 
-run-portability:
-	+$(Q)tools/packaging/portability
+# The messages, and whatever leans on driver/backports.h
+OLDEST_TESTS := $(filter-out %/io_uring,$(MSG_TESTS)) $(RMA_TESTS) \
+	$(addprefix build/selftests/,msg/no_io_uring fault/absent_pages \
+	fault/bad_buffers mem/pin_cache mem/remapped_pages)
+
+run-portability: $(OLDEST_TESTS)
+	+$(Q)tools/packaging/portability '$(OLDEST_TESTS)' '$(MSG_TESTS)'

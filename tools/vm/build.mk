@@ -6,8 +6,11 @@ $(VM_PROGRAMS): build/vm/%: $(call objs,tools/vm/rsh/%.c tools/vm/rsh/frame.c)
 
 # The guests' image for KERNEL; the stem is the fabric.
 ifdef KERNEL
-VM_MODULE := build/kernel/$(KERNEL)/weft.ko \
-	build/kernel/$(KERNEL)-exporter/weft_exporter.ko
+VM_MODULE := build/kernel/$(KERNEL)/weft.ko
+# The exporter imitates GPUs' drivers by interfaces that 5.10 lacks.
+ifneq ($(KERNEL),5.10)
+VM_MODULE += build/kernel/$(KERNEL)-exporter/weft_exporter.ko
+endif
 
 build/vm/$(KERNEL)-%.cpio: tools/vm/image $(wildcard tools/vm/guest/*) \
 		$(VM_PROGRAMS) $(VM_MODULE)

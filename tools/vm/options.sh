@@ -4,10 +4,12 @@
 # The command line of run.
 
 declare -A RDMA_DRIVER=([roce]=rxe [iwarp]=siw [strict]=rxe)
+KERNELS=(6.1 6.12 debug 5.10 arm64)
 NICS=(mlx5 bnxt e810 cxgb4 hfi1 efa)
 
 nodes=1 cpus=2 memory=2048 kernel=6.12 fabric=roce timeout=600 kvm=0 log=0
 rails=1 machine=plain kernels=("$kernel") nic='' dma=''
+architecture=x86_64
 shares=()
 
 usage() {
@@ -18,7 +20,8 @@ usage() {
 	  --nodes N                guests, called node0, node1, ... ($nodes)
 	  --cpus N                 CPUs in each ($cpus)
 	  --memory MIB             memory in each ($memory)
-	  --kernel 6.1|6.12|debug  ($kernel); nodes take turns at a list like 6.1,6.12
+	  --kernel NAME            one of ${KERNELS[*]} ($kernel);
+	                           nodes take turns at a list like 6.1,6.12
 	  --fabric roce|iwarp      ($fabric)
 	  --nic NAME               the strict device, with the limits of one of
 	                           ${NICS[*]}
@@ -64,7 +67,7 @@ set_kernels() {
 
 	IFS=, read -ra kernels <<<"$1"
 	for name in "${kernels[@]:-}"; do
-		set_choice --kernel "$name" 6.1 6.12 debug
+		set_choice --kernel "$name" "${KERNELS[@]}"
 	done
 }
 
@@ -99,6 +102,15 @@ set_option() {
 	esac
 }
 
+# Succeeds if each node's kernel matches the pattern.
+kernels_are() {
+	local name
+
+	for name in "${kernels[@]}"; do
+		[[ $name =~ ^($1)$ ]] || return 1
+	done
+}
+
 parse_options() {
 	while [[ ${1-} == -* ]]; do
 		case $1 in
@@ -123,14 +135,20 @@ parse_options() {
 	(($#)) || die "no command given; see --help"
 	command=("$@")
 
-	[[ $fabric != iwarp || " ${kernels[*]} " != *" 6.1 "* ]] ||
+	[[ $fabric != iwarp ]] || kernels_are '6.12|debug' ||
 		die "--fabric iwarp needs --kernel 6.12 or debug:" \
 			"Debian's 6.1 has no siw"
 	if [[ $nic$dma ]]; then
-		[[ $fabric == roce && " ${kernels[*]} " != *" 6.1 "* ]] ||
-			die "--nic and --dma need --fabric roce," \
-				"and --kernel 6.12 or debug"
+		[[ $fabric == roce ]] || die "--nic and --dma need --fabric roce"
+		kernels_are '6.12|debug' ||
+			die "--nic and --dma need --kernel 6.12 or debug"
 		fabric=strict nic=${nic:-mlx5}
+	fi
+	if [[ ${kernels[*]} == *arm64* ]]; then
+		[[ ${kernels[*]}:$machine:$kvm == arm64:plain:0 ]] ||
+			die "--kernel arm64 goes with no other kernel," \
+				"no --machine and no --kvm"
+		architecture=aarch64
 	fi
 	if [[ $machine == pcie ]]; then
 		((cpus > 1)) || die "--machine pcie needs two CPUs or more"

@@ -7,20 +7,31 @@
 PORTS=(boot job finish)
 
 KERNEL_ARGUMENTS=(
-	console=ttyS0 loglevel=5 printk.devkmsg=on
+	loglevel=5 printk.devkmsg=on
 	# An oops ends QEMU, and so the run, at once.
 	oops=panic panic=-1
+	# These only save time.
+	mitigations=off nokaslr cryptomgr.notests init_on_alloc=0 audit=0
+)
+
+X86_ARGUMENTS=(
+	console=ttyS0
 	# A busy host upsets the kernel's checks of its clocks.
 	tsc=reliable no_timer_check
 	# QEMU 7.2's cmpxchg16b can leave garbage in EFLAGS, and the slab uses it.
 	clearcpuid=cx16
-	# These only save time.
-	mitigations=off nokaslr cryptomgr.notests init_on_alloc=0 audit=0
 	# Every device uses MSI-X; ACPI's routing costs the debug kernel seconds.
 	acpi=noirq
 )
 
-add_machine() {
+add_board_aarch64() {
+	arguments+=(console=ttyAMA0)
+	qemu+=(-machine "virt,gic-version=3" -accel "tcg,thread=multi"
+		-cpu neoverse-n1)
+}
+
+add_board_x86_64() {
+	arguments+=("${X86_ARGUMENTS[@]}")
 	qemu+=(-machine "q35,sata=off,smbus=off,i8042=off"
 		-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off)
 	case $dma in
@@ -31,7 +42,6 @@ add_machine() {
 		;;
 	bounce) arguments+=(swiotlb=force) ;;
 	esac
-	"machine_$machine"
 	if ((kvm)); then
 		qemu+=(-accel kvm -cpu host)
 	else
@@ -162,15 +172,16 @@ describe_node() {
 	local node=$1 kernel=${kernels[$1 % ${#kernels[@]}]} i
 	local arguments=("${KERNEL_ARGUMENTS[@]}" "weft_node=$node")
 
-	qemu=(qemu-system-x86_64 -name "node$node" -nodefaults -no-user-config
-		-no-reboot -display none
+	qemu=("qemu-system-$architecture" -name "node$node" -nodefaults
+		-no-user-config -no-reboot -display none
 		-kernel "${kernel_images[$kernel]}"
 		-initrd "$work/initramfs-$kernel")
-	add_machine
+	"add_board_$architecture"
+	"machine_$machine"
 	qemu+=(-append "${arguments[*]}")
 	add_ports "$node"
 	add_controls "$node"
-	add_folder usr /usr on
+	add_folder usr "$guest_root/usr" on
 	for i in "${!shares[@]}"; do
 		add_folder "$(share_tag "$i")" "${shares[i]}" off
 	done

@@ -40,7 +40,7 @@ write_config() {
 
 	mkdir -p vm/shares
 	{
-		echo "tree=$(quote "$tree")"
+		echo "tree=$(quote "$guest_tree")"
 		echo "rails=$rails"
 		echo "machine=$machine"
 		echo "nic=$nic"
@@ -66,6 +66,8 @@ write_settings() (
 	write_config
 	find etc vm | archive 0:0
 	echo home/user | archive 1000:1000
-	cd / || exit
-	find "${HOST_SETTINGS[@]/#/etc/}" | archive 0:0
+	cd "$guest_root/" || exit
+	for path in "${HOST_SETTINGS[@]/#/etc/}"; do
+		[[ ! -e $path ]] || find "$path"
+	done | archive 0:0
 )

@@ -87,6 +87,9 @@ check "unknown options are refused" refuses "unknown option --x" --x 1 -- true
 check "numbers are checked" refuses "--nodes takes a number" --nodes 0 -- true
 check "kernels are checked" refuses "6.1 6.12 debug" --kernel 5.4 -- true
 check "6.1 has no iWARP" refuses "no siw" --kernel 6.1 --fabric iwarp -- true
+check "6.1 has no strict device" refuses "--kernel 6.12" --kernel 6.1 \
+	--dma iommu -- true
+check "arm64 stands alone" refuses "no other kernel" --kernel 6.1,arm64 -- true
 check "a share must exist" refuses "not a folder" --share "$work/no" -- true
 check "the exit status comes back" run_once
 check "no QEMU is left" exits_with 1 qemus
