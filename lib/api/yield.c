@@ -13,6 +13,7 @@
 /* Empty polls between yields, if another thread ran at the last one. */
 #define YIELD_CONTENDED 2
 
+#define LONG_YIELD_NS NSEC_PER_MSEC
 #define SLEEP_MS 1
 #define SLEEP_NS ((int64_t)(SLEEP_MS * NSEC_PER_MSEC))
 
@@ -21,12 +22,14 @@
  * @switches: its involuntary context switches
  * @used: its processor time, in nanoseconds
  * @at: the time
+ * @keep_until: it does not yield again before this time
  * @contended: another thread had run
  */
 struct yield_history {
 	long switches;
 	int64_t used;
 	int64_t at;
+	uint64_t keep_until;
 	bool contended;
 };
 
@@ -85,6 +88,24 @@ static bool sleep_for_remote_transfer(struct weft_ep *ep)
 }
 
 /*
+ * A thread that computes keeps the processor for a whole time slice.  Yielding
+ * to it at every wait would leave this one a message for each slice, so after a
+ * long absence stay for a part of that time.  Says whether it was long.
+ */
+static bool yield_was_long(void)
+{
+	uint64_t start = now_ns(), end;
+
+	sched_yield();
+	end = now_ns();
+	if (end - start < LONG_YIELD_NS)
+		return false;
+	last_yield.keep_until = end +
+				min_size((end - start) / 4, LONG_YIELD_NS);
+	return true;
+}
+
+/*
  * The count of context switches tells whether another thread ran since the last
  * yield: a process that is alone hardly ever makes one.  If there were several,
  * the program yields by itself, and needs no help.
@@ -94,13 +115,15 @@ unsigned int weft_yield(struct weft_ep *ep)
 	struct rusage usage;
 	bool slept;
 
+	if (now_ns() < last_yield.keep_until)
+		return WEFT_YIELD_ALONE;
 	getrusage(RUSAGE_THREAD, &usage);
 	slept = polling_starves_others(&usage) && ep &&
 		sleep_for_remote_transfer(ep);
 	last_yield.contended = !slept &&
 			       usage.ru_nivcsw - last_yield.switches == 1;
 	last_yield.switches = usage.ru_nivcsw;
-	if (!slept)
-		sched_yield();
+	if (!slept && yield_was_long())
+		last_yield.contended = false;
 	return last_yield.contended ? YIELD_CONTENDED : WEFT_YIELD_ALONE;
 }
