@@ -6,7 +6,7 @@
 
 tree=$PWD
 eval "$(weft env 2>/dev/null)"
-export PROBE_SCALE=0.02
+export PROBE_SCALE=0.02 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 # total COUNTER: over both nodes
 total() {
@@ -33,7 +33,8 @@ four() {
 
 # model_four PROGRAM...: the same on the model, with no guest
 model_four() {
-	"$tree/selftests/mpi/native" -np 2 "$@" : -np 2 env WEFT_MODEL_NODE=1 "$@"
+	timeout 200 "$tree/selftests/mpi/native" -np 2 "$@" : \
+		-np 2 env WEFT_MODEL_NODE=1 "$@"
 }
 
 # past_a_death MPIRUN_ARGUMENT...: the output of a job on the model, which goes

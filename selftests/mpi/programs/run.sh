@@ -47,7 +47,7 @@ run_espresso() {
 # LU factorisations of two sizes, on a grid of RANKS processes, by default 4
 prepare_scalapack() {
 	printf '%s\n' "'LU'" "'weft'" "'LU.out'" 6 2 "57 300" "57 300" 1 16 1 3 1 3 \
-		1 2 $((${RANKS:-4} / 2)) 1.0 T >LU.dat
+		1 2 $((${RANKS:-4} / 2)) 1.0 F >LU.dat
 }
 
 # The tallies of runs that passed, failed and were skipped
