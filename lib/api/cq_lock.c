@@ -43,7 +43,7 @@ void weft_cq_set_timer(struct weft_cq *cq, int ms)
 	timerfd_settime(cq->timer_fd, 0, &when, NULL);
 }
 
-int weft_cq_lock(struct weft_cq *cq)
+noinline int weft_cq_lock(struct weft_cq *cq)
 {
 	if (cq->mode == WEFT_CQ_FORKED)
 		return -EPERM;
@@ -72,7 +72,7 @@ void weft_cq_unlock_and_wake(struct weft_cq *cq)
 	pthread_mutex_unlock(&cq->lock);
 }
 
-void weft_cq_unlock(struct weft_cq *cq)
+noinline void weft_cq_unlock(struct weft_cq *cq)
 {
 	if (cq->thread)
 		weft_progress_thread_notify(cq);

@@ -10,6 +10,7 @@
  * A program that polls or waits does the work itself.  The thread then stays
  * unarmed and rechecks on a timer, so that no message pays for waking it.
  */
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -135,6 +136,8 @@ static void *progress_thread_main(void *arg)
 		if (poll(thread->fds, nr_fds, ms == INT_MAX ? -1 : ms) > 0 &&
 		    thread->fds[FD_WAKE].revents)
 			eventfd_read(thread->wake_fd, &ignored);
+		if (exchange(thread->gives_way, false))
+			sched_yield();
 		pthread_mutex_lock(&cq->lock);
 	}
 	pthread_mutex_unlock(&cq->lock);

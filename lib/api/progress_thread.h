@@ -26,6 +26,7 @@ enum weft_progress_thread_state {
  * @forced_locking: the queue takes its lock only because of @holds
  * @program_polled: the program has polled since the thread last checked
  * @urgent: the thread is to take over as soon as the program leaves the library
+ * @gives_way: once woken, it first lets the program have the CPU; needs no lock
  * @stop: the thread is to end
  * @fds: its poll set, which no other thread touches
  * @room: entries that fit in @fds
@@ -41,6 +42,7 @@ struct weft_progress_thread {
 	bool forced_locking;
 	bool program_polled;
 	bool urgent;
+	bool gives_way;
 	bool stop;
 	struct pollfd *fds;
 	unsigned int room;
@@ -56,6 +58,15 @@ void weft_progress_thread_stop(struct weft_cq *cq);
 static inline void weft_progress_thread_release(struct weft_cq *cq)
 {
 	cq->thread->holds--;
+}
+
+/*
+ * The held thread's work is all for the CPU.  If it has no CPU but the
+ * program's, it would only do that work inside the program's call.
+ */
+static inline void weft_progress_thread_give_way(struct weft_cq *cq)
+{
+	WRITE_ONCE(cq->thread->gives_way, true);
 }
 
 static inline void weft_progress_thread_note_poll(struct weft_cq *cq)

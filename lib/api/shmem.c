@@ -123,8 +123,9 @@ int weft_shmem_attach(struct weft_ep *ep, weft_peer_t creator, uint64_t key,
 }
 
 /* Does nothing unless this context made the segment at @addr. */
-static void shmem_withdraw(struct weft_device *dev, void *addr)
+void weft_shmem_withdraw_locked(struct weft_ep *ep, void *addr)
 {
+	struct weft_device *dev = weft_device_of(ep->rx);
 	struct own_shmem wanted = { .addr = addr }, *own, **found;
 
 	found = tfind(&wanted, &dev->shmems, own_shmem_compare);
@@ -136,17 +137,11 @@ static void shmem_withdraw(struct weft_device *dev, void *addr)
 	free(own);
 }
 
-void weft_shmem_detach_locked(struct weft_ep *ep, void *addr, size_t size)
-{
-	shmem_withdraw(weft_device_of(ep->rx), addr);
-	munmap(addr, size);
-}
-
 /* Unmapping a large segment takes long, so the queue is not locked for it. */
 void weft_shmem_detach(struct weft_ep *ep, void *addr, size_t size)
 {
 	if (ep && !weft_cq_enter(ep->cq)) {
-		shmem_withdraw(weft_device_of(ep->rx), addr);
+		weft_shmem_withdraw_locked(ep, addr);
 		weft_cq_leave(ep->cq);
 	}
 	munmap(addr, size);

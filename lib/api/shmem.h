@@ -9,6 +9,6 @@ int weft_shmem_create_locked(struct weft_ep *ep, size_t size, void **addr,
 			     uint64_t *key);
 int weft_shmem_attach_locked(struct weft_ep *ep, weft_peer_t creator,
 			     uint64_t key, size_t size, void **addr);
-void weft_shmem_detach_locked(struct weft_ep *ep, void *addr, size_t size);
+void weft_shmem_withdraw_locked(struct weft_ep *ep, void *addr);
 
 #endif /* WEFT_API_SHMEM_H */

@@ -6,7 +6,6 @@
 
 #include "../core/util.h"
 #include "args.h"
-#include "hash.h"
 #include "reduce.h"
 
 /* Whether this member's input or output has a block for each rank. */
@@ -203,18 +202,6 @@ uint64_t weft_coll_args_counts(const struct weft_coll_args *args)
 		hash = weft_hash_mix(
 			hash, weft_coll_args_block(args, output, rank).count);
 	return hash;
-}
-
-/* A hash of what members must agree on.  It differs if only one thing does. */
-uint64_t weft_coll_args_signature(const struct weft_coll_args *args,
-				  const struct weft_coll *coll)
-{
-	uint32_t type = args->kind == WEFT_BARRIER ? 0 : coll->type;
-	uint32_t op = weft_kind_reduces(args->kind) ? coll->op : 0;
-
-	return weft_hash_mix(0, weft_coll_args_counts(args)) +
-	       ((uint64_t)args->root << 32 | args->uneven << 24 |
-		args->kind << 16 | type << 8 | op);
 }
 
 /* A hash of the block that this member gets from @peer, or gives to it. */

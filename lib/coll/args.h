@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <weft/coll.h>
 
+#include "hash.h"
 #include "layout.h"
 
 /**
@@ -55,8 +56,6 @@ const char *weft_coll_args_input(const struct weft_coll_args *args,
 				 const struct weft_coll *coll);
 bool weft_coll_args_defer_result(const struct weft_coll_args *args);
 uint64_t weft_coll_args_counts(const struct weft_coll_args *args);
-uint64_t weft_coll_args_signature(const struct weft_coll_args *args,
-				  const struct weft_coll *coll);
 uint64_t weft_coll_args_balance(const struct weft_coll_args *args);
 size_t weft_coll_args_span(const struct weft_coll_args *args, bool output);
 
@@ -86,6 +85,30 @@ static inline bool weft_kind_has_root(uint32_t kind)
 {
 	return kind == WEFT_BROADCAST || kind == WEFT_REDUCE ||
 	       kind == WEFT_GATHER || kind == WEFT_SCATTER;
+}
+
+/*
+ * A hash of what members must agree on, which differs if only one thing does.
+ * @counts is from weft_coll_args_counts().
+ */
+static inline uint64_t weft_coll_signature(uint32_t kind,
+					   const struct weft_coll *coll,
+					   uint64_t counts)
+{
+	uint64_t root = weft_kind_has_root(kind) ? coll->root : 0;
+	uint32_t type = kind == WEFT_BARRIER ? 0 : coll->type;
+	uint32_t op = weft_kind_reduces(kind) ? coll->op : 0;
+
+	return counts * WEFT_HASH_FACTOR +
+	       (root << 32 | kind << 16 | type << 8 | op);
+}
+
+static inline uint64_t weft_coll_args_signature(
+	const struct weft_coll_args *args, const struct weft_coll *coll)
+{
+	return weft_coll_signature(args->kind, coll,
+				   weft_coll_args_counts(args)) +
+	       (args->uneven << 24);
 }
 
 #endif /* WEFT_COLL_ARGS_H */

@@ -311,6 +311,7 @@ static int groups_attach(struct weft_rx *rx)
 	list_init(&groups->all);
 	list_init(&groups->kicked);
 	list_init(&groups->spare);
+	list_init(&groups->resident);
 	err = weft_coll_hook_attach(rx, &groups->hook);
 	if (err)
 		free(groups);

@@ -111,8 +111,10 @@ struct weft_group {
  * @spare: requests that have ended, kept with their scratch memory
  * @nr_spare: length of @spare
  * @joins: a tree that counts the joins of each list of members
+ * @resident: the phases whose slots hold pages, the least recently used first
+ * @nr_resident: length of @resident
  * @topology: the machine's, once a large team has needed it
- * @crowded: at the last yield, other threads wanted the processor
+ * @crowded: other threads want the CPU on which a blocking call waits
  * @next_number: rises, so that a late message finds no new group by its number
  * @by_number: the groups, by their numbers modulo the size
  */
@@ -124,6 +126,8 @@ struct weft_groups {
 	struct list spare;
 	unsigned int nr_spare;
 	void *joins;
+	struct list resident;
+	unsigned int nr_resident;
 	struct hwloc_topology *topology;
 	bool crowded;
 	uint32_t next_number;

@@ -133,8 +133,8 @@ int weft_coll_post(struct weft_group *group, const struct weft_coll *coll,
 	req->unattended = !(flags & WEFT_ATTENDED);
 	if (!err && req->unattended)
 		err = weft_group_hold_thread(
-			group,
-			req->args.count * req->args.element >= WEFT_URGENT_BYTES);
+			group, req->args.count * req->args.element >=
+				       WEFT_URGENT_BYTES);
 	if (!err && group->flags & WEFT_GROUP_CHECK)
 		err = coll_queue_check(req, coll);
 	if (err) {

@@ -261,8 +261,9 @@ size_t weft_type_size(enum weft_type type)
 	return type < sizeof(sizes) ? sizes[type] : 0;
 }
 
-int weft_combine(void *out, const void *a, const void *b, size_t count,
-		 enum weft_type type, enum weft_reduce_op op)
+static noinline int combine_arrays(void *out, const void *a, const void *b,
+				   size_t count, enum weft_type type,
+				   enum weft_reduce_op op)
 {
 	struct combine_operands args = { out, a, b, count };
 
@@ -270,7 +271,7 @@ int weft_combine(void *out, const void *a, const void *b, size_t count,
 		type = weft_type_real(type);
 		args.count *= 2;
 	}
-	if (type > WEFT_FP64 || op > (type < WEFT_FP16 ? WEFT_LXOR : WEFT_MAX))
+	if (!weft_type_combines_by(type, op))
 		return -EINVAL;
 	if (!count)
 		return 0;
@@ -281,5 +282,20 @@ int weft_combine(void *out, const void *a, const void *b, size_t count,
 	}
 #endif
 	combine_elements(args, type, op);
+	return 0;
+}
+
+/*
+ * The sum of one double, as of a dot product, is the commonest reduction.  Were
+ * this inlined, members could differ in which of two NaNs they keep.
+ */
+noinline int weft_combine(void *out, const void *a, const void *b, size_t count,
+			  enum weft_type type, enum weft_reduce_op op)
+{
+	typedef double __attribute__((aligned(1))) unaligned;
+
+	if (count != 1 || type != WEFT_FP64 || op != WEFT_SUM)
+		return combine_arrays(out, a, b, count, type, op);
+	*(unaligned *)out = *(const unaligned *)a + *(const unaligned *)b;
 	return 0;
 }

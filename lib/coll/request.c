@@ -205,7 +205,7 @@ static bool req_start(struct weft_coll_req *req)
 	if (req->group->only_phase) {
 		if (!weft_team_run_request(req))
 			return false;
-		req->started = !weft_team_prefers_messages(&req->args);
+		req->started = req->way == TEAM_BY_SLOTS;
 		if (req->started)
 			return true;
 	}
@@ -249,6 +249,8 @@ static void req_complete(struct weft_coll_req *req)
 {
 	struct weft_group *group = req->group;
 
+	if (req->timed_from)
+		weft_team_note_time(req);
 	if (req->args.offloaded && !req->status) {
 		weft_device_count(weft_device_of(group->ep->rx),
 				  WEFT_C_COLL_OFFLOADED, 1);

@@ -4,6 +4,7 @@
 #define WEFT_COLL_REQUEST_H
 
 #include "segment_run.h"
+#include "shm/choice.h"
 
 struct weft_groups;
 
@@ -38,6 +39,11 @@ enum weft_coll_req_role {
  * @child: the group that a split makes
  * @check: with WEFT_GROUP_CHECK, the comparison that must end first
  * @unattended: it was posted without WEFT_ATTENDED
+ * @choice: in a group on one node, between the ways that it may take; or NULL
+ * @vote: the input and the result of the vote on that
+ * @is_voting: the team is taking that vote
+ * @way: what was chosen
+ * @timed_from: when, if its time is to count in later votes; or 0
  * @started: @args.offloaded is decided, and the next four fields are set
  * @nr_segments: in all
  * @nr_runs: the entries of @runs that it uses
@@ -71,6 +77,11 @@ struct weft_coll_req {
 	struct weft_group *child;
 	struct weft_coll_req *check;
 	bool unattended;
+	struct team_choice *choice;
+	uint32_t vote[TEAM_NR_WAYS];
+	bool is_voting;
+	enum team_way way;
+	uint64_t timed_from;
 	bool started;
 	size_t nr_segments;
 	unsigned int nr_runs;

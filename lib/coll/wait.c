@@ -3,14 +3,23 @@
  * The collectives that block.  In a group on one node, one that has nothing
  * queued before it runs straight from the call, with no request.
  */
+#include <sched.h>
+#include <sys/resource.h>
+
 #include "../api/poll.h"
 #include "post.h"
 #include "reduce.h"
 #include "shm/phase.h"
+#include "shm/short_path.h"
 #include "shm/stall.h"
 
 /* Looks at the segment alone, before the endpoint is polled too. */
-#define LOOKS_BEFORE_POLLING 4096
+#define LOOKS_BEFORE_POLLING 256
+/* The same where CPUs are shared, with a yield before each look. */
+#define YIELDS_BEFORE_POLLING 8
+/* They count as shared if a quarter of the yields and long waits switch. */
+#define WAITS_PER_CHECK 32
+#define SWITCHES_MIN (WAITS_PER_CHECK / 4)
 /* A caller with work of its own would poll without end, were it not in here. */
 #define IDLE_SPIN_NS (10 * NSEC_PER_MSEC)
 /* That work, or a wake-up that another thread took, waits no longer. */
@@ -38,6 +47,20 @@ struct coll_wait {
 	int status;
 };
 
+/* The caller's function may yield too, so the kernel's count is what tells. */
+static void groups_note_wait(struct weft_groups *groups)
+{
+	static __thread unsigned int waits;
+	static __thread long switches;
+	struct rusage usage;
+
+	if (++waits % WAITS_PER_CHECK)
+		return;
+	getrusage(RUSAGE_THREAD, &usage);
+	groups->crowded = usage.ru_nivcsw - switches >= SWITCHES_MIN;
+	switches = usage.ru_nivcsw;
+}
+
 static struct coll_wait coll_wait_begin(struct weft_group *group,
 					void (*idle)(void *arg), void *arg)
 {
@@ -55,7 +78,6 @@ static void coll_wait_note_yield(struct coll_wait *wait)
 				    wait->idle ? IDLE_SPIN_NS : 0);
 	uint64_t now = now_ns();
 
-	wait->group->groups->crowded = wait->polls < WEFT_YIELD_ALONE;
 	wait->since = wait->since ?: now;
 	wait->sleeps = now - wait->since >= spin_ns;
 }
@@ -89,55 +111,80 @@ static void coll_wait_poll(struct coll_wait *wait)
 	}
 }
 
-/* Returns the group's error, or 0 once the stall has passed. */
-static noinline int coll_wait_for_team(struct team_phase *phase,
-				       void (*idle)(void *arg), void *arg)
-{
-	struct weft_group *group = phase->group;
-	struct coll_wait wait = coll_wait_begin(group, idle, arg);
-
-	team_stall_begin(phase);
-	group->nr_posted++;
-	while (!list_empty(&phase->stalled))
-		coll_wait_poll(&wait);
-	group->nr_posted--;
-	if (group->error)
-		weft_group_run(group);
-	return group->error;
-}
-
-static inline bool team_stall_is_brief(const struct team_phase *phase)
+/* weft_yield() would make two system calls each time, where one will do. */
+static bool team_stall_passes_in_yields(struct team_phase *phase)
 {
 	const struct team_stall stall = phase->op.cells.stall;
+	struct weft_group *group = phase->group;
 
-	if (unlikely(stall.disagrees || phase->group->groups->crowded))
-		return false;
-	for (int i = 0; i < LOOKS_BEFORE_POLLING; i++)
+	for (int i = 0; i < YIELDS_BEFORE_POLLING; i++) {
+		weft_cq_leave(group->ep->cq);
+		sched_yield();
+		weft_cq_enter(group->ep->cq);
+		groups_note_wait(group->groups);
 		if (team_stall_has_passed(&stall))
 			return true;
+	}
 	return false;
 }
 
-static inline int coll_run_directly(struct weft_group *group,
-				    const struct weft_coll *coll,
-				    const struct weft_coll_args *args,
-				    void (*idle)(void *arg), void *arg)
+static bool team_stall_is_brief(struct team_phase *phase)
+{
+	const struct team_stall *stall = &phase->op.cells.stall;
+
+	if (stall->disagrees)
+		return false;
+	if (phase->group->groups->crowded)
+		return team_stall_passes_in_yields(phase);
+	for (int i = 0; i < LOOKS_BEFORE_POLLING; i++) {
+		if (team_stall_has_passed(stall))
+			return true;
+		cpu_relax();
+	}
+	return false;
+}
+
+static void coll_wait_for_team(struct team_phase *phase,
+			       void (*idle)(void *arg), void *arg)
+{
+	struct coll_wait wait = coll_wait_begin(phase->group, idle, arg);
+
+	team_stall_begin(phase);
+	while (!list_empty(&phase->stalled) && !phase->group->error)
+		coll_wait_poll(&wait);
+	team_stall_end(phase);
+	groups_note_wait(phase->group->groups);
+}
+
+static inline void coll_count(struct weft_group *group)
+{
+	group->next_sequence++;
+	weft_device_count(weft_device_of(group->ep->rx), WEFT_C_COLL_OPERATIONS,
+			  1);
+}
+
+static int coll_run_directly(struct weft_group *group,
+			     const struct weft_coll *coll,
+			     const struct weft_coll_args *args, uint32_t stage,
+			     void (*idle)(void *arg), void *arg)
 {
 	struct team_phase *phase = group->only_phase;
-	int err = 0;
+	int err;
 
 	weft_team_start(phase, group, args, weft_type_real(coll->type),
 			coll->op, weft_coll_args_input(args, coll), coll->out,
 			weft_coll_args_signature(args, coll));
-	group->next_sequence++;
-	while (!err && !phase->op.advance(&phase->op))
+	phase->op.stage = stage;
+	coll_count(group);
+	group->nr_posted++;
+	while (!group->error && !phase->op.advance(&phase->op))
 		if (!team_stall_is_brief(phase))
-			err = coll_wait_for_team(phase, idle, arg);
-	phase->owner = NULL;
-	weft_device_count(weft_device_of(group->ep->rx), WEFT_C_COLL_OPERATIONS,
-			  1);
+			coll_wait_for_team(phase, idle, arg);
+	group->nr_posted--;
+	weft_team_end(phase);
+	err = group->error;
 	/* Another thread may have posted meanwhile. */
-	if (unlikely(!list_empty(&group->reqs)))
+	if (unlikely(err || !list_empty(&group->reqs)))
 		weft_group_run(group);
 	return err;
 }
@@ -167,36 +214,59 @@ static noinline int coll_run_request(struct weft_group *group,
 	weft_group_run(group);
 	while (!err && wait.status > 0)
 		coll_wait_poll(&wait);
+	groups_note_wait(group->groups);
 	return err ?: wait.status;
 }
 
-/* Members need not choose alike, since a request takes the same steps. */
-static inline bool coll_needs_request(const struct weft_group *group,
-				      const struct weft_coll *coll)
+static inline bool group_may_run_directly(const struct weft_group *group)
 {
-	return !group->only_phase || group->only_phase->owner ||
-	       !list_empty(&group->reqs) || group->flags & WEFT_GROUP_CHECK ||
-	       weft_coll_validate(group, coll) || coll->op == WEFT_AVG ||
-	       (coll->kind == WEFT_REDUCE_SCATTER &&
-		(!coll->in || coll->in == coll->out));
+	return group->only_phase && !group->only_phase->owner &&
+	       list_empty(&group->reqs) &&
+	       !(group->error | (group->flags & WEFT_GROUP_CHECK));
 }
 
-int weft_collective_wait(struct weft_group *group, const struct weft_coll *coll,
-			 void (*idle)(void *arg), void *arg)
+/* Members need not choose alike, since a request takes the same steps. */
+static noinline int coll_run(struct weft_group *group,
+			     const struct weft_coll *coll, uint32_t stage,
+			     void (*idle)(void *arg), void *arg)
 {
-	struct weft_cq *cq = group->ep->cq;
 	struct weft_coll_args args;
+
+	if (!group_may_run_directly(group) ||
+	    (weft_kind_reduces(coll->kind) && coll->op == WEFT_AVG) ||
+	    weft_coll_validate(group, coll) ||
+	    weft_coll_args_init(&args, &group->layout, group->rank, coll,
+				NULL) ||
+	    weft_coll_args_defer_result(&args) ||
+	    !team_choice_skips_vote(
+		    team_choice_find(&group->team->choices, &args)))
+		return coll_run_request(group, coll, NULL, idle, arg);
+	return coll_run_directly(group, coll, &args, stage, idle, arg);
+}
+
+__attribute__((flatten)) int weft_collective_wait(struct weft_group *group,
+						  const struct weft_coll *coll,
+						  void (*idle)(void *arg),
+						  void *arg)
+{
+	enum team_short_outcome outcome = TEAM_SHORT_UNTOUCHED;
+	struct weft_cq *cq = group->ep->cq;
 	int err = weft_cq_enter(cq);
 
 	if (unlikely(err))
 		return err;
-	if (unlikely(coll_needs_request(group, coll) ||
-		     weft_coll_args_init(&args, &group->layout, group->rank,
-					 coll, NULL) ||
-		     weft_team_prefers_messages(&args)))
-		err = coll_run_request(group, coll, NULL, idle, arg);
+	if (likely(group_may_run_directly(group)))
+		outcome = team_short_try(&group->only_phase->op, coll,
+					 group->groups->crowded ?
+						 0 :
+						 LOOKS_BEFORE_POLLING);
+	if (likely(outcome == TEAM_SHORT_ENDED))
+		coll_count(group);
 	else
-		err = coll_run_directly(group, coll, &args, idle, arg);
+		err = coll_run(group, coll,
+			       outcome == TEAM_SHORT_GIVEN ? TEAM_STAGE_GIVEN :
+							     0,
+			       idle, arg);
 	weft_cq_leave(cq);
 	return err;
 }

@@ -23,18 +23,9 @@ static int device_start_worker(struct weft_device *dev)
 {
 	int err = weft_thread_start(&dev->worker, "weft-worker",
 				    device_worker_main, dev);
-	cpu_set_t any;
 
-	if (err)
-		return err;
-	dev->has_worker = true;
-	/*
-	 * A launcher binds a rank to one core, where the worker could not copy
-	 * while the rank computes.  The job's cpuset still confines it.
-	 */
-	memset(&any, 0xff, sizeof(any));
-	pthread_setaffinity_np(dev->worker, sizeof(any), &any);
-	return 0;
+	dev->has_worker = !err;
+	return err;
 }
 
 static int device_store(struct weft_rx *rx, void *to, const void *from,

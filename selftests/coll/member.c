@@ -44,12 +44,25 @@ int trial_post(struct weft_group *group, struct trial *trial)
 	return weft_collective(group, &trial->coll, flags);
 }
 
+int trial_wait(struct weft_group *group, struct trial *trial)
+{
+	struct weft_group_info info = group_info(group);
+
+	trial_prepare(trial, info.rank, info.size);
+	if (trial->uneven)
+		return weft_collectivev_wait(group, &trial->coll,
+					     trial->blocks[0], trial->blocks[1],
+					     NULL, NULL);
+	return weft_collective_wait(group, &trial->coll, NULL, NULL);
+}
+
 int trial_run(struct member *member, struct weft_group *group,
 	      struct trial trial)
 {
-	int status = trial_post(group, &trial);
+	bool blocks = (trial.seed + member->rank) % 3 == 1;
+	int status = (blocks ? trial_wait : trial_post)(group, &trial);
 
-	if (!status) {
+	if (!status && !blocks) {
 		struct weft_completion done = await(member->ep);
 
 		CHECK(done.context == &trial && done.flags == WEFT_COLLECTIVE);

@@ -34,7 +34,9 @@ struct weft_group *member_join(struct member *member,
 struct weft_group_info group_info(struct weft_group *group);
 /* Start a trial, which is its own context. */
 int trial_post(struct weft_group *group, struct trial *trial);
-/* Run one, and check it if it succeeds.  Returns its status. */
+/* Do one with the blocking call, and return its status. */
+int trial_wait(struct weft_group *group, struct trial *trial);
+/* Run one in either way, and check it if it succeeds.  Returns its status. */
 int trial_run(struct member *member, struct weft_group *group,
 	      struct trial trial);
 

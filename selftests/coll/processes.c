@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Collectives among processes on two nodes, with and without the aggregator. */
+#include <malloc.h>
+#include <sys/syscall.h>
+
 #include "../harness/test.h"
-#include "member.h"
+#include "team_cases.h"
 
 /* Both nodes see this folder. */
 #define ADDRESS_FILE "build/aggregator.address"
@@ -131,6 +134,88 @@ TEST_F(group, one_of_eight_is_killed)
 	sleep_ms(test_seed() % 500);
 	peer_kill(&self->members[--self->size]);
 	see_through(self);
+}
+
+#define ONE_NODE_CASE(name, size)                        \
+	TEST_F(group, name##_on_one_node)                \
+	{                                                \
+		start(self, size, 1, name, 5003, false); \
+		see_through(self);                       \
+	}
+
+ONE_NODE_CASE(blocking_mixes_with_posts, 2)
+ONE_NODE_CASE(blocking_serves_other_traffic, 2)
+ONE_NODE_CASE(a_sleeper_gets_one_notice, 2)
+ONE_NODE_CASE(ends_with_no_call, 3)
+ONE_NODE_CASE(do_without_a_segment, 3)
+ONE_NODE_CASE(groups_hold_few_pages, 2)
+
+TEST_F(group, one_of_a_team_is_killed)
+{
+	start(self, 4, 1, outlive_the_last, 5003, false);
+	hear_all(self);
+	release_all(self);
+	sleep_ms(test_seed() % 200);
+	peer_kill(&self->members[--self->size]);
+	see_through(self);
+}
+
+/* One thread is both members.  The second posts first, so nobody waits. */
+static void block_at_no_cost(struct weft_ep **eps, struct weft_group **groups)
+{
+	double in[2] = { 1, 1 }, out[2][2];
+	struct weft_completion done;
+
+	for (uint32_t kind = 0; kind <= WEFT_ALLTOALL; kind++) {
+		struct weft_coll coll = {
+			kind,	    WEFT_FP64, .root = 1,
+			.count = 1, .in = in,  .out = out[1]
+		};
+		size_t heap;
+
+		CHECK_EQ(weft_collective(groups[1], &coll, WEFT_ATTENDED), 0);
+		heap = mallinfo2().uordblks;
+		coll.out = out[0];
+		CHECK_EQ(weft_collective_wait(groups[0], &coll, NULL, NULL), 0);
+		CHECK_EQ(mallinfo2().uordblks, heap);
+		CHECK_EQ(weft_poll(eps[0], &done, 1), 0);
+		CHECK_EQ(weft_poll(eps[1], &done, 1), 1);
+		CHECK_EQ(done.status, 0);
+	}
+}
+
+static void block_with_no_system_call(struct peer *test)
+{
+	static const int allowed[] = { SYS_exit_group, SYS_clock_gettime, -1 };
+	struct weft_ep *eps[] = { open_ep(NULL), open_ep(NULL) };
+	struct weft_addr addrs[] = { *weft_address(eps[0]),
+				     *weft_address(eps[1]) };
+	struct weft_group_attr attr = { .flags = WEFT_ATTENDED };
+	struct weft_completion done;
+	struct weft_group *groups[2];
+	int joined = 0;
+
+	for (int i = 0; i < 2; i++) {
+		struct member member = { .ep = eps[i] };
+
+		member_add_all(&member, addrs, 2);
+		CHECK_EQ(weft_group_join(eps[i], &member.all, &attr, &groups[i],
+					 NULL),
+			 0);
+	}
+	AWAIT((joined += weft_poll(eps[0], &done, 1) +
+			 weft_poll(eps[1], &done, 1)) == 2);
+	allow_only_syscalls(allowed);
+	for (int i = 0; i < 10; i++)
+		block_at_no_cost(eps, groups);
+	/* Under make coverage, _exit() writes files. */
+	syscall(SYS_exit_group, 0);
+}
+
+TEST_F(group, small_blocking_calls_make_no_system_call)
+{
+	peer_spawn(self->members, 0, block_with_no_system_call, 0);
+	peer_join(self->members);
 }
 
 static void barriers(struct member *member)

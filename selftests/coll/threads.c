@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "../native/model/model.h"
-#include "member.h"
+#include "team_cases.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 300
@@ -94,6 +94,31 @@ CASE(disagreement_is_an_error, 5, 2)
 CASE(disagreement_is_named, 3, 2)
 CASE(refuses_bad_arguments, 2, 1)
 
+#define CASE_ON(name, size, nodes)              \
+	TEST(test_##name##_##size##_on_##nodes) \
+	{                                       \
+		run.large = 20011;              \
+		on(size, nodes, name);          \
+	}
+
+CASE_ON(blocking_mixes_with_posts, 2, 1)
+CASE_ON(blocking_mixes_with_posts, 5, 2)
+CASE_ON(each_kind_once, 10, 1)
+CASE_ON(unequal_counts, 3, 1)
+CASE_ON(averages_and_complex_sums, 3, 1)
+CASE_ON(unequal_counts_that_disagree, 3, 1)
+CASE_ON(ends_with_no_call, 3, 1)
+CASE_ON(disagreement_is_an_error, 3, 1)
+CASE_ON(disagreement_is_named, 3, 1)
+CASE(teams_send_no_message, 3, 1)
+CASE(large_blocks_try_both_ways, 2, 1)
+CASE(blocking_serves_other_traffic, 2, 1)
+CASE(a_sleeper_gets_one_notice, 2, 1)
+CASE(disagreement_ends_every_wait, 3, 1)
+CASE(scribbles_do_no_harm, 3, 1)
+CASE(do_without_a_segment, 3, 1)
+CASE(groups_hold_few_pages, 2, 1)
+
 static void close_early(struct member *member)
 {
 	struct weft_group *group;
@@ -108,6 +133,7 @@ static void close_early(struct member *member)
 }
 
 CASE(close_early, 8, 3)
+CASE_ON(close_early, 10, 1)
 
 /* Its number would go to the next peer that is added. */
 static void remove_a_member(struct member *member)

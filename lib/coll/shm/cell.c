@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Claiming, publishing and awaiting a team's cells. */
+#include <sys/mman.h>
+
 #include "cell.h"
 
-#define PAGE_BYTES 4096UL
-#define SLOT_MIN (64UL << 10)
+/* The largest page of any architecture. */
+#define PAGE_BYTES (64UL << 10)
+#define SLOT_MIN (128UL << 10)
 /* An all-to-all divides a slot among the members. */
 #define SLOT_SHARE_MIN 1024UL
 
@@ -14,32 +17,37 @@ static size_t slot_size(uint32_t size)
 
 static size_t flags_bytes(uint32_t size)
 {
-	return round_up(size * (sizeof(struct team_port) + sizeof(uint32_t)),
+	return round_up(size * (sizeof(struct team_flags) + sizeof(uint32_t)),
+			TEAM_SHORT_MAX);
+}
+
+static size_t slots_offset(uint32_t size)
+{
+	return round_up(flags_bytes(size) +
+				(size_t)size * TEAM_CELLS * TEAM_SHORT_MAX,
 			PAGE_BYTES);
 }
 
 size_t team_cells_bytes(uint32_t size)
 {
-	return flags_bytes(size) + size * (TEAM_CELLS * TEAM_SHORT_MAX +
-					   TEAM_SLOTS * slot_size(size));
+	return slots_offset(size) + slot_size(size) * TEAM_SLOTS * size;
 }
 
 /* @memory is zeroed, and is not touched here. */
 void team_cells_init(struct team_cells *cells, void *memory, uint32_t size,
 		     uint32_t me)
 {
-	struct team_port *ports = memory;
-	char *shorts = (char *)memory + flags_bytes(size);
+	struct team_flags *flags = memory;
 
 	*cells = (struct team_cells){
 		.size = size,
 		.me = me,
-		.ports = ports,
-		.own = &ports[me],
+		.flags = flags,
+		.own = &flags[me],
 		.step = 1,
-		.sleeps_for = (uint32_t *)&ports[size],
-		.shorts = shorts,
-		.slots = shorts + (size_t)size * TEAM_CELLS * TEAM_SHORT_MAX,
+		.sleeps_for = (uint32_t *)&flags[size],
+		.shorts = (char *)memory + flags_bytes(size),
+		.slots = (char *)memory + slots_offset(size),
 		.slot_size = slot_size(size),
 		.known.readers = TEAM_ALL,
 	};
@@ -50,7 +58,7 @@ inline char *team_buffer(const struct team_cells *cells, uint32_t place,
 			 uint64_t step, size_t len)
 {
 	if (len <= TEAM_INLINE_MAX)
-		return cells->ports[place].cells[step % TEAM_CELLS].data;
+		return team_cell_of(cells, place, step)->data;
 	if (len <= TEAM_SHORT_MAX)
 		return cells->shorts +
 		       (place * TEAM_CELLS + step % TEAM_CELLS) *
@@ -74,15 +82,15 @@ static noinline bool use_check_readers(struct team_cells *cells,
 				 use->readers == TEAM_CHILDREN ?
 							    cells->children[i] :
 							    use->readers;
-		const uint64_t *word = &cells->ports[place].read_to;
+		const uint64_t *word = &cells->flags[place].read_to;
 		uint64_t read_to = load_acquire(*word), behind = step - read_to;
 
 		if ((int64_t)behind <= 0)
 			continue;
 		if (behind > step - use->until) {
-			cells->stall = (struct team_stall){
-				.word = word, .seen = read_to, .place = place
-			};
+			cells->stall = (struct team_stall){ .word = word,
+							    .seen = read_to,
+							    .place = place };
 			return false;
 		}
 		furthest = behind > furthest ? behind : furthest;
@@ -115,9 +123,28 @@ inline char *team_claim(struct team_cells *cells, uint64_t step, size_t len,
 		if (!use_has_ended(cells, slot, step))
 			return NULL;
 		*slot = (struct team_use){ step + 1, readers };
+		cells->took_slot = true;
 	}
 	*cell = (struct team_use){ step + 1, readers };
 	return team_buffer(cells, cells->me, step, len);
+}
+
+/* The slot just claimed for @step is any member's to use, for @nr_steps. */
+void team_lend(struct team_cells *cells, uint64_t step, uint64_t nr_steps)
+{
+	cells->slot_uses[step % TEAM_SLOTS] =
+		(struct team_use){ step + nr_steps, TEAM_ALL };
+}
+
+/* Between collectives: free this member's slots' pages, if all is read. */
+bool team_release_slots(struct team_cells *cells)
+{
+	for (int i = 0; i < TEAM_SLOTS; i++)
+		if (!use_has_ended(cells, &cells->slot_uses[i], cells->step))
+			return false;
+	madvise(team_buffer(cells, cells->me, 0, cells->slot_size),
+		TEAM_SLOTS * cells->slot_size, MADV_REMOVE);
+	return true;
 }
 
 /* No fence is due, since a sleeper looks again soon after setting the flag. */
@@ -142,7 +169,7 @@ inline void team_publish(struct team_cells *cells, uint64_t step,
 inline bool team_await(struct team_cells *cells, uint32_t place, uint64_t step,
 		       uint64_t signature)
 {
-	struct team_cell *cell = &cells->ports[place].cells[step % TEAM_CELLS];
+	struct team_cell *cell = team_cell_of(cells, place, step);
 	uint64_t seen = load_acquire(cell->step);
 
 	if (likely(seen == step && READ_ONCE(cell->signature) == signature))
@@ -154,6 +181,19 @@ inline bool team_await(struct team_cells *cells, uint32_t place, uint64_t step,
 
 inline void team_read_to(struct team_cells *cells, uint64_t step)
 {
+	cells->read_to = step;
 	store_release(cells->own->read_to, step);
 	cells_wake_sleepers(cells);
+}
+
+/* Are the words that others wait for as this member left them? */
+bool team_flags_are_intact(const struct team_cells *cells)
+{
+	for (int i = 0; i < TEAM_CELLS; i++) {
+		uint64_t until = cells->cell_uses[i].until;
+
+		if (until && READ_ONCE(cells->own->cells[i].step) != until - 1)
+			return false;
+	}
+	return READ_ONCE(cells->own->read_to) == cells->read_to;
 }

@@ -8,6 +8,9 @@
  * writes the step's number into a cell.  Others await that cell and read the
  * buffer.  Each member says how far it has read, which frees the buffers.
  *
+ * A store to a line that another core has cached is slow.  So for large data a
+ * member lends a slot out, and whoever has just read a part writes it next.
+ *
  * No offset or length is ever taken from the segment.  So a member that
  * scribbles can spoil a result or fail the group, and do nothing worse.
  */
@@ -23,7 +26,7 @@
 /* Data lies in the cell, in the short buffer that goes with it, or a slot. */
 #define TEAM_INLINE_MAX 48
 #define TEAM_SHORT_MAX 1024
-#define TEAM_SLOTS 8
+#define TEAM_SLOTS 4
 
 /* Who reads a publication, if it is not one member. */
 #define TEAM_ALL UINT32_MAX
@@ -36,14 +39,14 @@ struct team_cell {
 };
 
 /**
- * struct team_port - a member's flags in the segment
+ * struct team_flags - a member's flags in the segment
  * @read_to: it has read all that it needs of the steps before this one
  * @wanted: some member sleeps until this one moves.  Others write only this
  * @stuck_at: the first step of a collective in which it has waited long
  * @stuck_signature: that collective's
  * @cells: by step, modulo their number
  */
-struct team_port {
+struct team_flags {
 	uint64_t read_to;
 	_Alignas(TEAM_APART) uint32_t wanted;
 	uint64_t stuck_at;
@@ -77,9 +80,10 @@ struct team_stall {
  * struct team_cells - a member's view of one sequence of steps
  * @size: members
  * @me: this one's place
- * @ports: by place
- * @own: this member's port
+ * @flags: by place
+ * @own: this member's flags
  * @step: the next step, or the first of the piece that is under way
+ * @read_to: what this member last wrote to that of @own
  * @sleeps_for: by place, one more than the place that a sleeper waits for
  * @shorts: all members' short buffers
  * @slots: all members' slots
@@ -90,14 +94,16 @@ struct team_stall {
  * @known: how far some readers were last seen to have read
  * @cell_uses: the last use of each of this member's cells
  * @slot_uses: and of each of its slots
+ * @took_slot: this member has claimed a slot; for the caller to clear
  * @wake: wakes the members that sleep until this one moves
  */
 struct team_cells {
 	uint32_t size;
 	uint32_t me;
-	struct team_port *ports;
-	struct team_port *own;
+	struct team_flags *flags;
+	struct team_flags *own;
 	uint64_t step;
+	uint64_t read_to;
 	uint32_t *sleeps_for;
 	char *shorts;
 	char *slots;
@@ -108,6 +114,7 @@ struct team_cells {
 	struct team_use known;
 	struct team_use cell_uses[TEAM_CELLS];
 	struct team_use slot_uses[TEAM_SLOTS];
+	bool took_slot;
 	void (*wake)(struct team_cells *cells);
 };
 
@@ -118,10 +125,19 @@ char *team_buffer(const struct team_cells *cells, uint32_t place, uint64_t step,
 		  size_t len);
 char *team_claim(struct team_cells *cells, uint64_t step, size_t len,
 		 uint32_t readers);
+void team_lend(struct team_cells *cells, uint64_t step, uint64_t nr_steps);
+bool team_release_slots(struct team_cells *cells);
 void team_publish(struct team_cells *cells, uint64_t step, uint64_t signature);
 bool team_await(struct team_cells *cells, uint32_t place, uint64_t step,
 		uint64_t signature);
 void team_read_to(struct team_cells *cells, uint64_t step);
+bool team_flags_are_intact(const struct team_cells *cells);
+
+static inline struct team_cell *team_cell_of(const struct team_cells *cells,
+					     uint32_t place, uint64_t step)
+{
+	return &cells->flags[place].cells[step % TEAM_CELLS];
+}
 
 /* The place that is @distance further on, around the team. */
 static inline uint32_t team_place_after(const struct team_cells *cells,

@@ -42,6 +42,17 @@ void team_copy_past_cache(void *to, const void *from, size_t len)
 	memcpy(to, from, len);
 }
 
+/* For x86, the compiler's own prefetch would only read the lines. */
+inline void team_prefetch_to_write(char *buffer, size_t len)
+{
+	for (size_t i = 0; i < len; i += TEAM_LINE)
+#ifdef __x86_64__
+		__asm__("prefetchw %0" : : "m"(buffer[i]));
+#else
+		__builtin_prefetch(buffer + i, 1);
+#endif
+}
+
 /* Would a result leave the cache anyway, if each member touches @bytes? */
 bool team_outgrows_cache(uint32_t size, size_t bytes)
 {

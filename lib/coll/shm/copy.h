@@ -9,6 +9,7 @@
 
 void team_copy(void *to, const void *from, size_t len);
 void team_copy_past_cache(void *to, const void *from, size_t len);
+void team_prefetch_to_write(char *buffer, size_t len);
 bool team_outgrows_cache(uint32_t size, size_t bytes);
 
 #endif /* WEFT_COLL_SHM_COPY_H */

@@ -13,6 +13,8 @@
 #define PAIRWISE_STEPS ((1ULL << 28) + 1)
 /* A packed piece then follows its block's length, for the receiver to check. */
 #define PAIRWISE_HEADER 16
+/* From this many bytes for all others, swapping is worth a second step. */
+#define SWAP_MIN (16UL << 10)
 
 static inline size_t pack_stride(const struct team_op *op)
 {
@@ -23,6 +25,7 @@ inline void team_pack_start(struct team_op *op)
 {
 	size_t others = op->cells.size - 1, share;
 
+	op->swaps = false;
 	op->piece = op->args.len;
 	if (likely(!op->args.pairwise &&
 		   op->args.len * others <= op->cells.slot_size))
@@ -31,48 +34,66 @@ inline void team_pack_start(struct team_op *op)
 	op->piece = share - (op->args.pairwise ? PAIRWISE_HEADER : 0);
 }
 
+static size_t pack_nr_pieces(const struct team_op *op)
+{
+	return (op->args.len - 1) / op->piece + 1;
+}
+
+/* After an even number of pieces, a slot is back in its owner's cache. */
+static void pack_start_swapping(struct team_op *op)
+{
+	size_t pieces = round_up(pack_nr_pieces(op), 2);
+
+	op->swaps = true;
+	op->piece = round_up((op->args.len - 1) / pieces + 1, TEAM_LINE);
+}
+
+/* Where the current piece lies that place @from packs for place @to. */
+inline char *team_packed(const struct team_op *op, uint32_t from, uint32_t to)
+{
+	const struct team_cells *cells = &op->cells;
+	uint64_t step = op->swaps ? op->first : cells->step;
+	bool swapped = (cells->step - step) % 2;
+	uint32_t owner = swapped ? to : from, other = swapped ? from : to;
+	size_t stride = pack_stride(op);
+
+	return team_buffer(cells, owner, step, stride * (cells->size - 1)) +
+	       team_place_after(cells, other, cells->size - owner) * stride -
+	       op->piece;
+}
+
 /* Publish the current piece of every other member's block of the input. */
 inline bool team_pack(struct team_op *op)
 {
 	struct team_cells *cells = &op->cells;
-	size_t stride = pack_stride(op);
-	char *to = team_claim(cells, cells->step, stride * (cells->size - 1),
-			      TEAM_ALL);
+	bool has_slot = op->swaps && op->offset;
 
-	if (!to)
+	if (!team_claim(cells, cells->step,
+			has_slot ? 0 : pack_stride(op) * (cells->size - 1),
+			TEAM_ALL))
 		return false;
-	for (uint32_t i = 1; i < cells->size; i++, to += stride) {
+	if (op->swaps && !has_slot)
+		team_lend(cells, cells->step, pack_nr_pieces(op));
+	for (uint32_t i = 1; i < cells->size; i++) {
 		uint32_t place = team_place_after(cells, cells->me, i);
 		struct team_part part = team_block_part(op, &op->args.in,
 							place);
+		char *to = team_packed(op, cells->me, place);
 
 		if (op->args.pairwise)
-			*(uint64_t *)to = team_block_len(&op->args,
-							 &op->args.in, place);
-		team_copy(to + stride - op->piece, part.at, part.len);
+			*(uint64_t *)(to - PAIRWISE_HEADER) =
+				team_block_len(&op->args, &op->args.in, place);
+		team_copy(to, part.at, part.len);
 	}
 	team_publish(cells, cells->step, op->args.signature);
 	return true;
-}
-
-/* Where the piece is that @place packs for this member. */
-inline const char *team_packed(const struct team_op *op, uint32_t place)
-{
-	const struct team_cells *cells = &op->cells;
-	uint32_t distance = team_place_after(cells, cells->me,
-					     cells->size - place);
-	size_t stride = pack_stride(op);
-
-	return team_buffer(cells, place, cells->step,
-			   stride * (cells->size - 1)) +
-	       distance * stride - op->piece;
 }
 
 /* Copy this member's piece from @place, for a block of @len bytes. */
 static inline bool exchange_unpack(struct team_op *op, uint32_t place,
 				   struct team_part to, size_t len)
 {
-	const char *from = team_packed(op, place);
+	const char *from = team_packed(op, place, op->cells.me);
 
 	if (op->offset && !to.len)
 		return true;
@@ -128,7 +149,7 @@ static inline bool gather_piece(struct team_op *op)
 	bool for_all = args->kind == WEFT_ALLGATHER;
 	bool collects = for_all || cells->me == args->root;
 
-	if (!op->stage) {
+	if (op->stage != TEAM_STAGE_GIVEN) {
 		size_t len = team_block_len(args, &args->out, cells->me);
 		struct team_part own = team_part_of(op, args->in.base, len);
 
@@ -146,7 +167,7 @@ static inline bool gather_piece(struct team_op *op)
 			return true;
 		exchange_keep(op, team_block_part(op, &args->out, cells->me),
 			      own.at);
-		op->stage++;
+		op->stage = TEAM_STAGE_GIVEN;
 	}
 	return team_collect(op, cells->step);
 }
@@ -172,12 +193,12 @@ static inline bool alltoall_piece(struct team_op *op)
 	const struct team_args *args = &op->args;
 	struct team_cells *cells = &op->cells;
 
-	if (!op->stage) {
+	if (op->stage != TEAM_STAGE_GIVEN) {
 		if (!team_pack(op))
 			return false;
 		exchange_keep(op, team_block_part(op, &args->out, cells->me),
 			      team_block_part(op, &args->in, cells->me).at);
-		op->stage++;
+		op->stage = TEAM_STAGE_GIVEN;
 	}
 	for (; op->next < cells->size - 1; op->next++) {
 		uint32_t place = team_place_after(cells, cells->me,
@@ -212,9 +233,20 @@ bool team_exchange_advance(struct team_op *op)
 
 inline void team_exchange_start(struct team_op *op)
 {
+	struct team_args *args = &op->args;
+	bool may_swap = args->len * (op->cells.size - 1) >= SWAP_MIN &&
+			!args->out.list;
+
 	op->advance = team_exchange_advance;
-	if (op->args.kind >= WEFT_SCATTER)
+	/* Between two members, this is an all-to-all of one block for both. */
+	if (may_swap && args->kind == WEFT_ALLGATHER && op->cells.size == 2) {
+		args->kind = WEFT_ALLTOALL;
+		args->in.stride = 0;
+	}
+	if (args->kind >= WEFT_SCATTER)
 		team_pack_start(op);
 	else
 		op->piece = op->cells.slot_size;
+	if (may_swap && args->kind == WEFT_ALLTOALL)
+		pack_start_swapping(op);
 }

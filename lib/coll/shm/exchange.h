@@ -9,7 +9,7 @@ void team_exchange_start(struct team_op *op);
 bool team_exchange_advance(struct team_op *op);
 void team_pack_start(struct team_op *op);
 bool team_pack(struct team_op *op);
-const char *team_packed(const struct team_op *op, uint32_t place);
+char *team_packed(const struct team_op *op, uint32_t from, uint32_t to);
 bool team_collect(struct team_op *op, uint64_t step);
 
 #endif /* WEFT_COLL_SHM_EXCHANGE_H */

@@ -64,6 +64,7 @@ struct team_args {
  * @offset: bytes of each block that are done
  * @stage: how far the algorithm has come with this piece
  * @next: and how far within that stage
+ * @swaps: two members write their packed pieces where they last read
  * @past_cache: the output is written without being cached
  * @by_topology: the tree that follows the machine
  * @by_place: the tree that does not, for sums whose bits depend on the order
@@ -78,11 +79,15 @@ struct team_op {
 	size_t offset;
 	uint32_t stage;
 	uint32_t next;
+	bool swaps;
 	bool past_cache;
 	const struct team_tree *by_topology;
 	const struct team_tree *by_place;
 	struct team_cells cells;
 };
+
+/* In most algorithms, the stage after a member has published its input. */
+#define TEAM_STAGE_GIVEN 1
 
 /* The current piece of a block. */
 struct team_part {

@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Running a group's collectives, or their steps on this node, in its team. */
+#include "../../api/progress_thread.h"
 #include "../group.h"
 #include "phase.h"
+#include "residence.h"
 #include "stall.h"
-
-/* From this size of a block, the module's one copy beats the segment's two. */
-#define SINGLE_COPY_MIN (256UL << 10)
-
-/* For a group on one node.  All members answer alike. */
-inline bool weft_team_prefers_messages(const struct weft_coll_args *args)
-{
-	if (likely(args->count * args->element < SINGLE_COPY_MIN) ||
-	    !weft_coll_args_are_common(args) || weft_kind_reduces(args->kind))
-		return false;
-	/* The segment takes one copy for all readers of the same bytes. */
-	return args->layout->size == 2 ||
-	       (args->kind != WEFT_BROADCAST && args->kind != WEFT_ALLGATHER);
-}
 
 /* Start a collective of a group on one node, whose ranks are the places. */
 inline void weft_team_start(struct team_phase *phase, const void *owner,
@@ -47,6 +35,13 @@ inline void weft_team_start(struct team_phase *phase, const void *owner,
 	team_op_start(&phase->op);
 }
 
+void weft_team_end(struct team_phase *phase)
+{
+	phase->owner = NULL;
+	if (phase->op.cells.took_slot)
+		team_residence_renew(phase);
+}
+
 /* Says whether the phase's collective has ended. */
 bool weft_team_advance(struct team_phase *phase)
 {
@@ -56,30 +51,76 @@ bool weft_team_advance(struct team_phase *phase)
 		team_stall_begin(phase);
 		return false;
 	}
-	phase->owner = NULL;
+	weft_team_end(phase);
 	return true;
 }
 
+static void req_start_vote(struct weft_coll_req *req)
+{
+	struct weft_coll_args vote = { .kind = WEFT_ALLREDUCE,
+				       .element = sizeof(*req->vote),
+				       .count = TEAM_NR_WAYS };
+
+	req->is_voting = true;
+	memcpy(req->vote, req->choice->last, sizeof(req->vote));
+	weft_team_start(req->group->only_phase, req, &vote, WEFT_UINT32,
+			WEFT_MAX, (char *)req->vote, (char *)req->vote,
+			~req->signature);
+}
+
+static void req_start_in_team(struct weft_coll_req *req)
+{
+	struct team_phase *phase = req->group->only_phase;
+
+	weft_team_start(phase, req, &req->args, req->type, req->op, req->in,
+			req->out, req->signature);
+	/* Leave the copying to the thread, so that the post returns at once. */
+	if (req->unattended && phase->op.args.len >= WEFT_URGENT_BYTES) {
+		team_stall_until_poll(phase);
+		weft_progress_thread_give_way(req->group->ep->cq);
+	}
+}
+
 /*
- * For the first unstarted request of a group on one node.  One that goes by
- * messages has only a barrier here, in which any disagreement shows.
+ * For the first unstarted request of a group on one node.  Returns true once it
+ * has ended, or is to go on by messages.
  */
 bool weft_team_run_request(struct weft_coll_req *req)
 {
-	static const struct weft_coll_args barrier = { .element = 1 };
-	struct team_phase *phase = req->group->only_phase;
+	struct weft_group *group = req->group;
+	struct team_phase *phase = group->only_phase;
 
-	if (!phase->owner && !req->group->error) {
-		weft_team_start(phase, req,
-				weft_team_prefers_messages(&req->args) ?
-					&barrier :
-					&req->args,
-				req->type, req->op, req->in, req->out,
-				req->signature);
-		if (req->unattended && phase->op.args.len >= WEFT_URGENT_BYTES)
-			team_stall_until_poll(phase);
+	if (!phase->owner && !group->error) {
+		req->choice = team_choice_find(&group->team->choices,
+					       &req->args);
+		if (team_choice_skips_vote(req->choice))
+			req_start_in_team(req);
+		else
+			req_start_vote(req);
 	}
-	return phase->owner == req && weft_team_advance(phase);
+	if (phase->owner != req || !weft_team_advance(phase))
+		return false;
+	if (!req->is_voting)
+		return true;
+	req->is_voting = false;
+	req->way = team_choice_make(req->choice, req->vote);
+	/* A thread that must be woken first says little of either way. */
+	req->timed_from = req->unattended ? 0 : now_ns();
+	if (req->way == TEAM_BY_MESSAGES)
+		return true;
+	/* A trial that began in a new slot would time page faults. */
+	phase->op.cells.step = round_up(phase->op.cells.step, TEAM_SLOTS);
+	req_start_in_team(req);
+	return weft_team_advance(phase);
+}
+
+/* The request has ended, and was timed. */
+void weft_team_note_time(const struct weft_coll_req *req)
+{
+	size_t kib = req->args.count * req->args.element >> 10;
+
+	req->choice->last[req->way] =
+		min_size((now_ns() - req->timed_from) / kib + 1, UINT32_MAX);
 }
 
 /* Have all earlier segments, of this request and others, ended the phase? */

@@ -6,13 +6,14 @@
 #include "../request.h"
 #include "team.h"
 
-bool weft_team_prefers_messages(const struct weft_coll_args *args);
 void weft_team_start(struct team_phase *phase, const void *owner,
 		     const struct weft_coll_args *args, uint32_t type,
 		     uint32_t op, const char *in, char *out,
 		     uint64_t signature);
+void weft_team_end(struct team_phase *phase);
 bool weft_team_advance(struct team_phase *phase);
 bool weft_team_run_request(struct weft_coll_req *req);
+void weft_team_note_time(const struct weft_coll_req *req);
 bool weft_team_run_step(struct weft_segment_run *run,
 			const struct weft_step *step, char *from, char *to);
 

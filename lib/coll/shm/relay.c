@@ -6,13 +6,13 @@
  */
 #include "relay.h"
 
-/* A broadcast is cut into about this many pieces, so that the copies overlap. */
+/* A broadcast or reduce has about this many pieces, so that copies overlap. */
 #define PIECES 8
 #define PIECE_MIN 4096UL
 
 enum {
 	STAGE_UP,
-	STAGE_ACROSS,
+	STAGE_ACROSS = TEAM_STAGE_GIVEN,
 	STAGE_DOWN,
 };
 
@@ -201,7 +201,8 @@ static bool tree_reduce_advance(struct team_op *op)
 inline void team_tree_reduce_start(struct team_op *op)
 {
 	op->advance = tree_reduce_advance;
-	op->tree = op->args.type >= WEFT_FP16 ? op->by_place : op->by_topology;
+	op->tree = op->args.len && op->args.type >= WEFT_FP16 ? op->by_place :
+								op->by_topology;
 	if (op->args.kind == WEFT_REDUCE)
 		relay_set_piece(op);
 	else

@@ -5,7 +5,7 @@
  * word's writer for a notice, whose arrival wakes it like any message.
  *
  * A long stall also has a channel to that member, whose end reports its death,
- * and compares the collectives that the two are in.
+ * compares the collectives that the two are in, and looks for scribbles.
  */
 #include "../../core/chan.h"
 #include "../group.h"
@@ -89,8 +89,8 @@ void team_wake_sleepers(struct team_cells *cells)
 static bool stall_shows_disagreement(struct team_op *op)
 {
 	const struct team_stall *stall = &op->cells.stall;
-	struct team_port *own = op->cells.own;
-	struct team_port *other = &op->cells.ports[stall->place];
+	struct team_flags *own = op->cells.own;
+	struct team_flags *other = &op->cells.flags[stall->place];
 
 	if (READ_ONCE(own->stuck_at) != op->first) {
 		WRITE_ONCE(own->stuck_at, 0);
@@ -112,6 +112,8 @@ static int stall_find_error(struct team_phase *phase)
 	uint32_t rank = group->team->ranks[phase->op.cells.stall.place];
 	struct weft_chan *chan;
 
+	if (!team_flags_are_intact(&phase->op.cells))
+		return -EBADMSG;
 	if (stall_shows_disagreement(&phase->op))
 		return -EDOM;
 	return weft_chan_to(group->ep, group->peers[rank], &chan);
@@ -156,7 +158,7 @@ static int stall_arm(struct team_phase *phase, uint64_t now)
 	}
 	if (READ_ONCE(*flag) != place + 1 || !phase->flagged_at) {
 		exchange(*flag, place + 1);
-		exchange(cells->ports[place].wanted, 1);
+		exchange(cells->flags[place].wanted, 1);
 		phase->flagged_at = now;
 	}
 	if (__atomic_load_n(cells->stall.word, __ATOMIC_SEQ_CST) !=

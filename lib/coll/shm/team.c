@@ -7,8 +7,11 @@
  * The segment holds each phase's cells, and then each member's parent in the
  * tree.  A small team touches one page of it until it moves much data.
  */
+#include <sys/mman.h>
+
 #include "../../api/shmem.h"
 #include "../group.h"
+#include "residence.h"
 #include "stall.h"
 
 static uint64_t member_host(const struct weft_group *group, uint32_t rank)
@@ -49,6 +52,7 @@ static int team_create(struct weft_group *group)
 	for (uint32_t i = 0; i < nr_phases; i++) {
 		team->phases[i].group = group;
 		list_init(&team->phases[i].stalled);
+		list_init(&team->phases[i].resident);
 	}
 	group->team = team;
 	return 0;
@@ -123,6 +127,8 @@ int weft_team_enable(struct weft_group *group)
 	group->has_teams = true;
 	if (!team)
 		return 0;
+	weft_shmem_withdraw_locked(group->ep, team->memory);
+	madvise(team->memory, team->bytes, MADV_DONTFORK);
 	tree = team->by_place.is_flat ? &team->by_place : &team->by_topology;
 	if (!team->by_place.is_flat)
 		err = team_tree_init(&team->by_topology, team_parents(team),
@@ -130,7 +136,8 @@ int weft_team_enable(struct weft_group *group)
 	for (uint32_t i = 0; i < team->nr_phases; i++) {
 		struct team_op *op = &team->phases[i].op;
 
-		team_op_init(op, team->memory + i * team_cells_bytes(team->size),
+		team_op_init(op,
+			     team->memory + i * team_cells_bytes(team->size),
 			     team->size, team->me, tree, &team->by_place);
 		op->cells.wake = team_wake_sleepers;
 	}
@@ -153,8 +160,12 @@ void weft_team_destroy(struct weft_group *group)
 	if (!team)
 		return;
 	weft_team_stop(team);
-	if (team->memory)
-		weft_shmem_detach_locked(group->ep, team->memory, team->bytes);
+	for (uint32_t i = 0; i < team->nr_phases; i++)
+		team_residence_end(&team->phases[i]);
+	if (team->memory) {
+		weft_shmem_withdraw_locked(group->ep, team->memory);
+		munmap(team->memory, team->bytes);
+	}
 	team_tree_free(&team->by_topology);
 	team_tree_free(&team->by_place);
 	free(team);

@@ -3,6 +3,7 @@
 #ifndef WEFT_COLL_SHM_TEAM_H
 #define WEFT_COLL_SHM_TEAM_H
 
+#include "choice.h"
 #include "op.h"
 #include "topology.h"
 
@@ -14,6 +15,7 @@ struct weft_group;
  * @group: the team's
  * @owner: the request, run or call that @op is for; or NULL
  * @stalled: in the context's list while @op waits for another member
+ * @resident: in the context's list while this member's slots hold pages
  * @polls: counts the polls of this stall
  * @armed_at: when a thread first wanted to sleep in this stall, or 0
  * @flagged_at: when this member last asked to be woken, or 0
@@ -23,6 +25,7 @@ struct team_phase {
 	struct weft_group *group;
 	const void *owner;
 	struct list stalled;
+	struct list resident;
 	unsigned int polls;
 	uint64_t armed_at;
 	uint64_t flagged_at;
@@ -37,6 +40,7 @@ struct team_phase {
  * @bytes: its size
  * @by_topology: as in struct team_op
  * @by_place: likewise
+ * @choices: for a team that is the whole group
  * @nr_phases: 1 if the team is the whole group.  Otherwise what comes before
  *	and after the part between nodes has a phase each, so that they overlap
  * @phases: them
@@ -49,6 +53,7 @@ struct weft_team {
 	size_t bytes;
 	struct team_tree by_topology;
 	struct team_tree by_place;
+	struct team_choices choices;
 	uint32_t nr_phases;
 	struct team_phase phases[];
 };

@@ -68,10 +68,9 @@ static int neighbour_compare(const void *a, const void *b, void *arg)
 	uint32_t x = ((const struct team_neighbour *)a)->place;
 	uint32_t y = ((const struct team_neighbour *)b)->place;
 	hwloc_obj_t *domains = arg;
+	int order = domain_first_cpu(domains[x]) - domain_first_cpu(domains[y]);
 
-	return (int)(domain_first_cpu(domains[x]) -
-		     domain_first_cpu(domains[y])) ?:
-		       (int)(x - y);
+	return order ?: (int)(x - y);
 }
 
 static int topology_sort(hwloc_topology_t topology, struct team_neighbour *list,

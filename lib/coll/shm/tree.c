@@ -37,13 +37,26 @@ static uint32_t level_nr_leaders(const struct team_neighbour *list,
 	return leaders;
 }
 
-/* The smallest domains that are worth a level. */
+static bool level_needs_cuts(const struct team_neighbour *list, uint32_t count,
+			     uint32_t depth)
+{
+	for (uint32_t i = 0, length; i < count; i += length) {
+		length = domain_length(list + i, count - i, depth);
+		if (length > TEAM_RADIX)
+			return true;
+	}
+	return false;
+}
+
+/* The smallest domains worth a level, or larger ones that fit in one whole. */
 static uint32_t level_depth(const struct team_neighbour *list, uint32_t count)
 {
 	uint32_t most = max_size(TEAM_RADIX, count / LEVEL_GAIN_MIN), depth = 0;
 
 	while (level_nr_leaders(list, count, depth + 1) <= most)
 		depth++;
+	while (depth && !level_needs_cuts(list, count, depth - 1))
+		depth--;
 	return depth;
 }
 
