@@ -78,6 +78,7 @@ ccflags-y += $(call probe,WEFT_HAVE_MOVE_NOTIFY,linux/dma-buf.h,\*move_notify)
 ccflags-y += $(call probe,WEFT_HAVE_BLAKE2S_OUT_FIRST,crypto/blake2s.h,void blake2s.u8 .out)
 ccflags-y += $(call probe,WEFT_HAVE_URING_DONE32,linux/io_uring/cmd.h,io_uring_cmd_done32)
 ccflags-y += $(call probe,WEFT_HAVE_URING_IMPORT_FLAGS,linux/io_uring/cmd.h,int io_uring_cmd_import_fixed[^;_]*iov_iter[^;]*issue_flags)
+ccflags-y += $(call probe,WEFT_HAVE_SHMEM_VMA_FLAGS,linux/shmem_fs.h,shmem_file_setup[^;]*vma_flags_t)
 ccflags-y += $(call probe,WEFT_HAVE_SHRINKER_NAME,linux/shrinker.h,register_shrinker[^;]*fmt)
 
 ccflags-y += $(call probe,WEFT_HAVE_RB_FIND,linux/rbtree.h,rb_find_add)

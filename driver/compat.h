@@ -129,6 +129,13 @@ static inline void weft_shrinker_free(struct shrinker *shrinker)
 #define shrinker_free weft_shrinker_free
 #endif
 
+/* For shmem_file_setup() */
+#ifdef WEFT_HAVE_SHMEM_VMA_FLAGS
+#define WEFT_SHMEM_NORESERVE mk_vma_flags(VMA_NORESERVE_BIT)
+#else
+#define WEFT_SHMEM_NORESERVE VM_NORESERVE
+#endif
+
 #ifdef WEFT_HAVE_MOVE_NOTIFY
 #define invalidate_mappings move_notify
 #endif

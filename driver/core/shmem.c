@@ -10,6 +10,7 @@
 #include <linux/shmem_fs.h>
 #include <linux/slab.h>
 
+#include "../compat.h"
 #include "context.h"
 #include "endpoint.h"
 #include "node.h"
@@ -72,7 +73,7 @@ int weft_shmem_create(struct weft_ctx *ctx, struct weft_shmem_create *arg)
 
 	if (!arg->size || arg->size > WEFT_MAX_SHMEM_SIZE)
 		return -EINVAL;
-	file = shmem_file_setup("weft", arg->size, VM_NORESERVE);
+	file = shmem_file_setup("weft", arg->size, WEFT_SHMEM_NORESERVE);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	/* A peer that shrank the file would kill the others with SIGBUS. */
