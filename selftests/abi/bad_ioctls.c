@@ -167,7 +167,8 @@ TEST_F(ioctl, bad_mappings)
 	ASSERT_EQ(-EINVAL, raw_map(fd, PAGE, size, &area));
 	ASSERT_EQ(MAP_FAILED, mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0));
 	ASSERT_EQ(-EINVAL, raw_map(fd, 1 << WEFT_MAP_SHIFT, ring, &area));
-	ASSERT_EQ(-EINVAL, raw_map(fd, WEFT_MAP_RING(channel, 1), size, &area));
+	ASSERT_EQ(-EINVAL,
+		  raw_map(fd, WEFT_MAP_RING(channel, 1), ring + PAGE, &area));
 	ASSERT_EQ(-EINVAL,
 		  raw_map(fd, WEFT_MAP_RING(1ULL << 32, 1), ring, &area));
 	ASSERT_EQ(-ENOENT,
