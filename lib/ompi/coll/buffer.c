@@ -13,6 +13,22 @@ static int buffer_count(const struct coll_buffer *buffer, int block)
 	return buffer->counts ? buffer->counts[block] : buffer->count;
 }
 
+/*
+ * Sets @data and @len as if the blocks were equal, and says whether weft can
+ * use the program's memory as it is.
+ */
+static bool buffer_locate(struct coll_buffer *buffer)
+{
+	const ompi_datatype_t *type = buffer->type;
+	bool single = buffer->nr_blocks == 1 && buffer->count == 1;
+
+	buffer->len = buffer->count * type->super.size;
+	buffer->data = (char *)((uintptr_t)buffer->base + type->super.true_lb);
+	return ompi_datatype_is_contiguous_memory_layout(type,
+							 single ? 1 : 2) &&
+	       !weft_ompi_on_device(buffer->data);
+}
+
 /* The lowest displacement of a block with data.  MPI allows negative ones. */
 static ptrdiff_t buffer_lowest(const struct coll_buffer *buffer)
 {
@@ -55,7 +71,7 @@ int weft_ompi_buffer_prepare(struct coll_buffer *buffer, size_t element)
 
 	if (!buffer->type)
 		return MPI_SUCCESS;
-	buffer->is_staged = !coll_buffer_locate(buffer);
+	buffer->is_staged = !buffer_locate(buffer);
 	if (buffer->counts)
 		err = buffer_list_blocks(buffer, element);
 	all = buffer->len * (buffer->counts ? 1 : buffer->nr_blocks);

@@ -37,22 +37,4 @@ int weft_ompi_buffer_prepare(struct coll_buffer *buffer, size_t element);
 int weft_ompi_buffer_copy(const struct coll_buffer *buffer, bool pack);
 void weft_ompi_buffer_free(struct coll_buffer *buffer);
 
-/*
- * Sets @data and @len as if the blocks were equal, and says whether weft can
- * use the program's memory as it is.
- */
-static inline bool coll_buffer_locate(struct coll_buffer *buffer)
-{
-	const ompi_datatype_t *type = buffer->type;
-	bool single = buffer->nr_blocks == 1 && buffer->count == 1;
-
-	if (!type)
-		return true;
-	buffer->len = buffer->count * type->super.size;
-	buffer->data = (char *)((uintptr_t)buffer->base + type->super.true_lb);
-	return ompi_datatype_is_contiguous_memory_layout(type,
-							 single ? 1 : 2) &&
-	       !weft_ompi_on_device(buffer->data);
-}
-
 #endif /* WEFT_OMPI_COLL_BUFFER_H */

@@ -2,7 +2,27 @@
 /* Preparing a call's buffers, running it if it blocks, and ending it. */
 #include "call.h"
 
-/* In a call with unequal counts, the bytes of @rank's block. */
+/* Fill in @call->coll, once both buffers have their data and length. */
+static void call_set_buffers(struct coll_call *call)
+{
+	const struct coll_buffer *own = call->out.type ? &call->out : &call->in;
+	struct weft_coll *coll = &call->coll;
+
+	/* Elements are either bytes, or those of a reduction's datatype. */
+	coll->count = coll->type == WEFT_UINT8 ? own->len : (size_t)own->count;
+	coll->in = call->in.data;
+	coll->out = call->out.data;
+	if (coll->kind == WEFT_BROADCAST) {
+		coll->out = own->data;
+	} else if (call->in_place && !call->in.is_staged &&
+		   !call->out.is_staged) {
+		coll->in = NULL;
+		if (coll->kind == WEFT_REDUCE_SCATTER)
+			coll->out = call->in.data;
+	}
+}
+
+/* The bytes of @rank's block. */
 static size_t buffer_block_len(const struct coll_buffer *buffer, int rank)
 {
 	return buffer->counts ?
@@ -10,10 +30,11 @@ static size_t buffer_block_len(const struct coll_buffer *buffer, int rank)
 		       buffer->len;
 }
 
+/* Whether a rank's own two buffers agree on the block that it keeps. */
 static bool call_lengths_agree(const struct coll_call *call, int rank)
 {
-	if (!call->uneven || !call->in.type || !call->out.type)
-		return coll_call_lengths_agree(call);
+	if (!call->in.type || !call->out.type)
+		return true;
 	return buffer_block_len(&call->in, rank) ==
 	       buffer_block_len(&call->out, rank);
 }
@@ -29,8 +50,20 @@ int weft_ompi_call_prepare(struct coll_call *call, int rank)
 		return err;
 	if (!call_lengths_agree(call, rank))
 		return MPI_ERR_TRUNCATE;
-	coll_call_set_buffers(call);
+	call_set_buffers(call);
 	return weft_ompi_buffer_copy(&call->in, true);
+}
+
+/*
+ * Whether no rank has anything to move.  Open MPI keeps such a call from the
+ * ranks whose count is 0, but not from those whose datatype is empty.  So no
+ * rank may post it.
+ */
+bool weft_ompi_call_is_empty(const struct coll_call *call)
+{
+	if (call->uneven)
+		return call->coll.kind == WEFT_ALLGATHER && !call->out.len;
+	return call->coll.kind != WEFT_BARRIER && !call->coll.count;
 }
 
 /* Deliver the result unless @err is set, and free what the call holds. */
@@ -63,7 +96,7 @@ int weft_ompi_call_run(struct coll_call *call, struct coll_group *group)
 {
 	int err = weft_ompi_call_prepare(call, ompi_comm_rank(group->comm));
 
-	if (!err && !coll_call_is_empty(call))
+	if (!err && !weft_ompi_call_is_empty(call))
 		err = call_wait(call, group);
 	return weft_ompi_call_finish(call, err);
 }

@@ -19,64 +19,68 @@
 		__VA_ARGS__,                       \
 		coll_module_of(module)->below.coll_##name##_module)
 
-/* A blocking call on plain buffers goes straight to weft. */
-static __always_inline int call_dispatch(struct coll_call call,
-					 ompi_request_t **request,
-					 mca_coll_base_module_t *module)
+static int call_dispatch(struct coll_call *call, ompi_request_t **request,
+			 mca_coll_base_module_t *base)
 {
-	struct coll_group *group = &coll_module_of(module)->blocking;
-	struct coll_call whole;
+	struct coll_module *module = coll_module_of(base);
 
-	if (likely(!request && !call.uneven && coll_group_is_settled(group) &&
-		   coll_buffer_locate(&call.in) &&
-		   coll_buffer_locate(&call.out) &&
-		   coll_call_lengths_agree(&call) && !group->error)) {
-		struct weft_coll coll;
-		int status;
-
-		coll_call_set_buffers(&call);
-		if (coll_call_is_empty(&call))
-			return MPI_SUCCESS;
-		coll = call.coll;
-		status = weft_collective_wait(group->group, &coll,
-					      weft_ompi_group_idle, NULL);
-		return status ? weft_ompi_group_error(group, status) : 0;
-	}
-	/* A copy, so that the path above keeps the call in registers. */
-	whole = call;
-	if (!request)
-		return weft_ompi_call_run(&whole, group);
-	return weft_ompi_call_start(&whole,
-				    &coll_module_of(module)->nonblocking,
-				    request);
+	if (request)
+		return weft_ompi_call_start(call, &module->nonblocking,
+					    request);
+	return weft_ompi_call_run(call, &module->blocking);
 }
 
-static inline struct coll_buffer one_block(const void *base, int count,
-					   MPI_Datatype type)
+/*
+ * The commonest blocking calls have a short way, for buffers that weft can use
+ * as they are.  It makes the same collective, so ranks need not choose alike.
+ */
+static inline bool has_short_way(mca_coll_base_module_t *module, size_t amount)
+{
+	const struct coll_group *group = &coll_module_of(module)->blocking;
+
+	return likely(coll_group_is_settled(group) && !group->error && amount);
+}
+
+static inline bool buffer_is_plain(const void *buf, MPI_Datatype type)
+{
+	return likely(ompi_datatype_is_contiguous_memory_layout(type, 2) &&
+		      !type->super.true_lb && buf != MPI_IN_PLACE &&
+		      !weft_ompi_on_device(buf));
+}
+
+static inline int run_short_way(mca_coll_base_module_t *module,
+				const struct weft_coll *coll)
+{
+	struct coll_group *group = &coll_module_of(module)->blocking;
+	int status = weft_collective_wait(group->group, coll,
+					  weft_ompi_group_idle, NULL);
+
+	return unlikely(status) ? weft_ompi_group_error(group, status) : 0;
+}
+
+static struct coll_buffer one_block(const void *base, int count,
+				    MPI_Datatype type)
 {
 	return (struct coll_buffer){ base, type, 1, .count = count };
 }
 
-static inline struct coll_buffer equal_blocks(const void *base, int count,
-					      MPI_Datatype type, MPI_Comm comm)
+static struct coll_buffer equal_blocks(const void *base, int count,
+				       MPI_Datatype type, MPI_Comm comm)
 {
 	return (struct coll_buffer){ base, type, ompi_comm_size(comm),
 				     .count = count };
 }
 
-static inline struct coll_buffer unequal_blocks(const void *base,
-						const int *counts,
-						const int *displs,
-						MPI_Datatype type,
-						MPI_Comm comm)
+static struct coll_buffer unequal_blocks(const void *base, const int *counts,
+					 const int *displs, MPI_Datatype type,
+					 MPI_Comm comm)
 {
 	return (struct coll_buffer){ base, type, ompi_comm_size(comm),
 				     .counts = counts, .displs = displs };
 }
 
 /* This rank's block, in a buffer that has one for each. */
-static inline struct coll_buffer own_block(struct coll_buffer all,
-					   MPI_Comm comm)
+static struct coll_buffer own_block(struct coll_buffer all, MPI_Comm comm)
 {
 	ptrdiff_t rank = ompi_comm_rank(comm), extent;
 	ptrdiff_t displ = all.counts ? all.displs[rank] : rank * all.count;
@@ -87,12 +91,10 @@ static inline struct coll_buffer own_block(struct coll_buffer all,
 }
 
 /* The buffers of a call that only moves data are ignored where MPI says so. */
-static __always_inline int blocks_dispatch(enum weft_coll_kind kind,
-					   struct coll_buffer in,
-					   struct coll_buffer out, bool uneven,
-					   int root, MPI_Comm comm,
-					   ompi_request_t **request,
-					   mca_coll_base_module_t *module)
+static int blocks_dispatch(enum weft_coll_kind kind, struct coll_buffer in,
+			   struct coll_buffer out, bool uneven, int root,
+			   MPI_Comm comm, ompi_request_t **request,
+			   mca_coll_base_module_t *module)
 {
 	struct coll_call call = {
 		{ kind, WEFT_UINT8, .root = root }, in, out, .uneven = uneven
@@ -110,50 +112,50 @@ static __always_inline int blocks_dispatch(enum weft_coll_kind kind,
 		call.in = kind == WEFT_ALLTOALL ? out : own_block(out, comm);
 		call.in_place = true;
 	}
-	return call_dispatch(call, request, module);
+	return call_dispatch(&call, request, module);
 }
 
-static __always_inline int reduction_dispatch(struct weft_coll coll,
-					      struct coll_buffer in,
-					      struct coll_buffer out,
-					      ompi_request_t **request,
-					      mca_coll_base_module_t *module)
+static int reduction_dispatch(struct weft_coll coll, struct coll_buffer in,
+			      struct coll_buffer out, ompi_request_t **request,
+			      mca_coll_base_module_t *module)
 {
 	struct coll_call call = { coll, in, out, in.base == MPI_IN_PLACE,
 				  in.counts };
 
 	if (call.in_place)
 		call.in.base = out.base;
-	return call_dispatch(call, request, module);
+	return call_dispatch(&call, request, module);
 }
 
 /*
  * Open MPI makes a communicator with non-blocking reductions like this on its
  * parent, which should not get a group and a progress thread for that alone.
  */
-static inline bool reduction_is_internal(const struct weft_coll *coll,
-					 int count, ompi_request_t **request)
+static bool reduction_is_internal(const struct weft_coll *coll, int count,
+				  ompi_request_t **request)
 {
 	return request && count == 1 && coll->type == WEFT_INT32 &&
 	       (coll->op == WEFT_MAX || coll->op == WEFT_MIN);
 }
 
-static __always_inline int coll_ibarrier(MPI_Comm comm,
-					 ompi_request_t **request,
-					 mca_coll_base_module_t *module)
+static int coll_ibarrier(MPI_Comm comm, ompi_request_t **request,
+			 mca_coll_base_module_t *module)
 {
-	return call_dispatch((struct coll_call){}, request, module);
+	return call_dispatch(&(struct coll_call){}, request, module);
 }
 
 static int coll_barrier(MPI_Comm comm, mca_coll_base_module_t *module)
 {
+	static const struct weft_coll barrier = { .kind = WEFT_BARRIER };
+
+	if (has_short_way(module, 1))
+		return run_short_way(module, &barrier);
 	return coll_ibarrier(comm, NULL, module);
 }
 
-static __always_inline int coll_ibcast(void *buf, int count, MPI_Datatype type,
-				       int root, MPI_Comm comm,
-				       ompi_request_t **request,
-				       mca_coll_base_module_t *module)
+static int coll_ibcast(void *buf, int count, MPI_Datatype type, int root,
+		       MPI_Comm comm, ompi_request_t **request,
+		       mca_coll_base_module_t *module)
 {
 	struct coll_call call = { .coll = { WEFT_BROADCAST, WEFT_UINT8,
 					    .root = root } };
@@ -162,19 +164,25 @@ static __always_inline int coll_ibcast(void *buf, int count, MPI_Datatype type,
 		call.in = one_block(buf, count, type);
 	else
 		call.out = one_block(buf, count, type);
-	return call_dispatch(call, request, module);
+	return call_dispatch(&call, request, module);
 }
 
 static int coll_bcast(void *buf, int count, MPI_Datatype type, int root,
 		      MPI_Comm comm, mca_coll_base_module_t *module)
 {
+	struct weft_coll coll = { WEFT_BROADCAST, WEFT_UINT8, .root = root,
+				  .count = count * type->super.size,
+				  .out = buf };
+
+	if (has_short_way(module, coll.count) && buffer_is_plain(buf, type))
+		return run_short_way(module, &coll);
 	return coll_ibcast(buf, count, type, root, comm, NULL, module);
 }
 
-static __always_inline int coll_ireduce(const void *sbuf, void *rbuf, int count,
-					MPI_Datatype type, MPI_Op op, int root,
-					MPI_Comm comm, ompi_request_t **request,
-					mca_coll_base_module_t *module)
+static int coll_ireduce(const void *sbuf, void *rbuf, int count,
+			MPI_Datatype type, MPI_Op op, int root, MPI_Comm comm,
+			ompi_request_t **request,
+			mca_coll_base_module_t *module)
 {
 	struct weft_coll coll = { WEFT_REDUCE, .root = root };
 	bool is_root = ompi_comm_rank(comm) == root;
@@ -195,11 +203,10 @@ static int coll_reduce(const void *sbuf, void *rbuf, int count,
 			    module);
 }
 
-static __always_inline int coll_iallreduce(const void *sbuf, void *rbuf,
-					   int count, MPI_Datatype type,
-					   MPI_Op op, MPI_Comm comm,
-					   ompi_request_t **request,
-					   mca_coll_base_module_t *module)
+static int coll_iallreduce(const void *sbuf, void *rbuf, int count,
+			   MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+			   ompi_request_t **request,
+			   mca_coll_base_module_t *module)
 {
 	struct weft_coll coll = { .kind = WEFT_ALLREDUCE };
 
@@ -215,12 +222,21 @@ static int coll_allreduce(const void *sbuf, void *rbuf, int count,
 			  MPI_Datatype type, MPI_Op op, MPI_Comm comm,
 			  mca_coll_base_module_t *module)
 {
+	struct weft_coll coll = { WEFT_ALLREDUCE, .count = count,
+				  .in = sbuf == MPI_IN_PLACE ? NULL : sbuf,
+				  .out = rbuf };
+
+	if (has_short_way(module, count) &&
+	    weft_ompi_reduction_find(type, op, &coll) &&
+	    !weft_ompi_on_device(coll.in ?: rbuf) && !weft_ompi_on_device(rbuf))
+		return run_short_way(module, &coll);
 	return coll_iallreduce(sbuf, rbuf, count, type, op, comm, NULL, module);
 }
 
-static __always_inline int coll_ireduce_scatter_block(
-	const void *sbuf, void *rbuf, int count, MPI_Datatype type, MPI_Op op,
-	MPI_Comm comm, ompi_request_t **request, mca_coll_base_module_t *module)
+static int coll_ireduce_scatter_block(const void *sbuf, void *rbuf, int count,
+				      MPI_Datatype type, MPI_Op op,
+				      MPI_Comm comm, ompi_request_t **request,
+				      mca_coll_base_module_t *module)
 {
 	struct weft_coll coll = { .kind = WEFT_REDUCE_SCATTER };
 
@@ -241,12 +257,10 @@ static int coll_reduce_scatter_block(const void *sbuf, void *rbuf, int count,
 					  NULL, module);
 }
 
-static __always_inline int coll_ireduce_scatter(const void *sbuf, void *rbuf,
-						const int *counts,
-						MPI_Datatype type, MPI_Op op,
-						MPI_Comm comm,
-						ompi_request_t **request,
-						mca_coll_base_module_t *module)
+static int coll_ireduce_scatter(const void *sbuf, void *rbuf, const int *counts,
+				MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+				ompi_request_t **request,
+				mca_coll_base_module_t *module)
 {
 	struct weft_coll coll = { .kind = WEFT_REDUCE_SCATTER };
 
@@ -266,12 +280,10 @@ static int coll_reduce_scatter(const void *sbuf, void *rbuf, const int *counts,
 				    module);
 }
 
-static __always_inline int coll_igather(const void *sbuf, int scount,
-					MPI_Datatype stype, void *rbuf,
-					int rcount, MPI_Datatype rtype,
-					int root, MPI_Comm comm,
-					ompi_request_t **request,
-					mca_coll_base_module_t *module)
+static int coll_igather(const void *sbuf, int scount, MPI_Datatype stype,
+			void *rbuf, int rcount, MPI_Datatype rtype, int root,
+			MPI_Comm comm, ompi_request_t **request,
+			mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_GATHER, one_block(sbuf, scount, stype),
 			       equal_blocks(rbuf, rcount, rtype, comm), false,
@@ -286,10 +298,11 @@ static int coll_gather(const void *sbuf, int scount, MPI_Datatype stype,
 			    comm, NULL, module);
 }
 
-static __always_inline int coll_igatherv(
-	const void *sbuf, int scount, MPI_Datatype stype, void *rbuf,
-	const int *rcounts, const int *rdispls, MPI_Datatype rtype, int root,
-	MPI_Comm comm, ompi_request_t **request, mca_coll_base_module_t *module)
+static int coll_igatherv(const void *sbuf, int scount, MPI_Datatype stype,
+			 void *rbuf, const int *rcounts, const int *rdispls,
+			 MPI_Datatype rtype, int root, MPI_Comm comm,
+			 ompi_request_t **request,
+			 mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_GATHER, one_block(sbuf, scount, stype),
 			       unequal_blocks(rbuf, rcounts, rdispls, rtype,
@@ -306,12 +319,10 @@ static int coll_gatherv(const void *sbuf, int scount, MPI_Datatype stype,
 			     root, comm, NULL, module);
 }
 
-static __always_inline int coll_iallgather(const void *sbuf, int scount,
-					   MPI_Datatype stype, void *rbuf,
-					   int rcount, MPI_Datatype rtype,
-					   MPI_Comm comm,
-					   ompi_request_t **request,
-					   mca_coll_base_module_t *module)
+static int coll_iallgather(const void *sbuf, int scount, MPI_Datatype stype,
+			   void *rbuf, int rcount, MPI_Datatype rtype,
+			   MPI_Comm comm, ompi_request_t **request,
+			   mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_ALLGATHER, one_block(sbuf, scount, stype),
 			       equal_blocks(rbuf, rcount, rtype, comm), false,
@@ -322,14 +333,23 @@ static int coll_allgather(const void *sbuf, int scount, MPI_Datatype stype,
 			  void *rbuf, int rcount, MPI_Datatype rtype,
 			  MPI_Comm comm, mca_coll_base_module_t *module)
 {
+	struct weft_coll coll = { WEFT_ALLGATHER, WEFT_UINT8,
+				  .count = rcount * rtype->super.size,
+				  .in = sbuf, .out = rbuf };
+
+	if (has_short_way(module, coll.count) && stype == rtype &&
+	    scount == rcount && buffer_is_plain(sbuf, rtype) &&
+	    buffer_is_plain(rbuf, rtype))
+		return run_short_way(module, &coll);
 	return coll_iallgather(sbuf, scount, stype, rbuf, rcount, rtype, comm,
 			       NULL, module);
 }
 
-static __always_inline int coll_iallgatherv(
-	const void *sbuf, int scount, MPI_Datatype stype, void *rbuf,
-	const int *rcounts, const int *rdispls, MPI_Datatype rtype,
-	MPI_Comm comm, ompi_request_t **request, mca_coll_base_module_t *module)
+static int coll_iallgatherv(const void *sbuf, int scount, MPI_Datatype stype,
+			    void *rbuf, const int *rcounts, const int *rdispls,
+			    MPI_Datatype rtype, MPI_Comm comm,
+			    ompi_request_t **request,
+			    mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_ALLGATHER, one_block(sbuf, scount, stype),
 			       unequal_blocks(rbuf, rcounts, rdispls, rtype,
@@ -346,12 +366,10 @@ static int coll_allgatherv(const void *sbuf, int scount, MPI_Datatype stype,
 				rtype, comm, NULL, module);
 }
 
-static __always_inline int coll_iscatter(const void *sbuf, int scount,
-					 MPI_Datatype stype, void *rbuf,
-					 int rcount, MPI_Datatype rtype,
-					 int root, MPI_Comm comm,
-					 ompi_request_t **request,
-					 mca_coll_base_module_t *module)
+static int coll_iscatter(const void *sbuf, int scount, MPI_Datatype stype,
+			 void *rbuf, int rcount, MPI_Datatype rtype, int root,
+			 MPI_Comm comm, ompi_request_t **request,
+			 mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_SCATTER,
 			       equal_blocks(sbuf, scount, stype, comm),
@@ -367,13 +385,11 @@ static int coll_scatter(const void *sbuf, int scount, MPI_Datatype stype,
 			     comm, NULL, module);
 }
 
-static __always_inline int coll_iscatterv(const void *sbuf, const int *scounts,
-					  const int *sdispls,
-					  MPI_Datatype stype, void *rbuf,
-					  int rcount, MPI_Datatype rtype,
-					  int root, MPI_Comm comm,
-					  ompi_request_t **request,
-					  mca_coll_base_module_t *module)
+static int coll_iscatterv(const void *sbuf, const int *scounts,
+			  const int *sdispls, MPI_Datatype stype, void *rbuf,
+			  int rcount, MPI_Datatype rtype, int root,
+			  MPI_Comm comm, ompi_request_t **request,
+			  mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_SCATTER,
 			       unequal_blocks(sbuf, scounts, sdispls, stype,
@@ -391,12 +407,10 @@ static int coll_scatterv(const void *sbuf, const int *scounts,
 			      rtype, root, comm, NULL, module);
 }
 
-static __always_inline int coll_ialltoall(const void *sbuf, int scount,
-					  MPI_Datatype stype, void *rbuf,
-					  int rcount, MPI_Datatype rtype,
-					  MPI_Comm comm,
-					  ompi_request_t **request,
-					  mca_coll_base_module_t *module)
+static int coll_ialltoall(const void *sbuf, int scount, MPI_Datatype stype,
+			  void *rbuf, int rcount, MPI_Datatype rtype,
+			  MPI_Comm comm, ompi_request_t **request,
+			  mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(WEFT_ALLTOALL,
 			       equal_blocks(sbuf, scount, stype, comm),
@@ -408,15 +422,24 @@ static int coll_alltoall(const void *sbuf, int scount, MPI_Datatype stype,
 			 void *rbuf, int rcount, MPI_Datatype rtype,
 			 MPI_Comm comm, mca_coll_base_module_t *module)
 {
+	struct weft_coll coll = { WEFT_ALLTOALL, WEFT_UINT8,
+				  .count = rcount * rtype->super.size,
+				  .in = sbuf, .out = rbuf };
+
+	if (has_short_way(module, coll.count) && stype == rtype &&
+	    scount == rcount && buffer_is_plain(sbuf, rtype) &&
+	    buffer_is_plain(rbuf, rtype))
+		return run_short_way(module, &coll);
 	return coll_ialltoall(sbuf, scount, stype, rbuf, rcount, rtype, comm,
 			      NULL, module);
 }
 
-static __always_inline int
-coll_ialltoallv(const void *sbuf, const int *scounts, const int *sdispls,
-		MPI_Datatype stype, void *rbuf, const int *rcounts,
-		const int *rdispls, MPI_Datatype rtype, MPI_Comm comm,
-		ompi_request_t **request, mca_coll_base_module_t *module)
+static int coll_ialltoallv(const void *sbuf, const int *scounts,
+			   const int *sdispls, MPI_Datatype stype, void *rbuf,
+			   const int *rcounts, const int *rdispls,
+			   MPI_Datatype rtype, MPI_Comm comm,
+			   ompi_request_t **request,
+			   mca_coll_base_module_t *module)
 {
 	return blocks_dispatch(
 		WEFT_ALLTOALL,

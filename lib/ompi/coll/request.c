@@ -110,7 +110,7 @@ int weft_ompi_call_start(const struct coll_call *call, struct coll_group *group,
 		return MPI_ERR_NO_MEM;
 	req->call = *call;
 	err = weft_ompi_call_prepare(&req->call, ompi_comm_rank(group->comm));
-	if (err || coll_call_is_empty(&req->call)) {
+	if (err || weft_ompi_call_is_empty(&req->call)) {
 		err = weft_ompi_call_finish(&req->call, err);
 		OBJ_RELEASE(req);
 		*request = err ? MPI_REQUEST_NULL : &ompi_request_empty;

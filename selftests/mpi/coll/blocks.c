@@ -204,7 +204,7 @@ static void move_once(struct move_case test)
 
 	if (test.kind == MOVE_GATHER || test.kind == MOVE_SCATTER)
 		test.in_place &= rank == test.root;
-	side_init(&in, &test, true, rank + test.turn / 2);
+	side_init(&in, &test, true, rank + test.turn + test.turn / 8);
 	side_init(&out, &test, false, rank + test.turn);
 	side_init(&right, &test, false, rank + test.turn);
 	fill_input(&test, &in, &out);
