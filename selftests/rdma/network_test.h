@@ -27,6 +27,8 @@ FIXTURE_SETUP(network)
 		SKIP(return, "the cluster does not have two rails");
 	if (strcmp(soft_driver(), "rxe"))
 		SKIP(return, "only RoCE's packets are counted");
+	if (access("/proc/net/packet", F_OK))
+		SKIP(return, "this kernel has no packet sockets to count with");
 	for (int node = 0; node < 2; node++)
 		set_speeds(node, 0, 0);
 }

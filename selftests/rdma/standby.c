@@ -26,6 +26,7 @@ static uint64_t bytes_on_eth0(struct traffic *traffic)
 TEST_F(network, a_slow_rail_takes_over_and_gives_back)
 {
 	struct traffic traffic;
+	uint64_t failovers;
 
 	for (int node = 0; node < 2; node++)
 		set_speeds(node, 25, 400);
@@ -45,7 +46,14 @@ TEST_F(network, a_slow_rail_takes_over_and_gives_back)
 	AWAIT(rail(1).connections);
 	whole_round(&traffic.rounds);
 	EXPECT_LT(bytes_on_eth0(&traffic), IDLE_BYTES);
+
+	/* Its loss is then no failover. */
 	EXPECT_EQ(rail(0).connections, 1);
+	failovers = rail(0).failovers;
+	shell("echo ^eth0 >/sys/module/weft/parameters/rails");
+	AWAIT(!rail(0).connections);
+	whole_round(&traffic.rounds);
+	EXPECT_EQ(rail(0).failovers, failovers);
 	traffic_end(&traffic);
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Networks as clusters have them, and the settings for rails and classes. */
+#include <arpa/inet.h>
+
 #include "network_test.h"
 
 static bool listens_on(int n, const char *interface)
@@ -8,6 +10,18 @@ static bool listens_on(int n, const char *interface)
 
 	return info.flags & WEFT_RAIL_LISTENING &&
 	       !strcmp(info.interface, interface);
+}
+
+/* The IPv4 address at @position in a new endpoint's address. */
+static uint32_t ip_in_address(int position)
+{
+	struct weft_ep *ep = open_ep(NULL);
+	const struct weft_address *addr = (const void *)weft_address(ep);
+	uint32_t ip;
+
+	memcpy(&ip, addr->route + position * sizeof(ip), sizeof(ip));
+	weft_close(ep);
+	return ip;
 }
 
 /* eth0 is a flat management network. */
@@ -40,8 +54,6 @@ TEST_F(network, routed_rails_come_before_a_slow_flat_one)
 /* rxe18 is on eth1. */
 TEST_F(network, slots_and_addresses_go_to_the_fastest_ports)
 {
-	struct weft_address addr;
-	struct weft_ep *ep;
 	int surplus = 0;
 
 	NEED_MODULE("dummy");
@@ -59,11 +71,18 @@ TEST_F(network, slots_and_addresses_go_to_the_fastest_ports)
 	for (int n = 0; n <= 18; n++)
 		surplus += !!(rail(n).flags & WEFT_RAIL_SURPLUS);
 	EXPECT_EQ(surplus, 3);
+	EXPECT_EQ(ip_in_address(0), inet_addr("10.0.1.1"));
+}
 
-	ep = open_ep(NULL);
-	memcpy(&addr, weft_address(ep), sizeof(addr));
-	EXPECT_EQ(memcmp(addr.route, "\12\0\1\1\12\0\0\1", 8), 0);
-	weft_close(ep);
+TEST_F(network, a_full_address_keeps_its_last_place_for_a_slow_port)
+{
+	NEED_MODULE("macvlan");
+	set_speeds(0, 25, 400);
+	shell("selftests/rdma/topology wide");
+	AWAIT(listens_on(8, "port8"));
+	EXPECT_EQ(ip_in_address(0), inet_addr("10.1.0.1"));
+	EXPECT_EQ(ip_in_address(5), inet_addr("10.6.0.1"));
+	EXPECT_EQ(ip_in_address(6), inet_addr("10.0.0.1"));
 }
 
 TEST_F(network, rails_are_chosen_by_interface_subnet_or_device)

@@ -116,13 +116,18 @@ void weft_path_up(struct weft_conn *conn)
 	weft_session_wake(s, jiffies);
 }
 
-/* Lanes are not told which rail they are on, so any loss closes them all. */
+/*
+ * Lanes are not told which rail they are on, so any loss closes them all,
+ * unless it is that of a connection on standby.
+ */
 static void path_report_loss(struct weft_conn *conn)
 {
 	struct weft_session *s = conn->session;
 
-	weft_session_ops->break_lanes(s);
 	s->broken |= BIT(conn->rail->index);
+	if (conn->standby && s->replay.conn)
+		return;
+	weft_session_ops->break_lanes(s);
 	if (!s->replay.conn)
 		return;
 	atomic64_inc(&conn->rail->failovers);
