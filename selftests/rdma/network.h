@@ -17,7 +17,7 @@ void restore_network(void);
 /* Set a parameter of the module on both nodes. */
 void set_everywhere(const char *name, const char *value);
 
-/* Traffic of every kind with node1: rounds with one peer, pings with another. */
+/* Traffic of every kind: rounds with one peer, and pings with another. */
 struct traffic {
 	struct peer rounds;
 	struct peer pings;

@@ -7,7 +7,7 @@
 #include "../rails.h"
 #include "doctor.h"
 
-#define PARAMETERS "/sys/module/weft/parameters/"
+#define PARAMETERS "/sys/module/weft/parameters"
 /* The low bits of a traffic class are for ECN, and choose no queue. */
 #define ECN_BITS 2
 
@@ -79,8 +79,8 @@ static void check_rail(const struct weft_node_info *node,
 		finding(failure, "rdma",
 			"%s/%u is not used, since the node has its limit of rails",
 			rail->device, rail->port);
-		remedy("name those to use: echo LIST | sudo tee " PARAMETERS
-		       "rails");
+		remedy("name those to use: echo LIST | sudo tee %s/rails",
+		       PARAMETERS);
 	} else if (!rail_is_ready(rail) && (node->flags & WEFT_NODE_HAS_KEY)) {
 		finding(failure, "rdma", "%s/%u cannot listen on port %u",
 			rail->device, rail->port, node->port);
@@ -115,8 +115,8 @@ static void check_choice(const struct weft_node_info *node,
 			"the parameter \"rails\" excludes every port");
 	else
 		return;
-	remedy("compare it with weft info, or allow all: echo | sudo tee " PARAMETERS
-	       "rails");
+	remedy("compare it with weft info, or allow all: echo | sudo tee %s/rails",
+	       PARAMETERS);
 }
 
 /* A VLAN may give the default class a priority, which is then the level. */
@@ -135,8 +135,8 @@ static void check_class(const struct weft_rail_info *rails, int count)
 		finding(WARNING, "class",
 			"RoCE on %s/%u is in the default traffic class, where most switches drop packets under load",
 			rails[i].device, rails[i].port);
-		remedy("on every node, set the class that the switches keep lossless, such as: echo 106 | sudo tee " PARAMETERS
-		       "traffic_class");
+		remedy("on every node, set the class that the switches keep lossless, such as: echo 106 | sudo tee %s/traffic_class",
+		       PARAMETERS);
 		return;
 	}
 }
