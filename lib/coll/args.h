@@ -103,12 +103,18 @@ static inline uint64_t weft_coll_signature(uint32_t kind,
 	       (root << 32 | kind << 16 | type << 8 | op);
 }
 
-static inline uint64_t weft_coll_args_signature(
-	const struct weft_coll_args *args, const struct weft_coll *coll)
+/*
+ * The same, for the group's collective with @sequence.  That counts if @args
+ * are uneven, so that a block which its receiver took for empty cannot pass
+ * much later.
+ */
+static inline uint64_t
+weft_coll_args_signature(const struct weft_coll_args *args,
+			 const struct weft_coll *coll, uint64_t sequence)
 {
 	return weft_coll_signature(args->kind, coll,
 				   weft_coll_args_counts(args)) +
-	       (args->uneven << 24);
+	       (args->uneven ? weft_hash_mix(1, sequence) : 0);
 }
 
 #endif /* WEFT_COLL_ARGS_H */

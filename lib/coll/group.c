@@ -92,14 +92,25 @@ static void group_abort(struct weft_group *group)
 	weft_coll_hook_rescreen(&group->groups->hook);
 }
 
+static void group_release_thread(struct weft_group *group)
+{
+	if (!group->holds_thread)
+		return;
+	group->holds_thread = false;
+	group->groups->hook.nr_holds--;
+	weft_progress_thread_release(group->ep->cq);
+}
+
 int weft_group_hold_thread(struct weft_group *group, bool urgent)
 {
 	int err = weft_progress_thread_hold(group->ep->cq, urgent);
 
-	if (!err && group->holds_thread)
-		weft_progress_thread_release(group->ep->cq);
-	group->holds_thread |= !err;
-	return err;
+	if (err)
+		return err;
+	group_release_thread(group);
+	group->holds_thread = true;
+	group->groups->hook.nr_holds++;
+	return 0;
 }
 
 /*
@@ -118,8 +129,7 @@ void weft_group_destroy(struct weft_group *group)
 	struct weft_groups *groups = group->groups;
 
 	weft_offload_close(&group->offload);
-	if (group->holds_thread)
-		weft_progress_thread_release(group->ep->cq);
+	group_release_thread(group);
 	groups->by_number[group->number % WEFT_GROUPS_MAX] = NULL;
 	list_del(&group->node);
 	list_del(&group->kicked);
@@ -171,12 +181,10 @@ static void group_progress(struct weft_group *group)
 	       !group->awaits_parent;
 	if (idle && group->error && group->joining)
 		weft_group_end_join(group);
-	if (idle && group->leaving) {
+	if (idle && group->leaving)
 		weft_group_destroy(group);
-	} else if (group->holds_thread && !group_needs_thread(group)) {
-		group->holds_thread = false;
-		weft_progress_thread_release(group->ep->cq);
-	}
+	else if (!group_needs_thread(group))
+		group_release_thread(group);
 }
 
 static void groups_progress(struct weft_coll_hook *hook)
@@ -337,6 +345,7 @@ int weft_group_create(struct weft_ep *ep, struct weft_group **out)
 		return -ENOMEM;
 	group->groups = groups;
 	group->ep = ep;
+	group->cpus = team_own_cpus();
 	group->number = groups->next_number & TAG_NUMBER_MASK;
 	group->offload.engine = WEFT_ANY_PEER;
 	list_init(&group->reqs);

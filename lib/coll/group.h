@@ -8,6 +8,7 @@
 
 #include "hash.h"
 #include "offload.h"
+#include "shm/topology.h"
 
 /*
  * A message's tag, in the private space.  Each member gives a group a number of
@@ -49,6 +50,7 @@
  * @layout: the members by node; its size is 0 until they are known
  * @peers: the members, by rank
  * @numbers: each member's @number, by rank, once they have been exchanged
+ * @cpus: those of the thread that joined it
  * @team: the members on this node, if there are others and @has_teams
  * @only_phase: that of @team, if all members are in it; or NULL
  * @has_teams: on every node, the members share a segment
@@ -81,6 +83,7 @@ struct weft_group {
 	struct weft_layout layout;
 	weft_peer_t *peers;
 	uint32_t *numbers;
+	struct team_cpus cpus;
 	struct weft_team *team;
 	struct team_phase *only_phase;
 	bool has_teams;

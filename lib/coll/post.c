@@ -2,6 +2,7 @@
 /* The public calls that post collectives, and WEFT_GROUP_CHECK. */
 #include <stdio.h>
 
+#include "../api/progress_thread.h"
 #include "post.h"
 
 /**
@@ -120,6 +121,16 @@ static int coll_queue_check(struct weft_coll_req *req,
 	return req->check ? 0 : -ENOMEM;
 }
 
+static int coll_hold_thread(const struct weft_coll_req *req)
+{
+	bool urgent = req->args.count * req->args.element >= WEFT_URGENT_BYTES;
+	int err = weft_group_hold_thread(req->group, urgent);
+
+	if (!err && urgent && req->group->only_phase)
+		weft_progress_thread_give_way(req->group->ep->cq);
+	return err;
+}
+
 int weft_coll_post(struct weft_group *group, const struct weft_coll *coll,
 		   const struct weft_block_lists *lists, uint32_t flags)
 {
@@ -132,9 +143,7 @@ int weft_coll_post(struct weft_group *group, const struct weft_coll *coll,
 	err = weft_group_get_op(group, coll->context, coll->label, &req->user);
 	req->unattended = !(flags & WEFT_ATTENDED);
 	if (!err && req->unattended)
-		err = weft_group_hold_thread(
-			group, req->args.count * req->args.element >=
-				       WEFT_URGENT_BYTES);
+		err = coll_hold_thread(req);
 	if (!err && group->flags & WEFT_GROUP_CHECK)
 		err = coll_queue_check(req, coll);
 	if (err) {

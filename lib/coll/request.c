@@ -100,10 +100,8 @@ static int req_set_args(struct weft_coll_req *req, const struct weft_coll *coll,
 		return err;
 	req->type = weft_type_real(type);
 	req->op = weft_kind_reduces(coll->kind) ? coll->op : 0;
-	req->signature = weft_coll_args_signature(args, coll);
-	/* A block that its receiver took for empty must not pass much later. */
-	if (args->uneven)
-		req->signature += group->next_sequence;
+	req->signature = weft_coll_args_signature(args, coll,
+						  group->next_sequence);
 	req->in = weft_coll_args_input(args, coll);
 	req->out = coll->out;
 	if (weft_coll_args_defer_result(args)) {

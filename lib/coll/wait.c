@@ -17,12 +17,12 @@
 #define LOOKS_BEFORE_POLLING 256
 /* The same where CPUs are shared, with a yield before each look. */
 #define YIELDS_BEFORE_POLLING 8
-/* They count as shared if a quarter of the yields and long waits switch. */
+/* CPUs are shared if a quarter of the yields and long waits switch threads. */
 #define WAITS_PER_CHECK 32
 #define SWITCHES_MIN (WAITS_PER_CHECK / 4)
-/* A caller with work of its own would poll without end, were it not in here. */
+/* A caller with an idle function, such as MPI, expects its waits to poll. */
 #define IDLE_SPIN_NS (10 * NSEC_PER_MSEC)
-/* That work, or a wake-up that another thread took, waits no longer. */
+/* Its function, or a wake-up that another thread took, waits no longer. */
 #define SHARED_SLEEP_MS 1
 
 /**
@@ -173,7 +173,8 @@ static int coll_run_directly(struct weft_group *group,
 
 	weft_team_start(phase, group, args, weft_type_real(coll->type),
 			coll->op, weft_coll_args_input(args, coll), coll->out,
-			weft_coll_args_signature(args, coll));
+			weft_coll_args_signature(args, coll,
+						 group->next_sequence));
 	phase->op.stage = stage;
 	coll_count(group);
 	group->nr_posted++;
@@ -225,23 +226,37 @@ static inline bool group_may_run_directly(const struct weft_group *group)
 	       !(group->error | (group->flags & WEFT_GROUP_CHECK));
 }
 
-/* Members need not choose alike, since a request takes the same steps. */
-static noinline int coll_run(struct weft_group *group,
-			     const struct weft_coll *coll, uint32_t stage,
-			     void (*idle)(void *arg), void *arg)
+/*
+ * If so, it has been counted among its team's choices.  Members need not decide
+ * alike, since a request takes the same steps.
+ */
+static bool coll_goes_directly(struct weft_group *group,
+			       const struct weft_coll *coll,
+			       const struct weft_block_lists *lists,
+			       struct weft_coll_args *args)
 {
-	struct weft_coll_args args;
-
-	if (!group_may_run_directly(group) ||
+	if (!group_may_run_directly(group) || weft_coll_validate(group, coll) ||
 	    (weft_kind_reduces(coll->kind) && coll->op == WEFT_AVG) ||
-	    weft_coll_validate(group, coll) ||
-	    weft_coll_args_init(&args, &group->layout, group->rank, coll,
-				NULL) ||
-	    weft_coll_args_defer_result(&args) ||
-	    !team_choice_skips_vote(
-		    team_choice_find(&group->team->choices, &args)))
-		return coll_run_request(group, coll, NULL, idle, arg);
-	return coll_run_directly(group, coll, &args, stage, idle, arg);
+	    weft_coll_args_init(args, &group->layout, group->rank, coll, lists))
+		return false;
+	return !weft_coll_args_defer_result(args) &&
+	       team_choice_skips_vote(
+		       team_choice_find(&group->team->choices, args));
+}
+
+static noinline int coll_run(struct weft_group *group,
+			     const struct weft_coll *coll,
+			     const struct weft_block_lists *lists,
+			     uint32_t stage, void (*idle)(void *arg), void *arg)
+{
+	struct weft_coll_args args = {};
+	int err = coll_goes_directly(group, coll, lists, &args) ?
+			  coll_run_directly(group, coll, &args, stage, idle,
+					    arg) :
+			  coll_run_request(group, coll, lists, idle, arg);
+
+	weft_coll_args_free(&args);
+	return err;
 }
 
 __attribute__((flatten)) int weft_collective_wait(struct weft_group *group,
@@ -263,7 +278,7 @@ __attribute__((flatten)) int weft_collective_wait(struct weft_group *group,
 	if (likely(outcome == TEAM_SHORT_ENDED))
 		coll_count(group);
 	else
-		err = coll_run(group, coll,
+		err = coll_run(group, coll, NULL,
 			       outcome == TEAM_SHORT_GIVEN ? TEAM_STAGE_GIVEN :
 							     0,
 			       idle, arg);
@@ -282,9 +297,8 @@ int weft_collectivev_wait(struct weft_group *group,
 
 	if (err)
 		return err;
-	err = coll_run_request(group, coll,
-			       &(struct weft_block_lists){ in, out }, idle,
-			       arg);
+	err = coll_run(group, coll, &(struct weft_block_lists){ in, out }, 0,
+		       idle, arg);
 	weft_cq_leave(cq);
 	return err;
 }

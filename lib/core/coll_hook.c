@@ -21,7 +21,6 @@ int weft_coll_hook_attach(struct weft_rx *rx, struct weft_coll_hook *hook)
 	list_init(&hook->stalled);
 	hook->rx = rx;
 	rx->coll_hook = hook;
-	rx->extended = true;
 	return 0;
 }
 

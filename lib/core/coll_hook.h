@@ -40,6 +40,7 @@ struct weft_coll_hook_ops {
  * @ops: set by the collectives
  * @finished: internal ops whose done() has yet to be called
  * @stalled: collectives that wait for a store to shared memory
+ * @nr_holds: groups that keep the progress thread on duty
  * @alerted: progress() is due
  * @woken: calls of weft_coll_hook_wake() that have not been seen
  * @fd: an eventfd that counts the same calls, to wake sleepers
@@ -49,6 +50,7 @@ struct weft_coll_hook {
 	const struct weft_coll_hook_ops *ops;
 	struct list finished;
 	struct list stalled;
+	unsigned int nr_holds;
 	bool alerted;
 	int woken;
 	int fd;
@@ -79,6 +81,13 @@ static inline bool weft_coll_hook_has_work(struct weft_coll_hook *hook)
 {
 	return hook->alerted || !list_empty(&hook->finished) ||
 	       READ_ONCE(hook->woken);
+}
+
+/* May a poll pass the hook by?  What that poll brings it waits for the next. */
+static inline bool weft_coll_hook_is_idle(struct weft_coll_hook *hook)
+{
+	return !hook->nr_holds && list_empty(&hook->stalled) &&
+	       !weft_coll_hook_has_work(hook);
 }
 
 static inline void weft_coll_hook_poll(struct weft_coll_hook *hook)

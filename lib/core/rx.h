@@ -47,7 +47,7 @@ struct weft_bulk_ops {
  * @node: in the queue's list of contexts
  * @links: in the order in which they are asked to connect
  * @blocked: the backlogs that have sends queued or streams to send
- * @extended: it has a plug-in link or @coll_hook, which the fast poll skips
+ * @extended: it has a plug-in link, which the fast poll skips
  * @streams_due: a stream could go on, but has had its turn
  * @peers: the address table
  * @posted: receives that no message has matched

@@ -3,6 +3,7 @@
 #ifndef WEFT_DEV_PROGRESS_H
 #define WEFT_DEV_PROGRESS_H
 
+#include "../core/coll_hook.h"
 #include "submit.h"
 
 void weft_rx_progress(struct weft_rx *rx);
@@ -41,7 +42,8 @@ static inline bool weft_rx_is_quiet(struct weft_rx *rx)
 	return !dev->ahead.kernel_may_match &&
 	       !(rx->quota.nr_waiters | dev->nr_written) &&
 	       list_empty(&rx->blocked) && weft_device_is_quiet(dev) &&
-	       !rx->extended;
+	       !rx->extended &&
+	       (!rx->coll_hook || weft_coll_hook_is_idle(rx->coll_hook));
 }
 
 #endif /* WEFT_DEV_PROGRESS_H */

@@ -128,7 +128,7 @@ bool mock_member_run(struct mock_team *team, uint32_t place,
 		weft_team_start(&member->phase, member, args, coll->type,
 				coll->op, weft_coll_args_input(args, coll),
 				member->out,
-				weft_coll_args_signature(args, coll));
+				weft_coll_args_signature(args, coll, 0));
 		op->stage = outcome == TEAM_SHORT_GIVEN ? TEAM_STAGE_GIVEN : 0;
 	}
 	member->stalled = !op->advance(op);

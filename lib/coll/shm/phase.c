@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Running a group's collectives, or their steps on this node, in its team. */
-#include "../../api/progress_thread.h"
 #include "../group.h"
 #include "phase.h"
 #include "residence.h"
@@ -75,10 +74,8 @@ static void req_start_in_team(struct weft_coll_req *req)
 	weft_team_start(phase, req, &req->args, req->type, req->op, req->in,
 			req->out, req->signature);
 	/* Leave the copying to the thread, so that the post returns at once. */
-	if (req->unattended && phase->op.args.len >= WEFT_URGENT_BYTES) {
+	if (req->unattended && phase->op.args.len >= WEFT_URGENT_BYTES)
 		team_stall_until_poll(phase);
-		weft_progress_thread_give_way(req->group->ep->cq);
-	}
 }
 
 /*

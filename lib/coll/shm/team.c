@@ -63,9 +63,8 @@ void weft_team_propose(struct weft_group *group, struct weft_team_hello *hello)
 	int err = team_create(group);
 	struct weft_team *team = group->team;
 
-	*hello = (struct weft_team_hello){ .has_team = !!team };
-	if (team && team->size > TEAM_RADIX)
-		hello->cpus = team_own_cpus();
+	*hello = (struct weft_team_hello){ .cpus = group->cpus,
+					   .has_team = !!team };
 	if (team && !team->me)
 		err = weft_shmem_create_locked(group->ep, team->bytes,
 					       (void **)&team->memory,
