@@ -264,7 +264,6 @@ void do_without_a_segment(struct member *member)
 						 &attr, &group, NULL),
 				 0);
 		AWAIT(weft_poll(member->ep, &done, 1));
-		member->meet(member);
 		CHECK_SYS(setrlimit(RLIMIT_NOFILE, &usual));
 		member->meet(member);
 		CHECK(!done.status && !group->team);
