@@ -43,7 +43,7 @@ $(NATIVE_OUT)/matching: $(call native-objs,matching/* clock) \
 	$(call san-objs,selftests/harness/seed.c)
 $(NATIVE_OUT)/matching $(NATIVE_OUT)/packed: \
 	$(call san-objs,selftests/harness/packer.c)
-$(NATIVE_OUT)/away $(NATIVE_OUT)/quota: $(call native-objs,clock)
+$(addprefix $(NATIVE_OUT)/,away packed quota): $(call native-objs,clock)
 $(NATIVE_OUT)/plugin $(NATIVE_OUT)/packed: $(call native-objs,pipe_link)
 
 # It loads the real libweft.so.1, unless model/run replaces that.

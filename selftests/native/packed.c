@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "../harness/packer.h"
+#include "clock.h"
 #include "endpoints.h"
 #include "kselftest_harness.h"
 #include "lib/core/rx.h"
@@ -273,6 +274,48 @@ TEST_F(packed, a_side_closes_in_mid_stream)
 		if (variant->by_plugin)
 			pipe_link_join(self->a, self->b);
 		add_peer(self->a, self->b);
+	}
+}
+
+/* Send LONGEST, and behind its RTS @flood messages that nothing receives. */
+static int receive_behind(unsigned int node, int flood)
+{
+	struct weft_attr capped = { .unexpected_max = WEFT_UNEXPECTED_CAP_MIN };
+	FIXTURE_DATA(packed) pair = { open_on(0, NULL), open_on(node, &capped) };
+	struct weft_msg tiny = { .tag = 1 };
+	struct side send, recv;
+
+	add_peer(pair.a, pair.b);
+	side_send(pair.a, &send, PACKED, LONGEST, WEFT_BUFFERED);
+	while (flood--)
+		CHECK(!weft_sendmsg(pair.a, &tiny, WEFT_SILENT));
+	for (int i = 0; i < 100; i++) {
+		weft_poll(pair.a, NULL, 0);
+		weft_poll(pair.b, NULL, 0);
+	}
+	CHECK(pair.b->rx->quota.nr_stuck);
+	side_recv(pair.b, &recv, PLAIN, LONGEST, NULL);
+	for (int i = 0; !recv.ended; i++) {
+		CHECK(i < 10000);
+		clock_advance(1000);
+		weft_poll(pair.a, NULL, 0);
+		poll_once(pair.b);
+	}
+	weft_close(pair.a);
+	weft_close(pair.b);
+	CHECK(recv.done.status || !memcmp(in, out, LONGEST));
+	return recv.done.status;
+}
+
+TEST(a_stream_passes_a_held_sender_until_the_hard_cap_is_full)
+{
+	uint64_t seed = 1;
+
+	for (int i = 0; i < LONGEST; i++)
+		out[i] = draw(&seed, 256);
+	for (int node = 0; node < 2; node++) {
+		EXPECT_EQ(receive_behind(node, 700), 0);
+		EXPECT_EQ(receive_behind(node, 20000), -ENOBUFS);
 	}
 }
 
