@@ -55,7 +55,7 @@ struct weft_xfer;
  *	sent, and sees that the transfers it holds end soon; does not wait
  * @map: the channel's area to receive or send on, and its size; or NULL or an
  *	ERR_PTR()
- * @map_rest: optional; has faults fill the part of @vma that lies past that area
+ * @map_rest: optional; has faults fill the part of @vma past that area
  * @release: optional; the last reference has gone.  Must not sleep
  */
 struct weft_transport {

@@ -17,7 +17,7 @@ struct weft_bounce {
 	struct weft_bounce_pool *pool;
 	struct weft_bounce *next;
 	size_t size;
-	_Alignas(max_align_t) char bytes[];
+	max_align_t bytes[];
 };
 
 /* Give @op, which has no buffer, one of @len bytes. */

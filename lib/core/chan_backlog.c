@@ -76,7 +76,7 @@ static int send_for_flush(struct weft_chan *chan, struct weft_envelope env,
 					     op->flags & WEFT_INJECT);
 }
 
-/* Says whether the link has copied @op into shared memory, or @op has failed. */
+/* Says whether @op has ended, by a copy into shared memory or an error. */
 static bool send_by_bulk(struct weft_chan *chan,
 			 const struct weft_envelope *env, struct weft_op *op)
 {
@@ -165,7 +165,7 @@ static void send_backlog(struct weft_chan *chan)
 		if (err)
 			weft_op_finish(chan->ep->cq, weft_op_of(node), err);
 	}
-	if (list_empty(&weft_backlog_of(chan)->streams))
+	if (!weft_chan_is_streaming(chan))
 		list_del_init(&weft_backlog_of(chan)->blocked);
 }
 
@@ -257,10 +257,6 @@ noinline int weft_send_op(struct weft_chan *chan, struct weft_op *op,
 	else if (!err)
 		err = weft_op_set_buffer(op, iov, iov_count, op->size);
 	err = err ?: send_or_queue(chan, op);
-	/* A link forgets that a stream waits for room once it has found some. */
-	if (weft_backlog_of(chan) &&
-	    !list_empty(&weft_backlog_of(chan)->streams))
-		chan->link->rx->streams_due = true;
 	if (err) {
 		weft_op_drop_buffer(op);
 		weft_op_put(&chan->ep->cq->ops, op);

@@ -46,6 +46,12 @@ weft_backlog_of(const struct weft_chan *chan)
 	return chan->strain;
 }
 
+static inline bool weft_chan_is_streaming(const struct weft_chan *chan)
+{
+	return weft_backlog_of(chan) &&
+	       !list_empty(&weft_backlog_of(chan)->streams);
+}
+
 static inline bool weft_send_is_eager(size_t size, uint32_t flags)
 {
 	return size <= WEFT_EAGER_MAX && !(flags & WEFT_DELIVERY);

@@ -80,7 +80,7 @@ static void prefetch_bulk_list(struct weft_chan *chan, struct list *head)
 	}
 }
 
-/* A message for which there is no memory fails as an RTS of the channel does. */
+/* A message that finds no memory fails, as an RTS of the channel does. */
 void weft_prefetch_bulk(struct weft_chan *chan)
 {
 	prefetch_bulk_list(chan, &chan->link->rx->unexpected.claimed);

@@ -481,7 +481,7 @@ bool weft_stream_is_awaited(const struct weft_chan *chan)
 	       !list_empty(&stream_queue_of(chan)->open);
 }
 
-/* The channel has ended.  Its link still completes the fragments that it has. */
+/* The channel has ended.  Its link still completes the started fragments. */
 void weft_stream_recv_orphan(struct weft_chan *chan, int error)
 {
 	struct weft_stream_queue *queue = stream_queue_of(chan);

@@ -150,15 +150,13 @@ static int stream_fill_fragment(struct stream_send *stream,
 	struct weft_op *op = stream->op;
 	size_t len = min_size(op->size - stream->sent,
 			      WEFT_STREAM_FRAGMENT_MAX);
-	ssize_t got;
+	ssize_t got = -ENOMEM;
 
 	if (!(op->flags & WEFT_OP_PACKED) && op->iov_count == 1) {
 		fragment->one.iov_base = (char *)op->iov->iov_base +
 					 stream->sent;
 		got = (ssize_t)len;
-	} else if (weft_bounce_get(&stream->cq->bounces, fragment, len)) {
-		return -ENOMEM;
-	} else {
+	} else if (!weft_bounce_get(&stream->cq->bounces, fragment, len)) {
 		got = weft_op_read(op, stream->sent, fragment->iov->iov_base,
 				   len);
 	}
@@ -170,7 +168,7 @@ static int stream_fill_fragment(struct stream_send *stream,
 	return 0;
 }
 
-/* Make the next fragment, or with @is_end the empty one that ends the stream. */
+/* Make the next fragment, or with @is_end the empty one that comes last. */
 static int stream_make_fragment(struct stream_send *stream, bool is_end)
 {
 	struct weft_op *fragment;

@@ -17,9 +17,9 @@ static inline bool weft_stream_is_due(const struct weft_op *op, int status)
 	if (!(op->done.flags & WEFT_SEND) ||
 	    op->flags & (WEFT_OP_STREAM | WEFT_OP_FLUSH))
 		return false;
-	return op->flags & WEFT_OP_ANNOUNCED ?
-		       !status :
-		       status == -EINPROGRESS && op->size > WEFT_EAGER_MAX;
+	if (op->flags & WEFT_OP_ANNOUNCED)
+		return !status;
+	return status == -EINPROGRESS && op->size > WEFT_EAGER_MAX;
 }
 
 #endif /* WEFT_CORE_STREAM_SEND_H */

@@ -46,11 +46,11 @@ static int bulk_place_message(struct weft_shm *shm, uint32_t len)
 {
 	struct weft_shm_link *link = weft_shm_link_of(shm->dchan->chan.link);
 	uint32_t two = 2 * weft_bulk_blocks(len) * WEFT_BULK_BLOCK;
-	int block = len > ALTERNATE_MAX ?
-			    -1 :
-			    bulk_find_blocks(shm, FIRST_BLOCKS(two), len);
+	int block = -1;
 
-	/* The consumer has the line, so fetch it during the copy if possible. */
+	if (len <= ALTERNATE_MAX)
+		block = bulk_find_blocks(shm, FIRST_BLOCKS(two), len);
+	/* The consumer has written this line, so fetch it during the copy. */
 	if (block >= 0) {
 		__builtin_prefetch(&shm->out->released);
 		return block;
@@ -64,7 +64,7 @@ static int bulk_place_message(struct weft_shm *shm, uint32_t len)
 	return bulk_find_blocks(shm, ~FRAGMENT_BLOCKS, len);
 }
 
-/* With no room, returns -1 and has the link wait for the ring's tail to move. */
+/* With no room, returns -1 and has the link watch the ring's tail. */
 static int bulk_place_fragment(struct weft_shm *shm, uint32_t len)
 {
 	int block = bulk_find_blocks(shm, FRAGMENT_BLOCKS, len);
@@ -75,9 +75,8 @@ static int bulk_place_fragment(struct weft_shm *shm, uint32_t len)
 	weft_shm_has_more_room(shm);
 	shm->released = load_acquire(shm->out->released);
 	block = bulk_find_blocks(shm, FRAGMENT_BLOCKS, len);
-	if (block < 0 && list_empty(&shm->full))
-		list_append(&weft_shm_link_of(shm->dchan->chan.link)->full,
-			    &shm->full);
+	if (block < 0)
+		weft_shm_await_room(shm);
 	return block;
 }
 

@@ -12,8 +12,8 @@
 #include <linux/membarrier.h>
 
 #include "../core/match.h"
-#include "../dev/sys.h"
 #include "../dev/inbox.h"
+#include "../dev/sys.h"
 #include "bulk_recv.h"
 
 #define RECHECK_NS (WEFT_RECHECK_MS * NSEC_PER_MSEC)

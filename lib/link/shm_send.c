@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The shm link's producer: records go straight into the peer's ring. */
+#include "../core/chan_backlog.h"
 #include "shm_copy.h"
 #include "shm_send.h"
 
@@ -35,12 +36,13 @@ noinline int weft_shm_make_room(struct weft_shm *shm, uint32_t size)
 		skip = 0;
 	if (shm->limit - pos < skip + size)
 		weft_shm_has_more_room(shm);
-	list_del_init(&shm->full);
+	/* A stream may still be waiting, whatever room this send finds. */
+	if (!weft_chan_is_streaming(&dchan->chan))
+		list_del_init(&shm->full);
 	if (shm->limit - pos < skip + size) {
 		if (!shm_tail_is_valid(shm, READ_ONCE(shm->out->tail)))
 			return -EBADMSG;
-		list_append(&weft_shm_link_of(dchan->chan.link)->full,
-			    &shm->full);
+		weft_shm_await_room(shm);
 		return -EAGAIN;
 	}
 	if (skip) {

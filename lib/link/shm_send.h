@@ -8,6 +8,14 @@
 int weft_shm_doorbell(struct weft_chan *chan);
 int weft_shm_make_room(struct weft_shm *shm, uint32_t size);
 
+/* Have a sleep end when the ring's tail moves. */
+static inline void weft_shm_await_room(struct weft_shm *shm)
+{
+	if (list_empty(&shm->full))
+		list_append(&weft_shm_link_of(shm->dchan->chan.link)->full,
+			    &shm->full);
+}
+
 /* See to @size bytes in one piece at the head, or return EAGAIN or an error. */
 static inline int weft_shm_reserve(struct weft_shm *shm, uint32_t size)
 {

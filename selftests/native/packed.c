@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Packed messages: each pairing on each link, failures, and bounded memory. */
+#include <poll.h>
 #include <string.h>
 
 #include "../harness/packer.h"
@@ -275,6 +276,29 @@ TEST_F(packed, a_side_closes_in_mid_stream)
 			pipe_link_join(self->a, self->b);
 		add_peer(self->a, self->b);
 	}
+}
+
+/* Other sends find room in the ring, while the stream waits for blocks. */
+TEST(a_sleeping_sender_is_woken_for_its_stream)
+{
+	struct weft_ep *a = open_on(0, NULL), *b = open_on(0, NULL);
+	struct weft_msg eager = { &(struct iovec){ out, 5000 }, 1, .tag = 1 };
+	struct pollfd pfd = { .fd = weft_fd(a), .events = POLLIN };
+	struct side send, recv;
+
+	add_peer(a, b);
+	side_recv(b, &recv, PACKED, LONGEST, NULL);
+	side_send(a, &send, PACKED, LONGEST, WEFT_BUFFERED);
+	for (int i = 0; i < 7; i++)
+		ASSERT_EQ(weft_sendmsg(a, &eager, WEFT_SILENT), 0);
+	poll_once(b);
+	poll_once(a);
+	ASSERT_EQ(weft_arm(a), 0);
+	poll_once(b);
+	ASSERT_GT(recv.packer.moved, 0);
+	EXPECT_EQ(poll(&pfd, 1, 0), 1);
+	weft_close(a);
+	weft_close(b);
 }
 
 /* Send LONGEST, and behind its RTS @flood messages that nothing receives. */

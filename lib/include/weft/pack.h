@@ -22,7 +22,7 @@ extern "C" {
 #define WEFT_PACK_MIN 1024
 
 /**
- * struct weft_packer - the program's side of a message; lasts until it completes
+ * struct weft_packer - the program's side of a message, until it completes
  * @pack: of a send: writes the next bytes of the message, and returns how many.
  *	That may be fewer than @max, but not 0
  * @unpack: of a receive: takes all of the next @len bytes, which may end within
