@@ -336,6 +336,14 @@ static void copy_run_now(struct copy_side *own)
 	copy_side_put(own);
 }
 
+/* An even number of equal chunks, so that both sides finish together. */
+static u32 copy_even_chunk(u64 len)
+{
+	u64 chunks = 2 * DIV_ROUND_UP(len, 2 * WEFT_COPY_CHUNK);
+
+	return L1_CACHE_ALIGN(DIV_ROUND_UP(len, chunks));
+}
+
 /* Say which sides copy, and return the one that begins. */
 static struct copy_side *copy_assign_sides(struct shared_copy *copy)
 {
@@ -352,9 +360,7 @@ static struct copy_side *copy_assign_sides(struct shared_copy *copy)
 		first = &copy->sides[!weft_mem_is_current(op->dst->buf.mem)];
 		if (copy->len > WEFT_COPY_ALONE_MAX) {
 			copy_other_side(first)->takes_chunks = true;
-			copy->chunk =
-				min_t(u64, WEFT_COPY_CHUNK,
-				      L1_CACHE_ALIGN((copy->len + 1) / 2));
+			copy->chunk = copy_even_chunk(copy->len);
 		}
 	}
 	first->takes_chunks = true;

@@ -158,7 +158,9 @@ static void copy_schedule(struct copy *copy)
 	bool both = copy->len > ALONE_MAX && !other->xfer->region;
 
 	if (both) {
-		copy->chunk = min_t(u64, CHUNK, WEFT_LINES(copy->len / 2 + 1));
+		u64 chunks = 2 * ((copy->len - 1) / (2 * CHUNK) + 1);
+
+		copy->chunk = WEFT_LINES((copy->len - 1) / chunks + 1);
 		worker_queue(other);
 	}
 	if (copy->len <= CHUNK && side_ctx(first)->pid == model_pid) {
