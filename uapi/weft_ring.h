@@ -29,7 +29,7 @@
 
 #define WEFT_RING_SIZE (32U << 10)
 /* A ring's bulk area has a bit for each block in a 64-bit word. */
-#define WEFT_BULK_BLOCK 8192U
+#define WEFT_BULK_BLOCK (12U << 10)
 #define WEFT_BULK_BLOCKS 64
 #define WEFT_INBOX_SIZE (256U << 10)
 #define WEFT_SQ_SIZE (64U << 10)

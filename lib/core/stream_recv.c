@@ -172,7 +172,7 @@ static void fragment_start(struct stream_fragment *fragment)
 	int err = chan ? fragment_set_buffer(fragment) : fragment->queue->error;
 
 	fragment->queue->nr_started++;
-	if (!err) {
+	if (chan && !err) {
 		weft_op_hand_over(fragment->op, chan->ep);
 		chan->link->ops->start(chan, fragment->handle, fragment->op);
 		return;

@@ -11,11 +11,12 @@
 #include "shm_copy.h"
 #include "shm_send.h"
 
-#define FIRST_BLOCKS(bytes) ((1ULL << (bytes) / WEFT_BULK_BLOCK) - 1)
+#define FIRST_BLOCKS(count) ((1ULL << (count)) - 1)
 #define FRAGMENT_SIZE (32U << 10)
-#define FRAGMENT_BLOCKS (~0ULL << 48)
+/* The last blocks, which hold four fragments. */
+#define FRAGMENT_BLOCKS (~FIRST_BLOCKS(WEFT_BULK_BLOCKS - 12))
 /* Any channel may use these for messages, and a few all the others too. */
-#define NARROW_BLOCKS FIRST_BLOCKS(WEFT_MEDIUM_MAX)
+#define NARROW_BLOCKS FIRST_BLOCKS(weft_bulk_blocks(128U << 10))
 #define WIDE_CHANNELS 16
 /* Up to here, a message may take turns between two places to save a miss. */
 #define ALTERNATE_MAX (32U << 10)
@@ -45,7 +46,7 @@ static int bulk_find_blocks(const struct weft_shm *shm, uint64_t allowed,
 static int bulk_place_message(struct weft_shm *shm, uint32_t len)
 {
 	struct weft_shm_link *link = weft_shm_link_of(shm->dchan->chan.link);
-	uint32_t two = 2 * weft_bulk_blocks(len) * WEFT_BULK_BLOCK;
+	uint32_t two = 2 * weft_bulk_blocks(len);
 	int block = -1;
 
 	if (len <= ALTERNATE_MAX)

@@ -5,8 +5,11 @@
 
 #include "shm.h"
 
-/* The longest message that goes through the bulk area whole. */
-#define WEFT_MEDIUM_MAX (128U << 10)
+/*
+ * The longest message that goes through the bulk area whole.  The module would
+ * copy one of this size at once too, so no overlap is lost.
+ */
+#define WEFT_MEDIUM_MAX (256U << 10)
 
 extern const struct weft_bulk_ops weft_shm_bulk_ops;
 

@@ -6,7 +6,7 @@
 #include "../harness/raw.h"
 #include "../harness/test.h"
 
-#define MEDIUM_MAX (128 * KIB)
+#define MEDIUM_MAX (256 * KIB)
 #define MEDIUM (20 * KIB + 1)
 
 static const size_t sizes[] = { 1000,	8 * KIB,  8 * KIB + 1,
@@ -66,7 +66,7 @@ static void bounce_with_no_system_call(struct peer *test)
 	syscall(SYS_exit_group, 0);
 }
 
-TEST(messages_up_to_128_kib_make_no_system_call)
+TEST(messages_up_to_256_kib_make_no_system_call)
 {
 	struct peer peer;
 
@@ -98,7 +98,7 @@ TEST(completed_sends_outlive_their_sender)
 	weft_close(peer.ep);
 }
 
-#define BURST 12
+#define BURST 4
 
 static void post_all_and_park(struct peer *test)
 {

@@ -94,7 +94,7 @@ TEST_F(medium, a_full_area_falls_back_to_a_rendezvous)
 
 	while (send_medium(self->a, WEFT_MEDIUM_MAX, 1, WEFT_BUFFERED))
 		sent++;
-	EXPECT_EQ(sent, 3);
+	EXPECT_EQ(sent, 2);
 	for (int i = 0; i <= sent; i++)
 		recv_medium(self->b, WEFT_MEDIUM_MAX, 1);
 	EXPECT_EQ(next_completion(self->a).status, 0);

@@ -12,7 +12,7 @@
 
 #define LONGEST ((1 << 20) + 5)
 
-static const size_t sizes[] = { 0, 50, 5000, 8193, 50001, 150001, LONGEST };
+static const size_t sizes[] = { 0, 50, 5000, 8193, 50001, 270001, LONGEST };
 static char out[LONGEST], in[LONGEST];
 
 enum kind {
@@ -305,7 +305,8 @@ TEST(a_sleeping_sender_is_woken_for_its_stream)
 static int receive_behind(unsigned int node, int flood)
 {
 	struct weft_attr capped = { .unexpected_max = WEFT_UNEXPECTED_CAP_MIN };
-	FIXTURE_DATA(packed) pair = { open_on(0, NULL), open_on(node, &capped) };
+	FIXTURE_DATA(packed)
+	pair = { open_on(0, NULL), open_on(node, &capped) };
 	struct weft_msg tiny = { .tag = 1 };
 	struct side send, recv;
 

@@ -3,7 +3,7 @@
 #include "selftests/harness/test.h"
 #include "side.h"
 
-#define BIG (256 * KIB)
+#define BIG (300 * KIB)
 
 static char buffers[2][BIG];
 static char *const out = buffers[0], *const in = buffers[1];

@@ -7,7 +7,7 @@
 #include "selftests/harness/test.h"
 #include "side.h"
 
-#define BIG (256 * KIB)
+#define BIG (300 * KIB)
 #define FLOOD 200
 #define THREADS 3
 #define ROUNDS 100

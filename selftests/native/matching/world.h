@@ -34,7 +34,7 @@ static inline size_t random_size(struct world *w)
 	uint32_t most = MAX_LARGE;
 
 	if (chance(w, w->profile->huge))
-		most = chance(w, 50) ? MAX_MESSAGE / 6 : MAX_MESSAGE;
+		most = chance(w, 50) ? MAX_MESSAGE / 4 : MAX_MESSAGE;
 	if (chance(w, w->profile->large))
 		return WEFT_INJECT_MAX + 1 + below(w, most - WEFT_INJECT_MAX);
 	if (chance(w, 3))
