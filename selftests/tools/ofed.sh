@@ -8,7 +8,8 @@
 
 PATH=$PATH:/usr/sbin
 kdir=$(tools/vm/kernel 6.12)
-release=$(<"$kdir/../release")
+cached=${kdir%/build}
+release=$(<"$cached/release")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export OFED_SYSROOT=$work/root
@@ -16,19 +17,15 @@ ofed=$OFED_SYSROOT/usr/src/ofa_kernel/x86_64/$release
 core=$OFED_SYSROOT/lib/modules/$release/updates/dkms/ib_core.ko.zst
 
 make_stand_in() {
-	local headers=("$kdir"/../usr/src/*-common/include)
+	local headers=("$cached"/usr/src/*-common/include)
 
 	mkdir -p "$ofed"/include/{linux,uapi} "${core%/*}"
 	cp -r "${headers[0]}/rdma" "$ofed/include"
 	cp -r "${headers[0]}/uapi/rdma" "$ofed/include/uapi"
 	echo '#define STAND_IN "stand-in"' >"$ofed/include/linux/compat-2.6.h"
 	# This compiles only if the header above came first.
-	cat >>"$ofed/include/rdma/ib_verbs.h" <<-END
-	#ifndef STAND_IN_MARKED
-	#define STAND_IN_MARKED
-	asm(".pushsection .modinfo; .asciz \\"verbs=" STAND_IN "\\"; .popsection");
-	#endif
-	END
+	echo 'asm(".ident \"verbs of the " STAND_IN "\"");' \
+		>>"$ofed/include/rdma/ib_verbs.h"
 	awk -F '\t' -v OFS='\t' '$3 ~ /^drivers\/infiniband\/core\// {
 		$1 = "0x0fed" substr($1, 7); $3 = "/build/ofed/" $3; print
 	}' "$kdir/Module.symvers" >"$ofed/Module.symvers"
@@ -59,7 +56,7 @@ has_its_versions() {
 }
 
 has_its_headers() {
-	same "$(modinfo -F verbs "$work/weft.ko" | sort -u)" stand-in
+	contains "$(readelf -p .comment "$work/weft.ko")" "verbs of the stand-in"
 }
 
 # The folder that Kbuild finds, or its complaint
