@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Completion queues.  Each has just the size that was asked for.  One that
  * overflows takes nothing more, and its queue pairs fail.

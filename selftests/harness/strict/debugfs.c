@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A device's statistics and triggers, in the folder strict-NAME of debugfs. */
 #include <linux/debugfs.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The strict device: soft-RoCE with the limits of a family of NICs, which
  * punishes what hardware punishes.  This file has the device and its port.

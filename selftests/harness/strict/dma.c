@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * DMA.  The device reaches memory only by the addresses that the DMA API gave
  * out for the PCI function of its network interface: through the IOMMU's page

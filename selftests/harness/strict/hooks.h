@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * The first lines of each of rxe's files, which send a few of its calls to the
  * strict device.  Everything else is taken over through the table of verbs.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Memory regions.  They are few and slow to make, and they hold DMA addresses,
  * which are translated anew at each access.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The families of NICs, after their drivers in Linux 6.12.  A limit marked
  * "firmware" is not in the driver, so its value here is only a likely one.

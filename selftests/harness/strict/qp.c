@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Queue pairs and shared receive queues.  Each queue has just the size that was
  * asked for.  A kernel client's request keeps its slot until its completion, or

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A client that makes mistakes on purpose, to show that the strict device is
  * not lenient.  Write a mistake's name to the parameter "make", and read there
