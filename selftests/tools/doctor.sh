@@ -142,9 +142,9 @@ settings() {
 	export OMPI_MCA_pml=ob1
 	finds '^FAULT +mpi +OMPI_MCA_pml should be'
 	eval "$remedy"
-	export OMPI_MCA_mca_base_component_path=/usr
-	finds '^FAULT +mpi +OMPI_MCA_mca_base_component_path'
-	unset OMPI_MCA_mca_base_component_path
+	export OMPI_MCA_opal_mca_base_component_path=/usr
+	finds '^FAULT +mpi +OMPI_MCA_opal_mca_base_component_path'
+	unset OMPI_MCA_opal_mca_base_component_path
 	eval "$remedy"
 	export OMPI_MCA_mca_base_env_list=HOME OMPI_MCA_coll=^han,ucc,hcoll
 	finds '^FAULT +mpi +OMPI_MCA_mca_base_env_list'

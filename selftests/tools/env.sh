@@ -52,7 +52,7 @@ adds_to_components() {
 	merges coll ^han,sm ^han,sm,hcoll,ucc
 	merges coll ^ucc ^ucc,hcoll
 	merges coll basic,hcoll,libnbc basic,libnbc,weft
-	merges mca_base_component_path /a:/b "$lib/weft/openmpi4:/a:/b"
+	merges coll basic,libnbc basic,libnbc --provider
 	merges osc ^ucx,pt2pt ^ucx,pt2pt --provider
 	merges osc ucx ^ucx --provider
 	merges btl self,vader self,vader,ofi --provider
@@ -61,6 +61,14 @@ adds_to_components() {
 	merges pml ob1 cm --provider
 	merges pml ob1 weft
 	merges osc ucx weft,sm
+}
+
+adds_to_component_path() {
+	site_file "mca_base_component_path = /a:/b"
+	apply
+	same "$OMPI_MCA_opal_mca_base_component_path" "$lib/weft/openmpi4:/a:/b"
+	OMPI_MCA_mca_base_component_path=/c apply
+	same "$OMPI_MCA_opal_mca_base_component_path" "$lib/weft/openmpi4:/c"
 }
 
 chooses_collectives() {
@@ -158,7 +166,7 @@ keeps_later_changes() {
 	apply --unset
 	same "$OMPI_MCA_mca_base_env_list $OMPI_MCA_coll" "A;B ^han"
 	same "$FI_PROVIDER_PATH $OMPI_MCA_pml" "/mine ob1"
-	[[ ! -v OMPI_MCA_mca_base_component_path && ! -v FI_PROVIDER ]]
+	[[ ! -v OMPI_MCA_opal_mca_base_component_path && ! -v FI_PROVIDER ]]
 }
 
 works_without_open_mpi() {
@@ -180,6 +188,7 @@ refuses_a_damaged_record() {
 }
 
 check "lists of components" adds_to_components
+check "the path of components" adds_to_component_path
 check "collectives, on and off" chooses_collectives
 check "it says what it chose, and why" says_its_choice
 check "paths and logging" adds_to_paths

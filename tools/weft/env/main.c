@@ -132,8 +132,12 @@ static char *find_components(struct site_components *loaded)
 	return NULL;
 }
 
-/* Set Open MPI's list of coll components, and say whether weft's is on. */
-static bool set_collectives(const struct env_list *list, enum collectives asked)
+/*
+ * Set Open MPI's list of coll components, and say whether weft's is on.  A list
+ * that includes a component which is not @on_path would end every job.
+ */
+static bool set_collectives(const struct env_list *list, enum collectives asked,
+			    bool on_path)
 {
 	char *site = ranks_value(list, coll_settings->name);
 	char *merged = setting_merge(coll_settings, site);
@@ -143,8 +147,9 @@ static bool set_collectives(const struct env_list *list, enum collectives asked)
 	bool site_is_off = excludes && !strcmp(with, merged + 1);
 	bool on = asked == COLLECTIVES_DEFAULT ? !site_is_off :
 						 asked == COLLECTIVES_ON;
+	bool listed = excludes ? !on : on && on_path;
 	char *value = format("%s%s", excludes ? "^" : "",
-			     on == excludes ? without : with);
+			     listed ? with : without);
 
 	shell_set(coll_settings->name, value);
 	free(value);
@@ -163,8 +168,8 @@ static bool set_open_mpi(const struct env_list *list, bool provider,
 	struct site_components loaded = {};
 	char *folder = version && !provider ? find_components(&loaded) : NULL;
 	bool fits = folder && loaded.coll;
-	bool on = set_collectives(list, folder && !fits ? COLLECTIVES_OFF :
-							  collectives);
+	bool on = set_collectives(
+		list, folder && !fits ? COLLECTIVES_OFF : collectives, folder);
 
 	set_settings(list, folder ? component_settings : provider_settings);
 	if (folder) {

@@ -7,7 +7,12 @@
 
 #define PROVIDER "libweft-fi.so"
 #define PML "mca_pml_weft.so"
-#define COMPONENT_PATH "OMPI_MCA_mca_base_component_path"
+
+/*
+ * This parameter goes by its long name.  The mpirun of version 5 would give the
+ * short one to PMIx too, which then looks for its own components there.
+ */
+#define COMPONENT_PATH "OMPI_MCA_opal_mca_base_component_path"
 
 /*
  * The variables that mpirun takes to other nodes.  Version 4.1 refuses a job

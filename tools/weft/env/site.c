@@ -39,7 +39,9 @@ static void read_parameter(char *line, void *unused)
 		line[strlen(line) - 1] = '\0';
 		line++;
 	}
-	name = format("OMPI_MCA_%s", fields[4]);
+	name = strcmp(fields[4], "mca_base_component_path") ?
+		       format("OMPI_MCA_%s", fields[4]) :
+		       format(COMPONENT_PATH);
 	json_put_string(from_files, name, line);
 	free(name);
 }
