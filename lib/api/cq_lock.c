@@ -78,3 +78,20 @@ noinline void weft_cq_unlock(struct weft_cq *cq)
 		weft_progress_thread_notify(cq);
 	weft_cq_unlock_and_wake(cq);
 }
+
+int weft_make_thread_safe(struct weft_ep *ep)
+{
+	struct weft_cq *cq = ep->cq;
+	int err = weft_cq_lock(cq);
+
+	if (err)
+		return err;
+	if (!cq->thread_safe) {
+		cq->thread_safe = true;
+		WRITE_ONCE(cq->mode, WEFT_CQ_LOCKED);
+		if (cq->thread)
+			cq->thread->forced_locking = false;
+	}
+	weft_cq_unlock(cq);
+	return 0;
+}

@@ -181,6 +181,16 @@ struct weft_completion {
 int weft_open(struct weft_ep **ep, const struct weft_attr *attr);
 
 /**
+ * weft_make_thread_safe() - give an open endpoint WEFT_THREAD_SAFE
+ * @ep: any endpoint of the completion queue
+ *
+ * Unless the queue is thread-safe already, no other thread may be using it.
+ *
+ * Return: 0, or EPERM after a fork.
+ */
+int weft_make_thread_safe(struct weft_ep *ep);
+
+/**
  * weft_close() - close an endpoint
  * @ep: the endpoint, or NULL
  *

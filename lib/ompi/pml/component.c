@@ -43,6 +43,9 @@ static int pml_add_comm(ompi_communicator_t *comm)
 
 	if (err)
 		return err;
+	/* A later session may want threads, and needs a communicator first. */
+	if (opal_using_threads() && weft_make_thread_safe(weft_ompi_ep))
+		return OMPI_ERROR;
 	state = calloc(1, sizeof(*state) + ranks * sizeof(*state->peers));
 	if (!state)
 		return OMPI_ERR_OUT_OF_RESOURCE;
