@@ -34,7 +34,7 @@ build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
 NATIVE_OUT := build/selftests/native
 native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
 MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors medium \
-	packed plugin quota threads)
+	packed plugin quota threads try)
 
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))
