@@ -15,6 +15,17 @@ static struct weft_pml_layout *layout_of(struct weft_packer *packer)
 	return container_of(packer, struct weft_pml_layout, packer);
 }
 
+/*
+ * The caller may be weft's progress thread, or another that has never used the
+ * device.  Open MPI gives a thread a CUDA context when it looks an address up.
+ */
+static opal_convertor_t *layout_convertor(struct weft_pml_layout *layout)
+{
+	if (layout->device)
+		weft_ompi_on_device(layout->device);
+	return &layout->convertor;
+}
+
 static ssize_t layout_pack(struct weft_packer *packer, void *to, size_t max)
 {
 	struct weft_pml_layout *layout = layout_of(packer);
@@ -23,7 +34,8 @@ static ssize_t layout_pack(struct weft_packer *packer, void *to, size_t max)
 
 	if (layout->is_strided)
 		return weft_pml_strided_pack(&layout->strided, to, max);
-	if (opal_convertor_pack(&layout->convertor, &iov, &count, &max) < 0)
+	if (opal_convertor_pack(layout_convertor(layout), &iov, &count, &max) <
+	    0)
 		return -EFAULT;
 	return (ssize_t)max;
 }
@@ -37,7 +49,8 @@ static ssize_t layout_unpack(struct weft_packer *packer, const void *from,
 
 	if (layout->is_strided)
 		return weft_pml_strided_unpack(&layout->strided, from, len);
-	if (opal_convertor_unpack(&layout->convertor, &iov, &count, &len) < 0)
+	if (opal_convertor_unpack(layout_convertor(layout), &iov, &count,
+				  &len) < 0)
 		return -EFAULT;
 	return (ssize_t)len;
 }
@@ -58,9 +71,11 @@ static void convertor_init(opal_convertor_t *convertor,
 			buffer->base, 0, convertor);
 }
 
-static bool buffer_on_device(const struct weft_pml_buffer *buffer)
+static const void *buffer_device_start(const struct weft_pml_buffer *buffer)
 {
-	return weft_ompi_on_device(weft_pml_start(buffer->base, buffer->type));
+	const void *start = weft_pml_start(buffer->base, buffer->type);
+
+	return weft_ompi_on_device(start) ? start : NULL;
 }
 
 /* The convertor copies device memory through Open MPI's accelerator layer. */
@@ -73,7 +88,8 @@ void weft_pml_layout_init(struct weft_pml_layout *layout,
 		.len = weft_pml_bytes(buffer->count, buffer->type),
 	};
 	layout->type = buffer->type;
-	layout->is_strided = !buffer_on_device(buffer) &&
+	layout->device = buffer_device_start(buffer);
+	layout->is_strided = !layout->device &&
 			     weft_pml_strided_init(&layout->strided,
 						   buffer->base, buffer->count,
 						   &buffer->type->super);
@@ -102,7 +118,7 @@ uint32_t weft_pml_vector(const struct weft_pml_buffer *buffer,
 	opal_convertor_t convertor;
 	uint32_t count = WEFT_IOV_MAX;
 
-	if (bytes < VECTOR_MIN_BYTES || buffer_on_device(buffer))
+	if (bytes < VECTOR_MIN_BYTES || buffer_device_start(buffer))
 		return 0;
 	if (bytes / VECTOR_MIN_BLOCK < count)
 		count = bytes / VECTOR_MIN_BLOCK;

@@ -24,6 +24,7 @@ struct weft_pml_buffer {
  * struct weft_pml_layout - a buffer that is not one piece of host memory
  * @packer: its packer
  * @type: its datatype, which the program may free meanwhile
+ * @device: its first byte if it is on a device, or else NULL
  * @is_strided: @strided is in use, and not @convertor
  * @strided: for blocks at equal distances in host memory
  * @convertor: for all else
@@ -31,6 +32,7 @@ struct weft_pml_buffer {
 struct weft_pml_layout {
 	struct weft_packer packer;
 	ompi_datatype_t *type;
+	const void *device;
 	bool is_strided;
 	union {
 		struct weft_pml_strided strided;

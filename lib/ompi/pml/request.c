@@ -138,12 +138,13 @@ static noinline void request_drop_layout(struct weft_pml_request *req)
 
 static noinline void request_set_error(struct weft_pml_request *req, int status)
 {
-	ompi_status_public_t *public = &req->ompi.req_status;
+	ompi_status_public_t *out = &req->ompi.req_status;
 
 	if (status == -ECANCELED)
-	public->_cancelled = true;
-	else public->MPI_ERROR = weft_ompi_error(req->ompi.req_mpi_object.comm,
-						 public->MPI_SOURCE, status);
+		out->_cancelled = true;
+	else
+		out->MPI_ERROR = weft_ompi_error(req->ompi.req_mpi_object.comm,
+						 out->MPI_SOURCE, status);
 }
 
 /* @status is weft's.  The program may have freed the request already. */

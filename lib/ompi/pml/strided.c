@@ -32,6 +32,11 @@ bool weft_pml_strided_init(struct weft_pml_strided *strided, void *base,
 		strided->blocks = count;
 		strided->stride = strided->extent;
 	}
+	/* A buffered send packs even a row with no gaps. */
+	if (strided->stride == (ptrdiff_t)strided->block && strided->left) {
+		strided->block *= strided->blocks;
+		strided->blocks = 1;
+	}
 	return true;
 }
 
