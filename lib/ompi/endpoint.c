@@ -5,6 +5,7 @@
 
 #include "endpoint.h"
 
+#include <ompi/runtime/mpiruntime.h>
 #include <opal/runtime/opal_progress.h>
 
 #define COMPLETIONS_PER_POLL 64
@@ -80,9 +81,13 @@ void weft_ompi_close(void)
 
 static void report_peer(ompi_communicator_t *comm, int rank, const char *why)
 {
-	ompi_proc_t *proc = ompi_comm_peer_lookup(comm, rank);
+	ompi_proc_t *proc;
 	char *host;
 
+	/* Peers leave MPI_Finalize() in any order, and @comm may be gone. */
+	if (ompi_mpi_state == OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT)
+		return;
+	proc = ompi_comm_peer_lookup(comm, rank);
 	if (__atomic_exchange_n(
 		    &proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_PML],
 		    PROC_REPORTED, __ATOMIC_RELAXED))
