@@ -10,6 +10,8 @@ $(MPI_CASES): $(call objs,selftests/mpi/cases.c selftests/harness/seed.c)
 TEST_PROGRAMS += $(MPI_PROGRAMS)
 $(MPI_PROGRAMS): build/%: build/obj/%.o
 $(MPI_PROGRAMS): private LDLIBS += $(MPI_LIBS)
+build/selftests/mpi/requests: private LDLIBS += -lopen-pal
+build/obj/selftests/mpi/requests.o: WEFT_CFLAGS += $(OMPI_CFLAGS)
 build/obj/selftests/mpi/%.o: WEFT_CFLAGS += $(MPI_CFLAGS)
 
 tests run-test run-test-full: build/selftests/mpi/libresize.so
@@ -48,6 +50,7 @@ TIMEOUT_one_sided.sh := 600
 TEST_PROGRAMS += $(MPI_OSC)
 $(MPI_OSC): $(call objs,$(wildcard selftests/mpi/osc/*.c) \
 	selftests/mpi/cases.c selftests/harness/seed.c)
+build/obj/selftests/mpi/osc/job.o: WEFT_CFLAGS += $(OMPI_CFLAGS)
 $(MPI_OSC): private LDLIBS += $(MPI_LIBS)
 $(MPI_OSC): private LDFLAGS += -rdynamic
 
@@ -103,9 +106,21 @@ PROGRAM_PACKAGES := mmdebstrap gromacs quantum-espresso quantum-espresso-data \
 	scalapack-mpi-test
 PACKAGES_test-full += $(PROGRAM_PACKAGES) libcoarrays-openmpi-dev
 
+# What only Open MPI 5 has: sessions, and accelerators, of which this is a mock
+MPI_DEVICE := build/selftests/mpi/device
+MPI5_PROGRAMS := build/selftests/mpi/sessions $(MPI_DEVICE)/job
+MPI5_MOCK := $(MPI_DEVICE)/mca_accelerator_mock.so
+NATIVE_TESTS += $(if $(WEFT_TEST_FULL),selftests/mpi/ompi5.sh)
+TIMEOUT_ompi5.sh := 600
+$(MPI5_PROGRAMS): build/%: build/obj/%.o $(call objs,selftests/mpi/cases.c)
+	$(call say,LD) $(link) $(MPI_LIBS) -lopen-pal
+$(MPI5_MOCK): $(call objs,selftests/mpi/device/accelerator.c)
+	$(call say,LD) $(link) -shared
+build/obj/selftests/mpi/device/%.o: WEFT_CFLAGS += $(OMPI_CFLAGS)
+
 # Debian 13's own Open MPI 5, with all that is built there
 .PHONY: debian13
 run-test-full: debian13
 debian13:
 	$(Q)tools/debian13 make all model $(MPI_PROGRAMS) \
-		$(MPI_COLL)/job
+		$(MPI_COLL)/job $(MPI_OSC) $(MPI5_PROGRAMS) $(MPI5_MOCK)

@@ -179,6 +179,42 @@ static void test_random_types(void)
 		run_trial(tag);
 }
 
+/*
+ * Fragments of a contiguous message end inside the receiver's elements, which
+ * have absolute addresses.
+ */
+static void test_split_elements(void)
+{
+	static struct {
+		char letter;
+		double reals[3];
+		short number;
+	} records[40000];
+	static unsigned char packed[sizeof(records)], again[sizeof(records)];
+	MPI_Datatype fields[] = { MPI_CHAR, MPI_DOUBLE, MPI_SHORT }, type;
+	MPI_Aint places[] = { (MPI_Aint)&records->letter,
+			      (MPI_Aint)records->reals,
+			      (MPI_Aint)&records->number };
+	int size;
+
+	MPI_Type_create_struct(3, (int[]){ 1, 3, 1 }, places, fields, &type);
+	MPI_Type_commit(&type);
+	MPI_Type_size(type, &size);
+	for (int count = 4; count <= ARRAY_SIZE(records); count *= 10) {
+		int len = count * size;
+
+		fill(packed, len, count);
+		CALL(MPI_Sendrecv(packed, len, MPI_PACKED, next, 0, MPI_BOTTOM,
+				  count, type, prev, 0, comm,
+				  MPI_STATUS_IGNORE));
+		CALL(MPI_Sendrecv(MPI_BOTTOM, count, type, prev, 1, again, len,
+				  MPI_PACKED, next, 1, comm,
+				  MPI_STATUS_IGNORE));
+		CHECK(holds(again, len, rank, count));
+	}
+	MPI_Type_free(&type);
+}
+
 static long peak_bytes(void)
 {
 	struct rusage usage;
@@ -211,6 +247,7 @@ static void test_bounded_memory(void)
 
 static const struct mpi_case tests[] = {
 	TEST(random_types),
+	TEST(split_elements),
 	TEST(bounded_memory),
 };
 

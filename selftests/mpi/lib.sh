@@ -31,10 +31,15 @@ four() {
 	mpirun --host node0:2,node1:2 --bind-to none "$@"
 }
 
+# "${SECOND_NODE_FROM[@]}" RANK COMMAND...: puts ranks on two nodes of the model.
+# Debian 13's mpirun crashes when it is given two commands.
+# shellcheck disable=SC2016 # each rank expands it
+SECOND_NODE_FROM=(sh -c 'WEFT_MODEL_NODE=$((OMPI_COMM_WORLD_RANK >= $0)) exec "$@"')
+
 # model_four PROGRAM...: the same on the model, with no guest
 model_four() {
-	timeout 200 "$tree/selftests/mpi/native" -np 2 "$@" : \
-		-np 2 env WEFT_MODEL_NODE=1 "$@"
+	timeout 200 "$tree/selftests/mpi/native" -np 4 \
+		"${SECOND_NODE_FROM[@]}" 2 "$@"
 }
 
 # past_a_death MPIRUN_ARGUMENT...: the output of a job on the model, which goes

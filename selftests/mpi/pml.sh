@@ -20,9 +20,14 @@ orphans() {
 	same "$(grep -c "got an error" <<<"$output")" 3
 }
 
+ends_quietly() {
+	same "$(model_four $PROGRAMS/requests left_posted 2>&1)" "ok left_posted"
+}
+
 check "semantics" passes_all $PROGRAMS/semantics model_four
 check "requests" passes_all $PROGRAMS/requests model_four
 check "MPI_THREAD_MULTIPLE" passes_all $PROGRAMS/requests with_threads
 check "derived types" passes_all $PROGRAMS/datatypes model_four
+check "a job starts and ends with no complaint" ends_quietly
 check "a dead peer's error names its rank and host" orphans
 finish

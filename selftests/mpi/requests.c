@@ -8,8 +8,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "../../lib/ompi/compat.h"
 #include "cases.h"
+
+#include <opal/runtime/opal_progress.h>
 
 #define MAX_LEN 300000
 #define ROUNDS 4
@@ -208,6 +212,32 @@ static void test_envelope(void)
 	CALL(MPI_Comm_free(&reversed));
 }
 
+/* Linger in MPI_Finalize()'s barrier, as a rank does that loses its core. */
+static int linger_in_finalize(void)
+{
+	static bool lingered;
+	int finalized;
+
+	MPI_Finalized(&finalized);
+	if (finalized && !lingered) {
+		lingered = true;
+		usleep(300000);
+		opal_progress();
+	}
+	return 0;
+}
+
+/* Many programs leave a receive posted.  Its peer's orderly end is no error. */
+static void test_left_posted(void)
+{
+	static int word;
+	MPI_Request req;
+
+	CALL(MPI_Irecv(&word, 1, MPI_INT, prev, 0, MPI_COMM_WORLD, &req));
+	if (!rank)
+		opal_progress_register(linger_in_finalize);
+}
+
 static void *exchange_in_thread(void *arg)
 {
 	unsigned char *out = need(malloc(MAX_LEN)), *in = need(malloc(MAX_LEN));
@@ -302,44 +332,38 @@ static void test_connect(void)
 }
 
 #if OMPI_MAJOR_VERSION >= 5
-/* Rank 0 has an extra communicator, so the new one's index differs by rank. */
-static void test_session(void)
+/* Open MPI makes these of persistent requests, and starts them itself. */
+static void test_partitioned(void)
 {
-	MPI_Comm extra, fresh;
-	MPI_Session session;
-	MPI_Group group;
-	int word;
+	int parts = 3, len = MAX_LEN / parts;
+	MPI_Request reqs[2];
 
-	if (!rank)
-		CALL(MPI_Comm_dup(MPI_COMM_SELF, &extra));
-	CALL(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session));
-	CALL(MPI_Group_from_session_pset(session, "mpi://WORLD", &group));
-	CALL(MPI_Comm_create_from_group(group, "weft", MPI_INFO_NULL,
-					MPI_ERRORS_RETURN, &fresh));
-	CALL(MPI_Sendrecv(&rank, 1, MPI_INT, next, 0, &word, 1, MPI_INT, prev,
-			  0, fresh, MPI_STATUS_IGNORE));
-	CHECK(word == prev);
-	CALL(MPI_Comm_free(&fresh));
-	CALL(MPI_Group_free(&group));
-	CALL(MPI_Session_finalize(&session));
-	if (!rank)
-		CALL(MPI_Comm_free(&extra));
+	CALL(MPI_Precv_init(rx, parts, len, MPI_BYTE, prev, 0, comm,
+			    MPI_INFO_NULL, &reqs[0]));
+	CALL(MPI_Psend_init(tx, parts, len, MPI_BYTE, next, 0, comm,
+			    MPI_INFO_NULL, &reqs[1]));
+	for (int round = 0; round < ROUNDS; round++) {
+		fill(tx, MAX_LEN, round);
+		CALL(MPI_Startall(2, reqs));
+		for (int part = parts; part--;)
+			CALL(MPI_Pready(part, reqs[1]));
+		CALL(MPI_Waitall(2, reqs, MPI_STATUSES_IGNORE));
+		CHECK(holds(rx, MAX_LEN, prev, round));
+	}
+	CALL(MPI_Request_free(&reqs[0]));
+	CALL(MPI_Request_free(&reqs[1]));
 }
 #endif
 
 static const struct mpi_case tests[] = {
-	TEST(persistent),
-	TEST(bsend),
-	TEST(mrecv_ssend),
-	TEST(freed_while_active),
-	TEST(cancel_persistent),
-	TEST(stale_message),
-	TEST(envelope),
-	TEST(threads),
-	TEST(spawn),
+	TEST(persistent),	 TEST(bsend),
+	TEST(mrecv_ssend),	 TEST(freed_while_active),
+	TEST(cancel_persistent), TEST(stale_message),
+	TEST(envelope),		 TEST(left_posted),
+	TEST(threads),		 TEST(spawn),
 	TEST(connect),
 #if OMPI_MAJOR_VERSION >= 5
-	TEST(session),
+	TEST(partitioned),
 #endif
 };
 

@@ -23,8 +23,7 @@ says() {
 }
 
 # Before a command: three ranks are on one node, and the rest on another.
-# shellcheck disable=SC2016 # each rank expands it
-TWO_NODES=(sh -c 'WEFT_MODEL_NODE=$((OMPI_COMM_WORLD_RANK / 3)) exec "$@"' -)
+TWO_NODES=("${SECOND_NODE_FROM[@]}" 3)
 
 five_ranks() {
 	selftests/mpi/native -np 5 "${TWO_NODES[@]}" "$@"

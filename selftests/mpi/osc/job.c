@@ -8,7 +8,7 @@
  * promises beyond that.  The others are "threads", "unfit" and "death".
  * PROBE_SCALE (default 1) scales how often the cases repeat themselves.
  */
-#include <ompi_config.h>
+#include "../../../lib/ompi/compat.h"
 
 #include <dlfcn.h>
 #include <ompi/win/win.h>

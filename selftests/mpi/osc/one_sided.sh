@@ -14,8 +14,7 @@ in_mode() {
 
 # Five ranks leave the last row of the directory short.
 five_ranks() {
-	PROBE_SCALE=0.2 selftests/mpi/native -np 2 "$1" : \
-		-np 3 env WEFT_MODEL_NODE=1 "$1"
+	PROBE_SCALE=0.2 selftests/mpi/native -np 5 "${SECOND_NODE_FROM[@]}" 2 "$1"
 }
 
 unfit() {
@@ -29,7 +28,7 @@ unfit() {
 death() {
 	local output rank
 
-	output=$(OMPI_MCA_orte_enable_recovery=1 model_four $JOB death 2>&1) || :
+	output=$(past_a_death -np 4 "${SECOND_NODE_FROM[@]}" 2 $JOB death)
 	lacks "$output" "line [0-9]*:"
 	for rank in 0 1 2; do
 		contains "$output" "rank $rank is through"
