@@ -14,7 +14,7 @@
 
 #define EPOCH_LOCK OSC_CONTROL(epoch_lock)
 #define GLOBAL_LOCK OSC_CONTROL(global_lock)
-#define SYNCS_PER_PROGRESS 64
+#define SYNCS_PER_PROGRESS 128
 
 /*
  * A program may wait for another rank in a loop of such calls, so they must
@@ -148,7 +148,7 @@ int osc_unlock(int rank, ompi_win_t *win)
 	if (!target || !osc_target_is_locked(target))
 		return MPI_ERR_RMA_SYNC;
 	osc_window_enter(window);
-	err = osc_target_flush(target);
+	err = target->is_dirty ? osc_target_flush(target) : MPI_SUCCESS;
 	epoch = target->epoch;
 	target->epoch = OSC_EPOCH_NONE;
 	window->nr_locks--;

@@ -91,7 +91,8 @@ static void target_map(struct osc_target *target, uint64_t shmem_key)
 
 	if (target->rank == ompi_comm_rank(window->comm)) {
 		segment = window->control;
-		if (window->flavor == MPI_WIN_FLAVOR_CREATE)
+		if (window->flavor == MPI_WIN_FLAVOR_CREATE &&
+		    target->area.writable)
 			target->data = (char *)(uintptr_t)target->area.base;
 	} else if (weft_peer_is_local(weft_ompi_ep, target->peer)) {
 		weft_shmem_attach(weft_ompi_ep, target->peer, shmem_key,

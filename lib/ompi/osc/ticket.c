@@ -13,8 +13,7 @@
 #define SLEEP_MAX_NS NS_PER_MS
 #define PROBE_AFTER_NS (1000 * NS_PER_MS)
 #define PROBE_EVERY_NS (100 * NS_PER_MS)
-/* Looks at a busy accumulate lock before a mapped waiter takes a ticket. */
-#define TRIES_BEFORE_TICKET 256
+#define BARGE_TRIES 256
 
 #define REQUESTS offsetof(struct osc_ticket_lock, requests)
 #define RELEASES offsetof(struct osc_ticket_lock, releases)
@@ -87,15 +86,75 @@ static bool ticket_is_due(uint64_t ticket, uint64_t releases,
 	       (mode == OSC_LOCK_READ || readers >= 0);
 }
 
-/*
- * Where ranks share cores, a queue for a lock that is held only briefly costs a
- * task switch for each turn, and never empties.  So try without a ticket first.
- */
-static bool ticket_barge(struct osc_ticket_lock *lock)
+/* Wait until @ticket is due. */
+static noinline int ticket_await(struct osc_target *target, size_t lock,
+				 enum osc_lock_mode mode, uint64_t ticket,
+				 uint64_t releases)
+{
+	struct ticket_waiter waiter = { .probed = target->rank - 1 };
+	struct osc_batch batch;
+	uint64_t before;
+	int err;
+
+	osc_batch_init(&batch, target);
+	do {
+		before = releases;
+		err = ticket_pause(target->window, &waiter);
+		if (err)
+			break;
+		osc_control_load(&batch, lock + RELEASES, &releases);
+		err = osc_batch_wait(&batch);
+		if (releases != before)
+			waiter.moved = 0;
+	} while (!err && !ticket_is_due(ticket, releases, mode));
+	return err;
+}
+
+static noinline int ticket_take_unmapped(struct osc_target *target, size_t lock,
+					 enum osc_lock_mode mode,
+					 uint64_t *ticket, uint64_t *releases)
+{
+	struct osc_batch batch;
+
+	osc_batch_init(&batch, target);
+	osc_control_add(&batch, lock + REQUESTS, ticket_step(mode), ticket);
+	osc_control_load(&batch, lock + RELEASES, releases);
+	return osc_batch_wait(&batch);
+}
+
+static struct osc_ticket_lock *ticket_lock_at(struct osc_target *target,
+					      size_t lock)
+{
+	return (struct osc_ticket_lock *)((char *)target->control + lock);
+}
+
+int osc_ticket_acquire(struct osc_target *target, size_t lock,
+		       enum osc_lock_mode mode)
+{
+	uint64_t ticket, releases;
+	int err = MPI_SUCCESS;
+
+	if (target->control) {
+		struct osc_ticket_lock *mapped = ticket_lock_at(target, lock);
+
+		ticket = __atomic_fetch_add(&mapped->requests,
+					    ticket_step(mode),
+					    __ATOMIC_SEQ_CST);
+		releases = __atomic_load_n(&mapped->releases, __ATOMIC_ACQUIRE);
+	} else {
+		err = ticket_take_unmapped(target, lock, mode, &ticket,
+					   &releases);
+	}
+	if (err || ticket_is_due(ticket, releases, mode))
+		return err;
+	return ticket_await(target, lock, mode, ticket, releases);
+}
+
+bool osc_ticket_barge(struct osc_ticket_lock *lock)
 {
 	unsigned int polls = 0;
 
-	for (int i = 0; i < TRIES_BEFORE_TICKET; i++) {
+	for (int i = 0; i < BARGE_TRIES; i++) {
 		if (__atomic_load_n(&lock->requests, __ATOMIC_RELAXED) ==
 			    __atomic_load_n(&lock->releases,
 					    __ATOMIC_RELAXED) &&
@@ -106,46 +165,13 @@ static bool ticket_barge(struct osc_ticket_lock *lock)
 	return false;
 }
 
-int osc_ticket_acquire(struct osc_target *target, size_t lock,
-		       enum osc_lock_mode mode)
+static noinline int ticket_release_unmapped(struct osc_batch *batch,
+					    size_t lock,
+					    enum osc_lock_mode mode)
 {
-	struct ticket_waiter waiter = { .probed = target->rank - 1 };
-	uint64_t ticket, releases, before;
-	struct osc_batch batch;
-	int err;
-
-	if (lock == OSC_CONTROL(accumulate_lock) && mode == OSC_LOCK_WRITE &&
-	    target->control && ticket_barge(&target->control->accumulate_lock))
-		return MPI_SUCCESS;
-
-	osc_batch_init(&batch, target);
-	osc_control_add(&batch, lock + REQUESTS, ticket_step(mode), &ticket);
-	osc_control_load(&batch, lock + RELEASES, &releases);
-	err = osc_batch_wait(&batch);
-	while (!err && !ticket_is_due(ticket, releases, mode)) {
-		before = releases;
-		err = ticket_pause(target->window, &waiter);
-		if (err)
-			break;
-		osc_control_load(&batch, lock + RELEASES, &releases);
-		err = osc_batch_wait(&batch);
-		if (releases != before)
-			waiter.moved = 0;
-	}
-	return err;
-}
-
-/* Waits even for the release, which might else stay in this rank's library. */
-int osc_ticket_release_after(struct osc_batch *batch, size_t lock,
-			     enum osc_lock_mode mode)
-{
-	/* The CPU's release would overtake the atomics that weft has. */
-	int err = batch->target->control ? osc_batch_wait(batch) : MPI_SUCCESS;
-	int released;
-
 	osc_control_add(batch, lock + RELEASES, ticket_step(mode), NULL);
-	released = osc_batch_wait(batch);
-	return err ?: released;
+	/* The release must not stay in the library while the rank computes. */
+	return osc_batch_wait(batch);
 }
 
 int osc_ticket_release(struct osc_target *target, size_t lock,
@@ -153,6 +179,27 @@ int osc_ticket_release(struct osc_target *target, size_t lock,
 {
 	struct osc_batch batch;
 
-	osc_batch_init(&batch, target);
-	return osc_ticket_release_after(&batch, lock, mode);
+	if (!target->control) {
+		osc_batch_init(&batch, target);
+		return ticket_release_unmapped(&batch, lock, mode);
+	}
+	if (mode == OSC_LOCK_WRITE)
+		osc_ticket_leave(ticket_lock_at(target, lock));
+	else
+		__atomic_add_fetch(&ticket_lock_at(target, lock)->releases,
+				   ticket_step(mode), __ATOMIC_RELEASE);
+	return MPI_SUCCESS;
+}
+
+int osc_ticket_release_after(struct osc_batch *batch, size_t lock,
+			     enum osc_lock_mode mode)
+{
+	int err;
+
+	if (!batch->target->control)
+		return ticket_release_unmapped(batch, lock, mode);
+	/* The CPU's release would overtake the atomics that weft has. */
+	err = osc_batch_wait(batch);
+	osc_ticket_release(batch->target, lock, mode);
+	return err;
 }

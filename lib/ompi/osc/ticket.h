@@ -37,6 +37,13 @@ int osc_ticket_release_after(struct osc_batch *batch, size_t lock,
 int osc_ticket_release(struct osc_target *target, size_t lock,
 		       enum osc_lock_mode mode);
 
+/*
+ * Try for a while to take a mapped lock as a writer, with no ticket.  Where
+ * ranks share cores, a queue for a lock that is held only briefly costs a task
+ * switch for each turn, and never empties.
+ */
+bool osc_ticket_barge(struct osc_ticket_lock *lock);
+
 /* Take a mapped lock as a writer, if nobody holds it or waits for it. */
 static inline bool osc_ticket_try(struct osc_ticket_lock *lock)
 {

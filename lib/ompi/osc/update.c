@@ -46,6 +46,9 @@ int osc_update_lock(struct osc_target *target, enum osc_lock_mode mode)
 {
 	if (!update_needs_lock(target))
 		return MPI_SUCCESS;
+	if (mode == OSC_LOCK_WRITE && target->control &&
+	    osc_ticket_barge(&target->control->accumulate_lock))
+		return MPI_SUCCESS;
 	return osc_ticket_acquire(target, ACCUMULATE_LOCK, mode);
 }
 

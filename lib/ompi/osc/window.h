@@ -51,8 +51,8 @@ struct osc_row {
  * @post_ranks: the group of MPI_Win_post()
  * @nr_awaited: how many at its start have yet to complete
  * @mutex: guards all that changes, here and in the targets.  An access to
- *	mapped memory does without it.  Its holder may wait for the network, but
- *	never for another rank's program
+ *	mapped memory does without it.  Its holder may wait for the network,
+ *	but never for another rank's program
  */
 struct osc_window {
 	ompi_osc_base_module_t module;
