@@ -41,7 +41,7 @@ try() {
 try "Open MPI 5 on the provider" openmpi open_mpi --provider
 try "Open MPI 5 on the components" openmpi open_mpi --collectives=off
 try "MPICH" mpich mpich
-for program in semantics requests datatypes coll/job; do
+for program in semantics requests datatypes coll/job osc/job; do
 	check "Debian 13's Open MPI 5: $program" on_both_links \
 		passes_all build/selftests/mpi/$program debian13
 done

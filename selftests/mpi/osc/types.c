@@ -215,7 +215,7 @@ static void values_check(const struct trial *trial, const struct layout *layout,
 		if (trial->element->equal(got + i * extent,
 					  expected + i * extent))
 			continue;
-		printf("# element %td, call %d, epoch %d, shift %d: at %d of %d\n",
+		printf("# type %td, call %d, epoch %d, shift %d: %d of %d\n",
 		       trial->element - elements, trial->call, trial->epoch,
 		       trial->shift, i, layout->span);
 		CHECK(!"the values are right");
