@@ -92,8 +92,10 @@ static void coll_wait_poll(struct coll_wait *wait)
 	int err;
 
 	if (wait->sleeps &&
-	    weft_cq_sleep(cq, shared ? SHARED_SLEEP_MS : INT_MAX))
-		wait->since = wait->sleeps = false;
+	    weft_cq_sleep(cq, shared ? SHARED_SLEEP_MS : INT_MAX)) {
+		wait->since = 0;
+		wait->sleeps = false;
+	}
 	weft_cq_leave(cq);
 	if (yields)
 		wait->polls = weft_yield(group->ep);

@@ -10,6 +10,7 @@
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define __aligned(x) __attribute__((__aligned__(x)))
 #define noinline __attribute__((__noinline__))
 
 #define container_of(ptr, type, member) \

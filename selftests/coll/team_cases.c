@@ -112,7 +112,7 @@ static void send_once(void *arg)
 	*member = NULL;
 }
 
-/* Rank 1 comes to each barrier only after messages that are still to be sent. */
+/* Rank 1 comes to each barrier only after messages not yet sent. */
 void blocking_serves_other_traffic(struct member *member)
 {
 	enum {

@@ -48,10 +48,10 @@ struct team_cell {
  */
 struct team_flags {
 	uint64_t read_to;
-	uint32_t wanted __attribute__((aligned(TEAM_APART)));
+	uint32_t __aligned(TEAM_APART) wanted;
 	uint64_t stuck_at;
 	uint64_t stuck_signature;
-	struct team_cell cells[TEAM_CELLS] __attribute__((aligned(TEAM_APART)));
+	struct team_cell cells[TEAM_CELLS] __aligned(TEAM_APART);
 };
 
 /* A buffer is free once @readers have read up to the step @until. */
