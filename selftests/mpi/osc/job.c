@@ -142,6 +142,8 @@ int main(int argc, char **argv)
 		MPI_Abort(WORLD, 2);
 	seed = rank ? 0 : test_seed();
 	MPI_Bcast(&seed, 1, MPI_UINT64_T, 0, WORLD);
+	/* A launcher need not take the environment to other nodes. */
+	MPI_Bcast(&effort, 1, MPI_INT, 0, WORLD);
 
 	if (threads || !strcmp(mode, "death"))
 		return run_cases(threads ? &threaded : &deadly, 1, wanted);
