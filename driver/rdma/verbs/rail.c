@@ -13,6 +13,7 @@
 #include "rail_filter.h"
 
 #define BACKLOG 128
+#define TENTATIVE_POLL (HZ / 4)
 
 unsigned short weft_port = 9338;
 module_param_named(port, weft_port, ushort, 0444);
@@ -246,16 +247,22 @@ int weft_rails_scan(void)
 	return err;
 }
 
+/* No notifier says when a new IPv6 address stops being tentative, so poll. */
 static void scan_work_fn(struct work_struct *work)
 {
 	weft_rails_scan();
+	mutex_lock(&weft_rails_lock);
+	if (last_scan->tentative)
+		queue_delayed_work(weft_conn_wq, to_delayed_work(work),
+				   TENTATIVE_POLL);
+	mutex_unlock(&weft_rails_lock);
 }
 
-static DECLARE_WORK(scan_work, scan_work_fn);
+static DECLARE_DELAYED_WORK(scan_work, scan_work_fn);
 
 void weft_rails_scan_soon(void)
 {
-	queue_work(weft_conn_wq, &scan_work);
+	mod_delayed_work(weft_conn_wq, &scan_work, 0);
 }
 
 /*
@@ -382,7 +389,7 @@ int weft_rails_init(void)
 	err = register_netdevice_notifier_net(&init_net, &on_netdev);
 	if (err) {
 		ib_unregister_client(&weft_client);
-		cancel_work_sync(&scan_work);
+		cancel_delayed_work_sync(&scan_work);
 		return err;
 	}
 	register_inetaddr_notifier(&on_ipv4);
@@ -397,5 +404,5 @@ void weft_rails_exit(void)
 	unregister_inetaddr_notifier(&on_ipv4);
 	unregister_netdevice_notifier_net(&init_net, &on_netdev);
 	ib_unregister_client(&weft_client);
-	cancel_work_sync(&scan_work);
+	cancel_delayed_work_sync(&scan_work);
 }

@@ -12,6 +12,11 @@
 #include "device.h"
 #include "scan.h"
 
+static bool scan_link_is_up(const struct net_device *netdev)
+{
+	return netif_running(netdev) && netif_carrier_ok(netdev);
+}
+
 static void scan_note(struct weft_scan *scan, struct net_device *netdev,
 		      const struct in6_addr *ip, unsigned int prefix)
 {
@@ -27,7 +32,7 @@ static void scan_note(struct weft_scan *scan, struct net_device *netdev,
 		.ip = *ip,
 		.prefix = prefix,
 		.ifindex = netdev->ifindex,
-		.up = netif_running(netdev) && netif_carrier_ok(netdev),
+		.up = scan_link_is_up(netdev),
 	};
 	strscpy(addr->ifname, netdev->name, sizeof(addr->ifname));
 	weft_place_nic(&addr->place, netdev->dev.parent);
@@ -56,10 +61,17 @@ static void scan_note_ipv6(struct weft_scan *scan, struct net_device *netdev)
 	if (!in6)
 		return;
 	read_lock_bh(&in6->lock);
-	list_for_each_entry(ifa, &in6->addr_list, if_list)
-		if (!(ifa->scope & (IFA_LINK | IFA_HOST)) &&
-		    !(ifa->flags & (IFA_F_TENTATIVE | IFA_F_TEMPORARY)))
+	list_for_each_entry(ifa, &in6->addr_list, if_list) {
+		u32 flags = READ_ONCE(ifa->flags);
+
+		if (ifa->scope & (IFA_LINK | IFA_HOST) ||
+		    flags & IFA_F_TEMPORARY)
+			continue;
+		if (!(flags & IFA_F_TENTATIVE))
 			scan_note(scan, netdev, &ifa->addr, ifa->prefix_len);
+		else if (!(flags & IFA_F_DADFAILED) && scan_link_is_up(netdev))
+			scan->tentative = true;
+	}
 	read_unlock_bh(&in6->lock);
 #endif
 }
@@ -104,6 +116,7 @@ void weft_scan_addresses(struct weft_scan *scan)
 	struct weft_node_addr *addr;
 	struct net_device *netdev;
 
+	scan->tentative = false;
 	scan->count = 0;
 	rcu_read_lock();
 	for_each_netdev_rcu(&init_net, netdev) {

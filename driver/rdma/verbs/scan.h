@@ -36,8 +36,14 @@ struct weft_node_addr {
 	u32 port;
 };
 
-/* In the order of the interfaces, and on each IPv4 first. */
+/**
+ * struct weft_scan - the addresses that can be bound
+ * @tentative: another is left out until duplicate address detection has ended
+ * @count: of @found
+ * @found: in the order of the interfaces, and on each IPv4 first
+ */
 struct weft_scan {
+	bool tentative;
 	unsigned int count;
 	struct weft_node_addr found[WEFT_MAX_ADDRESSES];
 };
