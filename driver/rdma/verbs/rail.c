@@ -368,9 +368,11 @@ void weft_rails_remove(struct weft_dev *dev)
 static int rails_network_event(struct notifier_block *block,
 			       unsigned long event, void *arg)
 {
+	/* A bond's speed follows its members, with no event of its own. */
 	if (event == NETDEV_UP || event == NETDEV_DOWN ||
 	    event == NETDEV_CHANGE || event == NETDEV_CHANGENAME ||
-	    event == NETDEV_BONDING_FAILOVER)
+	    event == NETDEV_BONDING_FAILOVER ||
+	    event == NETDEV_CHANGELOWERSTATE)
 		weft_rails_scan_soon();
 	return NOTIFY_DONE;
 }
