@@ -24,6 +24,7 @@
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define noinline __attribute__((__noinline__))
+#define flatten __attribute__((__flatten__))
 #define WEFT_OMPI_EXPORT __attribute__((visibility("default")))
 
 #ifndef container_of

@@ -18,8 +18,8 @@
 
 static unsigned int direct_recvs;
 
-static void recv_done(struct weft_ompi_op *op,
-		      const struct weft_completion *done)
+static flatten void recv_done(struct weft_ompi_op *op,
+			      const struct weft_completion *done)
 {
 	struct weft_pml_request *req = weft_pml_request_of(op);
 
@@ -95,13 +95,43 @@ static __always_inline int recv_begin(const struct weft_pml_args *args,
 	return err;
 }
 
-__attribute__((flatten)) int weft_pml_irecv(void *buf, size_t count,
-					    ompi_datatype_t *type, int src,
-					    int tag, ompi_communicator_t *comm,
-					    ompi_request_t **request)
+static noinline int irecv_slowly(void *buf, size_t count, ompi_datatype_t *type,
+				 int src, int tag, ompi_communicator_t *comm,
+				 ompi_request_t **request)
 {
 	return recv_begin(RECV_ARGS(buf, count, type, src, tag, comm), NULL,
 			  request);
+}
+
+/* The sender, if weft's calls with no options can serve; or WEFT_ANY_PEER. */
+static inline weft_peer_t recv_plain_peer(ompi_datatype_t *type, int src,
+					  int tag, ompi_communicator_t *comm)
+{
+	return src != MPI_ANY_SOURCE && tag != MPI_ANY_TAG &&
+			       weft_pml_is_dense(type) ?
+		       weft_ompi_known_peer(comm, src) :
+		       WEFT_ANY_PEER;
+}
+
+flatten int weft_pml_irecv(void *buf, size_t count, ompi_datatype_t *type,
+			   int src, int tag, ompi_communicator_t *comm,
+			   ompi_request_t **request)
+{
+	weft_peer_t peer = recv_plain_peer(type, src, tag, comm);
+	struct weft_pml_request *req;
+	int err;
+
+	if (unlikely(peer == WEFT_ANY_PEER || !weft_pml_request_is_at_hand()))
+		return irecv_slowly(buf, count, type, src, tag, comm, request);
+	req = weft_pml_request_get(comm);
+	weft_pml_request_activate(req, src, recv_done);
+	*request = &req->ompi;
+	err = weft_recv(weft_ompi_ep, peer, weft_pml_start(buf, type),
+			weft_pml_bytes(count, type), weft_pml_tag(comm, tag),
+			&req->op);
+	if (unlikely(err))
+		weft_pml_request_complete(req, err);
+	return OMPI_SUCCESS;
 }
 
 static noinline int recv_slowly(void *buf, size_t count, ompi_datatype_t *type,
@@ -118,15 +148,14 @@ int weft_pml_recv(void *buf, size_t count, ompi_datatype_t *type, int src,
 		  int tag, ompi_communicator_t *comm,
 		  ompi_status_public_t *status)
 {
+	weft_peer_t peer = recv_plain_peer(type, src, tag, comm);
 	ssize_t len = -ENOMSG;
 
-	if (src != MPI_ANY_SOURCE && tag != MPI_ANY_TAG &&
-	    weft_pml_is_dense(type)) {
+	if (peer != WEFT_ANY_PEER) {
 		int tries = weft_ompi_cpu_is_shared() ? 1 : DIRECT_TRIES;
 
 		do {
-			len = weft_try_recv(weft_ompi_ep,
-					    weft_ompi_known_peer(comm, src),
+			len = weft_try_recv(weft_ompi_ep, peer,
 					    weft_pml_start(buf, type),
 					    weft_pml_bytes(count, type),
 					    weft_pml_tag(comm, tag));

@@ -19,7 +19,7 @@ static int32_t request_add_refs(struct weft_pml_request *req, int32_t count)
 	return req->refs += count;
 }
 
-static int request_free(ompi_request_t **request)
+static flatten int request_free(ompi_request_t **request)
 {
 	struct weft_pml_request *req = request_from_ompi(*request);
 
@@ -51,6 +51,12 @@ static noinline struct weft_pml_request *request_create(void)
 	return req;
 }
 
+/* Will weft_pml_request_get() need neither a lock nor memory? */
+bool weft_pml_request_is_at_hand(void)
+{
+	return !opal_using_threads() && pool;
+}
+
 /* An inactive request with the program's reference, or NULL without memory. */
 struct weft_pml_request *weft_pml_request_get(ompi_communicator_t *comm)
 {
@@ -72,27 +78,41 @@ struct weft_pml_request *weft_pml_request_get(ompi_communicator_t *comm)
 	return req;
 }
 
-static noinline void request_end_persistence(struct weft_pml_request *req)
+static __always_inline void request_recycle(struct weft_pml_request *req)
 {
-	OBJ_RELEASE(req->args.buffer.type);
-	req->ompi.req_persistent = false;
+	req->ompi.req_state = OMPI_REQUEST_INVALID;
+	req->ompi.req_complete_cb = NULL;
+	req->next = pool;
+	pool = req;
 }
 
-void weft_pml_request_put(struct weft_pml_request *req)
+static noinline void request_destroy(struct weft_pml_request *req)
 {
 	ompi_communicator_t *comm = req->ompi.req_mpi_object.comm;
 
-	if (request_add_refs(req, -1))
-		return;
-	if (unlikely(req->ompi.req_persistent))
-		request_end_persistence(req);
-	req->ompi.req_state = OMPI_REQUEST_INVALID;
-	req->ompi.req_complete_cb = NULL;
+	if (req->ompi.req_persistent)
+		OBJ_RELEASE(req->args.buffer.type);
+	req->ompi.req_persistent = false;
 	OPAL_THREAD_LOCK(&pool_lock);
-	req->next = pool;
-	pool = req;
+	request_recycle(req);
 	OPAL_THREAD_UNLOCK(&pool_lock);
 	OBJ_RELEASE(comm);
+}
+
+/* The usual end of a request needs no call, and so no stack frame. */
+void weft_pml_request_put(struct weft_pml_request *req)
+{
+	opal_object_t *comm = (opal_object_t *)req->ompi.req_mpi_object.comm;
+
+	if (request_add_refs(req, -1))
+		return;
+	if (unlikely(opal_using_threads() || req->ompi.req_persistent ||
+		     comm->obj_reference_count == 1)) {
+		request_destroy(req);
+		return;
+	}
+	comm->obj_reference_count--;
+	request_recycle(req);
 }
 
 void weft_pml_requests_free(void)
@@ -129,14 +149,14 @@ int weft_pml_request_pack(struct weft_pml_request *req,
 	return 0;
 }
 
-static noinline void request_drop_layout(struct weft_pml_request *req)
+static void request_drop_layout(struct weft_pml_request *req)
 {
 	weft_pml_layout_fini(req->layout);
 	free(req->layout);
 	req->layout = NULL;
 }
 
-static noinline void request_set_error(struct weft_pml_request *req, int status)
+static void request_set_error(struct weft_pml_request *req, int status)
 {
 	ompi_status_public_t *out = &req->ompi.req_status;
 
@@ -147,15 +167,27 @@ static noinline void request_set_error(struct weft_pml_request *req, int status)
 						 out->MPI_SOURCE, status);
 }
 
-/* @status is weft's.  The program may have freed the request already. */
-void weft_pml_request_complete(struct weft_pml_request *req, int status)
+static noinline void request_complete_slowly(struct weft_pml_request *req,
+					     int status)
 {
-	if (unlikely(req->layout))
+	if (req->layout)
 		request_drop_layout(req);
-	if (unlikely(status))
+	if (status)
 		request_set_error(req, status);
 	ompi_request_complete(&req->ompi, true);
 	weft_pml_request_put(req);
+}
+
+/* @status is weft's.  The program may have freed the request already. */
+void weft_pml_request_complete(struct weft_pml_request *req, int status)
+{
+	if (unlikely(req->layout || status || req->ompi.req_complete_cb ||
+		     opal_using_threads() || req->refs == 1)) {
+		request_complete_slowly(req, status);
+		return;
+	}
+	req->refs--;
+	ompi_request_complete(&req->ompi, true);
 }
 
 /* End a blocking call, and free its request. */

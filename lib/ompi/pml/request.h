@@ -50,6 +50,7 @@ struct weft_pml_request {
 	};
 };
 
+bool weft_pml_request_is_at_hand(void);
 struct weft_pml_request *weft_pml_request_get(ompi_communicator_t *comm);
 void weft_pml_request_put(struct weft_pml_request *req);
 void weft_pml_request_activate(struct weft_pml_request *req, int rank,
