@@ -32,8 +32,8 @@ static noinline int try_send_by_link(struct weft_ep *ep, weft_peer_t peer,
 
 	if (!weft_iov_fits(&iov, WEFT_EAGER_MAX) || weft_cq_enter(ep->cq))
 		return -EAGAIN;
-	chan = try_send_chan(ep, peer);
-	err = !chan || chan->unconfirmed ||
+	err = weft_chan_to(ep, peer, &chan) || weft_backlog_of(chan) ||
+	      chan->unconfirmed ||
 	      chan->link->ops->send(chan, &env, &iov, 1, false);
 	weft_send_doorbell(ep, 0, 0);
 	weft_cq_leave(ep->cq);

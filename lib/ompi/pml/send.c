@@ -24,6 +24,17 @@ static __always_inline bool send_try(const void *buf, size_t count,
 			      weft_pml_tag(comm, tag), comm->c_my_rank);
 }
 
+/* The same, also for a rank that has not been used yet. */
+static bool send_try_args(const struct weft_pml_args *args)
+{
+	const struct weft_pml_buffer *buffer = &args->buffer;
+	weft_peer_t peer;
+
+	return !weft_ompi_peer(args->comm, args->rank, &peer) &&
+	       send_try(buffer->base, buffer->count, buffer->type, args->rank,
+			args->tag, args->mode, args->comm);
+}
+
 static void send_done(struct weft_ompi_op *op,
 		      const struct weft_completion *done)
 {
@@ -134,6 +145,10 @@ static noinline int isend_slowly(const struct weft_pml_args *args,
 	int err;
 
 	*request = &ompi_request_empty;
+	if (unlikely(weft_ompi_known_peer(args->comm, args->rank) ==
+		     WEFT_ANY_PEER) &&
+	    send_try_args(args))
+		return OMPI_SUCCESS;
 	if (unlikely(send_needs_copy(args)))
 		return bsend_post(args);
 	req = weft_pml_request_get(args->comm);
@@ -181,10 +196,7 @@ int weft_pml_send(const void *buf, size_t count, ompi_datatype_t *type, int dst,
 static int send_start(struct weft_pml_request *req,
 		      const struct weft_pml_args *args)
 {
-	const struct weft_pml_buffer *buffer = &args->buffer;
-
-	if (!send_try(buffer->base, buffer->count, buffer->type, args->rank,
-		      args->tag, args->mode, args->comm)) {
+	if (!send_try_args(args)) {
 		int err;
 
 		if (!send_needs_copy(args))
