@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Debian 13's libopenmpi-dev lacks the three headers that tie Open MPI 5's locks
- * to pthreads.  This one stands in for them; compat.h says so to Open MPI.
+ * Debian 13's libopenmpi-dev lacks the three headers that tie Open MPI 5's
+ * locks to pthreads.  This one stands in for them, as compat.h tells Open MPI.
  */
 #ifndef WEFT_OMPI_OPAL_THREADS_H
 #define WEFT_OMPI_OPAL_THREADS_H
@@ -17,7 +17,7 @@
 
 /* The headers' inline code makes no recursive mutex. */
 #define opal_thread_internal_mutex_init(mutex, recursive) \
-	pthread_mutex_init(mutex, NULL)
+	((void)(recursive), pthread_mutex_init(mutex, NULL))
 #define opal_thread_internal_mutex_lock pthread_mutex_lock
 #define opal_thread_internal_mutex_trylock pthread_mutex_trylock
 #define opal_thread_internal_mutex_unlock pthread_mutex_unlock

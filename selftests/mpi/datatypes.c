@@ -232,7 +232,8 @@ static void test_bounded_memory(void)
 	long before;
 
 	for (int i = 0; i < 2 * words; i++)
-		out[i] = in[i] = i % 2 ? -1 : i + rank;
+		out[i] = i % 2 ? -1 : i + rank;
+	memcpy(in, out, 8UL * words);
 	MPI_Type_vector(words, 1, 2, MPI_INT, &type);
 	MPI_Type_commit(&type);
 	before = peak_bytes();

@@ -128,7 +128,7 @@ static const struct mpi_case tests[] = {
 
 int main(int argc, char **argv)
 {
-	/* The PML ends with the last session, and starts again with the next. */
+	/* The PML ends with the last session, and the next restarts it. */
 	for (int life = 0; life < 2; life++) {
 		MPI_Comm all = session_start("MPI_THREAD_SINGLE");
 

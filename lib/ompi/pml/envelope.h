@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * How MPI's envelope travels.  A weft tag has the communicator's id in its upper
- * half and the MPI tag in its lower, and the sender's rank is the immediate
- * data.  So tags, ranks and communicators all keep their full ranges.
+ * How MPI's envelope travels.  A weft tag has the communicator's id in its
+ * upper half and the MPI tag in its lower, and the sender's rank is the
+ * immediate data.  So tags, ranks and communicators keep their full ranges.
  */
 #ifndef WEFT_PML_ENVELOPE_H
 #define WEFT_PML_ENVELOPE_H

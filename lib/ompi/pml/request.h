@@ -54,8 +54,8 @@ bool weft_pml_request_is_at_hand(void);
 struct weft_pml_request *weft_pml_request_get(ompi_communicator_t *comm);
 void weft_pml_request_put(struct weft_pml_request *req);
 void weft_pml_request_activate(struct weft_pml_request *req, int rank,
-			       void (*done)(struct weft_ompi_op *,
-					    const struct weft_completion *));
+			       void (*done)(struct weft_ompi_op *op,
+					    const struct weft_completion *c));
 int weft_pml_request_pack(struct weft_pml_request *req,
 			  const struct weft_pml_buffer *buffer, bool to_send);
 void weft_pml_request_complete(struct weft_pml_request *req, int status);

@@ -98,8 +98,10 @@ static __always_inline ssize_t strided_copy(struct weft_pml_strided *s,
 			part = len;
 		} else if (!s->offset) {
 			count = s->blocks - s->index;
+			/* NOLINTBEGIN(*DivideZero): no block is empty. */
 			if (count * part > len)
 				count = len / part;
+			/* NOLINTEND(*DivideZero) */
 		}
 		if (pack)
 			copy_blocks(packed, (ptrdiff_t)part, at, s->stride,

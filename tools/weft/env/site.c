@@ -67,7 +67,7 @@ void site_read_files(void)
 	int status;
 
 	from_files = json_root();
-	/* Components take long to load, and none of their settings is needed. */
+	/* Components load slowly, and none of their settings is needed. */
 	status = read_lines(
 		"OMPI_MCA_mca_base_component_disable_dlopen=1 " OMPI_INFO
 		" --internal --all 2>/dev/null",
