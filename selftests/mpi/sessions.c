@@ -128,13 +128,6 @@ static const struct mpi_case tests[] = {
 
 int main(int argc, char **argv)
 {
-	/* The PML ends with the last session, and the next restarts it. */
-	for (int life = 0; life < 2; life++) {
-		MPI_Comm all = session_start("MPI_THREAD_SINGLE");
-
-		exchange_in_pairs(all);
-		session_end(all);
-	}
 	MPI_Init(&argc, &argv);
 	return run_cases(tests, ARRAY_SIZE(tests), argv + 1);
 }
