@@ -105,9 +105,7 @@ uint32_t weft_lane_bypass(struct weft_dev_chan *dchan, bool small)
 
 int weft_lane_acknowledge(struct weft_chan_lane *lane)
 {
-	struct weft_record record = { .channel = lane_ack_count(lane) };
-
-	return weft_verbs_send(lane->verbs, &record, sizeof(record));
+	return weft_verbs_send_ack(lane->verbs, lane_ack_count(lane));
 }
 
 /* How far a number is ahead of the one that is due. */
@@ -144,8 +142,12 @@ static int lane_take_ack(struct weft_chan_lane *lane, uint32_t taken)
 	if (tail - lane->tail > lane->head - lane->tail)
 		return -EBADMSG;
 	lane->tail = tail;
-	/* The kernel sees this before it sees any of those slots change. */
-	exchange(lane->map->tail, tail);
+	/*
+	 * The kernel must see this before it sees any of those slots change.  On
+	 * arm64 no atomic store alone keeps later plain stores behind it.
+	 */
+	__atomic_store_n(&lane->map->tail, tail, __ATOMIC_RELEASE);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <rdma/rdma_cma.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,7 @@ union address {
  * @comp_channel: for completion events
  * @cq: for both directions
  * @sent: the map's slots, registered
- * @received: @buffers, registered
+ * @own: @memory, registered
  * @map: the lane's
  * @epoll_fd: that watches @events and @comp_channel
  * @secret: from the lane request
@@ -46,11 +47,14 @@ union address {
  * @path: to dial on, once rdma_cm's own has turned out to have another level
  * @connected: rdma_cm has said so
  * @armed: @cq will signal @comp_channel
+ * @max_inline: the longest send that the device copies when it is posted
  * @posted: sends
  * @completed: sends known to have ended
  * @next: the buffer that the next arrival fills
  * @len: of the arrival in that buffer, or 0
- * @buffers: posted in turn
+ * @memory: what the device reaches, apart from @map
+ * @memory.buffers: posted in turn
+ * @memory.acks: one for each place in the send queue
  */
 struct weft_verbs {
 	struct rdma_event_channel *events;
@@ -59,7 +63,7 @@ struct weft_verbs {
 	struct ibv_comp_channel *comp_channel;
 	struct ibv_cq *cq;
 	struct ibv_mr *sent;
-	struct ibv_mr *received;
+	struct ibv_mr *own;
 	struct weft_lane *map;
 	int epoll_fd;
 	uint8_t secret[sizeof(((struct weft_lane_request *)0)->secret)];
@@ -68,11 +72,15 @@ struct weft_verbs {
 	struct ibv_path_data path;
 	bool connected;
 	bool armed;
+	uint32_t max_inline;
 	uint32_t posted;
 	uint32_t completed;
 	uint32_t next;
 	uint32_t len;
-	struct weft_lane_slot buffers[RECEIVES];
+	struct {
+		struct weft_lane_slot buffers[RECEIVES];
+		struct weft_record acks[SENDS];
+	} memory;
 };
 
 static union address address_of(const uint8_t *bytes, __be16 port)
@@ -107,8 +115,8 @@ void weft_verbs_close(struct weft_verbs *verbs)
 		rdma_destroy_qp(verbs->id);
 	if (verbs->sent)
 		ibv_dereg_mr(verbs->sent);
-	if (verbs->received)
-		ibv_dereg_mr(verbs->received);
+	if (verbs->own)
+		ibv_dereg_mr(verbs->own);
 	if (verbs->cq)
 		ibv_destroy_cq(verbs->cq);
 	if (verbs->comp_channel) {
@@ -270,19 +278,48 @@ static int verbs_resolve_route(struct weft_verbs *verbs)
 
 static int post_receive(struct weft_verbs *verbs, uint32_t index)
 {
-	struct ibv_sge sge = { (uintptr_t)&verbs->buffers[index],
-			       sizeof(*verbs->buffers), verbs->received->lkey };
+	struct ibv_sge sge = { (uintptr_t)&verbs->memory.buffers[index],
+			       sizeof(*verbs->memory.buffers),
+			       verbs->own->lkey };
 	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
 
 	return ibv_post_recv(verbs->id->qp, &wr, &bad) ? -EIO : 0;
 }
 
+/* No device states its limit on inline data, and some refuse to exceed it. */
+static bool verbs_create_qp(struct weft_verbs *verbs)
+{
+	for (uint32_t want = INLINE_MAX;; want = want / 2 & ~15U) {
+		struct ibv_qp_init_attr attr = {
+			.send_cq = verbs->cq,
+			.recv_cq = verbs->cq,
+			.cap = { SENDS, RECEIVES, 1, 1, want },
+			.qp_type = IBV_QPT_RC,
+		};
+
+		if (!rdma_create_qp(verbs->id, NULL, &attr)) {
+			verbs->max_inline = attr.cap.max_inline_data < want ?
+						    attr.cap.max_inline_data :
+						    want;
+			return true;
+		}
+		if (!want)
+			return false;
+	}
+}
+
+/* Ranks that are bound to different CPUs get different interrupts. */
+static int verbs_choose_vector(const struct ibv_context *device)
+{
+	int cpu = sched_getcpu();
+
+	return cpu > 0 && device->num_comp_vectors > 0 ?
+		       cpu % device->num_comp_vectors :
+		       0;
+}
+
 static bool make_queue_pair(struct weft_verbs *verbs)
 {
-	struct ibv_qp_init_attr attr = {
-		.cap = { SENDS, RECEIVES, 1, 1, INLINE_MAX },
-		.qp_type = IBV_QPT_RC,
-	};
 	struct rdma_cm_id *id = verbs->id;
 
 	verbs->comp_channel = ibv_create_comp_channel(id->verbs);
@@ -290,17 +327,15 @@ static bool make_queue_pair(struct weft_verbs *verbs)
 	    verbs_watch_fd(verbs, verbs->comp_channel->fd))
 		return false;
 	verbs->cq = ibv_create_cq(id->verbs, SENDS + RECEIVES, NULL,
-				  verbs->comp_channel, 0);
-	attr.send_cq = verbs->cq;
-	attr.recv_cq = verbs->cq;
-	if (!verbs->cq || rdma_create_qp(id, NULL, &attr))
+				  verbs->comp_channel,
+				  verbs_choose_vector(id->verbs));
+	if (!verbs->cq || !verbs_create_qp(verbs))
 		return false;
 	verbs->sent = ibv_reg_mr(id->qp->pd, verbs->map->slots,
 				 sizeof(verbs->map->slots), 0);
-	verbs->received = ibv_reg_mr(id->qp->pd, verbs->buffers,
-				     sizeof(verbs->buffers),
-				     IBV_ACCESS_LOCAL_WRITE);
-	if (!verbs->sent || !verbs->received)
+	verbs->own = ibv_reg_mr(id->qp->pd, &verbs->memory,
+				sizeof(verbs->memory), IBV_ACCESS_LOCAL_WRITE);
+	if (!verbs->sent || !verbs->own)
 		return false;
 	for (uint32_t i = 0; i < RECEIVES; i++)
 		if (post_receive(verbs, i))
@@ -392,28 +427,49 @@ int weft_verbs_arm(struct weft_verbs *verbs)
 	return ibv_req_notify_cq(verbs->cq, 0) ? -EIO : 0;
 }
 
-int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
+static bool verbs_has_room(const struct weft_verbs *verbs)
 {
-	struct ibv_sge sge = { (uintptr_t)bytes, len, verbs->sent->lkey };
+	return verbs->posted - verbs->completed < SENDS;
+}
+
+static int verbs_post_send(struct weft_verbs *verbs, const void *bytes,
+			   uint32_t len, const struct ibv_mr *mr)
+{
+	struct ibv_sge sge = { (uintptr_t)bytes, len, mr->lkey };
 	struct ibv_send_wr wr = { .wr_id = SEND_ID,
 				  .sg_list = &sge,
 				  .num_sge = 1,
 				  .opcode = IBV_WR_SEND };
 	struct ibv_send_wr *bad;
 
-	if (verbs->posted - verbs->completed == SENDS)
-		return -ENOBUFS;
-	if (len <= INLINE_MAX)
+	if (len <= verbs->max_inline)
 		wr.send_flags |= IBV_SEND_INLINE;
 	if (++verbs->posted % SIGNAL_EVERY == 0)
 		wr.send_flags |= IBV_SEND_SIGNALED;
 	return ibv_post_send(verbs->id->qp, &wr, &bad) ? -EIO : 0;
 }
 
+int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
+{
+	if (!verbs_has_room(verbs))
+		return -ENOBUFS;
+	return verbs_post_send(verbs, bytes, len, verbs->sent);
+}
+
+int weft_verbs_send_ack(struct weft_verbs *verbs, uint32_t taken)
+{
+	struct weft_record *ack = &verbs->memory.acks[verbs->posted % SENDS];
+
+	if (!verbs_has_room(verbs))
+		return -ENOBUFS;
+	ack->channel = taken;
+	return verbs_post_send(verbs, ack, sizeof(*ack), verbs->own);
+}
+
 int weft_verbs_peek(struct weft_verbs *verbs,
 		    const struct weft_lane_slot **slot)
 {
-	*slot = &verbs->buffers[verbs->next];
+	*slot = &verbs->memory.buffers[verbs->next];
 	while (!verbs->len) {
 		struct ibv_wc wc;
 		int count = ibv_poll_cq(verbs->cq, 1, &wc);

@@ -38,8 +38,10 @@ int weft_verbs_events(struct weft_verbs *verbs);
 /* Have the next arrival make a descriptor readable. */
 int weft_verbs_arm(struct weft_verbs *verbs);
 
-/* @bytes lie in the map, or are a record's header alone. */
+/* @bytes lie in the map, and stay as they are until the peer has them. */
 int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len);
+/* Send a record that has only @taken, in its channel field. */
+int weft_verbs_send_ack(struct weft_verbs *verbs, uint32_t taken);
 /*
  * Gives the oldest arrival, until it is released, and returns its length or 0.
  */

@@ -38,6 +38,11 @@ int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
 	abort();
 }
 
+int weft_verbs_send_ack(struct weft_verbs *verbs, uint32_t taken)
+{
+	abort();
+}
+
 int weft_verbs_peek(struct weft_verbs *verbs,
 		    const struct weft_lane_slot **slot)
 {
