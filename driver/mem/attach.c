@@ -15,6 +15,13 @@
 #include "import.h"
 #include "import_work.h"
 
+/* An entry of a scatterlist, how many follow from it on, and its offset. */
+struct sg_cursor {
+	struct scatterlist *sg;
+	unsigned int left;
+	u64 offset;
+};
+
 /**
  * struct nic_attachment - one NIC's mapping of an import
  * @in_import: in the import's list, under its mutex
@@ -25,6 +32,7 @@
  * @stale: the NIC is going
  * @attach: the exporter's, or NULL
  * @table: the NIC's addresses of the whole dma-buf, or NULL
+ * @cursor: the entry of @table in which the last slice began
  */
 struct nic_attachment {
 	struct list_head in_import;
@@ -35,6 +43,7 @@ struct nic_attachment {
 	bool stale;
 	struct dma_buf_attachment *attach;
 	struct sg_table *table;
+	struct sg_cursor cursor;
 };
 
 bool weft_attach_software;
@@ -263,30 +272,43 @@ static struct nic_attachment *attachment_create(struct weft_import *import,
 	return NULL;
 }
 
-/* Count @whole's segments in a range, and copy them to @out unless NULL. */
-static unsigned int sg_slice(struct sg_table *whole, u64 offset, u32 len,
+/*
+ * Move to the entry that holds @offset.  A transfer's slices follow each other,
+ * so it walks a long list once, and not once for each.
+ */
+static void attachment_seek(struct nic_attachment *att, u64 offset)
+{
+	struct sg_cursor *at = &att->cursor;
+
+	if (!at->left || offset < at->offset)
+		*at = (struct sg_cursor){ att->table->sgl, att->table->nents };
+	while (at->left && offset - at->offset >= sg_dma_len(at->sg)) {
+		at->offset += sg_dma_len(at->sg);
+		at->sg = sg_next(at->sg);
+		at->left--;
+	}
+}
+
+/* Count the entries in a range that begins in @at's.  Copy them to any @out. */
+static unsigned int sg_slice(const struct sg_cursor *at, u64 offset, u32 len,
 			     struct scatterlist *out)
 {
-	unsigned int i, count = 0;
 	struct scatterlist *sg;
+	unsigned int i;
 	u32 part;
 
-	for_each_sgtable_dma_sg(whole, sg, i) {
-		if (offset >= sg_dma_len(sg)) {
-			offset -= sg_dma_len(sg);
-			continue;
-		}
+	offset -= at->offset;
+	for_each_sg(at->sg, sg, at->left, i) {
 		part = min_t(u64, len, sg_dma_len(sg) - offset);
 		if (out) {
 			sg_dma_address(out) = sg_dma_address(sg) + offset;
 			sg_dma_len(out) = part;
 			out = sg_next(out);
 		}
-		count++;
 		offset = 0;
 		len -= part;
 		if (!len)
-			return count;
+			return i + 1;
 	}
 	return 0;
 }
@@ -311,11 +333,13 @@ int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		mutex_lock(&import->attach_lock);
 		att = attachment_find(import, nic_id);
 	}
-	if (att && att->answered && att->table)
-		count = sg_slice(att->table, at, len, NULL);
+	if (att && att->answered && att->table) {
+		attachment_seek(att, at);
+		count = sg_slice(&att->cursor, at, len, NULL);
+	}
 	err = count ? sg_alloc_table(table, count, GFP_KERNEL) : -EOPNOTSUPP;
 	if (!err)
-		sg_slice(att->table, at, len, table->sgl);
+		sg_slice(&att->cursor, at, len, table->sgl);
 	mutex_unlock(&import->attach_lock);
 	return err;
 }
