@@ -292,6 +292,13 @@ static inline int weft_ib_map_table(struct ib_device *ib,
 	ib_dma_unmap_sg_attrs(ib, (table)->sgl, (table)->orig_nents, dir, attrs)
 #endif
 
+#ifndef WEFT_HAVE_SG_SEGMENT
+#define sg_alloc_table_from_pages_segment(table, pages, nr, offset, size, max, \
+					  gfp)                                 \
+	PTR_ERR_OR_ZERO(__sg_alloc_table_from_pages(table, pages, nr, offset,  \
+						    size, max, NULL, 0, gfp))
+#endif
+
 #ifndef WEFT_HAVE_RNR_TIMER
 /* The wait stays long, but credits keep a receive queue from running dry. */
 #define rdma_set_min_rnr_timer(...) ((void)0)

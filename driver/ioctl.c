@@ -245,6 +245,14 @@ static int ioctl_rail_info(const struct ioctl_call *call)
 	return weft_rdma_rail_info(info);
 }
 
+static int ioctl_unusable_info(const struct ioctl_call *call)
+{
+	struct weft_unusable_info *info = call->arg;
+
+	*info = (struct weft_unusable_info){ .index = info->index };
+	return weft_rdma_unusable_info(info);
+}
+
 static int ioctl_path_probe(const struct ioctl_call *call)
 {
 	return weft_rdma_probe(call->arg);
@@ -286,6 +294,8 @@ static const struct ioctl_op {
 		 contexts),
 	IOCTL_OP(RAIL_INFO, ioctl_rail_info, false, struct weft_rail_info,
 		 failovers),
+	IOCTL_OP(UNUSABLE_INFO, ioctl_unusable_info, false,
+		 struct weft_unusable_info, reason),
 	IOCTL_OP(SET_KEY, ioctl_set_key, false, struct weft_key, key),
 	IOCTL_OP(CONTEXT_INFO, ioctl_context_info, false,
 		 struct weft_context_info, counters),

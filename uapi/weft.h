@@ -475,6 +475,21 @@ struct weft_rail_info {
 	__s32 service_level;
 };
 
+/**
+ * struct weft_unusable_info - an RDMA device that weft cannot use; needs no
+ *	set-up
+ * @index: in; from 0, and ENOENT past the last
+ * @reserved: unused
+ * @device: its name
+ * @reason: in words, about "it"
+ */
+struct weft_unusable_info {
+	__u32 index;
+	__u32 reserved;
+	char device[64];
+	char reason[96];
+};
+
 /* Send a full-size packet. */
 #define WEFT_PROBE_LONG_OUT (1U << 0)
 /* Ask for a full-size answer. */
@@ -558,5 +573,7 @@ struct weft_key {
 #define WEFT_IOC_SHMEM_OPEN _IOW(WEFT_IOC_TYPE, 24, struct weft_shmem_open)
 /* Takes the key.  The memory lasts while it is open or mapped. */
 #define WEFT_IOC_SHMEM_WITHDRAW _IOW(WEFT_IOC_TYPE, 25, __u64)
+#define WEFT_IOC_UNUSABLE_INFO \
+	_IOWR(WEFT_IOC_TYPE, 26, struct weft_unusable_info)
 
 #endif /* _UAPI_WEFT_H */

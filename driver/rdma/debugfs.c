@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For root: a list of the sessions, and ways to disturb them. */
+/* For root: lists of the sessions and devices, and ways to disturb them. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
-#include "verbs/srq.h"
+#include "verbs/rq.h"
 #include "xfer/compress.h"
 #include "debugfs.h"
 
@@ -43,6 +43,32 @@ static int sessions_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(sessions);
 
+static void device_show(struct weft_dev *dev, void *file)
+{
+	const struct weft_mr_pool *pool = &dev->mrs;
+
+	seq_printf(file, "device %s\n", dev_name(&dev->ib->dev));
+	spin_lock(&dev->mrs.lock);
+	seq_printf(
+		file,
+		"  regions %u\n  regions_max %u\n  regions_used %u\n  region_waiters %u\n",
+		pool->count, pool->limit, pool->count - pool->nr_free,
+		pool->nr_waiters);
+	spin_unlock(&dev->mrs.lock);
+	seq_printf(file, "  region_bytes %lu\n", dev->mr_pages * PAGE_SIZE);
+	mutex_lock(&dev->rq_lock);
+	seq_printf(file, "  buffers %u\n  credits_lent %u\n", dev->nr_buffers,
+		   dev->lent);
+	mutex_unlock(&dev->rq_lock);
+}
+
+static int devices_show(struct seq_file *file, void *unused)
+{
+	weft_devs_each(device_show, file);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(devices);
+
 static void session_break(struct weft_session *s, void *rails)
 {
 	struct weft_conn *conn;
@@ -64,10 +90,14 @@ void weft_debugfs_init(void)
 {
 	folder = debugfs_create_dir("weft", NULL);
 	debugfs_create_file("sessions", 0400, folder, NULL, &sessions_fops);
+	debugfs_create_file("devices", 0400, folder, NULL, &devices_fops);
 	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
 	debugfs_create_atomic_t("damage", 0600, folder, &weft_frags_to_damage);
 	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
 	debugfs_create_u32("srq_conns", 0600, folder, &weft_srq_max_conns);
+	debugfs_create_u32("max_lent", 0600, folder, &weft_max_lent);
+	debugfs_create_u32("max_regions", 0600, folder, &weft_max_mrs);
+	debugfs_create_u32("region_idle_ms", 0600, folder, &weft_mr_idle_ms);
 	debugfs_create_u32("user_budget", 0600, folder, &weft_user_budget);
 }
 

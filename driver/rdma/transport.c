@@ -12,6 +12,8 @@
 #include "session/handshake.h"
 #include "session/probe.h"
 #include "verbs/rail_filter.h"
+#include "verbs/unusable.h"
+#include "xfer/cts.h"
 #include "xfer/lane.h"
 #include "xfer/rma.h"
 #include "xfer/rndv_inline.h"
@@ -102,6 +104,11 @@ int weft_rdma_rail_info(struct weft_rail_info *info)
 	return 0;
 }
 
+int weft_rdma_unusable_info(struct weft_unusable_info *info)
+{
+	return weft_unusable_describe(info);
+}
+
 int weft_rdma_probe(struct weft_path_probe *arg)
 {
 	if (arg->flags & ~(WEFT_PROBE_LONG_OUT | WEFT_PROBE_LONG_BACK) ||
@@ -136,13 +143,14 @@ static const struct weft_session_ops rdma_session_ops = {
 	.conn_init = rdma_conn_init,
 	.on_frame = weft_rdma_chan_on_frame,
 	.on_cts = weft_rndv_send_on_cts,
-	.on_write_done = weft_rndv_recv_on_write_done,
+	.on_write_done = weft_cts_on_write_done,
 	.session_failed = weft_rdma_chans_fail,
 	.release_mrs = weft_conn_recv_release,
 	.release_writes = weft_conn_send_release,
 	.has_chans = weft_rdma_chans_exist,
 	.has_transfers = weft_rndv_queues_exist,
 	.resume = weft_rdma_chans_resume,
+	.expire = weft_rndv_sends_expire,
 	.conns_changed = weft_rndv_queues_kick,
 	.break_lanes = weft_rdma_chans_break_lanes,
 	.post = rdma_conn_post,

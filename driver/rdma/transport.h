@@ -10,6 +10,7 @@ extern const struct weft_transport weft_rdma_transport;
 /* Its part of the ioctls that need no context. */
 int weft_rdma_set_key(const u8 *key);
 int weft_rdma_rail_info(struct weft_rail_info *info);
+int weft_rdma_unusable_info(struct weft_unusable_info *info);
 int weft_rdma_probe(struct weft_path_probe *arg);
 void weft_rdma_node_info(struct weft_node_info *info);
 

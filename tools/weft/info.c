@@ -17,6 +17,7 @@
 #include "rails.h"
 #include "table.h"
 #include "uapi/weft_ring.h"
+#include "unusable.h"
 
 #define UNLIMITED UINT64_MAX
 #define NR_LIMITS 12
@@ -31,6 +32,8 @@ struct info {
 	struct weft_node_info node;
 	struct weft_rail_info *rails;
 	int nr_rails;
+	struct weft_unusable_info *unusable;
+	int nr_unusable;
 	struct limit limits[NR_LIMITS];
 };
 
@@ -73,7 +76,8 @@ static const char *rdma_obstacle(const struct info *info)
 	if (!(info->node.flags & WEFT_NODE_HAS_KEY))
 		return "no cluster key; run \"weft key\" as root";
 	if (!info->nr_rails)
-		return "no RDMA device";
+		return info->nr_unusable ? "no RDMA device that weft can use" :
+					   "no RDMA device";
 	for (int i = 0; i < info->nr_rails; i++)
 		if (rail_is_ready(&info->rails[i]))
 			return NULL;
@@ -143,6 +147,10 @@ static void print_text(const struct info *info)
 		rails_print(info->rails, info->nr_rails);
 		putchar('\n');
 	}
+	if (info->nr_unusable) {
+		unusable_print(info->unusable, info->nr_unusable);
+		putchar('\n');
+	}
 	memories_print();
 	putchar('\n');
 	print_counters();
@@ -177,6 +185,7 @@ static void print_json(const struct info *info)
 	put_link(group, "local", NULL);
 	put_link(group, "rdma", rdma_obstacle(info));
 	rails_put(root, info->rails, info->nr_rails);
+	unusable_put(root, info->unusable, info->nr_unusable);
 	memories_put(root);
 
 	group = json_put_object(root, "counters");
@@ -212,6 +221,7 @@ static int run_info(int argc, char **argv)
 
 	fd = device_open(&info.node);
 	info.nr_rails = rails_read(fd, WEFT_RAIL_QUERY_QOS, &info.rails);
+	info.nr_unusable = unusable_read(fd, &info.unusable);
 	close(fd);
 	find_limits(&info);
 
@@ -220,6 +230,7 @@ static int run_info(int argc, char **argv)
 	else
 		print_text(&info);
 	free(info.rails);
+	free(info.unusable);
 	return EXIT_SUCCESS;
 }
 

@@ -6,14 +6,16 @@
 #include <rdma/ib_cache.h>
 
 #include "../verbs/cq.h"
-#include "../verbs/srq.h"
+#include "../verbs/rq.h"
 #include "handshake.h"
+#include "packet.h"
 #include "path.h"
 #include "probe.h"
 
 #define RESOLVE_MS 2000
 #define GID_REMOVAL_MAX (2 * HZ)
 #define MAX_HALF_OPEN 128
+#define POST_RETRY_MS 2
 
 /* With qp.c's ACK_TIMEOUT, seven tries break a silent path after 4 s. */
 #define RETRIES 6
@@ -151,6 +153,7 @@ static void conn_close_work(struct work_struct *work)
 		weft_sq_release(&conn->qp);
 		weft_session_ops->release_writes(conn);
 		spin_unlock(&s->lock);
+		cancel_delayed_work_sync(&conn->post_work);
 		weft_session_put(s);
 	} else {
 		weft_sq_release(&conn->qp);
@@ -165,11 +168,20 @@ static void conn_close_work(struct work_struct *work)
 
 static int conn_reserve_buffers(struct weft_conn *conn)
 {
-	int err = weft_srq_reserve(conn->qp.srq, 0, WEFT_CREDITS_FIRST);
+	int err = weft_rq_reserve_first(conn->qp.rq);
 
 	if (!err)
 		conn->share = WEFT_CREDITS_FIRST;
 	return err;
+}
+
+/*
+ * Each step of the handshake has the whole time-out.  When many nodes start at
+ * once, each may take seconds: rdma_cm repeats a lost message only after 4.3 s.
+ */
+static void conn_restart_deadline(struct weft_conn *conn)
+{
+	mod_delayed_work(weft_conn_wq, &conn->deadline, WEFT_HANDSHAKE_TIMEOUT);
 }
 
 /* Ask for the connection, or grant it. */
@@ -196,8 +208,14 @@ static int conn_connect_or_accept(struct weft_conn *conn)
 	if (err)
 		return err;
 	weft_handshake_write_cm_data(conn, data);
-	err = conn->outgoing ? rdma_connect(conn->id, &param) :
-			       rdma_accept(conn->id, &param);
+	conn_restart_deadline(conn);
+	if (conn->outgoing) {
+		err = rdma_connect(conn->id, &param);
+	} else {
+		rdma_lock_handler(conn->id);
+		err = rdma_accept(conn->id, &param);
+		rdma_unlock_handler(conn->id);
+	}
 	/* rdma_cm's errors must not be taken for the handshake's. */
 	return err ? -ENOTCONN : 0;
 }
@@ -220,7 +238,10 @@ static int conn_resolve(struct weft_conn *conn)
 				 RESOLVE_MS);
 }
 
-/* siw waits for TCP here, which in a handler would hold up all of rdma_cm. */
+/*
+ * Making a queue pair waits for the firmware, and siw's connect for TCP.  In a
+ * handler either would hold up other connections.
+ */
 static void conn_dial_work(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
@@ -237,6 +258,29 @@ static void conn_deadline_work(struct work_struct *work)
 			-ETIMEDOUT);
 }
 
+static void conn_post_work(struct work_struct *work)
+{
+	struct weft_conn *conn = container_of(work, struct weft_conn,
+					      post_work.work);
+
+	spin_lock(&conn->session->lock);
+	weft_conn_post(conn);
+	spin_unlock(&conn->session->lock);
+}
+
+/* Under any lock, until the session layer has called release_mrs(). */
+void weft_conn_post_soon(struct weft_conn *conn)
+{
+	mod_delayed_work(weft_cq_wq, &conn->post_work, 0);
+}
+
+/* Within weft_conn_post(): memory or DMA addresses have run out for now. */
+void weft_conn_post_later(struct weft_conn *conn)
+{
+	queue_delayed_work(weft_cq_wq, &conn->post_work,
+			   msecs_to_jiffies(POST_RETRY_MS));
+}
+
 static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 {
 	struct weft_conn *conn =
@@ -251,6 +295,7 @@ static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 	INIT_WORK(&conn->dial_work, conn_dial_work);
 	INIT_WORK(&conn->qp.close_work, conn_close_work);
 	INIT_DELAYED_WORK(&conn->deadline, conn_deadline_work);
+	INIT_DELAYED_WORK(&conn->post_work, conn_post_work);
 	weft_session_ops->conn_init(conn);
 	return conn;
 }
@@ -262,8 +307,7 @@ static void conn_start(struct weft_conn *conn)
 	list_add(&conn->rail_node, &conn->rail->conns);
 	queue_delayed_work(weft_conn_wq, &conn->deadline,
 			   WEFT_HANDSHAKE_TIMEOUT);
-	if (conn->outgoing)
-		queue_work(weft_conn_wq, &conn->dial_work);
+	queue_work(weft_conn_wq, &conn->dial_work);
 	spin_unlock(&weft_conns_lock);
 }
 
@@ -280,6 +324,7 @@ static int conn_handle_event(struct weft_conn *conn,
 {
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		conn_restart_deadline(conn);
 		weft_qos_set_class(conn->id, conn->qos);
 		return rdma_resolve_route(conn->id, RESOLVE_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
@@ -289,6 +334,7 @@ static int conn_handle_event(struct weft_conn *conn,
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (!conn->outgoing)
 			return 0;
+		conn_restart_deadline(conn);
 		return conn_reserve_buffers(conn) ?:
 			       weft_handshake_send_hello(conn,
 							 &event->param.conn);
@@ -362,7 +408,6 @@ int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct weft_cm_data cm_data;
 	struct weft_conn *conn = NULL;
-	int err;
 
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
@@ -384,9 +429,5 @@ int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	id->context = conn;
 	id->event_handler = conn_event;
 	conn_start(conn);
-
-	err = conn_connect_or_accept(conn);
-	if (err)
-		weft_conn_close(conn, err);
 	return 0;
 }

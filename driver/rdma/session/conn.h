@@ -5,6 +5,7 @@
 
 #include "../verbs/qp.h"
 #include "../verbs/rail.h"
+#include "credit.h"
 #include "mtu.h"
 #include "wire.h"
 
@@ -38,8 +39,9 @@ enum {
  * @probe: in place of @session, if it is a probe's; held
  * @node: in the session's list, until it is closed
  * @id: rdma_cm's
- * @dial_work: resolves the peer's address, and then asks for the connection
- * @deadline: closes it if the handshake takes too long
+ * @dial_work: accepts it; or resolves the peer's address, and later connects
+ * @deadline: closes it if a step of the handshake takes too long
+ * @post_work: posts what had to wait for something that brings no completion
  * @state: enum weft_conn_state
  * @outgoing: this side dialed
  * @half_open: it counts against the limit on unproven connections
@@ -57,6 +59,8 @@ enum {
  * @credits: packets that it may send
  * @share: packets that the peer may have in flight; only cq_work() changes it
  * @owed: credits to give the peer
+ * @keep_credit: that of the packet that cq_work() is handling is not owed
+ * @loan: of credits, from the peer
  * @due: send a packet even if there is no frame for it
  * @ping: ask for an answer in the next packet
  * @waiting: it has pinged, at @waiting_since, and heard nothing since
@@ -79,6 +83,7 @@ struct weft_conn {
 	struct rdma_cm_id *id;
 	struct work_struct dial_work;
 	struct delayed_work deadline;
+	struct delayed_work post_work;
 	enum weft_conn_state state;
 	bool outgoing;
 	bool half_open;
@@ -96,6 +101,8 @@ struct weft_conn {
 	u16 credits;
 	u16 share;
 	u16 owed;
+	bool keep_credit;
+	struct weft_conn_loan loan;
 	bool due;
 	bool ping;
 	bool waiting;
@@ -132,6 +139,8 @@ void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
 			  const struct weft_target *target);
 int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void weft_conn_post_soon(struct weft_conn *conn);
+void weft_conn_post_later(struct weft_conn *conn);
 void weft_conn_proven(struct weft_conn *conn);
 void weft_conns_close(struct weft_rail *rail);
 void weft_conns_wait(struct weft_rail *rail);

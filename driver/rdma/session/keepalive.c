@@ -109,10 +109,12 @@ void weft_keepalive_run(struct weft_session *s)
 
 	if (!weft_replay_is_idle(replay) || weft_session_ops->has_transfers(s))
 		quiet = min_t(unsigned long, quiet, QUIET_BUSY);
-	weft_for_each_usable(conn, s)
+	weft_for_each_usable(conn, s) {
+		weft_credit_check_loan(conn);
 		keepalive_check_conn(conn, quiet,
 				     min_t(unsigned long, limit / 2,
 					   ANSWER_MAX));
+	}
 
 	if (replay->conn) {
 		replay->conn->due |= replay->acked !=

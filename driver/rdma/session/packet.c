@@ -6,7 +6,6 @@
  */
 #include <linux/slab.h>
 
-#include "../verbs/srq.h"
 #include "handshake.h"
 #include "keepalive.h"
 #include "packet.h"
@@ -63,8 +62,7 @@ static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 	}
 	if (conn->ping)
 		packet.flags |= WEFT_PACKET_PING;
-	if (--conn->credits <= 1)
-		packet.flags |= WEFT_PACKET_STARVED;
+	packet.flags |= weft_credit_spend(conn);
 	conn->owed = 0;
 	conn->ping = false;
 	conn->due = false;
@@ -72,11 +70,10 @@ static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 	return bytes;
 }
 
-static void packet_end(struct weft_conn *conn, u8 *bytes, u32 len,
-		       const u32 *invalidate)
+static void packet_end(struct weft_conn *conn, u32 len, const u32 *invalidate)
 {
 	atomic64_add(len, &conn->rail->bytes_sent);
-	weft_qp_send_packet(&conn->qp, bytes, len, invalidate);
+	weft_qp_send_packet(&conn->qp, len, invalidate);
 }
 
 /*
@@ -93,7 +90,7 @@ void weft_packet_send(struct weft_conn *conn, const struct weft_frame *frame,
 		     WEFT_SLOT_SIZE);
 	if (frame)
 		len += weft_frame_write(bytes + len, frame);
-	packet_end(conn, bytes, len, invalidate);
+	packet_end(conn, len, invalidate);
 }
 
 /* A connection's first packet: @frames, and then zeroes up to @len bytes. */
@@ -113,7 +110,7 @@ void weft_packet_send_padded(struct weft_conn *conn,
 	for (i = 0; i < count; i++)
 		pos += weft_frame_write(bytes + pos, &frames[i]);
 	memset(bytes + pos, 0, len - pos);
-	packet_end(conn, bytes, len, NULL);
+	packet_end(conn, len, NULL);
 }
 
 /* Number waiting frames until those that are unsent fill a packet. */
@@ -168,7 +165,7 @@ static bool packet_send_numbered(struct weft_conn *conn,
 	if (list_entry_is_head(end, &replay->unacked, node))
 		end = NULL;
 	replay->unsent = end;
-	packet_end(conn, bytes, len, NULL);
+	packet_end(conn, len, NULL);
 	return true;
 }
 
@@ -191,40 +188,30 @@ void weft_conn_post(struct weft_conn *conn)
 	       weft_packet_can_send(conn))
 		if (!packet_send_numbered(conn, replay))
 			break;
-	if ((conn->due || conn->ping || conn->owed >= conn->share / 2) &&
+	while (weft_credit_must_repay(conn) && weft_packet_can_send(conn))
+		weft_packet_send(conn, NULL, NULL);
+	if ((conn->due || conn->ping ||
+	     conn->owed >= READ_ONCE(conn->share) / 2) &&
 	    weft_packet_can_send(conn))
 		weft_packet_send(conn, NULL, NULL);
-}
-
-static int packet_take_credits(struct weft_conn *conn,
-			       const struct weft_packet *packet)
-{
-	if (conn->credits + packet->credits > WEFT_CREDITS_MAX)
-		return -EBADMSG;
-	conn->credits += packet->credits;
-	return 0;
 }
 
 static int packet_take_header(struct weft_conn *conn,
 			      const struct weft_packet *packet)
 {
 	struct weft_session *s = conn->session;
-	unsigned int more = 0;
+	unsigned int lent = weft_credit_adjust_share(conn, packet->flags);
 	int err;
 
-	if (packet->flags & WEFT_PACKET_STARVED)
-		more = min_t(u16, conn->share, WEFT_CREDITS_MAX - conn->share);
-	if (more && weft_srq_reserve(conn->qp.srq, conn->share, more))
-		more = 0;
-
 	spin_lock(&s->lock);
-	conn->share += more;
-	conn->owed += more;
+	conn->owed += lent;
+	/* The peer can repay only the credits that it has. */
+	conn->due |= packet->flags & WEFT_PACKET_REPAY && conn->owed;
 	conn->due |= packet->flags & WEFT_PACKET_PING;
 	conn->waiting = false;
 	conn->heard = jiffies;
 	s->heard = conn->heard;
-	err = s->error ?: packet_take_credits(conn, packet);
+	err = s->error ?: weft_credit_take(conn, packet->credits);
 	err = err ?: weft_replay_ack(&s->replay, packet->ack);
 	spin_unlock(&s->lock);
 	return err;
@@ -353,7 +340,7 @@ void weft_packet_reposted(struct weft_qp *qp)
 	if (!s)
 		return;
 	spin_lock(&s->lock);
-	conn->owed++;
+	conn->owed += !conn->keep_credit;
 	weft_conn_post(conn);
 	if (s->replay.acked != READ_ONCE(s->replay.expected))
 		weft_keepalive_soon(s);

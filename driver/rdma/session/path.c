@@ -203,6 +203,9 @@ int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
 		if (!ipv6_addr_any(&peer_ip) &&
 		    !ipv6_addr_equal(&peer_ip, &conn->peer_ip))
 			continue;
+		/* The device would see a stale copy of the lane's memory. */
+		if (conn->rail->dev->bounces)
+			continue;
 		if (!best || path_is_better_for_lane(conn, best))
 			best = conn;
 	}

@@ -93,6 +93,7 @@ static void session_work(struct work_struct *work)
 	spin_lock(&s->lock);
 	s->armed = false;
 	weft_session_ops->resume(s);
+	weft_session_ops->expire(s);
 	if (!s->error)
 		weft_keepalive_run(s);
 	if (!s->error)

@@ -9,17 +9,17 @@
  *	the RTNL, with none of those below
  *	weft_rails_lock
  *	the lock of dma-buf attachments, with none of those below
- *	a device's qp_lock
+ *	a device's qp_lock, or a completion queue's qps_lock
  *	a completion queue's lock
  *	a session's rx_lock
- *	a receive queue's lock, with none of those below
+ *	a device's rq_lock, with none of those below
  *	the table of sessions
  *	a session's lock
  *	weft_rails_read_lock
- *	weft_conns_lock
+ *	weft_conns_lock, or the lock of a pool of memory regions
  *
  * A job's thread may be throttled or starved wherever it can sleep, so the
- * locks that it shares with other jobs' traffic are spinlocks: the last four.
+ * locks that it shares with other jobs' traffic are spinlocks: the last five.
  * Frames and numbers are therefore allocated before a session's lock is taken.
  */
 #ifndef WEFT_RDMA_SESSION_H
@@ -48,6 +48,7 @@
  * @has_chans: does anybody use the session?
  * @has_transfers: is any rendezvous under way?
  * @resume: users may be within their budgets again; may drop the lock briefly
+ * @expire: called about once a second while @has_transfers
  * @conns_changed: a connection has become ready, or a ready one has been lost
  * @break_lanes: the rail that a lane is on may have failed, or been outdone
  * @post: posts what it has for the connection, while there is room
@@ -71,6 +72,7 @@ struct weft_session_ops {
 	bool (*has_chans)(struct weft_session *s);
 	bool (*has_transfers)(struct weft_session *s);
 	void (*resume)(struct weft_session *s);
+	void (*expire)(struct weft_session *s);
 	void (*conns_changed)(struct weft_session *s);
 	void (*break_lanes)(struct weft_session *s);
 	void (*post)(struct weft_conn *conn);

@@ -140,7 +140,7 @@ static void cts_fields(struct wire_cursor *c, struct weft_frame *f)
 	wire_require(c, f->cts.id < WEFT_WIRE_CTS_IDS);
 	wire_require(c, f->cts.len && f->cts.len <= WEFT_WIRE_FRAG_MAX);
 	wire_require(c, f->cts.offset + f->cts.len > f->cts.offset);
-	wire_require(c, !(f->cts.flags & ~WEFT_CTS_PLACED));
+	wire_require(c, !(f->cts.flags & ~WEFT_CTS_FLAGS));
 }
 
 static void rma_fields(struct wire_cursor *c, struct weft_frame *f)

@@ -57,6 +57,7 @@ enum weft_status {
 	WEFT_ST_DAMAGED,
 	WEFT_ST_NO_MAPPING,
 	WEFT_ST_STREAM,
+	WEFT_ST_LATER,
 	WEFT_NR_STATUSES,
 };
 
@@ -78,7 +79,10 @@ struct weft_cm_data {
 #define WEFT_PACKET_PING 0x01
 /* The sender could use more credits. */
 #define WEFT_PACKET_STARVED 0x02
-#define WEFT_PACKET_FLAGS (WEFT_PACKET_PING | WEFT_PACKET_STARVED)
+/* The sender gives up the borrowed credit that it spends on this packet. */
+#define WEFT_PACKET_REPAY 0x04
+#define WEFT_PACKET_FLAGS \
+	(WEFT_PACKET_PING | WEFT_PACKET_STARVED | WEFT_PACKET_REPAY)
 
 /**
  * struct weft_packet - the header of a SEND; any number of frames follow
@@ -118,6 +122,11 @@ enum weft_frame_type {
 
 /* The receiver knows the sender's distances, so FARTHER is no answer. */
 #define WEFT_CTS_PLACED 0x01
+/* The bytes may not be compressed. */
+#define WEFT_CTS_PLAIN 0x02
+/* Nothing may be written: answer LATER once the bytes could be. */
+#define WEFT_CTS_KEYLESS 0x04
+#define WEFT_CTS_FLAGS (WEFT_CTS_PLACED | WEFT_CTS_PLAIN | WEFT_CTS_KEYLESS)
 
 /* A frame.  @mine and @yours are the sender's and the receiver's channel. */
 struct weft_frame {

@@ -10,11 +10,14 @@
 /**
  * struct weft_rdma_cq - a completion queue that queue pairs share
  * @node: in the device's list
- * @dev: the device, which it lasts as long as
+ * @dev: the device
  * @ib: the queue
- * @room: entries that no queue pair has reserved; under the device's qp_lock
+ * @max_qps: how many queue pairs it has entries for
+ * @nr_qps: those that have reserved theirs; under the device's qp_lock
  * @work: runs cq_work()
- * @stopped: @work does nothing any more
+ * @failed: it is not polled or chosen any more, and ends with its queue pairs
+ * @qps_lock: held for reading to make a queue pair, so that none is given the
+ *	address in @dying
  * @lock: held while completions are handled; guards @dying and @wc
  * @dying: a queue pair whose completions may outlive it
  * @wc: the batch that is being handled
@@ -23,18 +26,19 @@ struct weft_rdma_cq {
 	struct list_head node;
 	struct weft_dev *dev;
 	struct ib_cq *ib;
-	unsigned int room;
+	unsigned int max_qps;
+	unsigned int nr_qps;
 	struct work_struct work;
-	bool stopped;
+	bool failed;
+	struct rw_semaphore qps_lock;
 	struct mutex lock;
 	struct ib_qp *dying;
 	struct ib_wc wc[WEFT_POLL_BATCH];
 };
 
-struct weft_rdma_cq *weft_rdma_cq_get(struct weft_dev *dev,
-				      unsigned int entries);
-void weft_rdma_cq_put(struct weft_rdma_cq *cq, unsigned int entries);
-void weft_rdma_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp);
+struct weft_rdma_cq *weft_rdma_cq_get(struct weft_dev *dev);
+void weft_rdma_cq_put(struct weft_rdma_cq *cq);
+int weft_rdma_cq_destroy_qp(struct weft_rdma_cq *cq, struct ib_qp *qp);
 void weft_rdma_cqs_destroy(struct weft_dev *dev);
 
 #endif /* WEFT_RDMA_CQ_H */

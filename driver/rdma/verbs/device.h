@@ -11,9 +11,10 @@
 
 #include "../../mem/attach.h"
 #include "limits.h"
+#include "mr_pool.h"
 
-#define WEFT_WINDOW_PAGES (WEFT_WINDOW_MAX / PAGE_SIZE)
-#define WEFT_MAX_SGE 32
+/* In one RDMA WRITE.  More would double the size of mlx5's send queues. */
+#define WEFT_MAX_SGE 16
 
 struct weft_qp;
 struct weft_rail;
@@ -47,26 +48,61 @@ struct weft_verbs_ops {
 /**
  * struct weft_dev - an RDMA device; it outlives its rails
  * @ib: the RDMA core's device
+ * @node: in the list of devices
  * @id: not 0, and never used again
  * @nic: the device, as dma-bufs are attached to it
  * @pd: its protection domain
- * @max_sge: in one RDMA WRITE
- * @qp_lock: held to make or destroy a queue pair; guards @cqs and @srqs
+ * @mr_pages: the most that one memory region covers
+ * @max_segment: the longest entry of a scatterlist that it can map
+ * @bounces: its DMA may go through bounce buffers, of which there are few
+ * @mrs: its memory regions
+ * @qp_lock: guards @qps, @cqs and @srqs
+ * @qps: queue pairs that have booked their queues
  * @cqs: completion queues, made as they are needed
  * @srqs: shared receive queues, made as they are needed
- * @events: reports changes to its ports
+ * @reports_last_wqe: it has been seen to say when a queue pair has drained
+ * @rq_lock: guards its receive queues' buffers, and the next three fields
+ * @nr_buffers: in all its receive queues
+ * @lent: credits that its connections have beyond WEFT_CREDITS_FIRST
+ * @borrowers: connections that have such credits
+ * @events: reports changes to its ports, and its failure
+ * @fatal: it has reported such a failure, and @recover_work has yet to run
+ * @recover_work: closes the queue pairs whose queues have failed
  */
 struct weft_dev {
 	struct ib_device *ib;
+	struct list_head node;
 	u64 id;
 	struct weft_nic nic;
 	struct ib_pd *pd;
-	unsigned int max_sge;
+	unsigned int mr_pages;
+	unsigned int max_segment;
+	bool bounces;
+	struct weft_mr_pool mrs;
 	struct mutex qp_lock;
+	struct list_head qps;
 	struct list_head cqs;
 	struct list_head srqs;
+	bool reports_last_wqe;
+	struct mutex rq_lock;
+	unsigned int nr_buffers;
+	unsigned int lent;
+	unsigned int borrowers;
 	struct ib_event_handler events;
+	atomic_t fatal;
+	struct work_struct recover_work;
 };
+
+/*
+ * How much of a device's @total one of its users may have, if @holders have
+ * some now and it has @held.  One share is left over for the next that comes.
+ */
+static inline unsigned int weft_fair_share(unsigned int total,
+					   unsigned int holders,
+					   unsigned int held)
+{
+	return total / (holders + !held + 1);
+}
 
 extern const struct weft_verbs_ops *weft_verbs_ops;
 extern struct ib_client weft_client;
@@ -75,6 +111,16 @@ extern struct workqueue_struct *weft_cq_wq;
 /* Runs whatever sets connections up or takes them down. */
 extern struct workqueue_struct *weft_conn_wq;
 
+/* The least max_segment of any device that the node has had. */
+extern unsigned int weft_max_segment;
+
+u8 *weft_packet_buf_alloc(struct weft_dev *dev, u64 *dma,
+			  enum dma_data_direction dir);
+void weft_packet_buf_free(struct weft_dev *dev, u8 *bytes, u64 dma,
+			  enum dma_data_direction dir);
+void weft_dev_recover(struct weft_dev *dev, enum ib_event_type event);
+void weft_dev_destroy_failed(struct weft_dev *dev, const char *what, int error);
+void weft_devs_each(void (*fn)(struct weft_dev *dev, void *arg), void *arg);
 int weft_verbs_init(const struct weft_verbs_ops *ops);
 void weft_verbs_exit(void);
 

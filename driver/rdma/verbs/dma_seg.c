@@ -2,8 +2,8 @@
 /*
  * DMA segments: from a user's buffer to a device's addresses.  How a device
  * reaches an import depends on the device, so a segment of one has no addresses
- * until weft_dma_seg_prepare().  Only mapping, unmapping and
- * weft_dma_seg_suits() do not sleep.
+ * until weft_dma_seg_prepare().  Pinning, preparing, copying back and releasing
+ * may sleep.
  */
 #include <linux/highmem.h>
 #include <linux/slab.h>
@@ -13,9 +13,26 @@
 #include "../../mem/import.h"
 #include "dma_seg.h"
 
+/* A quarter of the bounce buffers that a kernel has by default. */
+#define BOUNCED_CROWDED SZ_16M
+
+/* In the segments that are mapped for any device with bounce buffers. */
+static atomic_long_t bytes_bounced;
+
 static enum weft_window_use dma_seg_window_use(bool write)
 {
 	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
+}
+
+/* The device is not known yet, so the entries are short enough for any. */
+static int dma_seg_describe(struct weft_dma_seg *seg, struct page **pages,
+			    unsigned int offset)
+{
+	seg->max_segment = READ_ONCE(weft_max_segment);
+	return sg_alloc_table_from_pages_segment(&seg->table, pages,
+						 PFN_UP(offset + seg->len),
+						 offset, seg->len,
+						 seg->max_segment, GFP_KERNEL);
 }
 
 /* Describe the pinned window in the table, or else unpin it. */
@@ -26,8 +43,7 @@ static int dma_seg_use_window(struct weft_dma_seg *seg)
 
 	seg->len = win->len;
 	seg->place.node = page_to_nid(win->pages[0]);
-	err = sg_alloc_table_from_pages(&seg->table, win->pages, win->nr_pages,
-					win->offset, win->len, GFP_KERNEL);
+	err = dma_seg_describe(seg, win->pages, win->offset);
 	if (err)
 		weft_window_put(win);
 	return err;
@@ -48,6 +64,29 @@ static int dma_seg_hold_import(struct weft_dma_seg *seg,
 	seg->len = min(len, WEFT_WINDOW_MAX - skew);
 	seg->place = buf->import->locality;
 	return 0;
+}
+
+/*
+ * How many of @len bytes of @buf one region of @mr_pages will cover.  A bounce
+ * buffer need not start where its bytes do in their page, so with @bounces a
+ * part of a page at either end is left to a region of its own.
+ */
+u32 weft_dma_seg_fit(const struct weft_buf *buf, u64 offset, u32 len,
+		     unsigned int mr_pages, bool bounces)
+{
+	unsigned long addr = 0;
+	u32 skew;
+
+	if (buf->import)
+		addr = weft_import_at(buf, offset);
+	else
+		len = min_t(u64, len,
+			    weft_buf_extent(buf, offset, &addr) ?: len);
+	skew = offset_in_page(addr);
+	len = min_t(u32, len, mr_pages * PAGE_SIZE - skew);
+	if (!bounces || skew + len <= PAGE_SIZE)
+		return len;
+	return skew ? PAGE_SIZE - skew : round_down(len, PAGE_SIZE);
 }
 
 /*
@@ -86,6 +125,7 @@ int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len)
 	if (err)
 		return err;
 	seg->len = len;
+	seg->max_segment = PAGE_SIZE;
 	if (!seg->import)
 		seg->place.node = page_to_nid(vmalloc_to_page(seg->staging));
 	for_each_sgtable_sg(&seg->table, sg, i)
@@ -105,6 +145,8 @@ static bool import_may_use_pages(const struct weft_import *import,
 bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 			const struct weft_dev *dev)
 {
+	if (seg->max_segment > dev->max_segment)
+		return false;
 	if (!seg->import || seg->map_mode == WEFT_MAP_STAGED)
 		return true;
 	if (seg->map_mode == WEFT_MAP_PAGES)
@@ -141,9 +183,7 @@ static int dma_seg_use_pages(struct weft_dma_seg *seg)
 		return -ENOMEM;
 	for (i = 0; i < count; i++)
 		pages[i] = vmalloc_to_page(at + i * PAGE_SIZE);
-	err = sg_alloc_table_from_pages(&seg->table, pages, count,
-					offset_in_page(at), seg->len,
-					GFP_KERNEL);
+	err = dma_seg_describe(seg, pages, offset_in_page(at));
 	kfree(pages);
 	return err ?: weft_import_open(seg->import, seg->write);
 }
@@ -175,7 +215,8 @@ static void dma_seg_unprepare(struct weft_dma_seg *seg)
 
 /*
  * Give a segment of an import its addresses for a device.  One that has had to
- * change devices is staged, which suits them all.
+ * change devices is staged, which suits them all.  A window needs this only if
+ * a device with shorter mappings has come since it was pinned.
  */
 int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 {
@@ -185,6 +226,8 @@ int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 	dma_seg_unprepare(seg);
 	sg_free_table(&seg->table);
 	memset(&seg->table, 0, sizeof(seg->table));
+	if (!seg->import)
+		return dma_seg_describe(seg, seg->win.pages, seg->win.offset);
 	map_mode = first ? dma_seg_best_mode(seg, dev_id) : WEFT_MAP_STAGED;
 	if (map_mode < 0)
 		err = map_mode;
@@ -225,17 +268,40 @@ void weft_dma_seg_release(struct weft_dma_seg *seg)
 	}
 }
 
+/* Returns -EAGAIN if addresses or bounce buffers have run out for now. */
 int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 		     enum dma_data_direction dir)
 {
-	if (seg->map_mode == WEFT_MAP_DIRECT)
+	int err;
+
+	if (seg->mapped || seg->map_mode == WEFT_MAP_DIRECT)
 		return 0;
-	return ib_dma_map_sgtable_attrs(dev->ib, &seg->table, dir, 0);
+	err = ib_dma_map_sgtable_attrs(dev->ib, &seg->table, dir,
+				       DMA_ATTR_NO_WARN);
+	if (err == -ENOMEM || (err == -EIO && dev->bounces))
+		return -EAGAIN;
+	if (err)
+		return err;
+	seg->mapped = true;
+	if (dev->bounces)
+		atomic_long_add(seg->len, &bytes_bounced);
+	return 0;
 }
 
 void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 			enum dma_data_direction dir)
 {
-	if (seg->map_mode != WEFT_MAP_DIRECT)
-		ib_dma_unmap_sgtable_attrs(dev->ib, &seg->table, dir, 0);
+	if (!seg->mapped)
+		return;
+	ib_dma_unmap_sgtable_attrs(dev->ib, &seg->table, dir, 0);
+	seg->mapped = false;
+	if (dev->bounces)
+		atomic_long_sub(seg->len, &bytes_bounced);
+}
+
+/* Should a connection that has a segment mapped wait before it maps another? */
+bool weft_dma_is_crowded(const struct weft_dev *dev)
+{
+	return dev->bounces &&
+	       atomic_long_read(&bytes_bounced) >= BOUNCED_CROWDED;
 }

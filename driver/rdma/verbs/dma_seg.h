@@ -24,7 +24,9 @@ enum weft_map_mode {
  * @dev_id: of the device that @map_mode was chosen for
  * @map_mode: enum weft_map_mode
  * @write: the device writes @import
+ * @mapped: the DMA API has given @table its addresses
  * @len: in bytes
+ * @max_segment: no entry of @table is longer, unless it is WEFT_MAP_DIRECT
  * @place: where in the machine its first page is
  * @table: its memory, for the device
  */
@@ -36,11 +38,15 @@ struct weft_dma_seg {
 	u64 dev_id;
 	u8 map_mode;
 	bool write;
+	bool mapped;
 	u32 len;
+	u32 max_segment;
 	struct weft_locality place;
 	struct sg_table table;
 };
 
+u32 weft_dma_seg_fit(const struct weft_buf *buf, u64 offset, u32 len,
+		     unsigned int mr_pages, bool bounces);
 int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 		     u64 offset, u32 len, bool write,
 		     struct weft_window_waiter *waiter);
@@ -52,6 +58,7 @@ int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 		     enum dma_data_direction dir);
 void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 			enum dma_data_direction dir);
+bool weft_dma_is_crowded(const struct weft_dev *dev);
 int weft_dma_seg_copy_back(const struct weft_dma_seg *seg);
 void weft_dma_seg_release(struct weft_dma_seg *seg);
 

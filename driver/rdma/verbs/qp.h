@@ -15,8 +15,8 @@
 /**
  * struct weft_sq_slot - what a posted request holds until it completes
  * @packet: a packet too long for the slot's own bytes
- * @dma: of @packet
- * @len: of @packet
+ * @dma: of @packet, or of the slot's own bytes
+ * @len: of the room at @dma
  * @written: bytes, if it is an RDMA WRITE
  * @posted_at: of such a write, in jiffies
  * @cookie: as given to weft_qp_post() with such a write
@@ -37,8 +37,10 @@ struct weft_sq_slot {
  * @signalled: @head after the last request that asked for a completion
  * @bytes: WEFT_SLOT_SIZE for each slot, always mapped
  * @dma: of @bytes
- * @spare: for a long packet when no memory is to be had without sleeping
+ * @spare: for a long packet when no memory or mapping is to be had at once
+ * @spare_dma: of @spare
  * @spare_busy: a request holds @spare
+ * @max_sge: in one request
  * @sge: room to build a request in
  * @slots: by position
  */
@@ -49,7 +51,9 @@ struct weft_sq {
 	u8 *bytes;
 	u64 dma;
 	u8 *spare;
+	u64 spare_dma;
 	bool spare_busy;
+	u32 max_sge;
 	struct ib_sge sge[WEFT_MAX_SGE];
 	struct weft_sq_slot slots[WEFT_SQ_DEPTH];
 };
@@ -59,7 +63,9 @@ struct weft_sq {
  * @dev: its device
  * @ib: the RDMA core's, once it has been made
  * @cq: its completion queue
- * @srq: its receive queue
+ * @rq: its receive queue
+ * @node: in the device's list, if it has @cq
+ * @drained: it will take no more buffers from a shared receive queue
  * @error: why it is closing; set once, with no lock
  * @close_work: its user's; queued when @error is set
  * @sq: its send queue
@@ -68,7 +74,9 @@ struct weft_qp {
 	struct weft_dev *dev;
 	struct ib_qp *ib;
 	struct weft_rdma_cq *cq;
-	struct weft_srq *srq;
+	struct weft_rq *rq;
+	struct list_head node;
+	struct completion drained;
 	int error;
 	struct work_struct close_work;
 	struct weft_sq sq;
@@ -81,11 +89,10 @@ static inline u32 weft_sq_used(const struct weft_qp *qp)
 
 int weft_qp_create(struct weft_qp *qp, struct rdma_cm_id *id, u32 port);
 void weft_qp_close(struct weft_qp *qp, int error);
-void weft_qp_destroy(struct weft_qp *qp, unsigned int credits);
+void weft_qp_destroy(struct weft_qp *qp, unsigned int share);
 void weft_qp_post(struct weft_qp *qp, struct ib_send_wr *wr, void *cookie);
 u8 *weft_qp_get_packet(struct weft_qp *qp, u32 len);
-void weft_qp_send_packet(struct weft_qp *qp, u8 *bytes, u32 len,
-			 const u32 *invalidate);
+void weft_qp_send_packet(struct weft_qp *qp, u32 len, const u32 *invalidate);
 void weft_sq_complete(struct weft_qp *qp, u64 wr_id);
 void weft_sq_release(struct weft_qp *qp);
 

@@ -7,21 +7,17 @@
 
 /**
  * struct weft_conn_recv - the fragments that a connection receives
- * @conn: that connection
- * @mrs: every struct weft_mr that it has needed, by the id that a CTS carries
- * @free_mrs: those that are not in use
- * @mr_work: adds one when a fragment finds none free
- * @unsent: fragments whose CTS has not been posted
+ * @users: a struct weft_cts_user for each user that has any
+ * @turns: those users that have a CTS to send, in the order of their turns
+ * @sent: fragments whose CTS has had no answer, by the id that it carries
  * @bytes: in all its fragments
  * @rate: at which they arrive, in bytes a millisecond; 0 if not known
  * @since: when the oldest could start to arrive, or the last ended; in ns
  */
 struct weft_conn_recv {
-	struct weft_conn *conn;
-	struct xarray mrs;
-	struct list_head free_mrs;
-	struct work_struct mr_work;
-	struct list_head unsent;
+	struct list_head users;
+	struct list_head turns;
+	struct xarray sent;
 	u64 bytes;
 	u32 rate;
 	u64 since;

@@ -2,11 +2,11 @@
 /*
  * The rendezvous, which moves large messages, puts and gets:
  *
- *   sender, rndv_send.c                        receiver, rndv_recv.c
+ *   sender, rndv_send.c                        receiver, rndv_recv.c and cts.c
  *   weft_rdma_chan_send()     --- RTS -------> weft_rndv_recv_matched()
- *   weft_rndv_send_on_cts()   <-- CTS -------- recv_frag_send_cts()
+ *   weft_rndv_send_on_cts()   <-- CTS -------- cts_send()
  *   send_frag_post_write()    --- writes ---->
- *   cts_req_post_write_done() -- WRITE_DONE -> weft_rndv_recv_on_write_done()
+ *   cts_req_post_write_done() -- WRITE_DONE -> weft_cts_on_write_done()
  *   weft_rndv_send_on_fin()   <-- FIN -------- weft_rndv_recv_finish()
  *
  * The RTS is a record: chan.c carries it, and the core or the library matches
@@ -47,6 +47,9 @@
  * @nr_sends: all sends that are not done
  * @reqs: CTSs whose bytes have not all been pinned
  * @serving: the CTS that @work is pinning for, unless it has been answered
+ * @served_at: when @work last pinned for a CTS, or @reqs was empty; in jiffies
+ * @deferring: @work has kept CTSs waiting too long, and has not pinned since
+ * @deferrals: how often that has happened since a CTS was last served in full
  * @written: send fragments that the device has finished with
  */
 struct weft_rndv_queue {
@@ -70,6 +73,9 @@ struct weft_rndv_queue {
 	unsigned int nr_sends;
 	struct list_head reqs;
 	struct weft_cts_req *serving;
+	unsigned long served_at;
+	bool deferring;
+	u8 deferrals;
 	struct list_head written;
 };
 

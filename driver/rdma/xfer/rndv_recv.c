@@ -2,20 +2,16 @@
 /*
  * The receiving side of a rendezvous.  The queue's work, which alone touches a
  * receive's fields, pins the buffer a fragment at a time and assigns each
- * fragment to a connection.
- *
- * The connection registers the fragment and sends its CTS.  It returns the
- * fragment to the queue once the peer cannot reach it: when WRITE_DONE has
- * invalidated the key, or else when the queue pair and the registration have
- * been destroyed.  The work then unpins it, or assigns it again.
+ * fragment to a connection; see cts.c.  When the connection returns a fragment,
+ * the work unpins it, or assigns it again.
  */
 #include <linux/slab.h>
 
 #include "../../core/channel.h"
 #include "../../core/context.h"
 #include "../session/packet.h"
-#include "../verbs/mr.h"
 #include "compress.h"
+#include "cts.h"
 #include "rndv_inline.h"
 #include "rndv_recv.h"
 #include "status.h"
@@ -159,13 +155,10 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 
 static int recv_frag_assign(struct weft_recv_frag *frag, struct weft_conn *conn)
 {
-	if (weft_dma_seg_map(&frag->seg, conn->rail->dev, DMA_FROM_DEVICE))
+	if (weft_cts_queue(frag, conn))
 		return -ENOMEM;
-	frag->conn = conn;
-	frag->answered = false;
 	frag->placed = frag->recv->placed;
 	list_move_tail(&frag->node, &frag->queue->in_flight);
-	list_add_tail(&frag->unsent, &weft_conn_recv(conn)->unsent);
 	weft_stripe_started(conn, frag->seg.len);
 	weft_conn_post(conn);
 	return 0;
@@ -241,6 +234,24 @@ static int recv_frag_create(struct weft_rndv_queue *queue,
 	return 0;
 }
 
+/* Of a receive's next fragment, so that one CTS will do on any connection. */
+static u32 rndv_recv_next_len(struct weft_session *s,
+			      const struct weft_rndv_recv *recv)
+{
+	unsigned int mr_pages = WEFT_WINDOW_MAX / PAGE_SIZE;
+	const struct weft_buf *buf = &recv->xfer->buf;
+	struct weft_conn *conn;
+	bool bounces = false;
+
+	weft_for_each_usable(conn, s) {
+		mr_pages = min(mr_pages, conn->rail->dev->mr_pages);
+		bounces |= conn->rail->dev->bounces;
+	}
+	return weft_dma_seg_fit(buf, recv->pinned,
+				weft_stripe_size(s, buf->len - recv->pinned),
+				mr_pages, bounces);
+}
+
 /* Pin the next fragment.  Returns false if there is none to be had now. */
 static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 {
@@ -253,7 +264,7 @@ static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 	recv = list_first_entry_or_null(&queue->recvs, struct weft_rndv_recv,
 					node);
 	if (recv)
-		len = weft_stripe_size(s, recv->xfer->buf.len - recv->pinned);
+		len = rndv_recv_next_len(s, recv);
 	spin_unlock(&s->lock);
 	if (!recv)
 		return false;
@@ -286,174 +297,4 @@ bool weft_rndv_recv_progress(struct weft_rndv_queue *queue)
 		return false;
 	return rndv_recv_assign_frags(queue) &&
 	       !list_empty_careful(&queue->recvs);
-}
-
-/* The peer cannot reach @frag, so its connection hands it back to the queue. */
-static void recv_frag_return(struct weft_recv_frag *frag)
-{
-	weft_dma_seg_unmap(&frag->seg, frag->conn->rail->dev, DMA_FROM_DEVICE);
-	frag->conn = NULL;
-	list_move_tail(&frag->node, &frag->queue->returned);
-	weft_rndv_queue_kick(frag->queue);
-}
-
-static struct weft_recv_frag *conn_recv_first_unsent(struct weft_conn *conn)
-{
-	return list_first_entry_or_null(&weft_conn_recv(conn)->unsent,
-					struct weft_recv_frag, unsent);
-}
-
-/* Return a fragment that could not be registered. */
-static void recv_frag_fail(struct weft_recv_frag *frag)
-{
-	list_del_init(&frag->unsent);
-	weft_stripe_ended(frag->conn, frag->seg.len, false);
-	frag->answered = true;
-	frag->reply = (struct weft_frame){ .status = WEFT_ST_NO_MEMORY };
-	recv_frag_return(frag);
-}
-
-/* A device may sleep on its own locks here, so no job's thread does this. */
-static void conn_recv_mr_work(struct work_struct *work)
-{
-	struct weft_conn_recv *rx = container_of(work, struct weft_conn_recv,
-						 mr_work);
-	struct weft_conn *conn = rx->conn;
-	struct weft_mr *mr = weft_mr_alloc(conn->rail->dev, &rx->mrs,
-					   WEFT_WIRE_CTS_IDS);
-
-	spin_lock(&conn->session->lock);
-	if (mr)
-		list_add(&mr->node, &rx->free_mrs);
-	else if (conn_recv_first_unsent(conn) && list_empty(&rx->free_mrs))
-		recv_frag_fail(conn_recv_first_unsent(conn));
-	weft_conn_post(conn);
-	spin_unlock(&conn->session->lock);
-}
-
-void weft_conn_recv_init(struct weft_conn *conn)
-{
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
-
-	rx->conn = conn;
-	xa_init_flags(&rx->mrs, XA_FLAGS_ALLOC);
-	INIT_LIST_HEAD(&rx->free_mrs);
-	INIT_WORK(&rx->mr_work, conn_recv_mr_work);
-	INIT_LIST_HEAD(&rx->unsent);
-}
-
-/* Returns false if the fragment cannot be registered. */
-static bool recv_frag_send_cts(struct weft_recv_frag *frag, struct weft_mr *mr)
-{
-	struct weft_frame frame = {
-		.type = WEFT_FRAME_CTS,
-		.yours = frag->queue->rchan->peer_number,
-		.cts.id = mr->id,
-		.cts.send_id = frag->recv->send_id,
-		.cts.offset = frag->offset,
-		.cts.len = frag->seg.len,
-		.cts.flags = frag->placed ? WEFT_CTS_PLACED : 0,
-	};
-
-	if (!weft_mr_register(mr, &frag->conn->qp, &frag->seg.table))
-		return false;
-	list_del(&mr->node);
-	mr->cookie = frag;
-	list_del_init(&frag->unsent);
-	frame.cts.rkey = mr->ib->rkey;
-	frame.cts.iova = mr->ib->iova;
-	weft_packet_send(frag->conn, &frame, NULL);
-	return true;
-}
-
-void weft_conn_recv_post(struct weft_conn *conn)
-{
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
-	struct weft_recv_frag *frag;
-	struct weft_mr *mr;
-
-	while ((frag = conn_recv_first_unsent(conn)) &&
-	       weft_packet_can_send(conn)) {
-		mr = list_first_entry_or_null(&rx->free_mrs, struct weft_mr,
-					      node);
-		if (!mr) {
-			queue_work(weft_conn_wq, &rx->mr_work);
-			return;
-		}
-		if (!recv_frag_send_cts(frag, mr))
-			recv_frag_fail(frag);
-	}
-}
-
-/* The packet must have invalidated the key, or the peer could still write. */
-static bool write_done_is_valid(const struct weft_mr *mr,
-				const struct weft_frame *frame,
-				const struct ib_wc *wc)
-{
-	const struct weft_recv_frag *frag = mr ? mr->cookie : NULL;
-
-	return frag && wc->wc_flags & IB_WC_WITH_INVALIDATE &&
-	       wc->ex.invalidate_rkey == mr->ib->rkey &&
-	       frame->write_done.compressed < frag->seg.len &&
-	       !(frame->status == WEFT_ST_FARTHER && frag->placed);
-}
-
-int weft_rndv_recv_on_write_done(struct weft_conn *conn,
-				 const struct weft_frame *frame,
-				 struct ib_wc *wc)
-{
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
-	struct weft_session *s = conn->session;
-	struct weft_recv_frag *frag;
-	struct weft_mr *mr;
-
-	spin_lock(&s->lock);
-	mr = xa_load(&rx->mrs, frame->write_done.id);
-	if (!write_done_is_valid(mr, frame, wc)) {
-		spin_unlock(&s->lock);
-		return -EBADMSG;
-	}
-	frag = mr->cookie;
-	mr->cookie = NULL;
-	list_add(&mr->node, &rx->free_mrs);
-	if (!frame->status)
-		atomic64_add(frame->write_done.compressed ?: frag->seg.len,
-			     &conn->rail->bytes_received);
-	weft_stripe_ended(conn, frag->seg.len, !frame->status);
-	frag->answered = true;
-	frag->reply = *frame;
-	if (frame->status == WEFT_ST_STALLED)
-		frag->queue->stalled = frag->queue->started;
-	recv_frag_return(frag);
-	spin_unlock(&s->lock);
-	return 0;
-}
-
-/*
- * The queue pair is gone: return its fragments unanswered.  With no lock held.
- */
-void weft_conn_recv_release(struct weft_conn *conn)
-{
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
-	struct weft_session *s = conn->session;
-	struct weft_recv_frag *frag;
-	struct weft_mr *mr;
-	unsigned long id;
-
-	cancel_work_sync(&rx->mr_work);
-	xa_for_each(&rx->mrs, id, mr)
-		ib_dereg_mr(mr->ib);
-
-	spin_lock(&s->lock);
-	xa_for_each(&rx->mrs, id, mr) {
-		if (mr->cookie)
-			recv_frag_return(mr->cookie);
-		kfree(mr);
-	}
-	while ((frag = conn_recv_first_unsent(conn))) {
-		list_del_init(&frag->unsent);
-		recv_frag_return(frag);
-	}
-	spin_unlock(&s->lock);
-	xa_destroy(&rx->mrs);
 }

@@ -31,14 +31,19 @@ struct weft_rndv_recv {
 };
 
 /**
- * struct weft_recv_frag - the part of a receive that one CTS asks for
+ * struct weft_recv_frag - the part of a receive that one connection fills
  * @node: in one of the queue's lists
  * @queue: the channel's
  * @recv: the receive
  * @offset: in the receive's buffer
- * @seg: the memory; mapped while it has a connection
- * @conn: that is to fill it, or NULL
- * @unsent: in the connection's list, until the CTS is posted
+ * @seg: the memory; mapped while it has @mr
+ * @conn: that is to fill it, or NULL.  The next six fields are @conn's
+ * @user: whose it is
+ * @unsent: in that user's list, while it needs a CTS
+ * @mr: the region that its CTS names, or NULL
+ * @filled: bytes that earlier CTSs have brought
+ * @asked: bytes that its last CTS asked for
+ * @keyless: its CTS only asks when the sender is ready
  * @placed: @conn was chosen knowing where the send's buffer is
  * @answered: it came back with @reply, and not from a broken connection
  * @reply: the sender's WRITE_DONE
@@ -50,7 +55,12 @@ struct weft_recv_frag {
 	u64 offset;
 	struct weft_dma_seg seg;
 	struct weft_conn *conn;
+	struct weft_cts_user *user;
 	struct list_head unsent;
+	struct weft_mr *mr;
+	u32 filled;
+	u32 asked;
+	bool keyless;
 	bool placed;
 	bool answered;
 	struct weft_frame reply;
@@ -60,13 +70,5 @@ void weft_rndv_recv_matched(struct weft_xfer *xfer);
 void weft_rndv_recv_start(struct weft_xfer *xfer, u64 send_id);
 void weft_rndv_recv_finish(struct weft_xfer *xfer, u64 send_id, u8 status);
 bool weft_rndv_recv_progress(struct weft_rndv_queue *queue);
-
-/* For struct weft_session_ops. */
-void weft_conn_recv_init(struct weft_conn *conn);
-void weft_conn_recv_post(struct weft_conn *conn);
-int weft_rndv_recv_on_write_done(struct weft_conn *conn,
-				 const struct weft_frame *frame,
-				 struct ib_wc *wc);
-void weft_conn_recv_release(struct weft_conn *conn);
 
 #endif /* WEFT_RDMA_RNDV_RECV_H */

@@ -7,7 +7,8 @@
  *
  * A CTS can be answered with an error at any time, even while the work is stuck
  * in a page fault for it, so the peer never waits on a process that has been
- * killed.
+ * killed.  Nor does it keep a memory region for one that is stopped: a CTS that
+ * is not served is answered with LATER; see cts.c.
  */
 #include <linux/slab.h>
 
@@ -21,6 +22,12 @@
 
 /* Sends that one step of the work finishes, once their channel is shut. */
 #define FINISH_BATCH 64
+/*
+ * How long CTSs wait for the work before they are deferred.  That doubles each
+ * time, so that a job that seldom runs still gets one served in the end.
+ */
+#define PATIENCE HZ
+#define MAX_DEFERRALS 10
 
 /*
  * Eager messages and the answers to pings share the queue pair, and wait behind
@@ -117,6 +124,31 @@ void weft_rndv_send_cancel(struct weft_rndv_queue *queue,
 	list_for_each_entry_safe(req, next, &queue->reqs, node)
 		if (!send || req->send == send)
 			cts_req_answer(req, WEFT_ST_RESET);
+}
+
+static bool cts_req_has_key(const struct weft_cts_req *req)
+{
+	return !(req->frame.cts.flags & WEFT_CTS_KEYLESS);
+}
+
+/* Let the peer have its regions back, where a queue's work serves no CTS. */
+void weft_rndv_sends_expire(struct weft_session *s)
+{
+	struct weft_cts_req *req, *next;
+	struct weft_rndv_queue *queue;
+
+	list_for_each_entry(queue, &weft_chan_table(s)->rndv_queues, node) {
+		if (list_empty(&queue->reqs) || queue->deferring ||
+		    time_before(jiffies,
+				queue->served_at +
+					(PATIENCE << queue->deferrals)))
+			continue;
+		queue->deferring = true;
+		queue->deferrals += queue->deferrals < MAX_DEFERRALS;
+		list_for_each_entry_safe(req, next, &queue->reqs, node)
+			if (cts_req_has_key(req))
+				cts_req_answer(req, WEFT_ST_LATER);
+	}
 }
 
 static void rndv_send_finish(struct weft_rndv_queue *queue,
@@ -228,6 +260,10 @@ static u8 cts_req_enqueue(struct weft_session *s, struct weft_cts_req *req)
 	}
 	if (frame->cts.offset + frame->cts.len > send->xfer->buf.len)
 		return WEFT_ST_PROTOCOL;
+	if (queue->deferring && cts_req_has_key(req))
+		return WEFT_ST_LATER;
+	if (list_empty(&queue->reqs))
+		queue->served_at = jiffies;
 	send->users++;
 	req->send = send;
 	req->queue = queue;
@@ -308,22 +344,16 @@ static struct weft_send_frag *send_frag_create(struct weft_rndv_queue *queue,
 	return ERR_PTR(err);
 }
 
-static int send_frag_queue(struct weft_cts_req *req,
-			   struct weft_send_frag *frag)
+static void send_frag_queue(struct weft_cts_req *req,
+			    struct weft_send_frag *frag)
 {
 	const struct weft_frame *frame = &req->frame;
-	int err = weft_dma_seg_map(&frag->seg, req->conn->rail->dev,
-				   DMA_TO_DEVICE);
 
-	if (err)
-		return err;
 	frag->part_of = req;
 	frag->rkey = frame->cts.rkey;
 	frag->iova = frame->cts.iova + req->pinned;
-	frag->left = frag->seg.table.nents;
 	frag->send->users++;
 	list_add_tail(&frag->node, &weft_conn_send(req->conn)->unposted);
-	return 0;
 }
 
 /* Returns true if the connection has taken the fragment. */
@@ -333,6 +363,10 @@ static bool cts_req_add_frag(struct weft_cts_req *req,
 	const struct weft_frame *frame = &req->frame;
 	struct weft_frame *answer = &req->reply;
 
+	if (!cts_req_has_key(req)) {
+		cts_req_answer(req, WEFT_ST_LATER);
+		return false;
+	}
 	if (!req->pinned && !frag->plain_len &&
 	    !(frame->cts.flags & WEFT_CTS_PLACED) &&
 	    weft_stripe_nearer(req->conn, &frag->seg,
@@ -340,19 +374,18 @@ static bool cts_req_add_frag(struct weft_cts_req *req,
 		cts_req_answer(req, WEFT_ST_FARTHER);
 		return false;
 	}
-	if (send_frag_queue(req, frag)) {
-		cts_req_answer(req, WEFT_ST_NO_MEMORY);
-		return false;
-	}
+	send_frag_queue(req, frag);
 	if (frag->plain_len) {
 		answer->write_done.compressed = frag->seg.len;
 		answer->write_done.checksum = frag->checksum;
 	}
 	req->pinned += frag->plain_len ?: frag->seg.len;
-	if (req->pinned == frame->cts.len)
+	if (req->pinned == frame->cts.len) {
+		req->queue->deferrals = 0;
 		cts_req_answer(req, WEFT_ST_OK);
-	else
+	} else {
 		weft_conn_post(req->conn);
+	}
 	return true;
 }
 
@@ -377,7 +410,8 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 	send = req->send;
 	offset = req->frame.cts.offset + req->pinned;
 	len = req->frame.cts.len - req->pinned;
-	whole = !req->pinned;
+	whole = !req->pinned &&
+		!(req->frame.cts.flags & (WEFT_CTS_PLAIN | WEFT_CTS_KEYLESS));
 	dev_id = req->conn->rail->dev->id;
 	spin_unlock(&s->lock);
 
@@ -386,6 +420,8 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 		return false;
 
 	spin_lock(&s->lock);
+	queue->served_at = jiffies;
+	queue->deferring = false;
 	if (queue->serving && IS_ERR(frag))
 		cts_req_answer(req, weft_status_of(PTR_ERR(frag),
 						   WEFT_ST_SEND_FAULT));
@@ -456,7 +492,10 @@ static bool cts_req_post_write_done(struct weft_conn *conn,
 {
 	if (!weft_packet_can_send(conn))
 		return false;
-	weft_packet_send(conn, &req->reply, &req->frame.cts.rkey);
+	if (req->unmappable)
+		req->reply.status = WEFT_ST_NO_MEMORY;
+	weft_packet_send(conn, &req->reply,
+			 cts_req_has_key(req) ? &req->frame.cts.rkey : NULL);
 	list_del(&req->answer.node);
 	cts_req_free(req);
 	return true;
@@ -479,8 +518,7 @@ static u32 send_frag_gather(struct weft_conn *conn, struct weft_send_frag *frag,
 	struct ib_sge *sge;
 	u32 len = 0;
 
-	frag->next = frag->next ?: frag->seg.table.sgl;
-	while (frag->left && len < room && wr->num_sge < dev->max_sge) {
+	while (frag->left && len < room && wr->num_sge < conn->qp.sq.max_sge) {
 		sge = &wr->sg_list[wr->num_sge++];
 		sge->addr = sg_dma_address(frag->next) + frag->posted;
 		sge->length = min(sg_dma_len(frag->next) - frag->posted,
@@ -498,6 +536,41 @@ static u32 send_frag_gather(struct weft_conn *conn, struct weft_send_frag *frag,
 	return len;
 }
 
+static void send_frag_return(struct weft_conn *conn,
+			     struct weft_send_frag *frag)
+{
+	weft_dma_seg_unmap(&frag->seg, conn->rail->dev, DMA_TO_DEVICE);
+	list_add_tail(&frag->node, &frag->queue->written);
+	weft_rndv_queue_kick(frag->queue);
+}
+
+/*
+ * Map a fragment only when its turn has come.  Its mapping then waits for
+ * nothing but the wire, so others can wait for it in turn.  Returns -EAGAIN if
+ * the connection will post again; after other errors the fragment is gone.
+ */
+static int send_frag_map(struct weft_conn *conn, struct weft_send_frag *frag)
+{
+	struct weft_conn_send *tx = weft_conn_send(conn);
+	struct weft_dev *dev = conn->rail->dev;
+	int err;
+
+	if (tx->bytes > tx->unsignalled && weft_dma_is_crowded(dev))
+		return -EAGAIN;
+	err = weft_dma_seg_map(&frag->seg, dev, DMA_TO_DEVICE);
+	if (!err) {
+		frag->next = frag->seg.table.sgl;
+		frag->left = frag->seg.table.nents;
+	} else if (err == -EAGAIN) {
+		weft_conn_post_later(conn);
+	} else {
+		frag->part_of->unmappable = true;
+		list_del(&frag->node);
+		send_frag_return(conn, frag);
+	}
+	return err;
+}
+
 /* Post the fragment's next RDMA WRITE.  Returns false if that has to wait. */
 static bool send_frag_post_write(struct weft_conn *conn,
 				 struct weft_send_frag *frag)
@@ -510,6 +583,7 @@ static bool send_frag_post_write(struct weft_conn *conn,
 		.rkey = frag->rkey,
 	};
 	u32 len, half;
+	int err;
 
 	if (!send_frag_fits_path(conn, frag)) {
 		weft_mtu_wait(conn->session);
@@ -521,6 +595,9 @@ static bool send_frag_post_write(struct weft_conn *conn,
 	if (weft_sq_used(&conn->qp) >= MAX_SQ_USED || weft_conn_error(conn) ||
 	    tx->bytes >= tx->budget + tx->unsignalled)
 		return false;
+	err = frag->next ? 0 : send_frag_map(conn, frag);
+	if (err)
+		return err != -EAGAIN;
 
 	half = round_up(tx->budget / 2, PAGE_SIZE);
 	len = send_frag_gather(conn, frag, &wr.wr, half);
@@ -562,14 +639,6 @@ void weft_conn_send_post(struct weft_conn *conn)
 		posted = frag->req ? cts_req_post_write_done(conn, frag->req) :
 				     send_frag_post_write(conn, frag);
 	}
-}
-
-static void send_frag_return(struct weft_conn *conn,
-			     struct weft_send_frag *frag)
-{
-	weft_dma_seg_unmap(&frag->seg, conn->rail->dev, DMA_TO_DEVICE);
-	list_add_tail(&frag->node, &frag->queue->written);
-	weft_rndv_queue_kick(frag->queue);
 }
 
 /* A fragment's last write has the fragment as its cookie. */

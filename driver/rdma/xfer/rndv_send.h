@@ -34,7 +34,7 @@ struct weft_rndv_send {
  * @part_of: the CTS that it serves, while it is unposted
  * @queue: the channel's
  * @send: the send
- * @seg: the memory; mapped until it is written
+ * @seg: the memory; mapped from its first write until its last is complete
  * @plain_len: its length before compression, or 0 if it is not compressed
  * @checksum: of the bytes before compression
  * @rkey: of the receiver's memory
@@ -68,6 +68,7 @@ struct weft_send_frag {
  * @send: that it names, until it is answered
  * @frame: the CTS
  * @pinned: bytes of it that are in fragments
+ * @unmappable: one of those could not be written, so it fails
  * @reply: its WRITE_DONE
  * @answer: the reply's place in the connection's list, behind its fragments
  */
@@ -79,6 +80,7 @@ struct weft_cts_req {
 	struct weft_rndv_send *send;
 	struct weft_frame frame;
 	u32 pinned;
+	bool unmappable;
 	struct weft_frame reply;
 	struct weft_send_frag answer;
 };
@@ -94,6 +96,7 @@ bool weft_rndv_send_progress(struct weft_rndv_queue *queue);
 void weft_conn_send_init(struct weft_conn *conn);
 int weft_rndv_send_on_cts(struct weft_conn *conn,
 			  const struct weft_frame *frame);
+void weft_rndv_sends_expire(struct weft_session *s);
 void weft_conn_send_post(struct weft_conn *conn);
 void weft_conn_send_written(struct weft_conn *conn,
 			    const struct weft_sq_slot *slot);

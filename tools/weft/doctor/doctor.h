@@ -19,6 +19,8 @@ void remedy(const char *fmt, ...) __printf(1, 2);
 
 /* node.c: returns whether other nodes can be reached from this one. */
 bool check_node(void);
+/* devices.c */
+void check_devices(int fd, int nr_rails);
 /* rdma.c: returns whether any rail is ready. */
 bool check_rdma(const struct weft_node_info *node,
 		const struct weft_rail_info *rails, int count);

@@ -89,8 +89,9 @@ bool check_node(void)
 	if (fd < 0)
 		return false;
 	count = rails_read(fd, WEFT_RAIL_QUERY_QOS, &rails);
-	close(fd);
 	networked = check_key(&node, count);
+	check_devices(fd, count);
+	close(fd);
 	networked &= check_rdma(&node, rails, count);
 	free(rails);
 	return networked;

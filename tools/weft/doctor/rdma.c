@@ -146,11 +146,6 @@ bool check_rdma(const struct weft_node_info *node,
 {
 	enum verdict failure = FAULT;
 
-	if (!count) {
-		finding(WARNING, "rdma",
-			"there is no device, so no other node can be reached");
-		remedy("load the NIC's driver; or without one: sudo rdma link add rxe0 type rxe netdev INTERFACE");
-	}
 	for (int i = 0; i < count; i++)
 		if (rail_is_ready(&rails[i]))
 			failure = WARNING;
