@@ -4,7 +4,7 @@ RDMA_SUPPORT := $(call objs,$(addprefix selftests/rdma/,fabric.c network.c \
 	outlast.c ping.c)) $(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
 	lane mtu neighbour rails recovery refusal rndv_inline routes \
-	second_rail standby stranger topologies)
+	second_rail standby stranger topologies nics pools)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
@@ -13,6 +13,14 @@ GUEST_TESTS += $(addprefix build/selftests/rdma/,backlog compress lane \
 build/selftests/rdma/backlog: private LDLIBS += -luring
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240
+
+GUEST_TESTS += build/selftests/rdma/pools
+TESTS_strict += build/selftests/rdma/nics
+FULL_TESTS_strict += build/selftests/rdma/pools
+TIMEOUT_nics := 300
+
+CLUSTER_three := --nodes 3
+FULL_TESTS_three += build/selftests/rdma/pools
 
 CLUSTER_rails := --rails 2
 TESTS_rails += build/selftests/rdma/rails build/selftests/rdma/topologies

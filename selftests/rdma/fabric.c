@@ -35,6 +35,22 @@ void shell(const char *format, ...)
 	free(command);
 }
 
+void write_number(const char *path, unsigned long number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%lu", number);
+	write_text(path, text);
+}
+
+long device_number(const char *name)
+{
+	char key[32];
+
+	snprintf(key, sizeof(key), "  %s ", name);
+	return read_number(DEBUG_DIR "devices", key);
+}
+
 static bool get_rail(struct weft_rail_info *info, int index)
 {
 	int fd = open("/dev/weft", O_RDWR), ret;
@@ -228,4 +244,31 @@ void follow_rounds(struct peer *test)
 	}
 	check_nothing_doubled(test);
 	send_one(test, SMALL, ORDER_TAG);
+}
+
+#define ALL_TO_ALL_EPS 4
+#define ALL_TO_ALL_LEN (70 * KIB + 3)
+
+void large_all_to_all(struct peer *peer)
+{
+	struct weft_attr attr = { .share_rx = peer->ep };
+	struct peer views[ALL_TO_ALL_EPS];
+
+	for (int i = 0; i < ALL_TO_ALL_EPS; i++) {
+		views[i] = *peer;
+		peer_meet(&views[i], open_ep(&attr));
+	}
+	for (int i = 0; i < ALL_TO_ALL_EPS; i++) {
+		for (int j = 0; j < ALL_TO_ALL_EPS; j++) {
+			struct peer pair = { .ep = views[i].ep,
+					     .id = views[j].id };
+
+			post_recv(&pair, ALL_TO_ALL_LEN, 0);
+			post_send(&pair, ALL_TO_ALL_LEN, 0);
+		}
+	}
+	finish(peer->ep, 2 * ALL_TO_ALL_EPS * ALL_TO_ALL_EPS);
+	peer_sync(peer);
+	for (int i = 0; i < ALL_TO_ALL_EPS; i++)
+		weft_close(views[i].ep);
 }

@@ -7,10 +7,15 @@
 #include "uapi/weft.h"
 
 #define TIMEOUT_PARAM "/sys/module/weft/parameters/timeout"
-#define BREAK_FILE "/sys/kernel/debug/weft/break"
+#define DEBUG_DIR "/sys/kernel/debug/weft/"
+#define BREAK_FILE DEBUG_DIR "break"
 
 /* A shell command on this node, which must succeed. */
 void shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+void write_number(const char *path, unsigned long number);
+/* A figure of this node's first device, from debugfs. */
+long device_number(const char *name);
 
 int nr_rails(void);
 /* The rail of ethN. */
@@ -51,6 +56,9 @@ void round_begin(struct peer *peer);
 void round_end(struct peer *peer);
 void whole_round(struct peer *peer);
 void no_more_rounds(struct peer *peer);
+
+/* On both sides: messages between several endpoints of each, all at once. */
+void large_all_to_all(struct peer *peer);
 
 /* Wait until a round has put about a tenth of its bytes on the wire. */
 void await_traffic(void);
