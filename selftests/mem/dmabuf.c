@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "../rma/target.h"
+#include "../harness/packer.h"
 #include "../harness/test.h"
 #include "device.h"
 
@@ -57,6 +58,43 @@ TEST_F(dmabuf, udmabuf_is_mapped)
 TEST_F(dmabuf, a_bar_is_staged)
 {
 	there_and_back(START(return_each, 0), 0, "dmabuf.bytes_staged");
+}
+
+#define MEDIUM (20 * KIB + 1)
+
+static void send_medium_and_return_packed(struct peer *test)
+{
+	struct weft_msg msg = { .peer = test->id, .tag = 2 };
+	struct test_packer packer;
+	void *buf = malloc(BIG);
+
+	post_sendmsg(test, MEDIUM, (struct weft_msg){ .tag = 1 },
+		     WEFT_BUFFERED);
+	finish(test->ep, 1);
+	CHECK_EQ(weft_recv_packed(test->ep, NULL, &msg,
+				  packer_init(&packer, buf, BIG), 0),
+		 0);
+	await_status(test->ep, 0);
+	CHECK_EQ(weft_send_packed(test->ep, &msg,
+				  packer_init(&packer, buf, BIG), 0),
+		 0);
+	await_status(test->ep, 0);
+	free(buf);
+}
+
+TEST_F(dmabuf, medium_messages_and_streams)
+{
+	struct peer *peer = START(send_medium_and_return_packed, 0);
+	struct device_buffer buffer = device_alloc(peer->ep, 0, BIG);
+
+	recv_into(peer, buffer.buf, MEDIUM, 1);
+	pattern_check(buffer.bytes, MEDIUM, 1);
+	pattern_fill(buffer.bytes, BIG, 2);
+	send_from(peer, buffer.buf, BIG, 2);
+	memset(buffer.bytes, 0, BIG);
+	recv_into(peer, buffer.buf, BIG, 2);
+	pattern_check(buffer.bytes, BIG, 2);
+	device_free(peer->ep, &buffer);
 }
 
 TEST(a_nic_that_can_attach_moves_the_data_itself)

@@ -93,6 +93,43 @@ TEST_F(counts, one_copy_locally_and_none_remotely)
 	ASSERT_LE(counter(peer->ep, "rdma.bytes_copied"), KIB);
 }
 
+static void post_and_sleep(struct peer *test)
+{
+	uint64_t before;
+
+	exchange(test);
+	before = counter(test->ep, "doorbells");
+	post_recv(test, 4 * MIB, 1);
+	peer_park(test);
+	finish(test->ep, 1);
+	CHECK_EQ(counter(test->ep, "doorbells"), before);
+}
+
+static bool has_copied(uint64_t since, size_t len)
+{
+	return counter(NULL, "local.bytes_copied") - since >= len;
+}
+
+/* That call, and the wake-up of a worker in it, are all that is not hidden. */
+TEST(a_hidden_local_transfer_costs_one_system_call)
+{
+	uint64_t before, copied;
+	struct peer peer;
+
+	peer_start(&peer, open_ep(NULL), 0, post_and_sleep, 0);
+	exchange(&peer);
+	peer_await_parked(&peer);
+	before = counter(peer.ep, "doorbells");
+	copied = counter(NULL, "local.bytes_copied");
+	post_send(&peer, 4 * MIB, 1);
+	AWAIT(has_copied(copied, 4 * MIB));
+	finish(peer.ep, 1);
+	EXPECT_EQ(1, counter(peer.ep, "doorbells") - before);
+	peer_unpark(&peer);
+	peer_join(&peer);
+	weft_close(peer.ep);
+}
+
 static void send_when_told(struct peer *test)
 {
 	while (peer_hear(test))

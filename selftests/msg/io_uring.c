@@ -5,6 +5,7 @@
 #include <weft/uring.h>
 
 #include "../../uapi/weft_uring.h"
+#include "../harness/packer.h"
 #include "../harness/test.h"
 
 ON_BOTH_LINKS(uring);
@@ -101,6 +102,30 @@ TEST_F(uring, sends_keep_their_order)
 	peer_sync(peer);
 	reap_sends(MESSAGES);
 	exchange(peer);
+}
+
+static void take_packed(struct peer *test)
+{
+	struct weft_msg msg = { .peer = test->id, .tag = 1 };
+	struct test_packer packer;
+	void *buf = malloc(MIB);
+
+	CHECK_EQ(weft_recv_packed(test->ep, NULL, &msg,
+				  packer_init(&packer, buf, MIB), 0),
+		 0);
+	await_status(test->ep, 0);
+	pattern_check(buf, MIB, 1);
+	free(buf);
+}
+
+/* No library is there to stream it. */
+TEST_F(uring, a_long_send_meets_a_packed_receive)
+{
+	struct peer *peer = START(take_packed, 0);
+
+	open_ring();
+	queue_send(peer, MIB, 1);
+	reap_sends(1);
 }
 
 /* Their bytes are more than a receiver at first keeps whole for one sender. */
