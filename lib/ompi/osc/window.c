@@ -94,15 +94,21 @@ static int window_open_shared(struct osc_window *window,
 	return weft_ompi_error(window->comm, 0, err);
 }
 
-static size_t shared_alignment(opal_info_t *info)
+/* Ranks may give different hints, so there are gaps only if all allow them. */
+static int shared_alignment(struct osc_window *window, opal_info_t *info,
+			    size_t *align)
 {
+	int found = 0, all_apart, err;
 	bool apart = false;
-	int found = 0;
 
 	if (info)
 		opal_info_get_bool(info, "alloc_shared_noncontig", &apart,
 				   &found);
-	return found && apart ? (size_t)sysconf(_SC_PAGESIZE) : 1;
+	all_apart = found && apart;
+	err = OSC_COLLECTIVE(window, allreduce, MPI_IN_PLACE, &all_apart, 1,
+			     MPI_INT, MPI_MIN);
+	*align = all_apart ? (size_t)sysconf(_SC_PAGESIZE) : 1;
+	return err;
 }
 
 /* @all has room for every rank's descriptor, and is needed only here. */
@@ -111,13 +117,16 @@ static int window_exchange(struct osc_window *window,
 {
 	int err = OSC_COLLECTIVE(window, allgather, &window->own, sizeof(*all),
 				 MPI_BYTE, all, sizeof(*all), MPI_BYTE);
+	size_t align;
 
 	for (int i = 0; i < ompi_comm_size(window->comm) && !err; i++)
 		err = all[i].error;
 	if (err)
 		return err;
-	if (window->flavor == MPI_WIN_FLAVOR_SHARED)
-		err = window_open_shared(window, all, shared_alignment(info));
+	if (window->flavor == MPI_WIN_FLAVOR_SHARED) {
+		err = shared_alignment(window, info, &align);
+		err = err ?: window_open_shared(window, all, align);
+	}
 	/* This also keeps origins from a directory until it has been filled. */
 	return window_agree(window, err ?: osc_directory_fill(window, all));
 }

@@ -83,6 +83,24 @@ static void shared_window_is_contiguous(MPI_Comm pair)
 	MPI_Win_free(&win);
 }
 
+/* Only the first rank of each pair allows gaps. */
+static void shared_window_with_unequal_hints(MPI_Comm pair, MPI_Info gaps)
+{
+	int place, count, unit, *own, *last;
+	MPI_Aint len;
+	MPI_Win win;
+
+	MPI_Comm_rank(pair, &place);
+	MPI_Comm_size(pair, &count);
+	MPI_Win_allocate_shared(sizeof(int), 1, place ? MPI_INFO_NULL : gaps,
+				pair, &own, &win);
+	MPI_Win_shared_query(win, count - 1, &len, &unit, &last);
+	*own = place + 1;
+	MPI_Win_fence(0, win);
+	CHECK(*last == count);
+	MPI_Win_free(&win);
+}
+
 /* Ranks 0 and 1 share a node, as do 2 and 3, and so on. */
 void shared_windows(void)
 {
@@ -94,6 +112,7 @@ void shared_windows(void)
 	shared_window_check(pair, info);
 	MPI_Info_set(info, "alloc_shared_noncontig", "true");
 	shared_window_check(pair, info);
+	shared_window_with_unequal_hints(pair, info);
 	shared_window_is_contiguous(pair);
 	MPI_Info_free(&info);
 	MPI_Comm_free(&pair);
