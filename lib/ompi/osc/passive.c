@@ -5,7 +5,13 @@
  * MPI_Win_lock_all() takes only the global lock, as a reader, so its cost does
  * not grow with the ranks.  A rank that holds any exclusive lock is a co-writer
  * there.
+ *
+ * A rank that holds a shared lock must not join that queue, where a reader may
+ * wait for a co-writer that waits for the shared lock.  It passes the queue and
+ * counts itself in a word, as readers do once their turn has come.  Whoever
+ * finds the other kind there waits, and a reader steps back meanwhile.
  */
+#include "control.h"
 #include "passive.h"
 #include "ticket.h"
 #include "words.h"
@@ -14,6 +20,9 @@
 
 #define EPOCH_LOCK OSC_CONTROL(epoch_lock)
 #define GLOBAL_LOCK OSC_CONTROL(global_lock)
+#define GLOBAL_HOLDS OSC_CONTROL(global_holds)
+#define HOLDS_WRITERS (OSC_TICKET_READER - 1)
+#define HOLDS_READERS (~HOLDS_WRITERS)
 #define SYNCS_PER_PROGRESS 128
 
 /*
@@ -32,55 +41,106 @@ static int passive_settle(struct osc_window *window, int err)
 	return err;
 }
 
-static int global_acquire(struct osc_window *window, enum osc_lock_mode mode)
+static int holds_add(struct osc_target *first, uint64_t amount, uint64_t *old)
+{
+	struct osc_batch batch;
+
+	osc_batch_init(&batch, first);
+	osc_control_add(&batch, GLOBAL_HOLDS, amount, old);
+	return osc_batch_wait(&batch);
+}
+
+static int global_acquire_read(struct osc_window *window)
 {
 	struct osc_target *first;
+	int err = osc_target_get(window, 0, &first);
+	uint64_t holds;
 
-	return osc_target_get(window, 0, &first) ?:
-		       osc_ticket_acquire(first, GLOBAL_LOCK, mode);
+	err = err ?: osc_ticket_acquire(first, GLOBAL_LOCK, OSC_LOCK_READ);
+	while (!err) {
+		err = holds_add(first, OSC_TICKET_READER, &holds);
+		if (err || !(holds & HOLDS_WRITERS))
+			break;
+		err = holds_add(first, -OSC_TICKET_READER, NULL);
+		if (!err)
+			err = osc_ticket_await_clear(first, GLOBAL_HOLDS,
+						     HOLDS_WRITERS);
+	}
+	return err;
 }
 
-static int global_release(struct osc_window *window, enum osc_lock_mode mode)
+static int global_release_read(struct osc_window *window)
 {
-	return osc_ticket_release(osc_target_find(window, 0), GLOBAL_LOCK,
-				  mode);
+	struct osc_batch batch;
+
+	osc_batch_init(&batch, osc_target_find(window, 0));
+	osc_control_add(&batch, GLOBAL_HOLDS, -OSC_TICKET_READER, NULL);
+	return osc_ticket_release_after(&batch, GLOBAL_LOCK, OSC_LOCK_READ);
 }
 
-/* Returns the count as it was.  With @if_held, a count of 0 stays 0. */
-static int exclusive_count_add(struct osc_window *window, int step,
-			       bool if_held)
+static int global_acquire_write(struct osc_window *window, bool passes)
 {
-	int old;
+	struct osc_target *first;
+	int err = osc_target_get(window, 0, &first);
+	uint64_t holds;
 
-	osc_window_enter(window);
-	old = window->nr_exclusive;
-	if (old || !if_held)
-		window->nr_exclusive += step;
-	osc_window_leave(window);
-	return old;
+	if (err)
+		return err;
+	if (!passes)
+		return osc_ticket_acquire(first, GLOBAL_LOCK, OSC_LOCK_COWRITE);
+	err = holds_add(first, OSC_TICKET_WRITER, &holds);
+	if (err || !(holds & HOLDS_READERS))
+		return err;
+	return osc_ticket_await_clear(first, GLOBAL_HOLDS, HOLDS_READERS);
+}
+
+static int global_release_write(struct osc_window *window, bool passed)
+{
+	struct osc_target *first = osc_target_find(window, 0);
+
+	if (passed)
+		return holds_add(first, -OSC_TICKET_WRITER, NULL);
+	return osc_ticket_release(first, GLOBAL_LOCK, OSC_LOCK_COWRITE);
 }
 
 /*
- * A rank's exclusive locks share one ticket.  A second could queue behind a
- * reader that waits for the first.
+ * A rank's exclusive locks share one hold.  A second ticket could queue behind
+ * a reader that waits for the first.
  */
 static int global_join(struct osc_window *window)
 {
+	bool held, passes;
 	int err;
 
-	if (exclusive_count_add(window, 1, true))
+	osc_window_enter(window);
+	held = window->nr_exclusive;
+	window->nr_exclusive += held;
+	passes = window->nr_locks;
+	osc_window_leave(window);
+	if (held)
 		return MPI_SUCCESS;
-	err = global_acquire(window, OSC_LOCK_COWRITE);
-	if (!err && exclusive_count_add(window, 1, false))
-		err = global_release(window, OSC_LOCK_COWRITE);
-	return err;
+	err = global_acquire_write(window, passes);
+	if (err)
+		return err;
+
+	/* Another thread may have been faster. */
+	osc_window_enter(window);
+	held = window->nr_exclusive++;
+	if (!held)
+		window->passed_queue = passes;
+	osc_window_leave(window);
+	return held ? global_release_write(window, passes) : MPI_SUCCESS;
 }
 
 static int global_leave(struct osc_window *window)
 {
-	if (exclusive_count_add(window, -1, false) > 1)
-		return MPI_SUCCESS;
-	return global_release(window, OSC_LOCK_COWRITE);
+	bool held, passed;
+
+	osc_window_enter(window);
+	held = --window->nr_exclusive;
+	passed = window->passed_queue;
+	osc_window_leave(window);
+	return held ? MPI_SUCCESS : global_release_write(window, passed);
 }
 
 static int epoch_acquire(struct osc_target *target, enum osc_epoch epoch)
@@ -166,7 +226,7 @@ int osc_lock_all(int assertions, ompi_win_t *win)
 		return MPI_ERR_RMA_SYNC;
 	window->holds_global = !(assertions & MPI_MODE_NOCHECK);
 	if (window->holds_global)
-		err = global_acquire(window, OSC_LOCK_READ);
+		err = global_acquire_read(window);
 	window->locked_all = !err;
 	return err;
 }
@@ -181,7 +241,7 @@ int osc_unlock_all(ompi_win_t *win)
 	err = osc_flush_all(win);
 	window->locked_all = false;
 	if (window->holds_global)
-		released = global_release(window, OSC_LOCK_READ);
+		released = global_release_read(window);
 	return err ?: released;
 }
 

@@ -110,6 +110,25 @@ static noinline int ticket_await(struct osc_target *target, size_t lock,
 	return err;
 }
 
+int osc_ticket_await_clear(struct osc_target *target, size_t offset,
+			   uint64_t mask)
+{
+	struct ticket_waiter waiter = { .probed = target->rank - 1 };
+	struct osc_batch batch;
+	uint64_t word;
+	int err;
+
+	osc_batch_init(&batch, target);
+	do {
+		err = ticket_pause(target->window, &waiter);
+		if (err)
+			break;
+		osc_control_load(&batch, offset, &word);
+		err = osc_batch_wait(&batch);
+	} while (!err && word & mask);
+	return err;
+}
+
 static noinline int ticket_take_unmapped(struct osc_target *target, size_t lock,
 					 enum osc_lock_mode mode,
 					 uint64_t *ticket, uint64_t *releases)

@@ -37,6 +37,10 @@ int osc_ticket_release_after(struct osc_batch *batch, size_t lock,
 int osc_ticket_release(struct osc_target *target, size_t lock,
 		       enum osc_lock_mode mode);
 
+/* Wait, as for a lock, until the word at @offset has no bit of @mask. */
+int osc_ticket_await_clear(struct osc_target *target, size_t offset,
+			   uint64_t mask);
+
 /*
  * Try for a while to take a mapped lock as a writer, with no ticket.  Where
  * ranks share cores, a queue for a lock that is held only briefly costs a task

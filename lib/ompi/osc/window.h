@@ -31,6 +31,7 @@ struct osc_row {
  * @in_fence: the last fence may have begun an epoch
  * @locked_all: within MPI_Win_lock_all()
  * @holds_global: which has taken the global lock
+ * @passed_queue: its exclusive locks have no ticket for the global lock
  * @started: within MPI_Win_start()
  * @posted: within MPI_Win_post()
  * @fence_mail: this rank has used a mailbox since the last fence
@@ -61,6 +62,7 @@ struct osc_window {
 	bool in_fence;
 	bool locked_all;
 	bool holds_global;
+	bool passed_queue;
 	bool started;
 	bool posted;
 	bool fence_mail;

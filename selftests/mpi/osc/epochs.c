@@ -350,3 +350,67 @@ ON_EVERY_FLAVOUR(readers_starve_no_writer)
 	}
 	exposed_close(&exposed);
 }
+
+/* Rank 1's cell is 1 for a while, which no other rank may see, and then 2. */
+static void cell_change_slowly(struct exposed *exposed)
+{
+	static const long one = 1, two = 2;
+
+	put_long(exposed, 1, 0, &one);
+	MPI_Win_flush(1, exposed->win);
+	usleep(50000);
+	put_long(exposed, 1, 0, &two);
+}
+
+/* Rank 3 waits for rank 1, which waits for rank 2's first lock. */
+static void second_lock_while_lock_all_waits(struct exposed *exposed)
+{
+	if (rank == 2)
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, exposed->win);
+	MPI_Barrier(WORLD);
+	if (rank == 1) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, exposed->win);
+		MPI_Win_unlock(0, exposed->win);
+	} else if (rank == 2) {
+		usleep(100000);
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, exposed->win);
+		MPI_Win_unlock(0, exposed->win);
+		cell_change_slowly(exposed);
+		MPI_Win_unlock(1, exposed->win);
+	} else if (rank == 3) {
+		usleep(50000);
+		MPI_Win_lock_all(0, exposed->win);
+		usleep(10000);
+		CHECK(get_long(exposed, 1, 0) != 1);
+		MPI_Win_unlock_all(exposed->win);
+	}
+}
+
+static void second_lock_while_lock_all_holds(struct exposed *exposed)
+{
+	if (rank == 3)
+		MPI_Win_lock_all(0, exposed->win);
+	MPI_Barrier(WORLD);
+	if (rank == 3) {
+		cell_change_slowly(exposed);
+		MPI_Win_unlock_all(exposed->win);
+	} else if (rank == 1) {
+		MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, exposed->win);
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, exposed->win);
+		CHECK(get_long(exposed, 1, 0) == 2);
+		MPI_Win_unlock(1, exposed->win);
+		MPI_Win_unlock(0, exposed->win);
+	}
+}
+
+void second_lock_passes_lock_all(void)
+{
+	struct exposed exposed;
+
+	exposed_open(&exposed, ALLOCATED, sizeof(long));
+	second_lock_while_lock_all_waits(&exposed);
+	exposed_close(&exposed);
+	exposed_open(&exposed, ALLOCATED, sizeof(long));
+	second_lock_while_lock_all_holds(&exposed);
+	exposed_close(&exposed);
+}

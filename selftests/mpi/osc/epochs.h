@@ -14,5 +14,6 @@ void locks_exclude(void);
 void origin_is_free_after_local_flush(void);
 void target_computes(void);
 void readers_starve_no_writer(void);
+void second_lock_passes_lock_all(void);
 
 #endif /* MPI_OSC_EPOCHS_H */

@@ -113,6 +113,7 @@ static const struct mpi_case cases[] = {
 	CASE(short_blocks_share_operations),
 	CASE(target_computes),
 	CASE(readers_starve_no_writer),
+	CASE(second_lock_passes_lock_all),
 	CASE(out_of_range),
 	CASE(out_of_epoch),
 };
