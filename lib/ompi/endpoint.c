@@ -19,6 +19,8 @@ struct weft_ep *weft_ompi_ep;
 bool weft_ompi_has_accelerator;
 unsigned int weft_ompi_yield_after = WEFT_YIELD_ALONE;
 
+/* The endpoint, also between two sessions. */
+static struct weft_ep *kept_ep;
 static const mca_base_component_t *modex_component;
 /* Empty polls in a row.  Threads may lose each other's counts, harmlessly. */
 static unsigned int idle_polls;
@@ -42,7 +44,7 @@ static int endpoint_open(uint32_t flags)
 	char *end;
 	struct weft_attr attr = { .flags = flags,
 				  .unexpected_max = strtoul(cap, &end, 10) };
-	int err = *end ? -EINVAL : weft_open(&weft_ompi_ep, &attr);
+	int err = *end ? -EINVAL : weft_open(&kept_ep, &attr);
 
 	if (err == -EINVAL)
 		opal_output(
@@ -60,8 +62,9 @@ int weft_ompi_open(const mca_base_component_t *component, bool threaded)
 {
 	int err;
 
-	if (endpoint_open(threaded ? WEFT_THREAD_SAFE : 0))
+	if (!kept_ep && endpoint_open(threaded ? WEFT_THREAD_SAFE : 0))
 		return OMPI_ERR_NOT_AVAILABLE;
+	weft_ompi_ep = kept_ep;
 	modex_component = component;
 	weft_ompi_has_accelerator = weft_ompi_accelerator_is_on();
 	OPAL_MODEX_SEND(err, WEFT_OMPI_MODEX_SCOPE, component,
@@ -72,11 +75,18 @@ int weft_ompi_open(const mca_base_component_t *component, bool threaded)
 	return err;
 }
 
+/*
+ * A program without MPI_Init() may start another session after its last, and
+ * its peers would then still be given this address.  So it keeps the endpoint.
+ */
 void weft_ompi_close(void)
 {
 	opal_progress_unregister(weft_ompi_progress);
-	weft_close(weft_ompi_ep);
 	weft_ompi_ep = NULL;
+	if (ompi_mpi_state == OMPI_MPI_STATE_NOT_INITIALIZED)
+		return;
+	weft_close(kept_ep);
+	kept_ep = NULL;
 }
 
 static void report_peer(ompi_communicator_t *comm, int rank, const char *why)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* MPI's sessions, in Open MPI 5. */
 #include <pthread.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "cases.h"
 
@@ -126,8 +128,25 @@ static const struct mpi_case tests[] = {
 	TEST(late_threads),
 };
 
+/* Open MPI stops and starts again around each of these sessions. */
+static void run_sessions_in_a_row(void)
+{
+	for (int round = 0; round < 3; round++) {
+		MPI_Comm all = session_start("MPI_THREAD_SINGLE");
+
+		exchange_in_pairs(all);
+		CALL(MPI_Barrier(all));
+		session_end(all);
+	}
+	puts("ok restart");
+}
+
 int main(int argc, char **argv)
 {
+	if (argc == 2 && !strcmp(argv[1], "restart")) {
+		run_sessions_in_a_row();
+		return 0;
+	}
 	MPI_Init(&argc, &argv);
 	return run_cases(tests, ARRAY_SIZE(tests), argv + 1);
 }
