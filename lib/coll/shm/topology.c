@@ -99,7 +99,8 @@ int team_topology_plan(struct hwloc_topology **topology, uint32_t *parents,
 		       const struct team_cpus *cpus, uint32_t size)
 {
 	struct team_neighbour *list = calloc(size, sizeof(*list));
-	bool bound = memcmp(cpus, cpus + 1, (size - 1) * sizeof(*cpus));
+	bool bound = size > 1 &&
+		     memcmp(cpus, cpus + 1, (size - 1) * sizeof(*cpus));
 	int err = 0;
 
 	if (!list)
