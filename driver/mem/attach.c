@@ -260,7 +260,8 @@ static struct nic_attachment *attachment_create(struct weft_import *import,
 	att->import = import;
 	spin_lock(&nics_lock);
 	nic = nic_find(nic_id);
-	if (nic && (!nic->software || READ_ONCE(weft_attach_software))) {
+	if (nic && !nic->bounces &&
+	    (!nic->software || READ_ONCE(weft_attach_software))) {
 		att->nic = nic;
 		list_add(&att->in_nic, &nic->attachments);
 		list_add_tail(&att->in_import, &import->attachments);

@@ -12,6 +12,8 @@
  * @id: not 0, and never used again
  * @dev: that does its DMA
  * @software: it has no DMA, and is attached only with weft_attach_software
+ * @bounces: its DMA may go through bounce buffers.  It is never attached, since
+ *	an attachment is mapped once and would see only that copy.
  * @node: private
  * @attachments: private
  */
@@ -19,6 +21,7 @@ struct weft_nic {
 	u64 id;
 	struct device *dev;
 	bool software;
+	bool bounces;
 	struct list_head node;
 	struct list_head attachments;
 };

@@ -59,7 +59,7 @@ run-test run-test-full: tests
 NATIVE_TESTS += selftests/harness/verdicts.sh
 
 # The strict device itself, and the tests that move most data through a NIC
-TESTS_strict += selftests/rdma/strict_device.sh
+TESTS_strict += selftests/rdma/strict_device.sh \
+	$(addprefix build/selftests/,msg/sizes rma/put_get_atomic mem/dmabuf)
 FULL_TESTS_strict += $(addprefix build/selftests/,msg/flags msg/io_uring \
-	msg/unexpected_flood rdma/compress rdma/recovery rdma/rndv_inline \
-	mem/dmabuf mem/moving)
+	msg/unexpected_flood rdma/compress rdma/recovery rdma/rndv_inline)

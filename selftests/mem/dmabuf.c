@@ -23,6 +23,16 @@ static void return_each(struct peer *test)
 	}
 }
 
+/* A NIC that does real DMA takes every dma-buf in one way. */
+static const char *way_of_this_nic(const char *software_way)
+{
+	const char *dma = getenv("WEFT_TEST_DMA") ?: "";
+
+	if (!strcmp(dma, "iommu"))
+		return "dmabuf.bytes_direct";
+	return strcmp(dma, "bounce") ? software_way : "dmabuf.bytes_staged";
+}
+
 /* Each large byte must be counted on @way, or as mapped on the local link. */
 static void there_and_back(struct peer *peer, uint32_t device, const char *way)
 {
@@ -30,7 +40,8 @@ static void there_and_back(struct peer *peer, uint32_t device, const char *way)
 	struct exporter_counts counts;
 
 	for (int i = 0; i < ARRAY_SIZE(sizes); i++) {
-		const char *name = peer->node ? way : "dmabuf.bytes_mapped";
+		const char *name = peer->node ? way_of_this_nic(way) :
+						"dmabuf.bytes_mapped";
 		uint64_t before = counter(peer->ep, name);
 
 		pattern_fill(buffer.bytes, sizes[i], 1);
@@ -52,6 +63,8 @@ TEST_F(dmabuf, udmabuf_is_mapped)
 {
 	if (access("/dev/udmabuf", F_OK))
 		SKIP(return, "this kernel has no udmabuf");
+	if (!strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce"))
+		SKIP(return, "udmabuf bounces the CPU's own accesses too");
 	there_and_back(START(return_each, 0), UDMABUF, "dmabuf.bytes_mapped");
 }
 

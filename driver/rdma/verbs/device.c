@@ -173,6 +173,7 @@ static int dev_add_one(struct ib_device *ib)
 	dev->nic.id = dev->id;
 	dev->nic.dev = ib->dma_device ?: &ib->dev;
 	dev->nic.software = ib_uses_virt_dma(ib);
+	dev->nic.bounces = dev->bounces;
 	weft_nic_add(&dev->nic);
 	weft_rails_add(dev);
 	return 0;

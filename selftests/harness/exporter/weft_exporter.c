@@ -106,26 +106,55 @@ static void unpin(struct dma_buf_attachment *attach)
 	atomic_dec(&pinned);
 }
 
+/* A software NIC has no PCI function, and takes the kernel's addresses. */
+static int map_ram(struct device *nic, struct sg_table *table, void *ram,
+		   size_t size, enum dma_data_direction dir)
+{
+	int i, err = sg_alloc_table(table, PFN_UP(size), GFP_KERNEL);
+	struct scatterlist *sg;
+
+	if (err)
+		return err;
+	for_each_sgtable_sg(table, sg, i) {
+		sg_set_page(sg, vmalloc_to_page(ram + i * PAGE_SIZE), PAGE_SIZE,
+			    0);
+		sg_dma_address(sg) = (uintptr_t)sg_virt(sg);
+		sg_dma_len(sg) = PAGE_SIZE;
+	}
+	return dev_is_pci(nic) ? dma_map_sgtable(nic, table, dir, 0) : 0;
+}
+
+static int map_bar(struct device *nic, struct sg_table *table,
+		   resource_size_t bar, size_t size,
+		   enum dma_data_direction dir)
+{
+	int err = dev_is_pci(nic) ? sg_alloc_table(table, 1, GFP_KERNEL) :
+				    -EOPNOTSUPP;
+
+	if (err)
+		return err;
+	sg_dma_address(table->sgl) = dma_map_resource(nic, bar, size, dir, 0);
+	sg_dma_len(table->sgl) = size;
+	return dma_mapping_error(nic, sg_dma_address(table->sgl));
+}
+
 static struct sg_table *map(struct dma_buf_attachment *attach,
 			    enum dma_data_direction dir)
 {
+	struct sg_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
 	struct buffer *buffer = attach->dmabuf->priv;
-	struct scatterlist *sg;
-	struct sg_table *table;
-	int i;
+	size_t size = attach->dmabuf->size;
+	int err;
 
-	if (!buffer->ram)
-		return ERR_PTR(-EOPNOTSUPP);
-	table = kmalloc(sizeof(*table), GFP_KERNEL);
-	if (!table ||
-	    sg_alloc_table(table, PFN_UP(attach->dmabuf->size), GFP_KERNEL)) {
-		kfree(table);
+	if (!table)
 		return ERR_PTR(-ENOMEM);
-	}
-	for_each_sgtable_sg(table, sg, i) {
-		sg_dma_address(sg) = (uintptr_t)page_address(
-			vmalloc_to_page(buffer->ram + i * PAGE_SIZE));
-		sg_dma_len(sg) = PAGE_SIZE;
+	err = buffer->ram ?
+		      map_ram(attach->dev, table, buffer->ram, size, dir) :
+		      map_bar(attach->dev, table, buffer->bar, size, dir);
+	if (err) {
+		sg_free_table(table);
+		kfree(table);
+		return ERR_PTR(err);
 	}
 	atomic_inc(&attached);
 	return table;
@@ -134,6 +163,13 @@ static struct sg_table *map(struct dma_buf_attachment *attach,
 static void unmap(struct dma_buf_attachment *attach, struct sg_table *table,
 		  enum dma_data_direction dir)
 {
+	struct buffer *buffer = attach->dmabuf->priv;
+
+	if (!buffer->ram)
+		dma_unmap_resource(attach->dev, sg_dma_address(table->sgl),
+				   sg_dma_len(table->sgl), dir, 0);
+	else if (dev_is_pci(attach->dev))
+		dma_unmap_sgtable(attach->dev, table, dir, 0);
 	sg_free_table(table);
 	kfree(table);
 	atomic_dec(&attached);
