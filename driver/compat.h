@@ -129,6 +129,16 @@ static inline void weft_shrinker_free(struct shrinker *shrinker)
 #define shrinker_free weft_shrinker_free
 #endif
 
+/*
+ * For pages that programs map.  Linux 5.10 marks a page that it charges to a
+ * cgroup in the field that counts its mappings, so there they go uncharged.
+ */
+#ifdef PG_kmemcg
+#define WEFT_GFP_MAPPED GFP_KERNEL
+#else
+#define WEFT_GFP_MAPPED GFP_KERNEL_ACCOUNT
+#endif
+
 /* For shmem_file_setup() */
 #ifdef WEFT_HAVE_SHMEM_VMA_FLAGS
 #define WEFT_SHMEM_NORESERVE mk_vma_flags(VMA_NORESERVE_BIT)

@@ -12,6 +12,7 @@
 #include <linux/vmalloc.h>
 #include <linux/wait_bit.h>
 
+#include "../compat.h"
 #include "../mem/cache.h"
 #include "../mem/import.h"
 #include "context.h"
@@ -84,7 +85,7 @@ void *weft_ctx_alloc(struct weft_ctx *ctx, size_t size, gfp_t extra)
 void *weft_shared_alloc(size_t size)
 {
 	return __vmalloc(PAGE_ALIGN(size),
-			 GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+			 WEFT_GFP_MAPPED | __GFP_ZERO | __GFP_NOWARN);
 }
 
 /* May be called again, for what a racing ioctl has added since. */

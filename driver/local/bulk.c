@@ -10,6 +10,7 @@
 #include <linux/xarray.h>
 
 #include "../../uapi/weft_ring.h"
+#include "../compat.h"
 #include "bulk.h"
 
 /**
@@ -60,7 +61,7 @@ static struct page *bulk_page_at(struct weft_bulk_pages *bulk, pgoff_t index)
 
 	if (page)
 		return page;
-	page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	page = alloc_page(WEFT_GFP_MAPPED | __GFP_ZERO);
 	if (!page)
 		return NULL;
 	existing = xa_cmpxchg(&bulk->pages, index, NULL, page, GFP_KERNEL);
