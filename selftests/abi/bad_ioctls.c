@@ -41,12 +41,14 @@ TEST_F(ioctl, unknown_commands_and_bad_pointers)
 	ASSERT_EQ(0, munmap(edge, PAGE));
 	for (int i = 0; i < nr_raw_commands; i++) {
 		unsigned long cmd = raw_commands[i];
+		/* A structure that has grown is valid at its older sizes. */
+		unsigned long cut = _IOC(_IOC_DIR(cmd), WEFT_IOC_TYPE,
+					 _IOC_NR(cmd), sizeof(uint64_t) - 1);
 
 		ASSERT_EQ(-EFAULT, raw_ioctl(fd, cmd, NULL));
 		ASSERT_EQ(-EFAULT, raw_ioctl(fd, cmd, edge - 4));
 		ASSERT_EQ(-EFAULT, raw_ioctl(fd, cmd, (void *)-PAGE));
-		ASSERT_EQ(-EINVAL,
-			  raw_ioctl(fd, cmd - (1 << _IOC_SIZESHIFT), NULL));
+		ASSERT_EQ(-EINVAL, raw_ioctl(fd, cut, NULL));
 		ASSERT_EQ(-ENOTTY,
 			  raw_ioctl(fd, cmd ^ 1 << _IOC_TYPESHIFT, NULL));
 	}
