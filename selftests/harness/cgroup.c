@@ -52,6 +52,8 @@ void cgroup_freeze(const char *name, bool frozen)
 
 void cgroup_destroy(const char *name)
 {
-	cgroup_set(name, "cgroup.kill", "1");
+	/* Linux 5.10 has no such file, so there the group must be empty. */
+	if (!access(cgroup_path(name, "cgroup.kill"), F_OK))
+		cgroup_set(name, "cgroup.kill", "1");
 	AWAIT(!rmdir(cgroup_path(name, "")));
 }
