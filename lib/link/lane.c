@@ -143,8 +143,8 @@ static int lane_take_ack(struct weft_chan_lane *lane, uint32_t taken)
 		return -EBADMSG;
 	lane->tail = tail;
 	/*
-	 * The kernel must see this before it sees any of those slots change.  On
-	 * arm64 no atomic store alone keeps later plain stores behind it.
+	 * The kernel must see this before it sees any of those slots change.
+	 * On arm64 no atomic store alone keeps later plain stores behind it.
 	 */
 	__atomic_store_n(&lane->map->tail, tail, __ATOMIC_RELEASE);
 	__atomic_thread_fence(__ATOMIC_RELEASE);

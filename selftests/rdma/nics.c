@@ -33,9 +33,9 @@ static const char *const refitted[] = { "/tmp/refitted0", "/tmp/refitted1" };
 /* Replace @node's device.  @max_mr may be 0, for the family's. */
 static void fit_nic(int node, const char *family, int max_mr)
 {
-	shell("rsh node%d sh -c 'rdma link delete rxe0 && echo %s >" RXE_PARAMETERS
-	      "nic && echo %d >" RXE_PARAMETERS
-	      "max_mr && rdma link add rxe0 type rxe netdev eth0'",
+	shell("rsh node%d sh -c 'cd " RXE_PARAMETERS " && "
+	      "rdma link delete rxe0 && echo %s >nic && echo %d >max_mr && "
+	      "rdma link add rxe0 type rxe netdev eth0'",
 	      node, family, max_mr);
 	CHECK_SYS(close(creat(refitted[node], 0600)));
 }

@@ -77,11 +77,11 @@ TEST_F(fabric, broken_queue_pairs_lose_nothing)
 	no_more_rounds(peer);
 }
 
-#define SRQ_CONNS "/sys/kernel/debug/weft/srq_conns"
+#define SRQ_CONNS DEBUG_DIR "srq_conns"
 
 static long receive_queues(void)
 {
-	shell("rdma resource show srq | grep -c weft >/tmp/srqs");
+	shell("rdma resource show srq | grep weft | wc -l >/tmp/srqs");
 	return read_number("/tmp/srqs", "");
 }
 
@@ -92,6 +92,10 @@ TEST_F(fabric, a_full_receive_queue_gets_another)
 
 	whole_round(peer);
 	before = receive_queues();
+	if (!before) {
+		no_more_rounds(peer);
+		SKIP(return, "the device has no shared receive queues");
+	}
 	write_text(SRQ_CONNS, "0");
 	write_text(BREAK_FILE, ALL_RAILS);
 	whole_round(peer);

@@ -223,7 +223,7 @@ static void dev_rename(struct ib_device *ib, void *data)
 
 struct ib_client weft_client = {
 	.name = "weft",
-	/* To be told of devices such as EFA too, and say why they are unused. */
+	/* To hear of devices such as EFA too, and say why they are unused. */
 	.no_kverbs_req = true,
 	.add = dev_add_one,
 	.remove = dev_remove_one,
