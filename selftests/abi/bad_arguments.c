@@ -42,7 +42,7 @@ TEST_F(arguments, unknown_flags)
 	const uint32_t send = WEFT_UNTAGGED | WEFT_DATA | WEFT_INJECT |
 			      WEFT_DELIVERY | WEFT_NOWAIT | WEFT_MORE |
 			      WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS |
-			      WEFT_TRANSMIT | WEFT_PRIVATE;
+			      WEFT_TRANSMIT | WEFT_PRIVATE | WEFT_BUFFERED;
 	const uint32_t recv = WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI;
 	struct weft_ep *ep = self->me.ep;
 	struct weft_completion info;

@@ -65,7 +65,7 @@ NATIVE_TESTS += $(NATIVE_OUT)/threads-tsan
 $(NATIVE_OUT)/threads-tsan: $(TSAN_OBJS)
 $(NATIVE_OUT)/threads-tsan: private LDFLAGS += -fsanitize=thread
 build/tsan/%.o: %.c Makefile | build/extras
-	$(call say,CC) $(compile) -fsanitize=thread \
+	$(call say,CC) $(compile) -fsanitize=thread -Wno-tsan \
 		-Iselftests/native/model -isystem $(KSELFTEST)
 -include $(shell find build/tsan -name '*.d' 2>/dev/null)
 

@@ -32,8 +32,8 @@ static size_t run_size(const struct mail_run *run)
 	return sizeof(*run) + (((size_t)run->len * run->count + 7) & -8UL);
 }
 
-static int mail_for_each_block(const char *mail, size_t size,
-			       struct osc_batch *batch, mail_block_fn fn)
+static int mail_visit_blocks(const char *mail, size_t size,
+			     struct osc_batch *batch, mail_block_fn fn)
 {
 	struct mail_run run;
 	int err = MPI_SUCCESS;
@@ -131,7 +131,7 @@ static int letter_send(struct osc_target *target, const char *letter,
 
 	*full = at > OSC_MAILBOX_SIZE - size;
 	if (*full) {
-		err = mail_for_each_block(letter, size, &batch, mail_put_block);
+		err = mail_visit_blocks(letter, size, &batch, mail_put_block);
 		ended = osc_batch_wait(&batch);
 		return err ?: ended;
 	}
@@ -189,8 +189,8 @@ int osc_mailbox_deliver(struct osc_window *window)
 	osc_window_enter(window);
 	err = osc_areas_refresh(self);
 	err = err   ?:
-		      mail_for_each_block((char *)control->mailbox, size,
-					  &self->batch, mail_store_block);
+		      mail_visit_blocks((char *)control->mailbox, size,
+					&self->batch, mail_store_block);
 	osc_window_leave(window);
 	control->mail_written = 0;
 	__atomic_store_n(&control->mail_reserved, 0, __ATOMIC_RELEASE);
