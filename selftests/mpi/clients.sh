@@ -6,6 +6,11 @@
 
 PROGRAMS=build/selftests/mpi
 
+# MPI_Comm_spawn() needs more slots than the job has.
+with_room() {
+	four -np 4 --oversubscribe "$@"
+}
+
 over_provider() {
 	eval "$(weft env --provider)"
 	four "$@"
@@ -63,7 +68,7 @@ netpipe() {
 check "fi_pingpong, with data checks" on_both_links pingpongs
 check "one-sided MPI" passes_all $PROGRAMS/osc/job four
 check "MPI's semantics" on_both_links passes_all $PROGRAMS/semantics four
-check "MPI's requests" on_both_links passes_all $PROGRAMS/requests four
+check "MPI's requests" on_both_links passes_all $PROGRAMS/requests with_room
 check "derived types" on_both_links passes_all $PROGRAMS/datatypes four
 check "MPI's semantics over the provider" on_both_links \
 	passes_all $PROGRAMS/semantics over_provider

@@ -6,7 +6,7 @@
 . selftests/mpi/lib.sh
 
 some_cases() {
-	four env PROBE_SCALE="$PROBE_SCALE" "$1" \
+	four "$1" \
 		blocking_calls_start_no_thread every_kind_of_reduction \
 		every_kind_of_move messages_move_meanwhile work_left_for_finalize
 }

@@ -28,7 +28,7 @@ on_both_links() {
 
 # four PROGRAM...: two ranks on each node
 four() {
-	mpirun --host node0:2,node1:2 --bind-to none "$@"
+	mpirun --host node0:2,node1:2 --bind-to none -x PROBE_SCALE "$@"
 }
 
 # "${SECOND_NODE_FROM[@]}" RANK COMMAND...: puts ranks on two nodes of the model.

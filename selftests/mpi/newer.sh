@@ -25,7 +25,8 @@ debian13() {
 	eval "$(weft env --unset)"
 	# shellcheck disable=SC2016 # for the shell in there
 	tools/debian13 bash -c 'eval "$(weft env --collectives)"
-		mpirun --host node0:2,node1:2 --bind-to none -x PROBE_SCALE "$1"' - "$1"
+		mpirun --host node0:2,node1:2 --bind-to none -x PROBE_SCALE \
+			-np 4 --map-by :OVERSUBSCRIBE "$1"' - "$1"
 }
 
 # try TITLE ENTRY LAUNCHER...
