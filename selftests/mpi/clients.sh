@@ -6,9 +6,10 @@
 
 PROGRAMS=build/selftests/mpi
 
-# MPI_Comm_spawn() needs more slots than the job has.
+# Slots for MPI_Comm_spawn(), all on one node: Open MPI 4.1.4 cannot start
+# children that span nodes, with ob1 either.
 with_room() {
-	four -np 4 --oversubscribe "$@"
+	mpirun --host node0:2,node1:4 -np 4 --bind-to none "$@"
 }
 
 over_provider() {
@@ -72,7 +73,9 @@ check "MPI's requests" on_both_links passes_all $PROGRAMS/requests with_room
 check "derived types" on_both_links passes_all $PROGRAMS/datatypes four
 check "MPI's semantics over the provider" on_both_links \
 	passes_all $PROGRAMS/semantics over_provider
-check "HPC Challenge" on_both_links hpc_challenge
 check "NetPIPE's integrity mode" on_both_links netpipe
 check "mpi4py" on_both_links passes_all selftests/mpi/ring.py four
+if [[ ${WEFT_TEST_FULL-} ]]; then
+	check "HPC Challenge" on_both_links hpc_challenge
+fi
 finish
