@@ -9,17 +9,18 @@ weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
 weft-y += $(addprefix driver/local/, bulk.o copy.o shared_copy.o \
 	transport.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
-	fence.o import.o import_work.o mem.o reclaim.o vmap.o window.o)
+	fence.o import.o import_work.o mem.o pin_map.o reclaim.o slice.o \
+	vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)
 weft-y += $(addprefix driver/rdma/session/, conn.o credit.o \
-	handshake.o keepalive.o mtu.o packet.o path.o probe.o \
-	replay_queue.o route.o session.o user.o wire.o)
+	data_conn.o handshake.o keepalive.o mtu.o packet.o path.o probe.o \
+	receive.o replay_queue.o route.o session.o user.o wire.o)
 weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
-	dma_seg.o mr.o mr_pool.o place.o qos.o qp.o rail.o rail_filter.o \
-	rq.o scan.o unusable.o)
-weft-y += $(addprefix driver/rdma/xfer/, chan.o closed.o compress.o \
-	cts.o lane.o rma.o rndv_inline.o rndv_queue.o rndv_recv.o \
-	rndv_send.o status.o stripe.o)
+	dma_seg.o mr.o mr_pool.o place.o qos.o qp.o rail.o rail_filter.o rq.o \
+	scan.o sq.o unusable.o)
+weft-y += $(addprefix driver/rdma/xfer/, busy_poll.o chan.o closed.o \
+	compress.o cts.o lane.o rma.o rndv_conn.o rndv_inline.o rndv_queue.o \
+	rndv_recv.o rndv_send.o status.o stripe.o write.o)
 
 # For the kernel's tracing headers, which include driver/core/trace.h again.
 ccflags-y += -I$(src)
@@ -96,4 +97,5 @@ ccflags-y += $(call probe,WEFT_HAVE_IOSYS_MAP,linux/dma-buf.h,struct iosys_map)
 ccflags-y += $(call probe,WEFT_HAVE_DMA_BUF_MAP,linux/dma-buf.h,struct dma_buf_map )
 ccflags-y += $(call probe,WEFT_HAVE_IB_SGTABLE,rdma/ib_verbs.h,ib_dma_map_sgtable_attrs)
 ccflags-y += $(call probe,WEFT_HAVE_SG_SEGMENT,linux/scatterlist.h,sg_alloc_table_from_pages_segment)
+ccflags-y += $(call probe,WEFT_HAVE_HRTIMER_SETUP,linux/hrtimer.h,void hrtimer_setup)
 ccflags-y += $(call probe,WEFT_HAVE_RNR_TIMER,rdma/rdma_cm.h,rdma_set_min_rnr_timer)

@@ -299,6 +299,16 @@ static inline int weft_ib_map_table(struct ib_device *ib,
 						    size, max, NULL, 0, gfp))
 #endif
 
+#ifndef WEFT_HAVE_HRTIMER_SETUP
+#define hrtimer_setup(timer, fn, clock, mode)      \
+	do {                                       \
+		struct hrtimer *timer_ = (timer);  \
+                                                   \
+		hrtimer_init(timer_, clock, mode); \
+		timer_->function = (fn);           \
+	} while (0)
+#endif
+
 #ifndef WEFT_HAVE_RNR_TIMER
 /* The wait stays long, but credits keep a receive queue from running dry. */
 #define rdma_set_min_rnr_timer(...) ((void)0)

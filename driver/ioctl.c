@@ -16,6 +16,7 @@
 #include "core/region.h"
 #include "core/shmem.h"
 #include "core/submit.h"
+#include "core/transport.h"
 #include "core/worker.h"
 #include "ioctl.h"
 #include "mem/cache.h"
@@ -319,10 +320,21 @@ static const struct ioctl_op {
 	IOCTL_OP_FIXED(SHMEM_WITHDRAW, ioctl_shmem_withdraw, true),
 };
 
+static int ioctl_busy_poll(struct weft_ctx *ctx, bool end)
+{
+	weft_count(ctx, WEFT_C_RDMA_BUSY_POLLS, 1);
+	weft_worker_begin_poll(ctx);
+	weft_transports[WEFT_LINK_RDMA]->busy_poll(ctx, end);
+	weft_worker_end_poll(ctx);
+	return 0;
+}
+
 static int ioctl_enter(struct weft_ctx *ctx, unsigned long flags)
 {
 	int err;
 
+	if (flags == WEFT_ENTER_POLL || flags == WEFT_ENTER_END_POLL)
+		return ioctl_busy_poll(ctx, flags == WEFT_ENTER_END_POLL);
 	if (flags & ~(unsigned long)WEFT_ENTER_HELP)
 		return -EINVAL;
 	weft_count(ctx, WEFT_C_DOORBELLS, 1);

@@ -311,6 +311,14 @@ struct weft_lane_open {
  */
 /* Also do a step of the work that the context's worker would do. */
 #define WEFT_ENTER_HELP (1U << 0)
+/*
+ * Alone, and in place of all that: poll the RDMA completion queues that the
+ * context has used, and do the work that results.  Their interrupts are held
+ * off for a moment, in case the call is repeated.
+ */
+#define WEFT_ENTER_POLL (1U << 1)
+/* Alone: the caller is about to sleep, so hold them off no longer. */
+#define WEFT_ENTER_END_POLL (1U << 2)
 
 /* The library keeps those before WEFT_NR_USER_COUNTERS, in the mapped page. */
 enum weft_counter_id {
@@ -356,6 +364,7 @@ enum weft_counter_id {
 	WEFT_C_LANE_REPEATS,
 	WEFT_C_URING_OPERATIONS,
 	WEFT_C_RDMA_BUSY_CHANNELS,
+	WEFT_C_RDMA_BUSY_POLLS,
 	WEFT_NR_COUNTERS = 96,
 };
 

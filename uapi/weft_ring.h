@@ -464,6 +464,7 @@ struct weft_match_table {
  * @work: there is work that WEFT_ENTER_HELP would do
  * @polling: sqpoll is awake, so the submission ring needs no doorbell.
  *	Put a full barrier between storing @sq_head and reading this
+ * @pollable: WEFT_ENTER_POLL would find a queue to poll
  * @pad0: keeps the kernel's words away from the library's
  * @event_tail: written by the library
  * @sq_head: written by the library, in bytes
@@ -484,7 +485,8 @@ struct weft_shared {
 	__u32 overflow;
 	__u32 work;
 	__u32 polling;
-	__u32 pad0[27];
+	__u32 pollable;
+	__u32 pad0[26];
 	__u32 event_tail;
 	__u32 sq_head;
 	__u32 inbox_tail;

@@ -165,19 +165,55 @@ static bool record_is_valid(const struct weft_record *rec)
 	return rec->type == WEFT_RECORD_EAGER && rec->len <= WEFT_EAGER_MAX;
 }
 
-int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
-		   const void *payload)
+static int inbox_check_record(const struct weft_ctx *ctx,
+			      const struct weft_record *rec)
 {
-	struct weft_ctx *ctx = chan->ep->ctx;
-	u32 size = WEFT_RECORD_SIZE(rec->len);
-	bool over;
-
 	if (!record_is_valid(rec))
 		return -EBADMSG;
 	/* An older library would take a streamed message for an empty one. */
 	if ((rec->flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM &&
 	    ctx->abi < WEFT_ABI_STREAMS)
 		return -EPROTO;
+	return 0;
+}
+
+/*
+ * weft_inbox_put() for a caller that may not sleep.  Returns false, having done
+ * nothing, unless the record goes straight to the ring and no credit is due.
+ */
+bool weft_inbox_try_put(struct weft_channel *chan,
+			const struct weft_record *rec, const void *payload)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	u32 size = WEFT_RECORD_SIZE(rec->len);
+	bool written;
+
+	if (inbox_check_record(ctx, rec))
+		return false;
+	spin_lock(&ctx->lock);
+	written = !chan->error && list_empty(&ctx->inbox_queue) &&
+		  chan->rx_owed + size < WEFT_CHANNEL_CREDIT / 2 &&
+		  inbox_write(chan, rec, payload);
+	if (written) {
+		trace_weft_arrive(chan, rec);
+		weft_events_flush(ctx);
+	}
+	spin_unlock(&ctx->lock);
+	if (written && rec->type == WEFT_RECORD_RTS)
+		weft_ctx_queue_work(ctx, &ctx->lookahead_work);
+	return written;
+}
+
+int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
+		   const void *payload)
+{
+	struct weft_ctx *ctx = chan->ep->ctx;
+	u32 size = WEFT_RECORD_SIZE(rec->len);
+	int err = inbox_check_record(ctx, rec);
+	bool over;
+
+	if (err)
+		return err;
 	trace_weft_arrive(chan, rec);
 
 	spin_lock(&ctx->lock);

@@ -49,6 +49,9 @@ struct weft_xfer;
  * @is_duplicate: optional; has the library had the record with this number?
  *	Called with the context's lock
  * @lane_op: optional; does WEFT_OP_LANE
+ * @busy_poll: optional; handles the completions that the context may be
+ *	waiting for, in its thread.  With @end, stops expecting that.  Does not
+ *	sleep
  * @shut: the channel has failed, on either side.  Called once, maybe from
  *	within the transport's own weft_chan_fail(), or before it has set up a
  *	channel that weft_chan_open() made.  Tells the peer, after all that was
@@ -81,6 +84,7 @@ struct weft_transport {
 	int (*flush)(struct weft_channel *chan);
 	bool (*is_duplicate)(struct weft_channel *chan, u32 number);
 	int (*lane_op)(struct weft_channel *chan, u32 op);
+	void (*busy_poll)(struct weft_ctx *ctx, bool end);
 	void (*shut)(struct weft_channel *chan);
 	void *(*map)(struct weft_channel *chan, bool to_send, size_t *size);
 	int (*map_rest)(struct weft_channel *chan, bool to_send,

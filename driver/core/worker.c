@@ -22,6 +22,8 @@
 #define NAP_US 500
 /* Time for a program to return from the call that woke a worker on its CPU */
 #define RETURN_US 100
+/* Works that a thread runs after a busy poll: enough to fill a rail */
+#define POLL_WORKS 16
 
 /* A program that asked for sqpoll wants to stay out of the kernel. */
 static void worker_ask_for_help(struct weft_ctx *ctx)
@@ -47,8 +49,9 @@ bool weft_work_queue(struct weft_ctx *ctx, struct weft_work *work)
 
 	spin_lock_irqsave(&worker->lock, flags);
 	fresh = list_empty(&work->node);
-	if (fresh) {
+	if (fresh)
 		worker_add_work(ctx, work);
+	if (fresh && !atomic_read(&worker->pollers)) {
 		if (in_task() && current->mm &&
 		    current != READ_ONCE(worker->task))
 			WRITE_ONCE(worker->posted_on, smp_processor_id());
@@ -109,6 +112,26 @@ void weft_worker_help(struct weft_ctx *ctx)
 		worker_run_one(ctx);
 	WRITE_ONCE(worker->helped_at, ktime_get_ns());
 	atomic_dec(&worker->helpers);
+}
+
+/* From here to weft_worker_end_poll(), new work wakes nobody. */
+void weft_worker_begin_poll(struct weft_ctx *ctx)
+{
+	atomic_inc(&ctx->worker.pollers);
+}
+
+void weft_worker_end_poll(struct weft_ctx *ctx)
+{
+	struct weft_worker *worker = &ctx->worker;
+	int budget = POLL_WORKS;
+
+	while (budget-- && !list_empty(&worker->queue))
+		weft_worker_help(ctx);
+	spin_lock_irq(&worker->lock);
+	if (atomic_dec_and_test(&worker->pollers) &&
+	    !list_empty(&worker->queue))
+		wake_up(&worker->wait);
+	spin_unlock_irq(&worker->lock);
 }
 
 static bool program_is_helping(struct weft_worker *worker)

@@ -31,6 +31,7 @@ struct weft_work {
  * @wait: where @task sleeps
  * @run_lock: taken by the worker or by a thread that helps
  * @helpers: threads of the program that hold @run_lock or want it
+ * @pollers: threads of the program that will run @queue, or else wake @task
  * @helped_at: when the last of them left, in nanoseconds
  * @posted_on: the CPU of the last program that queued a work, or -1
  * @stopped: the context is shut down
@@ -43,6 +44,7 @@ struct weft_worker {
 	wait_queue_head_t wait;
 	struct mutex run_lock; /* held while a work runs */
 	atomic_t helpers;
+	atomic_t pollers;
 	u64 helped_at;
 	int posted_on;
 	bool stopped;
@@ -54,6 +56,8 @@ void weft_worker_init(struct weft_worker *worker);
 int weft_worker_run(struct weft_ctx *ctx);
 void weft_worker_stop(struct weft_ctx *ctx);
 void weft_worker_help(struct weft_ctx *ctx);
+void weft_worker_begin_poll(struct weft_ctx *ctx);
+void weft_worker_end_poll(struct weft_ctx *ctx);
 
 static inline void weft_work_init(struct weft_work *work,
 				  void (*fn)(struct weft_work *work))

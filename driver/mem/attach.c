@@ -14,13 +14,8 @@
 #include "attach.h"
 #include "import.h"
 #include "import_work.h"
-
-/* An entry of a scatterlist, how many follow from it on, and its offset. */
-struct sg_cursor {
-	struct scatterlist *sg;
-	unsigned int left;
-	u64 offset;
-};
+#include "pin_map.h"
+#include "slice.h"
 
 /**
  * struct nic_attachment - one NIC's mapping of an import
@@ -43,7 +38,7 @@ struct nic_attachment {
 	bool stale;
 	struct dma_buf_attachment *attach;
 	struct sg_table *table;
-	struct sg_cursor cursor;
+	struct weft_sg_cursor cursor;
 };
 
 bool weft_attach_software;
@@ -54,8 +49,9 @@ static LIST_HEAD(nics);
 void weft_nic_add(struct weft_nic *nic)
 {
 	INIT_LIST_HEAD(&nic->attachments);
+	INIT_LIST_HEAD(&nic->pin_maps);
 	spin_lock(&nics_lock);
-	list_add(&nic->node, &nics);
+	list_add_rcu(&nic->node, &nics);
 	spin_unlock(&nics_lock);
 }
 
@@ -75,21 +71,22 @@ void weft_nic_remove(struct weft_nic *nic)
 	struct nic_attachment *att;
 
 	spin_lock(&nics_lock);
-	list_del(&nic->node);
+	list_del_rcu(&nic->node);
 	list_for_each_entry(att, &nic->attachments, in_nic) {
 		WRITE_ONCE(att->stale, true);
 		weft_import_queue_work(att->import);
 	}
 	spin_unlock(&nics_lock);
+	weft_pin_maps_remove_nic(nic);
 	wait_var_event(&nics, nic_is_unused(nic));
 }
 
-static struct weft_nic *nic_find(u64 id)
+/* Under RCU or nics_lock. */
+struct weft_nic *weft_nic_find(u64 id)
 {
 	struct weft_nic *nic;
 
-	lockdep_assert_held(&nics_lock);
-	list_for_each_entry(nic, &nics, node)
+	list_for_each_entry_rcu(nic, &nics, node, lockdep_is_held(&nics_lock))
 		if (nic->id == id)
 			return nic;
 	return NULL;
@@ -101,7 +98,7 @@ bool weft_nic_is_software(u64 nic_id)
 	bool software;
 
 	spin_lock(&nics_lock);
-	nic = nic_find(nic_id);
+	nic = weft_nic_find(nic_id);
 	software = nic && nic->software;
 	spin_unlock(&nics_lock);
 	return software;
@@ -259,7 +256,7 @@ static struct nic_attachment *attachment_create(struct weft_import *import,
 		return NULL;
 	att->import = import;
 	spin_lock(&nics_lock);
-	nic = nic_find(nic_id);
+	nic = weft_nic_find(nic_id);
 	if (nic && !nic->bounces &&
 	    (!nic->software || READ_ONCE(weft_attach_software))) {
 		att->nic = nic;
@@ -273,54 +270,12 @@ static struct nic_attachment *attachment_create(struct weft_import *import,
 	return NULL;
 }
 
-/*
- * Move to the entry that holds @offset.  A transfer's slices follow each other,
- * so it walks a long list once, and not once for each.
- */
-static void attachment_seek(struct nic_attachment *att, u64 offset)
-{
-	struct sg_cursor *at = &att->cursor;
-
-	if (!at->left || offset < at->offset)
-		*at = (struct sg_cursor){ att->table->sgl, att->table->nents };
-	while (at->left && offset - at->offset >= sg_dma_len(at->sg)) {
-		at->offset += sg_dma_len(at->sg);
-		at->sg = sg_next(at->sg);
-		at->left--;
-	}
-}
-
-/* Count the entries in a range that begins in @at's.  Copy them to any @out. */
-static unsigned int sg_slice(const struct sg_cursor *at, u64 offset, u32 len,
-			     struct scatterlist *out)
-{
-	struct scatterlist *sg;
-	unsigned int i;
-	u32 part;
-
-	offset -= at->offset;
-	for_each_sg(at->sg, sg, at->left, i) {
-		part = min_t(u64, len, sg_dma_len(sg) - offset);
-		if (out) {
-			sg_dma_address(out) = sg_dma_address(sg) + offset;
-			sg_dma_len(out) = part;
-			out = sg_next(out);
-		}
-		offset = 0;
-		len -= part;
-		if (!len)
-			return i + 1;
-	}
-	return 0;
-}
-
 int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		    struct sg_table *table)
 {
 	struct weft_import *import = buf->import;
 	u64 at = weft_import_at(buf, offset);
 	struct nic_attachment *att;
-	unsigned int count = 0;
 	int err;
 
 	mutex_lock(&import->attach_lock);
@@ -334,13 +289,10 @@ int weft_attach_nic(const struct weft_buf *buf, u64 nic_id, u64 offset, u32 len,
 		mutex_lock(&import->attach_lock);
 		att = attachment_find(import, nic_id);
 	}
-	if (att && att->answered && att->table) {
-		attachment_seek(att, at);
-		count = sg_slice(&att->cursor, at, len, NULL);
-	}
-	err = count ? sg_alloc_table(table, count, GFP_KERNEL) : -EOPNOTSUPP;
-	if (!err)
-		sg_slice(&att->cursor, at, len, table->sgl);
+	if (att && att->answered && att->table)
+		err = weft_sg_slice(att->table, &att->cursor, at, len, table);
+	else
+		err = -EOPNOTSUPP;
 	mutex_unlock(&import->attach_lock);
 	return err;
 }

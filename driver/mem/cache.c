@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "pin_map.h"
 #include "reclaim.h"
 
 static unsigned int cache_max_mb = 256;
@@ -67,6 +68,7 @@ struct weft_pin *weft_pin_alloc(struct weft_mem *mem, unsigned int nr_pages)
 /* Written pages were marked dirty as each window was returned. */
 static void pin_free(struct weft_pin *pin)
 {
+	weft_pin_maps_destroy(pin);
 	unpin_user_pages(pin->pages, pin->nr_pages);
 	weft_mem_charge(pin->mem, -(long)pin->nr_pages);
 	if (pin->file)

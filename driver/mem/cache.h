@@ -4,6 +4,7 @@
 #define WEFT_CACHE_H
 
 #include <linux/interval_tree.h>
+#include <linux/llist.h>
 
 #include "mem.h"
 
@@ -13,6 +14,7 @@
  * @idle: in the idle list
  * @mem: their address space
  * @file: the DAX device that has the pages, whose lock must last as long
+ * @maps: its DMA mappings; see pin_map.c
  * @users: windows that use it
  * @nr_pages: in @pages, all charged
  * @write: pinned for writing
@@ -25,6 +27,7 @@ struct weft_pin {
 	struct list_head idle;
 	struct weft_mem *mem;
 	struct file *file;
+	struct llist_head maps;
 	unsigned int users;
 	unsigned int nr_pages;
 	bool write;

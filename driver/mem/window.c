@@ -189,6 +189,7 @@ static struct weft_pin *pin_create(struct weft_mem *mem,
 		pin->range.start = start;
 		pin->mem = mem;
 		pin->file = NULL;
+		init_llist_head(&pin->maps);
 		pin->users = 1;
 		pin->write = win->write;
 		pin->cached = false;

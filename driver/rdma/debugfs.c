@@ -3,15 +3,52 @@
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
+#include "session/data_conn.h"
 #include "verbs/rq.h"
 #include "xfer/compress.h"
 #include "debugfs.h"
 
 static struct dentry *folder;
 
-static void session_show(struct weft_session *s, void *file)
+static void conn_show_counts(struct weft_conn *conn, struct seq_file *file)
+{
+	const struct weft_conn_recv *rx = weft_conn_recv(conn);
+	const struct weft_conn_send *tx = weft_conn_send(conn);
+
+	seq_printf(file,
+		   "    counts fragments %lu locks %lu asked %llu posted %u\n",
+		   rx->nr_frags + tx->nr_frags, conn->nr_locks, rx->most_bytes,
+		   tx->most_bytes);
+}
+
+static void conn_show(struct weft_conn *conn, struct seq_file *file)
 {
 	struct sockaddr_storage from, to;
+	struct weft_conn *data;
+
+	seq_printf(file,
+		   "  %s %pISc %pISc %s credits %u share %u rate %u%s%s\n",
+		   dev_name(&conn->rail->dev->ib->dev),
+		   weft_sockaddr(&from, &conn->ip, 0),
+		   weft_sockaddr(&to, &conn->peer_ip, 0),
+		   weft_conn_usable(conn) ? "ready" : "unready",
+		   atomic_read(&conn->credits), conn->share,
+		   weft_conn_recv(conn)->rate,
+		   conn == conn->session->replay.conn ? " stream" : "",
+		   conn->standby ? " standby" : "");
+	conn_show_counts(conn, file);
+	weft_for_each_data_conn(data, conn->session)
+	{
+		if (data->control != conn || !weft_conn_usable(data))
+			continue;
+		seq_printf(file, "    data %s\n",
+			   data->outgoing ? "in" : "out");
+		conn_show_counts(data, file);
+	}
+}
+
+static void session_show(struct weft_session *s, void *file)
+{
 	struct weft_conn *conn;
 	struct weft_user *user;
 	unsigned long uid;
@@ -20,16 +57,7 @@ static void session_show(struct weft_session *s, void *file)
 		   s->peer_node, s->id, s->peer_id, s->replay.next_seq,
 		   READ_ONCE(s->replay.expected));
 	list_for_each_entry(conn, &s->conns, node)
-		seq_printf(
-			file,
-			"  %s %pISc %pISc %s credits %u share %u rate %u%s%s\n",
-			dev_name(&conn->rail->dev->ib->dev),
-			weft_sockaddr(&from, &conn->ip, 0),
-			weft_sockaddr(&to, &conn->peer_ip, 0),
-			weft_conn_usable(conn) ? "ready" : "unready",
-			conn->credits, conn->share, weft_conn_recv(conn)->rate,
-			conn == s->replay.conn ? " stream" : "",
-			conn->standby ? " standby" : "");
+		conn_show(conn, file);
 	xa_for_each(&s->users, uid, user)
 		if (user->bytes)
 			seq_printf(file, "  user %lu holds %zu\n", uid,
@@ -60,6 +88,10 @@ static void device_show(struct weft_dev *dev, void *file)
 	seq_printf(file, "  buffers %u\n  credits_lent %u\n", dev->nr_buffers,
 		   dev->lent);
 	mutex_unlock(&dev->rq_lock);
+	seq_printf(file, "  dma_maps %ld\n  interrupts %ld\n  wakeups %ld\n",
+		   atomic_long_read(&dev->dma_maps),
+		   atomic_long_read(&dev->interrupts),
+		   atomic_long_read(&dev->wakeups));
 }
 
 static int devices_show(struct seq_file *file, void *unused)

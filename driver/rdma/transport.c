@@ -13,12 +13,13 @@
 #include "session/probe.h"
 #include "verbs/rail_filter.h"
 #include "verbs/unusable.h"
+#include "xfer/context.h"
 #include "xfer/cts.h"
 #include "xfer/lane.h"
 #include "xfer/rma.h"
 #include "xfer/rndv_inline.h"
 #include "xfer/rndv_recv.h"
-#include "xfer/rndv_send.h"
+#include "xfer/write.h"
 #include "debugfs.h"
 #include "transport.h"
 
@@ -124,38 +125,27 @@ static bool rdma_reaches(const struct weft_address *addr)
 	return le64_to_cpu(addr->node) != weft_node_id;
 }
 
-static void rdma_conn_init(struct weft_conn *conn)
-{
-	weft_conn_recv_init(conn);
-	weft_conn_send_init(conn);
-}
-
-static void rdma_conn_post(struct weft_conn *conn)
-{
-	weft_conn_recv_post(conn);
-	weft_conn_send_post(conn);
-}
-
 static const struct weft_session_ops rdma_session_ops = {
 	.session_priv_size = sizeof(struct weft_chan_table),
 	.conn_priv_size = sizeof(struct weft_rndv_conn),
 	.session_init = weft_rdma_chans_init,
-	.conn_init = rdma_conn_init,
+	.conn_init = weft_rndv_conn_init,
 	.on_frame = weft_rdma_chan_on_frame,
+	.try_frame = weft_rdma_chan_try_frame,
 	.on_cts = weft_rndv_send_on_cts,
 	.on_write_done = weft_cts_on_write_done,
 	.session_failed = weft_rdma_chans_fail,
-	.release_mrs = weft_conn_recv_release,
-	.release_writes = weft_conn_send_release,
+	.release = weft_rndv_conn_release,
+	.post = weft_rndv_conn_post,
+	.written = weft_write_completed,
+	.reap_writes = weft_writes_reap,
 	.has_chans = weft_rdma_chans_exist,
 	.has_transfers = weft_rndv_queues_exist,
 	.resume = weft_rdma_chans_resume,
 	.expire = weft_rndv_sends_expire,
 	.conns_changed = weft_rndv_queues_kick,
 	.break_lanes = weft_rdma_chans_break_lanes,
-	.post = rdma_conn_post,
-	.written = weft_conn_send_written,
-	.refuse_writes = weft_conn_send_refuse,
+	.refuse_writes = weft_writes_refuse,
 };
 
 static int rdma_transport_init(void)
@@ -176,7 +166,7 @@ static void rdma_transport_exit(void)
 const struct weft_transport weft_rdma_transport = {
 	.chan_cache_name = "weft_rdma_chan",
 	.chan_size = sizeof(struct weft_rdma_chan),
-	.ctx_size = sizeof(struct weft_rndv_inline_list),
+	.ctx_size = sizeof(struct weft_rdma_ctx),
 	.init = rdma_transport_init,
 	.exit = rdma_transport_exit,
 	.reaches = rdma_reaches,
@@ -192,6 +182,7 @@ const struct weft_transport weft_rdma_transport = {
 	.is_duplicate = weft_lane_is_stale,
 	.lane_op = weft_lane_submit,
 	.map = weft_lane_map,
+	.busy_poll = weft_busy_poll_run,
 	.shut = weft_rdma_chan_shut,
 	.release = weft_rdma_chan_release,
 };

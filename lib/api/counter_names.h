@@ -46,6 +46,7 @@ static const char *const weft_counter_names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_LANE_REPEATS] = "lane.repeats",
 	[WEFT_C_URING_OPERATIONS] = "uring.operations",
 	[WEFT_C_RDMA_BUSY_CHANNELS] = "rdma.busy_channels",
+	[WEFT_C_RDMA_BUSY_POLLS] = "rdma.busy_polls",
 };
 
 #endif /* WEFT_COUNTER_NAMES_H */

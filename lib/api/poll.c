@@ -35,6 +35,8 @@ static inline int cq_reap(struct weft_cq *cq, struct weft_completion *done,
 /* Returns an error, or 1 if this thread helped the kernel to move data. */
 static noinline int rx_poll_fully(struct weft_rx *rx)
 {
+	bool helps;
+
 	weft_rx_poll(rx);
 	if (unlikely(rx->coll_hook)) {
 		weft_progress_thread_note_poll(rx->cq);
@@ -43,12 +45,17 @@ static noinline int rx_poll_fully(struct weft_rx *rx)
 	}
 	if (unlikely(weft_device_of(rx)->error))
 		return weft_device_of(rx)->error;
-	if (likely(!READ_ONCE(weft_device_of(rx)->shared->work)) ||
-	    !list_empty(&rx->cq->done))
+	if (!list_empty(&rx->cq->done))
 		return 0;
-	weft_device_enter(weft_device_of(rx), WEFT_ENTER_HELP);
+	helps = READ_ONCE(weft_device_of(rx)->shared->work);
+	if (weft_rx_wants_busy_poll(rx))
+		weft_rx_busy_poll(rx);
+	else if (unlikely(helps))
+		weft_device_enter(weft_device_of(rx), WEFT_ENTER_HELP);
+	else
+		return 0;
 	weft_rx_poll(rx);
-	return 1;
+	return helps;
 }
 
 /*

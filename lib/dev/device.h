@@ -80,6 +80,7 @@ struct weft_dev_link {
  * @fd: the descriptor
  * @polled: opened with WEFT_KERNEL_POLL, so the worker polls the
  *	submission ring
+ * @busy_polling: it has used WEFT_ENTER_POLL since it last slept
  * @nr_lanes: direct lanes that need polling
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
@@ -102,6 +103,7 @@ struct weft_device {
 	int error;
 	int fd;
 	bool polled;
+	bool busy_polling;
 	uint8_t nr_lanes;
 	uint32_t nr_pages;
 	struct weft_dev_chan **chans;

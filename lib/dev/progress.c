@@ -5,6 +5,7 @@
 #include "../core/chan_backlog.h"
 #include "../core/coll_hook.h"
 #include "progress.h"
+#include "sys.h"
 #include "written.h"
 
 /* Rounds that one progress makes to catch up with a kernel that has more. */
@@ -51,6 +52,21 @@ void weft_rx_progress(struct weft_rx *rx)
 		weft_quota_check(rx);
 }
 
+void weft_rx_busy_poll(struct weft_rx *rx)
+{
+	struct weft_device *dev = weft_device_of(rx);
+
+	dev->busy_polling = true;
+	dev->error = weft_sys_enter(dev->fd, WEFT_ENTER_POLL);
+}
+
+static void device_end_busy_poll(struct weft_device *dev)
+{
+	if (dev->busy_polling)
+		weft_sys_enter(dev->fd, WEFT_ENTER_END_POLL);
+	dev->busy_polling = false;
+}
+
 /* Sleep up to a millisecond and make progress, while channels end. */
 void weft_rx_wait_briefly(struct weft_rx *rx)
 {
@@ -81,5 +97,7 @@ int weft_rx_arm(struct weft_rx *rx)
 		ms = min_int(ms, weft_quota_timeout(&rx->quota));
 	for (link = rx->links; link && ms; link = link->next)
 		ms = min_int(ms, link->ops->arm(link));
+	if (ms)
+		device_end_busy_poll(dev);
 	return ms;
 }

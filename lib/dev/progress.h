@@ -9,6 +9,7 @@
 void weft_rx_progress(struct weft_rx *rx);
 void weft_rx_wait_briefly(struct weft_rx *rx);
 int weft_rx_arm(struct weft_rx *rx);
+void weft_rx_busy_poll(struct weft_rx *rx);
 
 /*
  * Whatever matches, or looks at posted receives, lies between these two: they
@@ -34,6 +35,13 @@ static inline void weft_rx_poll(struct weft_rx *rx)
 	weft_rx_leave(rx);
 }
 
+/* May it be waiting for a transfer that only an RDMA completion moves on? */
+static inline bool weft_rx_wants_busy_poll(struct weft_rx *rx)
+{
+	return READ_ONCE(weft_device_of(rx)->shared->pollable) &&
+	       (rx->nr_handed_over || rx->posted.nr_large);
+}
+
 /* Would weft_rx_progress() do no more than poll the local link? */
 static inline bool weft_rx_is_quiet(struct weft_rx *rx)
 {
@@ -42,7 +50,7 @@ static inline bool weft_rx_is_quiet(struct weft_rx *rx)
 	return !dev->ahead.kernel_may_match &&
 	       !(rx->quota.nr_waiters | dev->nr_written) &&
 	       list_empty(&rx->blocked) && weft_device_is_quiet(dev) &&
-	       !rx->extended &&
+	       !rx->extended && !weft_rx_wants_busy_poll(rx) &&
 	       (!rx->coll_hook || weft_coll_hook_is_idle(rx->coll_hook));
 }
 

@@ -4,7 +4,7 @@ RDMA_SUPPORT := $(call objs,$(addprefix selftests/rdma/,fabric.c network.c \
 	outlast.c ping.c)) $(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
 	lane mtu neighbour rails recovery refusal rndv_inline routes \
-	second_rail standby stranger topologies nics pools)
+	second_rail standby stranger topologies nics pools data_conn)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
@@ -14,9 +14,9 @@ build/selftests/rdma/backlog: private LDLIBS += -luring
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240
 
-GUEST_TESTS += build/selftests/rdma/pools
+GUEST_TESTS += build/selftests/rdma/pools build/selftests/rdma/data_conn
 TESTS_strict += build/selftests/rdma/nics
-FULL_TESTS_strict += build/selftests/rdma/pools
+FULL_TESTS_strict += build/selftests/rdma/pools build/selftests/rdma/data_conn
 TIMEOUT_nics := 300
 
 CLUSTER_three := --nodes 3

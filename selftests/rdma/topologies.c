@@ -226,3 +226,36 @@ TEST_F(network, a_listener_follows_a_bond_from_port_to_port)
 		EXPECT_FALSE(rail(3 - port).flags & WEFT_RAIL_LISTENING);
 	}
 }
+
+static void receive_until_told(struct peer *test)
+{
+	while (peer_hear(test))
+		recv_one(test, 20 * MIB, 0);
+}
+
+/* Are there two lines in a node's list of connections with 4 MiB as @field? */
+static bool rails_were_full(int node, const char *field)
+{
+	char command[256];
+
+	sprintf(command,
+		"rsh node%d grep -o '%s [0-9]*' " DEBUG_DIR
+		"sessions | awk '{ n += $2 >= 4194304 } END { exit n < 2 }'",
+		node, field);
+	return !system(command);
+}
+
+TEST_F(network, each_fast_rail_has_4_mib_in_flight)
+{
+	struct peer peer;
+
+	for (int node = 0; node < 2; node++)
+		set_speeds(node, 400, 400);
+	set_topology("plain", "");
+	peer_start(&peer, open_ep(NULL), 1, receive_until_told, 0);
+	AWAIT((peer_tell(&peer, true), send_one(&peer, 20 * MIB, 0),
+	       rails_were_full(1, "asked") && rails_were_full(0, "posted")));
+	peer_tell(&peer, false);
+	peer_join(&peer);
+	weft_close(peer.ep);
+}

@@ -7,6 +7,7 @@
 
 #include "../verbs/cq.h"
 #include "../verbs/rq.h"
+#include "data_conn.h"
 #include "handshake.h"
 #include "packet.h"
 #include "path.h"
@@ -42,7 +43,8 @@ unsigned int weft_conns_count(struct weft_rail *rail)
 
 	spin_lock(&weft_conns_lock);
 	list_for_each_entry(conn, &rail->conns, rail_node)
-		count += READ_ONCE(conn->state) == WEFT_CONN_READY;
+		count += READ_ONCE(conn->state) == WEFT_CONN_READY &&
+			 !weft_conn_is_data(conn);
 	spin_unlock(&weft_conns_lock);
 	return count;
 }
@@ -110,12 +112,50 @@ static void conn_wait_for_interface(struct weft_conn *conn)
 		msleep(20);
 }
 
+void weft_conn_lock(struct weft_conn *conn) __acquires(&conn->lock)
+{
+	spin_lock(&conn->lock);
+	conn->nr_locks++;
+}
+
+/* One doorbell posts all that was added to the send queue under the lock. */
+void weft_conn_unlock(struct weft_conn *conn) __releases(&conn->lock)
+{
+	weft_sq_flush(&conn->qp);
+	spin_unlock(&conn->lock);
+}
+
+static void conn_put(struct weft_conn *conn)
+{
+	if (refcount_dec_and_test(&conn->ref))
+		kfree(conn);
+}
+
+static void conn_leave_session(struct weft_conn *conn)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_DROP,
+				    .drop.conn = weft_conn_name(conn) };
+	struct weft_tx_frame *drop = weft_tx_frame_alloc_nofail(&frame);
+	struct weft_session *s = conn->session;
+
+	spin_lock(&s->lock);
+	/* Whoever has the lock after this sees the error, and posts nothing. */
+	weft_conn_lock(conn);
+	weft_conn_unlock(conn);
+	if (weft_conn_is_data(conn))
+		weft_data_conn_down(conn, drop);
+	else
+		weft_path_down(conn, drop);
+	spin_unlock(&s->lock);
+}
+
 static void conn_close_work(struct work_struct *work)
 {
 	struct weft_conn *conn = container_of(work, struct weft_conn,
 					      qp.close_work);
 	struct weft_rdma_cq *cq = READ_ONCE(conn->qp.cq);
 	struct weft_session *s;
+	unsigned long readers;
 
 	conn_wait_for_interface(conn);
 	/* After this cq_work() ignores it, so it cannot join a session. */
@@ -124,15 +164,9 @@ static void conn_close_work(struct work_struct *work)
 		mutex_unlock(&cq->lock);
 	}
 	s = conn->session;
-	if (s) {
-		struct weft_frame frame = { .type = WEFT_FRAME_DROP,
-					    .drop.conn = weft_conn_name(conn) };
-		struct weft_tx_frame *drop = weft_tx_frame_alloc_nofail(&frame);
-
-		spin_lock(&s->lock);
-		weft_path_down(conn, drop);
-		spin_unlock(&s->lock);
-	}
+	if (s)
+		conn_leave_session(conn);
+	readers = get_state_synchronize_rcu();
 
 	/* After this, conn_queue_dial() sees the error. */
 	spin_lock(&weft_conns_lock);
@@ -147,23 +181,22 @@ static void conn_close_work(struct work_struct *work)
 		weft_probe_end(conn);
 	weft_qp_destroy(&conn->qp, conn->share);
 
+	weft_sq_release(&conn->qp);
 	if (s) {
-		weft_session_ops->release_mrs(conn);
-		spin_lock(&s->lock);
-		weft_sq_release(&conn->qp);
-		weft_session_ops->release_writes(conn);
-		spin_unlock(&s->lock);
+		cond_synchronize_rcu(readers);
+		weft_session_ops->release(conn);
+		cancel_delayed_work_sync(&conn->loan.work);
 		cancel_delayed_work_sync(&conn->post_work);
 		weft_session_put(s);
-	} else {
-		weft_sq_release(&conn->qp);
 	}
 
 	spin_lock(&weft_conns_lock);
 	list_del(&conn->rail_node);
 	spin_unlock(&weft_conns_lock);
 	wake_up_all(&conn_freed);
-	kfree(conn);
+	if (weft_conn_is_data(conn))
+		conn_put(conn->control);
+	conn_put(conn);
 }
 
 static int conn_reserve_buffers(struct weft_conn *conn)
@@ -263,18 +296,16 @@ static void conn_post_work(struct work_struct *work)
 	struct weft_conn *conn = container_of(work, struct weft_conn,
 					      post_work.work);
 
-	spin_lock(&conn->session->lock);
-	weft_conn_post(conn);
-	spin_unlock(&conn->session->lock);
+	weft_conn_kick(conn);
 }
 
-/* Under any lock, until the session layer has called release_mrs(). */
+/* Under any lock, until the session layer's call of release() returns. */
 void weft_conn_post_soon(struct weft_conn *conn)
 {
 	mod_delayed_work(weft_cq_wq, &conn->post_work, 0);
 }
 
-/* Within weft_conn_post(): memory or DMA addresses have run out for now. */
+/* The same, when memory has run out for now. */
 void weft_conn_post_later(struct weft_conn *conn)
 {
 	queue_delayed_work(weft_cq_wq, &conn->post_work,
@@ -290,7 +321,11 @@ static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 		return NULL;
 	conn->rail = rail;
 	conn->qp.dev = rail->dev;
-	conn->credits = WEFT_CREDITS_FIRST;
+	conn->control = conn;
+	refcount_set(&conn->ref, 1);
+	spin_lock_init(&conn->lock);
+	weft_credit_init(conn);
+	conn->data_dial_at = jiffies;
 	conn->made_at = ktime_get_ns();
 	INIT_WORK(&conn->dial_work, conn_dial_work);
 	INIT_WORK(&conn->qp.close_work, conn_close_work);
@@ -386,7 +421,19 @@ void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 	if (!conn)
 		return;
 	conn->session = weft_session_get(s);
-	list_add_tail(&conn->node, &s->conns);
+	list_add_tail_rcu(&conn->node, &s->conns);
+	conn_start(conn);
+}
+
+void weft_conn_dial_data(struct weft_conn *control,
+			 const struct weft_target *target)
+{
+	struct weft_conn *conn = conn_alloc_outgoing(control->rail, target);
+
+	if (!conn)
+		return;
+	conn->session = weft_session_get(control->session);
+	weft_data_conn_add(conn, control);
 	conn_start(conn);
 }
 

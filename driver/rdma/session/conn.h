@@ -31,13 +31,24 @@ enum {
 	WEFT_LISTENER
 };
 
+/* Bits in a connection's flags. */
+enum {
+	WEFT_CONN_DUE, /* send a packet even if there is no frame for it */
+	WEFT_CONN_PING, /* ask for an answer in the next packet */
+	WEFT_CONN_BLOCKED, /* something waits for a credit or a completion */
+	WEFT_CONN_TOO_LONG, /* a write waits for a probe of the path */
+	WEFT_CONN_WANTS_DATA, /* the session's work is to dial a data one */
+};
+
 /**
  * struct weft_conn - a connection to another node
+ * @ref: keeps only this structure: its own, and those of its data connections
+ * @control: itself, or the control connection beside this data connection
  * @rail: this end
  * @rail_node: in the rail's list
  * @session: set once and held: from the start if outgoing, else at HELLO
  * @probe: in place of @session, if it is a probe's; held
- * @node: in the session's list, until it is closed
+ * @node: in one of the session's lists, until it is closed
  * @id: rdma_cm's
  * @dial_work: accepts it; or resolves the peer's address, and later connects
  * @deadline: closes it if a step of the handshake takes too long
@@ -56,13 +67,18 @@ enum {
  * @cm_data: the dialer's and the listener's
  * @made_at: in ns
  * @ready_at: in ns
- * @credits: packets that it may send
- * @share: packets that the peer may have in flight; only cq_work() changes it
+ * @nr_data: its data connections, by which side dialed them
+ * @data_dial_at: no other is dialed before this, in jiffies
+ * @data_failures: dials of those that have failed in a row
+ * @lock: guards the send queue, @loan, and the xfer layer's lists
+ * @nr_locks: how often @lock has been taken
+ * @flags: WEFT_CONN_DUE and the following
+ * @credits: packets that it may send; only spent under @lock
+ * @share: packets that the peer may have in flight; changed only as a
+ *	packet is received
  * @owed: credits to give the peer
- * @keep_credit: that of the packet that cq_work() is handling is not owed
+ * @keep_credit: that of the packet that is being received is not owed
  * @loan: of credits, from the peer
- * @due: send a packet even if there is no frame for it
- * @ping: ask for an answer in the next packet
  * @waiting: it has pinged, at @waiting_since, and heard nothing since
  * @waiting_since: in jiffies
  * @heard: when its last packet came, in jiffies
@@ -70,11 +86,14 @@ enum {
  * @qp: its queue pair
  * @priv: the xfer layer's state
  *
- * What changes is under the session's lock; with no session, only cq_work()
- * touches it.  There are no references: conn_close_work() waits for cq_work()
- * and for rdma_cm, takes it off every list, and frees it.
+ * The rest of what changes is under the session's lock; with no session, only
+ * cq_work() touches it.  conn_close_work() waits for the completion queue's
+ * pollers, for rdma_cm and for the RCU readers that found it usable, and takes
+ * it off every list.
  */
 struct weft_conn {
+	refcount_t ref;
+	struct weft_conn *control;
 	struct weft_rail *rail;
 	struct list_head rail_node;
 	struct weft_session *session;
@@ -98,13 +117,17 @@ struct weft_conn {
 	struct weft_cm_data cm_data[2];
 	u64 made_at;
 	u64 ready_at;
-	u16 credits;
+	u8 nr_data[2];
+	unsigned long data_dial_at;
+	u8 data_failures;
+	spinlock_t lock; /* see above */
+	unsigned long nr_locks;
+	unsigned long flags;
+	atomic_t credits;
 	u16 share;
-	u16 owed;
+	atomic_t owed;
 	bool keep_credit;
 	struct weft_conn_loan loan;
-	bool due;
-	bool ping;
 	bool waiting;
 	unsigned long waiting_since;
 	unsigned long heard;
@@ -131,14 +154,25 @@ static inline int weft_conn_error(const struct weft_conn *conn)
 
 static inline bool weft_conn_usable(const struct weft_conn *conn)
 {
-	return conn->state == WEFT_CONN_READY && !weft_conn_error(conn);
+	/* Pairs with the release in handshake_complete(). */
+	return smp_load_acquire(&conn->state) == WEFT_CONN_READY &&
+	       !weft_conn_error(conn);
+}
+
+static inline bool weft_conn_is_data(const struct weft_conn *conn)
+{
+	return conn->control != conn;
 }
 
 void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 		    const struct weft_target *target);
+void weft_conn_dial_data(struct weft_conn *control,
+			 const struct weft_target *target);
 bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
 			  const struct weft_target *target);
 int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void weft_conn_lock(struct weft_conn *conn) __acquires(&conn->lock);
+void weft_conn_unlock(struct weft_conn *conn) __releases(&conn->lock);
 void weft_conn_post_soon(struct weft_conn *conn);
 void weft_conn_post_later(struct weft_conn *conn);
 void weft_conn_proven(struct weft_conn *conn);

@@ -14,45 +14,56 @@
 /* A loan is repaid if all its credits would not be used once in this time. */
 #define LOAN_PERIOD (2 * HZ)
 
-/* The lender's side of a packet.  Returns the credits that it newly lends. */
-unsigned int weft_credit_adjust_share(struct weft_conn *conn, u8 flags)
+static bool credit_is_recalled(const struct weft_conn *conn, u8 flags)
+{
+	return conn->share > WEFT_CREDITS_FIRST &&
+	       (flags & WEFT_PACKET_REPAY ||
+		weft_rq_is_overdrawn(conn->qp.rq, conn->share));
+}
+
+/* Would weft_credit_adjust_share() do nothing for a packet with @flags? */
+bool weft_credit_share_is_settled(const struct weft_conn *conn, u8 flags)
+{
+	return !credit_is_recalled(conn, flags) &&
+	       (!(flags & WEFT_PACKET_STARVED) ||
+		conn->share == WEFT_CREDITS_MAX);
+}
+
+/* The lender's side of a packet. */
+void weft_credit_adjust_share(struct weft_conn *conn, u8 flags)
 {
 	struct weft_rq *rq = conn->qp.rq;
 	unsigned int more = 0;
 
-	conn->keep_credit = conn->share > WEFT_CREDITS_FIRST &&
-			    (flags & WEFT_PACKET_REPAY ||
-			     weft_rq_is_overdrawn(rq, conn->share));
+	conn->keep_credit = credit_is_recalled(conn, flags);
 	if (conn->keep_credit)
 		weft_rq_repay(rq, conn->share);
 	else if (flags & WEFT_PACKET_STARVED)
 		more = weft_rq_lend(rq, conn->share);
 	WRITE_ONCE(conn->share, conn->share + more - conn->keep_credit);
-	return more;
-}
-
-static void loan_begin_period(struct weft_conn *conn)
-{
-	conn->loan.active = true;
-	conn->loan.sent = 0;
-	conn->loan.check_at = jiffies + LOAN_PERIOD;
-	weft_session_wake(conn->session, conn->loan.check_at);
+	/* The peer can repay only the credits that it has. */
+	if (atomic_add_return(more, &conn->owed) && flags & WEFT_PACKET_REPAY)
+		set_bit(WEFT_CONN_DUE, &conn->flags);
 }
 
 int weft_credit_take(struct weft_conn *conn, u16 credits)
 {
-	if (conn->credits + credits > WEFT_CREDITS_MAX)
+	if (atomic_add_return(credits, &conn->credits) > WEFT_CREDITS_MAX)
 		return -EBADMSG;
-	conn->credits += credits;
-	if (conn->credits > WEFT_CREDITS_FIRST && !conn->loan.active &&
-	    !conn->loan.repaying)
-		loan_begin_period(conn);
 	return 0;
 }
 
 bool weft_credit_must_repay(const struct weft_conn *conn)
 {
-	return conn->loan.repaying && conn->credits > WEFT_CREDITS_FIRST;
+	return conn->loan.repaying &&
+	       atomic_read(&conn->credits) > WEFT_CREDITS_FIRST;
+}
+
+static void loan_begin_period(struct weft_conn *conn)
+{
+	conn->loan.repaying = false;
+	conn->loan.sent = 0;
+	queue_delayed_work(weft_conn_wq, &conn->loan.work, LOAN_PERIOD);
 }
 
 /* Spend a credit on a packet.  Returns the flags for its header. */
@@ -61,24 +72,30 @@ u8 weft_credit_spend(struct weft_conn *conn)
 	u8 flags = weft_credit_must_repay(conn) ? WEFT_PACKET_REPAY : 0;
 
 	conn->loan.sent++;
-	if (--conn->credits > 1)
+	if (atomic_dec_return(&conn->credits) > 1)
 		return flags;
-	conn->loan.repaying = false;
+	if (conn->loan.repaying)
+		loan_begin_period(conn);
 	return WEFT_PACKET_STARVED;
 }
 
-/* In the session's work. */
-void weft_credit_check_loan(struct weft_conn *conn)
+static void loan_check_work(struct work_struct *work)
 {
-	if (!conn->loan.active)
-		return;
-	if (time_before(jiffies, conn->loan.check_at)) {
-		weft_session_wake(conn->session, conn->loan.check_at);
-	} else if (conn->loan.sent >= WEFT_CREDITS_MAX) {
+	struct weft_conn *conn = container_of(work, struct weft_conn,
+					      loan.work.work);
+
+	weft_conn_lock(conn);
+	if (conn->loan.sent >= WEFT_CREDITS_MAX)
 		loan_begin_period(conn);
-	} else {
-		conn->loan.active = false;
+	else
 		conn->loan.repaying = true;
-		weft_conn_post(conn);
-	}
+	weft_conn_post_locked(conn);
+	weft_conn_unlock(conn);
+}
+
+void weft_credit_init(struct weft_conn *conn)
+{
+	atomic_set(&conn->credits, WEFT_CREDITS_FIRST);
+	conn->loan.repaying = true;
+	INIT_DELAYED_WORK(&conn->loan.work, loan_check_work);
 }

@@ -3,31 +3,33 @@
 #ifndef WEFT_RDMA_CREDIT_H
 #define WEFT_RDMA_CREDIT_H
 
+#include <linux/workqueue.h>
+
 #include "wire.h"
 
 struct weft_conn;
 
 /**
  * struct weft_conn_loan - credits beyond the first, as their borrower sees them
- * @active: it has some, and @check_at and @sent count
- * @repaying: it has found that it does not need them
+ * @repaying: it needs none, which is how it starts
  * @sent: packets since the last check
- * @check_at: the next check, in jiffies
+ * @work: makes the next check, unless it is @repaying
  */
 struct weft_conn_loan {
-	bool active;
 	bool repaying;
 	unsigned int sent;
-	unsigned long check_at;
+	struct delayed_work work;
 };
 
-/* From cq_work(), with no spinlock. */
-unsigned int weft_credit_adjust_share(struct weft_conn *conn, u8 flags);
+void weft_credit_init(struct weft_conn *conn);
 
-/* With the session's lock, if the connection has a session. */
+/* As a packet is received, with no spinlock.  Only the second sleeps. */
+bool weft_credit_share_is_settled(const struct weft_conn *conn, u8 flags);
+void weft_credit_adjust_share(struct weft_conn *conn, u8 flags);
 int weft_credit_take(struct weft_conn *conn, u16 credits);
+
+/* With the connection's lock. */
 u8 weft_credit_spend(struct weft_conn *conn);
 bool weft_credit_must_repay(const struct weft_conn *conn);
-void weft_credit_check_loan(struct weft_conn *conn);
 
 #endif /* WEFT_RDMA_CREDIT_H */

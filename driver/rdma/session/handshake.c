@@ -17,6 +17,7 @@
 #include "../../compat.h"
 #include "../../core/counters.h"
 #include "../../core/node.h"
+#include "data_conn.h"
 #include "handshake.h"
 #include "packet.h"
 #include "path.h"
@@ -162,7 +163,9 @@ static void handshake_send_ids(struct weft_conn *conn, struct weft_frame *frame)
 	frame->hello.session = conn->session->id;
 	frame->hello.peer_session = conn->session->peer_id;
 	frame->hello.rail = conn->rail->index;
-	weft_packet_send(conn, frame, NULL);
+	if (weft_conn_is_data(conn))
+		frame->hello.control = weft_conn_name(conn->control);
+	weft_packet_send_first(conn, frame, 1, 0);
 }
 
 int weft_handshake_send_hello(struct weft_conn *conn,
@@ -243,13 +246,17 @@ static void handshake_complete(struct weft_conn *conn,
 	struct weft_conn *rival;
 
 	list_for_each_entry(rival, &conn->session->conns, node)
-		if (conns_share_path(rival, conn))
+		if (!weft_conn_is_data(conn) && conns_share_path(rival, conn))
 			weft_conn_close(rival, -EALREADY);
 	conn->peer_rail = frame->hello.rail;
 	conn->ready_at = ktime_get_ns();
-	WRITE_ONCE(conn->state, WEFT_CONN_READY);
+	/* Pairs with the acquire in weft_conn_usable(). */
+	smp_store_release(&conn->state, WEFT_CONN_READY);
 	weft_conn_proven(conn);
-	weft_path_up(conn);
+	if (weft_conn_is_data(conn))
+		weft_data_conn_up(conn);
+	else
+		weft_path_up(conn);
 }
 
 /* Two nodes' sessions pair up, unless this one has had another partner. */
@@ -261,6 +268,26 @@ static bool handshake_pair_sessions(struct weft_session *s,
 	if (!s->peer_id)
 		weft_count(NULL, WEFT_C_RDMA_SESSIONS, 1);
 	s->peer_id = frame->hello.session;
+	return true;
+}
+
+/* Put an incoming connection on one of the session's lists, if it may join. */
+static bool handshake_admit(struct weft_conn *conn, struct weft_session *s,
+			    const struct weft_frame *hello)
+{
+	struct weft_conn *control = NULL;
+
+	if (hello->hello.control)
+		control = weft_data_conn_admit(s, conn, hello->hello.control);
+	if (hello->hello.control ? !control : handshake_loses_race(conn, s))
+		return false;
+	if (!handshake_pair_sessions(s, hello))
+		return false;
+	conn->session = weft_session_get(s);
+	if (control)
+		weft_data_conn_add(conn, control);
+	else
+		list_add_tail_rcu(&conn->node, &s->conns);
 	return true;
 }
 
@@ -276,10 +303,7 @@ static u8 handshake_join_session(struct weft_conn *conn,
 	if (IS_ERR(s))
 		return PTR_ERR(s) == -ESTALE ? WEFT_ST_RESET : WEFT_ST_BUSY;
 	spin_lock(&s->lock);
-	if (!handshake_loses_race(conn, s) &&
-	    handshake_pair_sessions(s, hello)) {
-		conn->session = weft_session_get(s);
-		list_add_tail(&conn->node, &s->conns);
+	if (handshake_admit(conn, s, hello)) {
 		handshake_send_ids(conn, &welcome);
 		handshake_complete(conn, hello);
 		status = WEFT_ST_OK;
@@ -304,7 +328,7 @@ static void handshake_on_hello(struct weft_conn *conn,
 	}
 	if (welcome.status) {
 		conn->state = WEFT_CONN_REFUSED;
-		weft_packet_send(conn, &welcome, NULL);
+		weft_packet_send_first(conn, &welcome, 1, 0);
 	}
 }
 

@@ -85,8 +85,7 @@ static void keepalive_check_conn(struct weft_conn *conn, unsigned long quiet,
 	if (!conn->waiting && time_after_eq(jiffies, conn->heard + quiet)) {
 		conn->waiting = true;
 		conn->waiting_since = jiffies;
-		conn->ping = true;
-		weft_conn_post(conn);
+		weft_conn_ping(conn);
 	}
 	if (!conn->waiting && quiet < QUIET_ROUNDED)
 		weft_session_wake(s, conn->heard + quiet);
@@ -109,16 +108,14 @@ void weft_keepalive_run(struct weft_session *s)
 
 	if (!weft_replay_is_idle(replay) || weft_session_ops->has_transfers(s))
 		quiet = min_t(unsigned long, quiet, QUIET_BUSY);
-	weft_for_each_usable(conn, s) {
-		weft_credit_check_loan(conn);
+	weft_for_each_usable(conn, s)
 		keepalive_check_conn(conn, quiet,
 				     min_t(unsigned long, limit / 2,
 					   ANSWER_MAX));
-	}
 
 	if (replay->conn) {
-		replay->conn->due |= replay->acked !=
-				     READ_ONCE(replay->expected);
+		if (weft_replay_owes_ack(replay))
+			set_bit(WEFT_CONN_DUE, &replay->conn->flags);
 		weft_conn_post(replay->conn);
 	} else if (time_before(jiffies, s->heard + limit)) {
 		weft_session_wake(s, s->heard + limit);

@@ -70,37 +70,50 @@ void weft_mtu_wait(struct weft_session *s)
 	weft_session_wake(s, jiffies);
 }
 
-static bool mtu_is_full(const struct weft_conn *conn)
+bool weft_mtu_is_full(const struct weft_conn *conn)
 {
-	return conn->mtu.packet_max == WEFT_PACKET_MAX;
+	return READ_ONCE(conn->mtu.packet_max) == WEFT_PACKET_MAX;
 }
 
 /* Has a probe ended without showing that long packets pass? */
 bool weft_mtu_is_avoided(const struct weft_conn *conn)
 {
-	return !mtu_is_full(conn) && conn->mtu.probed;
+	return !weft_mtu_is_full(conn) && conn->mtu.probed;
 }
 
-/*
- * The rails that fragments are to avoid, as distances for WRITE_DONE.  A call
- * also has those rails probed again, in case they have been mended.
- */
-u64 weft_mtu_distances(struct weft_session *s)
+/* The rails that fragments are to avoid, as distances for WRITE_DONE. */
+static u64 mtu_distances(struct weft_session *s)
 {
 	struct weft_conn *conn;
 	bool any_full = false;
 	u64 distances = 0;
 
 	weft_for_each_usable(conn, s) {
-		any_full |= mtu_is_full(conn);
+		any_full |= weft_mtu_is_full(conn);
 		if (weft_mtu_is_avoided(conn))
 			distances |= weft_distances_avoiding(conn->rail->index);
 	}
-	if (!any_full || !distances)
-		return 0;
+	return any_full ? distances : 0;
+}
+
+/* Have those rails probed again, in case they have been mended. */
+static void mtu_note_avoided(struct weft_session *s)
+{
 	if (!s->mtu.avoided)
 		weft_session_wake(s, s->mtu.next_probe);
 	s->mtu.avoided = true;
+}
+
+/* Both of the above, under RCU and with no lock. */
+u64 weft_mtu_distances(struct weft_session *s)
+{
+	u64 distances = mtu_distances(s);
+
+	if (distances) {
+		spin_lock(&s->lock);
+		mtu_note_avoided(s);
+		spin_unlock(&s->lock);
+	}
 	return distances;
 }
 
@@ -158,7 +171,7 @@ static struct probe_round mtu_collect_probes(struct weft_session *s)
 		round.pending |= !!conn->mtu.probe;
 		round.lost &= conn->mtu.lost &&
 			      conn->mtu.failures >= mtu_failures_max();
-		round.any_full |= mtu_is_full(conn);
+		round.any_full |= weft_mtu_is_full(conn);
 		round.first |= !conn->mtu.failures;
 	}
 	return round;
@@ -182,10 +195,13 @@ static void mtu_redirect(struct weft_session *s)
 {
 	struct weft_conn *conn;
 
-	weft_for_each_usable(conn, s)
-		if (weft_mtu_is_avoided(conn))
-			weft_session_ops->refuse_writes(conn, WEFT_ST_FARTHER,
-							weft_mtu_distances(s));
+	weft_for_each_usable(conn, s) {
+		if (!weft_mtu_is_avoided(conn))
+			continue;
+		weft_session_ops->refuse_writes(conn, WEFT_ST_FARTHER,
+						mtu_distances(s));
+		mtu_note_avoided(s);
+	}
 }
 
 /* Fail all writes that wait, and the frames that need a packet of @len. */
@@ -196,7 +212,7 @@ static void mtu_give_up(struct weft_session *s, u32 len)
 	weft_users_unhold(s);
 	weft_users_fail_long_frames(s, len - WEFT_PACKET_HEADER);
 	weft_for_each_usable(conn, s)
-		if (!mtu_is_full(conn))
+		if (!weft_mtu_is_full(conn))
 			weft_session_ops->refuse_writes(conn, WEFT_ST_STALLED,
 							0);
 	s->mtu.waiting_since = jiffies;
@@ -210,7 +226,7 @@ static void mtu_start_probes(struct weft_session *s,
 			     const struct probe_round *round)
 {
 	u32 fits = s->replay.conn->mtu.packet_max - WEFT_PACKET_HEADER;
-	struct weft_target target = { .port = s->announced.targets[0].port };
+	struct weft_target target;
 	struct weft_conn *conn;
 
 	s->mtu.probe_len = WEFT_PACKET_MAX;
@@ -220,11 +236,9 @@ static void mtu_start_probes(struct weft_session *s,
 	s->mtu.avoided = false;
 	s->mtu.next_probe = jiffies;
 	weft_for_each_usable(conn, s) {
-		if (mtu_is_full(conn))
+		if (weft_mtu_is_full(conn))
 			continue;
-		target.ip = conn->peer_ip;
-		if (conn->outgoing)
-			target.port = conn->peer_port;
+		target = weft_route_beside(conn);
 		conn->mtu.lost = false;
 		conn->mtu.probe = weft_probe_start(s, conn->rail, &target,
 						   s->mtu.probe_len, false);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Paths that drop long packets.  All is under the session's lock. */
+/* Paths that drop long packets.  All changes under the session's lock. */
 #ifndef WEFT_RDMA_MTU_H
 #define WEFT_RDMA_MTU_H
 
@@ -48,6 +48,7 @@ struct weft_session_mtu {
 
 void weft_mtu_up(struct weft_conn *conn);
 void weft_mtu_down(struct weft_conn *conn);
+bool weft_mtu_is_full(const struct weft_conn *conn);
 bool weft_mtu_is_avoided(const struct weft_conn *conn);
 void weft_mtu_wait(struct weft_session *s);
 u64 weft_mtu_distances(struct weft_session *s);

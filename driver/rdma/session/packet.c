@@ -1,42 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Packets.  Whoever has something to send, or has made room, posts it there and
- * then: an eager message leaves in its sender's system call.  Packets arrive in
- * cq_work(), which delivers their frames under the session's rx_lock.
+ * Sending packets.  Whoever has something to send, or has made room, posts it
+ * there and then: an eager message leaves in its sender's system call.
+ *
+ * Credits and completions arrive with no lock.  On a data connection, they are
+ * followed by a post only if it is marked as blocked.  A poster sets that mark
+ * and then tries once more, so that one of the two sees the other.
  */
-#include <linux/slab.h>
-
-#include "handshake.h"
-#include "keepalive.h"
 #include "packet.h"
-#include "path.h"
-#include "probe.h"
 #include "user.h"
-
-void weft_packet_sent(struct weft_qp *qp, u64 wr_id)
-{
-	struct weft_conn *conn = to_conn(qp);
-	struct weft_session *s = conn->session;
-
-	if (!s)
-		return;
-	spin_lock(&s->lock);
-	weft_sq_complete(qp, wr_id);
-	weft_conn_post(conn);
-	spin_unlock(&s->lock);
-}
-
-void weft_conn_written(struct weft_qp *qp, const struct weft_sq_slot *slot)
-{
-	struct weft_conn *conn = to_conn(qp);
-
-	/*
-	 * A ping may be stuck behind writes, so their progress restarts its
-	 * wait.
-	 */
-	conn->waiting_since = jiffies;
-	weft_session_ops->written(conn, slot);
-}
 
 /*
  * Is there room for a packet and a registration?  The last credit goes only to
@@ -44,28 +16,28 @@ void weft_conn_written(struct weft_qp *qp, const struct weft_sq_slot *slot)
  */
 bool weft_packet_can_send(const struct weft_conn *conn)
 {
-	return conn->credits > !conn->owed && !weft_conn_error(conn) &&
+	return atomic_read(&conn->credits) > !atomic_read(&conn->owed) &&
+	       !weft_conn_error(conn) &&
 	       weft_sq_used(&conn->qp) + 2 <= WEFT_SQ_DEPTH;
 }
 
 /* Take room for a packet of @len bytes in all, and write its header there. */
 static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 {
-	struct weft_packet packet = { .credits = conn->owed, .seq = seq };
-	u8 *bytes = weft_qp_get_packet(&conn->qp, len);
+	struct weft_packet packet = { .seq = seq };
+	u8 *bytes = weft_sq_get_packet(&conn->qp, len);
 
 	if (!bytes)
 		return NULL;
-	if (conn->state == WEFT_CONN_READY) {
+	if (conn->state == WEFT_CONN_READY && !weft_conn_is_data(conn)) {
 		packet.ack = READ_ONCE(conn->session->replay.expected);
-		conn->session->replay.acked = packet.ack;
+		WRITE_ONCE(conn->session->replay.acked, packet.ack);
 	}
-	if (conn->ping)
+	clear_bit(WEFT_CONN_DUE, &conn->flags);
+	if (test_and_clear_bit(WEFT_CONN_PING, &conn->flags))
 		packet.flags |= WEFT_PACKET_PING;
 	packet.flags |= weft_credit_spend(conn);
-	conn->owed = 0;
-	conn->ping = false;
-	conn->due = false;
+	packet.credits = atomic_xchg(&conn->owed, 0);
 	weft_packet_write(bytes, &packet);
 	return bytes;
 }
@@ -73,7 +45,7 @@ static u8 *packet_begin(struct weft_conn *conn, u32 len, u32 seq)
 static void packet_end(struct weft_conn *conn, u32 len, const u32 *invalidate)
 {
 	atomic64_add(len, &conn->rail->bytes_sent);
-	weft_qp_send_packet(&conn->qp, len, invalidate);
+	weft_sq_send_packet(&conn->qp, len, invalidate);
 }
 
 /*
@@ -94,9 +66,9 @@ void weft_packet_send(struct weft_conn *conn, const struct weft_frame *frame,
 }
 
 /* A connection's first packet: @frames, and then zeroes up to @len bytes. */
-void weft_packet_send_padded(struct weft_conn *conn,
-			     const struct weft_frame *frames,
-			     unsigned int count, u32 len)
+void weft_packet_send_first(struct weft_conn *conn,
+			    const struct weft_frame *frames, unsigned int count,
+			    u32 len)
 {
 	u32 pos = WEFT_PACKET_HEADER, room = pos;
 	unsigned int i;
@@ -105,12 +77,14 @@ void weft_packet_send_padded(struct weft_conn *conn,
 	for (i = 0; i < count; i++)
 		room += WEFT_FRAME_HEADER_MAX + frames[i].payload_len;
 	len = max(len, room);
+	weft_conn_lock(conn);
 	/* It cannot fail, since nothing has taken the spare packet yet. */
 	bytes = packet_begin(conn, len, 0);
 	for (i = 0; i < count; i++)
 		pos += weft_frame_write(bytes + pos, &frames[i]);
 	memset(bytes + pos, 0, len - pos);
 	packet_end(conn, len, NULL);
+	weft_conn_unlock(conn);
 }
 
 /* Number waiting frames until those that are unsent fill a packet. */
@@ -169,180 +143,120 @@ static bool packet_send_numbered(struct weft_conn *conn,
 	return true;
 }
 
-/*
- * Post all that the connection has to send, while there are room and credits.
- */
-void weft_conn_post(struct weft_conn *conn)
+static bool conn_owes_packet(const struct weft_conn *conn)
 {
-	struct weft_replay_queue *replay = &conn->session->replay;
+	return test_bit(WEFT_CONN_DUE, &conn->flags) ||
+	       test_bit(WEFT_CONN_PING, &conn->flags) ||
+	       atomic_read(&conn->owed) >= READ_ONCE(conn->share) / 2;
+}
 
-	lockdep_assert_held(&conn->session->lock);
-	if (!weft_conn_usable(conn))
-		return;
-	/*
-	 * Rendezvous go first: they are few, while numbered frames may be
-	 * endless.
-	 */
-	weft_session_ops->post(conn);
-	while (replay->conn == conn && weft_replay_has_unsent(replay) &&
+/* Returns false if anything but @replay's frames is left for want of room. */
+static bool conn_post_once(struct weft_conn *conn,
+			   struct weft_replay_queue *replay)
+{
+	bool all;
+
+	weft_sq_retire(&conn->qp);
+	/* Rendezvous go first: they are few, and frames may be endless. */
+	all = weft_session_ops->post(conn);
+	while (replay && weft_replay_has_unsent(replay) &&
 	       weft_packet_can_send(conn))
 		if (!packet_send_numbered(conn, replay))
 			break;
-	while (weft_credit_must_repay(conn) && weft_packet_can_send(conn))
+	while (weft_credit_must_repay(conn) || conn_owes_packet(conn)) {
+		if (!weft_packet_can_send(conn))
+			return false;
 		weft_packet_send(conn, NULL, NULL);
-	if ((conn->due || conn->ping ||
-	     conn->owed >= READ_ONCE(conn->share) / 2) &&
-	    weft_packet_can_send(conn))
-		weft_packet_send(conn, NULL, NULL);
+	}
+	return all;
 }
 
-static int packet_take_header(struct weft_conn *conn,
-			      const struct weft_packet *packet)
+static void conn_post_all(struct weft_conn *conn,
+			  struct weft_replay_queue *replay)
 {
-	struct weft_session *s = conn->session;
-	unsigned int lent = weft_credit_adjust_share(conn, packet->flags);
-	int err;
-
-	spin_lock(&s->lock);
-	conn->owed += lent;
-	/* The peer can repay only the credits that it has. */
-	conn->due |= packet->flags & WEFT_PACKET_REPAY && conn->owed;
-	conn->due |= packet->flags & WEFT_PACKET_PING;
-	conn->waiting = false;
-	conn->heard = jiffies;
-	s->heard = conn->heard;
-	err = s->error ?: weft_credit_take(conn, packet->credits);
-	err = err ?: weft_replay_ack(&s->replay, packet->ack);
-	spin_unlock(&s->lock);
-	return err;
-}
-
-static void packet_deliver_frame(struct weft_session *s,
-				 const struct weft_frame *frame)
-{
-	if (frame->type > WEFT_FRAME_DROP) {
-		weft_session_ops->on_frame(s, frame);
+	lockdep_assert_held(&conn->lock);
+	if (!weft_conn_usable(conn))
 		return;
-	}
-	spin_lock(&s->lock);
-	if (frame->type == WEFT_FRAME_RAILS) {
-		weft_route_announced(s, frame);
-		weft_path_rank(s);
-	} else {
-		weft_path_drop(s, frame->drop.conn);
-	}
-	spin_unlock(&s->lock);
-}
-
-/*
- * A connection starts at the first frame that is not acknowledged, and keeps
- * order.  So frames may come twice, but never early.
- */
-static int packet_take_numbered(struct weft_session *s,
-				const struct weft_frame *frame, u32 seq)
-{
-	s32 ahead = seq - s->replay.expected;
-
-	if (ahead)
-		return ahead < 0 ? 0 : -EBADMSG;
-	/* Before delivery, so that a reply acknowledges the frame. */
-	WRITE_ONCE(s->replay.expected, seq + 1);
-	packet_deliver_frame(s, frame);
-	return 0;
-}
-
-static int packet_take_frames(struct weft_conn *conn, struct ib_wc *wc, u32 seq,
-			      const u8 *data, u32 len)
-{
-	struct weft_frame frame;
-	int err = 0;
-	u32 size;
-
-	for (; len && !err; data += size, len -= size) {
-		size = weft_frame_read(&frame, data, len);
-		if (!size)
-			return -EBADMSG;
-		if (frame.type >= WEFT_FRAME_NUMBERED)
-			err = packet_take_numbered(conn->session, &frame,
-						   seq++);
-		else if (frame.type == WEFT_FRAME_CTS)
-			err = weft_session_ops->on_cts(conn, &frame);
-		else if (frame.type == WEFT_FRAME_WRITE_DONE)
-			err = weft_session_ops->on_write_done(conn, &frame, wc);
-		else
-			err = -EBADMSG;
-	}
-	return err;
-}
-
-static int packet_take_first(struct weft_conn *conn, const u8 *data, u32 len)
-{
-	struct weft_packet packet;
-	struct weft_frame frame;
-	u32 header = weft_packet_read(&packet, data, len);
-
-	if (!header || packet.credits || packet.flags ||
-	    !weft_frame_read(&frame, data + header, len - header))
-		return -EBADMSG;
-	if (conn->probe)
-		return weft_probe_answered(conn, data + header, len - header);
-	return weft_handshake_on_frame(conn, &frame);
-}
-
-static int packet_take(struct weft_conn *conn, struct ib_wc *wc, const u8 *data,
-		       u32 len)
-{
-	struct weft_session *s = conn->session;
-	struct weft_packet packet;
-	u32 header = weft_packet_read(&packet, data, len);
-	int err;
-
-	mutex_lock(&s->rx_lock);
-	err = header ? packet_take_header(conn, &packet) : -EBADMSG;
-	if (!err)
-		err = packet_take_frames(conn, wc, packet.seq, data + header,
-					 len - header);
-	mutex_unlock(&s->rx_lock);
-
-	/* A new connection would only bring the same again. */
-	if (err == -EBADMSG) {
-		pr_warn_ratelimited("%pI6c broke the protocol\n",
-				    &conn->peer_ip);
-		spin_lock(&s->lock);
-		weft_session_fail(s, err);
-		spin_unlock(&s->lock);
-	}
-	return err;
-}
-
-void weft_packet_receive(struct weft_qp *qp, struct ib_wc *wc, const u8 *data)
-{
-	struct weft_conn *conn = to_conn(qp);
-	u32 len = min_t(u32, wc->byte_len, WEFT_PACKET_MAX);
-	int err;
-
-	atomic64_add(len, &conn->rail->bytes_received);
-	/* Only cq_work() makes it ready, and closing waits for cq_work(). */
-	if (READ_ONCE(conn->state) == WEFT_CONN_READY)
-		err = packet_take(conn, wc, data, len);
-	else
-		err = packet_take_first(conn, data, len);
-	if (err)
-		weft_conn_close(conn, err);
-}
-
-/* The packet's buffer is back in the queue, so its credit can go back too. */
-void weft_packet_reposted(struct weft_qp *qp)
-{
-	struct weft_conn *conn = to_conn(qp);
-	struct weft_session *s = conn->session;
-
-	if (!s)
+	clear_bit(WEFT_CONN_BLOCKED, &conn->flags);
+	if (conn_post_once(conn, replay))
 		return;
-	spin_lock(&s->lock);
-	conn->owed += !conn->keep_credit;
+	set_bit(WEFT_CONN_BLOCKED, &conn->flags);
+	/* Pairs with the barrier in weft_conn_needs_kick(). */
+	smp_mb__after_atomic();
+	conn_post_once(conn, replay);
+}
+
+/* Post all but numbered frames, while there are room and credits. */
+void weft_conn_post_locked(struct weft_conn *conn)
+{
+	conn_post_all(conn, NULL);
+	/* A probe is asked for under the session's lock. */
+	if (test_bit(WEFT_CONN_TOO_LONG, &conn->flags) &&
+	    weft_conn_usable(conn))
+		weft_conn_post_soon(conn);
+}
+
+/* Post all that a control connection has to send, while it can. */
+void weft_conn_post(struct weft_conn *conn)
+{
+	struct weft_session *s = conn->session;
+
+	lockdep_assert_held(&s->lock);
+	weft_conn_lock(conn);
+	conn_post_all(conn, s->replay.conn == conn ? &s->replay : NULL);
+	weft_conn_unlock(conn);
+	if (test_and_clear_bit(WEFT_CONN_TOO_LONG, &conn->flags))
+		weft_mtu_wait(s);
+}
+
+void weft_conn_ping(struct weft_conn *conn)
+{
+	set_bit(WEFT_CONN_PING, &conn->flags);
 	weft_conn_post(conn);
-	if (s->replay.acked != READ_ONCE(s->replay.expected))
-		weft_keepalive_soon(s);
-	spin_unlock(&s->lock);
+}
+
+/* Post on a connection of either kind. */
+void weft_conn_kick(struct weft_conn *conn)
+{
+	if (weft_conn_is_data(conn)) {
+		weft_conn_lock(conn);
+		weft_conn_post_locked(conn);
+		weft_conn_unlock(conn);
+	} else {
+		spin_lock(&conn->session->lock);
+		weft_conn_post(conn);
+		spin_unlock(&conn->session->lock);
+	}
+}
+
+/* A packet or a completion has come: may the connection have more to post? */
+bool weft_conn_needs_kick(const struct weft_conn *conn)
+{
+	if (!weft_conn_is_data(conn))
+		return true;
+	/* Pairs with the barrier in conn_post_all(). */
+	smp_mb();
+	return test_bit(WEFT_CONN_BLOCKED, &conn->flags) ||
+	       conn_owes_packet(conn) || weft_credit_must_repay(conn);
+}
+
+void weft_packet_sent(struct weft_qp *qp, bool has_cookie)
+{
+	struct weft_conn *conn = to_conn(qp);
+
+	if (!conn->session)
+		return;
+	if (has_cookie || weft_conn_needs_kick(conn))
+		weft_conn_kick(conn);
+	if (has_cookie)
+		weft_session_ops->reap_writes(conn);
+}
+
+void weft_conn_written(struct weft_qp *qp, const struct weft_sq_slot *slot)
+{
+	struct weft_conn *conn = to_conn(qp);
+
+	/* Writes can delay a ping on the wire, so they restart its wait. */
+	WRITE_ONCE(conn->control->waiting_since, jiffies);
+	weft_session_ops->written(conn, slot);
 }

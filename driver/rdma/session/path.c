@@ -4,6 +4,7 @@
 
 #include "../../core/counters.h"
 #include "../../core/node.h"
+#include "data_conn.h"
 #include "handshake.h"
 #include "keepalive.h"
 #include "path.h"
@@ -142,7 +143,8 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 	unsigned long pause;
 
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
-	list_del(&conn->node);
+	list_del_rcu(&conn->node);
+	weft_data_conns_close(conn);
 	weft_path_rank(s);
 	/* The peer may not have noticed, and may have CTSs waiting on it. */
 	if (was_ready && conn->qp.error != -ECONNABORTED)
@@ -175,6 +177,9 @@ void weft_path_drop(struct weft_session *s, u64 name)
 	weft_for_each_usable(conn, s)
 		if (weft_conn_name(conn) == name)
 			weft_conn_close(conn, -ECONNABORTED);
+	weft_for_each_data_conn(conn, s) if (weft_conn_usable(conn) &&
+					     weft_conn_name(conn) == name)
+		weft_conn_close(conn, -ECONNABORTED);
 }
 
 /* Lanes take the fastest rail, then the nearest, then that with the fewest. */

@@ -72,7 +72,7 @@ void weft_probe_send(struct weft_conn *conn, struct weft_frame *hello)
 	hello->hello.peer_session = probe->echo ? WEFT_PROBE_ECHO : WEFT_PROBE;
 	hello->hello.rail = conn->rail->index;
 	WRITE_ONCE(conn->state, WEFT_CONN_PROVING);
-	weft_packet_send_padded(conn, hello, 1, probe->len);
+	weft_packet_send_first(conn, hello, 1, probe->len);
 }
 
 /* The listener's side.  The dialer has proved the key. */
@@ -86,8 +86,8 @@ void weft_probe_answer(struct weft_conn *conn, const struct weft_frame *hello)
 	};
 
 	conn->state = WEFT_CONN_REFUSED;
-	weft_packet_send_padded(conn, frames, ARRAY_SIZE(frames),
-				echo ? WEFT_PACKET_MAX : 0);
+	weft_packet_send_first(conn, frames, ARRAY_SIZE(frames),
+			       echo ? WEFT_PACKET_MAX : 0);
 }
 
 static void probe_note_rails(struct weft_probe *probe,

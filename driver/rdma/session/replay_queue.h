@@ -24,7 +24,7 @@ struct weft_tx_frame {
  * @conn: the one connection that sends them, or NULL
  * @next_seq: the next number
  * @expected: the next to arrive; changed under rx_lock, read with no lock
- * @acked: @expected, as the peer was last told
+ * @acked: @expected, as the peer was last told; needs no lock
  */
 struct weft_replay_queue {
 	struct list_head turns;
@@ -45,6 +45,11 @@ weft_replay_has_unsent(const struct weft_replay_queue *replay)
 {
 	return replay->unsent || !list_empty(&replay->turns) ||
 	       !list_empty(&replay->refusals);
+}
+
+static inline bool weft_replay_owes_ack(const struct weft_replay_queue *replay)
+{
+	return READ_ONCE(replay->acked) != READ_ONCE(replay->expected);
 }
 
 /* Has the peer acknowledged all that was queued? */

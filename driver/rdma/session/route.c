@@ -168,6 +168,17 @@ static u32 route_path_speed(const struct weft_rail *rail,
 	return min_not_zero(READ_ONCE(rail->speed), target->speed);
 }
 
+/* Where to dial for another connection on the path of @conn. */
+struct weft_target weft_route_beside(const struct weft_conn *conn)
+{
+	return (struct weft_target){
+		.ip = conn->peer_ip,
+		.port = conn->outgoing ?
+				conn->peer_port :
+				conn->session->announced.targets[0].port,
+	};
+}
+
 u32 weft_route_conn_speed(const struct weft_conn *conn)
 {
 	const struct weft_route *route = &conn->session->announced;

@@ -53,6 +53,7 @@ const struct weft_target *weft_route_choose(const struct weft_route *route,
 void weft_route_add(struct weft_session *s, struct weft_route *route);
 void weft_route_announced(struct weft_session *s,
 			  const struct weft_frame *frame);
+struct weft_target weft_route_beside(const struct weft_conn *conn);
 u32 weft_route_conn_speed(const struct weft_conn *conn);
 void weft_routes_init(struct weft_session *s, unsigned long dial_at);
 void weft_routes_forget_users(struct weft_session *s);

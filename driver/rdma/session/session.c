@@ -9,10 +9,12 @@
 #include <linux/hashtable.h>
 #include <linux/slab.h>
 
+#include "data_conn.h"
 #include "handshake.h"
 #include "keepalive.h"
 #include "packet.h"
 #include "path.h"
+#include "receive.h"
 #include "user.h"
 
 /* Sessions that one user may have waiting for their first answer. */
@@ -100,6 +102,8 @@ static void session_work(struct work_struct *work)
 		weft_mtu_run(s);
 	if (!s->error)
 		weft_path_dial(s);
+	if (!s->error)
+		weft_data_conns_run(s);
 	error = s->error;
 	spin_unlock(&s->lock);
 	mutex_unlock(&weft_rails_lock);
@@ -138,6 +142,7 @@ static struct weft_session *session_create(struct weft_session **spare,
 	spin_lock_init(&s->lock);
 	INIT_DELAYED_WORK(&s->work, session_work);
 	INIT_LIST_HEAD(&s->conns);
+	INIT_LIST_HEAD(&s->data_conns);
 	INIT_LIST_HEAD(&s->replay.turns);
 	INIT_LIST_HEAD(&s->replay.refusals);
 	INIT_LIST_HEAD(&s->replay.unacked);
@@ -272,10 +277,8 @@ static void session_ask_for_ack(struct weft_session *s, void *pending)
 
 	if (weft_replay_is_idle(&s->replay))
 		return;
-	if (conn) {
-		conn->ping = true;
-		weft_conn_post(conn);
-	}
+	if (conn)
+		weft_conn_ping(conn);
 	*(bool *)pending |= conn || !s->peer_id;
 }
 

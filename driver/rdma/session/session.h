@@ -15,12 +15,15 @@
  *	a device's rq_lock, with none of those below
  *	the table of sessions
  *	a session's lock
+ *	a rendezvous queue's lock
+ *	a connection's lock
  *	weft_rails_read_lock
  *	weft_conns_lock, or the lock of a pool of memory regions
  *
  * A job's thread may be throttled or starved wherever it can sleep, so the
- * locks that it shares with other jobs' traffic are spinlocks: the last five.
+ * locks that it shares with other jobs' traffic are spinlocks: the last seven.
  * Frames and numbers are therefore allocated before a session's lock is taken.
+ * A thread that busy polls only tries two of the mutexes; see verbs/cq.c.
  */
 #ifndef WEFT_RDMA_SESSION_H
 #define WEFT_RDMA_SESSION_H
@@ -38,21 +41,26 @@
  * @session_init: sets up a new session's state; does not sleep
  * @conn_init: sets up a new connection's state; does not sleep
  * @on_frame: a channel's frame, once and in order; with the rx_lock
- * @on_cts: with the rx_lock.  An error closes the connection, and -EBADMSG ends
- *	the session
- * @on_write_done: with the rx_lock; errors as for @on_cts
+ * @try_frame: the same, but does not sleep.  Returns false if it has not taken
+ *	the frame, which then goes to @on_frame
+ * @on_cts: an error closes the connection, and -EBADMSG ends the session.
+ *	Unless it @may_sleep it may return -EWOULDBLOCK, to be called again
+ * @on_write_done: errors as for @on_cts; does not sleep
  * @session_failed: ends all its channels; with no lock
- * @release_mrs: the queue pair has been destroyed; with no lock
- * @release_writes: follows @release_mrs.  This and all below are called with
- *	the session's lock
+ * @release: the queue pair has been destroyed, and no RCU reader can still take
+ *	the connection for usable; with no lock
+ * @post: adds what it has for the connection to the send queue, while there is
+ *	room; with the connection's lock.  Returns false if any is left
+ * @written: an RDMA WRITE has left the send queue; with that lock, or just
+ *	before @release
+ * @reap_writes: follows @written for a write with a cookie; with no lock, and
+ *	does not sleep.  All below are called with the session's lock
  * @has_chans: does anybody use the session?
  * @has_transfers: is any rendezvous under way?
  * @resume: users may be within their budgets again; may drop the lock briefly
  * @expire: called about once a second while @has_transfers
  * @conns_changed: a connection has become ready, or a ready one has been lost
  * @break_lanes: the rail that a lane is on may have failed, or been outdone
- * @post: posts what it has for the connection, while there is room
- * @written: an RDMA WRITE that @post posted has left the send queue
  * @refuse_writes: the path drops long packets, so answer the CTSs that need
  *	them with this status and these distances
  */
@@ -61,23 +69,26 @@ struct weft_session_ops {
 	size_t conn_priv_size;
 	void (*session_init)(struct weft_session *s);
 	void (*conn_init)(struct weft_conn *conn);
-	void (*on_frame)(struct weft_session *s,
+	void (*on_frame)(struct weft_conn *conn,
 			 const struct weft_frame *frame);
-	int (*on_cts)(struct weft_conn *conn, const struct weft_frame *frame);
+	bool (*try_frame)(struct weft_conn *conn,
+			  const struct weft_frame *frame);
+	int (*on_cts)(struct weft_conn *conn, const struct weft_frame *frame,
+		      bool may_sleep);
 	int (*on_write_done)(struct weft_conn *conn,
 			     const struct weft_frame *frame, struct ib_wc *wc);
 	void (*session_failed)(struct weft_session *s);
-	void (*release_mrs)(struct weft_conn *conn);
-	void (*release_writes)(struct weft_conn *conn);
+	void (*release)(struct weft_conn *conn);
+	bool (*post)(struct weft_conn *conn);
+	void (*written)(struct weft_conn *conn,
+			const struct weft_sq_slot *slot);
+	void (*reap_writes)(struct weft_conn *conn);
 	bool (*has_chans)(struct weft_session *s);
 	bool (*has_transfers)(struct weft_session *s);
 	void (*resume)(struct weft_session *s);
 	void (*expire)(struct weft_session *s);
 	void (*conns_changed)(struct weft_session *s);
 	void (*break_lanes)(struct weft_session *s);
-	void (*post)(struct weft_conn *conn);
-	void (*written)(struct weft_conn *conn,
-			const struct weft_sq_slot *slot);
 	void (*refuse_writes)(struct weft_conn *conn, u8 status, u64 distances);
 };
 
@@ -88,8 +99,8 @@ struct weft_session_ops {
  * @peer_node: as in an endpoint's address
  * @id: greater than that of every earlier session of this node
  * @creator: the user whose connect() made it, if any
- * @rx_lock: held to deliver a packet
- * @lock: guards all below, and its connections, channels and transfers
+ * @rx_lock: held to deliver a control connection's packet
+ * @lock: guards all below, and its channels
  * @peer_id: the peer's @id; 0 until the first connection is ready
  * @error: why it ended
  * @work: dials, pings and probes, and in the end destroys the session
@@ -97,7 +108,8 @@ struct weft_session_ops {
  * @wake_at: in jiffies
  * @heard: the time-out counts from here, in jiffies
  * @announce: the peer needs a new list of this node's rails
- * @conns: those that are not closed
+ * @conns: its control connections that are not closed; may be read under RCU
+ * @data_conns: the same of its data connections
  * @speed: of the fastest of those that are usable, in Mb/s
  * @full_speed: the same, without those that were found to drop long packets
  * @replay: its numbered frames
@@ -127,6 +139,7 @@ struct weft_session {
 	unsigned long heard;
 	bool announce;
 	struct list_head conns;
+	struct list_head data_conns;
 	u32 speed;
 	u32 full_speed;
 	struct weft_replay_queue replay;
@@ -143,8 +156,10 @@ struct weft_session {
 
 extern const struct weft_session_ops *weft_session_ops;
 
-#define weft_for_each_usable(conn, session)                \
-	list_for_each_entry(conn, &(session)->conns, node) \
+/* Of the control connections.  Under RCU or the session's lock. */
+#define weft_for_each_usable(conn, session)                        \
+	list_for_each_entry_rcu(conn, &(session)->conns, node,     \
+				lockdep_is_held(&(session)->lock)) \
 		if (weft_conn_usable(conn))
 
 static inline struct weft_session *weft_session_get(struct weft_session *s)

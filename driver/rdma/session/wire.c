@@ -177,6 +177,7 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 	case WEFT_FRAME_WELCOME:
 		NUMBER(c, f->hello.session);
 		NUMBER(c, f->hello.peer_session);
+		NUMBER(c, f->hello.control);
 		NUMBER(c, f->hello.rail);
 		wire_bytes(c, f->hello.proof, sizeof(f->hello.proof));
 		wire_require(c, f->hello.session || f->status);

@@ -138,6 +138,7 @@ struct weft_frame {
 		struct {
 			__u64 session;
 			__u64 peer_session;
+			__u64 control;
 			__u8 rail;
 			__u8 proof[WEFT_PROOF_SIZE];
 		} hello;

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "cq.h"
+#include "dma_seg.h"
 #include "qp.h"
 #include "rail.h"
 #include "rq.h"
@@ -170,10 +171,7 @@ static int dev_add_one(struct ib_device *ib)
 	ib_set_client_data(ib, &weft_client, dev);
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, dev_event);
 	ib_register_event_handler(&dev->events);
-	dev->nic.id = dev->id;
-	dev->nic.dev = ib->dma_device ?: &ib->dev;
-	dev->nic.software = ib_uses_virt_dma(ib);
-	dev->nic.bounces = dev->bounces;
+	weft_dma_init_nic(dev);
 	weft_nic_add(&dev->nic);
 	weft_rails_add(dev);
 	return 0;

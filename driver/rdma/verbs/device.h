@@ -27,11 +27,14 @@ struct weft_sq_slot;
  * @rails_changed: a rail's address or state has; with weft_rails_lock
  * @close_conns: starts to close all of a rail's connections
  * @wait_conns: returns once those have been freed
- * @receive: a packet has arrived; from cq_work(), like the next two
- * @reposted: that packet's buffer is back in the receive queue
- * @sent: a send has completed; calls weft_sq_complete()
+ * @receive: a packet has arrived; with its completion queue's lock, like the
+ *	next two.  Unless it @may_sleep it may return false, and is then called
+ *	again with leave to
+ * @reposted: that packet's buffer is back in the receive queue; does not sleep
+ * @sent: a send has completed, which is a write with a cookie if @has_cookie;
+ *	does not sleep
  * @written: an RDMA WRITE has left the send queue; called within
- *	weft_sq_complete() and weft_sq_release()
+ *	weft_sq_retire() and weft_sq_release()
  */
 struct weft_verbs_ops {
 	bool (*may_listen)(void);
@@ -39,9 +42,10 @@ struct weft_verbs_ops {
 	void (*rails_changed)(void);
 	void (*close_conns)(struct weft_rail *rail);
 	void (*wait_conns)(struct weft_rail *rail);
-	void (*receive)(struct weft_qp *qp, struct ib_wc *wc, const u8 *data);
+	bool (*receive)(struct weft_qp *qp, struct ib_wc *wc, const u8 *data,
+			bool may_sleep);
 	void (*reposted)(struct weft_qp *qp);
-	void (*sent)(struct weft_qp *qp, u64 wr_id);
+	void (*sent)(struct weft_qp *qp, bool has_cookie);
 	void (*written)(struct weft_qp *qp, const struct weft_sq_slot *slot);
 };
 
@@ -55,6 +59,7 @@ struct weft_verbs_ops {
  * @mr_pages: the most that one memory region covers
  * @max_segment: the longest entry of a scatterlist that it can map
  * @bounces: its DMA may go through bounce buffers, of which there are few
+ * @needs_sync: a mapping has needed syncs, so none is kept with a pin
  * @mrs: its memory regions
  * @qp_lock: guards @qps, @cqs and @srqs
  * @qps: queue pairs that have booked their queues
@@ -68,6 +73,9 @@ struct weft_verbs_ops {
  * @events: reports changes to its ports, and its failure
  * @fatal: it has reported such a failure, and @recover_work has yet to run
  * @recover_work: closes the queue pairs whose queues have failed
+ * @dma_maps: of programs' buffers, so far
+ * @interrupts: that its completion queues have raised
+ * @wakeups: runs of cq_work()
  */
 struct weft_dev {
 	struct ib_device *ib;
@@ -78,6 +86,7 @@ struct weft_dev {
 	unsigned int mr_pages;
 	unsigned int max_segment;
 	bool bounces;
+	bool needs_sync;
 	struct weft_mr_pool mrs;
 	struct mutex qp_lock;
 	struct list_head qps;
@@ -91,6 +100,9 @@ struct weft_dev {
 	struct ib_event_handler events;
 	atomic_t fatal;
 	struct work_struct recover_work;
+	atomic_long_t dma_maps;
+	atomic_long_t interrupts;
+	atomic_long_t wakeups;
 };
 
 /*

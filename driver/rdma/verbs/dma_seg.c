@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * DMA segments: from a user's buffer to a device's addresses.  How a device
- * reaches an import depends on the device, so a segment of one has no addresses
- * until weft_dma_seg_prepare().  Pinning, preparing, copying back and releasing
- * may sleep.
+ * reaches one depends on the device, so it has no scatterlist until
+ * weft_dma_seg_prepare().  Pinning, preparing, copying back and releasing may
+ * sleep.
  */
 #include <linux/highmem.h>
 #include <linux/slab.h>
@@ -11,6 +11,7 @@
 
 #include "../../mem/attach.h"
 #include "../../mem/import.h"
+#include "../../mem/pin_map.h"
 #include "dma_seg.h"
 
 /* A quarter of the bounce buffers that a kernel has by default. */
@@ -24,7 +25,7 @@ static enum weft_window_use dma_seg_window_use(bool write)
 	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
 }
 
-/* The device is not known yet, so the entries are short enough for any. */
+/* The entries are short enough for any device, should it have to change. */
 static int dma_seg_describe(struct weft_dma_seg *seg, struct page **pages,
 			    unsigned int offset)
 {
@@ -33,20 +34,6 @@ static int dma_seg_describe(struct weft_dma_seg *seg, struct page **pages,
 						 PFN_UP(offset + seg->len),
 						 offset, seg->len,
 						 seg->max_segment, GFP_KERNEL);
-}
-
-/* Describe the pinned window in the table, or else unpin it. */
-static int dma_seg_use_window(struct weft_dma_seg *seg)
-{
-	struct weft_window *win = &seg->win;
-	int err;
-
-	seg->len = win->len;
-	seg->place.node = page_to_nid(win->pages[0]);
-	err = dma_seg_describe(seg, win->pages, win->offset);
-	if (err)
-		weft_window_put(win);
-	return err;
 }
 
 static int dma_seg_hold_import(struct weft_dma_seg *seg,
@@ -102,7 +89,11 @@ int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 
 	if (!buf->import) {
 		err = weft_window_get(&seg->win, buf, offset, len, use, waiter);
-		return err ?: dma_seg_use_window(seg);
+		if (err)
+			return err;
+		seg->len = seg->win.len;
+		seg->place.node = page_to_nid(seg->win.pages[0]);
+		return 0;
 	}
 	err = weft_buf_ready(buf, write, waiter);
 	err = err ?: weft_window_book(buf->mem, use, waiter);
@@ -145,14 +136,13 @@ static bool import_may_use_pages(const struct weft_import *import,
 bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 			const struct weft_dev *dev)
 {
-	if (seg->max_segment > dev->max_segment)
+	if (seg->map_mode == WEFT_MAP_DIRECT)
+		return seg->dev_id == dev->id;
+	if (seg->map_mode == WEFT_MAP_UNDECIDED ||
+	    seg->max_segment > dev->max_segment)
 		return false;
-	if (!seg->import || seg->map_mode == WEFT_MAP_STAGED)
-		return true;
-	if (seg->map_mode == WEFT_MAP_PAGES)
-		return import_may_use_pages(seg->import->import,
-					    dev->nic.software);
-	return seg->map_mode == WEFT_MAP_DIRECT && seg->dev_id == dev->id;
+	return !seg->import || seg->map_mode == WEFT_MAP_STAGED ||
+	       import_may_use_pages(seg->import->import, dev->nic.software);
 }
 
 /* Returns an enum weft_map_mode or an error.  For DIRECT, fills the table. */
@@ -208,38 +198,53 @@ static int dma_seg_stage(struct weft_dma_seg *seg)
 
 static void dma_seg_unprepare(struct weft_dma_seg *seg)
 {
-	if (seg->map_mode == WEFT_MAP_PAGES)
+	if (seg->import && seg->map_mode == WEFT_MAP_PAGES)
 		weft_import_close(seg->import, seg->write);
 	seg->map_mode = WEFT_MAP_UNDECIDED;
 }
 
-/*
- * Give a segment of an import its addresses for a device.  One that has had to
- * change devices is staged, which suits them all.  A window needs this only if
- * a device with shorter mappings has come since it was pinned.
- */
+/* Returns an enum weft_map_mode or an error. */
+static int dma_seg_prepare_window(struct weft_dma_seg *seg, u64 dev_id)
+{
+	int err = weft_window_addresses(&seg->win, dev_id,
+					READ_ONCE(weft_max_segment),
+					&seg->table);
+
+	if (err != -EOPNOTSUPP)
+		return err ?: WEFT_MAP_DIRECT;
+	return dma_seg_describe(seg, seg->win.pages, seg->win.offset) ?:
+		       WEFT_MAP_PAGES;
+}
+
+/* The same.  One that has had to change devices is staged, which suits all. */
+static int dma_seg_prepare_import(struct weft_dma_seg *seg, u64 dev_id,
+				  bool first)
+{
+	int map_mode = first ? dma_seg_best_mode(seg, dev_id) : WEFT_MAP_STAGED;
+
+	if (map_mode == WEFT_MAP_PAGES)
+		return dma_seg_use_pages(seg) ?: map_mode;
+	if (map_mode == WEFT_MAP_STAGED)
+		return dma_seg_stage(seg) ?: map_mode;
+	return map_mode;
+}
+
+/* Give a segment that is not mapped its scatterlist for a device. */
 int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 {
 	bool first = seg->map_mode == WEFT_MAP_UNDECIDED;
-	int map_mode, err = 0;
+	int map_mode;
 
 	dma_seg_unprepare(seg);
 	sg_free_table(&seg->table);
 	memset(&seg->table, 0, sizeof(seg->table));
-	if (!seg->import)
-		return dma_seg_describe(seg, seg->win.pages, seg->win.offset);
-	map_mode = first ? dma_seg_best_mode(seg, dev_id) : WEFT_MAP_STAGED;
+	map_mode = seg->import ? dma_seg_prepare_import(seg, dev_id, first) :
+				 dma_seg_prepare_window(seg, dev_id);
 	if (map_mode < 0)
-		err = map_mode;
-	else if (map_mode == WEFT_MAP_PAGES)
-		err = dma_seg_use_pages(seg);
-	else if (map_mode == WEFT_MAP_STAGED)
-		err = dma_seg_stage(seg);
-	if (!err) {
-		seg->map_mode = map_mode;
-		seg->dev_id = dev_id;
-	}
-	return err;
+		return map_mode;
+	seg->map_mode = map_mode;
+	seg->dev_id = dev_id;
+	return 0;
 }
 
 /*
@@ -268,16 +273,63 @@ void weft_dma_seg_release(struct weft_dma_seg *seg)
 	}
 }
 
+static int dev_map_table(struct weft_dev *dev, struct sg_table *table,
+			 enum dma_data_direction dir)
+{
+	atomic_long_inc(&dev->dma_maps);
+	return ib_dma_map_sgtable_attrs(dev->ib, table, dir, DMA_ATTR_NO_WARN);
+}
+
+static void nic_unmap_pin(struct weft_nic *nic, struct sg_table *table,
+			  enum dma_data_direction dir)
+{
+	ib_dma_unmap_sgtable_attrs(container_of(nic, struct weft_dev, nic)->ib,
+				   table, dir, 0);
+}
+
+/* A mapping can be kept only if the CPU and the device see the same bytes. */
+static int nic_map_pin(struct weft_nic *nic, struct sg_table *table,
+		       enum dma_data_direction dir)
+{
+	struct weft_dev *dev = container_of(nic, struct weft_dev, nic);
+	struct scatterlist *sg;
+	int i, err;
+
+	if (READ_ONCE(dev->needs_sync))
+		return -EOPNOTSUPP;
+	err = dev_map_table(dev, table, dir);
+	if (err || nic->software)
+		return err;
+	for_each_sgtable_dma_sg(table, sg, i) {
+		if (dma_need_sync(nic->dev, sg_dma_address(sg))) {
+			WRITE_ONCE(dev->needs_sync, true);
+			nic_unmap_pin(nic, table, dir);
+			return -EOPNOTSUPP;
+		}
+	}
+	return 0;
+}
+
+void weft_dma_init_nic(struct weft_dev *dev)
+{
+	dev->nic.id = dev->id;
+	dev->nic.dev = dev->ib->dma_device ?: &dev->ib->dev;
+	dev->nic.software = ib_uses_virt_dma(dev->ib);
+	dev->nic.bounces = dev->bounces;
+	dev->nic.map = nic_map_pin;
+	dev->nic.unmap = nic_unmap_pin;
+	dev->needs_sync = dev->bounces;
+}
+
 /* Returns -EAGAIN if addresses or bounce buffers have run out for now. */
 int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 		     enum dma_data_direction dir)
 {
 	int err;
 
-	if (seg->mapped || seg->map_mode == WEFT_MAP_DIRECT)
+	if (weft_dma_seg_is_mapped(seg))
 		return 0;
-	err = ib_dma_map_sgtable_attrs(dev->ib, &seg->table, dir,
-				       DMA_ATTR_NO_WARN);
+	err = dev_map_table(dev, &seg->table, dir);
 	if (err == -ENOMEM || (err == -EIO && dev->bounces))
 		return -EAGAIN;
 	if (err)

@@ -7,11 +7,11 @@
 
 #include "device.h"
 
-/* How a device reaches a part of an import. */
+/* How a device reaches a segment. */
 enum weft_map_mode {
 	WEFT_MAP_UNDECIDED,
-	WEFT_MAP_DIRECT, /* it is attached to the dma-buf */
-	WEFT_MAP_PAGES, /* through the import's own pages */
+	WEFT_MAP_DIRECT, /* by an attachment, or a cached pin's mapping */
+	WEFT_MAP_PAGES, /* by a mapping of the segment's own pages */
 	WEFT_MAP_STAGED, /* through a copy */
 };
 
@@ -45,6 +45,12 @@ struct weft_dma_seg {
 	struct sg_table table;
 };
 
+static inline bool weft_dma_seg_is_mapped(const struct weft_dma_seg *seg)
+{
+	return seg->mapped || seg->map_mode == WEFT_MAP_DIRECT;
+}
+
+void weft_dma_init_nic(struct weft_dev *dev);
 u32 weft_dma_seg_fit(const struct weft_buf *buf, u64 offset, u32 len,
 		     unsigned int mr_pages, bool bounces);
 int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,

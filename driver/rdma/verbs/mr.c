@@ -2,8 +2,12 @@
 /* Fast registration, which lets a peer write a part of a DMA segment. */
 #include "mr.h"
 
-/* Returns how many of @table's bytes from @offset the region now covers. */
-static u32 mr_map(struct ib_mr *mr, struct sg_table *table, u32 offset)
+/*
+ * Give the region the mapped memory in @table from @offset on.  Returns how
+ * many bytes it covers, or 0.  It stops short where it is full, and at a gap in
+ * the device's addresses, such as bounce buffers leave.
+ */
+u32 weft_mr_map(struct weft_mr *mr, struct sg_table *table, u32 offset)
 {
 	struct scatterlist *sg = table->sgl;
 	unsigned int nents = table->nents, end;
@@ -12,33 +16,22 @@ static u32 mr_map(struct ib_mr *mr, struct sg_table *table, u32 offset)
 	for (; offset >= sg_dma_len(sg); sg = sg_next(sg), nents--)
 		offset -= sg_dma_len(sg);
 	end = offset;
-	taken = ib_map_mr_sg(mr, sg, nents, &end, PAGE_SIZE);
+	taken = ib_map_mr_sg(mr->ib, sg, nents, &end, PAGE_SIZE);
 	/* A part of the first entry counts as no entry, and moves @end. */
-	return taken > 0 || (!taken && end > offset) ? mr->length : 0;
+	return taken > 0 || (!taken && end > offset) ? mr->ib->length : 0;
 }
 
-/*
- * Give the region a new key and the mapped memory in @table from @offset on,
- * and post its registration, for which there is room.  Returns how many bytes
- * it covers, or 0.  It stops short where it is full, and at a gap in the
- * device's addresses, such as bounce buffers leave.
- */
-u32 weft_mr_register(struct weft_mr *mr, struct weft_qp *qp,
-		     struct sg_table *table, u32 offset)
+/* Give the region a new key, and add its registration to the send queue. */
+void weft_mr_register(struct weft_mr *mr, struct weft_qp *qp)
 {
-	struct ib_reg_wr reg = {
-		.wr.opcode = IB_WR_REG_MR,
-		.mr = mr->ib,
-		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
-	};
-	u32 len = mr_map(mr->ib, table, offset);
+	struct ib_reg_wr *reg = &weft_sq_begin(qp, 0)->reg;
 
-	if (!len)
-		return 0;
 	ib_update_fast_reg_key(mr->ib, ib_inc_rkey(mr->ib->rkey));
 	/* The peer has no business with this node's addresses. */
 	mr->ib->iova = offset_in_page(mr->ib->iova);
-	reg.key = mr->ib->rkey;
-	weft_qp_post(qp, &reg.wr, NULL);
-	return len;
+	reg->wr.opcode = IB_WR_REG_MR;
+	reg->mr = mr->ib;
+	reg->key = mr->ib->rkey;
+	reg->access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
+	weft_sq_add(qp, &reg->wr, NULL);
 }

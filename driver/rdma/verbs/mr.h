@@ -5,7 +5,7 @@
 
 #include "qp.h"
 
-u32 weft_mr_register(struct weft_mr *mr, struct weft_qp *qp,
-		     struct sg_table *table, u32 offset);
+u32 weft_mr_map(struct weft_mr *mr, struct sg_table *table, u32 offset);
+void weft_mr_register(struct weft_mr *mr, struct weft_qp *qp);
 
 #endif /* WEFT_RDMA_MR_H */

@@ -55,22 +55,42 @@ static void account_leave_line(struct weft_mr_account *account)
 	list_del_init(&account->node);
 }
 
+static bool account_is_within_share(const struct weft_mr_account *account)
+{
+	const struct weft_mr_pool *pool = account->pool;
+
+	return !account->held ||
+	       account->held < weft_fair_share(pool_limit(pool), pool->holders,
+					       account->held);
+}
+
+static bool pool_can_grant(const struct weft_mr_pool *pool)
+{
+	return pool->nr_free && pool->count - pool->nr_free < pool_limit(pool);
+}
+
+static struct weft_mr *account_take_free(struct weft_mr_account *account)
+{
+	struct weft_mr *mr = list_first_entry(&account->pool->free,
+					      struct weft_mr, node);
+
+	list_del(&mr->node);
+	account->pool->nr_free--;
+	account_add_held(account, 1);
+	return mr;
+}
+
 /* Hand the free regions to the waiters.  @caller needs no wake-up. */
 static void pool_serve(struct weft_mr_pool *pool,
 		       const struct weft_mr_account *caller)
 {
 	struct weft_mr_account *account;
 
-	while (pool->nr_waiters && pool->nr_free &&
-	       pool->count - pool->nr_free < pool_limit(pool)) {
+	while (pool->nr_waiters && pool_can_grant(pool)) {
 		account = list_first_entry(&pool->waiters,
 					   struct weft_mr_account, node);
 		account_leave_line(account);
-		account->granted = list_first_entry(&pool->free, struct weft_mr,
-						    node);
-		list_del(&account->granted->node);
-		pool->nr_free--;
-		account_add_held(account, 1);
+		account->granted = account_take_free(account);
 		if (account != caller)
 			account->wake(account);
 	}
@@ -93,6 +113,22 @@ void weft_mr_account_init(struct weft_mr_account *account, struct weft_dev *dev,
 	INIT_LIST_HEAD(&account->node);
 }
 
+/* Returns NULL where weft_mr_get() would have to wait. */
+struct weft_mr *weft_mr_try_get(struct weft_mr_account *account)
+{
+	struct weft_mr_pool *pool = account->pool;
+	struct weft_mr *mr = NULL;
+
+	spin_lock(&pool->lock);
+	if (pool_can_grant(pool) && account_is_within_share(account) &&
+	    !pool->nr_waiters) {
+		mr = account_take_free(account);
+		pool_serve(pool, NULL);
+	}
+	spin_unlock(&pool->lock);
+	return mr;
+}
+
 /*
  * After NULL, call again when the account is woken or has put a region back, or
  * else call weft_mr_cancel_wait().
@@ -104,9 +140,7 @@ struct weft_mr *weft_mr_get(struct weft_mr_account *account)
 
 	spin_lock(&pool->lock);
 	if (!account->granted && list_empty(&account->node) &&
-	    (!account->held ||
-	     account->held < weft_fair_share(pool_limit(pool), pool->holders,
-					     account->held))) {
+	    account_is_within_share(account)) {
 		list_add_tail(&account->node, &pool->waiters);
 		pool->nr_waiters++;
 		pool_serve(pool, account);

@@ -75,6 +75,7 @@ void weft_mr_pool_destroy(struct weft_dev *dev);
 /* Only weft_mr_discard() sleeps. */
 void weft_mr_account_init(struct weft_mr_account *account, struct weft_dev *dev,
 			  void (*wake)(struct weft_mr_account *account));
+struct weft_mr *weft_mr_try_get(struct weft_mr_account *account);
 struct weft_mr *weft_mr_get(struct weft_mr_account *account);
 void weft_mr_cancel_wait(struct weft_mr_account *account);
 void weft_mr_put(struct weft_mr_account *account, struct weft_mr *mr);

@@ -189,6 +189,7 @@ static bool rail_update(struct weft_rail *rail)
 	rail->ifindex = addr->ifindex;
 	memcpy(rail->ifname, addr->ifname, sizeof(rail->ifname));
 	rail->up = addr->up;
+	rail->bonded = addr->bonded;
 	rail->excluded = excluded;
 	rail->qos = qos;
 	WRITE_ONCE(rail->speed, speed);

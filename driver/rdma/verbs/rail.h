@@ -19,6 +19,7 @@
  * @ifindex: of the interface that has the address, or 0
  * @ifname: of that interface
  * @up: it has an address, and the interface has carrier
+ * @bonded: the interface is a bond
  * @excluded: by the parameter "rails"
  * @speed: in Mb/s, when it was last up; 0 if unknown
  * @qos: of its listener, and of the connections that it dials
@@ -43,6 +44,7 @@ struct weft_rail {
 	int ifindex;
 	char ifname[IFNAMSIZ];
 	bool up;
+	bool bonded;
 	bool excluded;
 	u32 speed;
 	struct weft_qos qos;

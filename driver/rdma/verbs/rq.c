@@ -26,7 +26,8 @@ u32 weft_srq_max_conns = U32_MAX;
 /* The most credits that a device lends. */
 u32 weft_max_lent = 2048;
 
-static int rxbuf_post(struct weft_rxbuf *buf)
+/* Does not sleep. */
+int weft_rxbuf_post(struct weft_rxbuf *buf)
 {
 	struct weft_rq *rq = buf->rq;
 	struct ib_sge sge = {
@@ -75,7 +76,7 @@ static int rq_add_buffer(struct weft_rq *rq)
 	list_add(&buf->node, &rq->buffers);
 	rq->count++;
 	rq->dev->nr_buffers++;
-	err = rxbuf_post(buf);
+	err = weft_rxbuf_post(buf);
 	if (err)
 		rxbuf_destroy(buf);
 	return err;
@@ -186,7 +187,7 @@ int weft_rq_repost(struct weft_rxbuf *buf)
 		}
 		mutex_unlock(&rq->dev->rq_lock);
 	}
-	return surplus ? 0 : rxbuf_post(buf);
+	return surplus ? 0 : weft_rxbuf_post(buf);
 }
 
 /* Some devices never complete the buffer that a broken queue pair had begun. */

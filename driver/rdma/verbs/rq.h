@@ -60,6 +60,7 @@ unsigned int weft_rq_lend(struct weft_rq *rq, unsigned int share);
 bool weft_rq_is_overdrawn(const struct weft_rq *rq, unsigned int share);
 void weft_rq_repay(struct weft_rq *rq, unsigned int share);
 
+int weft_rxbuf_post(struct weft_rxbuf *buf);
 int weft_rq_repost(struct weft_rxbuf *buf);
 void weft_rqs_destroy(struct weft_dev *dev);
 

@@ -33,6 +33,7 @@ static void scan_note(struct weft_scan *scan, struct net_device *netdev,
 		.prefix = prefix,
 		.ifindex = netdev->ifindex,
 		.up = scan_link_is_up(netdev),
+		.bonded = netif_is_bond_master(netdev),
 	};
 	strscpy(addr->ifname, netdev->name, sizeof(addr->ifname));
 	weft_place_nic(&addr->place, netdev->dev.parent);

@@ -19,6 +19,7 @@ struct ib_device;
  * @ifindex: of its interface
  * @ifname: of its interface
  * @up: the interface has carrier
+ * @bonded: the interface is a bond
  * @speed: of the interface, in Mb/s, or 0 if that is unknown
  * @place: of the interface's hardware
  * @ib: its RDMA device, or NULL; not held, so only for comparing
@@ -30,6 +31,7 @@ struct weft_node_addr {
 	int ifindex;
 	char ifname[IFNAMSIZ];
 	bool up;
+	bool bonded;
 	u32 speed;
 	struct weft_nic_place place;
 	const struct ib_device *ib;

@@ -15,6 +15,7 @@
 #include "../../core/tx_queue.h"
 #include "../session/handshake.h"
 #include "../session/path.h"
+#include "busy_poll.h"
 #include "chan.h"
 #include "closed.h"
 #include "lane.h"
@@ -33,7 +34,7 @@ void weft_rdma_chans_init(struct weft_session *s)
 
 	xa_init_flags(&table->chans, XA_FLAGS_ALLOC1);
 	xa_init(&table->peer_chans);
-	INIT_LIST_HEAD(&table->rndv_queues);
+	xa_init(&table->rndv_queues);
 }
 
 /* Closed channels and reserved numbers count too. */
@@ -400,10 +401,7 @@ void weft_rdma_chan_shut(struct weft_channel *chan)
 	closed = weft_closed_alloc();
 	spin_lock(&s->lock);
 	rchan->shut = true;
-	if (rchan->rndv) {
-		weft_rndv_send_cancel(rchan->rndv, NULL);
-		weft_rndv_queue_kick(rchan->rndv);
-	}
+	weft_rndv_sends_cancel(rchan);
 	weft_rdma_rma_cancel(rchan);
 	if (rchan->number) {
 		bool unanswered = rchan->unanswered && !s->error;
@@ -423,8 +421,9 @@ void weft_rdma_chan_shut(struct weft_channel *chan)
 	kfree(closed);
 }
 
-static struct weft_rdma_chan *rdma_chan_lookup(struct weft_session *s,
-					       struct xarray *chans, u32 number)
+/* Returns a reference to the live channel with @number in @chans, or NULL. */
+struct weft_rdma_chan *weft_rdma_chan_lookup(struct weft_session *s,
+					     struct xarray *chans, u32 number)
 {
 	struct weft_rdma_chan *rchan;
 
@@ -594,8 +593,9 @@ static void rdma_chan_on_answer(struct weft_session *s,
 	weft_chan_put(&rchan->chan);
 }
 
+/* Unless it @may_sleep, it may do nothing and return -EWOULDBLOCK. */
 static int rdma_chan_on_record(struct weft_rdma_chan *rchan,
-			       const struct weft_frame *frame)
+			       const struct weft_frame *frame, bool may_sleep)
 {
 	struct weft_record rec = {
 		.type = frame->record.type,
@@ -605,10 +605,17 @@ static int rdma_chan_on_record(struct weft_rdma_chan *rchan,
 		.data = frame->record.data,
 		.number = frame->record.number,
 	};
+	bool is_rts = rec.type == WEFT_RECORD_RTS;
 
-	if (rec.type == WEFT_RECORD_RTS)
+	if (is_rts)
 		atomic_inc(&rchan->nr_rts);
-	return weft_inbox_put(&rchan->chan, &rec, frame->payload);
+	if (may_sleep)
+		return weft_inbox_put(&rchan->chan, &rec, frame->payload);
+	if (weft_inbox_try_put(&rchan->chan, &rec, frame->payload))
+		return 0;
+	if (is_rts)
+		atomic_dec(&rchan->nr_rts);
+	return -EWOULDBLOCK;
 }
 
 static bool frame_needs_open(const struct weft_frame *frame)
@@ -627,7 +634,7 @@ static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
 		return 0;
 	switch (frame->type) {
 	case WEFT_FRAME_RECORD:
-		return rdma_chan_on_record(rchan, frame);
+		return rdma_chan_on_record(rchan, frame, true);
 	case WEFT_FRAME_INLINE:
 		return weft_rndv_inline_on_part(rchan, frame);
 	case WEFT_FRAME_CREDIT:
@@ -647,9 +654,10 @@ static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
 }
 
 /* A numbered frame has come for a channel.  From cq_work(). */
-void weft_rdma_chan_on_frame(struct weft_session *s,
+void weft_rdma_chan_on_frame(struct weft_conn *conn,
 			     const struct weft_frame *frame)
 {
+	struct weft_session *s = conn->session;
 	struct weft_rdma_chan *rchan;
 	int err;
 
@@ -662,14 +670,38 @@ void weft_rdma_chan_on_frame(struct weft_session *s,
 		rdma_chan_on_answer(s, frame);
 		return;
 	}
-	rchan = rdma_chan_lookup(s, &weft_chan_table(s)->peer_chans,
-				 frame->mine);
+	rchan = weft_rdma_chan_lookup(s, &weft_chan_table(s)->peer_chans,
+				      frame->mine);
 	if (!rchan)
 		return;
+	weft_busy_poll_note(rchan->chan.ep->ctx, conn);
 	err = rdma_chan_dispatch(rchan, frame);
 	if (err)
 		weft_chan_fail(&rchan->chan, err);
 	weft_chan_put(&rchan->chan);
+}
+
+/* The same for a thread that busy polls, which takes only the usual frames. */
+bool weft_rdma_chan_try_frame(struct weft_conn *conn,
+			      const struct weft_frame *frame)
+{
+	struct weft_session *s = conn->session;
+	struct weft_rdma_chan *rchan;
+	bool taken = true;
+
+	if (frame->type != WEFT_FRAME_RECORD && frame->type != WEFT_FRAME_FIN)
+		return false;
+	rchan = weft_rdma_chan_lookup(s, &weft_chan_table(s)->peer_chans,
+				      frame->mine);
+	if (!rchan)
+		return true;
+	weft_busy_poll_note(rchan->chan.ep->ctx, conn);
+	if (frame->type == WEFT_FRAME_FIN)
+		weft_rndv_send_on_fin(rchan, frame);
+	else if (rchan->peer_opened)
+		taken = !rdma_chan_on_record(rchan, frame, false);
+	weft_chan_put(&rchan->chan);
+	return taken;
 }
 
 /* The session has failed, so it gains no more channels. */
@@ -680,7 +712,7 @@ void weft_rdma_chans_fail(struct weft_session *s)
 	unsigned long number;
 
 	xa_for_each(&table->chans, number, rchan) {
-		rchan = rdma_chan_lookup(s, &table->chans, number);
+		rchan = weft_rdma_chan_lookup(s, &table->chans, number);
 		if (!rchan)
 			continue;
 		weft_chan_fail(&rchan->chan, s->error);

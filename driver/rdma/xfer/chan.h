@@ -11,7 +11,6 @@
  * struct weft_rdma_chan - a channel to another node; under the session's lock
  * @chan: the core's part
  * @session: set once and held
- * @rndv: its rendezvous queue, while it has transfers under way
  * @internal_ops: the peer's small RMA operations that wait for the worker
  * @nr_internal_ops: how many
  * @number: this side's name for it in the session; set once, and not 0
@@ -25,7 +24,6 @@
 struct weft_rdma_chan {
 	struct weft_channel chan;
 	struct weft_session *session;
-	struct weft_rndv_queue *rndv;
 	struct hlist_head internal_ops;
 	u32 nr_internal_ops;
 	u32 number;
@@ -44,14 +42,15 @@ struct weft_rdma_chan {
  * @next_chan: keeps numbers from being used again soon
  * @peer_chans: live channels that the peer has named, by its number
  * @crossable: closed channels that the peer has not named, by endpoint ids
- * @rndv_queues: of the channels with transfers under way
+ * @rndv_queues: of the channels with transfers under way, by this side's
+ *	number; may be read under RCU
  */
 struct weft_chan_table {
 	struct xarray chans;
 	u32 next_chan;
 	struct xarray peer_chans;
 	struct rb_root crossable;
-	struct list_head rndv_queues;
+	struct xarray rndv_queues;
 };
 
 static inline struct weft_chan_table *weft_chan_table(struct weft_session *s)
@@ -80,6 +79,8 @@ weft_rdma_chan_user(struct weft_rdma_chan *rchan)
 	return weft_user_find(rchan->session, weft_ep_uid(rchan->chan.ep));
 }
 
+struct weft_rdma_chan *weft_rdma_chan_lookup(struct weft_session *s,
+					     struct xarray *chans, u32 number);
 void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
 			  struct weft_tx_frame *queued);
 int weft_rdma_chan_lane_rail(struct weft_channel *chan,
@@ -100,8 +101,10 @@ void weft_rdma_chan_release(struct weft_channel *chan);
 /* For struct weft_session_ops. */
 void weft_rdma_chans_init(struct weft_session *s);
 bool weft_rdma_chans_exist(struct weft_session *s);
-void weft_rdma_chan_on_frame(struct weft_session *s,
+void weft_rdma_chan_on_frame(struct weft_conn *conn,
 			     const struct weft_frame *frame);
+bool weft_rdma_chan_try_frame(struct weft_conn *conn,
+			      const struct weft_frame *frame);
 void weft_rdma_chans_resume(struct weft_session *s);
 void weft_rdma_chans_break_lanes(struct weft_session *s);
 void weft_rdma_chans_fail(struct weft_session *s);

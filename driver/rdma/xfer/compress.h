@@ -4,7 +4,7 @@
 #define WEFT_RDMA_COMPRESS_H
 
 #include "rndv_recv.h"
-#include "rndv_send.h"
+#include "write.h"
 
 extern atomic_t weft_frags_to_damage;
 

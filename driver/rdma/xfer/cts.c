@@ -9,164 +9,160 @@
  * Regions come from the device's pool, in which each user of the connection has
  * an account.  No job can keep one from the others:
  *
- * - Here, no process runs between the wait for a region and its return.
+ * - Here, a job's thread takes a region only if one is free, and gives it to
+ *   the connection at once.  Any waiting is the connection's.
  * - If the sending job does not serve a CTS, its kernel answers LATER, which
  *   frees the region.  The next CTS then has no key, and waits for the job as
  *   long as that takes.  Its answer, LATER again, says that it is worth asking
  *   with a key.
  */
-#include <linux/slab.h>
-
 #include "../session/packet.h"
 #include "../verbs/mr.h"
+#include "busy_poll.h"
 #include "cts.h"
 #include "stripe.h"
-
-/**
- * struct weft_cts_user - one user's fragments on a connection
- * @node: in the connection's list of users
- * @conn: that connection
- * @uid: the user
- * @nr_frags: it is freed with the last
- * @unsent: those that need a CTS
- * @turn: in the connection's turns, while there are such
- * @asked: the first of them has asked @account for a region, and got none
- * @account: in the device's pool
- */
-struct weft_cts_user {
-	struct list_head node;
-	struct weft_conn *conn;
-	kuid_t uid;
-	unsigned int nr_frags;
-	struct list_head unsent;
-	struct list_head turn;
-	bool asked;
-	struct weft_mr_account account;
-};
-
-static void cts_user_wake(struct weft_mr_account *account)
-{
-	weft_conn_post_soon(
-		container_of(account, struct weft_cts_user, account)->conn);
-}
-
-static struct weft_cts_user *cts_user_get(struct weft_conn *conn, kuid_t uid)
-{
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
-	struct weft_cts_user *user;
-
-	list_for_each_entry(user, &rx->users, node)
-		if (uid_eq(user->uid, uid))
-			return user;
-	user = kzalloc(sizeof(*user), GFP_ATOMIC | __GFP_NOWARN);
-	if (!user)
-		return NULL;
-	user->conn = conn;
-	user->uid = uid;
-	INIT_LIST_HEAD(&user->unsent);
-	INIT_LIST_HEAD(&user->turn);
-	weft_mr_account_init(&user->account, conn->rail->dev, cts_user_wake);
-	list_add(&user->node, &rx->users);
-	return user;
-}
-
-static void cts_enqueue(struct weft_recv_frag *frag)
-{
-	struct weft_cts_user *user = frag->user;
-
-	if (list_empty(&user->unsent))
-		list_add_tail(&user->turn, &weft_conn_recv(user->conn)->turns);
-	list_add_tail(&frag->unsent, &user->unsent);
-}
-
-/* Take the user's first fragment from the line, which ends the user's turn. */
-static void cts_dequeue(struct weft_recv_frag *frag)
-{
-	struct weft_cts_user *user = frag->user;
-
-	if (user->asked)
-		weft_mr_cancel_wait(&user->account);
-	user->asked = false;
-	list_del(&frag->unsent);
-	list_del(&user->turn);
-	if (!list_empty(&user->unsent))
-		list_add_tail(&user->turn, &weft_conn_recv(user->conn)->turns);
-}
-
-/* Give @frag to @conn.  The caller then posts on it. */
-int weft_cts_queue(struct weft_recv_frag *frag, struct weft_conn *conn)
-{
-	frag->user = cts_user_get(conn,
-				  weft_ep_uid(frag->queue->rchan->chan.ep));
-	if (!frag->user)
-		return -ENOMEM;
-	frag->user->nr_frags++;
-	frag->conn = conn;
-	frag->filled = 0;
-	frag->keyless = false;
-	frag->answered = false;
-	cts_enqueue(frag);
-	return 0;
-}
 
 /* The peer cannot reach @frag, so its connection hands it back to the queue. */
 static void cts_return_frag(struct weft_recv_frag *frag)
 {
-	struct weft_cts_user *user = frag->user;
-
-	if (!--user->nr_frags) {
-		list_del(&user->node);
-		kfree(user);
-	}
-	frag->conn = NULL;
-	list_move_tail(&frag->node, &frag->queue->returned);
-	weft_rndv_queue_kick(frag->queue);
+	weft_stripe_ended(frag->user->conn, frag->seg.len,
+			  frag->answered && !frag->reply.status);
+	weft_rndv_queue_return(frag->queue, &frag->returned,
+			       &frag->queue->returned);
 }
 
 static void cts_end_frag(struct weft_recv_frag *frag,
 			 const struct weft_frame *reply)
 {
-	weft_stripe_ended(frag->conn, frag->seg.len, !reply->status);
 	frag->answered = true;
 	frag->reply = *reply;
-	if (reply->status == WEFT_ST_STALLED)
-		frag->queue->stalled = frag->queue->started;
 	cts_return_frag(frag);
 }
 
-/* The region's key is not valid. */
+static void cts_unmap(struct weft_recv_frag *frag)
+{
+	weft_dma_seg_unmap(&frag->seg, frag->user->conn->rail->dev,
+			   DMA_FROM_DEVICE);
+}
+
+/* The key of its region, if it has one, is not valid. */
 static void cts_put_mr(struct weft_recv_frag *frag)
 {
-	weft_dma_seg_unmap(&frag->seg, frag->conn->rail->dev, DMA_FROM_DEVICE);
+	if (!frag->mr)
+		return;
+	cts_unmap(frag);
 	weft_mr_put(&frag->user->account, frag->mr);
 	frag->mr = NULL;
 }
 
-/* Register the fragment's next part.  After -EAGAIN there will be a post. */
+/* Put the fragment's next part in @mr, or else give that back.  No lock. */
+static int cts_fill_mr(struct weft_recv_frag *frag, struct weft_mr *mr)
+{
+	int err = weft_dma_seg_map(&frag->seg, frag->user->conn->rail->dev,
+				   DMA_FROM_DEVICE);
+
+	frag->mr = mr;
+	frag->asked = err ? 0 : weft_mr_map(mr, &frag->seg.table, frag->filled);
+	if (frag->asked)
+		return 0;
+	cts_put_mr(frag);
+	return err ?: -EINVAL;
+}
+
+/* Have the fragment's CTS sent, or first have it registered.  With the lock. */
+static void cts_enqueue(struct weft_recv_frag *frag)
+{
+	struct weft_conn_user *user = frag->user;
+
+	if (!frag->mr && !frag->keyless) {
+		list_add_tail(&frag->unsent, &user->unregistered);
+		weft_conn_map_soon(user->conn);
+		return;
+	}
+	if (list_empty(&user->unsent))
+		list_add_tail(&user->recv_turn,
+			      &weft_conn_recv(user->conn)->turns);
+	list_add_tail(&frag->unsent, &user->unsent);
+	weft_conn_post_locked(user->conn);
+}
+
+/* hns, alone among the drivers, sleeps to fill a region. */
+static bool cts_may_register_here(struct weft_conn_user *user)
+{
+	return list_empty(&user->unregistered) &&
+	       user->conn->rail->dev->ib->ops.driver_id != RDMA_DRIVER_HNS;
+}
+
+/* Give @frag to its user's connection.  Under RCU, and with no lock. */
+void weft_cts_start(struct weft_recv_frag *frag)
+{
+	struct weft_conn_user *user = frag->user;
+	struct weft_conn *conn = user->conn;
+	struct weft_mr *mr = NULL;
+
+	frag->filled = 0;
+	frag->keyless = false;
+	frag->answered = false;
+	weft_stripe_started(conn, frag->seg.len);
+	if (cts_may_register_here(user))
+		mr = weft_mr_try_get(&user->account);
+	if (mr)
+		cts_fill_mr(frag, mr);
+	weft_conn_lock(conn);
+	weft_conn_recv(conn)->nr_frags++;
+	cts_enqueue(frag);
+	weft_conn_unlock(conn);
+}
+
+/* Returns -EAGAIN if the connection's map_work is sure to run again. */
 static int cts_register(struct weft_recv_frag *frag)
 {
-	struct weft_conn *conn = frag->conn;
+	struct weft_mr *mr;
 	int err;
 
-	frag->mr = weft_mr_get(&frag->user->account);
-	frag->user->asked = !frag->mr;
-	if (!frag->mr)
+	if (weft_rndv_failed(frag->queue))
+		return -ESRCH;
+	mr = weft_mr_get(&frag->user->account);
+	if (!mr)
 		return -EAGAIN;
-	err = weft_dma_seg_map(&frag->seg, conn->rail->dev, DMA_FROM_DEVICE);
-	if (!err) {
-		frag->asked = weft_mr_register(frag->mr, &conn->qp,
-					       &frag->seg.table, frag->filled);
-		if (frag->asked)
-			return 0;
-	}
-	cts_put_mr(frag);
+	err = cts_fill_mr(frag, mr);
 	if (err == -EAGAIN)
-		weft_conn_post_later(conn);
-	return err ?: -EINVAL;
+		weft_conn_map_later(frag->user->conn);
+	return err;
+}
+
+/* In the connection's map_work, which alone takes fragments from this list. */
+void weft_cts_register_waiting(struct weft_conn_user *user)
+{
+	struct weft_frame reply = {};
+	struct weft_recv_frag *frag;
+	int err;
+
+	while (!list_empty(&user->unregistered)) {
+		weft_conn_lock(user->conn);
+		frag = list_first_entry(&user->unregistered,
+					struct weft_recv_frag, unsent);
+		weft_conn_unlock(user->conn);
+		err = cts_register(frag);
+		if (err == -EAGAIN)
+			return;
+		weft_conn_lock(user->conn);
+		list_del(&frag->unsent);
+		if (!err)
+			cts_enqueue(frag);
+		weft_conn_unlock(user->conn);
+		if (err) {
+			weft_mr_cancel_wait(&user->account);
+			reply.status = err == -ESRCH ? WEFT_ST_RESET :
+						       WEFT_ST_NO_MEMORY;
+			cts_end_frag(frag, &reply);
+		}
+	}
 }
 
 static void cts_send(struct weft_recv_frag *frag, u32 id)
 {
+	struct weft_conn *conn = frag->user->conn;
 	struct weft_frame frame = {
 		.type = WEFT_FRAME_CTS,
 		.yours = frag->queue->rchan->peer_number,
@@ -181,70 +177,41 @@ static void cts_send(struct weft_recv_frag *frag, u32 id)
 	if (frag->asked < frag->seg.len)
 		frame.cts.flags |= WEFT_CTS_PLAIN;
 	if (frag->mr) {
+		weft_mr_register(frag->mr, &conn->qp);
 		frame.cts.rkey = frag->mr->ib->rkey;
 		frame.cts.iova = frag->mr->ib->iova;
 	} else {
 		frame.cts.flags |= WEFT_CTS_KEYLESS;
 	}
-	weft_packet_send(frag->conn, &frame, NULL);
+	weft_packet_send(conn, &frame, NULL);
 }
 
-static void cts_fail_frag(struct weft_recv_frag *frag, u8 status)
+/* Users take turns, a CTS at a time.  Returns false if any is left. */
+bool weft_cts_post(struct weft_conn *conn)
 {
-	struct weft_frame reply = { .status = status };
-
-	cts_dequeue(frag);
-	cts_end_frag(frag, &reply);
-}
-
-/* Send the CTS of a user's first fragment.  Returns false if it has to wait. */
-static bool cts_try_send(struct weft_recv_frag *frag)
-{
-	struct xarray *sent = &weft_conn_recv(frag->conn)->sent;
-	int err;
-	u32 id;
-
-	if (weft_rndv_failed(frag->queue)) {
-		cts_fail_frag(frag, WEFT_ST_RESET);
-		return true;
-	}
-	if (xa_alloc(sent, &id, frag, XA_LIMIT(0, WEFT_WIRE_CTS_IDS - 1),
-		     GFP_NOWAIT | __GFP_NOWARN)) {
-		weft_conn_post_later(frag->conn);
-		return false;
-	}
-	err = frag->keyless ? 0 : cts_register(frag);
-	if (!err) {
-		cts_dequeue(frag);
-		cts_send(frag, id);
-		return true;
-	}
-	xa_erase(sent, id);
-	if (err == -EAGAIN)
-		return false;
-	cts_fail_frag(frag, WEFT_ST_NO_MEMORY);
-	return true;
-}
-
-static struct weft_recv_frag *cts_first_unsent(struct weft_conn *conn)
-{
-	struct weft_cts_user *user = list_first_entry_or_null(
-		&weft_conn_recv(conn)->turns, struct weft_cts_user, turn);
-
-	return user ? list_first_entry(&user->unsent, struct weft_recv_frag,
-				       unsent) :
-		      NULL;
-}
-
-void weft_conn_recv_post(struct weft_conn *conn)
-{
+	struct weft_conn_recv *rx = weft_conn_recv(conn);
+	struct weft_conn_user *user;
 	struct weft_recv_frag *frag;
-	LIST_HEAD(waiting);
+	int id;
 
-	while ((frag = cts_first_unsent(conn)) && weft_packet_can_send(conn))
-		if (!cts_try_send(frag))
-			list_move_tail(&frag->user->turn, &waiting);
-	list_splice(&waiting, &weft_conn_recv(conn)->turns);
+	while (!list_empty(&rx->turns) && weft_packet_can_send(conn)) {
+		user = list_first_entry(&rx->turns, struct weft_conn_user,
+					recv_turn);
+		frag = list_first_entry(&user->unsent, struct weft_recv_frag,
+					unsent);
+		id = idr_alloc(&rx->sent, frag, 0, WEFT_WIRE_CTS_IDS,
+			       GFP_NOWAIT | __GFP_NOWARN);
+		if (id < 0) {
+			weft_conn_post_later(conn);
+			break;
+		}
+		list_del(&frag->unsent);
+		list_del(&user->recv_turn);
+		if (!list_empty(&user->unsent))
+			list_add_tail(&user->recv_turn, &rx->turns);
+		cts_send(frag, id);
+	}
+	return list_empty(&rx->turns);
 }
 
 /* The packet must have invalidated the key, or the peer could still write. */
@@ -264,82 +231,77 @@ static bool write_done_is_valid(const struct weft_recv_frag *frag,
 	       wc->ex.invalidate_rkey == frag->mr->ib->rkey;
 }
 
-static void cts_take_answer(struct weft_recv_frag *frag,
+/* Returns true if the fragment needs another CTS. */
+static bool cts_take_answer(struct weft_recv_frag *frag,
 			    const struct weft_frame *frame)
 {
-	if (frag->mr)
-		cts_put_mr(frag);
+	struct weft_conn_user *user = frag->user;
+
+	cts_put_mr(frag);
+	/* An account that was over its share is not woken by the pool. */
+	if (!list_empty(&user->unregistered))
+		weft_conn_map_soon(user->conn);
 	if (frame->status == WEFT_ST_LATER) {
 		frag->keyless = !frag->keyless;
-		cts_enqueue(frag);
-		return;
+		return true;
 	}
-	if (!frame->status) {
-		atomic64_add(frame->write_done.compressed ?: frag->asked,
-			     &frag->conn->rail->bytes_received);
-		frag->filled += frag->asked;
-	}
-	if (frame->status || frag->filled == frag->seg.len)
-		cts_end_frag(frag, frame);
-	else
-		cts_enqueue(frag);
+	if (frame->status)
+		return false;
+	atomic64_add(frame->write_done.compressed ?: frag->asked,
+		     &user->conn->rail->bytes_received);
+	frag->filled += frag->asked;
+	return frag->filled < frag->seg.len;
 }
 
-/* The connection posts once the packet has been handled. */
 int weft_cts_on_write_done(struct weft_conn *conn,
 			   const struct weft_frame *frame, struct ib_wc *wc)
 {
-	struct xarray *sent = &weft_conn_recv(conn)->sent;
-	struct weft_session *s = conn->session;
+	struct idr *sent = &weft_conn_recv(conn)->sent;
 	struct weft_recv_frag *frag;
 	bool valid;
 
-	spin_lock(&s->lock);
-	frag = xa_load(sent, frame->write_done.id);
+	weft_conn_lock(conn);
+	frag = idr_find(sent, frame->write_done.id);
 	valid = write_done_is_valid(frag, frame, wc);
-	if (valid) {
-		xa_erase(sent, frame->write_done.id);
-		cts_take_answer(frag, frame);
+	if (valid)
+		idr_remove(sent, frame->write_done.id);
+	weft_conn_unlock(conn);
+	if (!valid)
+		return -EBADMSG;
+	weft_busy_poll_note(frag->queue->rchan->chan.ep->ctx, conn);
+	if (cts_take_answer(frag, frame)) {
+		weft_conn_lock(conn);
+		cts_enqueue(frag);
+		weft_conn_unlock(conn);
+	} else {
+		cts_end_frag(frag, frame);
 	}
-	spin_unlock(&s->lock);
-	return valid ? 0 : -EBADMSG;
+	return 0;
 }
 
-void weft_conn_recv_init(struct weft_conn *conn)
+/* The queue pair is gone: return its fragments unanswered.  With no lock. */
+void weft_cts_release(struct weft_conn *conn)
 {
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
+	struct idr *sent = &weft_conn_recv(conn)->sent;
+	struct weft_recv_frag *frag, *next;
+	struct weft_conn_user *user;
+	int id;
 
-	xa_init_flags(&rx->sent, XA_FLAGS_ALLOC);
-	INIT_LIST_HEAD(&rx->users);
-	INIT_LIST_HEAD(&rx->turns);
-}
-
-/*
- * The queue pair is gone: return its fragments unanswered.  With no lock held.
- */
-void weft_conn_recv_release(struct weft_conn *conn)
-{
-	struct weft_conn_recv *rx = weft_conn_recv(conn);
-	struct weft_session *s = conn->session;
-	struct weft_recv_frag *frag;
-	unsigned long id;
-
-	spin_lock(&s->lock);
-	while ((frag = cts_first_unsent(conn))) {
-		cts_dequeue(frag);
-		cts_return_frag(frag);
+	weft_for_each_conn_user(user, conn)
+	{
+		weft_mr_cancel_wait(&user->account);
+		list_splice_tail_init(&user->unregistered, &user->unsent);
+		list_for_each_entry_safe(frag, next, &user->unsent, unsent) {
+			cts_put_mr(frag);
+			cts_return_frag(frag);
+		}
 	}
-	spin_unlock(&s->lock);
-
-	xa_for_each(&rx->sent, id, frag) {
+	idr_for_each_entry(sent, frag, id) {
 		if (frag->mr)
 			weft_mr_discard(&frag->user->account, frag->mr);
 		frag->mr = NULL;
-		weft_dma_seg_unmap(&frag->seg, conn->rail->dev,
-				   DMA_FROM_DEVICE);
-		spin_lock(&s->lock);
+		cts_unmap(frag);
 		cts_return_frag(frag);
-		spin_unlock(&s->lock);
 	}
-	xa_destroy(&rx->sent);
+	idr_destroy(sent);
 }

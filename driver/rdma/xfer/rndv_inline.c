@@ -15,6 +15,7 @@
 #include "../../core/worker.h"
 #include "../session/path.h"
 #include "../../core/xfer.h"
+#include "context.h"
 #include "rndv_inline.h"
 #include "rndv_recv.h"
 #include "status.h"
@@ -47,7 +48,7 @@ struct weft_rndv_inline {
 
 static struct weft_rndv_inline_list *rndv_inline_list(struct weft_ctx *ctx)
 {
-	return ctx->transport_data[WEFT_LINK_RDMA];
+	return &weft_rdma_ctx(ctx)->copies;
 }
 
 static bool rndv_inline_has_few_sends(struct weft_channel *chan)

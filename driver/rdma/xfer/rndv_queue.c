@@ -13,28 +13,49 @@
 #include "rndv_recv.h"
 #include "rndv_send.h"
 
-/*
- * Queue the work.  Under any lock, while the channel or the work has the queue.
- */
+static void rndv_queue_put(struct weft_rndv_queue *queue)
+{
+	if (!refcount_dec_and_test(&queue->ref))
+		return;
+	weft_chan_put(&queue->rchan->chan);
+	kfree_rcu(queue, rcu);
+}
+
+/* Takes a reference over. */
+static void rndv_queue_schedule(struct weft_rndv_queue *queue)
+{
+	if (!weft_work_queue(queue->rchan->chan.ep->ctx, &queue->work))
+		rndv_queue_put(queue);
+}
+
+/* Queue the work, while the session or the work has the queue. */
 void weft_rndv_queue_kick(struct weft_rndv_queue *queue)
 {
 	refcount_inc(&queue->ref);
-	if (!weft_work_queue(queue->rchan->chan.ep->ctx, &queue->work))
-		refcount_dec(&queue->ref);
+	rndv_queue_schedule(queue);
+}
+
+/* Give the work a fragment back, which may be all that kept the queue alive. */
+void weft_rndv_queue_return(struct weft_rndv_queue *queue,
+			    struct llist_node *frag, struct llist_head *list)
+{
+	refcount_inc(&queue->ref);
+	llist_add(frag, list);
+	rndv_queue_schedule(queue);
 }
 
 /* The session's connections have changed. */
 void weft_rndv_queues_kick(struct weft_session *s)
 {
 	struct weft_rndv_queue *queue;
+	unsigned long number;
 
-	list_for_each_entry(queue, &weft_chan_table(s)->rndv_queues, node)
-		weft_rndv_queue_kick(queue);
+	weft_for_each_rndv_queue(queue, number, s) weft_rndv_queue_kick(queue);
 }
 
 bool weft_rndv_queues_exist(struct weft_session *s)
 {
-	return !list_empty(&weft_chan_table(s)->rndv_queues);
+	return !xa_empty(&weft_chan_table(s)->rndv_queues);
 }
 
 static void rndv_queue_window_freed(struct weft_window_waiter *waiter)
@@ -43,20 +64,31 @@ static void rndv_queue_window_freed(struct weft_window_waiter *waiter)
 		container_of(waiter, struct weft_rndv_queue, waiter));
 }
 
-/* Returns true if it took the queue from its channel. */
+static bool rndv_queue_is_idle(const struct weft_rndv_queue *queue)
+{
+	return !READ_ONCE(queue->unlisted) && !READ_ONCE(queue->nr_recvs) &&
+	       !READ_ONCE(queue->nr_sends);
+}
+
+/* Returns true if it took the queue from its session. */
 static bool rndv_queue_end_if_idle(struct weft_rndv_queue *queue)
 {
 	struct weft_session *s = weft_rndv_session(queue);
 	bool idle;
 
+	/* Only the work lowers the counts, so a busy queue needs no lock. */
+	if (!rndv_queue_is_idle(queue))
+		return false;
 	spin_lock(&s->lock);
-	idle = queue->rchan->rndv == queue && !queue->nr_recvs &&
-	       !queue->nr_sends;
+	spin_lock(&queue->lock);
+	idle = rndv_queue_is_idle(queue);
 	if (idle) {
-		queue->rchan->rndv = NULL;
-		list_del(&queue->node);
+		queue->unlisted = true;
+		xa_erase(&weft_chan_table(s)->rndv_queues,
+			 queue->rchan->number);
 		weft_rndv_count(queue, WEFT_C_RDMA_BUSY_CHANNELS, -1);
 	}
+	spin_unlock(&queue->lock);
 	spin_unlock(&s->lock);
 	if (idle && queue->mem)
 		weft_window_cancel_wait(queue->mem, &queue->waiter);
@@ -76,25 +108,36 @@ static void rndv_queue_work(struct weft_work *work)
 	else if (more)
 		weft_rndv_queue_kick(queue);
 
-	if (refcount_dec_and_test(&queue->ref)) {
-		weft_chan_put(&queue->rchan->chan);
-		kfree(queue);
-	}
+	rndv_queue_put(queue);
 }
 
-/* The channel's queue, made if need be.  Kick it before unlocking. */
-struct weft_rndv_queue *weft_rndv_queue_get(struct weft_rdma_chan *rchan)
+/* The queue of the channel that has this side's @number, if it has one. */
+struct weft_rndv_queue *weft_rndv_queue_find(struct weft_session *s, u32 number)
 {
-	struct weft_rndv_queue *queue = rchan->rndv;
+	struct weft_rndv_queue *queue;
 
-	lockdep_assert_held(&rchan->session->lock);
-	if (queue)
-		return queue;
-	queue = weft_ctx_alloc(rchan->chan.ep->ctx, sizeof(*queue),
-			       GFP_ATOMIC | __GFP_ZERO);
+	rcu_read_lock();
+	queue = xa_load(&weft_chan_table(s)->rndv_queues, number);
+	if (queue) {
+		spin_lock(&queue->lock);
+		if (queue->unlisted) {
+			spin_unlock(&queue->lock);
+			queue = NULL;
+		}
+	}
+	rcu_read_unlock();
+	return queue;
+}
+
+static struct weft_rndv_queue *rndv_queue_create(struct weft_rdma_chan *rchan)
+{
+	struct weft_rndv_queue *queue = weft_ctx_zalloc(rchan->chan.ep->ctx,
+							sizeof(*queue));
+	struct weft_session *s = rchan->session;
+
 	if (!queue)
 		return NULL;
-	queue->rchan = to_rdma_chan(weft_chan_get(&rchan->chan));
+	queue->rchan = rchan;
 	refcount_set(&queue->ref, 1);
 	weft_work_init(&queue->work, rndv_queue_work);
 	INIT_LIST_HEAD(&queue->waiter.node);
@@ -102,16 +145,42 @@ struct weft_rndv_queue *weft_rndv_queue_get(struct weft_rdma_chan *rchan)
 	INIT_LIST_HEAD(&queue->recvs);
 	INIT_LIST_HEAD(&queue->waiting);
 	INIT_LIST_HEAD(&queue->in_flight);
-	INIT_LIST_HEAD(&queue->returned);
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->new_recvs);
 	INIT_LIST_HEAD(&queue->ended);
 	INIT_LIST_HEAD(&queue->reqs);
-	INIT_LIST_HEAD(&queue->written);
-	list_add_tail(&queue->node,
-		      &weft_chan_table(rchan->session)->rndv_queues);
-	rchan->rndv = queue;
+	if (xa_insert(&weft_chan_table(s)->rndv_queues, rchan->number, queue,
+		      GFP_ATOMIC | __GFP_NOWARN)) {
+		kfree(queue);
+		return NULL;
+	}
+	weft_chan_get(&rchan->chan);
 	weft_rndv_count(queue, WEFT_C_RDMA_BUSY_CHANNELS, 1);
-	weft_keepalive_soon(rchan->session);
+	weft_keepalive_soon(s);
 	return queue;
+}
+
+/*
+ * The channel's queue, made if need be.  Kick it before unlocking.  A number is
+ * used again only after 2^28 others, but a stopped job can keep a queue so long.
+ */
+struct weft_rndv_queue *weft_rndv_queue_open(struct weft_rdma_chan *rchan)
+{
+	struct weft_session *s = rchan->session;
+	struct weft_rndv_queue *queue = weft_rndv_queue_find(s, rchan->number);
+
+	if (!queue) {
+		spin_lock(&s->lock);
+		queue = xa_load(&weft_chan_table(s)->rndv_queues, rchan->number) ?:
+				rndv_queue_create(rchan);
+		if (queue)
+			spin_lock(&queue->lock);
+		spin_unlock(&s->lock);
+	}
+	if (!queue || queue->rchan == rchan)
+		return queue;
+	spin_unlock(&queue->lock);
+	return NULL;
 }
 
 /* Pin up to @len bytes of @buf.  After -EAGAIN the queue's work runs again. */

@@ -9,7 +9,7 @@
 
 #include "../../core/channel.h"
 #include "../../core/context.h"
-#include "../session/packet.h"
+#include "../../mem/import.h"
 #include "compress.h"
 #include "cts.h"
 #include "rndv_inline.h"
@@ -21,19 +21,16 @@
 static int rndv_recv_enqueue(struct weft_rdma_chan *rchan,
 			     struct weft_rndv_recv *recv)
 {
-	struct weft_session *s = rchan->session;
-	struct weft_rndv_queue *queue;
+	struct weft_rndv_queue *queue = weft_rndv_queue_open(rchan);
 
-	spin_lock(&s->lock);
-	queue = weft_rndv_queue_get(rchan);
-	if (queue) {
-		list_add_tail(&recv->node, &queue->recvs);
-		queue->nr_recvs++;
-		recv->serial = queue->started++;
-		weft_rndv_queue_kick(queue);
-	}
-	spin_unlock(&s->lock);
-	return queue ? 0 : -ENOMEM;
+	if (!queue)
+		return -ENOMEM;
+	list_add_tail(&recv->node, &queue->new_recvs);
+	queue->nr_recvs++;
+	recv->serial = queue->started++;
+	weft_rndv_queue_kick(queue);
+	spin_unlock(&queue->lock);
+	return 0;
 }
 
 /* Complete the receive, and send the FIN that completes the peer's send. */
@@ -96,19 +93,16 @@ static void rndv_recv_fail(struct weft_rndv_recv *recv, u8 status)
 static void rndv_recv_update(struct weft_rndv_queue *queue,
 			     struct weft_rndv_recv *recv)
 {
-	struct weft_session *s = weft_rndv_session(queue);
-	bool done = !recv->nr_frags;
-
 	if (!recv->status && recv->pinned < recv->xfer->buf.len)
 		return;
-	spin_lock(&s->lock);
 	list_del_init(&recv->node);
-	queue->nr_recvs -= done;
-	spin_unlock(&s->lock);
-	if (done) {
-		weft_rndv_recv_finish(recv->xfer, recv->send_id, recv->status);
-		kfree(recv);
-	}
+	if (recv->nr_frags)
+		return;
+	spin_lock(&queue->lock);
+	queue->nr_recvs--;
+	spin_unlock(&queue->lock);
+	weft_rndv_recv_finish(recv->xfer, recv->send_id, recv->status);
+	kfree(recv);
 }
 
 static void recv_frag_end(struct weft_recv_frag *frag)
@@ -143,6 +137,8 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 		list_move_tail(&frag->node, &queue->waiting);
 		return;
 	}
+	if (status == WEFT_ST_STALLED)
+		queue->stalled = READ_ONCE(queue->started);
 	if (!status)
 		status = weft_status_of(weft_dma_seg_copy_back(&frag->seg),
 					WEFT_ST_RECV_FAULT);
@@ -153,14 +149,17 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 	recv_frag_end(frag);
 }
 
-static int recv_frag_assign(struct weft_recv_frag *frag, struct weft_conn *conn)
+static int recv_frag_assign(struct weft_recv_frag *frag, struct weft_conn *path)
 {
-	if (weft_cts_queue(frag, conn))
+	struct weft_conn *conn = weft_stripe_carrier(path);
+
+	frag->user = weft_conn_user_get(conn, weft_rndv_uid(frag->queue));
+	if (!frag->user)
 		return -ENOMEM;
+	frag->path = path;
 	frag->placed = frag->recv->placed;
 	list_move_tail(&frag->node, &frag->queue->in_flight);
-	weft_stripe_started(conn, frag->seg.len);
-	weft_conn_post(conn);
+	weft_cts_start(frag);
 	return 0;
 }
 
@@ -169,23 +168,22 @@ static int recv_frag_assign(struct weft_recv_frag *frag, struct weft_conn *conn)
  */
 static u64 recv_frag_try_assign(struct weft_recv_frag *frag)
 {
-	struct weft_session *s = weft_rndv_session(frag->queue);
 	struct weft_rndv_recv *recv = frag->recv;
-	struct weft_conn *conn;
+	struct weft_conn *path;
 	u64 dev_id = 0;
 
-	spin_lock(&s->lock);
 	if (weft_rndv_failed(frag->queue))
 		rndv_recv_fail(recv, WEFT_ST_RESET);
 	/* They fail together, or each would wait for a probe of its own. */
 	if (recv->serial < frag->queue->stalled)
 		rndv_recv_fail(recv, WEFT_ST_STALLED);
-	conn = recv->status ? NULL : weft_stripe_choose(frag);
-	if (conn && !weft_dma_seg_suits(&frag->seg, conn->rail->dev))
-		dev_id = conn->rail->dev->id;
-	else if (conn && recv_frag_assign(frag, conn))
+	rcu_read_lock();
+	path = recv->status ? NULL : weft_stripe_choose(frag);
+	if (path && !weft_dma_seg_suits(&frag->seg, path->rail->dev))
+		dev_id = path->rail->dev->id;
+	else if (path && recv_frag_assign(frag, path))
 		rndv_recv_fail(recv, WEFT_ST_NO_MEMORY);
-	spin_unlock(&s->lock);
+	rcu_read_unlock();
 	return dev_id;
 }
 
@@ -230,6 +228,7 @@ static int recv_frag_create(struct weft_rndv_queue *queue,
 	frag->offset = recv->pinned;
 	list_add_tail(&frag->node, &queue->waiting);
 	recv->pinned += frag->seg.len;
+	recv->place = frag->seg.place;
 	recv->nr_frags++;
 	return 0;
 }
@@ -242,14 +241,24 @@ static u32 rndv_recv_next_len(struct weft_session *s,
 	const struct weft_buf *buf = &recv->xfer->buf;
 	struct weft_conn *conn;
 	bool bounces = false;
+	u32 len;
 
+	rcu_read_lock();
 	weft_for_each_usable(conn, s) {
 		mr_pages = min(mr_pages, conn->rail->dev->mr_pages);
 		bounces |= conn->rail->dev->bounces;
 	}
-	return weft_dma_seg_fit(buf, recv->pinned,
-				weft_stripe_size(s, buf->len - recv->pinned),
-				mr_pages, bounces);
+	len = weft_stripe_size(s, recv);
+	rcu_read_unlock();
+	return weft_dma_seg_fit(buf, recv->pinned, len, mr_pages, bounces);
+}
+
+/* A program's buffer is most likely on the node where its thread runs. */
+static struct weft_locality rndv_recv_guess_place(const struct weft_buf *buf)
+{
+	if (buf->import)
+		return buf->import->locality;
+	return (struct weft_locality){ .node = numa_node_id() };
 }
 
 /* Pin the next fragment.  Returns false if there is none to be had now. */
@@ -257,20 +266,17 @@ static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 {
 	struct weft_session *s = weft_rndv_session(queue);
 	struct weft_rndv_recv *recv;
-	u32 len = 0;
-	int err;
+	int err = -ESRCH;
 
-	spin_lock(&s->lock);
 	recv = list_first_entry_or_null(&queue->recvs, struct weft_rndv_recv,
 					node);
-	if (recv)
-		len = rndv_recv_next_len(s, recv);
-	spin_unlock(&s->lock);
 	if (!recv)
 		return false;
-
-	err = weft_rndv_failed(queue) ? -ESRCH :
-					recv_frag_create(queue, recv, len);
+	if (!recv->pinned)
+		recv->place = rndv_recv_guess_place(&recv->xfer->buf);
+	if (!weft_rndv_failed(queue))
+		err = recv_frag_create(queue, recv,
+				       rndv_recv_next_len(s, recv));
 	if (err == -EAGAIN)
 		return false;
 	if (err)
@@ -282,19 +288,18 @@ static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 /* Returns true if there may be more to do at once. */
 bool weft_rndv_recv_progress(struct weft_rndv_queue *queue)
 {
-	struct weft_session *s = weft_rndv_session(queue);
+	struct llist_node *returned = llist_del_all(&queue->returned);
 	struct weft_recv_frag *frag, *next;
-	LIST_HEAD(returned);
 
-	spin_lock(&s->lock);
-	list_splice_init(&queue->returned, &returned);
-	spin_unlock(&s->lock);
-	list_for_each_entry_safe(frag, next, &returned, node)
+	spin_lock(&queue->lock);
+	list_splice_tail_init(&queue->new_recvs, &queue->recvs);
+	spin_unlock(&queue->lock);
+	returned = llist_reverse_order(returned);
+	llist_for_each_entry_safe(frag, next, returned, returned)
 		recv_frag_complete(frag);
 
 	/* One fragment is kept pinned beyond those that connections take. */
 	if (!rndv_recv_assign_frags(queue) || !rndv_recv_pin_next(queue))
 		return false;
-	return rndv_recv_assign_frags(queue) &&
-	       !list_empty_careful(&queue->recvs);
+	return rndv_recv_assign_frags(queue) && !list_empty(&queue->recvs);
 }

@@ -11,10 +11,11 @@
  * @xfer: the transfer, all of whose buffer is filled
  * @send_id: the peer's name for the send
  * @status: enum weft_status; the first failure counts
- * @node: in the queue's list, while it needs more fragments
+ * @node: in one of the queue's lists, while it needs more fragments
  * @serial: how many receives its queue had started before it
  * @pinned: bytes that are or have been in a fragment
  * @nr_frags: fragments that have not ended
+ * @place: of its last fragment, or a guess at that of its first
  * @placed: @distances is known
  * @distances: from the send's buffer to each of the peer's rails
  */
@@ -26,25 +27,28 @@ struct weft_rndv_recv {
 	u64 serial;
 	u64 pinned;
 	unsigned int nr_frags;
+	struct weft_locality place;
 	bool placed;
 	u64 distances;
 };
 
 /**
  * struct weft_recv_frag - the part of a receive that one connection fills
- * @node: in one of the queue's lists
+ * @node: in one of the lists of the queue's work
  * @queue: the channel's
  * @recv: the receive
  * @offset: in the receive's buffer
  * @seg: the memory; mapped while it has @mr
- * @conn: that is to fill it, or NULL.  The next six fields are @conn's
- * @user: whose it is
- * @unsent: in that user's list, while it needs a CTS
+ * @path: the control connection of the rail that it was given to; only compared
+ * @returned: in the queue's list of that name
+ * @user: its owner on the connection that is to fill it.  This and the next six
+ *	are that connection's, until it returns the fragment
+ * @unsent: in one of that user's lists, while it needs a CTS
  * @mr: the region that its CTS names, or NULL
  * @filled: bytes that earlier CTSs have brought
  * @asked: bytes that its last CTS asked for
  * @keyless: its CTS only asks when the sender is ready
- * @placed: @conn was chosen knowing where the send's buffer is
+ * @placed: the rail was chosen knowing where the send's buffer is
  * @answered: it came back with @reply, and not from a broken connection
  * @reply: the sender's WRITE_DONE
  */
@@ -54,8 +58,9 @@ struct weft_recv_frag {
 	struct weft_rndv_recv *recv;
 	u64 offset;
 	struct weft_dma_seg seg;
-	struct weft_conn *conn;
-	struct weft_cts_user *user;
+	const struct weft_conn *path;
+	struct llist_node returned;
+	struct weft_conn_user *user;
 	struct list_head unsent;
 	struct weft_mr *mr;
 	u32 filled;

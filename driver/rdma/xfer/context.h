@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The RDMA transport's state in each context. */
+#ifndef WEFT_RDMA_CONTEXT_H
+#define WEFT_RDMA_CONTEXT_H
+
+#include "../../core/context.h"
+#include "busy_poll.h"
+#include "rndv_inline.h"
+
+struct weft_rdma_ctx {
+	struct weft_rndv_inline_list copies;
+	struct weft_busy_poll busy_poll;
+};
+
+static inline struct weft_rdma_ctx *weft_rdma_ctx(struct weft_ctx *ctx)
+{
+	return ctx->transport_data[WEFT_LINK_RDMA];
+}
+
+#endif /* WEFT_RDMA_CONTEXT_H */
