@@ -302,13 +302,13 @@ static void conn_post_work(struct work_struct *work)
 /* Under any lock, until the session layer's call of release() returns. */
 void weft_conn_post_soon(struct weft_conn *conn)
 {
-	mod_delayed_work(weft_cq_wq, &conn->post_work, 0);
+	mod_delayed_work(weft_handover_wq, &conn->post_work, 0);
 }
 
 /* The same, when memory has run out for now. */
 void weft_conn_post_later(struct weft_conn *conn)
 {
-	queue_delayed_work(weft_cq_wq, &conn->post_work,
+	queue_delayed_work(weft_handover_wq, &conn->post_work,
 			   msecs_to_jiffies(POST_RETRY_MS));
 }
 

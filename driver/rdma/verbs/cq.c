@@ -9,7 +9,7 @@
  * instead, and the queue is then left unarmed for as long as it keeps coming
  * back.  Its thread may be throttled wherever it can sleep or be preempted, and
  * the queue serves all jobs.  So it does neither, and stops at a completion
- * that might need to, which cq_work() then handles.
+ * that might need to, which a worker then handles.
  */
 #include <linux/slab.h>
 
@@ -122,23 +122,36 @@ static bool cq_is_busy_polled(struct weft_rdma_cq *cq)
 	return ktime_get_ns() < READ_ONCE(cq->polled_until);
 }
 
-static void cq_arm(struct weft_rdma_cq *cq)
+/* Returns false if the queue has to be polled again. */
+static bool cq_poll_and_arm(struct weft_rdma_cq *cq)
 {
 	int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
 
-	if (!READ_ONCE(cq->failed) && ib_req_notify_cq(cq->ib, flags) > 0)
-		queue_work(weft_cq_wq, &cq->work);
+	atomic_long_inc(&cq->dev->wakeups);
+	if (!cq_poll(cq, POLL_BUDGET))
+		return false;
+	return READ_ONCE(cq->failed) || cq_is_busy_polled(cq) ||
+	       ib_req_notify_cq(cq->ib, flags) <= 0;
 }
 
 static void cq_work(struct work_struct *work)
 {
-	struct weft_rdma_cq *cq = container_of(work, struct weft_rdma_cq, work);
-
-	atomic_long_inc(&cq->dev->wakeups);
-	if (!cq_poll(cq, POLL_BUDGET))
+	if (!cq_poll_and_arm(container_of(work, struct weft_rdma_cq, work)))
 		queue_work(weft_cq_wq, work);
-	else if (!cq_is_busy_polled(cq))
-		cq_arm(cq);
+}
+
+static void cq_hand_over(struct weft_rdma_cq *cq)
+{
+	queue_work(weft_handover_wq, &cq->handover_work);
+}
+
+static void cq_handover_work(struct work_struct *work)
+{
+	struct weft_rdma_cq *cq = container_of(work, struct weft_rdma_cq,
+					       handover_work);
+
+	if (!cq_poll_and_arm(cq))
+		cq_hand_over(cq);
 }
 
 static void cq_notify(struct ib_cq *ib, void *context)
@@ -152,10 +165,7 @@ static void cq_notify(struct ib_cq *ib, void *context)
 
 static enum hrtimer_restart cq_busy_poll_expired(struct hrtimer *timer)
 {
-	struct weft_rdma_cq *cq = container_of(timer, struct weft_rdma_cq,
-					       timer);
-
-	queue_work(weft_cq_wq, &cq->work);
+	cq_hand_over(container_of(timer, struct weft_rdma_cq, timer));
 	return HRTIMER_NORESTART;
 }
 
@@ -180,15 +190,17 @@ void weft_rdma_cq_busy_poll(u32 id, u64 hold_ns)
 	cq = xa_load(&cqs_by_id, id);
 	if (cq && mutex_trylock(&cq->lock)) {
 		cq_hold_interrupts(cq, hold_ns);
-		if (!cq_handle_batch(cq, false))
-			queue_work(weft_cq_wq, &cq->work);
+		/* A backlog must not depend on how often the program polls. */
+		if (!cq_handle_batch(cq, false) ||
+		    cq->nr_polled == WEFT_POLL_BATCH)
+			cq_hand_over(cq);
 		mutex_unlock(&cq->lock);
 	}
 	preempt_enable();
 	rcu_read_unlock();
 }
 
-/* The program is about to sleep, so have cq_work() arm the queue now. */
+/* The program is about to sleep, so have a worker arm the queue now. */
 void weft_rdma_cq_end_busy_poll(u32 id)
 {
 	struct weft_rdma_cq *cq;
@@ -197,7 +209,7 @@ void weft_rdma_cq_end_busy_poll(u32 id)
 	cq = xa_load(&cqs_by_id, id);
 	if (cq && cq_is_busy_polled(cq)) {
 		WRITE_ONCE(cq->polled_until, 0);
-		queue_work(weft_cq_wq, &cq->work);
+		cq_hand_over(cq);
 	}
 	rcu_read_unlock();
 }
@@ -225,6 +237,7 @@ static struct weft_rdma_cq *cq_create(struct weft_dev *dev, unsigned int vector)
 	cq->dev = dev;
 	cq->max_qps = attr.cqe / WEFT_CONN_COMPLETIONS;
 	INIT_WORK(&cq->work, cq_work);
+	INIT_WORK(&cq->handover_work, cq_handover_work);
 	hrtimer_setup(&cq->timer, cq_busy_poll_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS);
 	init_rwsem(&cq->qps_lock);
@@ -251,6 +264,7 @@ static void cq_destroy(struct weft_rdma_cq *cq)
 	hrtimer_cancel(&cq->timer);
 	/* The device may still notify, until the queue is destroyed. */
 	WRITE_ONCE(cq->failed, true);
+	cancel_work_sync(&cq->handover_work);
 	cancel_work_sync(&cq->work);
 	ib_destroy_cq(cq->ib);
 	cancel_work_sync(&cq->work);

@@ -18,8 +18,9 @@
  * @max_qps: how many queue pairs it has entries for
  * @nr_qps: those that have reserved theirs; under the device's qp_lock
  * @work: runs cq_work()
+ * @handover_work: does the same, for a program that has been polling
  * @polled_until: programs poll it, so it needs no interrupt until then; in ns
- * @timer: queues @work at that time
+ * @timer: queues @handover_work at that time
  * @failed: it is not polled or chosen any more, and ends with its queue pairs
  * @qps_lock: held for reading to make a queue pair, so that none is given the
  *	address in @dying
@@ -37,6 +38,7 @@ struct weft_rdma_cq {
 	unsigned int max_qps;
 	unsigned int nr_qps;
 	struct work_struct work;
+	struct work_struct handover_work;
 	u64 polled_until;
 	struct hrtimer timer;
 	bool failed;

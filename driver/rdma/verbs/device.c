@@ -14,6 +14,7 @@
 
 const struct weft_verbs_ops *weft_verbs_ops __read_mostly;
 struct workqueue_struct *weft_cq_wq;
+struct workqueue_struct *weft_handover_wq;
 struct workqueue_struct *weft_conn_wq;
 unsigned int weft_max_segment = WEFT_WINDOW_MAX;
 
@@ -241,9 +242,13 @@ int weft_verbs_init(const struct weft_verbs_ops *ops)
 	weft_cq_wq = alloc_workqueue("weft_poll", WQ_HIGHPRI, 0);
 	if (!weft_cq_wq)
 		goto out_cache;
+	weft_handover_wq = alloc_workqueue("weft_handover",
+					   WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!weft_handover_wq)
+		goto out_cq;
 	weft_conn_wq = alloc_workqueue("weft_conn", WQ_UNBOUND, 0);
 	if (!weft_conn_wq)
-		goto out_cq;
+		goto out_handover;
 	err = weft_rails_init();
 	if (err)
 		goto out_conn;
@@ -251,6 +256,8 @@ int weft_verbs_init(const struct weft_verbs_ops *ops)
 
 out_conn:
 	destroy_workqueue(weft_conn_wq);
+out_handover:
+	destroy_workqueue(weft_handover_wq);
 out_cq:
 	destroy_workqueue(weft_cq_wq);
 out_cache:
@@ -262,6 +269,7 @@ out_cache:
 void weft_verbs_exit(void)
 {
 	destroy_workqueue(weft_conn_wq);
+	destroy_workqueue(weft_handover_wq);
 	destroy_workqueue(weft_cq_wq);
 	kmem_cache_destroy(packet_cache);
 }

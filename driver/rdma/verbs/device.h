@@ -75,7 +75,7 @@ struct weft_verbs_ops {
  * @recover_work: closes the queue pairs whose queues have failed
  * @dma_maps: of programs' buffers, so far
  * @interrupts: that its completion queues have raised
- * @wakeups: runs of cq_work()
+ * @wakeups: times that a worker has polled one of them
  */
 struct weft_dev {
 	struct ib_device *ib;
@@ -118,8 +118,10 @@ static inline unsigned int weft_fair_share(unsigned int total,
 
 extern const struct weft_verbs_ops *weft_verbs_ops;
 extern struct ib_client weft_client;
-/* Runs cq_work(). */
+/* Runs cq_work(), on the CPU of the interrupt. */
 extern struct workqueue_struct *weft_cq_wq;
+/* Runs what a job's thread hands over.  That may never leave its own CPU. */
+extern struct workqueue_struct *weft_handover_wq;
 /* Runs whatever sets connections up or takes them down. */
 extern struct workqueue_struct *weft_conn_wq;
 

@@ -28,13 +28,14 @@ u32 weft_conn_depth(const struct weft_conn *conn)
 
 void weft_conn_map_soon(struct weft_conn *conn)
 {
-	queue_delayed_work(weft_cq_wq, &weft_rndv_conn(conn)->map_work, 0);
+	queue_delayed_work(weft_handover_wq, &weft_rndv_conn(conn)->map_work,
+			   0);
 }
 
 /* DMA addresses or bounce buffers have run out for now. */
 void weft_conn_map_later(struct weft_conn *conn)
 {
-	queue_delayed_work(weft_cq_wq, &weft_rndv_conn(conn)->map_work,
+	queue_delayed_work(weft_handover_wq, &weft_rndv_conn(conn)->map_work,
 			   msecs_to_jiffies(MAP_RETRY_MS));
 }
 

@@ -116,6 +116,24 @@ static inline struct weft_conn_send *weft_conn_send(struct weft_conn *conn)
 	return &weft_rndv_conn(conn)->send;
 }
 
+/*
+ * The RCU section in which a job's thread hands a fragment to a connection.  A
+ * failover waits for it, so the job must not be throttled there.
+ */
+static inline void weft_conns_enter(void)
+{
+	rcu_read_lock();
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		preempt_disable();
+}
+
+static inline void weft_conns_leave(void)
+{
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		preempt_enable();
+	rcu_read_unlock();
+}
+
 #define weft_for_each_conn_user(user, conn) \
 	list_for_each_entry_rcu(user, &weft_rndv_conn(conn)->users, node, true)
 

@@ -177,13 +177,13 @@ static u64 recv_frag_try_assign(struct weft_recv_frag *frag)
 	/* They fail together, or each would wait for a probe of its own. */
 	if (recv->serial < frag->queue->stalled)
 		rndv_recv_fail(recv, WEFT_ST_STALLED);
-	rcu_read_lock();
+	weft_conns_enter();
 	path = recv->status ? NULL : weft_stripe_choose(frag);
 	if (path && !weft_dma_seg_suits(&frag->seg, path->rail->dev))
 		dev_id = path->rail->dev->id;
 	else if (path && recv_frag_assign(frag, path))
 		rndv_recv_fail(recv, WEFT_ST_NO_MEMORY);
-	rcu_read_unlock();
+	weft_conns_leave();
 	return dev_id;
 }
 
@@ -243,13 +243,13 @@ static u32 rndv_recv_next_len(struct weft_session *s,
 	bool bounces = false;
 	u32 len;
 
-	rcu_read_lock();
+	weft_conns_enter();
 	weft_for_each_usable(conn, s) {
 		mr_pages = min(mr_pages, conn->rail->dev->mr_pages);
 		bounces |= conn->rail->dev->bounces;
 	}
 	len = weft_stripe_size(s, recv);
-	rcu_read_unlock();
+	weft_conns_leave();
 	return weft_dma_seg_fit(buf, recv->pinned, len, mr_pages, bounces);
 }
 

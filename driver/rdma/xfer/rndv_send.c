@@ -219,25 +219,28 @@ int weft_rndv_send_expose(struct weft_xfer *xfer, u64 id)
 	return 0;
 }
 
-/* Does not sleep. */
+/*
+ * FIN may come with no CTS before it, as after an inline copy.  A CTS moves the
+ * transfer from the core to the queue, so look in that order.  Does not sleep.
+ */
 void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 			   const struct weft_frame *frame)
 {
-	struct weft_rndv_queue *queue = weft_rndv_queue_find(rchan->session,
-							     rchan->number);
-	struct weft_rndv_send *send = NULL;
-	struct weft_xfer *xfer;
+	struct weft_xfer *xfer = rndv_send_take_xfer(rchan, frame->fin.send_id);
+	struct weft_rndv_queue *queue;
+	struct weft_rndv_send *send;
 
-	if (queue) {
-		send = rndv_send_find(queue, frame->fin.send_id);
-		if (send)
-			rndv_send_finish(queue, send, frame->status);
-		spin_unlock(&queue->lock);
-	}
-	/* FIN may come with no CTS before it, as after an inline copy. */
-	xfer = send ? NULL : rndv_send_take_xfer(rchan, frame->fin.send_id);
-	if (xfer)
+	if (xfer) {
 		weft_status_complete(xfer, frame->status, WEFT_ST_SEND_FAULT);
+		return;
+	}
+	queue = weft_rndv_queue_find(rchan->session, rchan->number);
+	if (!queue)
+		return;
+	send = rndv_send_find(queue, frame->fin.send_id);
+	if (send)
+		rndv_send_finish(queue, send, frame->status);
+	spin_unlock(&queue->lock);
 }
 
 /* Give a CTS to its channel's queue, or return the status that refuses it. */
@@ -522,7 +525,7 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 	if (err == -EAGAIN)
 		return false;
 	status = weft_status_of(err, WEFT_ST_SEND_FAULT);
-	rcu_read_lock();
+	weft_conns_enter();
 	conn = cts_service_conn(queue);
 	if (!status)
 		status = conn ? cts_service_map(conn, &service) : WEFT_ST_RESET;
@@ -530,7 +533,7 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 	if (service.frag && conn)
 		weft_dma_seg_unmap(&service.frag->seg, conn->rail->dev,
 				   DMA_TO_DEVICE);
-	rcu_read_unlock();
+	weft_conns_leave();
 	if (service.frag)
 		send_frag_free(service.frag);
 	return more;
