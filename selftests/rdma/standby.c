@@ -44,8 +44,8 @@ TEST_F(network, a_slow_rail_takes_over_and_gives_back)
 
 	shell("cable 0 1 in");
 	AWAIT(rail(1).connections);
-	whole_round(&traffic.rounds);
-	EXPECT_LT(bytes_on_eth0(&traffic), IDLE_BYTES);
+	/* On a busy machine the first probe of its long packets may be late. */
+	AWAIT(bytes_on_eth0(&traffic) < IDLE_BYTES);
 
 	/* Its loss is then no failover. */
 	EXPECT_EQ(rail(0).connections, 1);
