@@ -99,24 +99,14 @@ static __always_inline int send_locked(struct weft_ep *ep,
 	return err;
 }
 
-/*
- * The fast path: a message of one cache line to a local peer whose ring has
- * room needs no function call.  Returns the channel, or NULL for any other
- * message.
- */
+/* Returns NULL unless the message can take the fast path. */
 static __always_inline struct weft_chan *
 send_fast_chan(struct weft_ep *ep, const struct weft_msg *msg, uint32_t flags)
 {
-	struct weft_chan *chan;
-
 	if (unlikely(flags & ~AT_ONCE_FLAGS || !weft_cq_is_ready(ep->cq) ||
-		     !weft_msg_fits(msg, WEFT_TINY) || ep->cq->doorbell_due))
+		     !weft_msg_fits(msg, WEFT_TINY)))
 		return NULL;
-	chan = weft_peer_chans(ep->rx, msg->peer);
-	if (unlikely(!chan || chan->ep != ep || !chan->may_send ||
-		     weft_backlog_of(chan) || !weft_shm_has_line(chan)))
-		return NULL;
-	return chan;
+	return weft_send_fast_chan(ep, msg->peer);
 }
 
 static __always_inline int send_at_once(struct weft_chan *chan,

@@ -10,17 +10,6 @@
 #include "cq_lock.h"
 #include "send.h"
 
-static __always_inline struct weft_chan *try_send_chan(struct weft_ep *ep,
-						       weft_peer_t peer)
-{
-	struct weft_chan *chan = weft_peer_chans(ep->rx, peer);
-
-	return likely(chan && chan->ep == ep && chan->may_send &&
-		      !weft_backlog_of(chan)) ?
-		       chan :
-		       NULL;
-}
-
 static noinline int try_send_by_link(struct weft_ep *ep, weft_peer_t peer,
 				     const void *buf, size_t len, uint64_t tag,
 				     uint64_t data)
@@ -46,12 +35,12 @@ int weft_try_send(struct weft_ep *ep, weft_peer_t peer, const void *buf,
 	struct weft_envelope env = { tag, data, len, WEFT_DATA };
 	struct weft_chan *chan;
 
-	if (unlikely(ep->cq->mode != WEFT_CQ_PLAIN || ep->cq->doorbell_due ||
+	if (unlikely(ep->cq->mode != WEFT_CQ_PLAIN ||
 		     !weft_iov_fits(&(struct iovec){ (void *)buf, len },
 				    WEFT_TINY)))
 		return try_send_by_link(ep, peer, buf, len, tag, data);
-	chan = try_send_chan(ep, peer);
-	if (unlikely(!chan || !weft_shm_has_line(chan)))
+	chan = weft_send_fast_chan(ep, peer);
+	if (unlikely(!chan))
 		return try_send_by_link(ep, peer, buf, len, tag, data);
 	weft_shm_put_line(chan, &env, buf);
 	return weft_shm_doorbell_if_asked(chan);

@@ -10,7 +10,7 @@
 #include "post.h"
 #include "reduce.h"
 #include "shm/phase.h"
-#include "shm/short_path.h"
+#include "shm/fast_path.h"
 #include "shm/stall.h"
 
 /* Looks at the segment alone, before the endpoint is polled too. */
@@ -266,22 +266,22 @@ __attribute__((flatten)) int weft_collective_wait(struct weft_group *group,
 						  void (*idle)(void *arg),
 						  void *arg)
 {
-	enum team_short_outcome outcome = TEAM_SHORT_UNTOUCHED;
+	enum team_fast_outcome outcome = TEAM_FAST_UNTOUCHED;
 	struct weft_cq *cq = group->ep->cq;
 	int err = weft_cq_enter(cq);
 
 	if (unlikely(err))
 		return err;
 	if (likely(group_may_run_directly(group)))
-		outcome = team_short_try(&group->only_phase->op, coll,
+		outcome = team_fast_try(&group->only_phase->op, coll,
 					 group->groups->crowded ?
 						 0 :
 						 LOOKS_BEFORE_POLLING);
-	if (likely(outcome == TEAM_SHORT_ENDED))
+	if (likely(outcome == TEAM_FAST_ENDED))
 		coll_count(group);
 	else
 		err = coll_run(group, coll, NULL,
-			       outcome == TEAM_SHORT_GIVEN ? TEAM_STAGE_GIVEN :
+			       outcome == TEAM_FAST_GIVEN ? TEAM_STAGE_GIVEN :
 							     0,
 			       idle, arg);
 	weft_cq_leave(cq);

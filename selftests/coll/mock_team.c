@@ -4,7 +4,7 @@
 
 #include "../harness/check.h"
 #include "../harness/pattern.h"
-#include "lib/coll/shm/short_path.h"
+#include "lib/coll/shm/fast_path.h"
 #include "lib/coll/shm/stall.h"
 #include "mock_team.h"
 
@@ -104,18 +104,18 @@ bool mock_member_may_run(const struct mock_member *member)
 
 bool mock_member_run(struct mock_team *team, uint32_t place,
 		     const struct weft_coll *coll,
-		     const struct weft_block_lists *lists, bool short_path)
+		     const struct weft_block_lists *lists, bool fast_path)
 {
 	struct mock_member *member = &team->members[place];
-	enum team_short_outcome outcome = TEAM_SHORT_UNTOUCHED;
+	enum team_fast_outcome outcome = TEAM_FAST_UNTOUCHED;
 	struct weft_coll_args *args = &member->args;
 	struct team_op *op = &member->phase.op;
 
 	if (!mock_member_may_run(member))
 		return false;
-	if (!member->started && short_path && !lists)
-		outcome = team_short_try(op, coll, 0);
-	if (outcome == TEAM_SHORT_ENDED)
+	if (!member->started && fast_path && !lists)
+		outcome = team_fast_try(op, coll, 0);
+	if (outcome == TEAM_FAST_ENDED)
 		return true;
 	if (!member->started) {
 		CHECK_EQ(weft_coll_args_init(args, &team->layout, place, coll,
@@ -129,7 +129,7 @@ bool mock_member_run(struct mock_team *team, uint32_t place,
 				coll->op, weft_coll_args_input(args, coll),
 				member->out,
 				weft_coll_args_signature(args, coll, 0));
-		op->stage = outcome == TEAM_SHORT_GIVEN ? TEAM_STAGE_GIVEN : 0;
+		op->stage = outcome == TEAM_FAST_GIVEN ? TEAM_STAGE_GIVEN : 0;
 	}
 	member->stalled = !op->advance(op);
 	member->started = member->stalled;

@@ -46,7 +46,7 @@ void mock_team_free(struct mock_team *team);
  */
 bool mock_member_run(struct mock_team *team, uint32_t place,
 		     const struct weft_coll *coll,
-		     const struct weft_block_lists *lists, bool short_path);
+		     const struct weft_block_lists *lists, bool fast_path);
 bool mock_member_may_run(const struct mock_member *member);
 
 #endif /* COLL_MOCK_TEAM_H */

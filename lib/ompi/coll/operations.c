@@ -31,10 +31,10 @@ static int call_dispatch(struct coll_call *call, ompi_request_t **request,
 }
 
 /*
- * The commonest blocking calls have a short way, for buffers that weft can use
+ * The commonest blocking calls have a fast path, for buffers that weft can use
  * as they are.  It makes the same collective, so ranks need not choose alike.
  */
-static inline bool has_short_way(mca_coll_base_module_t *module, size_t amount)
+static inline bool has_fast_path(mca_coll_base_module_t *module, size_t amount)
 {
 	const struct coll_group *group = &coll_module_of(module)->blocking;
 
@@ -48,7 +48,7 @@ static inline bool buffer_is_plain(const void *buf, MPI_Datatype type)
 		      !weft_ompi_on_device(buf));
 }
 
-static inline int run_short_way(mca_coll_base_module_t *module,
+static inline int run_fast_path(mca_coll_base_module_t *module,
 				const struct weft_coll *coll)
 {
 	struct coll_group *group = &coll_module_of(module)->blocking;
@@ -56,6 +56,17 @@ static inline int run_short_way(mca_coll_base_module_t *module,
 					  weft_ompi_group_idle, NULL);
 
 	return unlikely(status) ? weft_ompi_group_error(group, status) : 0;
+}
+
+/* For an allgather or an all-to-all, whose two buffers must be alike. */
+static inline bool blocks_have_fast_path(mca_coll_base_module_t *module,
+					 const struct weft_coll *coll,
+					 int scount, MPI_Datatype stype,
+					 int rcount, MPI_Datatype rtype)
+{
+	return has_fast_path(module, coll->count) && stype == rtype &&
+	       scount == rcount && buffer_is_plain(coll->in, rtype) &&
+	       buffer_is_plain(coll->out, rtype);
 }
 
 static struct coll_buffer one_block(const void *base, int count,
@@ -148,8 +159,8 @@ static int coll_barrier(MPI_Comm comm, mca_coll_base_module_t *module)
 {
 	static const struct weft_coll barrier = { .kind = WEFT_BARRIER };
 
-	if (has_short_way(module, 1))
-		return run_short_way(module, &barrier);
+	if (has_fast_path(module, 1))
+		return run_fast_path(module, &barrier);
 	return coll_ibarrier(comm, NULL, module);
 }
 
@@ -174,8 +185,8 @@ static int coll_bcast(void *buf, int count, MPI_Datatype type, int root,
 				  .count = count * type->super.size,
 				  .out = buf };
 
-	if (has_short_way(module, coll.count) && buffer_is_plain(buf, type))
-		return run_short_way(module, &coll);
+	if (has_fast_path(module, coll.count) && buffer_is_plain(buf, type))
+		return run_fast_path(module, &coll);
 	return coll_ibcast(buf, count, type, root, comm, NULL, module);
 }
 
@@ -226,10 +237,10 @@ static int coll_allreduce(const void *sbuf, void *rbuf, int count,
 				  .in = sbuf == MPI_IN_PLACE ? NULL : sbuf,
 				  .out = rbuf };
 
-	if (has_short_way(module, count) &&
+	if (has_fast_path(module, count) &&
 	    weft_ompi_reduction_find(type, op, &coll) &&
 	    !weft_ompi_on_device(coll.in ?: rbuf) && !weft_ompi_on_device(rbuf))
-		return run_short_way(module, &coll);
+		return run_fast_path(module, &coll);
 	return coll_iallreduce(sbuf, rbuf, count, type, op, comm, NULL, module);
 }
 
@@ -337,10 +348,8 @@ static int coll_allgather(const void *sbuf, int scount, MPI_Datatype stype,
 				  .count = rcount * rtype->super.size,
 				  .in = sbuf, .out = rbuf };
 
-	if (has_short_way(module, coll.count) && stype == rtype &&
-	    scount == rcount && buffer_is_plain(sbuf, rtype) &&
-	    buffer_is_plain(rbuf, rtype))
-		return run_short_way(module, &coll);
+	if (blocks_have_fast_path(module, &coll, scount, stype, rcount, rtype))
+		return run_fast_path(module, &coll);
 	return coll_iallgather(sbuf, scount, stype, rbuf, rcount, rtype, comm,
 			       NULL, module);
 }
@@ -426,10 +435,8 @@ static int coll_alltoall(const void *sbuf, int scount, MPI_Datatype stype,
 				  .count = rcount * rtype->super.size,
 				  .in = sbuf, .out = rbuf };
 
-	if (has_short_way(module, coll.count) && stype == rtype &&
-	    scount == rcount && buffer_is_plain(sbuf, rtype) &&
-	    buffer_is_plain(rbuf, rtype))
-		return run_short_way(module, &coll);
+	if (blocks_have_fast_path(module, &coll, scount, stype, rcount, rtype))
+		return run_fast_path(module, &coll);
 	return coll_ialltoall(sbuf, scount, stype, rbuf, rcount, rtype, comm,
 			      NULL, module);
 }

@@ -21,7 +21,7 @@ int osc_access_open(struct osc_access *access, ompi_win_t *win, int rank,
 		    ptrdiff_t disp, int count, ompi_datatype_t *type);
 
 /*
- * The short way to @len contiguous bytes.  Returns NULL unless they are mapped,
+ * The fast path to @len contiguous bytes.  Returns NULL unless they are mapped,
  * and osc_access_open() would succeed.
  */
 static inline void *osc_access_direct(const struct osc_target *target,

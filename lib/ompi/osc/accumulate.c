@@ -34,7 +34,7 @@ static __always_inline void reduce_in_place(MPI_Op op, ompi_datatype_t *type,
 }
 
 /*
- * The short way, for arrays of one basic type and mapped memory.  @result and
+ * The fast path, for arrays of one basic type and mapped memory.  @result and
  * @compare may be NULL.  Returns false if it has done nothing.
  */
 static __always_inline bool accumulate_direct(const void *origin,

@@ -24,15 +24,19 @@ static __always_inline bool send_try(const void *buf, size_t count,
 			      weft_pml_tag(comm, tag), comm->c_my_rank);
 }
 
-/* The same, also for a rank that has not been used yet. */
 static bool send_try_args(const struct weft_pml_args *args)
 {
 	const struct weft_pml_buffer *buffer = &args->buffer;
-	weft_peer_t peer;
 
-	return !weft_ompi_peer(args->comm, args->rank, &peer) &&
-	       send_try(buffer->base, buffer->count, buffer->type, args->rank,
+	return send_try(buffer->base, buffer->count, buffer->type, args->rank,
 			args->tag, args->mode, args->comm);
+}
+
+/* Such a rank needs weft_ompi_add_peer() before anything is sent to it. */
+static bool send_is_to_new_peer(const struct weft_pml_args *args)
+{
+	return unlikely(weft_ompi_known_peer(args->comm, args->rank) ==
+			WEFT_ANY_PEER);
 }
 
 static void send_done(struct weft_ompi_op *op,
@@ -68,24 +72,25 @@ static uint32_t send_inject_flag(const struct weft_pml_args *args, size_t len)
 		       0;
 }
 
-static int send_post(struct weft_pml_request *req,
-		     const struct weft_pml_args *args,
-		     void (*done)(struct weft_ompi_op *,
-				  const struct weft_completion *))
+/* Programs look for a failure where they wait, so @done gets any. */
+static void send_post(struct weft_pml_request *req,
+		      const struct weft_pml_args *args,
+		      void (*done)(struct weft_ompi_op *,
+				   const struct weft_completion *))
 {
 	const struct weft_pml_buffer *buffer = &args->buffer;
 	struct iovec iov = { weft_pml_start(buffer->base, buffer->type),
 			     weft_pml_bytes(buffer->count, buffer->type) };
 	struct weft_msg msg = { .iov = &iov,
 				.iov_count = 1,
+				.peer = weft_ompi_known_peer(args->comm,
+							     args->rank),
 				.tag = weft_pml_tag(args->comm, args->tag),
 				.data = args->comm->c_my_rank,
 				.context = &req->op };
 	uint32_t flags = WEFT_DATA;
-	int err = weft_ompi_peer(args->comm, args->rank, &msg.peer);
+	int err;
 
-	if (unlikely(err))
-		return err;
 	flags |= args->mode == MCA_PML_BASE_SEND_SYNCHRONOUS ? WEFT_DELIVERY :
 							       WEFT_BUFFERED;
 	weft_pml_request_activate(req, args->rank, done);
@@ -96,7 +101,6 @@ static int send_post(struct weft_pml_request *req,
 		      send_scattered(req, buffer, msg, flags);
 	if (unlikely(err))
 		done(&req->op, &(struct weft_completion){ .status = err });
-	return OMPI_SUCCESS;
 }
 
 static void bsend_done(struct weft_ompi_op *op,
@@ -136,10 +140,12 @@ static noinline int bsend_post(const struct weft_pml_args *args)
 						  MPI_BYTE };
 	weft_pml_layout_init(&layout, &args->buffer, true);
 	if (layout.packer.pack(&layout.packer, req->bsend_copy, len) >= 0)
-		err = send_post(req, &packed, bsend_done);
+		err = OMPI_SUCCESS;
 	weft_pml_layout_fini(&layout);
 	if (err)
 		mca_pml_base_bsend_request_free(req->bsend_copy);
+	else
+		send_post(req, &packed, bsend_done);
 out:
 	weft_pml_request_put(req);
 	return err;
@@ -156,24 +162,22 @@ static noinline int isend_slowly(const struct weft_pml_args *args,
 				 ompi_request_t **request)
 {
 	struct weft_pml_request *req;
-	int err;
 
 	*request = &ompi_request_empty;
-	if (unlikely(weft_ompi_known_peer(args->comm, args->rank) ==
-		     WEFT_ANY_PEER) &&
-	    send_try_args(args))
-		return OMPI_SUCCESS;
+	if (send_is_to_new_peer(args)) {
+		int err = weft_ompi_add_peer(args->comm, args->rank);
+
+		if (err || send_try_args(args))
+			return err;
+	}
 	if (unlikely(send_needs_copy(args)))
 		return bsend_post(args);
 	req = weft_pml_request_get(args->comm);
 	if (unlikely(!req))
 		return OMPI_ERR_OUT_OF_RESOURCE;
-	err = send_post(req, args, send_done);
-	if (unlikely(err))
-		weft_pml_request_put(req);
-	else
-		*request = &req->ompi;
-	return err;
+	send_post(req, args, send_done);
+	*request = &req->ompi;
+	return OMPI_SUCCESS;
 }
 
 int weft_pml_isend(const void *buf, size_t count, ompi_datatype_t *type,
@@ -212,11 +216,17 @@ int weft_pml_send(const void *buf, size_t count, ompi_datatype_t *type, int dst,
 static int send_start(struct weft_pml_request *req,
 		      const struct weft_pml_args *args)
 {
-	if (!send_try_args(args)) {
-		int err;
+	int err = send_is_to_new_peer(args) ?
+			  weft_ompi_add_peer(args->comm, args->rank) :
+			  OMPI_SUCCESS;
 
-		if (!send_needs_copy(args))
-			return send_post(req, args, send_done);
+	if (err)
+		return err;
+	if (!send_try_args(args)) {
+		if (!send_needs_copy(args)) {
+			send_post(req, args, send_done);
+			return OMPI_SUCCESS;
+		}
 		err = bsend_post(args);
 		if (err)
 			return err;

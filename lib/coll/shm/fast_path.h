@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The short path of a blocking call: a collective of one step and few bytes, in
+ * The fast path of a blocking call: a collective of one step and few bytes, in
  * a team that has only tops.  It publishes what the general algorithms would,
  * and leaves the rest to them if it has to wait for long.
  *
  * The kind is a constant in each use, so that most of this compiles to nothing.
  */
-#ifndef WEFT_COLL_SHM_SHORT_PATH_H
-#define WEFT_COLL_SHM_SHORT_PATH_H
+#ifndef WEFT_COLL_SHM_FAST_PATH_H
+#define WEFT_COLL_SHM_FAST_PATH_H
 
 #include "../reduce.h"
 #include "op.h"
@@ -15,15 +15,15 @@
 /* A member takes a short buffer from its last readers' caches this early. */
 #define PREFETCH_STEPS 2
 
-enum team_short_outcome {
-	TEAM_SHORT_ENDED,
-	TEAM_SHORT_UNTOUCHED,
+enum team_fast_outcome {
+	TEAM_FAST_ENDED,
+	TEAM_FAST_UNTOUCHED,
 	/* The general algorithm goes on from TEAM_STAGE_GIVEN. */
-	TEAM_SHORT_GIVEN,
+	TEAM_FAST_GIVEN,
 };
 
 /**
- * struct team_short - a collective on the short path
+ * struct team_fast_call - a collective on the fast path
  * @kind: a barrier, broadcast, allreduce, allgather or all-to-all
  * @coll: the program's arguments
  * @in: the input
@@ -32,7 +32,7 @@ enum team_short_outcome {
  * @step: its only one
  * @signature: as in struct team_args
  */
-struct team_short {
+struct team_fast_call {
 	uint32_t kind;
 	const struct weft_coll *coll;
 	const char *in;
@@ -49,8 +49,8 @@ static inline bool buffer_is_plain(const void *buffer)
 }
 
 /* Returns false for all that is invalid, and for much that is only unusual. */
-static __always_inline bool team_short_accepts(const struct team_cells *cells,
-					       struct team_short *call)
+static __always_inline bool team_fast_accepts(const struct team_cells *cells,
+					       struct team_fast_call *call)
 {
 	const struct weft_coll *coll = call->coll;
 	uint32_t kind = call->kind;
@@ -80,8 +80,8 @@ static __always_inline bool team_short_accepts(const struct team_cells *cells,
 	       weft_type_combines_by(coll->type, coll->op);
 }
 
-static __always_inline bool team_short_give(struct team_cells *cells,
-					    const struct team_short *call)
+static __always_inline bool team_fast_give(struct team_cells *cells,
+					    const struct team_fast_call *call)
 {
 	char *to = team_claim(cells, call->step, call->published, TEAM_ALL);
 	size_t len = call->len, own = cells->me * len;
@@ -109,8 +109,8 @@ static __always_inline bool team_short_give(struct team_cells *cells,
 	return true;
 }
 
-static __always_inline bool team_short_await(struct team_cells *cells,
-					     const struct team_short *call,
+static __always_inline bool team_fast_await(struct team_cells *cells,
+					     const struct team_fast_call *call,
 					     uint32_t place, unsigned int looks)
 {
 	const struct team_cell *cell = team_cell_of(cells, place, call->step);
@@ -123,8 +123,8 @@ static __always_inline bool team_short_await(struct team_cells *cells,
 	return READ_ONCE(cell->signature) == call->signature;
 }
 
-static __always_inline void team_short_sum(const struct team_cells *cells,
-					   const struct team_short *call)
+static __always_inline void team_fast_sum(const struct team_cells *cells,
+					   const struct team_fast_call *call)
 {
 	const struct weft_coll *coll = call->coll;
 	const char *left = NULL;
@@ -142,8 +142,8 @@ static __always_inline void team_short_sum(const struct team_cells *cells,
 	}
 }
 
-static __always_inline bool team_short_take(struct team_cells *cells,
-					    const struct team_short *call,
+static __always_inline bool team_fast_take(struct team_cells *cells,
+					    const struct team_fast_call *call,
 					    unsigned int looks)
 {
 	size_t len = call->len;
@@ -153,7 +153,7 @@ static __always_inline bool team_short_take(struct team_cells *cells,
 		const char *from = team_buffer(cells, place, call->step,
 					       call->published);
 
-		if (!team_short_await(cells, call, place, looks))
+		if (!team_fast_await(cells, call, place, looks))
 			return false;
 		if (call->kind == WEFT_ALLTOALL)
 			from += (cells->size - 1 - i) * len;
@@ -162,54 +162,54 @@ static __always_inline bool team_short_take(struct team_cells *cells,
 				  len);
 	}
 	if (call->kind == WEFT_ALLREDUCE)
-		team_short_sum(cells, call);
+		team_fast_sum(cells, call);
 	return true;
 }
 
-static __always_inline enum team_short_outcome
-team_short_run(struct team_op *op, uint32_t kind, const struct weft_coll *coll,
+static __always_inline enum team_fast_outcome
+team_fast_run(struct team_op *op, uint32_t kind, const struct weft_coll *coll,
 	       unsigned int looks)
 {
 	struct team_cells *cells = &op->cells;
-	struct team_short call = { kind, coll, .step = cells->step };
+	struct team_fast_call call = { kind, coll, .step = cells->step };
 
-	if (unlikely(!team_short_accepts(cells, &call)))
-		return TEAM_SHORT_UNTOUCHED;
+	if (unlikely(!team_fast_accepts(cells, &call)))
+		return TEAM_FAST_UNTOUCHED;
 	if (kind == WEFT_BROADCAST && coll->root != cells->me) {
-		if (!team_short_await(cells, &call, coll->root, looks))
-			return TEAM_SHORT_UNTOUCHED;
+		if (!team_fast_await(cells, &call, coll->root, looks))
+			return TEAM_FAST_UNTOUCHED;
 		team_copy(coll->out,
 			  team_buffer(cells, coll->root, call.step, call.len),
 			  call.len);
-	} else if (!team_short_give(cells, &call)) {
-		return TEAM_SHORT_UNTOUCHED;
+	} else if (!team_fast_give(cells, &call)) {
+		return TEAM_FAST_UNTOUCHED;
 	} else if (kind != WEFT_BROADCAST) {
-		if (!team_short_take(cells, &call, looks))
-			return TEAM_SHORT_GIVEN;
+		if (!team_fast_take(cells, &call, looks))
+			return TEAM_FAST_GIVEN;
 		team_note_all_arrived(op);
 	}
 	cells->step = call.step + 1;
 	team_read_to(cells, call.step + 1);
-	return TEAM_SHORT_ENDED;
+	return TEAM_FAST_ENDED;
 }
 
 /* It waits for each member no longer than @looks at its cell take. */
-static __always_inline enum team_short_outcome team_short_try(
+static __always_inline enum team_fast_outcome team_fast_try(
 	struct team_op *op, const struct weft_coll *coll, unsigned int looks)
 {
 	if (unlikely(!op->by_place->is_flat))
-		return TEAM_SHORT_UNTOUCHED;
+		return TEAM_FAST_UNTOUCHED;
 	if (coll->kind == WEFT_ALLREDUCE)
-		return team_short_run(op, WEFT_ALLREDUCE, coll, looks);
+		return team_fast_run(op, WEFT_ALLREDUCE, coll, looks);
 	if (coll->kind == WEFT_BARRIER)
-		return team_short_run(op, WEFT_BARRIER, coll, looks);
+		return team_fast_run(op, WEFT_BARRIER, coll, looks);
 	if (coll->kind == WEFT_BROADCAST)
-		return team_short_run(op, WEFT_BROADCAST, coll, looks);
+		return team_fast_run(op, WEFT_BROADCAST, coll, looks);
 	if (coll->kind == WEFT_ALLGATHER)
-		return team_short_run(op, WEFT_ALLGATHER, coll, looks);
+		return team_fast_run(op, WEFT_ALLGATHER, coll, looks);
 	if (coll->kind == WEFT_ALLTOALL)
-		return team_short_run(op, WEFT_ALLTOALL, coll, looks);
-	return TEAM_SHORT_UNTOUCHED;
+		return team_fast_run(op, WEFT_ALLTOALL, coll, looks);
+	return TEAM_FAST_UNTOUCHED;
 }
 
-#endif /* WEFT_COLL_SHM_SHORT_PATH_H */
+#endif /* WEFT_COLL_SHM_FAST_PATH_H */
