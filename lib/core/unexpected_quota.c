@@ -10,11 +10,13 @@
  *
  * An explicit quota is a hard cap.  A receive whose message can only lie behind
  * held ones would wait for ever, so it fails, once the program has shown that
- * it is not about to make room.
+ * it is not about to make room.  A sender that waits for a deferred send would
+ * never get as far as being held, so its data is first fetched up to that point.
  */
 #include <endian.h>
 
 #include "chan_backlog.h"
+#include "coll_hook.h"
 #include "match.h"
 #include "prefetch.h"
 #include "stream_recv.h"
@@ -191,7 +193,11 @@ bool weft_quota_holds(struct weft_chan *chan)
 /* May the channel's payloads be kept, and not only its headers? */
 bool weft_quota_has_room(const struct weft_chan *chan)
 {
-	return !chan->pressure && !total_pressure(&chan->link->rx->quota) &&
+	const struct weft_unexpected_quota *quota = &chan->link->rx->quota;
+	enum weft_pressure most = quota->fills_cap ? WEFT_PRESSURE_HEADERS :
+						     WEFT_PRESSURE_NONE;
+
+	return chan->pressure <= most && total_pressure(quota) <= most &&
 	       weft_quota_can_charge(chan);
 }
 
@@ -210,9 +216,12 @@ void weft_quota_charge(struct weft_rx *rx, struct weft_chan *chan, long bytes)
 
 	quota->held += bytes;
 	weft_rx_count(rx, WEFT_C_UNEXPECTED_BYTES, bytes);
+	if (quota->hard && bytes < 0) {
+		quota->fills_cap = false;
+		quota_restart_timer(quota);
+	}
 	/* A trickle from another peer must not keep the quota from growing. */
-	if (quota->hard ? bytes < 0 :
-			  chan && chan_bytes_held(chan) > 2 * LARGEST)
+	if (chan && chan_bytes_held(chan) > 2 * LARGEST)
 		quota_restart_timer(quota);
 	if (chan) {
 		chan->held += bytes < 0 ? -units : units;
@@ -289,6 +298,22 @@ static void fail_blocked_streams(struct weft_unexpected_quota *quota)
 	}
 }
 
+/* A held sender that waits for a deferred send has no next message to show. */
+static void mark_deferred_senders_stuck(struct weft_rx *rx)
+{
+	list_for_each(node, &rx->unexpected.queue) {
+		struct weft_unexpected_msg *msg =
+			container_of(node, struct weft_unexpected_msg, node);
+
+		if (!weft_is_deferred(msg))
+			continue;
+		quota_update_chan(&rx->quota, msg->chan);
+		if (msg->chan->pressure == WEFT_PRESSURE_HOLD &&
+		    !weft_stream_is_awaited(msg->chan))
+			weft_quota_set_stuck(msg->chan, true);
+	}
+}
+
 /* Is there anything on this queue that the program could be waiting for? */
 static bool cq_has_pending_work(struct weft_cq *cq)
 {
@@ -297,22 +322,26 @@ static bool cq_has_pending_work(struct weft_cq *cq)
 
 		if (!list_empty(&rx->posted.queue) || rx->nr_handed_over ||
 		    !list_empty(&rx->blocked) ||
+		    (rx->coll_hook && !list_empty(&rx->coll_hook->stalled)) ||
 		    READ_ONCE(rx->quota.waits_unseen))
 			return true;
 	}
 	return false;
 }
 
-static bool grow_quota(struct weft_rx *rx)
+/* Says whether there may be room for more deferred data now. */
+static bool relax_quota(struct weft_rx *rx)
 {
 	struct weft_unexpected_quota *quota = &rx->quota;
 
-	if (quota->hard ||
-	    (list_empty(&quota->throttled) && !total_pressure(quota)))
+	if (list_empty(&quota->throttled) && !total_pressure(quota))
 		return false;
 	if (!quota->was_refused && !cq_has_pending_work(rx->cq))
 		return false;
-	quota->max *= 2;
+	if (quota->hard)
+		quota->fills_cap = true;
+	else
+		quota->max *= 2;
 	quota_update_all(quota);
 	return true;
 }
@@ -329,7 +358,7 @@ void weft_quota_check(struct weft_rx *rx)
 		quota->deadline = now + period * NSEC_PER_MSEC;
 	if (now < quota->deadline)
 		return;
-	more_room = grow_quota(rx) || !quota->expired;
+	more_room = relax_quota(rx) || !quota->expired;
 	quota->deadline = now + period * NSEC_PER_MSEC;
 	quota->expired = true;
 	quota->was_refused = false;
@@ -341,6 +370,8 @@ void weft_quota_check(struct weft_rx *rx)
 	/* Without memory, look at the queue again the next time. */
 	if (more_room && weft_prefetch_all(rx))
 		quota->expired = false;
+	if (quota->hard)
+		mark_deferred_senders_stuck(rx);
 }
 
 /* The most milliseconds to sleep, while anything waits for the quota. */

@@ -17,6 +17,7 @@
  * @deadline: when the waiters have stood still for too long; 0 if not yet set
  * @expired: @deadline has passed, and the waiters have not moved since
  * @hard: @max is the program's own, and never grows
+ * @fills_cap: deferred data is fetched until its sender is held
  * @peeking: a peek is making progress, having found no message
  * @was_refused: since the last deadline, a peek or a send was to be tried again
  * @waits_unseen: the program has used regions or io_uring, so it may wait for
@@ -33,6 +34,7 @@ struct weft_unexpected_quota {
 	uint64_t deadline;
 	bool expired;
 	bool hard;
+	bool fills_cap;
 	bool peeking;
 	bool was_refused;
 	bool waits_unseen;

@@ -44,10 +44,35 @@ static void check_number(int number)
 	MPI_Abort(WORLD, 1);
 }
 
+static void send_plain(int number, int to)
+{
+	MPI_Send(numbered(number), size, MPI_BYTE, to, DATA_TAG, WORLD);
+}
+
+static void send_and_wait(int number, int to)
+{
+	MPI_Isend(numbered(number), size, MPI_BYTE, to, DATA_TAG, WORLD,
+		  requests);
+	MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
+/* Every other int, which starts with the number. */
+static void send_strided(int number, int to)
+{
+	MPI_Datatype type;
+
+	MPI_Type_vector(size / (2 * (int)sizeof(int)), 1, 2, MPI_INT, &type);
+	MPI_Type_commit(&type);
+	MPI_Send(numbered(number), 1, type, to, DATA_TAG, WORLD);
+	MPI_Type_free(&type);
+}
+
+static void (*send_one)(int number, int to) = send_plain;
+
 static void send_all(int to)
 {
 	for (int i = 0; i < count; i++)
-		MPI_Send(numbered(i), size, MPI_BYTE, to, DATA_TAG, WORLD);
+		send_one(i, to);
 }
 
 static void start_all_sends(void)
@@ -94,7 +119,30 @@ static void run_stop(void)
 	}
 }
 
-/* With such a receive posted, it first waits for a third rank. */
+static void run_stop_waiting(void)
+{
+	send_one = send_and_wait;
+	run_stop();
+}
+
+static void run_stop_strided(void)
+{
+	send_one = send_strided;
+	run_stop();
+}
+
+/* The receiver waits in shared memory, with no receive posted. */
+static void run_early(void)
+{
+	MPI_Barrier(WORLD);
+	if (rank == SENDER)
+		send_all(RECEIVER);
+	MPI_Barrier(WORLD);
+	if (rank == RECEIVER)
+		receive_all(SENDER);
+}
+
+/* With a receive for the last message posted, it waits for a third rank. */
 static void run_slow(void)
 {
 	MPI_Request stop;
@@ -171,6 +219,9 @@ static const struct {
 	{ "stop", run_stop }, { "slow", run_slow },
 	{ "swap", run_swap }, { "barrier", run_barrier },
 	{ "any", run_any },   { "irecv", run_irecv },
+	{ "stop_waiting", run_stop_waiting },
+	{ "stop_strided", run_stop_strided },
+	{ "early", run_early },
 };
 
 int main(int argc, char **argv)

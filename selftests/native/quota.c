@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The default quota for unexpected messages slows senders, and never stops a
- * program.  The clock stands still here unless a test advances it.
+ * program; a hard cap gives an error.  The clock stands still here unless a test
+ * advances it.
  */
 #include "clock.h"
 #include "endpoints.h"
@@ -10,6 +11,7 @@
 
 #define SIZE WEFT_INJECT_MAX
 #define QUOTA (64 << 20)
+#define CAP (2 << 20)
 /* Their bytes are more than one sender's part of the quota. */
 #define FLOOD 2500
 #define LAST_TAG 1
@@ -24,6 +26,7 @@ FIXTURE(quota)
 	struct weft_ep *from;
 	struct weft_ep *to;
 	struct weft_ep *third;
+	unsigned int node;
 };
 
 LOCAL_AND_REMOTE(quota);
@@ -33,6 +36,7 @@ FIXTURE_SETUP(quota)
 {
 	for (size_t i = 0; i < sizeof(out) / 8; i++)
 		out[i] = i;
+	self->node = variant->node;
 	self->to = open_on(0, NULL);
 	self->from = open_on(variant->node, NULL);
 	self->third = open_on(variant->node, NULL);
@@ -340,6 +344,58 @@ TEST_F(quota, sender_is_removed_during_a_prefetch)
 	model_pause(false);
 	ASSERT_EQ(weft_peer_remove(self->to, 0), 0);
 	EXPECT_EQ(bytes_held(self), 0);
+}
+
+static void cap_the_receiver(endpoints *self)
+{
+	weft_close(self->to);
+	self->to = open_on(0, &(struct weft_attr){ .unexpected_max = CAP });
+	weft_close(self->from);
+	self->from = open_on(self->node, NULL);
+	check_path(self->from, self->to);
+}
+
+/*
+ * The sender waits for each @batch of sends, and then ends with LAST_TAG.
+ * Returns how the receive of that ends.
+ */
+static int receive_behind_batches(endpoints *self, int count, int batch)
+{
+	int sent = 0, pending = 0, status = 1;
+	struct weft_completion done;
+
+	cap_the_receiver(self);
+	CHECK_EQ(weft_recv(self->to, 0, NULL, 0, LAST_TAG, NULL), 0);
+	for (int rounds = 0; status > 0; rounds++) {
+		CHECK(rounds < ROUNDS);
+		clock_advance(10000);
+		pending -= weft_poll(self->from, &done, 1);
+		if (!pending && sent < count) {
+			for (; pending < batch; pending++)
+				CHECK_EQ(send_nth(self->from, sent++, 0), 0);
+		} else if (!pending) {
+			CHECK_EQ(weft_send(self->from, 0, NULL, 0, LAST_TAG,
+					   NULL),
+				 0);
+			pending++;
+		}
+		if (weft_poll(self->to, &done, 1))
+			status = done.status;
+	}
+	CHECK(bytes_held(self) < CAP / 4 + 2 * SIZE);
+	drain(self, self->to, sent);
+	return status;
+}
+
+TEST_F(quota, blocking_sends_complete_within_a_hard_cap)
+{
+	EXPECT_EQ(receive_behind_batches(self, CAP / 5 / SIZE, 1), 0);
+}
+
+TEST_F(quota, receive_fails_behind_sends_that_wait_at_a_hard_cap)
+{
+	EXPECT_EQ(receive_behind_batches(self, FLOOD, 1), -ENOBUFS);
+	EXPECT_EQ(receive_behind_batches(self, FLOOD, CAP / SIZE), -ENOBUFS);
 }
 
 TEST_HARNESS_MAIN

@@ -14,8 +14,7 @@
 #define DIRECT_RECVS_PER_PROGRESS 16384
 
 #define RECV_ARGS(buf, count, type, src, tag, comm) \
-	(&(struct weft_pml_args){                   \
-		{ buf, count, type }, comm, src, tag, 0, false })
+	(&(struct weft_pml_args){ { buf, count, type }, comm, src, tag, 0 })
 
 static unsigned int direct_recvs;
 

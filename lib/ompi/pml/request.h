@@ -14,7 +14,6 @@
  * @rank: the destination, or the source
  * @tag: the tag
  * @mode: of a send
- * @blocking: the caller waits for the send
  */
 struct weft_pml_args {
 	struct weft_pml_buffer buffer;
@@ -22,7 +21,6 @@ struct weft_pml_args {
 	int rank;
 	int tag;
 	mca_pml_base_send_mode_t mode;
-	bool blocking;
 };
 
 /**

@@ -8,7 +8,7 @@
 
 #define SEND_ARGS(buf, count, type, dst, tag, mode, comm) \
 	(&(struct weft_pml_args){                         \
-		{ (void *)(buf), count, type }, comm, dst, tag, mode, false })
+		{ (void *)(buf), count, type }, comm, dst, tag, mode })
 
 /* Says whether the message has left, so that it needs no request. */
 static __always_inline bool send_try(const void *buf, size_t count,
@@ -60,18 +60,6 @@ static noinline int send_scattered(struct weft_pml_request *req,
 					&req->layout->packer, flags);
 }
 
-/*
- * Programs count on a short blocking send to be buffered.  An inject goes whole
- * even to a crowded receiver, so a hard cap there is an error and not a hang.
- */
-static uint32_t send_inject_flag(const struct weft_pml_args *args, size_t len)
-{
-	return args->blocking && len <= WEFT_INJECT_MAX &&
-			       args->mode != MCA_PML_BASE_SEND_SYNCHRONOUS ?
-		       WEFT_INJECT :
-		       0;
-}
-
 /* Programs look for a failure where they wait, so @done gets any. */
 static void send_post(struct weft_pml_request *req,
 		      const struct weft_pml_args *args,
@@ -95,9 +83,7 @@ static void send_post(struct weft_pml_request *req,
 							       WEFT_BUFFERED;
 	weft_pml_request_activate(req, args->rank, done);
 	err = weft_pml_is_plain(buffer) ?
-		      weft_sendmsg(weft_ompi_ep, &msg,
-				   flags | send_inject_flag(args,
-							    iov.iov_len)) :
+		      weft_sendmsg(weft_ompi_ep, &msg, flags) :
 		      send_scattered(req, buffer, msg, flags);
 	if (unlikely(err))
 		done(&req->op, &(struct weft_completion){ .status = err });
@@ -192,13 +178,11 @@ int weft_pml_isend(const void *buf, size_t count, ompi_datatype_t *type,
 	return OMPI_SUCCESS;
 }
 
-static noinline int send_slowly(struct weft_pml_args *args)
+static noinline int send_slowly(const struct weft_pml_args *args)
 {
 	ompi_request_t *request;
-	int err;
+	int err = isend_slowly(args, &request);
 
-	args->blocking = true;
-	err = isend_slowly(args, &request);
 	if (request == &ompi_request_empty)
 		return err;
 	return weft_pml_request_wait(request, MPI_STATUS_IGNORE);
