@@ -2,9 +2,8 @@
 /* MPI's accumulates: their checks, and the choice of a path for each. */
 #include "accumulate.h"
 #include "area.h"
+#include "request.h"
 #include "words.h"
-
-#include <ompi/request/request.h>
 
 /* The largest type that a compare-and-swap takes. */
 #define COMPARE_MAX 16
@@ -137,8 +136,7 @@ static __always_inline int accumulate_call(
 	ptrdiff_t disp, int count, ompi_datatype_t *type, MPI_Op op,
 	ompi_win_t *win, ompi_request_t **request)
 {
-	if (request)
-		*request = &ompi_request_empty;
+	osc_request_preset(win, request);
 	if (likely(((origin_type == type && origin_count == count) ||
 		    op == MPI_NO_OP) &&
 		   (!result_count ||

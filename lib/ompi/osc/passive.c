@@ -5,102 +5,32 @@
  * MPI_Win_lock_all() takes only the global lock, as a reader, so its cost does
  * not grow with the ranks.  A rank that holds any exclusive lock is a co-writer
  * there.
- *
- * A rank that holds a shared lock must not join that queue, where a reader may
- * wait for a co-writer that waits for the shared lock.  It passes the queue and
- * counts itself in a word, as readers do once their turn has come.  Whoever
- * finds the other kind there waits, and a reader steps back meanwhile.
  */
-#include "control.h"
 #include "passive.h"
 #include "ticket.h"
 #include "words.h"
 
-#include <opal/runtime/opal_progress.h>
-
 #define EPOCH_LOCK OSC_CONTROL(epoch_lock)
 #define GLOBAL_LOCK OSC_CONTROL(global_lock)
-#define GLOBAL_HOLDS OSC_CONTROL(global_holds)
-#define HOLDS_WRITERS (OSC_TICKET_READER - 1)
-#define HOLDS_READERS (~HOLDS_WRITERS)
-#define SYNCS_PER_PROGRESS 128
 
-/*
- * A program may wait for another rank in a loop of such calls, so they must
- * let that rank have the core, and move this one's messages.
- */
 static int passive_settle(struct osc_window *window, int err)
 {
-	unsigned int syncs = __atomic_load_n(&window->nr_syncs,
-					     __ATOMIC_RELAXED);
-
 	osc_memory_barrier();
-	__atomic_store_n(&window->nr_syncs, syncs + 1, __ATOMIC_RELAXED);
-	if (unlikely(!(syncs % SYNCS_PER_PROGRESS)))
-		opal_progress();
+	osc_window_tick(window);
 	return err;
 }
 
-static int holds_add(struct osc_target *first, uint64_t amount, uint64_t *old)
-{
-	struct osc_batch batch;
-
-	osc_batch_init(&batch, first);
-	osc_control_add(&batch, GLOBAL_HOLDS, amount, old);
-	return osc_batch_wait(&batch);
-}
-
-static int global_acquire_read(struct osc_window *window)
+static int global_acquire(struct osc_window *window, enum osc_lock_mode mode)
 {
 	struct osc_target *first;
-	int err = osc_target_get(window, 0, &first);
-	uint64_t holds;
 
-	err = err ?: osc_ticket_acquire(first, GLOBAL_LOCK, OSC_LOCK_READ);
-	while (!err) {
-		err = holds_add(first, OSC_TICKET_READER, &holds);
-		if (err || !(holds & HOLDS_WRITERS))
-			break;
-		err = holds_add(first, -OSC_TICKET_READER, NULL);
-		if (!err)
-			err = osc_ticket_await_clear(first, GLOBAL_HOLDS,
-						     HOLDS_WRITERS);
-	}
-	return err;
+	return osc_target_get(window, 0, &first) ?:
+		       osc_ticket_hold(first, GLOBAL_LOCK, mode);
 }
 
-static int global_release_read(struct osc_window *window)
+static int global_release(struct osc_window *window, enum osc_lock_mode mode)
 {
-	struct osc_batch batch;
-
-	osc_batch_init(&batch, osc_target_find(window, 0));
-	osc_control_add(&batch, GLOBAL_HOLDS, -OSC_TICKET_READER, NULL);
-	return osc_ticket_release_after(&batch, GLOBAL_LOCK, OSC_LOCK_READ);
-}
-
-static int global_acquire_write(struct osc_window *window, bool passes)
-{
-	struct osc_target *first;
-	int err = osc_target_get(window, 0, &first);
-	uint64_t holds;
-
-	if (err)
-		return err;
-	if (!passes)
-		return osc_ticket_acquire(first, GLOBAL_LOCK, OSC_LOCK_COWRITE);
-	err = holds_add(first, OSC_TICKET_WRITER, &holds);
-	if (err || !(holds & HOLDS_READERS))
-		return err;
-	return osc_ticket_await_clear(first, GLOBAL_HOLDS, HOLDS_READERS);
-}
-
-static int global_release_write(struct osc_window *window, bool passed)
-{
-	struct osc_target *first = osc_target_find(window, 0);
-
-	if (passed)
-		return holds_add(first, -OSC_TICKET_WRITER, NULL);
-	return osc_ticket_release(first, GLOBAL_LOCK, OSC_LOCK_COWRITE);
+	return osc_ticket_unhold(osc_target_find(window, 0), GLOBAL_LOCK, mode);
 }
 
 /*
@@ -109,54 +39,61 @@ static int global_release_write(struct osc_window *window, bool passed)
  */
 static int global_join(struct osc_window *window)
 {
-	bool held, passes;
+	bool held;
 	int err;
 
 	osc_window_enter(window);
 	held = window->nr_exclusive;
 	window->nr_exclusive += held;
-	passes = window->nr_locks;
 	osc_window_leave(window);
 	if (held)
 		return MPI_SUCCESS;
-	err = global_acquire_write(window, passes);
+	err = global_acquire(window, OSC_LOCK_COWRITE);
 	if (err)
 		return err;
 
 	/* Another thread may have been faster. */
 	osc_window_enter(window);
 	held = window->nr_exclusive++;
-	if (!held)
-		window->passed_queue = passes;
 	osc_window_leave(window);
-	return held ? global_release_write(window, passes) : MPI_SUCCESS;
+	return held ? global_release(window, OSC_LOCK_COWRITE) : MPI_SUCCESS;
 }
 
 static int global_leave(struct osc_window *window)
 {
-	bool held, passed;
+	bool held;
 
 	osc_window_enter(window);
 	held = --window->nr_exclusive;
-	passed = window->passed_queue;
 	osc_window_leave(window);
-	return held ? MPI_SUCCESS : global_release_write(window, passed);
+	return held ? MPI_SUCCESS : global_release(window, OSC_LOCK_COWRITE);
+}
+
+/* A rank that only waits for a lock must not keep MPI_Win_lock_all() out. */
+static int exclusive_try(struct osc_claim *claim)
+{
+	struct osc_window *window = claim->target->window;
+	int err = global_join(window), left;
+
+	if (err)
+		return err;
+	err = osc_claim_try(claim);
+	left = claim->is_held ? MPI_SUCCESS : global_leave(window);
+	return err ?: left;
 }
 
 static int epoch_acquire(struct osc_target *target, enum osc_epoch epoch)
 {
+	struct osc_claim claim = { target, EPOCH_LOCK, OSC_LOCK_WRITE };
 	int err;
 
 	if (epoch == OSC_EPOCH_UNCHECKED)
 		return MPI_SUCCESS;
 	if (epoch == OSC_EPOCH_SHARED)
-		return osc_ticket_acquire(target, EPOCH_LOCK, OSC_LOCK_READ);
-	err = global_join(target->window);
-	if (err)
-		return err;
-	err = osc_ticket_acquire(target, EPOCH_LOCK, OSC_LOCK_WRITE);
-	if (err)
-		global_leave(target->window);
+		return osc_ticket_hold(target, EPOCH_LOCK, OSC_LOCK_READ);
+	err = exclusive_try(&claim);
+	while (!err && !claim.is_held)
+		err = osc_claim_wait(&claim) ?: exclusive_try(&claim);
 	return err;
 }
 
@@ -167,8 +104,8 @@ static int epoch_release(struct osc_target *target, enum osc_epoch epoch)
 	if (epoch == OSC_EPOCH_UNCHECKED)
 		return MPI_SUCCESS;
 	if (epoch == OSC_EPOCH_SHARED)
-		return osc_ticket_release(target, EPOCH_LOCK, OSC_LOCK_READ);
-	err = osc_ticket_release(target, EPOCH_LOCK, OSC_LOCK_WRITE);
+		return osc_ticket_unhold(target, EPOCH_LOCK, OSC_LOCK_READ);
+	err = osc_ticket_unhold(target, EPOCH_LOCK, OSC_LOCK_WRITE);
 	left = global_leave(target->window);
 	return err ?: left;
 }
@@ -226,7 +163,7 @@ int osc_lock_all(int assertions, ompi_win_t *win)
 		return MPI_ERR_RMA_SYNC;
 	window->holds_global = !(assertions & MPI_MODE_NOCHECK);
 	if (window->holds_global)
-		err = global_acquire_read(window);
+		err = global_acquire(window, OSC_LOCK_READ);
 	window->locked_all = !err;
 	return err;
 }
@@ -241,7 +178,7 @@ int osc_unlock_all(ompi_win_t *win)
 	err = osc_flush_all(win);
 	window->locked_all = false;
 	if (window->holds_global)
-		released = global_release_read(window);
+		released = global_release(window, OSC_LOCK_READ);
 	return err ?: released;
 }
 

@@ -2,8 +2,6 @@
 /* The requests of MPI_Rput() and MPI_Rget(). */
 #include "request.h"
 
-#include <ompi/request/request.h>
-
 /* Its batch and the program each hold a reference. */
 struct osc_request {
 	ompi_request_t super;

@@ -5,11 +5,22 @@
 
 #include "target.h"
 
+#include <ompi/request/request.h>
+
 /*
  * Gives a batch whose end completes *@request, or NULL for lack of memory.  A
  * flush of the target waits for it too.  Close it once it has been filled.
  */
 struct osc_batch *osc_request_open(ompi_win_t *win, struct osc_target *target,
 				   ompi_request_t **request);
+
+/* Give a call's request, if it has one, as complete.  Its wait will not poll. */
+static inline void osc_request_preset(ompi_win_t *win, ompi_request_t **request)
+{
+	if (!request)
+		return;
+	*request = &ompi_request_empty;
+	osc_window_tick(osc_window_of(win));
+}
 
 #endif /* WEFT_OMPI_OSC_REQUEST_H */

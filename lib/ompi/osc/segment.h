@@ -50,6 +50,7 @@ struct osc_descriptor {
 struct osc_ticket_lock {
 	uint64_t requests;
 	uint64_t releases;
+	uint64_t holds;
 } __attribute__((aligned(OSC_LINE)));
 
 /**
@@ -58,8 +59,6 @@ struct osc_ticket_lock {
  * @global_lock: rank 0's parts MPI_Win_lock_all() from all exclusive locks
  * @accumulate_lock: shared for atomics, and exclusive to read, modify and write
  * @attach_lock: guards @attachments and their number
- * @global_holds: rank 0's counts those within MPI_Win_lock_all(), and those
- *	that pass the queue of @global_lock; see passive.c
  * @nr_attachments: of a dynamic window
  * @nr_detaches: so far; an origin's copies of attachments last while this does
  * @mail_reserved: bytes of @mailbox that origins have asked for
@@ -73,7 +72,6 @@ struct osc_control {
 	struct osc_ticket_lock global_lock;
 	struct osc_ticket_lock accumulate_lock;
 	struct osc_ticket_lock attach_lock;
-	uint64_t global_holds;
 	uint64_t nr_attachments;
 	uint64_t nr_detaches;
 	uint64_t mail_reserved;

@@ -14,9 +14,13 @@
 #define PROBE_AFTER_NS (1000 * NS_PER_MS)
 #define PROBE_EVERY_NS (100 * NS_PER_MS)
 #define BARGE_TRIES 256
+/* Ranks that each hold a shared lock for less than this starve no writer. */
+#define PASS_AFTER_NS (20 * NS_PER_MS)
+#define NEVER_PASS UINT64_MAX
 
 #define REQUESTS offsetof(struct osc_ticket_lock, requests)
 #define RELEASES offsetof(struct osc_ticket_lock, releases)
+#define HOLDS offsetof(struct osc_ticket_lock, holds)
 
 /**
  * struct ticket_waiter - one wait for a lock
@@ -86,10 +90,10 @@ static bool ticket_is_due(uint64_t ticket, uint64_t releases,
 	       (mode == OSC_LOCK_READ || readers >= 0);
 }
 
-/* Wait until @ticket is due. */
+/* Wait until @ticket is due, or the lock has stood still for @patience_ns. */
 static noinline int ticket_await(struct osc_target *target, size_t lock,
 				 enum osc_lock_mode mode, uint64_t ticket,
-				 uint64_t releases)
+				 uint64_t releases, uint64_t patience_ns)
 {
 	struct ticket_waiter waiter = { .probed = target->rank - 1 };
 	struct osc_batch batch;
@@ -106,12 +110,15 @@ static noinline int ticket_await(struct osc_target *target, size_t lock,
 		err = osc_batch_wait(&batch);
 		if (releases != before)
 			waiter.moved = 0;
+		else if (monotonic_ns() - waiter.moved > patience_ns)
+			break;
 	} while (!err && !ticket_is_due(ticket, releases, mode));
 	return err;
 }
 
-int osc_ticket_await_clear(struct osc_target *target, size_t offset,
-			   uint64_t mask)
+/* Wait until the word at @offset has no bit of @mask. */
+static int ticket_await_clear(struct osc_target *target, size_t offset,
+			      uint64_t mask)
 {
 	struct ticket_waiter waiter = { .probed = target->rank - 1 };
 	struct osc_batch batch;
@@ -166,7 +173,79 @@ int osc_ticket_acquire(struct osc_target *target, size_t lock,
 	}
 	if (err || ticket_is_due(ticket, releases, mode))
 		return err;
-	return ticket_await(target, lock, mode, ticket, releases);
+	return ticket_await(target, lock, mode, ticket, releases, NEVER_PASS);
+}
+
+/* The bits that count the holders with which @mode cannot share a lock. */
+static uint64_t ticket_rivals(enum osc_lock_mode mode)
+{
+	uint64_t writers = OSC_TICKET_READER - 1;
+
+	if (mode == OSC_LOCK_READ)
+		return writers;
+	return mode == OSC_LOCK_COWRITE ? ~writers : UINT64_MAX;
+}
+
+/* Of two rivals that try at once, one wins, and the other steps back. */
+int osc_claim_try(struct osc_claim *claim)
+{
+	uint64_t step = ticket_step(claim->mode), holds;
+	struct osc_batch batch;
+	int err;
+
+	osc_batch_init(&batch, claim->target);
+	if (!claim->has_ticket) {
+		osc_control_add(&batch, claim->lock + REQUESTS, step,
+				&claim->ticket);
+		osc_control_load(&batch, claim->lock + RELEASES,
+				 &claim->releases);
+	}
+	osc_control_add(&batch, claim->lock + HOLDS, step, &holds);
+	err = osc_batch_wait(&batch);
+	if (err)
+		return err;
+	claim->has_ticket = true;
+	claim->is_due |= ticket_is_due(claim->ticket, claim->releases,
+				       claim->mode);
+	claim->is_held = claim->is_due && !(holds & ticket_rivals(claim->mode));
+	if (likely(claim->is_held))
+		return MPI_SUCCESS;
+	osc_control_add(&batch, claim->lock + HOLDS, -step, NULL);
+	return osc_batch_wait(&batch);
+}
+
+int osc_claim_wait(struct osc_claim *claim)
+{
+	if (claim->is_due)
+		return ticket_await_clear(claim->target, claim->lock + HOLDS,
+					  ticket_rivals(claim->mode));
+	claim->is_due = true;
+	return ticket_await(claim->target, claim->lock, claim->mode,
+			    claim->ticket, claim->releases,
+			    claim->mode == OSC_LOCK_WRITE ? NEVER_PASS :
+							    PASS_AFTER_NS);
+}
+
+int osc_ticket_hold(struct osc_target *target, size_t lock,
+		    enum osc_lock_mode mode)
+{
+	struct osc_claim claim = { target, lock, mode };
+	int err = osc_claim_try(&claim);
+
+	while (!err && !claim.is_held)
+		err = osc_claim_wait(&claim) ?: osc_claim_try(&claim);
+	return err;
+}
+
+int osc_ticket_unhold(struct osc_target *target, size_t lock,
+		      enum osc_lock_mode mode)
+{
+	struct osc_batch batch;
+
+	osc_batch_init(&batch, target);
+	osc_control_add(&batch, lock + HOLDS, -ticket_step(mode), NULL);
+	osc_control_add(&batch, lock + RELEASES, ticket_step(mode), NULL);
+	return osc_batch_wait(&batch);
 }
 
 bool osc_ticket_barge(struct osc_ticket_lock *lock)

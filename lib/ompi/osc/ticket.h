@@ -37,9 +37,41 @@ int osc_ticket_release_after(struct osc_batch *batch, size_t lock,
 int osc_ticket_release(struct osc_target *target, size_t lock,
 		       enum osc_lock_mode mode);
 
-/* Wait, as for a lock, until the word at @offset has no bit of @mask. */
-int osc_ticket_await_clear(struct osc_target *target, size_t offset,
-			   uint64_t mask);
+/**
+ * struct osc_claim - asking for a lock that a program holds; the rest is zero
+ * @target: the rank
+ * @lock: an OSC_CONTROL() offset
+ * @mode: how to hold it
+ * @ticket: from the first try
+ * @releases: as that saw them
+ * @has_ticket: there has been a try
+ * @is_due: @ticket is due, or has passed the queue
+ * @is_held: a try has succeeded
+ *
+ * Such a lock's holder may be waiting for a rank that could share the lock, but
+ * stands behind one that cannot.  So that rank passes a queue that stands
+ * still.  Tickets then only keep the order, and a third word counts holders.
+ */
+struct osc_claim {
+	struct osc_target *target;
+	size_t lock;
+	enum osc_lock_mode mode;
+	uint64_t ticket;
+	uint64_t releases;
+	bool has_ticket;
+	bool is_due;
+	bool is_held;
+};
+
+int osc_claim_try(struct osc_claim *claim);
+/* Wait until another try is worth making. */
+int osc_claim_wait(struct osc_claim *claim);
+
+/* Try and wait, until the lock is held. */
+int osc_ticket_hold(struct osc_target *target, size_t lock,
+		    enum osc_lock_mode mode);
+int osc_ticket_unhold(struct osc_target *target, size_t lock,
+		      enum osc_lock_mode mode);
 
 /*
  * Try for a while to take a mapped lock as a writer, with no ticket.  Where

@@ -7,8 +7,6 @@
 #include "request.h"
 #include "transfer.h"
 
-#include <ompi/request/request.h>
-
 /* A put up to this long is copied at once, so a local flush need not wait. */
 #define PUT_INJECT_MAX 128
 
@@ -167,8 +165,7 @@ static __always_inline int transfer_call(void *origin, int origin_count,
 	void *at = osc_access_direct(osc_target_find(osc_window_of(win), rank),
 				     disp, len);
 
-	if (request)
-		*request = &ompi_request_empty;
+	osc_request_preset(win, request);
 	if (likely(at && origin_type == type && origin_count == count &&
 		   osc_type_is_basic(type) && !weft_ompi_on_device(origin))) {
 		osc_copy(is_put ? at : origin, is_put ? origin : at, len);

@@ -10,6 +10,9 @@
 #include "segment.h"
 
 #include <ompi/win/win.h>
+#include <opal/runtime/opal_progress.h>
+
+#define OSC_TICKS_PER_PROGRESS 128
 
 struct osc_target;
 
@@ -31,14 +34,13 @@ struct osc_row {
  * @in_fence: the last fence may have begun an epoch
  * @locked_all: within MPI_Win_lock_all()
  * @holds_global: which has taken the global lock
- * @passed_queue: its exclusive locks have no ticket for the global lock
  * @started: within MPI_Win_start()
  * @posted: within MPI_Win_post()
  * @fence_mail: this rank has used a mailbox since the last fence
  * @flavor: MPI_WIN_FLAVOR_*
  * @nr_locks: targets within MPI_Win_lock()
  * @nr_exclusive: those whose lock it holds exclusively
- * @nr_syncs: calls that had nothing to wait for
+ * @nr_ticks: counts the calls of osc_window_tick()
  * @nr_empty: attachments of no bytes, which are in no table
  * @comm: private, with the ranks of the program's
  * @own: this rank's descriptor
@@ -62,14 +64,13 @@ struct osc_window {
 	bool in_fence;
 	bool locked_all;
 	bool holds_global;
-	bool passed_queue;
 	bool started;
 	bool posted;
 	bool fence_mail;
 	int flavor;
 	int nr_locks;
 	int nr_exclusive;
-	unsigned int nr_syncs;
+	unsigned int nr_ticks;
 	size_t nr_empty;
 	ompi_communicator_t *comm;
 	struct osc_descriptor own;
@@ -122,6 +123,21 @@ static inline void osc_window_enter(struct osc_window *window)
 static inline void osc_window_leave(struct osc_window *window)
 {
 	OPAL_THREAD_UNLOCK(&window->mutex);
+}
+
+/*
+ * For a call that ends an access, even if it has nothing to wait for.  A program
+ * may wait for another rank in a loop of those, so they must let that rank have
+ * the core, and move this one's messages.
+ */
+static inline void osc_window_tick(struct osc_window *window)
+{
+	unsigned int ticks = __atomic_load_n(&window->nr_ticks,
+					     __ATOMIC_RELAXED);
+
+	__atomic_store_n(&window->nr_ticks, ticks + 1, __ATOMIC_RELAXED);
+	if (unlikely(!(ticks % OSC_TICKS_PER_PROGRESS)))
+		opal_progress();
 }
 
 /* Order this rank's loads and stores of mapped memory. */

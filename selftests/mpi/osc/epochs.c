@@ -414,3 +414,115 @@ void second_lock_passes_lock_all(void)
 	second_lock_while_lock_all_holds(&exposed);
 	exposed_close(&exposed);
 }
+
+/* Ranks 0 and 2 each hold what the other wants, and a writer waits for each. */
+ON_EVERY_FLAVOUR(shared_locks_in_opposite_orders)
+{
+	int first = rank < 2 ? 1 : 3, second = first ^ 2;
+	bool reads = rank == 0 || rank == 2;
+	struct exposed exposed;
+
+	exposed_open(&exposed, flavour, 2 * sizeof(long));
+	if (reads)
+		MPI_Win_lock(MPI_LOCK_SHARED, first, 0, exposed.win);
+	MPI_Barrier(WORLD);
+	if (reads) {
+		usleep(50000);
+		MPI_Win_lock(MPI_LOCK_SHARED, second, 0, exposed.win);
+		CHECK(get_long(&exposed, first, 0) == 0);
+		CHECK(get_long(&exposed, second, 0) ==
+		      get_long(&exposed, second, 1));
+		MPI_Win_unlock(second, exposed.win);
+		MPI_Win_unlock(first, exposed.win);
+	} else if (rank == first) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, first, 0, exposed.win);
+		pair_increment(&exposed, first);
+		MPI_Win_unlock(first, exposed.win);
+	}
+	exposed_close(&exposed);
+}
+
+/* Rank 3 waits for rank 0, which keeps its lock until rank 2 has one. */
+static void reader_awaits_reader(struct exposed *exposed, bool all)
+{
+	bool reads = rank == 0 || rank == 2;
+
+	if (rank)
+		MPI_Barrier(WORLD);
+	if (rank == 2)
+		usleep(50000);
+	if (reads && all)
+		MPI_Win_lock_all(0, exposed->win);
+	else if (reads)
+		MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, exposed->win);
+	if (rank == 0) {
+		MPI_Barrier(WORLD);
+		MPI_Recv(NULL, 0, MPI_INT, 2, 0, comm, MPI_STATUS_IGNORE);
+	} else if (rank == 2) {
+		MPI_Send(NULL, 0, MPI_INT, 0, 0, comm);
+		usleep(20000);
+	} else if (rank == 3) {
+		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, exposed->win);
+		pair_increment(exposed, 1);
+		MPI_Win_unlock(1, exposed->win);
+	}
+	if (!reads)
+		return;
+	/* The writer must wait for the reader that passed it, too. */
+	CHECK(get_long(exposed, 1, 0) == 0);
+	if (all)
+		MPI_Win_unlock_all(exposed->win);
+	else
+		MPI_Win_unlock(1, exposed->win);
+}
+
+void reader_passes_a_writer_that_cannot_go_on(void)
+{
+	struct exposed exposed;
+
+	for (int turn = 0; turn < 4; turn++) {
+		exposed_open(&exposed, CREATED, 2 * sizeof(long));
+		reader_awaits_reader(&exposed, turn & (rank ? 1 : 2));
+		exposed_close(&exposed);
+	}
+}
+
+/* Rank 1 sets the flag only after a send that needs rank 0's progress. */
+static void flag_is_polled_by_request(bool atomic)
+{
+	MPI_Request message, request;
+	struct exposed exposed;
+	long seen = 0, one = 1;
+
+	exposed_open(&exposed, ALLOCATED, sizeof(long));
+	MPI_Win_lock_all(0, exposed.win);
+	if (rank == 0) {
+		MPI_Irecv(NULL, 0, MPI_INT, 1, 0, comm, &message);
+		MPI_Send(NULL, 0, MPI_INT, 1, 0, comm);
+		while (!seen) {
+			if (atomic)
+				MPI_Rget_accumulate(NULL, 0, MPI_LONG, &seen, 1,
+						    MPI_LONG, 0, 0, 1, MPI_LONG,
+						    MPI_NO_OP, exposed.win,
+						    &request);
+			else
+				MPI_Rget(&seen, 1, MPI_LONG, 0, 0, 1, MPI_LONG,
+					 exposed.win, &request);
+			MPI_Wait(&request, MPI_STATUS_IGNORE);
+		}
+		MPI_Wait(&message, MPI_STATUS_IGNORE);
+	} else if (rank == 1) {
+		MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+		MPI_Ssend(NULL, 0, MPI_INT, 0, 0, comm);
+		put_long(&exposed, 0, 0, &one);
+	}
+	MPI_Win_unlock_all(exposed.win);
+	CHECK(seen == !rank);
+	exposed_close(&exposed);
+}
+
+void loop_of_requests_moves_messages(void)
+{
+	flag_is_polled_by_request(false);
+	flag_is_polled_by_request(true);
+}

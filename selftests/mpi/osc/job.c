@@ -114,6 +114,9 @@ static const struct mpi_case cases[] = {
 	CASE(target_computes),
 	CASE(readers_starve_no_writer),
 	CASE(second_lock_passes_lock_all),
+	CASE(shared_locks_in_opposite_orders),
+	CASE(reader_passes_a_writer_that_cannot_go_on),
+	CASE(loop_of_requests_moves_messages),
 	CASE(out_of_range),
 	CASE(out_of_epoch),
 };
