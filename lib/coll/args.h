@@ -22,6 +22,7 @@
  * @blocks: if @uneven, those of the input by rank, and then those of the
  *	output.  NULL for a member that has only its own block
  * @uneven: the blocks have unequal counts
+ * @at_most: a block that this member gets may be shorter than its count
  * @in_place: the input and output buffers overlap
  * @shared: a node's members have a team, for WEFT_STEP_LOCAL
  * @offloaded: a provider does the part between nodes
@@ -36,15 +37,17 @@ struct weft_coll_args {
 	size_t total;
 	struct weft_block *blocks;
 	bool uneven;
+	bool at_most;
 	bool in_place;
 	bool shared;
 	bool offloaded;
 };
 
-/* The arrays that weft_collectivev() was given. */
+/* The arrays that weft_collectivev() was given, and its WEFT_AT_MOST. */
 struct weft_block_lists {
 	const struct weft_block *in;
 	const struct weft_block *out;
+	bool at_most;
 };
 
 int weft_coll_args_init(struct weft_coll_args *args,

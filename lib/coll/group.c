@@ -5,7 +5,10 @@
 
 #include "../api/progress_thread.h"
 #include "group.h"
+#include "inquiry.h"
 #include "shm/stall.h"
+
+#define POLLS_PER_CLOCK 64
 
 #define group_of(n, member) container_of(n, struct weft_group, member)
 
@@ -49,20 +52,26 @@ void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 	weft_group_kick(group);
 }
 
+/* A message with no payload and no completion, which may be lost. */
+void weft_coll_send_empty(struct weft_ep *ep, weft_peer_t peer, uint64_t tag,
+			  uint64_t data)
+{
+	struct weft_msg msg = { .iov = &(struct iovec){},
+				.iov_count = 1,
+				.peer = peer,
+				.tag = tag,
+				.data = data };
+
+	weft_internal_send(ep, &msg, WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
+}
+
 void weft_group_notify(struct weft_group *group, uint32_t rank, uint64_t notice)
 {
-	struct weft_msg msg = {
-		.iov = &(struct iovec){},
-		.iov_count = 1,
-		.peer = group->peers[rank],
-		.tag = TAG_NOTICE |
-		       (group->numbers ? weft_group_tag(group, rank) :
-					 TAG_BY_ID | group->id),
-		.data = notice,
-	};
+	uint64_t tag = group->numbers ? weft_group_tag(group, rank) :
+					TAG_BY_ID | group->id;
 
-	weft_internal_send(group->ep, &msg,
-			   WEFT_SPACE_PRIVATE | WEFT_OP_DISCARD);
+	weft_coll_send_empty(group->ep, group->peers[rank], TAG_NOTICE | tag,
+			     notice);
 }
 
 /*
@@ -195,8 +204,17 @@ static void groups_progress(struct weft_coll_hook *hook)
 	    exchange(groups->kicked_async, 0))
 		list_for_each(node, &groups->all)
 			weft_group_kick(group_of(node, node));
+	if (unlikely(!list_empty(&groups->answers)))
+		weft_inquiries_answer(groups);
 	while (!list_empty(&groups->kicked))
 		group_progress(group_of(list_pop(&groups->kicked), kicked));
+}
+
+static void groups_poll(struct weft_coll_hook *hook)
+{
+	weft_teams_poll(hook);
+	if (hook->nr_holds && !(++groups_of(hook)->polls % POLLS_PER_CLOCK))
+		weft_inquiries_send(groups_of(hook));
 }
 
 static struct weft_group *groups_find(struct weft_groups *groups, uint64_t tag)
@@ -250,6 +268,8 @@ static bool groups_screen(struct weft_coll_hook *hook, weft_peer_t peer,
 {
 	struct weft_group *group = groups_find(groups_of(hook), env->tag);
 
+	if (unlikely(weft_inquiry_screen(groups_of(hook), group, peer, env)))
+		return true;
 	/* Keep a message for an unknown id: that group may be joined later. */
 	if (!group)
 		return !(env->tag & TAG_BY_ID);
@@ -267,6 +287,7 @@ static bool groups_screen(struct weft_coll_hook *hook, weft_peer_t peer,
 
 static void groups_ep_closing(struct weft_coll_hook *hook, struct weft_ep *ep)
 {
+	weft_inquiries_drop(groups_of(hook));
 	list_for_each(node, &groups_of(hook)->all) {
 		struct weft_group *group = group_of(node, node);
 
@@ -281,6 +302,7 @@ static void groups_ep_closing(struct weft_coll_hook *hook, struct weft_ep *ep)
 
 static void groups_peer_removing(struct weft_coll_hook *hook, weft_peer_t peer)
 {
+	weft_inquiries_drop(groups_of(hook));
 	list_for_each(node, &groups_of(hook)->all) {
 		struct weft_group *group = group_of(node, node);
 
@@ -292,6 +314,7 @@ static void groups_peer_removing(struct weft_coll_hook *hook, weft_peer_t peer)
 
 static void groups_free(struct weft_coll_hook *hook)
 {
+	weft_inquiries_drop(groups_of(hook));
 	weft_coll_reqs_free_spare(groups_of(hook));
 	team_topology_free(groups_of(hook)->topology);
 	tdestroy(groups_of(hook)->joins, free);
@@ -301,7 +324,7 @@ static void groups_free(struct weft_coll_hook *hook)
 static const struct weft_coll_hook_ops groups_hook_ops = {
 	.progress = groups_progress,
 	.screen = groups_screen,
-	.poll = weft_teams_poll,
+	.poll = groups_poll,
 	.arm = weft_teams_arm,
 	.closing = groups_ep_closing,
 	.removing = groups_peer_removing,
@@ -320,6 +343,7 @@ static int groups_attach(struct weft_rx *rx)
 	list_init(&groups->kicked);
 	list_init(&groups->spare);
 	list_init(&groups->resident);
+	list_init(&groups->answers);
 	err = weft_coll_hook_attach(rx, &groups->hook);
 	if (err)
 		free(groups);

@@ -25,6 +25,7 @@
 #define TAG_SEQUENCE_MASK ((1U << 22) - 1)
 #define TAG_SEGMENT_MASK 0x7fff
 #define TAG_AGREEMENT 0x8000
+#define TAG_INQUIRY (TAG_NOTICE | 0x8000)
 #define TAG_REPLY (TAG_OFFLOADED | 0x8001)
 
 /*
@@ -117,6 +118,9 @@ struct weft_group {
  * @resident: the phases whose slots hold pages, the least recently used first
  * @nr_resident: length of @resident
  * @topology: the machine's, once a large team has needed it
+ * @answers: to other members' inquiries, yet to be sent
+ * @inquire_at: when next to look for requests that have waited long
+ * @polls: counts the polls while a collective is unattended
  * @crowded: other threads want the CPU on which a blocking call waits
  * @next_number: rises, so that a late message finds no new group by its number
  * @by_number: the groups, by their numbers modulo the size
@@ -132,6 +136,9 @@ struct weft_groups {
 	struct list resident;
 	unsigned int nr_resident;
 	struct hwloc_topology *topology;
+	struct list answers;
+	uint64_t inquire_at;
+	unsigned int polls;
 	bool crowded;
 	uint32_t next_number;
 	struct weft_group *by_number[WEFT_GROUPS_MAX];
@@ -152,6 +159,8 @@ void weft_group_kick(struct weft_group *group);
 void weft_group_run(struct weft_group *group);
 void weft_group_fail(struct weft_group *group, int error, uint32_t culprit,
 		     bool announce);
+void weft_coll_send_empty(struct weft_ep *ep, weft_peer_t peer, uint64_t tag,
+			  uint64_t data);
 void weft_group_notify(struct weft_group *group, uint32_t rank,
 		       uint64_t notice);
 void weft_group_announce(struct weft_group *group, uint64_t notice);

@@ -188,8 +188,9 @@ int weft_collectivev(struct weft_group *group, const struct weft_coll *coll,
 		     const struct weft_block *in, const struct weft_block *out,
 		     uint32_t flags)
 {
-	return coll_start(group, coll, &(struct weft_block_lists){ in, out },
-			  flags);
+	struct weft_block_lists lists = { in, out, flags & WEFT_AT_MOST };
+
+	return coll_start(group, coll, &lists, flags & ~WEFT_AT_MOST);
 }
 
 int weft_barrier(struct weft_group *group, void *context)

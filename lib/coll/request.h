@@ -51,6 +51,8 @@ enum weft_coll_req_role {
  * @phases: a bit for each phase of the team that its segments have a step in
  * @turns: for each phase, the first segment that has not ended its step
  * @first_piece: its first segment's place among the provider's pieces
+ * @seen_at: when it was first seen to wait, or 0
+ * @patience_ns: how long after that it next asks after its messages
  * @stopping: it starts nothing more, and ends once its runs have
  * @input_lost: it may have overwritten its own input, so it cannot be redone
  * @status: its result
@@ -89,6 +91,8 @@ struct weft_coll_req {
 	unsigned int phases;
 	size_t turns[2];
 	uint64_t first_piece;
+	uint64_t seen_at;
+	uint64_t patience_ns;
 	bool stopping;
 	bool input_lost;
 	int status;

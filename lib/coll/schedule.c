@@ -98,6 +98,15 @@ size_t weft_schedule_nr_segments(const struct weft_coll_args *args)
 	       (goes_by_column(args) ? args->layout->widest : 1);
 }
 
+/* Whether this member's block for @rank in an all-to-all ends earlier. */
+bool weft_schedule_skips_block(const struct weft_coll_args *args, uint32_t rank,
+			       size_t segment)
+{
+	return args->kind == WEFT_ALLTOALL && args->uneven &&
+	       weft_coll_args_block(args, false, rank).count <=
+		       segment * segment_elements(args);
+}
+
 /* Segments to run at once: enough to keep many of a node's members leading. */
 unsigned int weft_schedule_nr_runs(const struct weft_coll_args *args)
 {

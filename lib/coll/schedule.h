@@ -75,6 +75,8 @@ struct weft_schedule {
 };
 
 size_t weft_schedule_nr_segments(const struct weft_coll_args *args);
+bool weft_schedule_skips_block(const struct weft_coll_args *args, uint32_t rank,
+			       size_t segment);
 unsigned int weft_schedule_nr_runs(const struct weft_coll_args *args);
 int weft_schedule_make(struct weft_schedule *schedule,
 		       const struct weft_coll_args *args, size_t segment);

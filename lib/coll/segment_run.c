@@ -3,6 +3,14 @@
 #include "group.h"
 #include "shm/phase.h"
 
+static bool run_got_expected(const struct weft_segment_run *run,
+			     const struct weft_completion *done)
+{
+	return done->data == run->req->signature &&
+	       (done->len == run->schedule.steps[done->label].len ||
+		run->req->args.at_most);
+}
+
 static void run_message_done(struct weft_internal_op *internal,
 			     const struct weft_completion *done)
 {
@@ -16,10 +24,7 @@ static void run_message_done(struct weft_internal_op *internal,
 	weft_group_kick(group);
 	if (done->flags & WEFT_RECV && err != -ECANCELED) {
 		req->input_lost |= run->fills_out && req->args.in_place;
-		if (err == -EMSGSIZE ||
-		    (!err &&
-		     (done->data != req->signature ||
-		      done->len != run->schedule.steps[done->label].len)))
+		if (err == -EMSGSIZE || (!err && !run_got_expected(run, done)))
 			err = -EDOM;
 	}
 	if (!err || (err == -ECANCELED && req->stopping))
@@ -76,7 +81,9 @@ static char *run_address(const struct weft_segment_run *run,
 	return areas[ref.area] ? areas[ref.area] + ref.offset : NULL;
 }
 
-static uint64_t run_tag(const struct weft_segment_run *run, uint32_t receiver)
+/* The tag of the segment's messages to the member with rank @receiver. */
+uint64_t weft_segment_run_tag(const struct weft_segment_run *run,
+			      uint32_t receiver)
 {
 	const struct weft_coll_req *req = run->req;
 	uint64_t tag;
@@ -112,7 +119,8 @@ static void run_post_message(struct weft_segment_run *run,
 		.iov = &iov,
 		.iov_count = 1,
 		.peer = group->peers[step->peer],
-		.tag = run_tag(run, sends ? step->peer : group->rank),
+		.tag = weft_segment_run_tag(run,
+					    sends ? step->peer : group->rank),
 		.data = run->req->signature,
 		.context = &run->internal,
 		.label = run->next,

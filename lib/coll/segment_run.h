@@ -51,5 +51,7 @@ struct weft_segment_run {
 int weft_segment_runs_init(struct weft_coll_req *req, unsigned int count);
 void weft_segment_runs_free(struct weft_coll_req *req);
 bool weft_segment_runs_advance(struct weft_coll_req *req);
+uint64_t weft_segment_run_tag(const struct weft_segment_run *run,
+			      uint32_t receiver);
 
 #endif /* WEFT_COLL_SEGMENT_RUN_H */

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "../api/poll.h"
+#include "inquiry.h"
 #include "post.h"
 #include "reduce.h"
 #include "shm/phase.h"
@@ -91,6 +92,8 @@ static void coll_wait_poll(struct coll_wait *wait)
 	bool yields = !wait->sleeps && !wait->polls;
 	int err;
 
+	if (wait->sleeps)
+		weft_inquiries_send(group->groups);
 	if (wait->sleeps &&
 	    weft_cq_sleep(cq, shared ? SHARED_SLEEP_MS : INT_MAX)) {
 		wait->since = 0;
@@ -274,15 +277,15 @@ __attribute__((flatten)) int weft_collective_wait(struct weft_group *group,
 		return err;
 	if (likely(group_may_run_directly(group)))
 		outcome = team_fast_try(&group->only_phase->op, coll,
-					 group->groups->crowded ?
-						 0 :
-						 LOOKS_BEFORE_POLLING);
+					group->groups->crowded ?
+						0 :
+						LOOKS_BEFORE_POLLING);
 	if (likely(outcome == TEAM_FAST_ENDED))
 		coll_count(group);
 	else
 		err = coll_run(group, coll, NULL,
 			       outcome == TEAM_FAST_GIVEN ? TEAM_STAGE_GIVEN :
-							     0,
+							    0,
 			       idle, arg);
 	weft_cq_leave(cq);
 	return err;
@@ -291,16 +294,16 @@ __attribute__((flatten)) int weft_collective_wait(struct weft_group *group,
 int weft_collectivev_wait(struct weft_group *group,
 			  const struct weft_coll *coll,
 			  const struct weft_block *in,
-			  const struct weft_block *out, void (*idle)(void *arg),
-			  void *arg)
+			  const struct weft_block *out, uint32_t flags,
+			  void (*idle)(void *arg), void *arg)
 {
+	struct weft_block_lists lists = { in, out, flags & WEFT_AT_MOST };
 	struct weft_cq *cq = group->ep->cq;
-	int err = weft_cq_enter(cq);
+	int err = flags & ~WEFT_AT_MOST ? -EINVAL : weft_cq_enter(cq);
 
 	if (err)
 		return err;
-	err = coll_run(group, coll, &(struct weft_block_lists){ in, out }, 0,
-		       idle, arg);
+	err = coll_run(group, coll, &lists, 0, idle, arg);
 	weft_cq_leave(cq);
 	return err;
 }

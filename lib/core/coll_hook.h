@@ -17,7 +17,7 @@
  * @screen: sees each private message that no receive matched, and says whether
  *	to drop it.  It runs inside a link, so may call only
  *	weft_coll_hook_alert()
- * @poll: looks at what the hook's @stalled wait for, and may alert it
+ * @poll: looks at what pending collectives wait for, and may alert the hook
  * @arm: has a sleeper woken for those; returns the most milliseconds to sleep
  * @closing: an endpoint is about to close; cancels the internal ops on it
  * @removing: a peer is about to be removed, and its number used again
@@ -92,7 +92,7 @@ static inline bool weft_coll_hook_is_idle(struct weft_coll_hook *hook)
 
 static inline void weft_coll_hook_poll(struct weft_coll_hook *hook)
 {
-	if (!list_empty(&hook->stalled))
+	if (hook->nr_holds || !list_empty(&hook->stalled))
 		hook->ops->poll(hook);
 }
 

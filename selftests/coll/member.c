@@ -52,7 +52,7 @@ int trial_wait(struct weft_group *group, struct trial *trial)
 	if (trial->uneven)
 		return weft_collectivev_wait(group, &trial->coll,
 					     trial->blocks[0], trial->blocks[1],
-					     NULL, NULL);
+					     0, NULL, NULL);
 	return weft_collective_wait(group, &trial->coll, NULL, NULL);
 }
 

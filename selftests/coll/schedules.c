@@ -193,7 +193,7 @@ static void enrol(struct world *world, uint32_t rank, const struct trial *model)
 	struct member *member = &world->members[rank];
 	struct weft_coll *coll = &member->trial.coll;
 	struct weft_coll_args *args = &member->args;
-	struct weft_block_lists lists;
+	struct weft_block_lists lists = {};
 
 	member->trial = *model;
 	coll->in = unused;

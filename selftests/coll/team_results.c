@@ -57,7 +57,8 @@ static void runner_step(struct runner *runner)
 		*trial = *runner->list;
 		trial_prepare(trial, runner->place, runner->team->size);
 	}
-	lists = (struct weft_block_lists){ trial->blocks[0], trial->blocks[1] };
+	lists = (struct weft_block_lists){ .in = trial->blocks[0],
+					   .out = trial->blocks[1] };
 	runner->prepared = !mock_member_run(runner->team, runner->place,
 					    &trial->coll,
 					    trial->uneven ? &lists : NULL,

@@ -31,7 +31,8 @@ TEST_PROGRAMS += $(MPI_COLL_PROGRAMS)
 $(MPI_COLL_PROGRAMS): build/%: build/obj/%.o \
 	$(call objs,selftests/mpi/coll/spy.c) $(LIBWEFT)
 $(MPI_COLL_PROGRAMS): private LDFLAGS += -rdynamic -Wl,--no-as-needed
-$(MPI_COLL)/job $(MPI_COLL)/mishaps: $(call objs,selftests/mpi/cases.c)
+$(MPI_COLL)/job $(MPI_COLL)/mishaps: $(call objs,selftests/mpi/cases.c \
+	selftests/mpi/coll/excess.c)
 $(MPI_COLL_PROGRAMS): private LDLIBS += $(MPI_LIBS) -lm
 $(MPI_COLL)/job: $(patsubst %,build/obj/selftests/mpi/coll/%.o,blocks \
 	lifetimes reductions) | $(MPI_COLL)/libprofiler.so

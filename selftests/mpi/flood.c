@@ -216,9 +216,12 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	{ "stop", run_stop }, { "slow", run_slow },
-	{ "swap", run_swap }, { "barrier", run_barrier },
-	{ "any", run_any },   { "irecv", run_irecv },
+	{ "stop", run_stop },
+	{ "slow", run_slow },
+	{ "swap", run_swap },
+	{ "barrier", run_barrier },
+	{ "any", run_any },
+	{ "irecv", run_irecv },
 	{ "stop_waiting", run_stop_waiting },
 	{ "stop_strided", run_stop_strided },
 	{ "early", run_early },

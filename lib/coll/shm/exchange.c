@@ -89,29 +89,69 @@ inline bool team_pack(struct team_op *op)
 	return true;
 }
 
+/*
+ * @place gives @given bytes, where this member expects @len.  If that is
+ * allowed, the block is now that long.  Otherwise the two disagree.
+ */
+static noinline bool exchange_shorten(struct team_op *op, uint32_t place,
+				      uint64_t given, size_t len)
+{
+	struct team_args *args = &op->args;
+
+	if (!args->at_most || op->offset || given >= len ||
+	    given % args->element) {
+		op->cells.stall = (struct team_stall){ .place = place,
+						       .disagrees = true };
+		return false;
+	}
+	if (args->out.list)
+		args->out.list[place].count = given / args->element;
+	else
+		args->len = given;
+	return true;
+}
+
 /* Copy this member's piece from @place, for a block of @len bytes. */
 static inline bool exchange_unpack(struct team_op *op, uint32_t place,
 				   struct team_part to, size_t len)
 {
 	const char *from = team_packed(op, place, op->cells.me);
+	uint64_t given;
 
 	if (op->offset && !to.len)
 		return true;
 	if (!team_await(&op->cells, place, op->cells.step, op->args.signature))
 		return false;
-	if (op->args.pairwise &&
-	    *(const uint64_t *)(from - PAIRWISE_HEADER) != len) {
-		op->cells.stall = (struct team_stall){ .place = place,
-						       .disagrees = true };
-		return false;
+	given = op->args.pairwise ?
+			READ_ONCE(*(const uint64_t *)(from - PAIRWISE_HEADER)) :
+			len;
+	if (unlikely(given != len)) {
+		if (!exchange_shorten(op, place, given, len))
+			return false;
+		to.len = min_size(to.len, given);
 	}
 	team_deliver(op, to, from);
 	return true;
 }
 
+/* The factor keeps another kind or type from passing for another length. */
 static inline uint64_t block_signature(const struct team_op *op, size_t len)
 {
-	return op->args.signature + (op->args.pairwise ? len : 0);
+	return op->args.pairwise ? op->args.signature * WEFT_HASH_FACTOR + len :
+				   op->args.signature;
+}
+
+/* After a failed await: has @place published a shorter block that will do? */
+static bool collect_shortens(struct team_op *op, uint32_t place, uint64_t step,
+			     size_t len)
+{
+	const struct team_cell *cell = team_cell_of(&op->cells, place, step);
+
+	return op->cells.stall.disagrees &&
+	       exchange_shorten(op, place,
+				READ_ONCE(cell->signature) -
+					block_signature(op, 0),
+				len);
 }
 
 /* Copy the piece that each other member publishes in @step into the output. */
@@ -128,8 +168,11 @@ inline bool team_collect(struct team_op *op, uint64_t step)
 
 		if (op->offset && !to.len)
 			continue;
-		if (!team_await(cells, place, step, block_signature(op, len)))
-			return false;
+		if (!team_await(cells, place, step, block_signature(op, len))) {
+			if (!collect_shortens(op, place, step, len))
+				return false;
+			to = team_block_part(op, out, place);
+		}
 		team_deliver(op, to, team_buffer(cells, place, step, to.len));
 	}
 	return true;

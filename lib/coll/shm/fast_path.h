@@ -50,7 +50,7 @@ static inline bool buffer_is_plain(const void *buffer)
 
 /* Returns false for all that is invalid, and for much that is only unusual. */
 static __always_inline bool team_fast_accepts(const struct team_cells *cells,
-					       struct team_fast_call *call)
+					      struct team_fast_call *call)
 {
 	const struct weft_coll *coll = call->coll;
 	uint32_t kind = call->kind;
@@ -81,7 +81,7 @@ static __always_inline bool team_fast_accepts(const struct team_cells *cells,
 }
 
 static __always_inline bool team_fast_give(struct team_cells *cells,
-					    const struct team_fast_call *call)
+					   const struct team_fast_call *call)
 {
 	char *to = team_claim(cells, call->step, call->published, TEAM_ALL);
 	size_t len = call->len, own = cells->me * len;
@@ -110,8 +110,8 @@ static __always_inline bool team_fast_give(struct team_cells *cells,
 }
 
 static __always_inline bool team_fast_await(struct team_cells *cells,
-					     const struct team_fast_call *call,
-					     uint32_t place, unsigned int looks)
+					    const struct team_fast_call *call,
+					    uint32_t place, unsigned int looks)
 {
 	const struct team_cell *cell = team_cell_of(cells, place, call->step);
 
@@ -124,7 +124,7 @@ static __always_inline bool team_fast_await(struct team_cells *cells,
 }
 
 static __always_inline void team_fast_sum(const struct team_cells *cells,
-					   const struct team_fast_call *call)
+					  const struct team_fast_call *call)
 {
 	const struct weft_coll *coll = call->coll;
 	const char *left = NULL;
@@ -143,8 +143,8 @@ static __always_inline void team_fast_sum(const struct team_cells *cells,
 }
 
 static __always_inline bool team_fast_take(struct team_cells *cells,
-					    const struct team_fast_call *call,
-					    unsigned int looks)
+					   const struct team_fast_call *call,
+					   unsigned int looks)
 {
 	size_t len = call->len;
 
@@ -168,7 +168,7 @@ static __always_inline bool team_fast_take(struct team_cells *cells,
 
 static __always_inline enum team_fast_outcome
 team_fast_run(struct team_op *op, uint32_t kind, const struct weft_coll *coll,
-	       unsigned int looks)
+	      unsigned int looks)
 {
 	struct team_cells *cells = &op->cells;
 	struct team_fast_call call = { kind, coll, .step = cells->step };

@@ -23,7 +23,7 @@
 struct team_blocks {
 	char *base;
 	size_t stride;
-	const struct weft_block *list;
+	struct weft_block *list;
 };
 
 /**
@@ -39,6 +39,7 @@ struct team_blocks {
  * @out: the output.  A broadcast has only this; a scatter's root may have none
  * @signature: a hash of all that the members must agree on
  * @pairwise: only a block's sender and its receiver know its length
+ * @at_most: then a shorter block's length replaces the receiver's own
  */
 struct team_args {
 	uint32_t kind;
@@ -52,6 +53,7 @@ struct team_args {
 	struct team_blocks out;
 	uint64_t signature;
 	bool pairwise;
+	bool at_most;
 };
 
 /**

@@ -12,7 +12,7 @@ inline void weft_team_start(struct team_phase *phase, const void *owner,
 			    uint64_t signature)
 {
 	size_t len = args->count * args->element;
-	const struct weft_block *blocks = args->blocks;
+	struct weft_block *blocks = args->blocks;
 	bool has_in = args->kind >= WEFT_SCATTER;
 	bool has_out = !has_in || args->kind == WEFT_ALLTOALL;
 
@@ -30,6 +30,7 @@ inline void weft_team_start(struct team_phase *phase, const void *owner,
 					     NULL },
 		.signature = signature,
 		.pairwise = !weft_coll_args_are_common(args),
+		.at_most = args->at_most,
 	};
 	team_op_start(&phase->op);
 }

@@ -28,6 +28,11 @@ extern "C" {
  * help.
  */
 #define WEFT_ATTENDED (1U << 25)
+/*
+ * Gather, scatter or all-to-all with unequal counts: another member may send
+ * less than this one's count, and the rest of that block is left as it was.
+ */
+#define WEFT_AT_MOST (1U << 26)
 
 struct weft_group;
 
@@ -287,7 +292,7 @@ struct weft_block {
  *	is used only in a gather or scatter, away from the root
  * @in: where @coll->in has a block for each rank, they are these
  * @out: the same for @coll->out.  These must not overlap
- * @flags: as for weft_collective()
+ * @flags: as for weft_collective(), and WEFT_AT_MOST
  *
  * A block's sender and receiver give the same count, and each its own offset.
  * In place, an all-to-all has only @out, and a reduce-scatter's @in describes
@@ -322,6 +327,7 @@ int weft_collective_wait(struct weft_group *group, const struct weft_coll *coll,
  * @coll: as for weft_collectivev()
  * @in: likewise
  * @out: likewise
+ * @flags: WEFT_AT_MOST, or 0
  * @idle: as for weft_collective_wait()
  * @arg: its argument
  *
@@ -330,8 +336,8 @@ int weft_collective_wait(struct weft_group *group, const struct weft_coll *coll,
 int weft_collectivev_wait(struct weft_group *group,
 			  const struct weft_coll *coll,
 			  const struct weft_block *in,
-			  const struct weft_block *out, void (*idle)(void *arg),
-			  void *arg);
+			  const struct weft_block *out, uint32_t flags,
+			  void (*idle)(void *arg), void *arg);
 
 /**
  * weft_barrier() - start a collective that ends once all members have posted it

@@ -26,7 +26,7 @@ static bool buffer_locate(struct coll_buffer *buffer)
 	buffer->data = (char *)((uintptr_t)buffer->base + type->super.true_lb);
 	return ompi_datatype_is_contiguous_memory_layout(type,
 							 single ? 1 : 2) &&
-	       !weft_ompi_on_device(buffer->data);
+	       !buffer->spare && !weft_ompi_on_device(buffer->data);
 }
 
 /* The lowest displacement of a block with data.  MPI allows negative ones. */
@@ -125,7 +125,9 @@ int weft_ompi_buffer_copy(const struct coll_buffer *buffer, bool pack)
 	size = buffer->type->super.size;
 	ompi_datatype_type_extent(buffer->type, &extent);
 	for (int i = 0; !err && i < buffer->nr_blocks; i++) {
-		ptrdiff_t displ = buffer->displs ? buffer->displs[i] : before;
+		ptrdiff_t displ = buffer->displs ?
+					  buffer->displs[i] :
+					  before + (ptrdiff_t)i * buffer->spare;
 		uintptr_t user = (uintptr_t)buffer->base + displ * extent;
 		int count = buffer_count(buffer, i);
 		struct iovec packed = { buffer->data + before * size,

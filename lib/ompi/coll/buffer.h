@@ -15,6 +15,7 @@
  * @count: in each block, unless there are @counts
  * @counts: by rank, or NULL
  * @displs: by rank; or NULL if the blocks lie end to end
+ * @spare: elements after each equal block that are left as they are
  * @data: what weft reads or writes.  It and the rest are not MPI's, but derived
  * @len: bytes in a block; with @counts, in all of them
  * @blocks: with @counts, where the blocks are in @data
@@ -27,11 +28,20 @@ struct coll_buffer {
 	int count;
 	const int *counts;
 	const int *displs;
+	int spare;
 	char *data;
 	size_t len;
 	struct weft_block *blocks;
 	bool is_staged;
 };
+
+/* The bytes of @rank's block. */
+static inline size_t coll_buffer_block_len(const struct coll_buffer *buffer,
+					   int rank)
+{
+	return (buffer->counts ? buffer->counts[rank] : buffer->count) *
+	       buffer->type->super.size;
+}
 
 int weft_ompi_buffer_prepare(struct coll_buffer *buffer, size_t element);
 int weft_ompi_buffer_copy(const struct coll_buffer *buffer, bool pack);

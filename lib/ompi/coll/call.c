@@ -22,21 +22,13 @@ static void call_set_buffers(struct coll_call *call)
 	}
 }
 
-/* The bytes of @rank's block. */
-static size_t buffer_block_len(const struct coll_buffer *buffer, int rank)
-{
-	return buffer->counts ?
-		       buffer->counts[rank] * buffer->type->super.size :
-		       buffer->len;
-}
-
 /* Whether a rank's own two buffers agree on the block that it keeps. */
 static bool call_lengths_agree(const struct coll_call *call, int rank)
 {
 	if (!call->in.type || !call->out.type)
 		return true;
-	return buffer_block_len(&call->in, rank) ==
-	       buffer_block_len(&call->out, rank);
+	return coll_buffer_block_len(&call->in, rank) ==
+	       coll_buffer_block_len(&call->out, rank);
 }
 
 /* Returns an MPI error class.  weft_ompi_call_finish() must always follow. */
@@ -57,10 +49,13 @@ int weft_ompi_call_prepare(struct coll_call *call, int rank)
 /*
  * Whether no rank has anything to move.  Open MPI keeps such a call from the
  * ranks whose count is 0, but not from those whose datatype is empty.  So no
- * rank may post it.
+ * rank may post it.  But where a scatter's root expects more than it sends, the
+ * others do too, and must hear that nothing comes.
  */
 bool weft_ompi_call_is_empty(const struct coll_call *call)
 {
+	if (call->has_excess)
+		return false;
 	if (call->uneven)
 		return call->coll.kind == WEFT_ALLGATHER && !call->out.len;
 	return call->coll.kind != WEFT_BARRIER && !call->coll.count;
@@ -84,6 +79,7 @@ static int call_wait(struct coll_call *call, struct coll_group *group)
 	if (call->uneven)
 		err = weft_collectivev_wait(group->group, &call->coll,
 					    call->in.blocks, call->out.blocks,
+					    coll_call_flags(call),
 					    weft_ompi_group_idle, NULL);
 	else
 		err = weft_collective_wait(group->group, &call->coll,

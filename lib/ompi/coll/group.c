@@ -6,6 +6,9 @@
 
 #include <opal/runtime/opal_progress.h>
 
+#define DISAGREEMENT \
+	"the ranks' arguments disagree, as when a receive count differs from the amount sent. `--mca coll_weft_check 1` compares them. `weft env --collectives=off` keeps Open MPI's collectives, which accept some such calls"
+
 /* Turns a collective's status into an MPI error class, and prints its cause. */
 int weft_ompi_group_error(struct coll_group *group, int status)
 {
@@ -23,7 +26,8 @@ int weft_ompi_group_error(struct coll_group *group, int status)
 	opal_output(0, "weft: a collective failed on %s: %s",
 		    *group->comm->c_name ? group->comm->c_name :
 					   "a communicator",
-		    info.reason);
+		    group->attr.flags & WEFT_GROUP_CHECK ? info.reason :
+							   DISAGREEMENT);
 	return MPI_ERR_NOT_SAME;
 }
 

@@ -101,6 +101,49 @@ static struct coll_buffer own_block(struct coll_buffer all, MPI_Comm comm)
 			 all.counts ? all.counts[rank] : all.count, all.type);
 }
 
+/*
+ * This rank gives itself less than its receive count, which MPI forbids and
+ * Open MPI accepts.  The root of a gather takes it that all ranks give as much
+ * as it does.  Any other rank copies its block, and goes on in place.
+ */
+static noinline int call_accept_short_block(struct coll_call *call,
+					    MPI_Comm comm)
+{
+	bool scatters = call->coll.kind == WEFT_SCATTER;
+	struct coll_buffer from = scatters ? own_block(call->in, comm) :
+					     call->in;
+	struct coll_buffer to = scatters ? call->out :
+					   own_block(call->out, comm);
+	size_t len = coll_buffer_block_len(&from, 0),
+	       size = to.type->super.size;
+
+	call->has_excess = true;
+	if (call->coll.kind == WEFT_GATHER && !call->uneven) {
+		if (!len || len % size)
+			return MPI_ERR_TRUNCATE;
+		call->out.count = (int)(len / size);
+		call->out.spare = to.count - call->out.count;
+		return MPI_SUCCESS;
+	}
+	if (scatters) {
+		call->out = (struct coll_buffer){};
+	} else {
+		call->in = to;
+		call->in_place = true;
+	}
+	return ompi_datatype_sndrcv(from.base, from.count, from.type,
+				    (void *)to.base, to.count, to.type);
+}
+
+/* Open MPI refuses that in an all-to-all, and so does weft. */
+static bool call_has_short_block(const struct coll_call *call, int rank)
+{
+	return call->in.type && call->out.type &&
+	       call->coll.kind != WEFT_ALLTOALL &&
+	       coll_buffer_block_len(&call->in, rank) <
+		       coll_buffer_block_len(&call->out, rank);
+}
+
 /* The buffers of a call that only moves data are ignored where MPI says so. */
 static int blocks_dispatch(enum weft_coll_kind kind, struct coll_buffer in,
 			   struct coll_buffer out, bool uneven, int root,
@@ -123,6 +166,12 @@ static int blocks_dispatch(enum weft_coll_kind kind, struct coll_buffer in,
 		call.in = kind == WEFT_ALLTOALL ? out : own_block(out, comm);
 		call.in_place = true;
 	}
+	if (unlikely(call_has_short_block(&call, ompi_comm_rank(comm)))) {
+		int err = call_accept_short_block(&call, comm);
+
+		if (err)
+			return err;
+	}
 	return call_dispatch(&call, request, module);
 }
 
@@ -131,7 +180,7 @@ static int reduction_dispatch(struct weft_coll coll, struct coll_buffer in,
 			      mca_coll_base_module_t *module)
 {
 	struct coll_call call = { coll, in, out, in.base == MPI_IN_PLACE,
-				  in.counts };
+				  .uneven = in.counts };
 
 	if (call.in_place)
 		call.in.base = out.base;

@@ -60,7 +60,8 @@ static void request_post(struct coll_waiter *waiter)
 	}
 	if (call->uneven)
 		err = weft_collectivev(group->group, &call->coll,
-				       call->in.blocks, call->out.blocks, 0);
+				       call->in.blocks, call->out.blocks,
+				       coll_call_flags(call));
 	else
 		err = weft_collective(group->group, &call->coll, 0);
 	if (err)

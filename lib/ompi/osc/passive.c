@@ -84,7 +84,7 @@ static int exclusive_try(struct osc_claim *claim)
 
 static int epoch_acquire(struct osc_target *target, enum osc_epoch epoch)
 {
-	struct osc_claim claim = { target, EPOCH_LOCK, OSC_LOCK_WRITE };
+	struct osc_claim claim = { target, EPOCH_LOCK, .mode = OSC_LOCK_WRITE };
 	int err;
 
 	if (epoch == OSC_EPOCH_UNCHECKED)

@@ -229,7 +229,7 @@ int osc_claim_wait(struct osc_claim *claim)
 int osc_ticket_hold(struct osc_target *target, size_t lock,
 		    enum osc_lock_mode mode)
 {
-	struct osc_claim claim = { target, lock, mode };
+	struct osc_claim claim = { target, lock, .mode = mode };
 	int err = osc_claim_try(&claim);
 
 	while (!err && !claim.is_held)

@@ -29,6 +29,15 @@ five_ranks() {
 	selftests/mpi/native -np 5 "${TWO_NODES[@]}" "$@"
 }
 
+# excess_is_refused RANKS_ON_A_NODE: of eight
+# shellcheck disable=SC2016 # each rank expands it
+excess_is_refused() {
+	says "a receive count differs from the amount sent" \
+		selftests/mpi/native -np 8 \
+		sh -c 'WEFT_MODEL_NODE=$((OMPI_COMM_WORLD_RANK / $0)) exec "$@"' \
+		"$1" "$PROGRAMS/mishaps" excess_counts_are_refused
+}
+
 dead_rank_is_named() {
 	local output rank
 
@@ -55,5 +64,7 @@ check "another size of module" says "declining, since mca_coll_base_module_t" \
 check "ranks that disagree" \
 	says "rank 0: allreduce of 1 int32 by sum; rank 1: allreduce of 2" \
 	five_ranks env OMPI_MCA_coll_weft_check=1 "$PROGRAMS/mishaps" disagreement
+check "too large a receive count, on one node" excess_is_refused 8
+check "too large a receive count, on four nodes" excess_is_refused 2
 check "a dead rank is named, with its host" dead_rank_is_named
 finish

@@ -2,6 +2,7 @@
 /* The cases of mca_coll_weft.so, on 4 to 8 ranks. */
 #include "job.h"
 #include "blocks.h"
+#include "excess.h"
 #include "lifetimes.h"
 #include "reductions.h"
 
@@ -17,6 +18,7 @@ static const struct mpi_case tests[] = {
 	TEST(every_type_and_operation),
 	TEST(the_rest_is_handed_down),
 	TEST(nothing_to_move),
+	TEST(excess_counts_are_accepted),
 	TEST(requests_in_every_wait_and_test),
 	TEST(freed_while_pending),
 	TEST(duplicated_among_collectives),

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "excess.h"
 #include "job.h"
 
 static void test_turned_off(void)
@@ -43,9 +44,8 @@ static void test_death(void)
 }
 
 static const struct mpi_case tests[] = {
-	TEST(turned_off),
-	TEST(larger_modules),
-	TEST(disagreement),
+	TEST(turned_off),   TEST(larger_modules),
+	TEST(disagreement), TEST(excess_counts_are_refused),
 	TEST(death),
 };
 

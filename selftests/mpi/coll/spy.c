@@ -54,9 +54,9 @@ int weft_collective_wait(struct weft_group *group, const struct weft_coll *coll,
 int weft_collectivev_wait(struct weft_group *group,
 			  const struct weft_coll *coll,
 			  const struct weft_block *in,
-			  const struct weft_block *out, void (*idle)(void *arg),
-			  void *arg)
+			  const struct weft_block *out, uint32_t flags,
+			  void (*idle)(void *arg), void *arg)
 {
 	return PASS_ON(collectives, weft_collectivev_wait, group, coll, in, out,
-		       idle, arg);
+		       flags, idle, arg);
 }
