@@ -6,9 +6,12 @@
 . selftests/mpi/lib.sh
 . selftests/mpi/programs/run.sh
 
+# Not get_array and send_array, for their 166,000 barriers; nor
+# increment_my_neighbor, which races with its arrays' initial values on any MPI.
 COARRAY_TESTS=(allocatable_p2p_event_post async_comp_alloc_2 atomics
-	co_broadcast_test co_reduce_test co_sum_test get_array
-	increment_my_neighbor send_array strided_get strided_sendget syncimages)
+	co_broadcast_test co_reduce_test co_sum_test get_with_vector_index
+	send_convert_nums send_with_vector_index strided_get strided_sendget
+	syncimages whole_get_array)
 
 on_weft() {
 	"${LAUNCHER:-four}" "$@"
