@@ -117,7 +117,8 @@ int weft_coll_args_init(struct weft_coll_args *args,
 		return -EINVAL;
 	if (kind == WEFT_BARRIER)
 		return 0;
-	args->at_most = !weft_coll_args_are_common(args) && lists->at_most;
+	args->at_most = lists && lists->at_most &&
+			!weft_coll_args_are_common(args);
 	args->element = weft_type_size(weft_type_real(coll->type));
 	if (!args->element || args->root >= layout->size ||
 	    (weft_kind_reduces(kind) && !coll_op_is_valid(coll)))

@@ -8,8 +8,8 @@
  * message that has it.  That follows all the real ones, so it matches only a
  * receive that would never end, and fails it with its wrong signature.
  *
- * An inquiry's tag has the sequence and segment of the receive.  Its data is the
- * signature, with the asker's number for the group in the low bits.
+ * An inquiry's tag has the sequence and segment of the receive.  Its data is
+ * the signature, with the asker's number for the group in the low bits.
  */
 #include "inquiry.h"
 

@@ -11,7 +11,7 @@
  * An explicit quota is a hard cap.  A receive whose message can only lie behind
  * held ones would wait for ever, so it fails, once the program has shown that
  * it is not about to make room.  A sender that waits for a deferred send would
- * never get as far as being held, so its data is first fetched up to that point.
+ * never get as far as being held, so its data is first fetched until it is.
  */
 #include <endian.h>
 

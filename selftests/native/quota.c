@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The default quota for unexpected messages slows senders, and never stops a
- * program; a hard cap gives an error.  The clock stands still here unless a test
- * advances it.
+ * program; a hard cap gives an error.  The clock stands still here unless a
+ * test advances it.
  */
 #include "clock.h"
 #include "endpoints.h"

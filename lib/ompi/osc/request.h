@@ -14,7 +14,7 @@
 struct osc_batch *osc_request_open(ompi_win_t *win, struct osc_target *target,
 				   ompi_request_t **request);
 
-/* Give a call's request, if it has one, as complete.  Its wait will not poll. */
+/* A call's request starts out complete, so a wait for it will not poll. */
 static inline void osc_request_preset(ompi_win_t *win, ompi_request_t **request)
 {
 	if (!request)

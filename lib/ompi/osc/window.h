@@ -126,9 +126,9 @@ static inline void osc_window_leave(struct osc_window *window)
 }
 
 /*
- * For a call that ends an access, even if it has nothing to wait for.  A program
- * may wait for another rank in a loop of those, so they must let that rank have
- * the core, and move this one's messages.
+ * For a call that ends an access, even if it has nothing to wait for.  A
+ * program may wait for another rank in a loop of those, so they must let that
+ * rank have the core, and move this one's messages.
  */
 static inline void osc_window_tick(struct osc_window *window)
 {
