@@ -42,8 +42,11 @@ try() {
 try "Open MPI 5 on the provider" openmpi open_mpi --provider
 try "Open MPI 5 on the components" openmpi open_mpi --collectives=off
 try "MPICH" mpich mpich
-for program in semantics requests datatypes coll/job osc/job; do
+for program in semantics requests datatypes coll/job; do
 	check "Debian 13's Open MPI 5: $program" on_both_links \
 		passes_all build/selftests/mpi/$program debian13
 done
+# Within a node it sends no messages to count.
+check "Debian 13's Open MPI 5: osc/job" \
+	passes_all build/selftests/mpi/osc/job debian13
 finish
