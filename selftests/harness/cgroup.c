@@ -17,12 +17,25 @@ static const char *cgroup_path(const char *name, const char *file)
 	return path;
 }
 
+/*
+ * The kernel patches its scheduler's code when the first CPU quota or cpuset
+ * comes and the last goes.  If another CPU is translating that code just then,
+ * QEMU before 8.1 keeps the breakpoint, and the guest oopses.  An empty group
+ * with both, which stays, has the patching done once and before any load.
+ */
+static void cgroup_keep_quotas_on(void)
+{
+	if (!mkdir(cgroup_path("quotas-on", ""), 0755))
+		cgroup_set("quotas-on", "cpu.max", "100000 100000");
+}
+
 void cgroup_create(const char *name)
 {
 	if (!access(cgroup_path(name, ""), F_OK))
 		cgroup_destroy(name);
 	write_text(CGROUP_ROOT "/cgroup.subtree_control",
 		   "+memory +cpu +cpuset +pids");
+	cgroup_keep_quotas_on();
 	CHECK_SYS(mkdir(cgroup_path(name, ""), 0755));
 }
 
