@@ -31,10 +31,10 @@ static int call_dispatch(struct coll_call *call, ompi_request_t **request,
 }
 
 /*
- * The commonest blocking calls have a short way, for buffers that weft can use
+ * The commonest blocking calls have a fast path, for buffers that weft can use
  * as they are.  It makes the same collective, so ranks need not choose alike.
  */
-static inline bool has_short_way(mca_coll_base_module_t *module, size_t amount)
+static inline bool has_fast_path(mca_coll_base_module_t *module, size_t amount)
 {
 	const struct coll_group *group = &coll_module_of(module)->blocking;
 
@@ -48,7 +48,7 @@ static inline bool buffer_is_plain(const void *buf, MPI_Datatype type)
 		      !weft_ompi_on_device(buf));
 }
 
-static inline int run_short_way(mca_coll_base_module_t *module,
+static inline int run_fast_path(mca_coll_base_module_t *module,
 				const struct weft_coll *coll)
 {
 	struct coll_group *group = &coll_module_of(module)->blocking;
@@ -56,6 +56,17 @@ static inline int run_short_way(mca_coll_base_module_t *module,
 					  weft_ompi_group_idle, NULL);
 
 	return unlikely(status) ? weft_ompi_group_error(group, status) : 0;
+}
+
+/* For an allgather or an all-to-all, whose two buffers must be alike. */
+static inline bool blocks_have_fast_path(mca_coll_base_module_t *module,
+					 const struct weft_coll *coll,
+					 int scount, MPI_Datatype stype,
+					 int rcount, MPI_Datatype rtype)
+{
+	return has_fast_path(module, coll->count) && stype == rtype &&
+	       scount == rcount && buffer_is_plain(coll->in, rtype) &&
+	       buffer_is_plain(coll->out, rtype);
 }
 
 static struct coll_buffer one_block(const void *base, int count,
@@ -90,6 +101,49 @@ static struct coll_buffer own_block(struct coll_buffer all, MPI_Comm comm)
 			 all.counts ? all.counts[rank] : all.count, all.type);
 }
 
+/*
+ * This rank gives itself less than its receive count, which MPI forbids and
+ * Open MPI accepts.  The root of a gather takes it that all ranks give as much
+ * as it does.  Any other rank copies its block, and goes on in place.
+ */
+static noinline int call_accept_short_block(struct coll_call *call,
+					    MPI_Comm comm)
+{
+	bool scatters = call->coll.kind == WEFT_SCATTER;
+	struct coll_buffer from = scatters ? own_block(call->in, comm) :
+					     call->in;
+	struct coll_buffer to = scatters ? call->out :
+					   own_block(call->out, comm);
+	size_t len = coll_buffer_block_len(&from, 0),
+	       size = to.type->super.size;
+
+	call->has_excess = true;
+	if (call->coll.kind == WEFT_GATHER && !call->uneven) {
+		if (!len || len % size)
+			return MPI_ERR_TRUNCATE;
+		call->out.count = (int)(len / size);
+		call->out.spare = to.count - call->out.count;
+		return MPI_SUCCESS;
+	}
+	if (scatters) {
+		call->out = (struct coll_buffer){};
+	} else {
+		call->in = to;
+		call->in_place = true;
+	}
+	return ompi_datatype_sndrcv(from.base, from.count, from.type,
+				    (void *)to.base, to.count, to.type);
+}
+
+/* Open MPI refuses that in an all-to-all, and so does weft. */
+static bool call_has_short_block(const struct coll_call *call, int rank)
+{
+	return call->in.type && call->out.type &&
+	       call->coll.kind != WEFT_ALLTOALL &&
+	       coll_buffer_block_len(&call->in, rank) <
+		       coll_buffer_block_len(&call->out, rank);
+}
+
 /* The buffers of a call that only moves data are ignored where MPI says so. */
 static int blocks_dispatch(enum weft_coll_kind kind, struct coll_buffer in,
 			   struct coll_buffer out, bool uneven, int root,
@@ -112,6 +166,12 @@ static int blocks_dispatch(enum weft_coll_kind kind, struct coll_buffer in,
 		call.in = kind == WEFT_ALLTOALL ? out : own_block(out, comm);
 		call.in_place = true;
 	}
+	if (unlikely(call_has_short_block(&call, ompi_comm_rank(comm)))) {
+		int err = call_accept_short_block(&call, comm);
+
+		if (err)
+			return err;
+	}
 	return call_dispatch(&call, request, module);
 }
 
@@ -120,7 +180,7 @@ static int reduction_dispatch(struct weft_coll coll, struct coll_buffer in,
 			      mca_coll_base_module_t *module)
 {
 	struct coll_call call = { coll, in, out, in.base == MPI_IN_PLACE,
-				  in.counts };
+				  .uneven = in.counts };
 
 	if (call.in_place)
 		call.in.base = out.base;
@@ -148,8 +208,8 @@ static int coll_barrier(MPI_Comm comm, mca_coll_base_module_t *module)
 {
 	static const struct weft_coll barrier = { .kind = WEFT_BARRIER };
 
-	if (has_short_way(module, 1))
-		return run_short_way(module, &barrier);
+	if (has_fast_path(module, 1))
+		return run_fast_path(module, &barrier);
 	return coll_ibarrier(comm, NULL, module);
 }
 
@@ -174,8 +234,8 @@ static int coll_bcast(void *buf, int count, MPI_Datatype type, int root,
 				  .count = count * type->super.size,
 				  .out = buf };
 
-	if (has_short_way(module, coll.count) && buffer_is_plain(buf, type))
-		return run_short_way(module, &coll);
+	if (has_fast_path(module, coll.count) && buffer_is_plain(buf, type))
+		return run_fast_path(module, &coll);
 	return coll_ibcast(buf, count, type, root, comm, NULL, module);
 }
 
@@ -226,10 +286,10 @@ static int coll_allreduce(const void *sbuf, void *rbuf, int count,
 				  .in = sbuf == MPI_IN_PLACE ? NULL : sbuf,
 				  .out = rbuf };
 
-	if (has_short_way(module, count) &&
+	if (has_fast_path(module, count) &&
 	    weft_ompi_reduction_find(type, op, &coll) &&
 	    !weft_ompi_on_device(coll.in ?: rbuf) && !weft_ompi_on_device(rbuf))
-		return run_short_way(module, &coll);
+		return run_fast_path(module, &coll);
 	return coll_iallreduce(sbuf, rbuf, count, type, op, comm, NULL, module);
 }
 
@@ -337,10 +397,8 @@ static int coll_allgather(const void *sbuf, int scount, MPI_Datatype stype,
 				  .count = rcount * rtype->super.size,
 				  .in = sbuf, .out = rbuf };
 
-	if (has_short_way(module, coll.count) && stype == rtype &&
-	    scount == rcount && buffer_is_plain(sbuf, rtype) &&
-	    buffer_is_plain(rbuf, rtype))
-		return run_short_way(module, &coll);
+	if (blocks_have_fast_path(module, &coll, scount, stype, rcount, rtype))
+		return run_fast_path(module, &coll);
 	return coll_iallgather(sbuf, scount, stype, rbuf, rcount, rtype, comm,
 			       NULL, module);
 }
@@ -426,10 +484,8 @@ static int coll_alltoall(const void *sbuf, int scount, MPI_Datatype stype,
 				  .count = rcount * rtype->super.size,
 				  .in = sbuf, .out = rbuf };
 
-	if (has_short_way(module, coll.count) && stype == rtype &&
-	    scount == rcount && buffer_is_plain(sbuf, rtype) &&
-	    buffer_is_plain(rbuf, rtype))
-		return run_short_way(module, &coll);
+	if (blocks_have_fast_path(module, &coll, scount, stype, rcount, rtype))
+		return run_fast_path(module, &coll);
 	return coll_ialltoall(sbuf, scount, stype, rbuf, rcount, rtype, comm,
 			      NULL, module);
 }
