@@ -10,39 +10,6 @@
 #define TAG 1
 #define MEMLOCK (64 * MIB)
 
-/* The sums over this node's data connections of one direction. */
-struct data_counts {
-	long conns;
-	long idle;
-	long frags;
-	long locks;
-};
-
-static struct data_counts count_data_conns(const char *direction)
-{
-	FILE *file = fopen(DEBUG_DIR "sessions", "re");
-	struct data_counts sum = {};
-	long frags, locks;
-	char line[256], word[8] = "";
-
-	CHECK(file);
-	while (fgets(line, sizeof(line), file)) {
-		if (sscanf(line, " data %7s", word) == 1 ||
-		    sscanf(line, " counts fragments %ld locks %ld", &frags,
-			   &locks) != 2)
-			continue;
-		if (!strcmp(word, direction)) {
-			sum.conns++;
-			sum.idle += !frags;
-			sum.frags += frags;
-			sum.locks += locks;
-		}
-		word[0] = 0;
-	}
-	fclose(file);
-	return sum;
-}
-
 static char *new_buffer(size_t len)
 {
 	char *buf = malloc(len);

@@ -43,6 +43,31 @@ void write_number(const char *path, unsigned long number)
 	write_text(path, text);
 }
 
+struct data_counts count_data_conns(const char *direction)
+{
+	FILE *file = fopen(DEBUG_DIR "sessions", "re");
+	struct data_counts sum = {};
+	long frags, locks;
+	char line[256], word[8] = "";
+
+	CHECK(file);
+	while (fgets(line, sizeof(line), file)) {
+		if (sscanf(line, " data %7s", word) == 1 ||
+		    sscanf(line, " counts fragments %ld locks %ld", &frags,
+			   &locks) != 2)
+			continue;
+		if (!strcmp(word, direction)) {
+			sum.conns++;
+			sum.idle += !frags;
+			sum.frags += frags;
+			sum.locks += locks;
+		}
+		word[0] = 0;
+	}
+	fclose(file);
+	return sum;
+}
+
 long device_number(const char *name)
 {
 	char key[32];

@@ -17,6 +17,17 @@ void write_number(const char *path, unsigned long number);
 /* A figure of this node's first device, from debugfs. */
 long device_number(const char *name);
 
+/* The sums over this node's data connections of one direction. */
+struct data_counts {
+	long conns;
+	long idle;
+	long frags;
+	long locks;
+};
+
+/* @direction is "in" or "out". */
+struct data_counts count_data_conns(const char *direction);
+
 int nr_rails(void);
 /* The rail of ethN. */
 struct weft_rail_info rail(int n);

@@ -223,7 +223,9 @@ static void disturb_round(struct peer *peer, const char *file,
 /* The device has only rdma_cm's objects, the connections' and the pool's. */
 static void await_no_leak(long other_mrs)
 {
-	AWAIT(statistic("qps") == 1 + rail(0).connections);
+	AWAIT(statistic("qps") == 1 + rail(0).connections +
+					  count_data_conns("in").conns +
+					  count_data_conns("out").conns);
 	AWAIT(!device_number("regions_used") &&
 	      statistic("mrs") - device_number("regions") == other_mrs);
 	/* One that has lost buffers lasts as long as its last connection. */
