@@ -185,6 +185,19 @@ static int ioctl_lane_open(const struct ioctl_call *call)
 	return err;
 }
 
+static int ioctl_lane_close(const struct ioctl_call *call)
+{
+	const struct weft_lane_close *arg = call->arg;
+	struct weft_channel *chan = weft_chan_lookup(call->ctx, arg->channel);
+	int err;
+
+	if (!chan)
+		return -ENOENT;
+	err = weft_lane_close(chan, arg->flags);
+	weft_chan_put(chan);
+	return err;
+}
+
 static int ioctl_context_info(const struct ioctl_call *call)
 {
 	return weft_context_info(call->arg);
@@ -301,6 +314,8 @@ static const struct ioctl_op {
 	IOCTL_OP(CONTEXT_INFO, ioctl_context_info, false,
 		 struct weft_context_info, counters),
 	IOCTL_OP(LANE_OPEN, ioctl_lane_open, true, struct weft_lane_open, ip),
+	IOCTL_OP(LANE_CLOSE, ioctl_lane_close, true, struct weft_lane_close,
+		 flags),
 	IOCTL_OP_FIXED(WORK, ioctl_work, true),
 	IOCTL_OP_FIXED(SHUTDOWN, ioctl_shutdown, true),
 	IOCTL_OP(PATH_PROBE, ioctl_path_probe, false, struct weft_path_probe,

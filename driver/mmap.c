@@ -5,6 +5,7 @@
 #include "compat.h"
 #include "core/context.h"
 #include "core/transport.h"
+#include "rdma/xfer/lane.h"
 #include "mmap.h"
 
 static bool mmap_exceeds(const struct vm_area_struct *vma, size_t size)
@@ -46,6 +47,16 @@ static int mmap_channel(struct vm_area_struct *vma, struct weft_channel *chan,
 				     -EINVAL;
 }
 
+static int mmap_lane_pool(struct vm_area_struct *vma, struct weft_ctx *ctx)
+{
+	void *pool;
+
+	if (mmap_exceeds(vma, WEFT_LANE_POOL_SIZE))
+		return -EINVAL;
+	pool = weft_lane_pool_get(ctx);
+	return pool ? mmap_area(vma, pool, WEFT_LANE_POOL_SIZE) : -ENOMEM;
+}
+
 int weft_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	const int shift = WEFT_MAP_SHIFT - PAGE_SHIFT;
@@ -62,6 +73,8 @@ int weft_mmap(struct file *file, struct vm_area_struct *vma)
 		return -EINVAL;
 	if (!index)
 		return mmap_area(vma, ctx->shared, sizeof(*ctx->shared));
+	if (index == WEFT_MAP_LANE_POOL >> WEFT_MAP_SHIFT)
+		return mmap_lane_pool(vma, ctx);
 	if (index / 2 - 1 >= WEFT_MAX_CHANNELS)
 		return -EINVAL;
 

@@ -45,10 +45,12 @@
 #include <linux/types.h>
 
 /* The module serves every library from the oldest version to its own. */
-#define WEFT_ABI_VERSION 3
+#define WEFT_ABI_VERSION 4
 #define WEFT_ABI_OLDEST 2
 /* The first whose libraries read bulk areas and streams. */
 #define WEFT_ABI_STREAMS 3
+/* The first whose libraries read messages in parts, and may have lanes. */
+#define WEFT_ABI_PARTS 4
 #define WEFT_ADDRESS_VERSION 1
 
 #define WEFT_KEY_SIZE 32
@@ -88,10 +90,14 @@ enum weft_route_type {
 	WEFT_ROUTE_IPV6, /* one IPv6 address, then up to three IPv4 ones */
 };
 
+/* Beside the route's type: the endpoint's library has WEFT_ABI_PARTS. */
+#define WEFT_ADDRESS_TAKES_PARTS 0x80
+
 /**
  * struct weft_address - all that it takes to reach an endpoint
  * @version: WEFT_ADDRESS_VERSION
- * @route_type: how to read @route; 0 if the node does not listen
+ * @route_type: enum weft_route_type, which is WEFT_ROUTE_NONE if the node does
+ *	not listen; and WEFT_ADDRESS_TAKES_PARTS
  * @port: where the node listens
  * @route: the node's network addresses
  * @node: random, new each time the module loads
@@ -288,7 +294,8 @@ struct weft_import_store {
  * struct weft_lane_open - count a direct lane against the node's max_lanes
  * @channel: a remote one, which then has a struct weft_lane until it ends
  * @reserved: zero
- * @ip: out; of a rail that reaches the peer, as in struct weft_rail_info
+ * @ip: in, of a rail to prefer among the fastest, or zero.  Out, of a rail that
+ *	reaches the peer.  As in struct weft_rail_info
  * @peer_ip: where the peer listens for the lane, which @ip then reaches; zero
  *	if this side is to listen
  * @traffic_class: out; for the lane, or -1 for rdma_cm's default
@@ -301,6 +308,20 @@ struct weft_lane_open {
 	__u8 peer_ip[16];
 	__s32 traffic_class;
 	__s32 service_level;
+};
+
+/* Have the peer's kernel break its end of the lane. */
+#define WEFT_LANE_TELL_PEER (1U << 0)
+
+/**
+ * struct weft_lane_close - repeat what a lane has not delivered, and stop
+ *	counting it.  After ENOMEM its records must stay for another call
+ * @channel: a remote one; it need not have a lane
+ * @flags: WEFT_LANE_TELL_PEER
+ */
+struct weft_lane_close {
+	__u32 channel;
+	__u32 flags;
 };
 
 /*
@@ -339,6 +360,9 @@ enum weft_counter_id {
 	WEFT_C_LANE_MESSAGES_RECEIVED,
 	WEFT_C_COLL_OPERATIONS,
 	WEFT_C_COLL_OFFLOADED,
+	WEFT_C_LANE_MEDIUM_SENT,
+	WEFT_C_LANE_MISSES,
+	WEFT_C_LANE_INTERRUPTS,
 	WEFT_NR_USER_COUNTERS = 32,
 
 	WEFT_C_DOORBELLS = WEFT_NR_USER_COUNTERS,
@@ -584,5 +608,6 @@ struct weft_key {
 #define WEFT_IOC_SHMEM_WITHDRAW _IOW(WEFT_IOC_TYPE, 25, __u64)
 #define WEFT_IOC_UNUSABLE_INFO \
 	_IOWR(WEFT_IOC_TYPE, 26, struct weft_unusable_info)
+#define WEFT_IOC_LANE_CLOSE _IOW(WEFT_IOC_TYPE, 27, struct weft_lane_close)
 
 #endif /* _UAPI_WEFT_H */

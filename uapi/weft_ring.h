@@ -26,6 +26,8 @@
 
 /* The most bytes that travel inside a record. */
 #define WEFT_EAGER_MAX 8192
+/* The longest message that crosses to another node in parts. */
+#define WEFT_PARTS_MAX (64U << 10)
 
 #define WEFT_RING_SIZE (32U << 10)
 /* A ring's bulk area has a bit for each block in a 64-bit word. */
@@ -51,6 +53,8 @@
 #define WEFT_MAP_RING(channel, to_send) \
 	((((__u64)(channel) + 1) * 2 + (to_send)) << WEFT_MAP_SHIFT)
 #define WEFT_MAP_LANE(channel) WEFT_MAP_RING(channel, 0)
+/* Mapping it makes it. */
+#define WEFT_MAP_LANE_POOL (1ULL << WEFT_MAP_SHIFT)
 
 enum weft_record_type {
 	/* Nothing; the next record is at the start of the ring. */
@@ -63,6 +67,13 @@ enum weft_record_type {
 	WEFT_RECORD_BULK,
 	/* The same again, once more of that message's bytes are there. */
 	WEFT_RECORD_FILLED,
+	/*
+	 * In an inbox: a message whose bytes follow unasked, in parts, there or
+	 * on a lane.  A struct weft_rts gives its length.
+	 */
+	WEFT_RECORD_ENVELOPE,
+	/* Bytes of the message with the same number, from the offset in tag. */
+	WEFT_RECORD_PART,
 };
 
 /* A message matches only receives of its own space. */
@@ -70,7 +81,7 @@ enum weft_record_type {
 #define WEFT_SPACE_TAGGED 0
 #define WEFT_SPACE_UNTAGGED 1
 #define WEFT_SPACE_PRIVATE 2
-/* No receive has this one.  It is for streams and WEFT_RECORD_FILLED. */
+/* No receive has this one.  It is for records that are no messages. */
 #define WEFT_SPACE_STREAM 3
 /* The record's data field is for the receiver. */
 #define WEFT_RECORD_DATA 0x04
@@ -189,15 +200,39 @@ struct weft_ring {
 	__u8 bulk[WEFT_BULK_BLOCKS * WEFT_BULK_BLOCK];
 };
 
+/* The most records, and WEFT_RECORD_SIZE()s, that a lane has under way. */
 #define WEFT_LANE_SLOTS 64
-#define WEFT_LANE_SLOT_SIZE 256
-#define WEFT_LANE_PAYLOAD (WEFT_LANE_SLOT_SIZE - sizeof(struct weft_record))
+#define WEFT_LANE_BYTES (256U << 10)
+/* The memory that all of a context's lanes send from. */
+#define WEFT_LANE_POOL_SIZE (1U << 20)
+/* A message up to this long takes no more of an inbox than its envelope. */
+#define WEFT_LANE_SHORT 32
 /* Messages have odd numbers, counted in twos.  This one is for the library. */
 #define WEFT_NUMBER_LANE_SETUP 2
 
-struct weft_lane_slot {
-	struct weft_record record;
-	__u8 payload[WEFT_LANE_PAYLOAD];
+/* In a lane's record: acknowledge this one without waiting for traffic. */
+#define WEFT_LANE_ACK_NOW 0x80
+
+/**
+ * struct weft_lane_record - a header in the pool, and on a lane
+ * @msg_len: of the message; WEFT_RECORD_PARTs bring what is beyond @len
+ * @type: WEFT_RECORD_EAGER, WEFT_RECORD_PART, or 0 for an acknowledgement
+ * @flags: as in struct weft_record, and WEFT_LANE_ACK_NOW
+ * @len: of the payload, which follows
+ * @tag: as in struct weft_record
+ * @data: likewise.  An acknowledgement has its sender's window there
+ * @taken: records of this lane that its sender has taken from the other side
+ * @number: the message's
+ */
+struct weft_lane_record {
+	__u32 msg_len;
+	__u8 type;
+	__u8 flags;
+	__u16 len;
+	__u64 tag;
+	__u64 data;
+	__u32 taken;
+	__u32 number;
 };
 
 /**
@@ -206,17 +241,19 @@ struct weft_lane_slot {
  * @tail: and those of them that the peer's library has taken
  * @expected: the number of the next message from the peer.  The match lock
  *	guards it.  Look-ahead matches no record that is older
- * @watched: the kernel looks at @head now and then.  Put a full barrier between
- *	storing @head and reading this, and if it is 0 submit WEFT_LANE_WATCH
+ * @watched: the kernel looks at @head and @expected now and then.  Once both
+ *	stand still it clears this, and the lane is idle.  Put a full barrier
+ *	between storing @head and reading this, and if 0 submit WEFT_OP_LANE
  * @broken: the kernel asks the library to close the lane
  * @pad: unused
- * @slots: the records from @tail to @head
+ * @slots: where in the pool the records from @tail to @head are
  *
  * Once it has had a lane, a library numbers all its messages on the channel,
- * and its peer takes each number once, in order.  The kernel repeats the lane's
- * untaken records through the inbox before any other record, when a rail fails,
- * when they have waited for seconds, and when the endpoint ends.  So the lane
- * may lose records, and the inbox never has a gap for look-ahead to stop at.
+ * and its peer takes each number once, in order.  The kernel sends the
+ * envelopes of the lane's untaken messages before any other record, and when
+ * they have waited for seconds.  So the inbox never has a gap for look-ahead to
+ * stop at.  It repeats their bytes when the lane closes or breaks, and when the
+ * endpoint ends.  So the lane may lose records.
  */
 struct weft_lane {
 	__u32 head;
@@ -224,14 +261,8 @@ struct weft_lane {
 	__u32 expected;
 	__u32 watched;
 	__u32 broken;
-	__u32 pad[59];
-	struct weft_lane_slot slots[WEFT_LANE_SLOTS];
-};
-
-enum weft_lane_op {
-	WEFT_LANE_WATCH,
-	/* Repeat what is untaken, and stop counting the lane as open. */
-	WEFT_LANE_CLOSE,
+	__u32 pad[11];
+	__u32 slots[WEFT_LANE_SLOTS];
 };
 
 enum weft_atomic {
@@ -275,7 +306,10 @@ struct weft_rma_desc {
 enum weft_sqe_op {
 	/* Nothing; the next entry is at the start of the ring. */
 	WEFT_OP_WRAP = 1,
-	/* Send the @len bytes that follow the entry to a remote peer. */
+	/*
+	 * Send the @len bytes that follow the entry to a remote peer.  @arg is
+	 * 0 for an eager message, WEFT_RECORD_ENVELOPE or WEFT_RECORD_PART.
+	 */
 	WEFT_OP_SEND,
 	/*
 	 * Send an RTS for @buffer as transfer @id.  On a local channel the
@@ -302,7 +336,7 @@ enum weft_sqe_op {
 	 * from or into @buffer, which is empty for an atomic.
 	 */
 	WEFT_OP_RMA,
-	/* @arg is an enum weft_lane_op. */
+	/* Watch the lane, which was idle. */
 	WEFT_OP_LANE,
 	WEFT_NR_OPS,
 };

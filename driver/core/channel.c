@@ -235,17 +235,17 @@ void weft_chan_fail(struct weft_channel *chan, int error)
 	weft_chan_transport(chan)->shut(chan);
 }
 
-static int chan_flush(struct weft_channel *chan)
+static int chan_flush(struct weft_channel *chan, bool whole)
 {
 	const struct weft_transport *transport = weft_chan_transport(chan);
 
-	return transport->flush ? transport->flush(chan) : 0;
+	return transport->flush ? transport->flush(chan, whole) : 0;
 }
 
 /* End a channel from this side.  What the library has sent still arrives. */
 void weft_chan_close(struct weft_channel *chan)
 {
-	chan_flush(chan);
+	chan_flush(chan, true);
 	weft_chan_fail(chan, -ECANCELED);
 }
 
@@ -300,7 +300,7 @@ int weft_chan_send(struct weft_channel *chan, const struct weft_record *rec,
 		   const void *payload)
 {
 	int size = WEFT_RECORD_SIZE(rec->len);
-	int err = chan_flush(chan);
+	int err = chan_flush(chan, false);
 
 	if (err || weft_chan_error(chan))
 		return err;

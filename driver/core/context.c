@@ -143,8 +143,11 @@ static void ctx_destroy(struct weft_ctx *ctx)
 	if (ctx->mem)
 		weft_mem_put(ctx->mem);
 	xa_destroy(&ctx->chans);
-	for (i = 0; i < WEFT_NR_LINKS; i++)
+	for (i = 0; i < WEFT_NR_LINKS; i++) {
+		if (ctx->transport_data[i] && weft_transports[i]->ctx_release)
+			weft_transports[i]->ctx_release(ctx);
 		kfree(ctx->transport_data[i]);
+	}
 	mem_cgroup_put(ctx->memcg);
 	put_pid(ctx->pid);
 

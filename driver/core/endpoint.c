@@ -106,6 +106,8 @@ int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
 	for (i = 0; i < WEFT_NR_LINKS; i++)
 		if (weft_transports[i]->describe)
 			weft_transports[i]->describe(addr);
+	if (ctx->abi >= WEFT_ABI_PARTS)
+		addr->route_type |= WEFT_ADDRESS_TAKES_PARTS;
 	weft_ep_put(ep);
 	return 0;
 }

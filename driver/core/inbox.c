@@ -156,23 +156,44 @@ static int inbox_enqueue(struct weft_channel *chan,
 	return 0;
 }
 
-static bool record_is_valid(const struct weft_record *rec)
+static bool record_is_valid(const struct weft_record *rec, const void *payload)
 {
-	if (rec->flags & ~WEFT_RECORD_FLAGS)
+	struct weft_rts rts;
+
+	if (rec->flags & ~WEFT_RECORD_FLAGS || rec->len > WEFT_EAGER_MAX)
 		return false;
-	if (rec->type == WEFT_RECORD_RTS)
-		return rec->len == sizeof(struct weft_rts);
-	return rec->type == WEFT_RECORD_EAGER && rec->len <= WEFT_EAGER_MAX;
+	switch (rec->type) {
+	case WEFT_RECORD_RTS:
+		return rec->len == sizeof(rts);
+	case WEFT_RECORD_ENVELOPE:
+		if (rec->len != sizeof(rts))
+			return false;
+		memcpy(&rts, payload, sizeof(rts));
+		return rts.len <= WEFT_PARTS_MAX;
+	case WEFT_RECORD_PART:
+		return rec->flags == WEFT_SPACE_STREAM;
+	default:
+		return rec->type == WEFT_RECORD_EAGER;
+	}
+}
+
+/* An older library would take a streamed message for an empty one. */
+static u32 record_least_abi(const struct weft_record *rec)
+{
+	if (rec->type >= WEFT_RECORD_ENVELOPE)
+		return WEFT_ABI_PARTS;
+	if ((rec->flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM)
+		return WEFT_ABI_STREAMS;
+	return WEFT_ABI_OLDEST;
 }
 
 static int inbox_check_record(const struct weft_ctx *ctx,
-			      const struct weft_record *rec)
+			      const struct weft_record *rec,
+			      const void *payload)
 {
-	if (!record_is_valid(rec))
+	if (!record_is_valid(rec, payload))
 		return -EBADMSG;
-	/* An older library would take a streamed message for an empty one. */
-	if ((rec->flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM &&
-	    ctx->abi < WEFT_ABI_STREAMS)
+	if (ctx->abi < record_least_abi(rec))
 		return -EPROTO;
 	return 0;
 }
@@ -188,7 +209,7 @@ bool weft_inbox_try_put(struct weft_channel *chan,
 	u32 size = WEFT_RECORD_SIZE(rec->len);
 	bool written;
 
-	if (inbox_check_record(ctx, rec))
+	if (inbox_check_record(ctx, rec, payload))
 		return false;
 	spin_lock(&ctx->lock);
 	written = !chan->error && list_empty(&ctx->inbox_queue) &&
@@ -209,7 +230,7 @@ int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	u32 size = WEFT_RECORD_SIZE(rec->len);
-	int err = inbox_check_record(ctx, rec);
+	int err = inbox_check_record(ctx, rec, payload);
 	bool over;
 
 	if (err)

@@ -111,7 +111,7 @@ static enum weft_match_result match_step(struct weft_matcher *matcher,
 		scan->cursor->pos += scan->size - at;
 		return WEFT_MATCH_MORE;
 	}
-	if (type < WEFT_RECORD_EAGER || type > WEFT_RECORD_FILLED)
+	if (type < WEFT_RECORD_EAGER || type > WEFT_RECORD_PART)
 		return WEFT_MATCH_END;
 
 	len = READ_ONCE(rec->len);

@@ -12,7 +12,7 @@ static int sqe_send(struct weft_channel *chan, const struct weft_sqe *sqe,
 		    const void *payload)
 {
 	struct weft_record rec = {
-		.type = WEFT_RECORD_EAGER,
+		.type = sqe->arg ?: WEFT_RECORD_EAGER,
 		.flags = sqe->flags,
 		.len = sqe->len,
 		.tag = sqe->tag,
@@ -20,7 +20,9 @@ static int sqe_send(struct weft_channel *chan, const struct weft_sqe *sqe,
 		.number = sqe->number,
 	};
 
-	if (weft_chan_transport(chan)->has_rings)
+	if (weft_chan_transport(chan)->has_rings ||
+	    (sqe->arg && sqe->arg != WEFT_RECORD_ENVELOPE &&
+	     sqe->arg != WEFT_RECORD_PART))
 		return -EINVAL;
 	return weft_chan_send(chan, &rec, payload);
 }
@@ -52,8 +54,8 @@ static int sqe_dispatch(struct weft_channel *chan, const struct weft_sqe *sqe,
 	case WEFT_OP_RMA:
 		return weft_rma_submit(chan, sqe, payload);
 	case WEFT_OP_LANE:
-		if (transport->lane_op)
-			return transport->lane_op(chan, sqe->arg);
+		if (transport->watch_lane && !sqe->arg)
+			return transport->watch_lane(chan);
 	}
 	return -EINVAL;
 }

@@ -22,6 +22,7 @@ struct weft_xfer;
  * @has_rings: the libraries write their records into mapped rings themselves
  * @init: at load
  * @exit: at unload, when every channel has failed; ends all its transfers
+ * @ctx_release: optional; frees what a context's state holds
  * @reaches: is it the transport for this address?
  * @describe: optional; fills the route of a new endpoint's address
  * @connect: returns a reference to the channel from @ep to the address,
@@ -44,11 +45,12 @@ struct weft_xfer;
  * @wake: optional; does WEFT_OP_WAKE
  * @credit: passes its arguments to the peer's weft_chan_credit(), in order.
  *	May be called from weft_inbox_put()
- * @flush: optional; sends the records that the library sent past the kernel and
- *	that may be lost, so that no later one overtakes them.  Errors as @send
+ * @flush: optional; sends the envelopes of the messages that the library sent
+ *	past the kernel and that may be lost, so that no later one overtakes
+ *	them; with @whole, their bytes too.  Errors as @send
  * @is_duplicate: optional; has the library had the record with this number?
  *	Called with the context's lock
- * @lane_op: optional; does WEFT_OP_LANE
+ * @watch_lane: optional; does WEFT_OP_LANE
  * @busy_poll: optional; handles the completions that the context may be
  *	waiting for, in its thread.  With @end, stops expecting that.  Does not
  *	sleep
@@ -68,6 +70,7 @@ struct weft_transport {
 	bool has_rings;
 	int (*init)(void);
 	void (*exit)(void);
+	void (*ctx_release)(struct weft_ctx *ctx);
 	bool (*reaches)(const struct weft_address *addr);
 	void (*describe)(struct weft_address *addr);
 	struct weft_channel *(*connect)(struct weft_endpoint *ep,
@@ -81,9 +84,9 @@ struct weft_transport {
 	void (*rma)(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
 	void (*wake)(struct weft_channel *chan);
 	void (*credit)(struct weft_channel *chan, u32 bytes, bool headers_only);
-	int (*flush)(struct weft_channel *chan);
+	int (*flush)(struct weft_channel *chan, bool whole);
 	bool (*is_duplicate)(struct weft_channel *chan, u32 number);
-	int (*lane_op)(struct weft_channel *chan, u32 op);
+	int (*watch_lane)(struct weft_channel *chan);
 	void (*busy_poll)(struct weft_ctx *ctx, bool end);
 	void (*shut)(struct weft_channel *chan);
 	void *(*map)(struct weft_channel *chan, bool to_send, size_t *size);

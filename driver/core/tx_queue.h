@@ -29,8 +29,8 @@ struct weft_tx_queue {
 	struct weft_work work;
 };
 
-/* Commands wait at half of this, so that a transport's records need not. */
-#define WEFT_TX_INFLIGHT_MAX (2 * WEFT_CHANNEL_CREDIT)
+/* Commands wait at WEFT_CHANNEL_CREDIT, so that a lane's records need not. */
+#define WEFT_TX_INFLIGHT_MAX (2 * WEFT_LANE_BYTES)
 
 struct weft_tx_queue *weft_tx_queue_get(struct weft_channel *chan);
 void weft_tx_queue_kick(struct weft_channel *chan);

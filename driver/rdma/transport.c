@@ -16,8 +16,8 @@
 #include "xfer/context.h"
 #include "xfer/cts.h"
 #include "xfer/lane.h"
+#include "xfer/lane_quota.h"
 #include "xfer/rma.h"
-#include "xfer/rndv_inline.h"
 #include "xfer/rndv_recv.h"
 #include "xfer/write.h"
 #include "debugfs.h"
@@ -34,7 +34,7 @@ void weft_rdma_node_info(struct weft_node_info *info)
 	if (weft_has_key())
 		info->flags |= WEFT_NODE_HAS_KEY;
 	info->port = weft_port;
-	info->max_lanes = READ_ONCE(weft_max_lanes);
+	info->max_lanes = weft_lane_budget();
 	weft_rail_filter_unmatched(info->unmatched_rail,
 				   sizeof(info->unmatched_rail));
 }
@@ -169,6 +169,7 @@ const struct weft_transport weft_rdma_transport = {
 	.ctx_size = sizeof(struct weft_rdma_ctx),
 	.init = rdma_transport_init,
 	.exit = rdma_transport_exit,
+	.ctx_release = weft_lane_pool_free,
 	.reaches = rdma_reaches,
 	.describe = weft_address_set_ips,
 	.connect = weft_rdma_chan_connect,
@@ -180,7 +181,7 @@ const struct weft_transport weft_rdma_transport = {
 	.credit = weft_rdma_chan_credit,
 	.flush = weft_lane_flush,
 	.is_duplicate = weft_lane_is_stale,
-	.lane_op = weft_lane_submit,
+	.watch_lane = weft_lane_watch,
 	.map = weft_lane_map,
 	.busy_poll = weft_busy_poll_run,
 	.shut = weft_rdma_chan_shut,

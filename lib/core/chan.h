@@ -14,10 +14,13 @@
 #define WEFT_CAP_ASK_STREAM (1U << 3)
 /* It shares a bulk area with the peer; see struct weft_bulk_ops. */
 #define WEFT_CAP_BULK (1U << 4)
+/* send() takes a medium message too, or gives WEFT_WANT_OFFER. */
+#define WEFT_CAP_PARTS (1U << 5)
 
 /*
  * Beside the flags of its envelope, an arrival with no payload may have these.
- * Its bytes are in the bulk area, and start() copies them in the library.
+ * Its bytes are in the bulk area, and start() copies them in the library.  With
+ * WEFT_CAP_PARTS they follow in parts, which are lost unless it starts at once.
  */
 #define WEFT_ARRIVAL_BULK (1U << 4)
 /* It was announced.  The sender's number for the stream is in the high bits. */

@@ -93,6 +93,16 @@ static bool send_by_bulk(struct weft_chan *chan,
 	return true;
 }
 
+static bool send_suits_parts(const struct weft_chan *chan,
+			     const struct weft_op *op)
+{
+	const uint32_t needs_rts = WEFT_DELIVERY | WEFT_COMPRESS |
+				   WEFT_OP_ANNOUNCED;
+
+	return chan->caps & WEFT_CAP_PARTS && op->size <= WEFT_PARTS_MAX &&
+	       (op->flags & (WEFT_BUFFERED | needs_rts)) == WEFT_BUFFERED;
+}
+
 static int send_rts(struct weft_chan *chan, struct weft_envelope env,
 		    struct weft_op *op)
 {
@@ -128,7 +138,8 @@ static int send_try_op(struct weft_chan *chan, struct weft_op *op)
 	err = op->flags & WEFT_OP_PACKED ? weft_stream_prepare(chan, op) : 0;
 	if (err)
 		return err;
-	if (!weft_send_is_eager(op->size, op->flags))
+	if (!weft_send_is_eager(op->size, op->flags) &&
+	    !send_suits_parts(chan, op))
 		return send_rts(chan, env, op);
 
 	if (send_needs_flush(chan, op))

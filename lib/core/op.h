@@ -84,6 +84,7 @@ struct weft_op_rma {
  * @ignore: tag bits that a receive does not compare
  * @stream: with WEFT_OP_STREAM, the state that its completion goes to
  * @seq: its age among indexed receives
+ * @part: of a receive that waits for parts: their message, and the bytes so far
  * @bucket: its hash chain in the index of posted receives
  * @parts: of a multi-receive buffer: those being filled, and 1 while posted
  * @min_free: of a multi-receive buffer; @one is the room that is left
@@ -112,7 +113,13 @@ struct weft_op {
 				uint64_t ignore;
 				void *stream;
 			};
-			uint64_t seq;
+			union {
+				uint64_t seq;
+				struct {
+					uint32_t handle;
+					uint32_t filled;
+				} part;
+			};
 			struct list bucket;
 			union {
 				struct {

@@ -26,8 +26,7 @@ void weft_iov_scatter(const struct iovec *iov, size_t offset, const void *from,
 	}
 }
 
-static void iov_read(const struct iovec *iov, size_t offset, void *to,
-		     size_t len)
+void weft_iov_read(const struct iovec *iov, size_t offset, void *to, size_t len)
 {
 	for (size_t at = 0, part; at < len; at += part, offset += part) {
 		struct iovec rest = iov_rest(&iov, &offset);
@@ -71,7 +70,7 @@ ssize_t weft_op_read(struct weft_op *op, size_t offset, void *to, size_t max)
 	if (op->flags & WEFT_OP_PACKED)
 		return packer_read(op->packer, to, max,
 				   offset + max == op->size);
-	iov_read(op->iov, offset, to, max);
+	weft_iov_read(op->iov, offset, to, max);
 	return (ssize_t)max;
 }
 

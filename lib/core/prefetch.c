@@ -4,7 +4,8 @@
  * for each.  Programs count on a small send to complete before its receive is
  * posted, so once the quota has room the data is fetched without a receive.
  *
- * So is the data that a channel leaves in its bulk area when it ends.
+ * So is the data that a channel leaves in its bulk area when it ends, and
+ * that of a message whose parts are on their way.
  */
 #include "chan.h"
 #include "match.h"
@@ -31,7 +32,7 @@ static struct prefetch *prefetch_of(const struct weft_unexpected_msg *msg)
 	return container_of(msg->arrival.payload, struct prefetch, bytes);
 }
 
-static int prefetch_fetch(struct weft_rx *rx, struct weft_unexpected_msg *msg)
+int weft_prefetch_fetch(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 {
 	size_t len = msg->arrival.env.len;
 	struct weft_chan *chan = msg->chan;
@@ -65,7 +66,7 @@ int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg)
 	if (!weft_is_deferred(msg) || msg->chan->error ||
 	    !weft_quota_has_room(msg->chan))
 		return 0;
-	return prefetch_fetch(rx, msg);
+	return weft_prefetch_fetch(rx, msg);
 }
 
 static void prefetch_bulk_list(struct weft_chan *chan, struct list *head)
@@ -76,7 +77,7 @@ static void prefetch_bulk_list(struct weft_chan *chan, struct list *head)
 
 		if (msg->chan == chan &&
 		    msg->arrival.env.flags & WEFT_ARRIVAL_BULK)
-			prefetch_fetch(chan->link->rx, msg);
+			weft_prefetch_fetch(chan->link->rx, msg);
 	}
 }
 

@@ -19,6 +19,7 @@ static inline bool weft_is_prefetched(const struct weft_unexpected_msg *msg)
 	return msg->arrival.payload && msg->arrival.payload != msg->bytes;
 }
 
+int weft_prefetch_fetch(struct weft_rx *rx, struct weft_unexpected_msg *msg);
 int weft_prefetch_start(struct weft_rx *rx, struct weft_unexpected_msg *msg);
 int weft_prefetch_all(struct weft_rx *rx);
 void weft_prefetch_bulk(struct weft_chan *chan);

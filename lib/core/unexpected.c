@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The queue of unexpected messages, and its indexes. */
+#include "chan.h"
 #include "prefetch.h"
-#include "rx.h"
 
 static struct weft_unexpected_msg *msg_of(struct list *node)
 {
@@ -41,8 +41,14 @@ int weft_unexpected_add(struct weft_chan *chan,
 	}
 	list_append(&rx->unexpected.queue, &msg->node);
 	rx->unexpected.count++;
-	weft_rx_count(rx, WEFT_C_UNEXPECTED_MESSAGES, 1);
 	weft_quota_charge(rx, chan, (long)size);
+	if (arrival->env.flags & WEFT_ARRIVAL_BULK &&
+	    chan->caps & WEFT_CAP_PARTS && weft_prefetch_fetch(rx, msg)) {
+		weft_unexpected_remove(&rx->unexpected, msg);
+		weft_unexpected_free(rx, msg);
+		return -EAGAIN;
+	}
+	weft_rx_count(rx, WEFT_C_UNEXPECTED_MESSAGES, 1);
 	if (weft_is_deferred(msg)) {
 		weft_quota_count_waiter(&rx->quota, true);
 		/* The sender may not have heard yet that there is room. */

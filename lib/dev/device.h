@@ -20,16 +20,19 @@ struct weft_shm;
  * @id: the number
  * @credit: of the kernel link: bytes of records that it may still send
  * @headers_only: of the kernel link: the peer wants an RTS for each message
- * @nr_small: of the kernel link: small messages sent in a row, modulo 256
+ * @nr_missed: of the kernel link: recent messages that found no lane
+ * @parts_kib: of the kernel link: medium messages that the kernel has carried
+ *	since the peer's program last sent anything
  * @shm: of the shm link
- * @lane: of the kernel link, once it has wanted a lane
+ * @lane: of the kernel link, once it has wanted a lane or waited for parts
  */
 struct weft_dev_chan {
 	struct weft_chan chan;
 	uint32_t id;
-	uint32_t credit : 23;
+	uint32_t credit : 19;
 	uint32_t headers_only : 1;
-	uint32_t nr_small : 8;
+	uint32_t nr_missed : 4;
+	uint32_t parts_kib : 8;
 	union {
 		struct weft_shm *shm;
 		struct weft_chan_lane *lane;
@@ -50,6 +53,7 @@ struct weft_dev_chan {
  * @number_is_new: if it numbers its records: is this one, from the inbox, a
  *	message that has not been taken yet?
  * @number_taken: the message with that number has now been taken
+ * @take_part: if it has WEFT_CAP_PARTS: takes a WEFT_RECORD_PART
  */
 struct weft_dev_link {
 	struct weft_link link;
@@ -65,6 +69,8 @@ struct weft_dev_link {
 	bool (*number_is_new)(struct weft_dev_chan *dchan, uint32_t number,
 			      const struct weft_arrival *arrival);
 	void (*number_taken)(struct weft_dev_chan *dchan, uint32_t number);
+	void (*take_part)(struct weft_dev_chan *dchan, uint32_t number,
+			  uint64_t offset, const void *bytes, uint32_t len);
 };
 
 /**
@@ -81,7 +87,7 @@ struct weft_dev_link {
  * @polled: opened with WEFT_KERNEL_POLL, so the worker polls the
  *	submission ring
  * @busy_polling: it has used WEFT_ENTER_POLL since it last slept
- * @nr_lanes: direct lanes that need polling
+ * @polls_lanes: it has direct lanes, or what they have left, to poll
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
  * @links: by enum weft_link_type
@@ -104,7 +110,7 @@ struct weft_device {
 	int fd;
 	bool polled;
 	bool busy_polling;
-	uint8_t nr_lanes;
+	bool polls_lanes;
 	uint32_t nr_pages;
 	struct weft_dev_chan **chans;
 	struct weft_dev_link *links[WEFT_NR_LINKS];
@@ -161,8 +167,8 @@ static inline bool weft_device_is_quiet(const struct weft_device *dev)
 	const struct weft_record *next =
 		(const void *)&shared->inbox[dev->inbox_tail % WEFT_INBOX_SIZE];
 
-	return !dev->error && !dev->nr_lanes && !weft_device_has_events(dev) &&
-	       !READ_ONCE(shared->work) &&
+	return !dev->error && !dev->polls_lanes &&
+	       !weft_device_has_events(dev) && !READ_ONCE(shared->work) &&
 	       READ_ONCE(next->stamp) != WEFT_STAMP(dev->inbox_tail);
 }
 

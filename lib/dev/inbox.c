@@ -13,7 +13,34 @@ struct inbox_record {
 	struct weft_dev_chan *dchan;
 	struct weft_dev_link *link;
 	uint32_t number;
+	bool is_part;
 };
+
+/* Read a record of a message in parts, which weft_ring_read() has refused. */
+static int inbox_read_in_parts(const struct weft_reader *reader,
+			       struct inbox_record *entry)
+{
+	const struct weft_record *rec = weft_ring_record(reader,
+							 WEFT_INBOX_SIZE);
+	const struct weft_rts *rts = (const void *)(rec + 1);
+	uint32_t type = READ_ONCE(rec->type), len = READ_ONCE(rec->len);
+	struct weft_arrival *arrival = &entry->arrival;
+
+	if (WEFT_RECORD_SIZE(len) >
+	    WEFT_INBOX_SIZE - reader->pos % WEFT_INBOX_SIZE)
+		return -EBADMSG;
+	entry->is_part = type == WEFT_RECORD_PART;
+	if (entry->is_part) {
+		arrival->env.len = len;
+		arrival->payload = rec + 1;
+	} else if (type == WEFT_RECORD_ENVELOPE) {
+		weft_arrival_in_parts(arrival, READ_ONCE(rec->number),
+				      READ_ONCE(rts->len));
+	} else {
+		return -EBADMSG;
+	}
+	return (int)WEFT_RECORD_SIZE(len);
+}
 
 /* As weft_ring_read(). */
 static int inbox_read_record(struct weft_device *dev,
@@ -25,6 +52,9 @@ static int inbox_read_record(struct weft_device *dev,
 							 WEFT_INBOX_SIZE);
 
 	dev->inbox_tail = reader.pos;
+	entry->is_part = false;
+	if (size < 0)
+		size = inbox_read_in_parts(&reader, entry);
 	if (size < 0)
 		dev->error = size;
 	if (size <= 0)
@@ -39,12 +69,22 @@ static int inbox_read_record(struct weft_device *dev,
 	return size;
 }
 
-static bool inbox_record_is_new(const struct inbox_record *entry)
+/* Says whether the record is a new message.  The link deals with any other. */
+static bool inbox_sift_record(const struct inbox_record *entry)
 {
-	return entry->dchan &&
-	       (!entry->number ||
-		entry->link->number_is_new(entry->dchan, entry->number,
-					   &entry->arrival));
+	const struct weft_arrival *arrival = &entry->arrival;
+
+	if (!entry->dchan)
+		return false;
+	if (!entry->is_part)
+		return !entry->number ||
+		       entry->link->number_is_new(entry->dchan, entry->number,
+						  arrival);
+	if (entry->link->take_part)
+		entry->link->take_part(entry->dchan, entry->number,
+				       arrival->env.tag, arrival->payload,
+				       arrival->env.len);
+	return false;
 }
 
 static void inbox_note_taken(struct weft_device *dev,
@@ -73,7 +113,7 @@ noinline void weft_inbox_read(struct weft_device *dev, bool all)
 	 */
 	for (; (size = inbox_read_record(dev, &entry)) > 0;
 	     dev->inbox_tail += size) {
-		if (!inbox_record_is_new(&entry))
+		if (!inbox_sift_record(&entry))
 			continue;
 		if (weft_owner_arrive(&entry.dchan->chan, &entry.arrival)) {
 			if (!all)
@@ -101,7 +141,7 @@ int weft_inbox_take_record(struct weft_device *dev, uint32_t pos,
 	*arrival = entry.arrival;
 	if (!entry.dchan)
 		return -ENOMEM;
-	if (!inbox_record_is_new(&entry))
+	if (!inbox_sift_record(&entry))
 		return WEFT_NOT_A_MESSAGE;
 	inbox_note_taken(dev, &entry);
 	return 0;

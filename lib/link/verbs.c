@@ -1,28 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * A lane's queue pair, through rdma-core.  Nothing here waits for the network.
- */
+/* Lanes' queue pairs, through rdma-core.  Nothing here waits for the network. */
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <rdma/rdma_cma.h>
-#include <sched.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 
-#include "verbs.h"
+#include "verbs_dev.h"
 
-/* Beyond the peer's window, for its acknowledgements. */
-#define RECEIVES (WEFT_LANE_SLOTS + 8)
-#define SENDS (2 * WEFT_LANE_SLOTS)
-#define SIGNAL_EVERY 16
-#define INLINE_MAX 64
+/* Acknowledgements that may be under way beside a window, in one direction. */
+#define ACKS 4
+#define SIGNAL_EVERY 8
+#define SENDS (WEFT_LANE_SLOTS + ACKS + SIGNAL_EVERY)
+/* Any more would double the size of mlx5's send queue. */
+#define INLINE_MAX 176
 #define RESOLVE_MS 2000
 #define RETRIES 7
-#define SEND_ID 1
+/* 0.64 ms.  With rdma_cm's own, an empty receive queue would cost 655 ms. */
+#define RNR_TIMER 12
+#define POLL_BATCH 16
+#define NR_BUCKETS 128
+/*
+ * A queue pair that has ended is kept this long.  Destroying it at once could
+ * drop the completions that return its buffers to the shared queue.  And its
+ * disconnect would leave just as a rail fails, which soft-RoCE cannot bear.
+ */
+#define LINGER_NS (500 * NSEC_PER_MSEC)
 
 union address {
 	struct sockaddr any;
@@ -31,57 +36,65 @@ union address {
 };
 
 /**
- * struct weft_verbs - rdma-core's objects, each NULL until it is made
+ * struct weft_verbs - a context's use of rdma-core
+ * @ops: for the owners of its queue pairs
  * @events: rdma_cm's
- * @listener: of the side that sent the request, until the peer connects
+ * @epoll_fd: that watches @events, and the devices
+ * @devs: those that it has queue pairs on
+ * @ended: queue pairs that have been disconnected, oldest first
+ * @buckets: queue pairs by number
+ */
+struct weft_verbs {
+	const struct weft_verbs_ops *ops;
+	struct rdma_event_channel *events;
+	int epoll_fd;
+	struct list devs;
+	struct list ended;
+	struct weft_verbs_qp *buckets[NR_BUCKETS];
+};
+
+/**
+ * struct weft_verbs_qp - rdma-core's objects, each NULL until it is made
+ * @verbs: the context's
+ * @owner: NULL once it has been disconnected
+ * @dev: its device
  * @id: the connection, which holds the queue pair
- * @comp_channel: for completion events
- * @cq: for both directions
- * @sent: the map's slots, registered
- * @own: @memory, registered
- * @map: the lane's
- * @epoll_fd: that watches @events and @comp_channel
+ * @next: in its bucket
+ * @max_inline: the longest send that the device copies when it is posted
+ * @posted: sends
+ * @completed: sends known to have ended
+ * @listener: of the side that sent the request, until the peer connects
+ * @chunk: its receive buffers, if the device has no shared ones
+ * @acks: if none can be inline, one acknowledgement for each place of the queue
  * @secret: from the lane request
  * @rail: this end's address, traffic class and service level
  * @peer: where the other side listens, if this one dials
  * @path: to dial on, once rdma_cm's own has turned out to have another level
- * @connected: rdma_cm has said so
- * @armed: @cq will signal @comp_channel
- * @max_inline: the longest send that the device copies when it is posted
- * @posted: sends
- * @completed: sends known to have ended
- * @next: the buffer that the next arrival fills
- * @len: of the arrival in that buffer, or 0
- * @memory: what the device reaches, apart from @map
- * @memory.buffers: posted in turn
- * @memory.acks: one for each place in the send queue
+ * @node: in the list of those that have ended
+ * @ended_at: since when
  */
-struct weft_verbs {
-	struct rdma_event_channel *events;
-	struct rdma_cm_id *listener;
+struct weft_verbs_qp {
+	struct weft_verbs *verbs;
+	void *owner;
+	struct weft_verbs_dev *dev;
 	struct rdma_cm_id *id;
-	struct ibv_comp_channel *comp_channel;
-	struct ibv_cq *cq;
-	struct ibv_mr *sent;
-	struct ibv_mr *own;
-	struct weft_lane *map;
-	int epoll_fd;
+	struct weft_verbs_qp *next;
+	uint32_t max_inline;
+	uint64_t posted;
+	uint64_t completed;
+	struct rdma_cm_id *listener;
+	struct weft_verbs_chunk *chunk;
+	struct ibv_mr *acks;
 	uint8_t secret[sizeof(((struct weft_lane_request *)0)->secret)];
 	struct weft_lane_open rail;
 	union address peer;
 	struct ibv_path_data path;
-	bool connected;
-	bool armed;
-	uint32_t max_inline;
-	uint32_t posted;
-	uint32_t completed;
-	uint32_t next;
-	uint32_t len;
-	struct {
-		struct weft_lane_slot buffers[RECEIVES];
-		struct weft_record acks[SENDS];
-	} memory;
+	struct list node;
+	uint64_t ended_at;
 };
+
+#define dev_of(n) container_of(n, struct weft_verbs_dev, node)
+#define qp_of(n) container_of(n, struct weft_verbs_qp, node)
 
 static union address address_of(const uint8_t *bytes, __be16 port)
 {
@@ -101,154 +114,247 @@ static union address address_of(const uint8_t *bytes, __be16 port)
 	return addr;
 }
 
-static int verbs_watch_fd(struct weft_verbs *verbs, int fd)
+int weft_verbs_open(struct weft_verbs **out, const struct weft_verbs_ops *ops,
+		    int epoll_fd)
 {
-	struct epoll_event event = { .events = EPOLLIN };
+	struct weft_verbs *verbs = calloc(1, sizeof(*verbs));
+	int err;
 
-	return fcntl(fd, F_SETFL, O_NONBLOCK) ?:
-		       epoll_ctl(verbs->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+	if (!verbs)
+		return -ENOMEM;
+	verbs->ops = ops;
+	verbs->epoll_fd = epoll_fd;
+	list_init(&verbs->devs);
+	list_init(&verbs->ended);
+	verbs->events = rdma_create_event_channel();
+	if (verbs->events &&
+	    !weft_verbs_watch_fd(epoll_fd, verbs->events->fd)) {
+		*out = verbs;
+		return 0;
+	}
+	err = errno;
+	if (verbs->events)
+		rdma_destroy_event_channel(verbs->events);
+	free(verbs);
+	return err == ENOMEM || err == EMFILE || err == ENFILE ? -err : -ENODEV;
+}
+
+static struct weft_verbs_qp **verbs_find_qp(struct weft_verbs *verbs,
+					    const struct weft_verbs_dev *dev,
+					    uint32_t number)
+{
+	struct weft_verbs_qp **link = &verbs->buckets[number % NR_BUCKETS];
+
+	while (*link &&
+	       ((*link)->id->qp->qp_num != number || (*link)->dev != dev))
+		link = &(*link)->next;
+	return link;
+}
+
+static void verbs_trim_dev(struct weft_verbs_dev *dev)
+{
+	if (dev->nr_qps)
+		return;
+	list_del(&dev->node);
+	weft_verbs_dev_destroy(dev);
+}
+
+static void verbs_free_qp(struct weft_verbs_qp *qp)
+{
+	struct weft_verbs_dev *dev = qp->dev;
+	void *acks = qp->acks ? qp->acks->addr : NULL;
+
+	if (qp->id && qp->id->qp) {
+		*verbs_find_qp(qp->verbs, dev, qp->id->qp->qp_num) = qp->next;
+		rdma_destroy_qp(qp->id);
+	}
+	if (qp->acks)
+		ibv_dereg_mr(qp->acks);
+	free(acks);
+	if (qp->chunk)
+		weft_verbs_chunk_destroy(dev, qp->chunk);
+	if (dev) {
+		dev->booked -= qp->posted - qp->completed;
+		weft_verbs_dev_remove_qp(dev);
+		verbs_trim_dev(dev);
+	}
+	if (qp->id)
+		rdma_destroy_id(qp->id);
+	if (qp->listener)
+		rdma_destroy_id(qp->listener);
+	free(qp);
+}
+
+void weft_verbs_disconnect(struct weft_verbs_qp *qp)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
+
+	if (qp->id && qp->id->qp)
+		ibv_modify_qp(qp->id->qp, &attr, IBV_QP_STATE);
+	qp->owner = NULL;
+	qp->ended_at = coarse_ns();
+	list_append(&qp->verbs->ended, &qp->node);
+}
+
+bool weft_verbs_reap(struct weft_verbs *verbs, uint64_t now)
+{
+	while (!list_empty(&verbs->ended) &&
+	       qp_of(verbs->ended.next)->ended_at + LINGER_NS <= now)
+		verbs_free_qp(qp_of(list_pop(&verbs->ended)));
+	return !list_empty(&verbs->ended);
 }
 
 void weft_verbs_close(struct weft_verbs *verbs)
 {
-	if (verbs->id && verbs->id->qp)
-		rdma_destroy_qp(verbs->id);
-	if (verbs->sent)
-		ibv_dereg_mr(verbs->sent);
-	if (verbs->own)
-		ibv_dereg_mr(verbs->own);
-	if (verbs->cq)
-		ibv_destroy_cq(verbs->cq);
-	if (verbs->comp_channel) {
-		epoll_ctl(verbs->epoll_fd, EPOLL_CTL_DEL,
-			  verbs->comp_channel->fd, NULL);
-		ibv_destroy_comp_channel(verbs->comp_channel);
-	}
-	if (verbs->id)
-		rdma_destroy_id(verbs->id);
-	if (verbs->listener)
-		rdma_destroy_id(verbs->listener);
+	weft_verbs_reap(verbs, UINT64_MAX);
 	epoll_ctl(verbs->epoll_fd, EPOLL_CTL_DEL, verbs->events->fd, NULL);
 	rdma_destroy_event_channel(verbs->events);
 	free(verbs);
 }
 
-static struct weft_verbs *verbs_create(struct weft_lane *map, int epoll_fd,
-				       const struct weft_lane_open *rail)
+bool weft_verbs_may_connect(const struct weft_verbs *verbs)
 {
-	struct weft_verbs *verbs = calloc(1, sizeof(*verbs));
-
-	if (!verbs)
-		return NULL;
-	verbs->map = map;
-	verbs->rail = *rail;
-	verbs->epoll_fd = epoll_fd;
-	verbs->events = rdma_create_event_channel();
-	if (verbs->events)
-		return verbs;
-	free(verbs);
-	return NULL;
+	return weft_verbs_may_pin(!verbs || list_empty(&verbs->devs));
 }
 
-/* ENODEV is for good: this process has no rdma_cm. */
-static int verbs_create_error(void)
+static struct weft_verbs_qp *verbs_alloc_qp(struct weft_verbs *verbs,
+					    void *owner,
+					    const struct weft_lane_open *rail)
 {
-	return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? -errno :
-								       -ENODEV;
+	struct weft_verbs_qp *qp = malloc(sizeof(*qp));
+
+	if (qp)
+		*qp = (struct weft_verbs_qp){
+			.verbs = verbs,
+			.owner = owner,
+			.rail = *rail,
+		};
+	return qp;
 }
 
-static int verbs_finish_open(struct weft_verbs **out, struct weft_verbs *verbs,
-			     bool failed)
+/* The context's share of a device, made if need be. */
+static struct weft_verbs_dev *verbs_get_dev(struct weft_verbs *verbs,
+					    struct ibv_context *context,
+					    void *pool)
+{
+	struct weft_verbs_dev *dev;
+
+	list_for_each(node, &verbs->devs)
+		if (dev_of(node)->context == context)
+			return dev_of(node);
+	dev = weft_verbs_dev_create(context, pool, verbs->epoll_fd);
+	if (dev)
+		list_append(&verbs->devs, &dev->node);
+	return dev;
+}
+
+/* Pin what @id's device needs now, while the kernel has made room for it. */
+static bool verbs_join_dev(struct weft_verbs_qp *qp,
+			   const struct rdma_cm_id *id, void *pool)
+{
+	struct weft_verbs_dev *dev;
+
+	dev = id->verbs ? verbs_get_dev(qp->verbs, id->verbs, pool) : NULL;
+	if (dev && weft_verbs_dev_add_qp(dev))
+		qp->dev = dev;
+	else if (dev)
+		verbs_trim_dev(dev);
+	return qp->dev;
+}
+
+static int verbs_finish_open(struct weft_verbs_qp **out,
+			     struct weft_verbs_qp *qp, bool failed)
 {
 	if (failed) {
-		weft_verbs_close(verbs);
+		verbs_free_qp(qp);
 		return -ENOTCONN;
 	}
-	*out = verbs;
+	*out = qp;
 	return 0;
 }
 
 /* Make *@id, bound to the rail and in its traffic class.  Returns 0 or -1. */
-static int verbs_bind_id(struct weft_verbs *verbs, struct rdma_cm_id **id)
+static int verbs_bind_id(struct weft_verbs_qp *qp, struct rdma_cm_id **id)
 {
-	union address addr = address_of(verbs->rail.ip, 0);
-	uint8_t tos = verbs->rail.traffic_class;
+	union address addr = address_of(qp->rail.ip, 0);
+	uint8_t tos = qp->rail.traffic_class;
 
-	if (rdma_create_id(verbs->events, id, NULL, RDMA_PS_TCP) ||
+	if (rdma_create_id(qp->verbs->events, id, qp, RDMA_PS_TCP) ||
 	    rdma_bind_addr(*id, &addr.any))
 		return -1;
-	if (verbs->rail.traffic_class < 0)
+	if (qp->rail.traffic_class < 0)
 		return 0;
 	return rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos,
 			       sizeof(tos));
 }
 
-static int verbs_resolve_peer(struct weft_verbs *verbs)
+static int verbs_resolve_peer(struct weft_verbs_qp *qp)
 {
-	union address own = address_of(verbs->rail.ip, 0);
+	union address own = address_of(qp->rail.ip, 0);
 
-	return verbs_bind_id(verbs, &verbs->id) ?:
-		       rdma_resolve_addr(verbs->id, &own.any, &verbs->peer.any,
+	return verbs_bind_id(qp, &qp->id) ?:
+		       rdma_resolve_addr(qp->id, &own.any, &qp->peer.any,
 					 RESOLVE_MS);
 }
 
-int weft_verbs_listen(struct weft_verbs **out, struct weft_lane *map,
-		      int epoll_fd, const struct weft_lane_open *rail,
+int weft_verbs_listen(struct weft_verbs *verbs, struct weft_verbs_qp **out,
+		      void *owner, void *pool,
+		      const struct weft_lane_open *rail,
 		      struct weft_lane_request *request)
 {
-	struct weft_verbs *verbs = verbs_create(map, epoll_fd, rail);
+	struct weft_verbs_qp *qp = verbs_alloc_qp(verbs, owner, rail);
 	bool failed;
 
-	if (!verbs)
-		return verbs_create_error();
-	failed = verbs_watch_fd(verbs, verbs->events->fd) ||
-		 getentropy(verbs->secret, sizeof(verbs->secret)) ||
-		 verbs_bind_id(verbs, &verbs->listener) ||
-		 rdma_listen(verbs->listener, 1);
+	if (!qp)
+		return -ENOMEM;
+	failed = getentropy(qp->secret, sizeof(qp->secret)) ||
+		 verbs_bind_id(qp, &qp->listener) ||
+		 !verbs_join_dev(qp, qp->listener, pool) ||
+		 rdma_listen(qp->listener, 1);
 	if (!failed)
-		request->port = rdma_get_src_port(verbs->listener);
+		request->port = rdma_get_src_port(qp->listener);
 	memcpy(request->ip, rail->ip, sizeof(request->ip));
-	memcpy(request->secret, verbs->secret, sizeof(verbs->secret));
-	return verbs_finish_open(out, verbs, failed);
+	memcpy(request->secret, qp->secret, sizeof(qp->secret));
+	return verbs_finish_open(out, qp, failed);
 }
 
-int weft_verbs_connect(struct weft_verbs **out, struct weft_lane *map,
-		       int epoll_fd, const struct weft_lane_open *rail,
+int weft_verbs_connect(struct weft_verbs *verbs, struct weft_verbs_qp **out,
+		       void *owner, void *pool,
+		       const struct weft_lane_open *rail,
 		       const struct weft_lane_request *request)
 {
-	struct weft_verbs *verbs = verbs_create(map, epoll_fd, rail);
+	struct weft_verbs_qp *qp = verbs_alloc_qp(verbs, owner, rail);
 
-	if (!verbs)
-		return verbs_create_error();
-	memcpy(verbs->secret, request->secret, sizeof(verbs->secret));
-	verbs->peer = address_of(request->ip, request->port);
-	return verbs_finish_open(out, verbs,
-				 verbs_watch_fd(verbs, verbs->events->fd) ||
-					 verbs_resolve_peer(verbs));
+	if (!qp)
+		return -ENOMEM;
+	memcpy(qp->secret, request->secret, sizeof(qp->secret));
+	qp->peer = address_of(request->ip, request->port);
+	return verbs_finish_open(out, qp,
+				 verbs_resolve_peer(qp) ||
+					 !verbs_join_dev(qp, qp->id, pool));
 }
 
 /* iWARP has no paths, and so no service levels. */
-static bool verbs_has_wrong_level(const struct weft_verbs *verbs)
+static bool verbs_has_wrong_level(const struct weft_verbs_qp *qp)
 {
-	const struct rdma_route *route = &verbs->id->route;
+	const struct rdma_route *route = &qp->id->route;
 
-	return verbs->rail.service_level >= 0 && route->num_paths &&
-	       route->path_rec->sl != verbs->rail.service_level &&
-	       !verbs->path.flags;
+	return qp->rail.service_level >= 0 && route->num_paths &&
+	       route->path_rec->sl != qp->rail.service_level && !qp->path.flags;
 }
 
 /*
  * rdma_cm takes a path only in place of resolving one.  So copy the path that
  * it has found, with the rail's service level, and start again with a new id.
  */
-static int verbs_redial_on_level(struct weft_verbs *verbs)
+static int verbs_redial_on_level(struct weft_verbs_qp *qp)
 {
-	const struct ibv_sa_path_rec *found = verbs->id->route.path_rec;
+	const struct ibv_sa_path_rec *found = qp->id->route.path_rec;
 	const uint8_t exactly = 2 << 6, reversible = 1 << 7;
 
-	verbs->path.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY |
-			    IBV_PATH_FLAG_BIDIRECTIONAL;
-	verbs->path.path = (struct ibv_path_record){
+	qp->path.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY |
+			 IBV_PATH_FLAG_BIDIRECTIONAL;
+	qp->path.path = (struct ibv_path_record){
 		.dgid = found->dgid,
 		.sgid = found->sgid,
 		.dlid = found->dlid,
@@ -258,49 +364,43 @@ static int verbs_redial_on_level(struct weft_verbs *verbs)
 		.tclass = found->traffic_class,
 		.reversible_numpath = reversible | 1,
 		.pkey = found->pkey,
-		.qosclass_sl = htobe16(verbs->rail.service_level),
+		.qosclass_sl = htobe16(qp->rail.service_level),
 		.mtu = exactly | found->mtu,
 		.rate = exactly | found->rate,
 		.packetlifetime = exactly | found->packet_life_time,
 	};
-	rdma_destroy_id(verbs->id);
-	verbs->id = NULL;
-	return verbs_resolve_peer(verbs);
+	rdma_destroy_id(qp->id);
+	qp->id = NULL;
+	return verbs_resolve_peer(qp);
 }
 
-static int verbs_resolve_route(struct weft_verbs *verbs)
+static int verbs_resolve_route(struct weft_verbs_qp *qp)
 {
-	if (!verbs->path.flags)
-		return rdma_resolve_route(verbs->id, RESOLVE_MS);
-	return rdma_set_option(verbs->id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH,
-			       &verbs->path, sizeof(verbs->path));
-}
-
-static int post_receive(struct weft_verbs *verbs, uint32_t index)
-{
-	struct ibv_sge sge = { (uintptr_t)&verbs->memory.buffers[index],
-			       sizeof(*verbs->memory.buffers),
-			       verbs->own->lkey };
-	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
-
-	return ibv_post_recv(verbs->id->qp, &wr, &bad) ? -EIO : 0;
+	if (!qp->path.flags)
+		return rdma_resolve_route(qp->id, RESOLVE_MS);
+	return rdma_set_option(qp->id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH,
+			       &qp->path, sizeof(qp->path));
 }
 
 /* No device states its limit on inline data, and some refuse to exceed it. */
-static bool verbs_create_qp(struct weft_verbs *verbs)
+static bool verbs_create_qp(struct weft_verbs_qp *qp)
 {
+	struct weft_verbs_dev *dev = qp->dev;
+
 	for (uint32_t want = INLINE_MAX;; want = want / 2 & ~15U) {
 		struct ibv_qp_init_attr attr = {
-			.send_cq = verbs->cq,
-			.recv_cq = verbs->cq,
-			.cap = { SENDS, RECEIVES, 1, 1, want },
+			.send_cq = dev->cq,
+			.recv_cq = dev->cq,
+			.srq = dev->srq,
+			.cap = { SENDS, dev->srq ? 0 : WEFT_VERBS_CHUNK_BUFS, 1,
+				 !dev->srq, want },
 			.qp_type = IBV_QPT_RC,
 		};
 
-		if (!rdma_create_qp(verbs->id, NULL, &attr)) {
-			verbs->max_inline = attr.cap.max_inline_data < want ?
-						    attr.cap.max_inline_data :
-						    want;
+		if (!rdma_create_qp(qp->id, dev->pd, &attr)) {
+			qp->max_inline = min_size(attr.cap.max_inline_data,
+						  want);
+			*verbs_find_qp(qp->verbs, dev, qp->id->qp->qp_num) = qp;
 			return true;
 		}
 		if (!want)
@@ -308,56 +408,57 @@ static bool verbs_create_qp(struct weft_verbs *verbs)
 	}
 }
 
-/* Ranks that are bound to different CPUs get different interrupts. */
-static int verbs_choose_vector(const struct ibv_context *device)
+static bool verbs_register_acks(struct weft_verbs_qp *qp)
 {
-	int cpu = sched_getcpu();
+	size_t size = SENDS * sizeof(struct weft_lane_record);
+	void *acks = malloc(size);
 
-	return cpu > 0 && device->num_comp_vectors > 0 ?
-		       cpu % device->num_comp_vectors :
-		       0;
+	qp->acks = acks ? ibv_reg_mr(qp->dev->pd, acks, size, 0) : NULL;
+	if (!qp->acks)
+		free(acks);
+	return qp->acks;
 }
 
-static bool make_queue_pair(struct weft_verbs *verbs)
+static bool verbs_make_queues(struct weft_verbs_qp *qp)
 {
-	struct rdma_cm_id *id = verbs->id;
+	struct weft_verbs_dev *dev = qp->dev;
 
-	verbs->comp_channel = ibv_create_comp_channel(id->verbs);
-	if (!verbs->comp_channel ||
-	    verbs_watch_fd(verbs, verbs->comp_channel->fd))
+	if (!verbs_create_qp(qp) ||
+	    (qp->max_inline < sizeof(struct weft_lane_record) &&
+	     !verbs_register_acks(qp)))
 		return false;
-	verbs->cq = ibv_create_cq(id->verbs, SENDS + RECEIVES, NULL,
-				  verbs->comp_channel,
-				  verbs_choose_vector(id->verbs));
-	if (!verbs->cq || !verbs_create_qp(verbs))
-		return false;
-	verbs->sent = ibv_reg_mr(id->qp->pd, verbs->map->slots,
-				 sizeof(verbs->map->slots), 0);
-	verbs->own = ibv_reg_mr(id->qp->pd, &verbs->memory,
-				sizeof(verbs->memory), IBV_ACCESS_LOCAL_WRITE);
-	if (!verbs->sent || !verbs->own)
-		return false;
-	for (uint32_t i = 0; i < RECEIVES; i++)
-		if (post_receive(verbs, i))
-			return false;
-	return true;
+	if (!dev->srq)
+		qp->chunk = weft_verbs_chunk_create(dev, qp->id->qp);
+	return dev->srq || qp->chunk;
 }
 
-static bool shows_secret(const struct weft_verbs *verbs,
-			 const struct rdma_conn_param *param)
+static bool verbs_shows_secret(const struct weft_verbs_qp *qp,
+			       const struct rdma_conn_param *param)
 {
 	const uint8_t *shown = param->private_data;
 	uint8_t differs = 0;
 
-	if (verbs->id || param->private_data_len < sizeof(verbs->secret))
+	if (!qp->owner || qp->id ||
+	    param->private_data_len < sizeof(qp->secret))
 		return false;
-	for (size_t i = 0; i < sizeof(verbs->secret); i++)
-		differs |= shown[i] ^ verbs->secret[i];
+	for (size_t i = 0; i < sizeof(qp->secret); i++)
+		differs |= shown[i] ^ qp->secret[i];
 	return !differs;
 }
 
+/* A device that refuses only recovers more slowly from an empty queue. */
+static void verbs_set_rnr_timer(struct weft_verbs_qp *qp)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS,
+				    .min_rnr_timer = RNR_TIMER };
+
+	if (qp->dev->srq)
+		ibv_modify_qp(qp->id->qp, &attr,
+			      IBV_QP_STATE | IBV_QP_MIN_RNR_TIMER);
+}
+
 /* Returns false if the connection has failed. */
-static bool verbs_handle_cm_event(struct weft_verbs *verbs,
+static bool verbs_handle_cm_event(struct weft_verbs_qp *qp,
 				  enum rdma_cm_event_type type)
 {
 	struct rdma_conn_param param = { .responder_resources = 1,
@@ -367,132 +468,187 @@ static bool verbs_handle_cm_event(struct weft_verbs *verbs,
 
 	switch (type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		return !verbs_resolve_route(verbs);
+		return !verbs_resolve_route(qp);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		if (verbs_has_wrong_level(verbs))
-			return !verbs_redial_on_level(verbs);
-		param.private_data = verbs->secret;
-		param.private_data_len = sizeof(verbs->secret);
-		return make_queue_pair(verbs) &&
-		       !rdma_connect(verbs->id, &param);
+		if (verbs_has_wrong_level(qp))
+			return !verbs_redial_on_level(qp);
+		param.private_data = qp->secret;
+		param.private_data_len = sizeof(qp->secret);
+		return verbs_make_queues(qp) && !rdma_connect(qp->id, &param);
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		return make_queue_pair(verbs) &&
-		       !rdma_accept(verbs->id, &param);
+		if (!verbs_make_queues(qp) || rdma_accept(qp->id, &param))
+			return false;
+		verbs_set_rnr_timer(qp);
+		rdma_destroy_id(qp->listener);
+		qp->listener = NULL;
+		return true;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		if (verbs->listener)
-			rdma_destroy_id(verbs->listener);
-		verbs->listener = NULL;
-		verbs->connected = true;
+		if (qp->peer.any.sa_family) {
+			verbs_set_rnr_timer(qp);
+			qp->verbs->ops->connected(qp->owner);
+		}
 		return true;
 	default:
 		return false;
 	}
 }
 
-int weft_verbs_events(struct weft_verbs *verbs)
+void weft_verbs_read_events(struct weft_verbs *verbs)
 {
 	struct rdma_cm_event *event;
-	struct ibv_cq *cq;
-	void *ignored;
 
-	while (verbs->armed &&
-	       !ibv_get_cq_event(verbs->comp_channel, &cq, &ignored)) {
-		ibv_ack_cq_events(cq, 1);
-		verbs->armed = false;
-	}
 	while (!rdma_get_cm_event(verbs->events, &event)) {
 		enum rdma_cm_event_type type = event->event;
 		struct rdma_cm_id *id = event->id;
-		bool unauthorized = type == RDMA_CM_EVENT_CONNECT_REQUEST &&
-				    !shows_secret(verbs, &event->param.conn);
+		struct weft_verbs_qp *qp = id->context;
+		bool is_request = type == RDMA_CM_EVENT_CONNECT_REQUEST;
+		bool unauthorized = is_request &&
+				    !verbs_shows_secret(qp, &event->param.conn);
 
 		rdma_ack_cm_event(event);
 		if (unauthorized) {
 			rdma_destroy_id(id);
 			continue;
 		}
-		if (type == RDMA_CM_EVENT_CONNECT_REQUEST)
-			verbs->id = id;
-		if (!verbs_handle_cm_event(verbs, type))
-			return -ENOTCONN;
+		if (is_request)
+			qp->id = id;
+		if (qp->owner && !verbs_handle_cm_event(qp, type))
+			verbs->ops->failed(qp->owner);
 	}
-	return verbs->connected;
 }
 
-int weft_verbs_arm(struct weft_verbs *verbs)
+static void verbs_fail_dev(struct weft_verbs *verbs, struct weft_verbs_dev *dev)
 {
-	if (verbs->armed || !verbs->connected)
-		return 0;
-	verbs->armed = true;
-	return ibv_req_notify_cq(verbs->cq, 0) ? -EIO : 0;
+	for (int i = 0; i < NR_BUCKETS; i++)
+		for (struct weft_verbs_qp *qp = verbs->buckets[i]; qp;
+		     qp = qp->next)
+			if (qp->dev == dev && qp->owner)
+				verbs->ops->failed(qp->owner);
 }
 
-static bool verbs_has_room(const struct weft_verbs *verbs)
+void weft_verbs_arm(struct weft_verbs *verbs)
 {
-	return verbs->posted - verbs->completed < SENDS;
+	list_for_each(node, &verbs->devs) {
+		struct weft_verbs_dev *dev = dev_of(node);
+
+		if (!dev->armed && ibv_req_notify_cq(dev->cq, 0))
+			verbs_fail_dev(verbs, dev);
+		dev->armed = true;
+	}
 }
 
-static int verbs_post_send(struct weft_verbs *verbs, const void *bytes,
-			   uint32_t len, const struct ibv_mr *mr)
+unsigned int weft_verbs_read_interrupts(struct weft_verbs *verbs)
 {
-	struct ibv_sge sge = { (uintptr_t)bytes, len, mr->lkey };
-	struct ibv_send_wr wr = { .wr_id = SEND_ID,
-				  .sg_list = &sge,
+	unsigned int count = 0;
+	struct ibv_cq *cq;
+	void *ignored;
+
+	list_for_each(node, &verbs->devs) {
+		struct weft_verbs_dev *dev = dev_of(node);
+
+		if (!dev->armed)
+			continue;
+		if (!ibv_get_cq_event(dev->comp_channel, &cq, &ignored)) {
+			ibv_ack_cq_events(cq, 1);
+			dev->armed = false;
+			count++;
+		} else if (errno != EAGAIN) {
+			verbs_fail_dev(verbs, dev);
+		}
+	}
+	return count;
+}
+
+uint32_t weft_verbs_window(const struct weft_verbs_qp *qp)
+{
+	return qp->dev->srq ? WEFT_LANE_SLOTS : WEFT_VERBS_CHUNK_BUFS - ACKS;
+}
+
+bool weft_verbs_may_send(const struct weft_verbs_qp *qp, uint32_t count)
+{
+	return qp->posted - qp->completed + count <= SENDS &&
+	       qp->dev->booked + count <= WEFT_VERBS_CQ_SIZE;
+}
+
+/* A send's completion is told from a receive's by its wr_id of 0. */
+static int verbs_post_send(struct weft_verbs_qp *qp, const void *bytes,
+			   uint32_t len, uint32_t lkey)
+{
+	struct ibv_sge sge = { (uintptr_t)bytes, len, lkey };
+	struct ibv_send_wr wr = { .sg_list = &sge,
 				  .num_sge = 1,
 				  .opcode = IBV_WR_SEND };
 	struct ibv_send_wr *bad;
 
-	if (len <= verbs->max_inline)
+	if (len <= qp->max_inline)
 		wr.send_flags |= IBV_SEND_INLINE;
-	if (++verbs->posted % SIGNAL_EVERY == 0)
+	if (++qp->posted % SIGNAL_EVERY == 0)
 		wr.send_flags |= IBV_SEND_SIGNALED;
-	return ibv_post_send(verbs->id->qp, &wr, &bad) ? -EIO : 0;
+	qp->dev->booked++;
+	return ibv_post_send(qp->id->qp, &wr, &bad) ? -EIO : 0;
 }
 
-int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len)
+int weft_verbs_send(struct weft_verbs_qp *qp, const void *bytes, uint32_t len)
 {
-	if (!verbs_has_room(verbs))
-		return -ENOBUFS;
-	return verbs_post_send(verbs, bytes, len, verbs->sent);
+	return verbs_post_send(qp, bytes, len, qp->dev->pool->lkey);
 }
 
-int weft_verbs_send_ack(struct weft_verbs *verbs, uint32_t taken)
+int weft_verbs_send_ack(struct weft_verbs_qp *qp,
+			const struct weft_lane_record *ack)
 {
-	struct weft_record *ack = &verbs->memory.acks[verbs->posted % SENDS];
+	struct weft_lane_record *copy;
 
-	if (!verbs_has_room(verbs))
-		return -ENOBUFS;
-	ack->channel = taken;
-	return verbs_post_send(verbs, ack, sizeof(*ack), verbs->own);
+	if (!qp->acks)
+		return verbs_post_send(qp, ack, sizeof(*ack), 0);
+	copy = (struct weft_lane_record *)qp->acks->addr + qp->posted % SENDS;
+	*copy = *ack;
+	return verbs_post_send(qp, copy, sizeof(*copy), qp->acks->lkey);
 }
 
-int weft_verbs_peek(struct weft_verbs *verbs,
-		    const struct weft_lane_slot **slot)
+void weft_verbs_release(struct weft_verbs_qp *qp, struct weft_verbs_buf *buf)
 {
-	*slot = &verbs->memory.buffers[verbs->next];
-	while (!verbs->len) {
-		struct ibv_wc wc;
-		int count = ibv_poll_cq(verbs->cq, 1, &wc);
+	if (weft_verbs_post_buf(qp->dev, qp->id->qp, buf))
+		qp->verbs->ops->failed(qp->owner);
+}
 
-		if (!count)
-			return 0;
-		if (count < 0 || wc.status != IBV_WC_SUCCESS)
-			return -EIO;
-		if (wc.wr_id == SEND_ID)
-			verbs->completed += SIGNAL_EVERY;
-		else if (wc.byte_len >= sizeof((*slot)->record))
-			verbs->len = wc.byte_len;
-		else
-			return -EBADMSG;
+static void verbs_complete(struct weft_verbs *verbs, struct weft_verbs_dev *dev,
+			   const struct ibv_wc *wc)
+{
+	struct weft_verbs_qp *qp = *verbs_find_qp(verbs, dev, wc->qp_num);
+	struct weft_verbs_buf *buf = (void *)(uintptr_t)wc->wr_id;
+	void *owner = qp ? qp->owner : NULL;
+
+	if (unlikely(!owner || wc->status != IBV_WC_SUCCESS)) {
+		if (buf && dev->srq)
+			weft_verbs_post_buf(dev, NULL, buf);
+		if (owner)
+			verbs->ops->failed(owner);
+	} else if (buf) {
+		buf->len = wc->byte_len;
+		verbs->ops->received(owner, buf);
+	} else {
+		qp->completed += SIGNAL_EVERY;
+		dev->booked -= SIGNAL_EVERY;
 	}
-	return (int)verbs->len;
 }
 
-int weft_verbs_release(struct weft_verbs *verbs)
+static void verbs_poll_dev(struct weft_verbs *verbs, struct weft_verbs_dev *dev)
 {
-	uint32_t index = verbs->next;
+	struct ibv_wc wcs[POLL_BATCH];
+	int count, total = 0;
 
-	verbs->len = 0;
-	verbs->next = (index + 1) % RECEIVES;
-	return post_receive(verbs, index);
+	do {
+		count = ibv_poll_cq(dev->cq, POLL_BATCH, wcs);
+		for (int i = 0; i < count; i++)
+			verbs_complete(verbs, dev, &wcs[i]);
+		total += count;
+	} while (count == POLL_BATCH && total <= WEFT_VERBS_CQ_SIZE);
+	if (unlikely(count < 0))
+		verbs_fail_dev(verbs, dev);
+}
+
+void weft_verbs_poll(struct weft_verbs *verbs)
+{
+	list_for_each(node, &verbs->devs)
+		verbs_poll_dev(verbs, dev_of(node));
 }

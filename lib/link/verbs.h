@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A lane's queue pair: every call that the library makes to rdma-core.  The
- * native tests link a stand-in that has no device.  Errors are negative errnos.
+ * The queue pairs of a context's lanes: all that the library asks of rdma-core.
+ * The native tests link a stand-in.  Errors are negative errnos.
  */
 #ifndef WEFT_LINK_VERBS_H
 #define WEFT_LINK_VERBS_H
 
-#include <stdint.h>
-
+#include "../core/util.h"
 #include "uapi/weft.h"
 #include "uapi/weft_ring.h"
 
 struct weft_verbs;
+struct weft_verbs_qp;
 
 /* A lane request: where its sender listens, and the secret to show there. */
 struct weft_lane_request {
@@ -20,33 +20,78 @@ struct weft_lane_request {
 	__be16 port;
 };
 
-/*
- * Both send from the slots of @map, and add their descriptors to @epoll_fd.
- * @rail is this end, as the kernel chose it.  weft_verbs_listen() fills in
- * @request.
+/**
+ * struct weft_verbs_buf - a receive buffer
+ * @node: for the lane that holds it
+ * @len: bytes that have arrived, from @record on
+ * @lkey: of its memory
+ * @pad: puts @payload on a line
+ * @record: as the peer sent it
+ * @payload: likewise
  */
-int weft_verbs_listen(struct weft_verbs **verbs, struct weft_lane *map,
-		      int epoll_fd, const struct weft_lane_open *rail,
-		      struct weft_lane_request *request);
-int weft_verbs_connect(struct weft_verbs **verbs, struct weft_lane *map,
-		       int epoll_fd, const struct weft_lane_open *rail,
-		       const struct weft_lane_request *request);
+struct weft_verbs_buf {
+	struct list node;
+	uint32_t len;
+	uint32_t lkey;
+	uint64_t pad;
+	struct weft_lane_record record;
+	uint8_t payload[WEFT_EAGER_MAX];
+};
+
+/**
+ * struct weft_verbs_ops - the calls to a queue pair's owner; none may end it
+ * @connected: the connection is made
+ * @received: the owner has @buf until weft_verbs_release()
+ * @failed: it is of no more use
+ */
+struct weft_verbs_ops {
+	void (*connected)(void *owner);
+	void (*received)(void *owner, struct weft_verbs_buf *buf);
+	void (*failed)(void *owner);
+};
+
+/* Adds its descriptors to @epoll_fd.  ENODEV is for good. */
+int weft_verbs_open(struct weft_verbs **verbs, const struct weft_verbs_ops *ops,
+		    int epoll_fd);
 void weft_verbs_close(struct weft_verbs *verbs);
 
-/* Take what the descriptors have.  Returns 1 once the connection is made. */
-int weft_verbs_events(struct weft_verbs *verbs);
-/* Have the next arrival make a descriptor readable. */
-int weft_verbs_arm(struct weft_verbs *verbs);
-
-/* @bytes lie in the map, and stay as they are until the peer has them. */
-int weft_verbs_send(struct weft_verbs *verbs, const void *bytes, uint32_t len);
-/* Send a record that has only @taken, in its channel field. */
-int weft_verbs_send_ack(struct weft_verbs *verbs, uint32_t taken);
+/* May the process pin the memory for one more lane?  @verbs may be NULL. */
+bool weft_verbs_may_connect(const struct weft_verbs *verbs);
 /*
- * Gives the oldest arrival, until it is released, and returns its length or 0.
+ * Both send from @pool, which is the same for all.  @rail is this end, as the
+ * kernel chose it.  weft_verbs_listen() fills in @request.
  */
-int weft_verbs_peek(struct weft_verbs *verbs,
-		    const struct weft_lane_slot **slot);
-int weft_verbs_release(struct weft_verbs *verbs);
+int weft_verbs_listen(struct weft_verbs *verbs, struct weft_verbs_qp **qp,
+		      void *owner, void *pool,
+		      const struct weft_lane_open *rail,
+		      struct weft_lane_request *request);
+int weft_verbs_connect(struct weft_verbs *verbs, struct weft_verbs_qp **qp,
+		       void *owner, void *pool,
+		       const struct weft_lane_open *rail,
+		       const struct weft_lane_request *request);
+/* The owner has released its buffers.  The device reads the pool no more. */
+void weft_verbs_disconnect(struct weft_verbs_qp *qp);
+/* After a poll: free those that ended a while ago.  Says if any are left. */
+bool weft_verbs_reap(struct weft_verbs *verbs, uint64_t now);
+
+/* Take all completions.  It makes no system call. */
+void weft_verbs_poll(struct weft_verbs *verbs);
+/* Take rdma_cm's events, which move connections on. */
+void weft_verbs_read_events(struct weft_verbs *verbs);
+/* Have the next completion make a descriptor readable. */
+void weft_verbs_arm(struct weft_verbs *verbs);
+/* Take the notices of such completions, and return how many there were. */
+unsigned int weft_verbs_read_interrupts(struct weft_verbs *verbs);
+
+/* The rest are for a queue pair that has been connected. */
+
+/* The records that the peer may have under way, apart from acknowledgements. */
+uint32_t weft_verbs_window(const struct weft_verbs_qp *qp);
+bool weft_verbs_may_send(const struct weft_verbs_qp *qp, uint32_t count);
+/* @bytes lie in the pool, and stay as they are until the peer has them. */
+int weft_verbs_send(struct weft_verbs_qp *qp, const void *bytes, uint32_t len);
+int weft_verbs_send_ack(struct weft_verbs_qp *qp,
+			const struct weft_lane_record *ack);
+void weft_verbs_release(struct weft_verbs_qp *qp, struct weft_verbs_buf *buf);
 
 #endif /* WEFT_LINK_VERBS_H */

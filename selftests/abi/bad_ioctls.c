@@ -168,7 +168,8 @@ TEST_F(ioctl, bad_mappings)
 	ASSERT_EQ(-EINVAL, raw_map(fd, 0, size + PAGE, &area));
 	ASSERT_EQ(-EINVAL, raw_map(fd, PAGE, size, &area));
 	ASSERT_EQ(MAP_FAILED, mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0));
-	ASSERT_EQ(-EINVAL, raw_map(fd, 1 << WEFT_MAP_SHIFT, ring, &area));
+	ASSERT_EQ(-EINVAL, raw_map(fd, WEFT_MAP_LANE_POOL,
+				   WEFT_LANE_POOL_SIZE + PAGE, &area));
 	ASSERT_EQ(-EINVAL,
 		  raw_map(fd, WEFT_MAP_RING(channel, 1), ring + PAGE, &area));
 	ASSERT_EQ(-EINVAL,

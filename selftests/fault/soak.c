@@ -119,11 +119,21 @@ static void flap_rail(void)
 	impair_wire(NETEM "loss 100%");
 }
 
+/* A software device waits for the processes that have had a lane on it. */
 static void remove_device(void)
 {
+	allow_lanes(false);
+	for_each_stream(stream) {
+		if (stream->nodes[0] == stream->nodes[1])
+			continue;
+		end(stream);
+		start(stream);
+	}
+	check_all_but(NULL);
 	run("rdma link delete $(ls /sys/class/infiniband)");
 	sleep_ms(below(500));
 	run("selftests/rdma/restore rails");
+	allow_lanes(true);
 }
 
 static void pull_cable(void)

@@ -62,4 +62,4 @@ NATIVE_TESTS += selftests/harness/verdicts.sh
 TESTS_strict += selftests/rdma/strict_device.sh \
 	$(addprefix build/selftests/,msg/sizes rma/put_get_atomic mem/dmabuf)
 FULL_TESTS_strict += $(addprefix build/selftests/,msg/flags msg/io_uring \
-	msg/unexpected_flood rdma/compress rdma/recovery rdma/rndv_inline)
+	msg/unexpected_flood rdma/compress rdma/medium rdma/recovery)

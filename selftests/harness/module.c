@@ -40,6 +40,11 @@ long set_parameter(const char *name, long value)
 	return old;
 }
 
+void allow_lanes(bool allowed)
+{
+	set_parameter("max_lanes", allowed ? -1 : 0);
+}
+
 static bool is_worker(const char *comm_path)
 {
 	FILE *comm = fopen(comm_path, "re");

@@ -14,6 +14,12 @@ void load_module(bool with_key);
 /* Returns the value that it had. */
 long set_parameter(const char *name, long value);
 
+/*
+ * On this node: for tests that count what the kernel carries, or remove a
+ * software device, which waits for every process that has had a lane on it.
+ */
+void allow_lanes(bool allowed);
+
 /* A worker thread of this process, or 0. */
 pid_t find_worker(void);
 

@@ -21,7 +21,7 @@ const unsigned long raw_commands[] = {
 	WEFT_IOC_STORE,		 WEFT_IOC_PIN,
 	WEFT_IOC_PATH_PROBE,	 WEFT_IOC_SHMEM_CREATE,
 	WEFT_IOC_SHMEM_OPEN,	 WEFT_IOC_SHMEM_WITHDRAW,
-	WEFT_IOC_UNUSABLE_INFO,
+	WEFT_IOC_UNUSABLE_INFO,	 WEFT_IOC_LANE_CLOSE,
 };
 const int nr_raw_commands = sizeof(raw_commands) / sizeof(*raw_commands);
 

@@ -52,9 +52,20 @@ uses_weft() {
 	if [[ ${LAUNCHER-} ]]; then "$@"; else on_both_links "$@"; fi
 }
 
+# takes_lanes NAME: with a rank on each node, in the folder that agrees left
+takes_lanes() {
+	cd "$tree/build/results/programs/$1"
+	RANKS=2 "prepare_$1"
+	(($(lane_share total "run_$1" mpirun --host node0,node1) >= 90))
+}
+
 check "LAMMPS" uses_weft agrees lammps 5
 check "GROMACS" uses_weft agrees gromacs 5
 check "Quantum ESPRESSO" uses_weft agrees espresso 1
 check "ScaLAPACK" uses_weft agrees scalapack 3
+[[ ${LAUNCHER-} ]] || for program in lammps gromacs espresso scalapack; do
+	check "nine in ten of $program's eager messages take a lane" \
+		takes_lanes $program
+done
 check "OpenCoarrays" coarrays
 finish

@@ -103,12 +103,16 @@ TEST_F(flood, receive_behind_a_flood_gets_its_message)
 
 TEST_F(flood, receive_behind_a_larger_one_gets_a_limit_error)
 {
-	struct peer *peer = START_WITH(&capped, flood, PAST_THE_HEADER_CAP);
+	struct peer *peer;
 
+	/* While the receiver sets up a lane, its inbox could take them all. */
+	allow_lanes(false);
+	peer = START_WITH(&capped, flood, PAST_THE_HEADER_CAP);
 	allowed = allowance(CAP, variant->node, 1);
 	peer_hear(peer);
 	post_recv(peer, SMALL, 2);
 	await_status(peer->ep, -ENOBUFS);
+	allow_lanes(true);
 	post_recv_any(peer->ep, SMALL, 2);
 	await_status(peer->ep, -ENOBUFS);
 	check_cap(peer->ep);

@@ -30,6 +30,7 @@ FIXTURE(backlog)
 FIXTURE_SETUP(backlog)
 {
 	NEED_NODE(1);
+	allow_lanes(false);
 	sprintf(self->budget, "%ld", read_number(BUDGET_FILE, ""));
 }
 

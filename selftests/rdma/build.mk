@@ -3,13 +3,13 @@
 RDMA_SUPPORT := $(call objs,$(addprefix selftests/rdma/,fabric.c network.c \
 	outlast.c ping.c)) $(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
-	lane mtu neighbour rails recovery refusal rndv_inline routes \
+	lane medium mtu neighbour rails recovery refusal routes \
 	second_rail standby stranger topologies nics pools data_conn)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
 GUEST_TESTS += $(addprefix build/selftests/rdma/,backlog compress lane \
-	mtu neighbour recovery refusal rndv_inline routes stranger)
+	medium mtu neighbour recovery refusal routes stranger)
 build/selftests/rdma/backlog: private LDLIBS += -luring
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240

@@ -48,6 +48,7 @@ static void move_address(int n, bool on)
 
 TEST_F(rails, lost_address)
 {
+	allow_lanes(false);
 	outlast(&self->peer, lose_address);
 }
 
@@ -58,6 +59,7 @@ TEST_F(rails, new_gid_index)
 
 TEST_F(rails, removed_device)
 {
+	allow_lanes(false);
 	outlast(&self->peer, remove_device);
 }
 

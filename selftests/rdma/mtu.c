@@ -147,7 +147,6 @@ static void burst(struct peer *other, int count)
 	finish(other->ep, 2 * count);
 }
 
-#define LANE_BURST 520
 #define BURST 60
 
 static void burst_when_told(struct peer *test)
@@ -167,7 +166,7 @@ static void earn_lane(struct peer *other)
 
 	do {
 		check_hang(since, "a lane");
-		burst(other, LANE_BURST);
+		burst(other, BURST);
 		has_lane = counter(other->ep, "lane.messages_sent");
 		peer_tell(other, has_lane);
 	} while (!(peer_hear(other) & has_lane));

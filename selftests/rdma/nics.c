@@ -65,10 +65,12 @@ FIXTURE_SETUP(nics)
 	if (!getenv("WEFT_TEST_NIC") || access(STRICT, F_OK))
 		SKIP(return, "the cluster has no strict device");
 	restore_nics();
+	allow_lanes(false);
 }
 
 FIXTURE_TEARDOWN(nics)
 {
+	allow_lanes(true);
 	if (_metadata->exit_code)
 		write_text(STRICT "hold_mrs", "0");
 	else if (self->peer.pid)
@@ -339,21 +341,39 @@ static void send_stream(struct peer *peer)
 	}
 }
 
-TEST_F(nics, lanes_need_no_inline_data)
+static void stream_by_lane(struct peer *peer, const char *here,
+			   const char *there)
 {
 	uint64_t since = now_ms();
-	struct peer *peer;
 
-	if (dma_bounces())
-		SKIP(return, "there are no lanes behind bounce buffers");
-	fit_nic(0, "hfi1", 0);
-	fit_nic(1, "hfi1", 0);
-	peer = start(&self->peer, take_streams);
+	fit_nic(0, here, 0);
+	fit_nic(1, there, 0);
+	allow_lanes(true);
+	start(peer, take_streams);
 	while (counter(peer->ep, "lane.messages_sent") < STREAM / 2) {
 		send_stream(peer);
 		check_hang(since, "a lane");
 	}
 	peer_tell(peer, false);
+}
+
+#define NEED_LANES()                                                            \
+	do {                                                                    \
+		if (dma_bounces())                                              \
+			SKIP(return,                                            \
+				   "there are no lanes behind bounce buffers"); \
+	} while (0)
+
+TEST_F(nics, lanes_need_no_inline_data)
+{
+	NEED_LANES();
+	stream_by_lane(&self->peer, "hfi1", "hfi1");
+}
+
+TEST_F(nics, lanes_need_no_shared_queue)
+{
+	NEED_LANES();
+	stream_by_lane(&self->peer, "mlx5", "e810");
 }
 
 /* A program's registered memory is bounced once, and never synchronized. */
@@ -364,6 +384,7 @@ TEST_F(nics, no_lanes_behind_bounce_buffers)
 
 	if (!dma_bounces())
 		SKIP(return, "the device has no bounce buffers");
+	allow_lanes(true);
 	exchange(start(&self->peer, exchange));
 	raw_open(&raw);
 	CHECK_EQ(raw_connect(&raw, &self->peer.addr), 0);

@@ -39,14 +39,7 @@ void warm_up(struct peer *peer)
 
 	while (counter(peer->ep, "lane.messages_sent") == sent ||
 	       counter(peer->ep, "lane.messages_received") == received) {
-		/* A burst earns nothing in the pause after a broken lane. */
-		if (!counter(peer->ep, "lane.open"))
-			burst(peer);
-		for (int i = 0; i < 16; i++)
-			post_recv(peer, SMALL, TAG_PING);
-		for (int i = 0; i < 16; i++)
-			post_numbered(peer, SMALL, TAG_PING, true);
-		finish(peer->ep, 32);
+		burst(peer);
 		check_hang(since, "a lane");
 	}
 }

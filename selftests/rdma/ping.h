@@ -6,12 +6,12 @@
 #include "../harness/message.h"
 
 #define TAG_PING 1
-#define BURST 520
+#define BURST 16
 
 /* A peer's function: returns each ping, until one says to stop. */
 void echo(struct peer *test);
 void ping(struct peer *peer, bool more);
-/* With no doorbell between them, these earn a lane on the slowest kernel. */
+/* So many pings at once. */
 void burst(struct peer *peer);
 /* Ping until both directions use a lane. */
 void warm_up(struct peer *peer);

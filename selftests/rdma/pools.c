@@ -23,6 +23,7 @@ FIXTURE(pools)
 FIXTURE_SETUP(pools)
 {
 	NEED_NODE(1);
+	allow_lanes(false);
 }
 
 static void limit_regions(struct peer *test)
@@ -35,6 +36,7 @@ FIXTURE_TEARDOWN(pools)
 	on_every_node(limit_regions, UINT32_MAX);
 	write_number(REGION_IDLE_MS, 30000);
 	write_number(MAX_LENT, 2048);
+	allow_lanes(true);
 	if (_metadata->exit_code)
 		restore_rails();
 	if (self->peer.pid && !_metadata->exit_code)
@@ -142,7 +144,7 @@ TEST_F(pools, idle_regions_are_given_back)
 	AWAIT(device_number("regions") == REGIONS_KEPT);
 }
 
-/* Too long for a lane, and more than the credits that these tests allow. */
+/* More than the credits that these tests allow. */
 #define BURST 40
 #define BURST_LEN 300
 

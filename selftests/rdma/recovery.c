@@ -20,6 +20,7 @@ FIXTURE_SETUP(fabric)
 
 FIXTURE_TEARDOWN(fabric)
 {
+	allow_lanes(true);
 	if (_metadata->exit_code)
 		restore_node();
 	else if (self->peer.pid)
@@ -118,6 +119,7 @@ TEST_F(fabric, small_messages_are_replayed_once)
 {
 	struct peer *peer = start(&self->peer, take_flood);
 
+	allow_lanes(false);
 	for (int i = 0; i < FLOOD; i++) {
 		post_numbered(peer, i % 10 ? 8 : 3000, 7, i);
 		if (i % 600 == 599)
@@ -144,6 +146,7 @@ TEST_F(fabric, a_device_goes_and_returns_under_load)
 	struct peer *peer = start(&self->peer, follow_rounds);
 	const char *driver = soft_driver();
 
+	allow_lanes(false);
 	round_begin(peer);
 	await_traffic();
 	shell("rdma link delete %s0", driver);

@@ -104,7 +104,8 @@ TEST_F(network, small_messages_take_the_faster_of_two_that_are_alike)
 	await_rails();
 	fd = capture_start("eth0");
 	warm_up(&traffic.pings);
-	burst(&traffic.pings);
+	for (int i = 0; i < 16; i++)
+		burst(&traffic.pings);
 	EXPECT_LT(capture_end(fd).bytes, IDLE_BYTES);
 	traffic_end(&traffic);
 }

@@ -20,6 +20,7 @@ FIXTURE_SETUP(rails)
 
 FIXTURE_TEARDOWN(rails)
 {
+	allow_lanes(true);
 	restore_rails();
 	restore_peer_rails();
 	if (self->peer.pid && !_metadata->exit_code)

@@ -46,6 +46,15 @@ probe_figure() {
 		'$1 == name { print $2 * factor }' <<<"$1"
 }
 
+# without_lanes COMMAND...: its remote messages all go through the kernel.
+without_lanes() (
+	parameter=/sys/module/weft/parameters/max_lanes
+	before=$(<$parameter)
+	trap 'echo "$before" >$parameter' EXIT
+	echo 0 >$parameter
+	"$@"
+)
+
 # counter NAME NODE...: the sum of those nodes' counts
 counter() {
 	local name=$1 node

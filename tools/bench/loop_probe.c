@@ -14,7 +14,6 @@
 
 #define BATCH 32
 #define ROUNDS 100
-/* Too long for a direct lane, so that every way goes through the kernel */
 #define SIZE 256
 
 static char buf[BATCH][SIZE];

@@ -182,8 +182,12 @@ void weft_path_drop(struct weft_session *s, u64 name)
 		weft_conn_close(conn, -ECONNABORTED);
 }
 
-/* Lanes take the fastest rail, then the nearest, then that with the fewest. */
-static bool path_is_better_for_lane(struct weft_conn *a, struct weft_conn *b)
+/*
+ * Lanes take the fastest rail, then the nearest, then the one that their
+ * process @uses already, which saves it memory, then that with the fewest.
+ */
+static bool path_is_better_for_lane(struct weft_conn *a, struct weft_conn *b,
+				    const struct in6_addr *uses)
 {
 	struct weft_locality here = { .node = numa_node_id() };
 	unsigned int to_a = weft_place_distance(&a->rail->place, &here);
@@ -193,6 +197,8 @@ static bool path_is_better_for_lane(struct weft_conn *a, struct weft_conn *b)
 		return a->speed > b->speed;
 	if (to_a != to_b)
 		return to_a < to_b;
+	if (ipv6_addr_equal(&a->ip, uses) != ipv6_addr_equal(&b->ip, uses))
+		return ipv6_addr_equal(&a->ip, uses);
 	return atomic_read(&a->rail->lanes) < atomic_read(&b->rail->lanes);
 }
 
@@ -201,8 +207,9 @@ int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
 {
 	struct weft_qos qos = weft_qos_wanted();
 	struct weft_conn *conn, *best = NULL;
-	struct in6_addr peer_ip;
+	struct in6_addr ip, peer_ip;
 
+	memcpy(&ip, arg->ip, sizeof(ip));
 	memcpy(&peer_ip, arg->peer_ip, sizeof(peer_ip));
 	weft_for_each_usable(conn, s) {
 		if (!ipv6_addr_any(&peer_ip) &&
@@ -211,7 +218,7 @@ int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
 		/* The device would see a stale copy of the lane's memory. */
 		if (conn->rail->dev->bounces)
 			continue;
-		if (!best || path_is_better_for_lane(conn, best))
+		if (!best || path_is_better_for_lane(conn, best, &ip))
 			best = conn;
 	}
 	if (!best)

@@ -159,16 +159,6 @@ static void rma_fields(struct wire_cursor *c, struct weft_frame *f)
 	NUMBER(c, what->notify);
 }
 
-static void inline_fields(struct wire_cursor *c, struct weft_frame *f)
-{
-	wire_channel(c, &f->mine, false);
-	NUMBER(c, f->part.handle);
-	NUMBER(c, f->part.len);
-	NUMBER(c, f->part.offset);
-	wire_require(c, f->payload_len && f->part.len <= WEFT_WIRE_INLINE_MAX);
-	wire_require(c, (__u64)f->part.offset + f->payload_len <= f->part.len);
-}
-
 /* All that follows the common header.  Returns the longest payload. */
 static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 {
@@ -239,9 +229,7 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		NUMBER(c, f->rma.id);
 		NUMBER(c, f->rma.what.data);
 		return WEFT_EAGER_MAX;
-	case WEFT_FRAME_INLINE:
-		inline_fields(c, f);
-		return WEFT_EAGER_MAX;
+	case WEFT_FRAME_LANE_CLOSED:
 	case WEFT_FRAME_GONE:
 		wire_channel(c, &f->mine, false);
 		return 0;

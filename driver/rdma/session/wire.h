@@ -26,7 +26,6 @@
 #define WEFT_FRAME_HEADER_MAX 64
 
 #define WEFT_WIRE_FRAG_MAX 0x100000U
-#define WEFT_WIRE_INLINE_MAX 0x10000U
 #define WEFT_WIRE_CTS_IDS 0x10000U
 #define WEFT_WIRE_CHANNEL_BITS 28
 
@@ -117,7 +116,7 @@ enum weft_frame_type {
 	WEFT_FRAME_GONE,
 	WEFT_FRAME_RMA,
 	WEFT_FRAME_RMA_RESULT,
-	WEFT_FRAME_INLINE,
+	WEFT_FRAME_LANE_CLOSED,
 };
 
 /* The receiver knows the sender's distances, so FARTHER is no answer. */
@@ -187,11 +186,6 @@ struct weft_frame {
 			__u32 id;
 			struct weft_rma_desc what;
 		} rma;
-		struct {
-			__u32 handle;
-			__u32 len;
-			__u32 offset;
-		} part;
 	};
 	const void *payload;
 	__u32 payload_len;

@@ -112,15 +112,16 @@ void weft_address_set_ips(struct weft_address *addr)
 /* Fills up to WEFT_MAX_RAILS addresses, and returns how many. */
 int weft_address_get_ips(const struct weft_address *addr, struct in6_addr *ips)
 {
+	u8 type = addr->route_type & ~WEFT_ADDRESS_TAKES_PARTS;
 	unsigned int pos = 0;
 	int count = 0;
 	__be32 ip;
 
-	if (addr->route_type == WEFT_ROUTE_NONE)
+	if (type == WEFT_ROUTE_NONE)
 		return 0;
-	if (addr->route_type > WEFT_ROUTE_IPV6 || !addr->port)
+	if (type > WEFT_ROUTE_IPV6 || !addr->port)
 		return -EINVAL;
-	if (addr->route_type == WEFT_ROUTE_IPV6) {
+	if (type == WEFT_ROUTE_IPV6) {
 		memcpy(&ips[count++], addr->route, sizeof(*ips));
 		pos = sizeof(*ips);
 	}

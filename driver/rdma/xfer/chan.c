@@ -20,7 +20,6 @@
 #include "closed.h"
 #include "lane.h"
 #include "rma.h"
-#include "rndv_inline.h"
 #include "rndv_send.h"
 
 /* Marks a channel that has been given a rail for a lane. */
@@ -277,34 +276,22 @@ void weft_rdma_chans_resume(struct weft_session *s)
 	}
 }
 
-static void rdma_chan_queue_all(struct weft_rdma_chan *rchan,
-				struct list_head *frames)
+void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
+			  struct weft_tx_frame *queued)
 {
 	struct weft_user *user = weft_rdma_chan_user(rchan);
 	struct weft_session *s = rchan->session;
-	struct weft_tx_frame *queued, *next;
 
 	spin_lock(&s->lock);
-	list_for_each_entry_safe(queued, next, frames, node) {
-		if (rchan->shut)
-			kfree(queued);
-		else
-			weft_user_queue(user, queued);
-	}
+	if (rchan->shut)
+		kfree(queued);
+	else
+		weft_user_queue(user, queued);
 	weft_replay_push(s);
 	spin_unlock(&s->lock);
 }
 
-void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
-			  struct weft_tx_frame *queued)
-{
-	LIST_HEAD(frames);
-
-	list_add(&queued->node, &frames);
-	rdma_chan_queue_all(rchan, &frames);
-}
-
-/* Queue a record in its user's queue, behind any inline copy, and post it. */
+/* Queue a record in its user's queue, and post it. */
 int weft_rdma_chan_send(struct weft_channel *chan,
 			const struct weft_record *rec, const void *payload)
 {
@@ -320,7 +307,6 @@ int weft_rdma_chan_send(struct weft_channel *chan,
 		.payload_len = rec->len,
 	};
 	struct weft_tx_frame *queued;
-	LIST_HEAD(frames);
 
 	/* The peer would end the whole session for such a frame. */
 	if (!frame.mine || frame.payload_len > WEFT_EAGER_MAX)
@@ -328,10 +314,7 @@ int weft_rdma_chan_send(struct weft_channel *chan,
 	queued = weft_tx_frame_alloc(&frame, GFP_KERNEL_ACCOUNT);
 	if (!queued)
 		return -ENOMEM;
-	if (rec->type == WEFT_RECORD_RTS)
-		weft_rndv_inline_encode(to_rdma_chan(chan), payload, &frames);
-	list_add_tail(&queued->node, &frames);
-	rdma_chan_queue_all(to_rdma_chan(chan), &frames);
+	weft_rdma_chan_queue(to_rdma_chan(chan), queued);
 	return 0;
 }
 
@@ -388,7 +371,6 @@ void weft_rdma_chan_shut(struct weft_channel *chan)
 	struct weft_tx_frame *queued;
 	struct weft_session *s;
 
-	weft_rndv_inline_drop(chan);
 	weft_lane_break(chan);
 	/* Either this sees the session, or rdma_chan_register() the error. */
 	smp_mb();
@@ -621,7 +603,6 @@ static int rdma_chan_on_record(struct weft_rdma_chan *rchan,
 static bool frame_needs_open(const struct weft_frame *frame)
 {
 	return frame->type == WEFT_FRAME_RECORD ||
-	       frame->type == WEFT_FRAME_INLINE ||
 	       frame->type == WEFT_FRAME_RMA;
 }
 
@@ -635,8 +616,9 @@ static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
 	switch (frame->type) {
 	case WEFT_FRAME_RECORD:
 		return rdma_chan_on_record(rchan, frame, true);
-	case WEFT_FRAME_INLINE:
-		return weft_rndv_inline_on_part(rchan, frame);
+	case WEFT_FRAME_LANE_CLOSED:
+		weft_lane_break(&rchan->chan);
+		return 0;
 	case WEFT_FRAME_CREDIT:
 		return weft_chan_credit(&rchan->chan, frame->credit.bytes,
 					frame->credit.headers_only);

@@ -5,10 +5,15 @@
 
 #include "../../core/context.h"
 #include "busy_poll.h"
-#include "rndv_inline.h"
 
+/**
+ * struct weft_rdma_ctx - the transport's state in a context
+ * @lane_pool: mapped memory that holds its lanes' records; set once.  Trust
+ *	nothing in it
+ * @busy_poll: what it polls while it waits
+ */
 struct weft_rdma_ctx {
-	struct weft_rndv_inline_list copies;
+	u8 *lane_pool;
 	struct weft_busy_poll busy_poll;
 };
 

@@ -1,70 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's part in lanes.  It limits their number, and sends again through
- * the session whatever a lane may have lost.  struct weft_lane says when.
+ * The kernel's part in lanes.  It sends again through the session whatever a
+ * lane may have lost.  struct weft_lane says when.
  */
-#include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "../../core/channel.h"
-#include "../../core/context.h"
 #include "../../core/counters.h"
 #include "../../core/endpoint.h"
 #include "../../core/node.h"
 #include "../../core/tx_queue.h"
+#include "../../mem/cache.h"
 #include "chan.h"
+#include "context.h"
 #include "lane.h"
+#include "lane_quota.h"
 
 #define CHECK_INTERVAL (2 * HZ)
-
-unsigned int weft_max_lanes = 256;
-module_param_named(max_lanes, weft_max_lanes, uint, 0644);
-MODULE_PARM_DESC(max_lanes, "Direct lanes that the node may have open");
-
-/* Guards lane_users, nr_lanes, and each lane's @user. */
-static DEFINE_SPINLOCK(lane_quota_lock);
-static LIST_HEAD(lane_users);
-static unsigned int nr_lanes;
-
-/**
- * struct lane_user - the lanes that one user has; freed with the last
- * @node: in lane_users
- * @uid: the user
- * @lanes: oldest first
- * @count: how many
+/*
+ * A repeat cannot wait for credit.  So a channel that has more than this
+ * uncredited has no lane, which leaves room for all that a lane can hold.
  */
-struct lane_user {
-	struct list_head node;
-	kuid_t uid;
-	struct list_head lanes;
-	unsigned int count;
-};
+#define INFLIGHT_MAX (2 * WEFT_CHANNEL_CREDIT)
+
+/* The library may add one more message before it sees that the lane broke. */
+static_assert(INFLIGHT_MAX + WEFT_LANE_BYTES + WEFT_PARTS_MAX +
+		      4 * WEFT_LANE_SLOTS * WEFT_LINE <=
+	      WEFT_TX_INFLIGHT_MAX);
 
 /**
  * struct weft_lane_state - a channel's lanes, one after another
  * @tx_queue: the channel's
  * @map: the mapped area; trust nothing in it
- * @work: checks for records to repeat; holds the channel while it is queued
+ * @charge: in the node's budget
+ * @work: checks for records that wait; holds the channel while it is queued
  * @free_work: frees it, since vfree() sleeps
- * @urgent: @work is not to wait for records to age
+ * @broken: @work is to repeat all records
  * @lock: guards the rest; taken inside the context's submit_lock
+ * @announced: records before this one need no envelope sent
  * @repeated: records before this one need no more care
- * @seen: the head, when @work last ran
- * @user: while it counts against max_lanes; under lane_quota_lock
- * @user_node: in that user's list
+ * @seen_head: as in @map, when @work last ran
+ * @seen_expected: likewise
  */
 struct weft_lane_state {
 	struct weft_tx_queue *tx_queue;
 	struct weft_lane *map;
+	struct weft_lane_charge charge;
 	struct delayed_work work;
 	struct work_struct free_work;
-	bool urgent;
+	bool broken;
 	struct mutex lock;
+	u32 announced;
 	u32 repeated;
-	u32 seen;
-	struct lane_user *user;
-	struct list_head user_node;
+	u32 seen_head;
+	u32 seen_expected;
 };
 
 static struct weft_lane_state *lane_of(struct weft_channel *chan)
@@ -76,63 +66,203 @@ static struct weft_lane_state *lane_of(struct weft_channel *chan)
 	return tx_queue ? smp_load_acquire(&tx_queue->transport_data) : NULL;
 }
 
+/* Makes the pool on first use.  Returns NULL without memory. */
+void *weft_lane_pool_get(struct weft_ctx *ctx)
+{
+	u8 **pool = &weft_rdma_ctx(ctx)->lane_pool, *new;
+
+	if (!READ_ONCE(*pool)) {
+		new = weft_shared_alloc(WEFT_LANE_POOL_SIZE);
+		if (cmpxchg(pool, NULL, new))
+			vfree(new);
+	}
+	return READ_ONCE(*pool);
+}
+
+void weft_lane_pool_free(struct weft_ctx *ctx)
+{
+	vfree(weft_rdma_ctx(ctx)->lane_pool);
+}
+
 static bool lane_is_before(u32 a, u32 b)
 {
 	return (s32)(a - b) < 0;
 }
 
-/* The library may reuse a slot as soon as its tail has passed it. */
-static bool lane_copy_slot(struct weft_lane *map, u32 pos,
-			   struct weft_lane_slot *slot)
+static bool lane_pool_read(const u8 *pool, u32 offset, void *to, u32 len)
 {
-	memcpy(slot, &map->slots[pos % WEFT_LANE_SLOTS], sizeof(*slot));
-	/* Pairs with the library's fence, between its tail and the slot. */
+	if (!pool || offset > WEFT_LANE_POOL_SIZE - len)
+		return false;
+	memcpy(to, pool + offset, len);
+	/* User space can rewrite the pool, so read only the copy. */
+	barrier();
+	return true;
+}
+
+/*
+ * Copy the record at @pos, with its payload if that is no longer than @room.
+ * Returns 1, or 0 if the peer has taken it, or -EBADMSG.
+ */
+static int lane_copy_record(struct weft_lane_state *lane, u32 pos,
+			    struct weft_lane_record *rec, void *payload,
+			    u32 room)
+{
+	struct weft_ctx *ctx = lane->tx_queue->chan->ep->ctx;
+	u32 offset = READ_ONCE(lane->map->slots[pos % WEFT_LANE_SLOTS]);
+	const u8 *pool = READ_ONCE(weft_rdma_ctx(ctx)->lane_pool);
+	bool valid;
+
+	valid = lane_pool_read(pool, offset, rec, sizeof(*rec)) &&
+		rec->len <= WEFT_EAGER_MAX &&
+		(rec->len > room || lane_pool_read(pool, offset + sizeof(*rec),
+						   payload, rec->len));
+	/*
+	 * The library reuses a record's memory, maybe for another peer, once
+	 * its tail has passed it.  Pairs with its fence between the two.
+	 */
 	smp_rmb();
-	return !lane_is_before(pos, READ_ONCE(map->tail));
-}
-
-static int lane_repeat_one(struct weft_lane_state *lane, u32 inflight_max)
-{
-	struct weft_lane_slot slot;
-	int err;
-
-	if (!lane_copy_slot(lane->map, lane->repeated, &slot))
+	if (lane_is_before(pos, READ_ONCE(lane->map->tail)))
 		return 0;
-	if (slot.record.len > WEFT_LANE_PAYLOAD)
-		return -EBADMSG;
-	slot.record.type = WEFT_RECORD_EAGER;
-	err = weft_tx_queue_send(lane->tx_queue, &slot.record, slot.payload,
-				 inflight_max);
-	if (!err)
-		weft_count(lane->tx_queue->chan->ep->ctx, WEFT_C_LANE_REPEATS,
-			   1);
-	return err;
+	return valid ? 1 : -EBADMSG;
 }
 
-/* Send again the records before @end that the peer has not acknowledged. */
-static int lane_repeat_untaken(struct weft_lane_state *lane, u32 end,
-			       u32 inflight_max)
+static bool lane_record_is_short(const struct weft_lane_record *rec)
+{
+	return rec->type != WEFT_RECORD_PART && rec->len == rec->msg_len &&
+	       rec->len <= WEFT_LANE_SHORT;
+}
+
+/* Send the envelope of a message that starts at @pos, or a short one whole. */
+static int lane_announce_one(struct weft_lane_state *lane, u32 pos)
+{
+	struct weft_lane_record from;
+	struct weft_record rec;
+	union {
+		struct weft_rts rts;
+		u8 bytes[WEFT_LANE_SHORT];
+	} payload;
+	int ret = lane_copy_record(lane, pos, &from, &payload, sizeof(payload));
+
+	if (ret <= 0 || from.type == WEFT_RECORD_PART)
+		return min(ret, 0);
+	rec = (struct weft_record){
+		.type = WEFT_RECORD_EAGER,
+		.flags = from.flags & WEFT_RECORD_FLAGS,
+		.len = from.len,
+		.tag = from.tag,
+		.data = from.data,
+		.number = from.number,
+	};
+	if (!lane_record_is_short(&from)) {
+		rec.type = WEFT_RECORD_ENVELOPE;
+		rec.len = sizeof(payload.rts);
+		payload.rts = (struct weft_rts){ .len = from.msg_len };
+	}
+	ret = weft_tx_queue_send(lane->tx_queue, &rec, &payload,
+				 WEFT_TX_INFLIGHT_MAX);
+	weft_count(lane->tx_queue->chan->ep->ctx, WEFT_C_LANE_REPEATS,
+		   !ret && rec.type == WEFT_RECORD_EAGER);
+	return ret;
+}
+
+/* Send the bytes of the record at @pos, whose message has been announced. */
+static int lane_repeat_one(struct weft_lane_state *lane, u32 pos)
+{
+	void *payload = kmalloc(WEFT_EAGER_MAX, GFP_KERNEL);
+	struct weft_lane_record from;
+	struct weft_record rec;
+	int ret;
+
+	if (!payload)
+		return -ENOMEM;
+	ret = lane_copy_record(lane, pos, &from, payload, WEFT_EAGER_MAX);
+	if (ret > 0 && !lane_record_is_short(&from)) {
+		rec = (struct weft_record){
+			.type = WEFT_RECORD_PART,
+			.flags = WEFT_SPACE_STREAM,
+			.len = from.len,
+			.tag = from.type == WEFT_RECORD_PART ? from.tag : 0,
+			.number = from.number,
+		};
+		ret = weft_tx_queue_send(lane->tx_queue, &rec, payload,
+					 WEFT_TX_INFLIGHT_MAX);
+		weft_count(lane->tx_queue->chan->ep->ctx, WEFT_C_LANE_REPEATS,
+			   !ret && from.type != WEFT_RECORD_PART);
+	}
+	kfree(payload);
+	return min(ret, 0);
+}
+
+/* Move *@pos up to @end, with a call of @send for each untaken record. */
+static int lane_send_untaken(struct weft_lane_state *lane, u32 *pos, u32 end,
+			     int (*send)(struct weft_lane_state *lane, u32 pos))
 {
 	int err = 0;
 
 	lockdep_assert_held(&lane->lock);
-	if (lane_is_before(lane->repeated, end - WEFT_LANE_SLOTS))
-		lane->repeated = end - WEFT_LANE_SLOTS;
-	while (!err && end - lane->repeated - 1 < WEFT_LANE_SLOTS) {
-		err = lane_repeat_one(lane, inflight_max);
-		lane->repeated += !err;
+	while (!err && end - *pos - 1 < WEFT_LANE_SLOTS) {
+		err = send(lane, *pos);
+		*pos += !err;
 	}
 	return err;
 }
 
 static u32 lane_head(struct weft_lane_state *lane)
 {
-	/* Pairs with the library's store, after it has written the slot. */
+	/* Pairs with the library's store, after it has written the record. */
 	return smp_load_acquire(&lane->map->head);
 }
 
+static void lane_tell_peer(struct weft_channel *chan)
+{
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_LANE_CLOSED,
+		.mine = to_rdma_chan(chan)->number,
+	};
+
+	/* A job could queue these without end.  A peer can do without, too. */
+	if (frame.mine && weft_rdma_chan_has_room(chan))
+		weft_rdma_chan_queue(to_rdma_chan(chan),
+				     weft_tx_frame_alloc_nofail(&frame));
+}
+
+/* Break both ends, since this side's program may be away. */
+static void lane_revoke(struct weft_channel *chan)
+{
+	weft_lane_break(chan);
+	lane_tell_peer(chan);
+}
+
+static bool lane_lacks_credit(struct weft_lane_state *lane)
+{
+	return READ_ONCE(lane->tx_queue->tx_inflight) > INFLIGHT_MAX;
+}
+
 /* Returns -ENOMEM to have it tried again.  Other errors end the channel. */
-int weft_lane_flush(struct weft_channel *chan)
+static int lane_flush_to(struct weft_lane_state *lane, u32 end, bool whole)
+{
+	struct weft_channel *chan = lane->tx_queue->chan;
+	u32 tail = READ_ONCE(lane->map->tail);
+	int err;
+
+	if (lane->announced - tail > WEFT_LANE_SLOTS)
+		lane->announced = tail;
+	if (lane->repeated - tail > WEFT_LANE_SLOTS)
+		lane->repeated = tail;
+	err = lane_send_untaken(lane, &lane->announced, end, lane_announce_one);
+	if (!err && whole)
+		err = lane_send_untaken(lane, &lane->repeated, end,
+					lane_repeat_one);
+	if (err == -ENOMEM)
+		return err;
+	if (err)
+		weft_chan_fail(chan, -EBADMSG);
+	else if (lane_lacks_credit(lane) && !READ_ONCE(lane->map->broken))
+		lane_revoke(chan);
+	return 0;
+}
+
+int weft_lane_flush(struct weft_channel *chan, bool whole)
 {
 	struct weft_lane_state *lane = lane_of(chan);
 	int err;
@@ -140,72 +270,49 @@ int weft_lane_flush(struct weft_channel *chan)
 	if (!lane)
 		return 0;
 	mutex_lock(&lane->lock);
-	err = lane_repeat_untaken(lane, lane_head(lane), WEFT_TX_INFLIGHT_MAX);
+	err = lane_flush_to(lane, lane_head(lane), whole);
 	mutex_unlock(&lane->lock);
-	if (err == -ENOMEM)
-		return err;
-	if (err)
-		weft_chan_fail(chan, -EBADMSG);
-	return 0;
+	return err;
 }
 
-static void lane_uncharge_locked(struct weft_lane_state *lane)
-{
-	struct lane_user *user = lane->user;
-
-	lockdep_assert_held(&lane_quota_lock);
-	if (!user)
-		return;
-	lane->user = NULL;
-	list_del(&lane->user_node);
-	nr_lanes--;
-	weft_count(lane->tx_queue->chan->ep->ctx, WEFT_C_LANES_OPEN, -1);
-	if (--user->count)
-		return;
-	list_del(&user->node);
-	kfree(user);
-}
-
-static void lane_uncharge(struct weft_lane_state *lane)
-{
-	spin_lock(&lane_quota_lock);
-	lane_uncharge_locked(lane);
-	spin_unlock(&lane_quota_lock);
-}
-
-/* Run lane_check_work() after @delay.  The caller holds the channel. */
-static void lane_schedule_check(struct weft_lane_state *lane,
-				unsigned long delay)
+/* Run lane_check_work() soon, or @now.  The caller holds the channel. */
+static void lane_schedule_check(struct weft_lane_state *lane, bool now)
 {
 	struct weft_channel *chan = weft_chan_get(lane->tx_queue->chan);
 
-	if (delay ? !queue_delayed_work(weft_wq, &lane->work, delay) :
-		    mod_delayed_work(weft_wq, &lane->work, 0))
+	if (now ? mod_delayed_work(weft_wq, &lane->work, 0) :
+		  !queue_delayed_work(weft_wq, &lane->work,
+				      round_jiffies_relative(CHECK_INTERVAL)))
 		weft_chan_put(chan);
 }
 
 /*
- * Repeat the records that were already there at the last check.  Returns true
- * if no further check is needed until the library asks for one.
+ * Announce the messages that were already there at the last check, so that a
+ * peer learns of any that the lane has lost.  Returns true if the lane is idle.
  */
 static bool lane_check(struct weft_lane_state *lane)
 {
-	u32 head = lane_head(lane), end = lane->seen;
+	bool broken = xchg(&lane->broken, false);
+	u32 expected = READ_ONCE(lane->map->expected), head = lane_head(lane);
+	bool moved = head != lane->seen_head || expected != lane->seen_expected;
 
-	if (xchg(&lane->urgent, false))
-		end = head;
-	lane->seen = head;
-	/*
-	 * Stay short of the limit, which is for flushes, since they cannot
-	 * wait.
-	 */
-	if (lane_repeat_untaken(lane, end, WEFT_TX_INFLIGHT_MAX * 5 / 8) ||
-	    end != head)
+	if (lane_flush_to(lane, broken ? head : lane->seen_head, broken)) {
+		if (broken)
+			WRITE_ONCE(lane->broken, true);
 		return false;
+	}
+	lane->seen_head = head;
+	lane->seen_expected = expected;
+	if (moved)
+		return false;
+	weft_lane_set_idle(&lane->charge, true);
 	WRITE_ONCE(lane->map->watched, 0);
 	/* Pairs with the library's barrier, between its head and that flag. */
 	smp_mb();
-	return lane_head(lane) == head;
+	if (lane_head(lane) == head)
+		return true;
+	weft_lane_set_idle(&lane->charge, false);
+	return false;
 }
 
 static void lane_check_work(struct work_struct *work)
@@ -216,12 +323,23 @@ static void lane_check_work(struct work_struct *work)
 
 	mutex_lock(&lane->lock);
 	if (weft_chan_error(chan))
-		lane_uncharge(lane);
+		weft_lane_uncharge(&lane->charge);
 	else if (!lane_check(lane))
-		lane_schedule_check(lane,
-				    round_jiffies_relative(CHECK_INTERVAL));
+		lane_schedule_check(lane, false);
 	mutex_unlock(&lane->lock);
 	weft_chan_put(chan);
+}
+
+int weft_lane_watch(struct weft_channel *chan)
+{
+	struct weft_lane_state *lane = lane_of(chan);
+
+	if (!lane)
+		return -EINVAL;
+	weft_lane_set_idle(&lane->charge, false);
+	WRITE_ONCE(lane->map->watched, 1);
+	lane_schedule_check(lane, false);
+	return 0;
 }
 
 void weft_lane_break(struct weft_channel *chan)
@@ -232,8 +350,8 @@ void weft_lane_break(struct weft_channel *chan)
 		return;
 	WRITE_ONCE(lane->map->broken, 1);
 	/* The library sees that flag, or the work sees its last record. */
-	smp_store_mb(lane->urgent, true);
-	lane_schedule_check(lane, 0);
+	smp_store_mb(lane->broken, true);
+	lane_schedule_check(lane, true);
 	weft_chan_ready(chan);
 }
 
@@ -253,7 +371,9 @@ static struct weft_lane_state *lane_create(struct weft_channel *chan)
 		return NULL;
 	}
 	lane->map->expected = 1;
+	lane->seen_expected = 1;
 	lane->tx_queue = tx_queue;
+	weft_lane_charge_init(&lane->charge, chan);
 	INIT_DELAYED_WORK(&lane->work, lane_check_work);
 	mutex_init(&lane->lock);
 	/* Pairs with the acquire in lane_of(). */
@@ -280,101 +400,30 @@ void weft_lane_release(struct weft_channel *chan)
 	queue_work(weft_wq, &lane->free_work);
 }
 
-static struct lane_user *lane_user_find(kuid_t uid)
+/* rdma-core cannot evict idle pins, so make room for what a lane may pin. */
+static void lane_make_room_for_pins(struct weft_mem *mem)
 {
-	struct lane_user *user;
+	s64 over = atomic64_read(&current->mm->pinned_vm) +
+		   2 * WEFT_LANE_POOL_SIZE / PAGE_SIZE - READ_ONCE(mem->limit);
 
-	list_for_each_entry(user, &lane_users, node)
-		if (uid_eq(user->uid, uid))
-			return user;
-	return NULL;
-}
-
-/*
- * Users share max_lanes evenly once it is reached: the user with the most lanes
- * gives up its oldest to one with at least two fewer.  Returns that lane, NULL
- * if the limit is not reached, or -ENOSPC.
- */
-static struct weft_lane_state *lane_to_evict(kuid_t uid)
-{
-	struct lane_user *own = lane_user_find(uid), *user, *most = NULL;
-	unsigned int max = READ_ONCE(weft_max_lanes);
-
-	if (nr_lanes < max)
-		return NULL;
-	list_for_each_entry(user, &lane_users, node)
-		if (!most || user->count > most->count)
-			most = user;
-	if (nr_lanes > max || !most || most->count < (own ? own->count : 0) + 2)
-		return ERR_PTR(-ENOSPC);
-	return list_first_entry(&most->lanes, struct weft_lane_state,
-				user_node);
-}
-
-/* *@spare becomes the user's entry if there is none yet. */
-static void lane_charge_locked(struct weft_lane_state *lane,
-			       struct lane_user **spare)
-{
-	struct weft_channel *chan = lane->tx_queue->chan;
-	struct lane_user *user = lane_user_find(weft_ep_uid(chan->ep));
-
-	if (!user) {
-		swap(user, *spare);
-		user->uid = weft_ep_uid(chan->ep);
-		INIT_LIST_HEAD(&user->lanes);
-		list_add(&user->node, &lane_users);
-	}
-	lane->user = user;
-	list_add_tail(&lane->user_node, &user->lanes);
-	user->count++;
-	nr_lanes++;
-	weft_count(chan->ep->ctx, WEFT_C_LANES_OPEN, 1);
-}
-
-static int lane_charge(struct weft_lane_state *lane)
-{
-	struct lane_user *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
-	struct weft_channel *chan = lane->tx_queue->chan, *evicted = NULL;
-	struct weft_lane_state *victim;
-	int err;
-
-	if (!spare)
-		return -ENOMEM;
-	/* Either this sees the error, or weft_lane_break() sees the lane. */
-	smp_mb();
-	spin_lock(&lane_quota_lock);
-	err = weft_chan_error(chan);
-	if (!err && !lane->user) {
-		victim = lane_to_evict(weft_ep_uid(chan->ep));
-		err = PTR_ERR_OR_ZERO(victim);
-		if (!err && victim) {
-			evicted = weft_chan_get(victim->tx_queue->chan);
-			lane_uncharge_locked(victim);
-		}
-		if (!err)
-			lane_charge_locked(lane, &spare);
-	}
-	spin_unlock(&lane_quota_lock);
-	kfree(spare);
-	if (evicted) {
-		weft_lane_break(evicted);
-		weft_chan_put(evicted);
-	}
-	return err;
+	if (over > 0)
+		weft_cache_shrink(mem, over);
 }
 
 int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_lane_state *lane;
+	struct weft_channel *evicted;
 	int err;
 
 	if (chan->link != WEFT_LINK_RDMA)
 		return -EINVAL;
-	/* Check the limit first, so that a refusal allocates nothing. */
-	spin_lock(&lane_quota_lock);
-	err = PTR_ERR_OR_ZERO(lane_to_evict(ctx->uid));
-	spin_unlock(&lane_quota_lock);
+	/* An older library has another struct weft_lane, and does without. */
+	if (ctx->abi < WEFT_ABI_PARTS)
+		return -EPROTO;
+	/* Check the budget first, so that a refusal allocates nothing. */
+	err = weft_lane_may_charge(ctx->uid);
 	if (err)
 		return err;
 	if (mutex_lock_killable(&ctx->submit_lock))
@@ -383,28 +432,38 @@ int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg)
 	mutex_unlock(&ctx->submit_lock);
 	if (!lane)
 		return -ENOMEM;
+	if (lane_lacks_credit(lane))
+		return -EBUSY;
 
 	WRITE_ONCE(lane->map->broken, 0);
 	err = weft_rdma_chan_lane_rail(chan, arg);
-	return err ?: lane_charge(lane);
+	if (err)
+		return err;
+	evicted = weft_lane_charge(&lane->charge);
+	if (IS_ERR(evicted))
+		return PTR_ERR(evicted);
+	if (evicted) {
+		lane_revoke(evicted);
+		weft_chan_put(evicted);
+	}
+	lane_make_room_for_pins(ctx->mem);
+	return weft_lane_watch(chan);
 }
 
-int weft_lane_submit(struct weft_channel *chan, u32 op)
+int weft_lane_close(struct weft_channel *chan, u32 flags)
 {
-	struct weft_lane_state *lane = lane_of(chan);
-	int err;
+	struct weft_lane_state *lane;
 
-	if (!lane || op > WEFT_LANE_CLOSE)
+	if (chan->link != WEFT_LINK_RDMA || flags & ~WEFT_LANE_TELL_PEER)
 		return -EINVAL;
-	if (op == WEFT_LANE_WATCH) {
-		WRITE_ONCE(lane->map->watched, 1);
-		lane_schedule_check(lane,
-				    round_jiffies_relative(CHECK_INTERVAL));
-		return 0;
+	lane = lane_of(chan);
+	if (lane) {
+		WRITE_ONCE(lane->map->broken, 1);
+		weft_lane_uncharge(&lane->charge);
 	}
-	err = weft_lane_flush(chan);
-	lane_uncharge(lane);
-	return err;
+	if (flags & WEFT_LANE_TELL_PEER)
+		lane_tell_peer(chan);
+	return weft_lane_flush(chan, true);
 }
 
 /* For look-ahead, which holds the match lock. */

@@ -5,17 +5,18 @@
 
 #include "../../core/channel.h"
 
-extern unsigned int weft_max_lanes;
-
+void *weft_lane_pool_get(struct weft_ctx *ctx);
 int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg);
-/* The rail that the channel's lane takes may have failed.  Does not sleep. */
+int weft_lane_close(struct weft_channel *chan, u32 flags);
+/* The lane's rail may have failed, or its other end has.  Does not sleep. */
 void weft_lane_break(struct weft_channel *chan);
 /* The channel's last reference has gone.  Does not sleep. */
 void weft_lane_release(struct weft_channel *chan);
 
 /* For struct weft_transport. */
-int weft_lane_submit(struct weft_channel *chan, u32 op);
-int weft_lane_flush(struct weft_channel *chan);
+void weft_lane_pool_free(struct weft_ctx *ctx);
+int weft_lane_watch(struct weft_channel *chan);
+int weft_lane_flush(struct weft_channel *chan, bool whole);
 bool weft_lane_is_stale(struct weft_channel *chan, u32 number);
 void *weft_lane_map(struct weft_channel *chan, bool to_send, size_t *size);
 

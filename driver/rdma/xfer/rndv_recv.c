@@ -12,7 +12,6 @@
 #include "../../mem/import.h"
 #include "compress.h"
 #include "cts.h"
-#include "rndv_inline.h"
 #include "rndv_recv.h"
 #include "status.h"
 #include "stripe.h"
@@ -79,7 +78,7 @@ void weft_rndv_recv_matched(struct weft_xfer *xfer)
 	if (err ||
 	    atomic_dec_if_positive(&to_rdma_chan(xfer->chan)->nr_rts) < 0)
 		weft_xfer_done(xfer, err ?: -EBADMSG);
-	else if (!weft_rndv_inline_deliver(xfer))
+	else
 		weft_rndv_recv_start(xfer, xfer->handle);
 }
 

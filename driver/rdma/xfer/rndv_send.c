@@ -220,7 +220,7 @@ int weft_rndv_send_expose(struct weft_xfer *xfer, u64 id)
 }
 
 /*
- * FIN may come with no CTS before it, as after an inline copy.  A CTS moves the
+ * FIN may come with no CTS before it, as for an empty receive.  A CTS moves the
  * transfer from the core to the queue, so look in that order.  Does not sleep.
  */
 void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,

@@ -162,6 +162,8 @@ static void dev_set_verbs(struct strict_dev *dev)
 	strict_set_qp_verbs(ops);
 	if (!dev->profile.srq_wr) {
 		ops->create_srq = NULL;
+		/* uverbs goes by this one. */
+		ops->destroy_srq = NULL;
 		ops->post_srq_recv = NULL;
 	}
 	if (dev->profile.user_only) {

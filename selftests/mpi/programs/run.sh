@@ -8,6 +8,20 @@
 INPUTS=$PWD/selftests/mpi/programs
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GMX_MAXBACKUP=-1
 
+# lane_share COUNT COMMAND...: the percentage of the remote eager messages of
+# COMMAND that take a lane. COUNT NAME prints a counter's sum over the nodes.
+lane_share() {
+	local hits misses
+
+	hits=$(($("$1" lane.messages_sent) - $("$1" lane.medium_sent)))
+	misses=$("$1" lane.misses)
+	"${@:2}" >&2 || return
+	hits=$(($("$1" lane.messages_sent) - $("$1" lane.medium_sent) - hits))
+	misses=$(($("$1" lane.misses) - misses))
+	echo "$hits by lane, $misses through the kernel" >&2
+	echo $((100 * hits / (hits + misses)))
+}
+
 prepare_lammps() {
 	cp "$INPUTS/argon.lmp" .
 }

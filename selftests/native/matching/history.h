@@ -120,6 +120,7 @@ struct history {
  * @burst: the most sends or receives in a row
  * @deaths: senders die
  * @flood: the receiver has the least room for unexpected messages
+ * @lanes: remote senders get lanes, which now and then break
  * @wrap: positions start just short of 2^32
  */
 struct profile {
@@ -136,6 +137,7 @@ struct profile {
 	int burst;
 	bool deaths;
 	bool flood;
+	bool lanes;
 	bool wrap;
 };
 
@@ -150,6 +152,7 @@ struct coverage {
 	uint64_t deaths;
 	uint64_t in_bulk;
 	uint64_t streams;
+	uint64_t by_lane;
 };
 
 /* traffic.c */

@@ -123,6 +123,23 @@ FIXTURE_VARIANT_ADD(matching, packed_in_a_flood) {
 		     .packed = 30, .multi = 2, .burst = 200, .flood = true },
 	.needs = { .holds = 1 },
 };
+
+FIXTURE_VARIANT_ADD(matching, lanes) {
+	.seeds = 25,
+	.profile = { .steps = 1200, .local = 1, .remote = 2, .tags = 4,
+		     .masks = 3, .large = 30, .huge = 3, .buffered = 60,
+		     .packed = 10, .multi = 5, .burst = 12, .deaths = true,
+		     .lanes = true },
+	.needs = { .lookahead_hits = 1, .deaths = 1, .by_lane = 1000 },
+};
+
+FIXTURE_VARIANT_ADD(matching, lanes_in_a_flood) {
+	.seeds = 6,
+	.profile = { .steps = 600, .remote = 3, .tags = 64, .masks = 2,
+		     .large = 10, .buffered = 50, .multi = 2, .burst = 200,
+		     .flood = true, .lanes = true },
+	.needs = { .holds = 1, .by_lane = 100 },
+};
 /* clang-format on */
 
 static void name_seed(int sig)
@@ -171,6 +188,7 @@ TEST_F_TIMEOUT(matching, equals_simple_matcher, 3600)
 	EXPECT_GE(got->deaths, needs->deaths);
 	EXPECT_GE(got->in_bulk, needs->in_bulk);
 	EXPECT_GE(got->streams, needs->streams);
+	EXPECT_GE(got->by_lane, needs->by_lane);
 }
 
 TEST_HARNESS_MAIN

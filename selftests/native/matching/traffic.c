@@ -15,6 +15,7 @@ static void open_world(struct world *w)
 	};
 	weft_peer_t peer;
 
+	model_allow_lanes(profile->lanes);
 	model_set_node(0);
 	CHECK_EQ(weft_open(&w->receiver, &attr), 0);
 	w->nr_senders = profile->local + profile->remote;
@@ -36,6 +37,8 @@ static void close_world(struct world *w, struct coverage *coverage)
 
 	CHECK_EQ(weft_counter(w->receiver, "lookahead.hits", &count), 0);
 	coverage->lookahead_hits += count;
+	CHECK(!weft_counter(w->receiver, "lane.messages_received", &count));
+	coverage->by_lane += count;
 	coverage->wraps += w->profile->wrap && inside_wrapped(w->receiver);
 	model_pause(false);
 	for (int i = 0; i < w->nr_senders; i++) {
@@ -124,6 +127,20 @@ static void receiver_acts(struct world *w, int burst)
 	}
 }
 
+/* A broken lane comes back after a pause, which a flood's grace is short of. */
+static void disturb_lanes(struct world *w)
+{
+	if (chance(w, 90)) {
+		model_check_lanes();
+		return;
+	}
+	model_break_lanes();
+	if (w->profile->flood)
+		return;
+	settle(w);
+	clock_advance(1100000);
+}
+
 static void others_act(struct world *w, int burst)
 {
 	int sender = below(w, w->nr_senders);
@@ -134,6 +151,8 @@ static void others_act(struct world *w, int burst)
 			sender_send(w, sender);
 	} else if (dice < 500) {
 		sender_poll(w, sender);
+	} else if (dice < 520 && w->profile->lanes) {
+		disturb_lanes(w);
 	} else if (dice < 994) {
 		for (burst = 1 + below(w, 2 * burst); burst; burst--)
 			model_step(below(w, 16));
@@ -182,6 +201,15 @@ static void warp(struct world *w)
 		inside_warp(w->senders[i]);
 }
 
+static void earn_lanes(struct world *w)
+{
+	for (int i = 0; i < 16 * w->nr_senders; i++) {
+		receiver_post_any(w, 0);
+		sender_send(w, i % w->nr_senders);
+		settle(w);
+	}
+}
+
 void run_traffic(const struct profile *profile, uint64_t seed,
 		 struct history *history, struct coverage *coverage)
 {
@@ -199,6 +227,8 @@ void run_traffic(const struct profile *profile, uint64_t seed,
 	settle(&w);
 	if (profile->wrap)
 		warp(&w);
+	if (profile->lanes)
+		earn_lanes(&w);
 	for (int i = 0; i < profile->steps; i++) {
 		int burst = chance(&w, 85) ? 1 : 1 + below(&w, profile->burst);
 

@@ -23,6 +23,7 @@ void chan_release(struct chan *chan)
 {
 	obj_put(chan->tx);
 	obj_put(chan->rx);
+	obj_put(chan->lane);
 	obj_put(chan->ctx);
 }
 
@@ -82,6 +83,7 @@ void chan_shut(struct chan *chan)
 {
 	struct chan *peer = chan->peer ? obj_get(chan->peer) : NULL;
 
+	lane_flush(chan, true);
 	chan_fail(chan, -ECANCELED);
 	if (peer && chan->link == WEFT_LINK_LOCAL)
 		chan_fail(peer, -ECONNRESET);
@@ -135,6 +137,10 @@ int chan_map(struct chan *chan, bool to_send, void **addr)
 {
 	struct weft_ring *ring;
 
+	if (chan && chan->lane) {
+		*addr = obj_get(chan->lane);
+		return 0;
+	}
 	if (!chan || chan->link != WEFT_LINK_LOCAL)
 		return -ENOENT;
 	assert(chan->may_send || !to_send);

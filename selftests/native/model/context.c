@@ -34,6 +34,7 @@ void ctx_release(struct ctx *ctx)
 {
 	obj_put(ctx->shared);
 	obj_put(ctx->chans);
+	obj_put(ctx->lane_pool);
 }
 
 void ctx_close(struct ctx *ctx)

@@ -85,6 +85,7 @@ struct ctx {
 	struct weft_matcher matcher;
 	struct weft_scan_cursor cursor;
 	struct weft_counters counters;
+	u8 *lane_pool;
 };
 
 struct ep {
@@ -135,15 +136,21 @@ struct chan {
 	TAILQ_HEAD(, xfer) sends;
 	LIST_HEAD(, copy_side) copies;
 	u32 tx_credit;
+	u32 tx_inflight;
 	u32 rx_owed;
 	u32 throttle;
+	struct weft_lane *lane;
+	u32 announced;
+	u32 repeated;
+	u32 seen_head;
+	u32 seen_expected;
 };
 
-/* Background work.  It holds its channel.  Jobs of one lane run in order. */
+/* Background work.  It holds any channel.  Jobs of one queue run in order. */
 struct job {
 	TAILQ_ENTRY(job) node;
 	void (*run)(struct job *job);
-	const void *lane;
+	const void *queue;
 	struct chan *chan;
 	union {
 		int error;
@@ -151,6 +158,7 @@ struct job {
 		struct weft_rndv_desc start;
 		struct notice *notice;
 		struct xfer *xfer;
+		struct packet *packet;
 	};
 };
 
@@ -196,7 +204,7 @@ struct wakeup *wakeup_add(void);
 
 /* job.c */
 void job_run_all(void);
-struct job *job_add(struct chan *chan, const void *lane,
+struct job *job_add(struct chan *chan, const void *queue,
 		    void (*run)(struct job *job));
 
 /* context.c */
@@ -245,7 +253,16 @@ void report_flush(struct ctx *ctx);
 /* remote.c */
 void remote_send(struct chan *chan, const struct weft_record *rec,
 		 const void *payload);
+void remote_repeat(struct chan *chan, const struct weft_record *rec,
+		   const void *payload);
 void remote_credit(struct chan *chan, u32 least);
+
+/* lane.c */
+int lane_open(struct chan *chan);
+int lane_close(struct chan *chan, u32 flags);
+void lane_flush(struct chan *chan, bool whole);
+bool lane_is_duplicate(void *ctx, u32 channel, u32 number);
+void *lane_pool(struct ctx *ctx);
 
 /* submit.c */
 int submit(struct ctx *ctx);

@@ -11,14 +11,14 @@
 static TAILQ_HEAD(, job) jobs = TAILQ_HEAD_INITIALIZER(jobs);
 static bool is_paused;
 
-struct job *job_add(struct chan *chan, const void *lane,
+struct job *job_add(struct chan *chan, const void *queue,
 		    void (*run)(struct job *job))
 {
 	struct job *job = obj_new(sizeof(*job), OBJ_PLAIN);
 
 	job->run = run;
-	job->lane = lane ?: job;
-	job->chan = obj_get(chan);
+	job->queue = queue ?: job;
+	job->chan = chan ? obj_get(chan) : NULL;
 	TAILQ_INSERT_TAIL(&jobs, job, node);
 	return job;
 }
@@ -31,7 +31,7 @@ static bool run_one(u32 pick)
 		return false;
 	for (pick %= REACH; pick; pick--)
 		chosen = TAILQ_NEXT(chosen, node) ?: job;
-	while (job->lane != chosen->lane)
+	while (job->queue != chosen->queue)
 		job = TAILQ_NEXT(job, node);
 	TAILQ_REMOVE(&jobs, job, node);
 	job->run(job);

@@ -45,6 +45,24 @@ void model_shift_inbox(const struct weft_addr *addr, uint32_t bytes);
 struct weft_ring *model_ring(const struct weft_addr *from,
 			     const struct weft_addr *to);
 
+/* Lanes are refused until this allows them.  A shared model has none. */
+void model_allow_lanes(bool allowed);
+
+/* The module's timer: announce what has waited, and mark idle lanes. */
+void model_check_lanes(void);
+
+/* Break both ends of every lane, as the failure of a rail does. */
+void model_break_lanes(void);
+
+/* Lanes that are connected lose all that they are yet to deliver, unnoticed. */
+void model_cut_lanes(void);
+
+/* The window of the lanes that are made from now on. */
+void model_set_lane_window(uint32_t records);
+
+/* Calls to rdma-core that would be system calls, or ask for an interrupt. */
+unsigned long model_verbs_system_calls(void);
+
 /* Contexts, channels, rings, transfers and records that exist. */
 unsigned long model_objects(void);
 

@@ -17,6 +17,7 @@ static void send_record(struct chan *chan, const struct weft_sqe *sqe, u8 type,
 		.len = len,
 		.tag = sqe->tag,
 		.data = sqe->data,
+		.number = sqe->number,
 	};
 
 	assert(chan->may_send && chan->link == WEFT_LINK_RDMA);
@@ -58,7 +59,8 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 	assert(!(sqe->flags & ~WEFT_RECORD_FLAGS));
 	switch (sqe->op) {
 	case WEFT_OP_SEND:
-		send_record(chan, sqe, WEFT_RECORD_EAGER, sqe + 1, sqe->len);
+		send_record(chan, sqe, sqe->arg ?: WEFT_RECORD_EAGER, sqe + 1,
+			    sqe->len);
 		break;
 	case WEFT_OP_RTS:
 		send_rts(chan, sqe);
@@ -78,6 +80,9 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 		assert(chan->link == WEFT_LINK_RDMA);
 		chan->throttle = sqe->arg;
 		remote_credit(chan, 1);
+		break;
+	case WEFT_OP_LANE:
+		chan->lane->watched = 1;
 		break;
 	case WEFT_OP_SHUT:
 		chan_shut(chan);

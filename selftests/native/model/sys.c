@@ -100,6 +100,13 @@ static int do_ioctl(struct ctx *ctx, unsigned long cmd, void *arg)
 		return chan_connect(ctx, arg);
 	case WEFT_IOC_CHANNEL_INFO:
 		return channel_info(ctx, arg);
+	case WEFT_IOC_LANE_OPEN:
+		return lane_open(
+			chan_at(ctx, ((struct weft_lane_open *)arg)->channel));
+	case WEFT_IOC_LANE_CLOSE:
+		return lane_close(
+			chan_at(ctx, ((struct weft_lane_close *)arg)->channel),
+			((struct weft_lane_close *)arg)->flags);
 	case WEFT_IOC_COUNTERS:
 		memcpy(ctx->counters.value, ctx->shared->counters,
 		       sizeof(ctx->shared->counters));
@@ -138,6 +145,8 @@ int weft_sys_map(int fd, uint64_t offset, size_t size, void **addr)
 
 	if (offset == WEFT_MAP_SHARED)
 		*addr = obj_get(ctx->shared);
+	else if (offset == WEFT_MAP_LANE_POOL)
+		*addr = obj_get(lane_pool(ctx));
 	else
 		ret = chan_map(chan_at(ctx, index / 2 - 1), index % 2, addr);
 	model_unlock();

@@ -88,6 +88,7 @@ static void run_look_ahead(struct job *job)
 		.tail = &ctx->shared->inbox_tail,
 		.cursor = &ctx->cursor,
 		.source = source_of,
+		.is_duplicate = lane_is_duplicate,
 		.arg = ctx,
 	};
 	enum weft_match_result result;
