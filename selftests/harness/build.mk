@@ -34,7 +34,7 @@ suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
 	$(call suite-other,$(1)))
 
 tests-native = $(NATIVE_TESTS)
-tests-6.1 = $(GUEST_TESTS)
+tests-6.1 = $(filter-out $(if $(WEFT_TEST_FULL),,$(SLOW_TESTS)),$(GUEST_TESTS))
 tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))
 tests-debug = $(tests-6.12)
