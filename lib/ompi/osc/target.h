@@ -42,6 +42,8 @@ enum osc_epoch {
  * @batch: the puts and gets that no call waits for before a flush
  * @words: accumulates that have yet to start, or NULL
  * @attachments: those used last, in a dynamic window
+ * @passed_at: since when this rank holds a lock there out of turn, or 0
+ * @patience_ns: how long a lock there must stand still for this rank to pass
  */
 struct osc_target {
 	char *data;
@@ -59,6 +61,8 @@ struct osc_target {
 	struct osc_batch batch;
 	struct osc_word_queue *words;
 	struct osc_area_cache *attachments;
+	uint64_t passed_at;
+	uint64_t patience_ns;
 };
 
 int osc_directory_fill(struct osc_window *window,

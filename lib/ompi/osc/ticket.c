@@ -14,8 +14,10 @@
 #define PROBE_AFTER_NS (1000 * NS_PER_MS)
 #define PROBE_EVERY_NS (100 * NS_PER_MS)
 #define BARGE_TRIES 256
-/* Ranks that each hold a shared lock for less than this starve no writer. */
-#define PASS_AFTER_NS (20 * NS_PER_MS)
+/* A waiter passes the queue once the lock has stood still for at least this. */
+#define PATIENCE_MIN_NS (20 * NS_PER_MS)
+/* Or after this many times as long, if only others of its kind have moved. */
+#define OVERTAKEN_FACTOR 50
 #define NEVER_PASS UINT64_MAX
 
 #define REQUESTS offsetof(struct osc_ticket_lock, requests)
@@ -90,29 +92,47 @@ static bool ticket_is_due(uint64_t ticket, uint64_t releases,
 	       (mode == OSC_LOCK_READ || readers >= 0);
 }
 
-/* Wait until @ticket is due, or the lock has stood still for @patience_ns. */
+/* The bits that count the holders with which @mode cannot share a lock. */
+static uint64_t ticket_rivals(enum osc_lock_mode mode)
+{
+	uint64_t writers = OSC_TICKET_READER - 1;
+
+	if (mode == OSC_LOCK_READ)
+		return writers;
+	return mode == OSC_LOCK_COWRITE ? ~writers : UINT64_MAX;
+}
+
+/*
+ * Wait until @ticket is due, or the lock has stood still for @patience_ns.  A
+ * slow waiter may never see that while quicker ones pass it, so it also stops
+ * when no rival has released the lock for much longer.
+ */
 static noinline int ticket_await(struct osc_target *target, size_t lock,
 				 enum osc_lock_mode mode, uint64_t ticket,
-				 uint64_t releases, uint64_t patience_ns)
+				 uint64_t *releases, uint64_t patience_ns)
 {
 	struct ticket_waiter waiter = { .probed = target->rank - 1 };
+	uint64_t before, now, rival_left = monotonic_ns();
 	struct osc_batch batch;
-	uint64_t before;
 	int err;
 
 	osc_batch_init(&batch, target);
 	do {
-		before = releases;
+		before = *releases;
 		err = ticket_pause(target->window, &waiter);
 		if (err)
 			break;
-		osc_control_load(&batch, lock + RELEASES, &releases);
+		osc_control_load(&batch, lock + RELEASES, releases);
 		err = osc_batch_wait(&batch);
-		if (releases != before)
+		now = monotonic_ns();
+		if ((*releases ^ before) & ticket_rivals(mode))
+			rival_left = now;
+		if (*releases != before)
 			waiter.moved = 0;
-		else if (monotonic_ns() - waiter.moved > patience_ns)
+		else if (now - waiter.moved > patience_ns)
 			break;
-	} while (!err && !ticket_is_due(ticket, releases, mode));
+	} while (!err && !ticket_is_due(ticket, *releases, mode) &&
+		 (now - rival_left) / OVERTAKEN_FACTOR <= patience_ns);
 	return err;
 }
 
@@ -173,17 +193,7 @@ int osc_ticket_acquire(struct osc_target *target, size_t lock,
 	}
 	if (err || ticket_is_due(ticket, releases, mode))
 		return err;
-	return ticket_await(target, lock, mode, ticket, releases, NEVER_PASS);
-}
-
-/* The bits that count the holders with which @mode cannot share a lock. */
-static uint64_t ticket_rivals(enum osc_lock_mode mode)
-{
-	uint64_t writers = OSC_TICKET_READER - 1;
-
-	if (mode == OSC_LOCK_READ)
-		return writers;
-	return mode == OSC_LOCK_COWRITE ? ~writers : UINT64_MAX;
+	return ticket_await(target, lock, mode, ticket, &releases, NEVER_PASS);
 }
 
 /* Of two rivals that try at once, one wins, and the other steps back. */
@@ -214,16 +224,38 @@ int osc_claim_try(struct osc_claim *claim)
 	return osc_batch_wait(&batch);
 }
 
+static uint64_t target_patience(const struct osc_target *target)
+{
+	uint64_t ns = __atomic_load_n(&target->patience_ns, __ATOMIC_RELAXED);
+
+	return ns > PATIENCE_MIN_NS ? ns : PATIENCE_MIN_NS;
+}
+
+/*
+ * Ranks that pass during each other's holds would keep a rival out for ever.
+ * So after passing, a rank's patience tends to twice the time that it held.
+ */
+static noinline void target_adapt_patience(struct osc_target *target)
+{
+	uint64_t since = __atomic_exchange_n(&target->passed_at, 0,
+					     __ATOMIC_RELAXED);
+	uint64_t ns = osc_min(monotonic_ns() - since, target_patience(target));
+
+	__atomic_store_n(&target->patience_ns, 2 * ns, __ATOMIC_RELAXED);
+}
+
 int osc_claim_wait(struct osc_claim *claim)
 {
+	uint64_t patience_ns = claim->mode == OSC_LOCK_WRITE ?
+				       NEVER_PASS :
+				       target_patience(claim->target);
+
 	if (claim->is_due)
 		return ticket_await_clear(claim->target, claim->lock + HOLDS,
 					  ticket_rivals(claim->mode));
 	claim->is_due = true;
 	return ticket_await(claim->target, claim->lock, claim->mode,
-			    claim->ticket, claim->releases,
-			    claim->mode == OSC_LOCK_WRITE ? NEVER_PASS :
-							    PASS_AFTER_NS);
+			    claim->ticket, &claim->releases, patience_ns);
 }
 
 int osc_ticket_hold(struct osc_target *target, size_t lock,
@@ -234,6 +266,9 @@ int osc_ticket_hold(struct osc_target *target, size_t lock,
 
 	while (!err && !claim.is_held)
 		err = osc_claim_wait(&claim) ?: osc_claim_try(&claim);
+	if (!err && !ticket_is_due(claim.ticket, claim.releases, mode))
+		__atomic_store_n(&target->passed_at, monotonic_ns(),
+				 __ATOMIC_RELAXED);
 	return err;
 }
 
@@ -242,6 +277,8 @@ int osc_ticket_unhold(struct osc_target *target, size_t lock,
 {
 	struct osc_batch batch;
 
+	if (unlikely(__atomic_load_n(&target->passed_at, __ATOMIC_RELAXED)))
+		target_adapt_patience(target);
 	osc_batch_init(&batch, target);
 	osc_control_add(&batch, lock + HOLDS, -ticket_step(mode), NULL);
 	osc_control_add(&batch, lock + RELEASES, ticket_step(mode), NULL);

@@ -43,7 +43,7 @@ int osc_ticket_release(struct osc_target *target, size_t lock,
  * @lock: an OSC_CONTROL() offset
  * @mode: how to hold it
  * @ticket: from the first try
- * @releases: as that saw them
+ * @releases: the lock's, as last seen
  * @has_ticket: there has been a try
  * @is_due: @ticket is due, or has passed the queue
  * @is_held: a try has succeeded

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Windows, and every kind of synchronisation. */
+#include <limits.h>
 #include <unistd.h>
 
 #include "epochs.h"
@@ -323,32 +324,67 @@ ON_EVERY_FLAVOUR(target_computes)
 	exposed_close(&exposed);
 }
 
+static void flag_set(struct exposed *exposed)
+{
+	static const long one = 1;
+
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, exposed->win);
+	put_long(exposed, 1, 0, &one);
+	MPI_Win_unlock(1, exposed->win);
+}
+
+/* Read rank 1's flag until it is set, holding a lock for @hold_us each time. */
+static void flag_await(struct exposed *exposed, bool all, int hold_us,
+		       int tries)
+{
+	long seen = 0;
+
+	while (!seen && tries--) {
+		if (all)
+			MPI_Win_lock_all(0, exposed->win);
+		else
+			MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, exposed->win);
+		usleep(hold_us);
+		seen = get_long(exposed, 1, 0);
+		if (all)
+			MPI_Win_unlock_all(exposed->win);
+		else
+			MPI_Win_unlock(1, exposed->win);
+	}
+	CHECK(seen);
+}
+
 /* The readers hold the lock nearly always, until the writer has had it. */
 ON_EVERY_FLAVOUR(readers_starve_no_writer)
 {
 	struct exposed exposed;
-	long seen = 0, one = 1;
 
 	exposed_open(&exposed, flavour, sizeof(long));
 	if (rank == 2) {
 		usleep(20000);
-		MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, exposed.win);
-		put_long(&exposed, 1, 0, &one);
-		MPI_Win_unlock(1, exposed.win);
-	}
-	while (rank != 2 && !seen) {
-		if (flavour == CREATED)
-			MPI_Win_lock_all(0, exposed.win);
-		else
-			MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, exposed.win);
-		usleep(5000 + 1000 * rank);
-		seen = get_long(&exposed, 1, 0);
-		if (flavour == CREATED)
-			MPI_Win_unlock_all(exposed.win);
-		else
-			MPI_Win_unlock(1, exposed.win);
+		flag_set(&exposed);
+	} else {
+		flag_await(&exposed, flavour == CREATED, 5000 + 1000 * rank,
+			   INT_MAX);
 	}
 	exposed_close(&exposed);
+}
+
+/* The holds overlap, and each is long enough for another reader to pass. */
+void slow_readers_starve_no_writer(void)
+{
+	struct exposed exposed;
+
+	for (int all = 0; all < 2; all++) {
+		exposed_open(&exposed, CREATED, sizeof(long));
+		if (rank <= 3)
+			usleep(60000 * rank);
+		if (rank == 3)
+			flag_set(&exposed);
+		else if (rank < 3)
+			flag_await(&exposed, all, 160000, 60);
+		exposed_close(&exposed);
+	}
 }
 
 /* Rank 1's cell is 1 for a while, which no other rank may see, and then 2. */
@@ -485,6 +521,36 @@ void reader_passes_a_writer_that_cannot_go_on(void)
 		reader_awaits_reader(&exposed, turn & (rank ? 1 : 2));
 		exposed_close(&exposed);
 	}
+}
+
+/*
+ * Rank 3 waits for rank 0, which keeps its lock until rank 2 has one.  Rank 1
+ * passes so often that rank 2 never sees the lock stand still.
+ */
+void slow_reader_passes_among_quick_ones(void)
+{
+	struct exposed exposed;
+
+	exposed_open(&exposed, CREATED, sizeof(long));
+	if (rank == 0)
+		MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, exposed.win);
+	MPI_Barrier(WORLD);
+	if (rank == 0) {
+		MPI_Recv(NULL, 0, MPI_INT, 2, 0, comm, MPI_STATUS_IGNORE);
+		MPI_Win_unlock(1, exposed.win);
+	} else if (rank == 1) {
+		flag_await(&exposed, false, 5000, 2000);
+	} else if (rank == 2) {
+		usleep(50000);
+		operation_delay_us = 100000;
+		MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, exposed.win);
+		operation_delay_us = 0;
+		MPI_Send(NULL, 0, MPI_INT, 0, 0, comm);
+		MPI_Win_unlock(1, exposed.win);
+	} else if (rank == 3) {
+		flag_set(&exposed);
+	}
+	exposed_close(&exposed);
 }
 
 /* Rank 1 sets the flag only after a send that needs rank 0's progress. */

@@ -12,6 +12,7 @@
 
 #include <dlfcn.h>
 #include <ompi/win/win.h>
+#include <unistd.h>
 #include <weft/rma.h>
 
 #include "../../harness/seed.h"
@@ -29,16 +30,19 @@
 int effort;
 bool on_weft;
 uint64_t seed;
+int operation_delay_us;
 
 static long nr_operations;
 
-/* Stands in for libweft's, to count. */
+/* Stands in for libweft's, to count and to delay. */
 int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags)
 {
 	static __thread typeof(weft_rmamsg) *real;
 
 	real = real ?: dlsym(RTLD_NEXT, __func__);
 	__atomic_add_fetch(&nr_operations, 1, __ATOMIC_RELAXED);
+	if (operation_delay_us)
+		usleep(operation_delay_us);
 	return real(ep, rma, flags);
 }
 
@@ -113,9 +117,11 @@ static const struct mpi_case cases[] = {
 	CASE(short_blocks_share_operations),
 	CASE(target_computes),
 	CASE(readers_starve_no_writer),
+	CASE(slow_readers_starve_no_writer),
 	CASE(second_lock_passes_lock_all),
 	CASE(shared_locks_in_opposite_orders),
 	CASE(reader_passes_a_writer_that_cannot_go_on),
+	CASE(slow_reader_passes_among_quick_ones),
 	CASE(loop_of_requests_moves_messages),
 	CASE(out_of_range),
 	CASE(out_of_epoch),

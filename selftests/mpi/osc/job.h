@@ -39,6 +39,8 @@ extern bool on_weft;
 extern int effort;
 /* The same on every rank. */
 extern uint64_t seed;
+/* Each of libweft's one-sided operations first sleeps for this long. */
+extern int operation_delay_us;
 
 void exposed_open(struct exposed *exposed, enum flavour flavour, size_t len);
 void exposed_close(struct exposed *exposed);
