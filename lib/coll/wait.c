@@ -10,8 +10,8 @@
 #include "inquiry.h"
 #include "post.h"
 #include "reduce.h"
-#include "shm/phase.h"
 #include "shm/fast_path.h"
+#include "shm/phase.h"
 #include "shm/stall.h"
 
 /* Looks at the segment alone, before the endpoint is polled too. */
