@@ -37,7 +37,9 @@ TEST_F(bounded, look_ahead_goes_on_in_the_receivers_worker)
 	EXPECT_EQ(LOOKED_AT_MAX, shared->match_table.log_len);
 	while (shared->work)
 		ASSERT_EQ(0, ioctl(raw.fd, WEFT_IOC_ENTER, WEFT_ENTER_HELP));
-	EXPECT_EQ(AHEAD + 1, shared->match_table.log_len);
+	/* A remote sender's request for a lane is one more record. */
+	EXPECT_GE(shared->match_table.log_len, AHEAD + 1);
+	EXPECT_LE(shared->match_table.log_len, AHEAD + 1 + variant->node);
 	peer_sync(peer);
 	raw_close(&raw);
 }
