@@ -2,7 +2,7 @@
 /*
  * The kernel link, to peers on other nodes: records leave through the
  * submission ring, within each channel's credit, and arrive in the inbox.  A
- * channel's eager and medium messages take a direct lane instead, if it has one.
+ * channel that has a direct lane sends its eager and medium messages there.
  */
 #include "../core/op_copy.h"
 #include "kernel.h"
@@ -40,7 +40,7 @@ static void kernel_mark_submitted(struct weft_dev_chan *dchan)
 		dchan->lane->sq_mark = weft_chan_device(&dchan->chan)->sq_head;
 }
 
-/* An entry for a record of @env's message, for the caller to add the payload. */
+/* An entry for a record of @env's message.  The caller adds the payload. */
 static struct weft_sqe *kernel_sqe(struct weft_dev_chan *dchan,
 				   const struct weft_envelope *env,
 				   uint32_t number, uint32_t len)

@@ -117,7 +117,7 @@ static bool lane_take_message(struct weft_chan_lane *lane,
 	return true;
 }
 
-/* Returns false if it must wait, for an older one in the inbox or for memory. */
+/* Returns false if it must wait, for an older message or for memory. */
 static bool lane_take_record(struct weft_chan_lane *lane,
 			     const struct weft_verbs_buf *buf)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Lanes' queue pairs, through rdma-core.  Nothing here waits for the network. */
+/* Lanes' queue pairs, through rdma-core.  Nothing waits for the network. */
 #include <endian.h>
 #include <errno.h>
 #include <rdma/rdma_cma.h>

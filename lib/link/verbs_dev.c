@@ -120,7 +120,7 @@ struct weft_verbs_chunk *weft_verbs_chunk_create(struct weft_verbs_dev *dev,
 	}
 	dev->booked += WEFT_VERBS_CHUNK_BUFS;
 	pins_add(CHUNK_BYTES);
-	/* A post fails only on a queue that has failed, as its lanes then do. */
+	/* A post fails only if the queue has, and then its lanes fail too. */
 	for (int i = 0; i < WEFT_VERBS_CHUNK_BUFS; i++) {
 		chunk->bufs[i].lkey = chunk->mr->lkey;
 		weft_verbs_post_buf(dev, qp, &chunk->bufs[i]);
@@ -200,7 +200,8 @@ static int verbs_choose_vector(const struct ibv_context *context)
 static bool verbs_dev_populate(struct weft_verbs_dev *dev, void *pool)
 {
 	struct ibv_srq_init_attr srq = {
-		.attr = { CHUNKS_MAX * WEFT_VERBS_CHUNK_BUFS, 1 },
+		.attr.max_wr = CHUNKS_MAX * WEFT_VERBS_CHUNK_BUFS,
+		.attr.max_sge = 1,
 	};
 	struct ibv_context *context = dev->context;
 	struct ibv_device_attr limits;

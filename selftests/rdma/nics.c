@@ -357,11 +357,10 @@ static void stream_by_lane(struct peer *peer, const char *here,
 	peer_tell(peer, false);
 }
 
-#define NEED_LANES()                                                            \
-	do {                                                                    \
-		if (dma_bounces())                                              \
-			SKIP(return,                                            \
-				   "there are no lanes behind bounce buffers"); \
+#define NEED_LANES()                                                   \
+	do {                                                           \
+		if (dma_bounces())                                     \
+			SKIP(return, "bounce buffers allow no lanes"); \
 	} while (0)
 
 TEST_F(nics, lanes_need_no_inline_data)
