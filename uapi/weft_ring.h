@@ -27,7 +27,7 @@
 /* The most bytes that travel inside a record. */
 #define WEFT_EAGER_MAX 8192
 /* The longest message that crosses to another node in parts. */
-#define WEFT_PARTS_MAX (64U << 10)
+#define WEFT_PARTS_MAX (128U << 10)
 
 #define WEFT_RING_SIZE (32U << 10)
 /* A ring's bulk area has a bit for each block in a 64-bit word. */

@@ -30,7 +30,7 @@ struct weft_tx_queue {
 };
 
 /* Commands wait at WEFT_CHANNEL_CREDIT, so that a lane's records need not. */
-#define WEFT_TX_INFLIGHT_MAX (2 * WEFT_LANE_BYTES)
+#define WEFT_TX_INFLIGHT_MAX (2 * WEFT_LANE_BYTES + WEFT_CHANNEL_CREDIT)
 
 struct weft_tx_queue *weft_tx_queue_get(struct weft_channel *chan);
 void weft_tx_queue_kick(struct weft_channel *chan);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A record stays in the pool until the peer's library has taken it.  A medium
- * message is several records, each posted as soon as it is copied, so that the
- * two copies and the wire overlap.
+ * message is several records.  Each pair is posted as soon as it is copied, so
+ * that the two copies and the wire overlap.
  */
 #include "../core/op_copy.h"
 #include "lane_life.h"
@@ -37,7 +37,7 @@ static void lane_send_ack(struct weft_chan_lane *lane, uint8_t flags)
 		.taken = lane_ack_count(lane),
 	};
 
-	if (weft_verbs_send_ack(lane->qp, &ack))
+	if (weft_verbs_send_ack(lane->qp, ack))
 		weft_lane_set_failed(lane);
 }
 
@@ -155,10 +155,10 @@ static bool lane_needs_ack(struct weft_chan_lane *lane, uint32_t len)
 		weft_lane_pool_is_low(weft_lane_owner(lane)->pool, len));
 }
 
-/* Send @header, and its length of @iov from @offset. */
-static int lane_send_record(struct weft_chan_lane *lane,
-			    const struct weft_lane_record *header,
-			    const struct iovec *iov, uint32_t offset)
+/* Make a record of @header, and its length of @iov from @offset. */
+static struct weft_lane_record *lane_add_record(
+	struct weft_chan_lane *lane, const struct weft_lane_record *header,
+	const struct iovec *iov, uint32_t offset)
 {
 	struct weft_lane_pool *pool = weft_lane_owner(lane)->pool;
 	uint32_t len = header->len, at = weft_lane_pool_take(pool, len);
@@ -173,7 +173,31 @@ static int lane_send_record(struct weft_chan_lane *lane,
 	lane->bytes += WEFT_RECORD_SIZE(len);
 	if (offset + len == header->msg_len && lane_needs_ack(lane, len))
 		rec->flags |= lane_note_asking(lane);
-	return weft_verbs_send(lane->qp, rec, sizeof(*rec) + len);
+	return rec;
+}
+
+/* Even after an error the pool has all records, for the kernel to repeat. */
+static int lane_post_message(struct weft_chan_lane *lane,
+			     struct weft_lane_record header,
+			     const struct iovec *iov)
+{
+	struct weft_lane_record *chain[WEFT_VERBS_CHAIN];
+	uint32_t at = 0, count = 0;
+	int err = 0;
+
+	for (;;) {
+		chain[count++] = lane_add_record(lane, &header, iov, at);
+		at += header.len;
+		if (at == header.msg_len)
+			return err ?: weft_verbs_send(lane->qp, chain, count);
+		if (count == WEFT_VERBS_CHAIN) {
+			err = err ?: weft_verbs_send(lane->qp, chain, count);
+			count = 0;
+		}
+		header.type = WEFT_RECORD_PART;
+		header.tag = at;
+		header.len = min_size(header.msg_len - at, PART_SIZE);
+	}
 }
 
 /* Returns false if the lane has no room, and has then sent nothing. */
@@ -198,14 +222,7 @@ bool weft_lane_send(struct weft_chan_lane *lane,
 		.taken = lane_ack_count(lane),
 		.number = weft_lane_next_number(lane),
 	};
-	err = lane_send_record(lane, &header, iov, 0);
-	for (uint32_t at = header.len; at < env->len; at += header.len) {
-		header.type = WEFT_RECORD_PART;
-		header.tag = at;
-		header.len = min_size(env->len - at, PART_SIZE);
-		err |= lane_send_record(lane, &header, iov, at);
-	}
-
+	err = lane_post_message(lane, header, iov);
 	__atomic_store_n(&lane->map->head, lane->head, __ATOMIC_SEQ_CST);
 	if (unlikely(err || lane->failed ||
 		     __atomic_load_n(&lane->map->broken, __ATOMIC_SEQ_CST)))

@@ -571,38 +571,47 @@ bool weft_verbs_may_send(const struct weft_verbs_qp *qp, uint32_t count)
 }
 
 /* A send's completion is told from a receive's by its wr_id of 0. */
-static int verbs_post_send(struct weft_verbs_qp *qp, const void *bytes,
-			   uint32_t len, uint32_t lkey)
+static int verbs_post_send(struct weft_verbs_qp *qp,
+			   struct weft_lane_record *const *records,
+			   uint32_t count, uint32_t lkey)
 {
-	struct ibv_sge sge = { (uintptr_t)bytes, len, lkey };
-	struct ibv_send_wr wr = { .sg_list = &sge,
-				  .num_sge = 1,
-				  .opcode = IBV_WR_SEND };
-	struct ibv_send_wr *bad;
+	struct ibv_send_wr wrs[WEFT_VERBS_CHAIN], *bad;
+	struct ibv_sge sges[WEFT_VERBS_CHAIN];
 
-	if (len <= qp->max_inline)
-		wr.send_flags |= IBV_SEND_INLINE;
-	if (++qp->posted % SIGNAL_EVERY == 0)
-		wr.send_flags |= IBV_SEND_SIGNALED;
-	qp->dev->booked++;
-	return ibv_post_send(qp->id->qp, &wr, &bad) ? -EIO : 0;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t len = sizeof(**records) + records[i]->len;
+
+		sges[i] = (struct ibv_sge){ (uintptr_t)records[i], len, lkey };
+		wrs[i] = (struct ibv_send_wr){
+			.next = i + 1 < count ? &wrs[i + 1] : NULL,
+			.sg_list = &sges[i],
+			.num_sge = 1,
+			.opcode = IBV_WR_SEND,
+		};
+		if (len <= qp->max_inline)
+			wrs[i].send_flags |= IBV_SEND_INLINE;
+		if (++qp->posted % SIGNAL_EVERY == 0)
+			wrs[i].send_flags |= IBV_SEND_SIGNALED;
+	}
+	qp->dev->booked += count;
+	return ibv_post_send(qp->id->qp, wrs, &bad) ? -EIO : 0;
 }
 
-int weft_verbs_send(struct weft_verbs_qp *qp, const void *bytes, uint32_t len)
+int weft_verbs_send(struct weft_verbs_qp *qp,
+		    struct weft_lane_record *const *records, uint32_t count)
 {
-	return verbs_post_send(qp, bytes, len, qp->dev->pool->lkey);
+	return verbs_post_send(qp, records, count, qp->dev->pool->lkey);
 }
 
-int weft_verbs_send_ack(struct weft_verbs_qp *qp,
-			const struct weft_lane_record *ack)
+int weft_verbs_send_ack(struct weft_verbs_qp *qp, struct weft_lane_record ack)
 {
-	struct weft_lane_record *copy;
+	struct weft_lane_record *record = &ack;
 
 	if (!qp->acks)
-		return verbs_post_send(qp, ack, sizeof(*ack), 0);
-	copy = (struct weft_lane_record *)qp->acks->addr + qp->posted % SENDS;
-	*copy = *ack;
-	return verbs_post_send(qp, copy, sizeof(*copy), qp->acks->lkey);
+		return verbs_post_send(qp, &record, 1, 0);
+	record = (struct weft_lane_record *)qp->acks->addr + qp->posted % SENDS;
+	*record = ack;
+	return verbs_post_send(qp, &record, 1, qp->acks->lkey);
 }
 
 void weft_verbs_release(struct weft_verbs_qp *qp, struct weft_verbs_buf *buf)

@@ -10,6 +10,9 @@
 #include "uapi/weft.h"
 #include "uapi/weft_ring.h"
 
+/* The most records in one post. */
+#define WEFT_VERBS_CHAIN 2
+
 struct weft_verbs;
 struct weft_verbs_qp;
 
@@ -88,10 +91,13 @@ unsigned int weft_verbs_read_interrupts(struct weft_verbs *verbs);
 /* The records that the peer may have under way, apart from acknowledgements. */
 uint32_t weft_verbs_window(const struct weft_verbs_qp *qp);
 bool weft_verbs_may_send(const struct weft_verbs_qp *qp, uint32_t count);
-/* @bytes lie in the pool, and stay as they are until the peer has them. */
-int weft_verbs_send(struct weft_verbs_qp *qp, const void *bytes, uint32_t len);
-int weft_verbs_send_ack(struct weft_verbs_qp *qp,
-			const struct weft_lane_record *ack);
+/*
+ * Post records with one doorbell.  They lie in the pool, and stay as they are
+ * until the peer has them.
+ */
+int weft_verbs_send(struct weft_verbs_qp *qp,
+		    struct weft_lane_record *const *records, uint32_t count);
+int weft_verbs_send_ack(struct weft_verbs_qp *qp, struct weft_lane_record ack);
 void weft_verbs_release(struct weft_verbs_qp *qp, struct weft_verbs_buf *buf);
 
 #endif /* WEFT_LINK_VERBS_H */

@@ -36,7 +36,8 @@ static struct peer *start(FIXTURE_DATA(lane) * self, peer_fn *fn)
 	return &self->peer;
 }
 
-static const size_t sizes[] = { 0, 33, 225, 3000, 8 * KIB, 20 * KIB, 64 * KIB };
+static const size_t sizes[] = { 0,	 33,	   225,		  3000,
+				8 * KIB, 20 * KIB, WEFT_PARTS_MAX };
 #define ROUNDS 10
 #define MESSAGES (ROUNDS * ARRAY_SIZE(sizes))
 

@@ -244,17 +244,20 @@ static struct packet *packet_post(struct weft_verbs_qp *qp, uint32_t len)
 	return packet;
 }
 
-int weft_verbs_send(struct weft_verbs_qp *qp, const void *bytes, uint32_t len)
+int weft_verbs_send(struct weft_verbs_qp *qp,
+		    struct weft_lane_record *const *records, uint32_t count)
 {
-	packet_post(qp, len)->bytes = bytes;
-	model_unlock();
+	for (; count; count--, records++) {
+		packet_post(qp, sizeof(**records) + (*records)->len)->bytes =
+			*records;
+		model_unlock();
+	}
 	return 0;
 }
 
-int weft_verbs_send_ack(struct weft_verbs_qp *qp,
-			const struct weft_lane_record *ack)
+int weft_verbs_send_ack(struct weft_verbs_qp *qp, struct weft_lane_record ack)
 {
-	packet_post(qp, sizeof(*ack))->buf.record = *ack;
+	packet_post(qp, sizeof(ack))->buf.record = ack;
 	model_unlock();
 	return 0;
 }
