@@ -359,7 +359,7 @@ static int ioctl_enter(struct weft_ctx *ctx, unsigned long flags)
 	if (ctx->sqpoll.enabled && !err)
 		weft_sqpoll_wake(ctx);
 	if (READ_ONCE(ctx->shared->overflow))
-		weft_inbox_flush(ctx, ULONG_MAX);
+		weft_inbox_flush(ctx);
 	if (flags & WEFT_ENTER_HELP)
 		weft_worker_help(ctx);
 	return err;

@@ -69,10 +69,13 @@ enum weft_record_type {
 	WEFT_RECORD_FILLED,
 	/*
 	 * In an inbox: a message whose bytes follow unasked, in parts, there or
-	 * on a lane.  A struct weft_rts gives its length.
+	 * on a lane.  A struct weft_rts gives its length, and a handle.
 	 */
 	WEFT_RECORD_ENVELOPE,
-	/* Bytes of the message with the same number, from the offset in tag. */
+	/*
+	 * Bytes of the message whose handle is its number, from the offset in
+	 * its tag.  Later records of other types may pass it.
+	 */
 	WEFT_RECORD_PART,
 };
 

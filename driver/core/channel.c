@@ -3,6 +3,7 @@
  * A channel is found by its peer's id until it fails, and by its number until
  * the library has seen it fail and frees the number, which holds a reference.
  */
+#include <linux/delay.h>
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -13,6 +14,8 @@
 #include "transport.h"
 #include "tx_queue.h"
 #include "xfer.h"
+
+#define FLUSH_RETRY_MS 10
 
 /* Caches of their own, since kmalloc()'s rounding would add a third. */
 static struct kmem_cache *chan_caches[WEFT_NR_LINKS];
@@ -245,7 +248,8 @@ static int chan_flush(struct weft_channel *chan, bool whole)
 /* End a channel from this side.  What the library has sent still arrives. */
 void weft_chan_close(struct weft_channel *chan)
 {
-	chan_flush(chan, true);
+	while (chan_flush(chan, true) == -ENOMEM)
+		msleep(FLUSH_RETRY_MS);
 	weft_chan_fail(chan, -ECANCELED);
 }
 

@@ -101,7 +101,7 @@ void weft_ctx_shut_down(struct weft_ctx *ctx)
 	weft_region_remove_all(ctx, false);
 	weft_shmem_withdraw_all(ctx);
 	weft_imports_release(ctx->mem, ctx);
-	weft_inbox_flush(ctx, ULONG_MAX);
+	weft_inbox_flush(ctx);
 	spin_lock(&ctx->lock);
 	while (weft_events_flush(ctx))
 		cond_resched_lock(&ctx->lock);
@@ -250,6 +250,7 @@ struct weft_ctx *weft_ctx_create(u32 flags)
 	INIT_LIST_HEAD(&ctx->regions);
 	INIT_LIST_HEAD(&ctx->done);
 	INIT_LIST_HEAD(&ctx->inbox_queue);
+	INIT_LIST_HEAD(&ctx->inbox_parts);
 	ctx->pending_chans_end = &ctx->pending_chans;
 	ctx->matcher.epoch = 1;
 	init_waitqueue_head(&ctx->wait);

@@ -62,6 +62,7 @@ struct weft_channel;
  * @event_head: the kernel's copy, since user space can write @shared's
  * @inbox_head: where the next record goes
  * @inbox_queue: records that wait for room in the inbox
+ * @inbox_parts: parts that wait for a doorbell before they join @inbox_queue
  * @inbox_orphaned: bytes of queued records whose channels have ended
  * @matcher: look-ahead's state
  * @inbox_cursor: look-ahead's position in the inbox
@@ -115,6 +116,7 @@ struct weft_ctx {
 	u32 event_head;
 	u32 inbox_head;
 	struct list_head inbox_queue;
+	struct list_head inbox_parts;
 	size_t inbox_orphaned;
 	struct weft_matcher matcher;
 	struct weft_scan_cursor inbox_cursor;

@@ -90,7 +90,8 @@ bool weft_events_flush(struct weft_ctx *ctx)
 	}
 	WRITE_ONCE(ctx->shared->overflow,
 		   ctx->pending_chans || !list_empty(&ctx->done) ||
-			   !list_empty(&ctx->inbox_queue) || ctx->sqpoll.error);
+			   !list_empty(&ctx->inbox_queue) ||
+			   !list_empty(&ctx->inbox_parts) || ctx->sqpoll.error);
 	if (wq_has_sleeper(&ctx->wait))
 		wake_up_interruptible_poll(&ctx->wait, EPOLLIN);
 	return !xfers || !chans;

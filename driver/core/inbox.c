@@ -7,6 +7,10 @@
  * buffer at once.  A sender gets its credit back only for records that have
  * reached the ring, which bounds the queue and pushes back on that sender
  * alone.
+ *
+ * Look-ahead sees only what is in the ring, and has no use for a message's
+ * parts.  So those take at most half of it until the library comes to read, and
+ * later records pass them.
  */
 #include <linux/slab.h>
 
@@ -43,6 +47,15 @@ static void inbox_publish(struct weft_ctx *ctx, u32 size)
 	/* Publishes the record. */
 	smp_store_release(&inbox_record_at(ctx, pos)->stamp, WEFT_STAMP(pos));
 	WRITE_ONCE(ctx->inbox_head, end);
+}
+
+static bool inbox_defers(struct weft_ctx *ctx, const struct weft_record *rec)
+{
+	return rec->type == WEFT_RECORD_PART &&
+	       (!list_empty(&ctx->inbox_parts) ||
+		!list_empty(&ctx->inbox_queue) ||
+		ctx->inbox_head - READ_ONCE(ctx->shared->inbox_tail) >
+			WEFT_INBOX_SIZE / 2);
 }
 
 static bool inbox_write(struct weft_channel *chan,
@@ -111,7 +124,7 @@ static struct queued_record *inbox_dequeue(struct weft_ctx *ctx)
 	return q;
 }
 
-void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
+static void inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 {
 	struct queued_record *q;
 	bool has_rts = false;
@@ -131,6 +144,15 @@ void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records)
 		weft_lookahead_inbox(ctx);
 }
 
+/* The library has called, or never will again. */
+void weft_inbox_flush(struct weft_ctx *ctx)
+{
+	spin_lock(&ctx->lock);
+	list_splice_tail_init(&ctx->inbox_parts, &ctx->inbox_queue);
+	spin_unlock(&ctx->lock);
+	inbox_flush(ctx, ULONG_MAX);
+}
+
 static int inbox_enqueue(struct weft_channel *chan,
 			 const struct weft_record *rec, const void *payload)
 {
@@ -147,12 +169,14 @@ static int inbox_enqueue(struct weft_channel *chan,
 	if (!chan->error) {
 		q->chan = weft_chan_get(chan);
 		chan->rx_queued += WEFT_RECORD_SIZE(rec->len);
-		list_add_tail(&q->node, &ctx->inbox_queue);
+		list_add_tail(&q->node, inbox_defers(ctx, rec) ?
+						&ctx->inbox_parts :
+						&ctx->inbox_queue);
 		q = NULL;
 	}
 	spin_unlock(&ctx->lock);
 	kfree(q);
-	weft_inbox_flush(ctx, ARRIVAL_FLUSH_MAX);
+	inbox_flush(ctx, ARRIVAL_FLUSH_MAX);
 	return 0;
 }
 
@@ -213,6 +237,7 @@ bool weft_inbox_try_put(struct weft_channel *chan,
 		return false;
 	spin_lock(&ctx->lock);
 	written = !chan->error && list_empty(&ctx->inbox_queue) &&
+		  !inbox_defers(ctx, rec) &&
 		  chan->rx_owed + size < WEFT_CHANNEL_CREDIT / 2 &&
 		  inbox_write(chan, rec, payload);
 	if (written) {
@@ -244,7 +269,7 @@ int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 		spin_unlock(&ctx->lock);
 		return weft_chan_error(chan) ? 0 : -EBADMSG;
 	}
-	if (!list_empty(&ctx->inbox_queue) ||
+	if (!list_empty(&ctx->inbox_queue) || inbox_defers(ctx, rec) ||
 	    !inbox_write(chan, rec, payload)) {
 		spin_unlock(&ctx->lock);
 		return inbox_enqueue(chan, rec, payload);

@@ -5,7 +5,7 @@
 
 #include "channel.h"
 
-void weft_inbox_flush(struct weft_ctx *ctx, unsigned long max_records);
+void weft_inbox_flush(struct weft_ctx *ctx);
 bool weft_inbox_try_put(struct weft_channel *chan,
 			const struct weft_record *rec, const void *payload);
 int weft_inbox_throttle(struct weft_channel *chan, u32 throttle);

@@ -34,7 +34,7 @@ static int inbox_read_in_parts(const struct weft_reader *reader,
 		arrival->env.len = len;
 		arrival->payload = rec + 1;
 	} else if (type == WEFT_RECORD_ENVELOPE) {
-		weft_arrival_in_parts(arrival, READ_ONCE(rec->number),
+		weft_arrival_in_parts(arrival, READ_ONCE(rts->handle),
 				      READ_ONCE(rts->len));
 	} else {
 		return -EBADMSG;

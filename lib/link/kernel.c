@@ -13,10 +13,7 @@
 
 /* A medium message leaves this much credit to the RTSs behind it. */
 #define CREDIT_RESERVE 4096
-/*
- * And a channel's may take this much of the inbox of a program that shows no
- * sign of reading it.  In a full inbox, look-ahead could not see those RTSs.
- */
+/* The kernel's copies pay for an exchange, and not for a one-way stream. */
 #define PARTS_KIB_MAX 64
 
 static bool kernel_spend_credit(struct weft_chan *chan,
@@ -87,6 +84,9 @@ static int kernel_send_medium(struct weft_dev_chan *dchan,
 		return WEFT_WANT_OFFER;
 	dchan->parts_kib = kib;
 	number = weft_lane_next_number(dchan->lane);
+	/* Numbers are odd, so a message without one takes an even handle. */
+	rts.handle =
+		number ?: 2 * weft_lanes_of(dchan->chan.link)->nr_unnumbered++;
 	kernel_spend_credit(&dchan->chan, env, sizeof(rts));
 	sqe = kernel_sqe(dchan, env, number, sizeof(rts));
 	sqe->arg = WEFT_RECORD_ENVELOPE;
@@ -94,7 +94,7 @@ static int kernel_send_medium(struct weft_dev_chan *dchan,
 	for (; part.tag < env->len; part.tag += len) {
 		len = min_size(env->len - part.tag, WEFT_EAGER_MAX);
 		dchan->credit -= WEFT_RECORD_SIZE(len);
-		sqe = kernel_sqe(dchan, &part, number, len);
+		sqe = kernel_sqe(dchan, &part, rts.handle, len);
 		sqe->arg = WEFT_RECORD_PART;
 		weft_iov_read(iov, part.tag, sqe + 1, len);
 	}

@@ -102,6 +102,7 @@ struct weft_chan_lane {
  * @waiting: channels that have had a lane, and have lately waited for parts
  * @nr_open: entries of @open
  * @nr_up: those of them in WEFT_LANE_UP
+ * @nr_unnumbered: counts the medium messages that it has sent with no number
  * @polls: counts calls of progress()
  * @has_events: a descriptor has something to read
  * @lingering: a closed lane's queue pair may still exist
@@ -119,6 +120,7 @@ struct weft_lanes {
 	struct list waiting;
 	unsigned int nr_open;
 	unsigned int nr_up;
+	uint32_t nr_unnumbered;
 	unsigned int polls;
 	bool has_events;
 	bool lingering;

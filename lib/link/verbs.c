@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/random.h>
 
+#include "../dev/thread.h"
 #include "verbs_dev.h"
 
 /* Acknowledgements that may be under way beside a window, in one direction. */
@@ -61,15 +62,18 @@ struct weft_verbs {
  * @id: the connection, which holds the queue pair
  * @next: in its bucket
  * @max_inline: the longest send that the device copies when it is posted
+ * @is_proven: the other side has shown its secret
+ * @has_dial_thread: @dial_thread has been started, and not joined
  * @posted: sends
  * @completed: sends known to have ended
  * @listener: of the side that sent the request, until the peer connects
  * @chunk: its receive buffers, if the device has no shared ones
  * @acks: if none can be inline, one acknowledgement for each place of the queue
- * @secret: from the lane request
+ * @secrets: from the lane request
  * @rail: this end's address, traffic class and service level
  * @peer: where the other side listens, if this one dials
  * @path: to dial on, once rdma_cm's own has turned out to have another level
+ * @dial_thread: calls rdma_connect(), where that may wait
  * @node: in the list of those that have ended
  * @ended_at: since when
  */
@@ -80,15 +84,18 @@ struct weft_verbs_qp {
 	struct rdma_cm_id *id;
 	struct weft_verbs_qp *next;
 	uint32_t max_inline;
+	bool is_proven;
+	bool has_dial_thread;
 	uint64_t posted;
 	uint64_t completed;
 	struct rdma_cm_id *listener;
 	struct weft_verbs_chunk *chunk;
 	struct ibv_mr *acks;
-	uint8_t secret[sizeof(((struct weft_lane_request *)0)->secret)];
+	struct weft_lane_secrets secrets;
 	struct weft_lane_open rail;
 	union address peer;
 	struct ibv_path_data path;
+	pthread_t dial_thread;
 	struct list node;
 	uint64_t ended_at;
 };
@@ -159,6 +166,13 @@ static void verbs_trim_dev(struct weft_verbs_dev *dev)
 	weft_verbs_dev_destroy(dev);
 }
 
+static void verbs_end_dial_thread(struct weft_verbs_qp *qp)
+{
+	if (qp->has_dial_thread)
+		pthread_join(qp->dial_thread, NULL);
+	qp->has_dial_thread = false;
+}
+
 static void verbs_free_qp(struct weft_verbs_qp *qp)
 {
 	struct weft_verbs_dev *dev = qp->dev;
@@ -189,6 +203,9 @@ void weft_verbs_disconnect(struct weft_verbs_qp *qp)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
 
+	if (qp->has_dial_thread)
+		pthread_cancel(qp->dial_thread);
+	verbs_end_dial_thread(qp);
 	if (qp->id && qp->id->qp)
 		ibv_modify_qp(qp->id->qp, &attr, IBV_QP_STATE);
 	qp->owner = NULL;
@@ -214,7 +231,9 @@ void weft_verbs_close(struct weft_verbs *verbs)
 
 bool weft_verbs_may_connect(const struct weft_verbs *verbs)
 {
-	return weft_verbs_may_pin(!verbs || list_empty(&verbs->devs));
+	return weft_verbs_may_pin(verbs && !list_empty(&verbs->devs) ?
+					  dev_of(verbs->devs.prev) :
+					  NULL);
 }
 
 static struct weft_verbs_qp *verbs_alloc_qp(struct weft_verbs *verbs,
@@ -307,14 +326,14 @@ int weft_verbs_listen(struct weft_verbs *verbs, struct weft_verbs_qp **out,
 
 	if (!qp)
 		return -ENOMEM;
-	failed = getentropy(qp->secret, sizeof(qp->secret)) ||
+	failed = getentropy(&qp->secrets, sizeof(qp->secrets)) ||
 		 verbs_bind_id(qp, &qp->listener) ||
 		 !verbs_join_dev(qp, qp->listener, pool) ||
 		 rdma_listen(qp->listener, 1);
 	if (!failed)
 		request->port = rdma_get_src_port(qp->listener);
 	memcpy(request->ip, rail->ip, sizeof(request->ip));
-	memcpy(request->secret, qp->secret, sizeof(qp->secret));
+	request->secrets = qp->secrets;
 	return verbs_finish_open(out, qp, failed);
 }
 
@@ -327,7 +346,7 @@ int weft_verbs_connect(struct weft_verbs *verbs, struct weft_verbs_qp **out,
 
 	if (!qp)
 		return -ENOMEM;
-	memcpy(qp->secret, request->secret, sizeof(qp->secret));
+	qp->secrets = request->secrets;
 	qp->peer = address_of(request->ip, request->port);
 	return verbs_finish_open(out, qp,
 				 verbs_resolve_peer(qp) ||
@@ -432,18 +451,58 @@ static bool verbs_make_queues(struct weft_verbs_qp *qp)
 	return dev->srq || qp->chunk;
 }
 
-static bool verbs_shows_secret(const struct weft_verbs_qp *qp,
-			       const struct rdma_conn_param *param)
+static bool verbs_shows_secret(const struct rdma_cm_event *event,
+			       const uint8_t *secret)
 {
-	const uint8_t *shown = param->private_data;
+	const uint8_t *shown = event->param.conn.private_data;
 	uint8_t differs = 0;
 
-	if (!qp->owner || qp->id ||
-	    param->private_data_len < sizeof(qp->secret))
+	if (event->param.conn.private_data_len < WEFT_SECRET_SIZE)
 		return false;
-	for (size_t i = 0; i < sizeof(qp->secret); i++)
-		differs |= shown[i] ^ qp->secret[i];
+	for (size_t i = 0; i < WEFT_SECRET_SIZE; i++)
+		differs |= shown[i] ^ secret[i];
 	return !differs;
+}
+
+static struct rdma_conn_param verbs_conn_param(const uint8_t *secret)
+{
+	return (struct rdma_conn_param){
+		.private_data = secret,
+		.private_data_len = WEFT_SECRET_SIZE,
+		.responder_resources = 1,
+		.initiator_depth = 1,
+		.retry_count = RETRIES,
+		.rnr_retry_count = RETRIES,
+	};
+}
+
+/* Returns NULL, or @arg if it has failed. */
+static void *verbs_call_connect(void *arg)
+{
+	struct weft_verbs_qp *qp = arg;
+	struct rdma_conn_param param = verbs_conn_param(qp->secrets.dialer);
+
+	return rdma_connect(qp->id, &param) ? arg : NULL;
+}
+
+/*
+ * siw waits in that call for TCP to connect, which behind a firewall takes
+ * minutes.  A thread's failure is noticed when the time for setting up is over.
+ */
+static bool verbs_dial(struct weft_verbs_qp *qp)
+{
+	if (qp->id->verbs->device->transport_type != IBV_TRANSPORT_IWARP)
+		return !verbs_call_connect(qp);
+	qp->has_dial_thread = !weft_thread_start(&qp->dial_thread, "weft-dial",
+						 verbs_call_connect, qp);
+	return qp->has_dial_thread;
+}
+
+static bool verbs_accept(struct weft_verbs_qp *qp)
+{
+	struct rdma_conn_param param = verbs_conn_param(qp->secrets.listener);
+
+	return !rdma_accept(qp->id, &param);
 }
 
 /* A device that refuses only recovers more slowly from an empty queue. */
@@ -461,29 +520,25 @@ static void verbs_set_rnr_timer(struct weft_verbs_qp *qp)
 static bool verbs_handle_cm_event(struct weft_verbs_qp *qp,
 				  enum rdma_cm_event_type type)
 {
-	struct rdma_conn_param param = { .responder_resources = 1,
-					 .initiator_depth = 1,
-					 .retry_count = RETRIES,
-					 .rnr_retry_count = RETRIES };
-
 	switch (type) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return !verbs_resolve_route(qp);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		if (verbs_has_wrong_level(qp))
 			return !verbs_redial_on_level(qp);
-		param.private_data = qp->secret;
-		param.private_data_len = sizeof(qp->secret);
-		return verbs_make_queues(qp) && !rdma_connect(qp->id, &param);
+		return verbs_make_queues(qp) && verbs_dial(qp);
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		if (!verbs_make_queues(qp) || rdma_accept(qp->id, &param))
+		if (!verbs_make_queues(qp) || !verbs_accept(qp))
 			return false;
 		verbs_set_rnr_timer(qp);
 		rdma_destroy_id(qp->listener);
 		qp->listener = NULL;
 		return true;
 	case RDMA_CM_EVENT_ESTABLISHED:
+		if (!qp->is_proven)
+			return false;
 		if (qp->peer.any.sa_family) {
+			verbs_end_dial_thread(qp);
 			verbs_set_rnr_timer(qp);
 			qp->verbs->ops->connected(qp->owner);
 		}
@@ -502,16 +557,19 @@ void weft_verbs_read_events(struct weft_verbs *verbs)
 		struct rdma_cm_id *id = event->id;
 		struct weft_verbs_qp *qp = id->context;
 		bool is_request = type == RDMA_CM_EVENT_CONNECT_REQUEST;
-		bool unauthorized = is_request &&
-				    !verbs_shows_secret(qp, &event->param.conn);
+		bool proves =
+			(is_request || type == RDMA_CM_EVENT_ESTABLISHED) &&
+			verbs_shows_secret(event, is_request ?
+							  qp->secrets.dialer :
+							  qp->secrets.listener);
 
 		rdma_ack_cm_event(event);
-		if (unauthorized) {
+		if (is_request && (!proves || !qp->owner || qp->id)) {
 			rdma_destroy_id(id);
 			continue;
 		}
-		if (is_request)
-			qp->id = id;
+		qp->id = is_request ? id : qp->id;
+		qp->is_proven |= proves;
 		if (qp->owner && !verbs_handle_cm_event(qp, type))
 			verbs->ops->failed(qp->owner);
 	}
@@ -627,7 +685,8 @@ static void verbs_complete(struct weft_verbs *verbs, struct weft_verbs_dev *dev,
 	struct weft_verbs_buf *buf = (void *)(uintptr_t)wc->wr_id;
 	void *owner = qp ? qp->owner : NULL;
 
-	if (unlikely(!owner || wc->status != IBV_WC_SUCCESS)) {
+	if (unlikely(!owner || !qp->is_proven ||
+		     wc->status != IBV_WC_SUCCESS)) {
 		if (buf && dev->srq)
 			weft_verbs_post_buf(dev, NULL, buf);
 		if (owner)

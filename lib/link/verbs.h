@@ -16,10 +16,16 @@
 struct weft_verbs;
 struct weft_verbs_qp;
 
-/* A lane request: where its sender listens, and the secret to show there. */
+/* What each side shows when they connect, since anyone can dial or listen. */
+struct weft_lane_secrets {
+	uint8_t dialer[WEFT_SECRET_SIZE];
+	uint8_t listener[WEFT_SECRET_SIZE];
+};
+
+/* A lane request says where its sender listens. */
 struct weft_lane_request {
 	uint8_t ip[16];
-	uint8_t secret[16];
+	struct weft_lane_secrets secrets;
 	__be16 port;
 };
 

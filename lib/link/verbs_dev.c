@@ -9,6 +9,7 @@
  * to large transfers.
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -56,13 +57,27 @@ static bool pins_fit(size_t bytes, unsigned int eighths)
 	       READ_ONCE(pinned_bytes) + bytes <= limit.rlim_cur / 8 * eighths;
 }
 
-/* Is there room for a queue pair, and for its device too if @with_dev? */
-bool weft_verbs_may_pin(bool with_dev)
+/* A child inherits no pins, and cannot use its parent's lanes. */
+static void pins_forget(void)
 {
-	return pins_fit(QP_BYTES + (with_dev ? DEV_BYTES + CHUNKS_MIN *
-								   CHUNK_BYTES :
-					       0),
-			SHARE_MAX);
+	pinned_bytes = 0;
+}
+
+__attribute__((constructor)) static void pins_init(void)
+{
+	pthread_atfork(NULL, NULL, pins_forget);
+}
+
+/* Is there room for a queue pair on @dev, or if that is NULL on a new one? */
+bool weft_verbs_may_pin(const struct weft_verbs_dev *dev)
+{
+	size_t bytes = QP_BYTES;
+
+	if (!dev)
+		bytes += DEV_BYTES + CHUNKS_MIN * CHUNK_BYTES;
+	else if (!dev->srq)
+		bytes += CHUNK_BYTES;
+	return pins_fit(bytes, SHARE_MAX);
 }
 
 /* Returns 0 or -1. */
@@ -145,7 +160,7 @@ bool weft_verbs_dev_add_qp(struct weft_verbs_dev *dev)
 	while (dev->srq && dev->nr_chunks < CHUNKS_MIN)
 		if (!verbs_dev_grow(dev))
 			return false;
-	if (!weft_verbs_may_pin(false))
+	if (!weft_verbs_may_pin(dev))
 		return false;
 	pins_add(QP_BYTES);
 	if (dev->srq && dev->nr_chunks < CHUNKS_MAX &&
@@ -226,7 +241,7 @@ struct weft_verbs_dev *weft_verbs_dev_create(struct ibv_context *context,
 {
 	struct weft_verbs_dev *dev;
 
-	dev = weft_verbs_may_pin(true) ? calloc(1, sizeof(*dev)) : NULL;
+	dev = weft_verbs_may_pin(NULL) ? calloc(1, sizeof(*dev)) : NULL;
 	if (!dev)
 		return NULL;
 	pins_add(DEV_BYTES);

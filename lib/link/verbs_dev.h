@@ -45,7 +45,7 @@ struct weft_verbs_dev {
 };
 
 int weft_verbs_watch_fd(int epoll_fd, int fd);
-bool weft_verbs_may_pin(bool with_dev);
+bool weft_verbs_may_pin(const struct weft_verbs_dev *dev);
 struct weft_verbs_dev *weft_verbs_dev_create(struct ibv_context *context,
 					     void *pool, int epoll_fd);
 void weft_verbs_dev_destroy(struct weft_verbs_dev *dev);

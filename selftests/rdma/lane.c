@@ -36,8 +36,7 @@ static struct peer *start(FIXTURE_DATA(lane) * self, peer_fn *fn)
 	return &self->peer;
 }
 
-static const size_t sizes[] = { 0,	 33,	   225,		  3000,
-				8 * KIB, 20 * KIB, WEFT_PARTS_MAX };
+static const size_t sizes[] = { 0, 33, 225, 3000, 8 * KIB, 20 * KIB, 64 * KIB };
 #define ROUNDS 10
 #define MESSAGES (ROUNDS * ARRAY_SIZE(sizes))
 
@@ -95,7 +94,8 @@ TEST_F(lane, no_size_needs_a_doorbell_or_an_interrupt)
 }
 
 #define PEERS 32
-#define MEMLOCK (8 * MIB)
+/* On iWARP each lane has buffers of its own, and a shorter window. */
+#define MEMLOCK ((strcmp(soft_driver(), "siw") ? 8 : 16) * MIB)
 
 /* On both sides: one context, whose endpoints each have a peer of their own. */
 static void keep_many_lanes(struct peer *other)

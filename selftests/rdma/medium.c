@@ -124,6 +124,46 @@ TEST_F(medium, holds_up_no_rendezvous)
 	}
 }
 
+/* Together they could fill an inbox. */
+#define SENDERS 8
+
+static void send_from_many_then_large(struct peer *test)
+{
+	struct weft_attr attr = { .share_rx = test->ep };
+	struct peer views[SENDERS];
+
+	get_ready(test);
+	for (int i = 0; i < SENDERS; i++) {
+		views[i] = *test;
+		peer_meet(&views[i], open_ep(&attr));
+	}
+	peer_await_parked(test);
+	for (int i = 0; i < 2 * SENDERS; i++)
+		post_medium(&views[i % SENDERS], i);
+	finish(test->ep, 2 * SENDERS);
+	send_one(test, LARGE, TAG_PING);
+	peer_unpark(test);
+}
+
+TEST_F(medium, nor_do_those_of_many_senders)
+{
+	struct peer *peer = start(&self->peer, send_from_many_then_large,
+				  variant->by_lane);
+	struct peer views[SENDERS];
+
+	for (int i = 0; i < SENDERS; i++) {
+		views[i] = *peer;
+		peer_meet(&views[i], peer->ep);
+	}
+	post_recv(peer, LARGE, TAG_PING);
+	peer_park(peer);
+	finish(peer->ep, 1);
+	for (int i = 0; i < 2 * SENDERS; i++) {
+		post_recv(&views[i % SENDERS], MEDIUM, TAG_DATA);
+		EXPECT_EQ(i, finish(peer->ep, 1).data);
+	}
+}
+
 static void send_and_hold(struct peer *test)
 {
 	get_ready(test);

@@ -218,6 +218,8 @@ int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
 		/* The device would see a stale copy of the lane's memory. */
 		if (conn->rail->dev->bounces)
 			continue;
+		if (weft_mtu_is_avoided(conn))
+			continue;
 		if (!best || path_is_better_for_lane(conn, best, &ip))
 			best = conn;
 	}

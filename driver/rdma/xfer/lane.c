@@ -3,6 +3,7 @@
  * The kernel's part in lanes.  It sends again through the session whatever a
  * lane may have lost.  struct weft_lane says when.
  */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
@@ -156,7 +157,8 @@ static int lane_announce_one(struct weft_lane_state *lane, u32 pos)
 	if (!lane_record_is_short(&from)) {
 		rec.type = WEFT_RECORD_ENVELOPE;
 		rec.len = sizeof(payload.rts);
-		payload.rts = (struct weft_rts){ .len = from.msg_len };
+		payload.rts = (struct weft_rts){ .len = from.msg_len,
+						 .handle = from.number };
 	}
 	ret = weft_tx_queue_send(lane->tx_queue, &rec, &payload,
 				 WEFT_TX_INFLIGHT_MAX);
@@ -320,6 +322,7 @@ static void lane_check_work(struct work_struct *work)
 	struct weft_lane_state *lane =
 		container_of(work, struct weft_lane_state, work.work);
 	struct weft_channel *chan = lane->tx_queue->chan;
+	struct mem_cgroup *old = set_active_memcg(chan->ep->ctx->memcg);
 
 	mutex_lock(&lane->lock);
 	if (weft_chan_error(chan))
@@ -327,6 +330,7 @@ static void lane_check_work(struct work_struct *work)
 	else if (!lane_check(lane))
 		lane_schedule_check(lane, false);
 	mutex_unlock(&lane->lock);
+	set_active_memcg(old);
 	weft_chan_put(chan);
 }
 
@@ -432,7 +436,7 @@ int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg)
 	mutex_unlock(&ctx->submit_lock);
 	if (!lane)
 		return -ENOMEM;
-	if (lane_lacks_credit(lane))
+	if (lane_lacks_credit(lane) || !weft_rdma_chan_has_room(chan))
 		return -EBUSY;
 
 	WRITE_ONCE(lane->map->broken, 0);

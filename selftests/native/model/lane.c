@@ -27,7 +27,7 @@ static void lane_announce(struct chan *chan,
 			  const struct weft_lane_record *from)
 {
 	bool whole = from->msg_len <= WEFT_LANE_SHORT;
-	struct weft_rts rts = { .len = from->msg_len };
+	struct weft_rts rts = { .len = from->msg_len, .handle = from->number };
 	struct weft_record rec = {
 		.type = whole ? WEFT_RECORD_EAGER : WEFT_RECORD_ENVELOPE,
 		.flags = from->flags & WEFT_RECORD_FLAGS,

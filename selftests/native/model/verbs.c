@@ -115,7 +115,7 @@ int weft_verbs_listen(struct weft_verbs *verbs, struct weft_verbs_qp **qp,
 {
 	*qp = qp_new(verbs, owner);
 	(*qp)->secret = model_next_id();
-	memcpy(request->secret, &(*qp)->secret, sizeof((*qp)->secret));
+	memcpy(request->secrets.dialer, &(*qp)->secret, sizeof((*qp)->secret));
 	return 0;
 }
 
@@ -128,7 +128,7 @@ int weft_verbs_connect(struct weft_verbs *verbs, struct weft_verbs_qp **qp,
 
 	LIST_FOREACH(listener, &qps, node)
 		if (!listener->peer &&
-		    !memcmp(&listener->secret, request->secret,
+		    !memcmp(&listener->secret, request->secrets.dialer,
 			    sizeof(listener->secret)))
 			break;
 	*qp = qp_new(verbs, owner);
