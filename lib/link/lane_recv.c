@@ -48,7 +48,7 @@ static bool lane_record_is_valid(const struct weft_chan_lane *lane,
 		return false;
 	if (!rec->type)
 		return rec->data && rec->data <= WEFT_LANE_SLOTS;
-	/* The first number comes by the kernel, which checks the right to send. */
+	/* Number 1 comes by the kernel, which checks the right to send. */
 	return rec->number != 1 &&
 	       (rec->type == WEFT_RECORD_EAGER ||
 		rec->type == WEFT_RECORD_PART) &&

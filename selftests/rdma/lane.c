@@ -330,11 +330,11 @@ static void take_ten_and_answer(struct peer *test)
 	echo(test);
 }
 
-/* From 2 bytes to 32 KiB */
+/* From 3 bytes to 12 KiB, which fit the shortest window. */
 static void send_ten(struct peer *peer)
 {
 	for (int i = 0; i < 10; i++)
-		post_sendmsg(peer, (size_t)2 << (i * 14 / 9),
+		post_sendmsg(peer, (size_t)3 << (i * 12 / 9),
 			     (struct weft_msg){ .tag = TAG_DATA, .data = i },
 			     WEFT_DATA | WEFT_BUFFERED);
 	finish(peer->ep, 10);
