@@ -9,17 +9,18 @@ weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
 weft-y += $(addprefix driver/local/, bulk.o copy.o shared_copy.o \
 	transport.o xfer.o)
 weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
-	fence.o import.o import_work.o mem.o pin_map.o reclaim.o slice.o \
-	vmap.o window.o)
+	fence.o import.o import_work.o mem.o pin_lease.o pin_map.o \
+	reclaim.o slice.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)
 weft-y += $(addprefix driver/rdma/session/, conn.o credit.o \
-	data_conn.o handshake.o keepalive.o mtu.o packet.o path.o probe.o \
-	receive.o replay_queue.o route.o session.o user.o wire.o)
+	data_conn.o handshake.o keepalive.o lease_conn.o mtu.o packet.o path.o \
+	probe.o receive.o replay_queue.o route.o session.o user.o wire.o)
 weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
 	dma_seg.o mr.o mr_pool.o place.o qos.o qp.o rail.o rail_filter.o rq.o \
 	scan.o sq.o unusable.o)
 weft-y += $(addprefix driver/rdma/xfer/, busy_poll.o chan.o closed.o \
-	compress.o cts.o lane.o lane_quota.o rma.o rndv_conn.o rndv_queue.o \
+	compress.o cts.o lane.o lane_quota.o lease.o lease_cache.o \
+	lease_grant.o lease_io.o rma.o rndv_conn.o rndv_queue.o \
 	rndv_recv.o rndv_send.o status.o stripe.o write.o)
 
 # For the kernel's tracing headers, which include driver/core/trace.h again.

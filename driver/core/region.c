@@ -3,15 +3,22 @@
  * Regions: memory that peers may reach with a key.  A region pins nothing, and
  * each access finds the pages anew, so it follows them through fork, swap and
  * migration.  Only an unmap ends it, before anything else can be mapped there.
+ *
+ * A transport may lease parts of one to a peer, which then reaches them unseen.
+ * Those are cached pins, and are recalled as mem/pin_lease.c says.
  */
 #include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "../mem/pin_lease.h"
 #include "context.h"
 #include "node.h"
 #include "region.h"
 #include "xfer.h"
+
+/* For peers to report the use of their leases, which a dead node never does. */
+#define COUNTS_WAIT_MAX (5 * HZ)
 
 /**
  * struct weft_region - registered memory
@@ -22,6 +29,10 @@
  * @buf: the memory
  * @rights: a bit for each enum weft_rma_op
  * @dead: unmapped or withdrawn; may be read with no lock
+ * @unleasable: it is @dead or @counted, or its pins would not be cached
+ * @counted: its program reads @counts, and waits for leases until @counts_due
+ * @counts_due: in jiffies
+ * @nr_leases: whose peers have yet to report their counts; each has a @ref
  * @withdrawn: the table no longer counts among @users
  * @ref: the table's, and one for each RMA operation
  * @users: the table, and each operation that may still touch the memory
@@ -38,6 +49,10 @@ struct weft_region {
 	struct weft_buf buf;
 	u32 rights;
 	bool dead;
+	bool unleasable;
+	bool counted;
+	unsigned long counts_due;
+	atomic_t nr_leases;
 	bool withdrawn;
 	refcount_t ref;
 	refcount_t users;
@@ -50,6 +65,7 @@ struct weft_region {
 /* Guards the table, and each context's list and count of regions. */
 static DEFINE_RWLOCK(table_lock);
 static struct rb_root region_table = RB_ROOT;
+static DECLARE_WAIT_QUEUE_HEAD(lease_returned);
 
 #define to_region(n) rb_entry(n, struct weft_region, node)
 
@@ -71,6 +87,22 @@ static struct weft_region *region_find(u64 key)
 			     struct weft_region, node);
 }
 
+/* Grant no more leases.  With @wait, no peer reaches it by one on return. */
+static void region_revoke_leases(struct weft_region *region, bool wait)
+{
+	unsigned long start = untagged_addr(region->buf.addr);
+
+	WRITE_ONCE(region->unleasable, true);
+	/* Pairs with the barrier in weft_region_begin_lease(). */
+	smp_mb();
+	if (!atomic_read(&region->nr_leases))
+		return;
+	weft_pin_leases_revoke(region->buf.mem, &region->unleasable);
+	if (wait)
+		weft_pin_leases_wait(region->buf.mem, start,
+				     start + region->buf.len - 1);
+}
+
 static bool region_invalidate(struct mmu_interval_notifier *notifier,
 			      const struct mmu_notifier_range *range,
 			      unsigned long sequence)
@@ -79,8 +111,10 @@ static bool region_invalidate(struct mmu_interval_notifier *notifier,
 						  notifier);
 
 	mmu_interval_set_seq(notifier, sequence);
-	if (range->event == MMU_NOTIFY_UNMAP)
+	if (range->event == MMU_NOTIFY_UNMAP) {
 		WRITE_ONCE(region->dead, true);
+		region_revoke_leases(region, weft_pin_leases_must_wait(range));
+	}
 	return true;
 }
 
@@ -112,8 +146,9 @@ static void region_end_use(struct weft_region *region)
 		complete_all(&region->idle);
 }
 
-static bool range_is_mapped(unsigned long at, unsigned long end,
-			    vm_flags_t need)
+/* A lease faults in pages that nobody has touched, so it needs plain memory. */
+static bool region_is_mapped(struct weft_region *region, unsigned long at,
+			     unsigned long end, vm_flags_t need)
 {
 	struct vm_area_struct *vma;
 
@@ -121,6 +156,8 @@ static bool range_is_mapped(unsigned long at, unsigned long end,
 		vma = vma_lookup(current->mm, at);
 		if (!vma || (vma->vm_flags & need) != need)
 			return false;
+		if (!vma_is_anonymous(vma) || vma->vm_flags & VM_UFFD_MISSING)
+			region->unleasable = true;
 	}
 	return true;
 }
@@ -144,7 +181,8 @@ static int region_watch_unmaps(struct weft_region *region)
 		return -EFAULT;
 	if (mmap_write_lock_killable(current->mm))
 		return -EINTR;
-	if (range_is_mapped(start, start + len, writes ? VM_WRITE : VM_READ))
+	if (region_is_mapped(region, start, start + len,
+			     writes ? VM_WRITE : VM_READ))
 		err = mmu_interval_notifier_insert_locked(&region->notifier,
 							  current->mm, start,
 							  len, &notifier_ops);
@@ -218,8 +256,10 @@ static void region_withdraw(struct weft_region *region)
  */
 static int region_unlist(struct weft_region *region, bool wait)
 {
-	int err = wait ? wait_for_completion_interruptible(&region->idle) : 0;
+	int err;
 
+	region_revoke_leases(region, wait);
+	err = wait ? wait_for_completion_interruptible(&region->idle) : 0;
 	write_lock(&table_lock);
 	if (!err && !list_empty(&region->in_ctx)) {
 		rb_erase(&region->node, &region_table);
@@ -265,20 +305,46 @@ int weft_region_remove_all(struct weft_ctx *ctx, bool wait)
 	return err;
 }
 
+/* A device counts nothing, so a region whose counts are read is not leased. */
+static int region_collect_counts(struct weft_region *region)
+{
+	long left;
+
+	/* Pairs with the release below. */
+	if (!smp_load_acquire(&region->counted)) {
+		WRITE_ONCE(region->counts_due, jiffies + COUNTS_WAIT_MAX);
+		/* Publishes the time to other threads. */
+		smp_store_release(&region->counted, true);
+	}
+	region_revoke_leases(region, true);
+	left = READ_ONCE(region->counts_due) - jiffies;
+	if (left > 0)
+		left = wait_event_interruptible_timeout(
+			lease_returned,
+			!atomic_read_acquire(&region->nr_leases), left);
+	else
+		left = 0;
+	return min(left, 0L);
+}
+
 int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info)
 {
 	struct weft_region *region;
-	int op, err = -EKEYREVOKED;
+	int op, err;
 
 	read_lock(&table_lock);
 	region = region_find(info->key);
-	if (region && region->ctx == ctx) {
-		for (op = 0; op < WEFT_NR_RMA_OPS; op++)
-			info->counts[op] =
-				atomic64_read_acquire(&region->counts[op]);
-		err = 0;
-	}
+	if (region && region->ctx == ctx)
+		refcount_inc(&region->ref);
+	else
+		region = NULL;
 	read_unlock(&table_lock);
+	if (!region)
+		return -EKEYREVOKED;
+	err = region_collect_counts(region);
+	for (op = 0; op < WEFT_NR_RMA_OPS; op++)
+		info->counts[op] = atomic64_read_acquire(&region->counts[op]);
+	region_put(region);
 	return err;
 }
 
@@ -341,5 +407,45 @@ void weft_region_leave(struct weft_region *region, u8 op, bool success)
 	if (success)
 		atomic64_inc_return_release(&region->counts[op]);
 	region_end_use(region);
+	region_put(region);
+}
+
+/*
+ * Make @part up to @len bytes of a region, for weft_pin_lease_get(), which
+ * fails if the region has ended meanwhile.  Returns NULL if it is not leasable.
+ */
+struct weft_region *weft_region_begin_lease(struct weft_mem *mem, u64 key,
+					    u64 offset, u32 len,
+					    struct weft_buf *part, u32 *rights)
+{
+	struct weft_region *region;
+
+	read_lock(&table_lock);
+	region = region_find(key);
+	if (region && region->buf.mem == mem && !region->buf.import &&
+	    offset < region->buf.len && !READ_ONCE(region->unleasable))
+		refcount_inc(&region->ref);
+	else
+		region = NULL;
+	read_unlock(&table_lock);
+	if (!region)
+		return NULL;
+	atomic_inc(&region->nr_leases);
+	/* Either the pin sees @unleasable, or the revoker sees this. */
+	smp_mb__after_atomic();
+	weft_buf_slice(part, &region->buf, offset,
+		       min_t(u64, len, region->buf.len - offset));
+	part->revoked = &region->unleasable;
+	*rights = region->rights;
+	return region;
+}
+
+/* The peer will not use the lease again, and has done so many operations. */
+void weft_region_end_lease(struct weft_region *region, u64 gets, u64 puts)
+{
+	atomic64_add(gets, &region->counts[WEFT_RMA_GET]);
+	atomic64_add(puts, &region->counts[WEFT_RMA_PUT]);
+	if (atomic_dec_and_test(&region->nr_leases))
+		wake_up_all(&lease_returned);
 	region_put(region);
 }

@@ -11,5 +11,9 @@ int weft_region_remove_all(struct weft_ctx *ctx, bool wait);
 int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info);
 int weft_region_enter(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
 void weft_region_leave(struct weft_region *region, u8 op, bool success);
+struct weft_region *weft_region_begin_lease(struct weft_mem *mem, u64 key,
+					    u64 offset, u32 len,
+					    struct weft_buf *part, u32 *rights);
+void weft_region_end_lease(struct weft_region *region, u64 gets, u64 puts);
 
 #endif /* WEFT_CORE_REGION_H */

@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "cache.h"
+#include "pin_lease.h"
 #include "pin_map.h"
 #include "reclaim.h"
 
@@ -125,9 +126,14 @@ unsigned long weft_cache_shrink(struct weft_mem *mem, unsigned long nr_pages)
 	return freed;
 }
 
+unsigned long weft_cache_max_pages(void)
+{
+	return (unsigned long)READ_ONCE(cache_max_mb) << (20 - PAGE_SHIFT);
+}
+
 static void cache_trim(struct weft_mem *mem)
 {
-	long max_pages = (long)READ_ONCE(cache_max_mb) << (20 - PAGE_SHIFT);
+	long max_pages = weft_cache_max_pages();
 	long max_entries = READ_ONCE(cache_max_entries);
 
 	while ((atomic_long_read(&mem->stats.pages) > max_pages ||
@@ -207,6 +213,7 @@ void weft_cache_forget(struct weft_mem *mem, unsigned long start,
 
 	while ((it = interval_tree_iter_first(&mem->tree, start, last)))
 		cache_remove(to_pin(it));
+	weft_pin_leases_recall(mem, start, last);
 }
 
 void weft_cache_drop_idle(struct weft_mem *mem)

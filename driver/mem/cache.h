@@ -15,7 +15,8 @@
  * @mem: their address space
  * @file: the DAX device that has the pages, whose lock must last as long
  * @maps: its DMA mappings; see pin_map.c
- * @users: windows that use it
+ * @users: windows and leases that use it
+ * @leases: the leases among those
  * @nr_pages: in @pages, all charged
  * @write: pinned for writing
  * @cached: in the tree
@@ -29,6 +30,7 @@ struct weft_pin {
 	struct file *file;
 	struct llist_head maps;
 	unsigned int users;
+	unsigned int leases;
 	unsigned int nr_pages;
 	bool write;
 	bool cached;
@@ -38,6 +40,7 @@ struct weft_pin {
 
 void weft_cache_drop_idle(struct weft_mem *mem);
 void weft_cache_counters(struct weft_mem *mem, u64 *value);
+unsigned long weft_cache_max_pages(void);
 void weft_cache_limits(struct weft_node_info *info);
 /* The node's, if @mem is NULL. */
 unsigned long weft_mem_pinned_pages(struct weft_mem *mem);

@@ -8,6 +8,7 @@
 
 #include "import_work.h"
 #include "mem.h"
+#include "pin_lease.h"
 #include "reclaim.h"
 #include "vmap.h"
 
@@ -23,6 +24,8 @@ static int mem_invalidate_start(struct mmu_notifier *mn,
 	mem->sequence++;
 	weft_cache_forget(mem, range->start, range->end - 1);
 	spin_unlock(&mem->lock);
+	if (weft_pin_leases_must_wait(range))
+		weft_pin_leases_wait(mem, range->start, range->end - 1);
 	return 0;
 }
 
@@ -55,6 +58,7 @@ static struct mmu_notifier *mem_alloc(struct mm_struct *mm)
 	xa_init_flags(&mem->imports, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&mem->lock);
 	mem->tree = RB_ROOT_CACHED;
+	mem->leases = RB_ROOT_CACHED;
 	INIT_LIST_HEAD(&mem->idle);
 	INIT_LIST_HEAD(&mem->import_queue);
 	INIT_WORK(&mem->import_work, weft_imports_work);

@@ -44,6 +44,8 @@ struct weft_mem_stats {
  * @lock: the notifier and the shrinker take it, so nothing reclaims under it
  * @tree: cached pins by address
  * @idle: those that no window uses, least recent first
+ * @leases: struct weft_pin_lease, by address
+ * @leased_pages: in the pins of those
  * @cgroups: reclaim's items for the cgroups whose pages the cache may hold
  * @import_queue: dma-bufs that wait for @import_work
  * @import_work: calls their exporters
@@ -64,6 +66,8 @@ struct weft_mem {
 	spinlock_t lock; /* guards the fields below, and the pins */
 	struct rb_root_cached tree;
 	struct list_head idle;
+	struct rb_root_cached leases;
+	unsigned long leased_pages;
 	struct list_head cgroups;
 	struct list_head import_queue;
 	struct work_struct import_work;

@@ -17,6 +17,7 @@
 #include <linux/swap.h>
 
 #include "../compat.h"
+#include "pin_lease.h"
 #include "reclaim.h"
 
 /* A process that moves to another cgroup leaves its pages in the old one. */
@@ -196,8 +197,17 @@ static struct weft_mem *next_to_shrink(struct shrink_control *sc)
 	return mem;
 }
 
-/* This only unpins pages.  Reclaim can free them on its next pass. */
-static unsigned long scan_pins(struct shrinker *self, struct shrink_control *sc)
+static unsigned long recall_leases(struct weft_mem *mem, unsigned long nr_pages)
+{
+	spin_lock(&mem->lock);
+	nr_pages = weft_pin_leases_shrink(mem, reclaim_weigh_pages(nr_pages));
+	spin_unlock(&mem->lock);
+	return nr_pages;
+}
+
+static unsigned long shrink_in_turn(struct shrink_control *sc,
+				    unsigned long (*shrink)(struct weft_mem *,
+							    unsigned long))
 {
 	unsigned long turns, freed = 0;
 	struct weft_mem *mem;
@@ -209,8 +219,21 @@ static unsigned long scan_pins(struct shrinker *self, struct shrink_control *sc)
 		rcu_read_lock();
 		mem = next_to_shrink(sc);
 		if (mem)
-			freed += weft_cache_shrink(mem, sc->nr_to_scan - freed);
+			freed += shrink(mem, sc->nr_to_scan - freed);
 		rcu_read_unlock();
+	}
+	return freed;
+}
+
+/* This only unpins pages.  Reclaim can free them on its next pass. */
+static unsigned long scan_pins(struct shrinker *self, struct shrink_control *sc)
+{
+	unsigned long freed = shrink_in_turn(sc, weft_cache_shrink);
+
+	/* A job's reclaim could end in a kill before the leases are back. */
+	if (!freed && shrink_in_turn(sc, recall_leases) && current->mm) {
+		weft_pin_leases_settle();
+		freed = shrink_in_turn(sc, weft_cache_shrink);
 	}
 	sc->nr_scanned = freed;
 	return freed ?: SHRINK_STOP;

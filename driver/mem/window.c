@@ -8,6 +8,7 @@
 
 #include "../compat.h"
 #include "cache.h"
+#include "pin_lease.h"
 #include "window.h"
 
 /* For each use.  A window may take a NIC's memory region, and NICs have few. */
@@ -34,8 +35,10 @@ static unsigned int mem_reserve_pages(struct weft_mem *mem, unsigned int want,
 		room = limit - atomic64_read(pinned);
 	while (room < want && weft_cache_evict(mem));
 
-	if (room < want)
+	if (room < want) {
+		weft_pin_leases_shrink(mem, want - room);
 		want = first ? max_t(s64, room, 1) : 0;
+	}
 	weft_mem_charge(mem, want);
 	return want;
 }
@@ -191,6 +194,7 @@ static struct weft_pin *pin_create(struct weft_mem *mem,
 		pin->file = NULL;
 		init_llist_head(&pin->maps);
 		pin->users = 1;
+		pin->leases = 0;
 		pin->write = win->write;
 		pin->cached = false;
 		pin->dirty = false;

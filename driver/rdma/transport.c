@@ -17,6 +17,7 @@
 #include "xfer/cts.h"
 #include "xfer/lane.h"
 #include "xfer/lane_quota.h"
+#include "xfer/lease.h"
 #include "xfer/rma.h"
 #include "xfer/rndv_recv.h"
 #include "xfer/write.h"
@@ -139,6 +140,8 @@ static const struct weft_session_ops rdma_session_ops = {
 	.post = weft_rndv_conn_post,
 	.written = weft_write_completed,
 	.reap_writes = weft_writes_reap,
+	.lease_sent = weft_lease_conn_sent,
+	.lease_release = weft_lease_conn_release,
 	.has_chans = weft_rdma_chans_exist,
 	.has_transfers = weft_rndv_queues_exist,
 	.resume = weft_rdma_chans_resume,

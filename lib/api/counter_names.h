@@ -50,6 +50,7 @@ static const char *const weft_counter_names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_URING_OPERATIONS] = "uring.operations",
 	[WEFT_C_RDMA_BUSY_CHANNELS] = "rdma.busy_channels",
 	[WEFT_C_RDMA_BUSY_POLLS] = "rdma.busy_polls",
+	[WEFT_C_RMA_LEASED] = "rma.leased",
 };
 
 #endif /* WEFT_COUNTER_NAMES_H */

@@ -87,6 +87,13 @@ static void fork_one(void)
 	stream_fork(any_stream(), below(2));
 }
 
+static void revoke_lease(void)
+{
+	for_each_stream(stream)
+		if (stream->mixed)
+			stream_revoke(stream, below(2));
+}
+
 static void run(const char *command)
 {
 	if (system(command))
@@ -174,11 +181,12 @@ static struct fault {
 	unsigned int percent;
 	unsigned int count;
 } faults[] = {
-	{ "kill", kill_one, 32, 0 },	{ "stop", stop_one, 15, 0 },
-	{ "remap", remap_one, 20, 0 },	{ "fork", fork_one, 20, 0 },
-	{ "drop", drop_packets, 3, 0 }, { "reorder", reorder_packets, 3, 0 },
-	{ "cable", pull_cable, 2, 0 },	{ "device", remove_device, 1, 0 },
-	{ "flap", flap_rail, 2, 0 },	{ "restart", restart_node, 2, 0 },
+	{ "kill", kill_one, 30, 0 },	  { "stop", stop_one, 15, 0 },
+	{ "remap", remap_one, 17, 0 },	  { "fork", fork_one, 17, 0 },
+	{ "drop", drop_packets, 3, 0 },	  { "reorder", reorder_packets, 3, 0 },
+	{ "cable", pull_cable, 2, 0 },	  { "device", remove_device, 1, 0 },
+	{ "flap", flap_rail, 2, 0 },	  { "restart", restart_node, 2, 0 },
+	{ "revoke", revoke_lease, 8, 0 },
 };
 
 static struct fault *any_fault(void)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <weft/coll.h>
 #include <weft/rma.h>
 
@@ -11,6 +13,8 @@
 #define MAX_LEN (40 * KIB)
 #define TERMS (MAX_LEN / sizeof(uint64_t))
 #define TAG_KEY 1
+/* Holds a whole page of up to 16 KiB. */
+#define SPARE (32 * KIB)
 
 enum label {
 	KEY = 1,
@@ -29,6 +33,7 @@ struct mixed {
 	struct {
 		uint64_t word;
 		char bytes[MAX_LEN];
+		char unused[SPARE];
 	} region;
 	char buf[MAX_LEN];
 	uint64_t terms[TERMS];
@@ -100,6 +105,14 @@ bool mixed_moved(struct mixed *m)
 		return false;
 	m->ended = 0;
 	return true;
+}
+
+void mixed_revoke(struct mixed *m)
+{
+	size_t page = getpagesize();
+	char *at = m->region.unused + -(uintptr_t)m->region.unused % page;
+
+	CHECK_SYS(madvise(at, page, MADV_DONTNEED));
 }
 
 int mixed_start(struct peer *peer, struct mixed **out)

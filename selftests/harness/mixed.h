@@ -14,5 +14,7 @@ int mixed_start(struct peer *peer, struct mixed **mixed);
 int mixed_step(struct mixed *mixed, const struct weft_completion *done);
 /* Whether each kind has ended once since this last said so. */
 bool mixed_moved(struct mixed *mixed);
+/* Replace an unused page of the region, which ends any lease of it. */
+void mixed_revoke(struct mixed *mixed);
 
 #endif /* HARNESS_MIXED_H */

@@ -20,6 +20,7 @@ enum order {
 	ORDER_CHECK,
 	ORDER_REMAP,
 	ORDER_FORK,
+	ORDER_REVOKE,
 	ORDER_END
 };
 
@@ -129,6 +130,9 @@ static void obey(struct side *side, enum order order)
 			_exit(0);
 		CHECK_SYS(wait(NULL));
 		break;
+	case ORDER_REVOKE:
+		mixed_revoke(side->mixed);
+		break;
 	case ORDER_END:
 		for (; !side->error; step(side))
 			check_hang(since, "the other side's death to show");
@@ -192,6 +196,11 @@ void stream_remap(struct stream *stream, int side)
 void stream_fork(struct stream *stream, int side)
 {
 	give(stream, side, ORDER_FORK);
+}
+
+void stream_revoke(struct stream *stream, int side)
+{
+	give(stream, side, ORDER_REVOKE);
 }
 
 void stream_kill(struct stream *stream, int side)

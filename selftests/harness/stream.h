@@ -35,6 +35,8 @@ void stream_check(struct stream *stream);
 void stream_remap(struct stream *stream, int side);
 /* Have one side fork, with transfers under way. */
 void stream_fork(struct stream *stream, int side);
+/* Have one side of a mixed stream lose the lease of its region, if any. */
+void stream_revoke(struct stream *stream, int side);
 /* End it by killing one side.  The other must notice. */
 void stream_kill(struct stream *stream, int side);
 

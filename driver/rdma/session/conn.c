@@ -9,6 +9,7 @@
 #include "../verbs/rq.h"
 #include "data_conn.h"
 #include "handshake.h"
+#include "lease_conn.h"
 #include "packet.h"
 #include "path.h"
 #include "probe.h"
@@ -17,6 +18,7 @@
 #define GID_REMOVAL_MAX (2 * HZ)
 #define MAX_HALF_OPEN 128
 #define POST_RETRY_MS 2
+#define MAX_READS 16
 
 /* With qp.c's ACK_TIMEOUT, seven tries break a silent path after 4 s. */
 #define RETRIES 6
@@ -142,7 +144,9 @@ static void conn_leave_session(struct weft_conn *conn)
 	/* Whoever has the lock after this sees the error, and posts nothing. */
 	weft_conn_lock(conn);
 	weft_conn_unlock(conn);
-	if (weft_conn_is_data(conn))
+	if (conn->leased)
+		weft_lease_conn_down(conn, drop);
+	else if (weft_conn_is_data(conn))
 		weft_data_conn_down(conn, drop);
 	else
 		weft_path_down(conn, drop);
@@ -185,6 +189,8 @@ static void conn_close_work(struct work_struct *work)
 	if (s) {
 		cond_synchronize_rcu(readers);
 		weft_session_ops->release(conn);
+		if (conn->leased)
+			weft_session_ops->lease_release(conn);
 		cancel_delayed_work_sync(&conn->loan.work);
 		cancel_delayed_work_sync(&conn->post_work);
 		weft_session_put(s);
@@ -229,8 +235,8 @@ static int conn_connect_or_accept(struct weft_conn *conn)
 		 * iWARP may begin with a read, and InfiniBand allows writes
 		 * only where it allows reads.
 		 */
-		.responder_resources = 1,
-		.initiator_depth = 1,
+		.responder_resources = conn->outgoing ? 1 : conn->reads,
+		.initiator_depth = conn->outgoing ? conn->reads : 1,
 		.retry_count = RETRIES,
 		.rnr_retry_count = RNR_FOREVER,
 	};
@@ -322,6 +328,7 @@ static struct weft_conn *conn_alloc(struct weft_rail *rail, gfp_t gfp)
 	conn->rail = rail;
 	conn->qp.dev = rail->dev;
 	conn->control = conn;
+	conn->reads = 1;
 	refcount_set(&conn->ref, 1);
 	spin_lock_init(&conn->lock);
 	weft_credit_init(conn);
@@ -437,6 +444,26 @@ void weft_conn_dial_data(struct weft_conn *control,
 	conn_start(conn);
 }
 
+static u8 conn_limit_reads(int wanted, int device_max)
+{
+	return clamp(min(wanted, device_max), 1, MAX_READS);
+}
+
+struct weft_conn *weft_conn_dial_lease(struct weft_conn *control,
+				       const struct weft_target *target)
+{
+	struct weft_conn *conn = conn_alloc_outgoing(control->rail, target);
+
+	if (!conn)
+		return NULL;
+	conn->reads = conn_limit_reads(
+		MAX_READS, conn->rail->dev->ib->attrs.max_qp_init_rd_atom);
+	conn->session = weft_session_get(control->session);
+	weft_lease_conn_add(conn, control);
+	conn_start(conn);
+	return conn;
+}
+
 /* Takes a reference to @probe over, unless it fails for want of memory. */
 bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
 			  const struct weft_target *target)
@@ -469,6 +496,11 @@ int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	}
 	conn->half_open = true;
 	conn->state = WEFT_CONN_ACCEPTED;
+	/* InfiniBand and iWARP differ on which is the dialer's depth. */
+	conn->reads =
+		conn_limit_reads(max(event->param.conn.responder_resources,
+				     event->param.conn.initiator_depth),
+				 id->device->attrs.max_qp_rd_atom);
 	conn->cm_data[WEFT_DIALER] = cm_data;
 	weft_sockaddr_ip(&id->route.addr.src_addr, &conn->ip);
 	weft_sockaddr_ip(&id->route.addr.dst_addr, &conn->peer_ip);

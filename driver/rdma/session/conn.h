@@ -44,6 +44,10 @@ enum {
  * struct weft_conn - a connection to another node
  * @ref: keeps only this structure: its own, and those of its data connections
  * @control: itself, or the control connection beside this data connection
+ * @leased: it is a lease connection, which otherwise counts as a data one
+ * @lease_owner: the xfer layer's for such a one; set under the session's lock
+ * @nr_leased: its lease connections
+ * @reads: RDMA READs that its dialer may have in flight
  * @rail: this end
  * @rail_node: in the rail's list
  * @session: set once and held: from the start if outgoing, else at HELLO
@@ -94,6 +98,10 @@ enum {
 struct weft_conn {
 	refcount_t ref;
 	struct weft_conn *control;
+	bool leased;
+	void *lease_owner;
+	unsigned int nr_leased;
+	u8 reads;
 	struct weft_rail *rail;
 	struct list_head rail_node;
 	struct weft_session *session;
@@ -168,6 +176,8 @@ void weft_conn_dial(struct weft_session *s, struct weft_rail *rail,
 		    const struct weft_target *target);
 void weft_conn_dial_data(struct weft_conn *control,
 			 const struct weft_target *target);
+struct weft_conn *weft_conn_dial_lease(struct weft_conn *control,
+				       const struct weft_target *target);
 bool weft_conn_dial_probe(struct weft_probe *probe, struct weft_rail *rail,
 			  const struct weft_target *target);
 int weft_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event);

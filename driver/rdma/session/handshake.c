@@ -19,6 +19,7 @@
 #include "../../core/node.h"
 #include "data_conn.h"
 #include "handshake.h"
+#include "lease_conn.h"
 #include "packet.h"
 #include "path.h"
 #include "probe.h"
@@ -163,6 +164,7 @@ static void handshake_send_ids(struct weft_conn *conn, struct weft_frame *frame)
 	frame->hello.session = conn->session->id;
 	frame->hello.peer_session = conn->session->peer_id;
 	frame->hello.rail = conn->rail->index;
+	frame->hello.leased = conn->leased;
 	if (weft_conn_is_data(conn))
 		frame->hello.control = weft_conn_name(conn->control);
 	weft_packet_send_first(conn, frame, 1, 0);
@@ -253,10 +255,10 @@ static void handshake_complete(struct weft_conn *conn,
 	/* Pairs with the acquire in weft_conn_usable(). */
 	smp_store_release(&conn->state, WEFT_CONN_READY);
 	weft_conn_proven(conn);
-	if (weft_conn_is_data(conn))
-		weft_data_conn_up(conn);
-	else
+	if (!weft_conn_is_data(conn))
 		weft_path_up(conn);
+	else if (!conn->leased)
+		weft_data_conn_up(conn);
 }
 
 /* Two nodes' sessions pair up, unless this one has had another partner. */
@@ -277,14 +279,18 @@ static bool handshake_admit(struct weft_conn *conn, struct weft_session *s,
 {
 	struct weft_conn *control = NULL;
 
-	if (hello->hello.control)
+	if (hello->hello.leased)
+		control = weft_lease_conn_admit(s, conn, hello->hello.control);
+	else if (hello->hello.control)
 		control = weft_data_conn_admit(s, conn, hello->hello.control);
 	if (hello->hello.control ? !control : handshake_loses_race(conn, s))
 		return false;
 	if (!handshake_pair_sessions(s, hello))
 		return false;
 	conn->session = weft_session_get(s);
-	if (control)
+	if (hello->hello.leased)
+		weft_lease_conn_add(conn, control);
+	else if (control)
 		weft_data_conn_add(conn, control);
 	else
 		list_add_tail_rcu(&conn->node, &s->conns);

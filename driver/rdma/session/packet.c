@@ -248,7 +248,9 @@ void weft_packet_sent(struct weft_qp *qp, bool has_cookie)
 		return;
 	if (has_cookie || weft_conn_needs_kick(conn))
 		weft_conn_kick(conn);
-	if (has_cookie)
+	if (has_cookie && conn->leased)
+		weft_session_ops->lease_sent(conn);
+	else if (has_cookie)
 		weft_session_ops->reap_writes(conn);
 }
 
@@ -256,6 +258,9 @@ void weft_conn_written(struct weft_qp *qp, const struct weft_sq_slot *slot)
 {
 	struct weft_conn *conn = to_conn(qp);
 
+	/* A crashed node's device may go on serving leases. */
+	if (conn->leased)
+		return;
 	/* Writes can delay a ping on the wire, so they restart its wait. */
 	WRITE_ONCE(conn->control->waiting_since, jiffies);
 	weft_session_ops->written(conn, slot);

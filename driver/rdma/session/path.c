@@ -7,6 +7,7 @@
 #include "data_conn.h"
 #include "handshake.h"
 #include "keepalive.h"
+#include "lease_conn.h"
 #include "path.h"
 
 /* After a break, the higher node leaves the first try to the lower. */
@@ -145,6 +146,7 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del_rcu(&conn->node);
 	weft_data_conns_close(conn);
+	weft_lease_conns_close(conn);
 	weft_path_rank(s);
 	/* The peer may not have noticed, and may have CTSs waiting on it. */
 	if (was_ready && conn->qp.error != -ECONNABORTED)
@@ -172,8 +174,10 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 
 void weft_path_drop(struct weft_session *s, u64 name)
 {
-	struct weft_conn *conn;
+	struct weft_conn *conn = weft_lease_conn_find(s, name);
 
+	if (conn)
+		weft_conn_close(conn, -ECONNABORTED);
 	weft_for_each_usable(conn, s)
 		if (weft_conn_name(conn) == name)
 			weft_conn_close(conn, -ECONNABORTED);

@@ -170,7 +170,7 @@ static int packet_take_ready(struct packet_rx *rx, const u8 *data, u32 len)
 
 	rx->frames = data + header;
 	rx->len = len - header;
-	if (!header)
+	if (!header || conn->leased)
 		err = -EBADMSG;
 	else if (!rx->may_sleep &&
 		 !weft_credit_share_is_settled(conn, rx->header.flags))

@@ -143,6 +143,7 @@ static struct weft_session *session_create(struct weft_session **spare,
 	INIT_DELAYED_WORK(&s->work, session_work);
 	INIT_LIST_HEAD(&s->conns);
 	INIT_LIST_HEAD(&s->data_conns);
+	INIT_LIST_HEAD(&s->lease_conns);
 	INIT_LIST_HEAD(&s->replay.turns);
 	INIT_LIST_HEAD(&s->replay.refusals);
 	INIT_LIST_HEAD(&s->replay.unacked);

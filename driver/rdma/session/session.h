@@ -54,7 +54,10 @@
  * @written: an RDMA WRITE has left the send queue; with that lock, or just
  *	before @release
  * @reap_writes: follows @written for a write with a cookie; with no lock, and
- *	does not sleep.  All below are called with the session's lock
+ *	does not sleep
+ * @lease_sent: in place of that, for a lease connection
+ * @lease_release: follows @release for such a one.  All below are called with
+ *	the session's lock
  * @has_chans: does anybody use the session?
  * @has_transfers: is any rendezvous under way?
  * @resume: users may be within their budgets again; may drop the lock briefly
@@ -83,6 +86,8 @@ struct weft_session_ops {
 	void (*written)(struct weft_conn *conn,
 			const struct weft_sq_slot *slot);
 	void (*reap_writes)(struct weft_conn *conn);
+	void (*lease_sent)(struct weft_conn *conn);
+	void (*lease_release)(struct weft_conn *conn);
 	bool (*has_chans)(struct weft_session *s);
 	bool (*has_transfers)(struct weft_session *s);
 	void (*resume)(struct weft_session *s);
@@ -110,6 +115,7 @@ struct weft_session_ops {
  * @announce: the peer needs a new list of this node's rails
  * @conns: its control connections that are not closed; may be read under RCU
  * @data_conns: the same of its data connections
+ * @lease_conns: its lease connections that are not closed
  * @speed: of the fastest of those that are usable, in Mb/s
  * @full_speed: the same, without those that were found to drop long packets
  * @replay: its numbered frames
@@ -140,6 +146,7 @@ struct weft_session {
 	bool announce;
 	struct list_head conns;
 	struct list_head data_conns;
+	struct list_head lease_conns;
 	u32 speed;
 	u32 full_speed;
 	struct weft_replay_queue replay;

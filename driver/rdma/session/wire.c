@@ -159,6 +159,37 @@ static void rma_fields(struct wire_cursor *c, struct weft_frame *f)
 	NUMBER(c, what->notify);
 }
 
+static void lease_fields(struct wire_cursor *c, struct weft_frame *f)
+{
+	struct weft_lease_frame *lease = &f->lease;
+
+	wire_channel(c, &f->mine, false);
+	if (f->type == WEFT_FRAME_LEASE_END) {
+		NUMBER(c, lease->end.conn);
+		NUMBER(c, lease->end.puts);
+		return;
+	}
+	NUMBER(c, lease->id);
+	if (f->type == WEFT_FRAME_LEASE_ASK) {
+		NUMBER(c, lease->len);
+		NUMBER(c, lease->ask.conn);
+		NUMBER(c, lease->ask.key);
+		NUMBER(c, lease->ask.offset);
+		wire_require(c, lease->len && lease->len <= WEFT_WIRE_FRAG_MAX);
+	} else if (f->type == WEFT_FRAME_LEASE_GRANT) {
+		NUMBER(c, lease->len);
+		NUMBER(c, lease->grant.rkey);
+		NUMBER(c, lease->grant.iova);
+		NUMBER(c, lease->grant.word_rkey);
+		NUMBER(c, lease->grant.word_iova);
+		NUMBER(c, lease->grant.rights);
+		wire_require(c, lease->len || f->status);
+	} else if (f->type == WEFT_FRAME_LEASE_RETURN) {
+		NUMBER(c, lease->counts.gets);
+		NUMBER(c, lease->counts.puts);
+	}
+}
+
 /* All that follows the common header.  Returns the longest payload. */
 static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 {
@@ -169,9 +200,11 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		NUMBER(c, f->hello.peer_session);
 		NUMBER(c, f->hello.control);
 		NUMBER(c, f->hello.rail);
+		NUMBER(c, f->hello.leased);
 		wire_bytes(c, f->hello.proof, sizeof(f->hello.proof));
 		wire_require(c, f->hello.session || f->status);
 		wire_require(c, f->hello.rail < WEFT_MAX_RAILS);
+		wire_require(c, f->hello.leased <= !!f->hello.control);
 		return 0;
 	case WEFT_FRAME_CTS:
 		cts_fields(c, f);
@@ -229,6 +262,9 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		NUMBER(c, f->rma.id);
 		NUMBER(c, f->rma.what.data);
 		return WEFT_EAGER_MAX;
+	case WEFT_FRAME_LEASE_ASK ... WEFT_FRAME_LEASE_END:
+		lease_fields(c, f);
+		return 0;
 	case WEFT_FRAME_LANE_CLOSED:
 	case WEFT_FRAME_GONE:
 		wire_channel(c, &f->mine, false);

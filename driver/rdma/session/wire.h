@@ -117,6 +117,12 @@ enum weft_frame_type {
 	WEFT_FRAME_RMA,
 	WEFT_FRAME_RMA_RESULT,
 	WEFT_FRAME_LANE_CLOSED,
+
+	WEFT_FRAME_LEASE_ASK = 48,
+	WEFT_FRAME_LEASE_GRANT,
+	WEFT_FRAME_LEASE_RECALL,
+	WEFT_FRAME_LEASE_RETURN,
+	WEFT_FRAME_LEASE_END,
 };
 
 /* The receiver knows the sender's distances, so FARTHER is no answer. */
@@ -126,6 +132,34 @@ enum weft_frame_type {
 /* Nothing may be written: answer LATER once the bytes could be. */
 #define WEFT_CTS_KEYLESS 0x04
 #define WEFT_CTS_FLAGS (WEFT_CTS_PLACED | WEFT_CTS_PLAIN | WEFT_CTS_KEYLESS)
+
+/* The fields of the frames from LEASE_ASK on. */
+struct weft_lease_frame {
+	__u32 id;
+	__u32 len;
+	union {
+		struct {
+			__u64 conn;
+			__u64 key;
+			__u64 offset;
+		} ask;
+		struct {
+			__u64 iova;
+			__u64 word_iova;
+			__u32 rkey;
+			__u32 word_rkey;
+			__u8 rights;
+		} grant;
+		struct {
+			__u64 gets;
+			__u64 puts;
+		} counts;
+		struct {
+			__u64 conn;
+			__u64 puts;
+		} end;
+	};
+};
 
 /* A frame.  @mine and @yours are the sender's and the receiver's channel. */
 struct weft_frame {
@@ -139,6 +173,7 @@ struct weft_frame {
 			__u64 peer_session;
 			__u64 control;
 			__u8 rail;
+			__u8 leased;
 			__u8 proof[WEFT_PROOF_SIZE];
 		} hello;
 		struct {
@@ -186,6 +221,7 @@ struct weft_frame {
 			__u32 id;
 			struct weft_rma_desc what;
 		} rma;
+		struct weft_lease_frame lease;
 	};
 	const void *payload;
 	__u32 payload_len;

@@ -61,6 +61,7 @@ struct weft_verbs_ops {
  * @bounces: its DMA may go through bounce buffers, of which there are few
  * @needs_sync: a mapping has needed syncs, so none is kept with a pin
  * @mrs: its memory regions
+ * @lease_mrs: the one account of all leases there, which never waits
  * @qp_lock: guards @qps, @cqs and @srqs
  * @qps: queue pairs that have booked their queues
  * @cqs: completion queues, made as they are needed
@@ -88,6 +89,7 @@ struct weft_dev {
 	bool bounces;
 	bool needs_sync;
 	struct weft_mr_pool mrs;
+	struct weft_mr_account lease_mrs;
 	struct mutex qp_lock;
 	struct list_head qps;
 	struct list_head cqs;

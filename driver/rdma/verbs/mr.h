@@ -7,5 +7,7 @@
 
 u32 weft_mr_map(struct weft_mr *mr, struct sg_table *table, u32 offset);
 void weft_mr_register(struct weft_mr *mr, struct weft_qp *qp);
+void weft_mr_register_leased(struct weft_mr *mr, struct weft_qp *qp,
+			     int access);
 
 #endif /* WEFT_RDMA_MR_H */

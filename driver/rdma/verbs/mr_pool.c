@@ -151,6 +151,17 @@ struct weft_mr *weft_mr_get(struct weft_mr_account *account)
 	return mr;
 }
 
+/* An account that keeps its regions must leave half of the pool to others. */
+bool weft_mr_account_is_overdrawn(struct weft_mr_account *account)
+{
+	bool overdrawn;
+
+	spin_lock(&account->pool->lock);
+	overdrawn = account->held > pool_limit(account->pool) / 2;
+	spin_unlock(&account->pool->lock);
+	return overdrawn;
+}
+
 /* On return the account is not being woken. */
 void weft_mr_cancel_wait(struct weft_mr_account *account)
 {
@@ -307,6 +318,7 @@ void weft_mr_pool_init(struct weft_dev *dev)
 	pool->limit = pool->max;
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->waiters);
+	weft_mr_account_init(&dev->lease_mrs, dev, NULL);
 	INIT_DELAYED_WORK(&pool->fill_work, pool_fill_work);
 	INIT_DELAYED_WORK(&pool->shrink_work, pool_shrink_work);
 	queue_delayed_work(weft_conn_wq, &pool->fill_work, 0);

@@ -77,6 +77,7 @@ void weft_mr_account_init(struct weft_mr_account *account, struct weft_dev *dev,
 			  void (*wake)(struct weft_mr_account *account));
 struct weft_mr *weft_mr_try_get(struct weft_mr_account *account);
 struct weft_mr *weft_mr_get(struct weft_mr_account *account);
+bool weft_mr_account_is_overdrawn(struct weft_mr_account *account);
 void weft_mr_cancel_wait(struct weft_mr_account *account);
 void weft_mr_put(struct weft_mr_account *account, struct weft_mr *mr);
 void weft_mr_discard(struct weft_mr_account *account, struct weft_mr *mr);

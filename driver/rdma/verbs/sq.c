@@ -224,14 +224,12 @@ u8 *weft_sq_get_packet(struct weft_qp *qp, u32 len)
 	return sq_packet_bytes(qp);
 }
 
-/* Send the first @len bytes of the room that weft_sq_get_packet() gave. */
-void weft_sq_send_packet(struct weft_qp *qp, u32 len, const u32 *invalidate)
+/* Add @wr, with the first @len bytes that weft_sq_get_packet() gave. */
+static void sq_add_packet(struct weft_qp *qp, struct ib_send_wr *wr, u32 len,
+			  void *cookie)
 {
 	struct weft_sq_slot *slot = sq_slot(qp, qp->sq.head);
-	struct ib_send_wr *wr = &weft_sq_begin(qp, 1)->send;
 
-	wr->opcode = invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND;
-	wr->ex.invalidate_rkey = invalidate ? *invalidate : 0;
 	wr->num_sge = 1;
 	*wr->sg_list = (struct ib_sge){
 		.addr = slot->dma,
@@ -245,5 +243,27 @@ void weft_sq_send_packet(struct weft_qp *qp, u32 len, const u32 *invalidate)
 	}
 	ib_dma_sync_single_for_device(qp->dev->ib, slot->dma, slot->len,
 				      DMA_TO_DEVICE);
-	weft_sq_add(qp, wr, NULL);
+	weft_sq_add(qp, wr, cookie);
+}
+
+void weft_sq_send_packet(struct weft_qp *qp, u32 len, const u32 *invalidate)
+{
+	struct ib_send_wr *wr = &weft_sq_begin(qp, 1)->send;
+
+	wr->opcode = invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND;
+	wr->ex.invalidate_rkey = invalidate ? *invalidate : 0;
+	sq_add_packet(qp, wr, len, NULL);
+}
+
+/* Write @value, little-endian, to the peer's memory. */
+void weft_sq_write_word(struct weft_qp *qp, u64 value, u32 rkey, u64 iova,
+			void *cookie)
+{
+	struct ib_rdma_wr *wr = &weft_sq_begin(qp, 1)->rdma;
+
+	*(__le64 *)weft_sq_get_packet(qp, sizeof(value)) = cpu_to_le64(value);
+	wr->wr.opcode = IB_WR_RDMA_WRITE;
+	wr->remote_addr = iova;
+	wr->rkey = rkey;
+	sq_add_packet(qp, &wr->wr, sizeof(value), cookie);
 }

@@ -83,6 +83,8 @@ union weft_wr *weft_sq_begin(struct weft_qp *qp, unsigned int nr_sges);
 void weft_sq_add(struct weft_qp *qp, struct ib_send_wr *wr, void *cookie);
 u8 *weft_sq_get_packet(struct weft_qp *qp, u32 len);
 void weft_sq_send_packet(struct weft_qp *qp, u32 len, const u32 *invalidate);
+void weft_sq_write_word(struct weft_qp *qp, u64 value, u32 rkey, u64 iova,
+			void *cookie);
 void weft_sq_flush(struct weft_qp *qp);
 void weft_sq_retire(struct weft_qp *qp);
 bool weft_sq_has_writes(struct weft_qp *qp);

@@ -19,6 +19,7 @@
 #include "chan.h"
 #include "closed.h"
 #include "lane.h"
+#include "lease.h"
 #include "rma.h"
 #include "rndv_send.h"
 
@@ -45,6 +46,7 @@ bool weft_rdma_chans_exist(struct weft_session *s)
 void weft_rdma_chan_release(struct weft_channel *chan)
 {
 	weft_lane_release(chan);
+	weft_leases_free(to_rdma_chan(chan));
 	if (to_rdma_chan(chan)->session)
 		weft_session_put(to_rdma_chan(chan)->session);
 }
@@ -377,6 +379,7 @@ void weft_rdma_chan_shut(struct weft_channel *chan)
 	s = READ_ONCE(rchan->session);
 	if (!s)
 		return;
+	weft_leases_shut(rchan);
 	if (weft_chan_error(chan) == -ETIMEDOUT)
 		gone.status = WEFT_ST_STALLED;
 	queued = weft_tx_frame_alloc_nofail(&gone);
@@ -603,6 +606,7 @@ static int rdma_chan_on_record(struct weft_rdma_chan *rchan,
 static bool frame_needs_open(const struct weft_frame *frame)
 {
 	return frame->type == WEFT_FRAME_RECORD ||
+	       frame->type == WEFT_FRAME_LEASE_ASK ||
 	       frame->type == WEFT_FRAME_RMA;
 }
 
@@ -626,6 +630,8 @@ static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
 		return weft_rdma_rma_on_request(rchan, frame);
 	case WEFT_FRAME_RMA_RESULT:
 		return weft_rdma_rma_on_result(rchan, frame);
+	case WEFT_FRAME_LEASE_ASK ... WEFT_FRAME_LEASE_END:
+		return weft_lease_on_frame(rchan, frame);
 	case WEFT_FRAME_FIN:
 		weft_rndv_send_on_fin(rchan, frame);
 		return 0;

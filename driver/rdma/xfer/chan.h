@@ -11,6 +11,8 @@
  * struct weft_rdma_chan - a channel to another node; under the session's lock
  * @chan: the core's part
  * @session: set once and held
+ * @lessee: its leases of the peer's regions, or NULL; set once, with no lock
+ * @lessor: the same of those that it has granted
  * @internal_ops: the peer's small RMA operations that wait for the worker
  * @nr_internal_ops: how many
  * @number: this side's name for it in the session; set once, and not 0
@@ -24,6 +26,8 @@
 struct weft_rdma_chan {
 	struct weft_channel chan;
 	struct weft_session *session;
+	struct weft_lessee *lessee;
+	struct weft_lessor *lessor;
 	struct hlist_head internal_ops;
 	u32 nr_internal_ops;
 	u32 number;

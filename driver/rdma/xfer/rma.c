@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Puts, gets and atomics.  The initiator sends an RMA frame, and the target's
- * kernel checks it; no key of a region ever reaches a device.
+ * kernel checks it.  A put or get to a region in steady use needs no frame; see
+ * lease.h.
  *
  * An atomic, and a put or get whose bytes fit a frame, is done by the target's
  * CPU and answered with RMA_RESULT.  Larger ones are a rendezvous: for a put
@@ -13,6 +14,7 @@
 #include "../../core/rma.h"
 #include "../../core/worker.h"
 #include "../../core/xfer.h"
+#include "lease_io.h"
 #include "rma.h"
 #include "rndv_recv.h"
 #include "rndv_send.h"
@@ -85,8 +87,9 @@ rma_encode_request(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
 	return queued ?: ERR_PTR(err ?: -ENOMEM);
 }
 
-void weft_rdma_rma_start(struct weft_xfer *xfer,
-			 const struct weft_rma_desc *desc)
+/* Have the target's kernel do it.  In the initiator's address space. */
+void weft_rdma_rma_request(struct weft_xfer *xfer,
+			   const struct weft_rma_desc *desc)
 {
 	struct weft_rdma_chan *rchan = to_rdma_chan(xfer->chan);
 	struct weft_tx_frame *queued = ERR_PTR(weft_chan_error(xfer->chan));
@@ -107,6 +110,13 @@ void weft_rdma_rma_start(struct weft_xfer *xfer,
 		weft_rdma_chan_queue(rchan, queued);
 	else
 		kfree(queued);
+}
+
+void weft_rdma_rma_start(struct weft_xfer *xfer,
+			 const struct weft_rma_desc *desc)
+{
+	if (!weft_lease_io_start(xfer, desc))
+		weft_rdma_rma_request(xfer, desc);
 }
 
 static void rma_store_work(struct weft_work *work)

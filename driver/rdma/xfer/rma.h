@@ -8,6 +8,8 @@
 
 void weft_rdma_rma_start(struct weft_xfer *xfer,
 			 const struct weft_rma_desc *desc);
+void weft_rdma_rma_request(struct weft_xfer *xfer,
+			   const struct weft_rma_desc *desc);
 int weft_rdma_rma_on_request(struct weft_rdma_chan *rchan,
 			     const struct weft_frame *frame);
 int weft_rdma_rma_on_result(struct weft_rdma_chan *rchan,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * One-sided access: put, get and atomics on memory that a peer has registered.
- * The target's kernel does the work, so its program may be busy or stopped.
+ * The target's kernel or NIC does the work, so its program may be busy.
  *
  * An operation completes when it has taken effect at the target.  Besides the
  * errors of a send, it may complete with EKEYREVOKED for a key that is wrong or
@@ -78,6 +78,9 @@ struct weft_access_counts {
  * @ep: an endpoint of the receive context that registered it
  * @key: its key
  * @counts: gets the counts
+ *
+ * From the first call on, the region is not leased, since a NIC counts nothing.
+ * That call waits up to 5 s for the peers that had leases to report.
  *
  * Return: 0, or EKEYREVOKED if there is no such region.
  */
