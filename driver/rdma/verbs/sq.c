@@ -224,6 +224,15 @@ u8 *weft_sq_get_packet(struct weft_qp *qp, u32 len)
 	return sq_packet_bytes(qp);
 }
 
+/* siw accepts an inline SEND with invalidate, and then fails the queue pair. */
+static bool sq_may_inline(const struct weft_qp *qp, const struct ib_send_wr *wr,
+			  u32 len)
+{
+	return len <= qp->sq.max_inline &&
+	       (wr->opcode != IB_WR_SEND_WITH_INV ||
+		qp->dev->ib->ops.driver_id != RDMA_DRIVER_SIW);
+}
+
 /* Add @wr, with the first @len bytes that weft_sq_get_packet() gave. */
 static void sq_add_packet(struct weft_qp *qp, struct ib_send_wr *wr, u32 len,
 			  void *cookie)
@@ -237,7 +246,7 @@ static void sq_add_packet(struct weft_qp *qp, struct ib_send_wr *wr, u32 len,
 		.lkey = qp->dev->pd->local_dma_lkey,
 	};
 	/* The driver copies inline data, so it takes the CPU's address. */
-	if (len <= qp->sq.max_inline) {
+	if (sq_may_inline(qp, wr, len)) {
 		wr->send_flags = IB_SEND_INLINE;
 		wr->sg_list->addr = (uintptr_t)sq_packet_bytes(qp);
 	}
