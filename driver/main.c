@@ -70,6 +70,10 @@ static int __init weft_init(void)
 	weft_wq = alloc_workqueue("weft", WQ_UNBOUND, 0);
 	if (!weft_wq)
 		goto out_mem;
+	weft_revoke_wq = alloc_workqueue("weft_revoke",
+					 WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!weft_revoke_wq)
+		goto out_wq;
 	err = weft_chan_caches_create();
 	if (err)
 		goto out_caches;
@@ -86,6 +90,8 @@ out_transports:
 	transports_exit(i);
 out_caches:
 	weft_chan_caches_destroy();
+	destroy_workqueue(weft_revoke_wq);
+out_wq:
 	destroy_workqueue(weft_wq);
 out_mem:
 	weft_mem_exit();
@@ -99,6 +105,7 @@ static void __exit weft_exit(void)
 	flush_workqueue(weft_wq);
 	transports_exit(WEFT_NR_LINKS);
 	weft_contexts_wait();
+	destroy_workqueue(weft_revoke_wq);
 	destroy_workqueue(weft_wq);
 	weft_mem_exit();
 	weft_chan_caches_destroy();

@@ -8,4 +8,5 @@
 
 u64 weft_node_id __ro_after_init;
 struct workqueue_struct *weft_wq __ro_after_init;
+struct workqueue_struct *weft_revoke_wq __ro_after_init;
 const struct weft_transport *weft_transports[WEFT_NR_LINKS] __ro_after_init;

@@ -2,19 +2,19 @@
 /* Leases: passes a channel's and a connection's events to the right side. */
 #include <linux/slab.h>
 
-#include "../../core/node.h"
 #include "lease.h"
 #include "lease_grant.h"
 #include "lease_io.h"
 
 void weft_lease_schedule(struct weft_rdma_chan *rchan,
-			 struct delayed_work *work, bool at_once)
+			 struct workqueue_struct *wq, struct delayed_work *work,
+			 bool at_once)
 {
 	unsigned long delay = round_jiffies_relative(WEFT_LEASE_CHECK_INTERVAL);
 
 	weft_chan_get(&rchan->chan);
-	if (at_once ? mod_delayed_work(weft_wq, work, 0) :
-		      !queue_delayed_work(weft_wq, work, delay))
+	if (at_once ? mod_delayed_work(wq, work, 0) :
+		      !queue_delayed_work(wq, work, delay))
 		weft_chan_put(&rchan->chan);
 }
 

@@ -24,6 +24,7 @@
 #ifndef WEFT_RDMA_LEASE_H
 #define WEFT_RDMA_LEASE_H
 
+#include "../../core/node.h"
 #include "chan.h"
 
 /* For each channel. */
@@ -44,7 +45,8 @@ static inline bool weft_lease_conn_is_iwarp(const struct weft_conn *conn)
 
 /* Run a work that holds the channel, and puts it.  Under any lock. */
 void weft_lease_schedule(struct weft_rdma_chan *rchan,
-			 struct delayed_work *work, bool at_once);
+			 struct workqueue_struct *wq, struct delayed_work *work,
+			 bool at_once);
 
 /* For chan.c. */
 int weft_lease_on_frame(struct weft_rdma_chan *rchan,

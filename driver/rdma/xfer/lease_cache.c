@@ -8,6 +8,7 @@
 
 #include "../../core/context.h"
 #include "../session/handshake.h"
+#include "../session/keepalive.h"
 #include "../session/lease_conn.h"
 #include "lease_cache.h"
 #include "lease_io.h"
@@ -250,6 +251,7 @@ static void lessee_dial_locked(struct weft_lessee *lessee)
 	lessee->conn = conn;
 	lessee->conn_name = 0;
 	lessee->used_at = jiffies;
+	lessee->moved_at = jiffies;
 	weft_lease_io_reset(&lessee->io);
 }
 
@@ -321,6 +323,18 @@ static void lessee_ask(struct weft_lessee *lessee)
 		lease_free(lease);
 }
 
+/* No ping covers a lease connection, and iWARP's would retry for minutes. */
+static void lessee_close_if_stalled(struct weft_lessee *lessee)
+{
+	u32 done = READ_ONCE(lessee->io.done);
+
+	if (done == lessee->io.posted || done != lessee->seen_done)
+		lessee->moved_at = jiffies;
+	lessee->seen_done = done;
+	if (time_after(jiffies, lessee->moved_at + weft_session_timeout()))
+		weft_conn_close(lessee->conn, -ETIMEDOUT);
+}
+
 /*
  * Drop idle leases, and close a connection that is of no more use.  That waits
  * for the requests in flight, so that none is cut short that would succeed.
@@ -352,8 +366,10 @@ static void lessee_work(struct work_struct *work)
 	bool dial, ask, dropped;
 
 	spin_lock(&lessee->lock);
-	if (lessee->conn)
+	if (lessee->conn) {
+		lessee_close_if_stalled(lessee);
 		lessee_expire(lessee);
+	}
 	dropped = !list_empty(&lessee->dropped);
 	dial = lessee_may_dial(lessee);
 	ask = lessee_may_ask(lessee);
@@ -365,7 +381,8 @@ static void lessee_work(struct work_struct *work)
 	if (ask)
 		lessee_ask(lessee);
 	if (READ_ONCE(lessee->conn))
-		weft_lease_schedule(lessee->rchan, &lessee->work, false);
+		weft_lease_schedule(lessee->rchan, weft_wq, &lessee->work,
+				    false);
 	weft_chan_put(&lessee->rchan->chan);
 }
 

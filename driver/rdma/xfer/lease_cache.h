@@ -98,6 +98,8 @@ struct weft_lease_io {
  * @dial_at: no other is dialed before this, in jiffies
  * @failures: connections in a row that did not last
  * @used_at: when the connection was dialed or last used, in jiffies
+ * @seen_done: how many of its requests had completed at the last check
+ * @moved_at: when that last changed, or none was in flight; in jiffies
  * @word_iova: of the target's sequence word
  * @word_rkey: its key
  * @leases: by key and offset
@@ -121,6 +123,8 @@ struct weft_lessee {
 	unsigned long dial_at;
 	u8 failures;
 	unsigned long used_at;
+	u32 seen_done;
+	unsigned long moved_at;
 	u64 word_iova;
 	u32 word_rkey;
 	struct rb_root leases;
@@ -149,7 +153,7 @@ static inline bool weft_lessee_is_connected(const struct weft_lessee *lessee)
 
 static inline void weft_lessee_kick(struct weft_lessee *lessee)
 {
-	weft_lease_schedule(lessee->rchan, &lessee->work, true);
+	weft_lease_schedule(lessee->rchan, weft_wq, &lessee->work, true);
 }
 
 struct weft_lessee *weft_lessee_get(struct weft_rdma_chan *rchan);

@@ -104,7 +104,7 @@ static struct weft_lessor *lessor_of(struct weft_rdma_chan *rchan)
 
 void weft_lessor_kick(struct weft_lessor *lessor)
 {
-	weft_lease_schedule(lessor->rchan, &lessor->work, true);
+	weft_lease_schedule(lessor->rchan, weft_revoke_wq, &lessor->work, true);
 }
 
 static void lessor_send(struct weft_rdma_chan *rchan, struct weft_frame *frame)
@@ -369,7 +369,8 @@ static void lessor_work(struct work_struct *work)
 	    weft_mr_account_is_overdrawn(&conn->rail->dev->lease_mrs))
 		weft_conn_close(conn, -ENOSPC);
 	else if (lessor->word)
-		weft_lease_schedule(lessor->rchan, &lessor->work, false);
+		weft_lease_schedule(lessor->rchan, weft_revoke_wq,
+				    &lessor->work, false);
 	mutex_unlock(&lessor->mutex);
 	weft_chan_put(&lessor->rchan->chan);
 }
