@@ -19,8 +19,8 @@ weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
 	dma_seg.o mr.o mr_pool.o place.o qos.o qp.o rail.o rail_filter.o rq.o \
 	scan.o sq.o unusable.o)
 weft-y += $(addprefix driver/rdma/xfer/, busy_poll.o chan.o closed.o \
-	compress.o cts.o lane.o lane_quota.o lease.o lease_cache.o \
-	lease_grant.o lease_io.o rma.o rndv_conn.o rndv_queue.o \
+	compress.o cts.o early_recv.o early_send.o lane.o lane_quota.o lease.o \
+	lease_cache.o lease_grant.o lease_io.o rma.o rndv_conn.o rndv_queue.o \
 	rndv_recv.o rndv_send.o status.o stripe.o write.o)
 
 # For the kernel's tracing headers, which include driver/core/trace.h again.

@@ -65,6 +65,7 @@ static int command_may_send(struct weft_channel *chan, u64 len)
 	if (!transport_has_room(chan))
 		return -EAGAIN;
 	spin_lock(&ctx->lock);
+	chan->uncounted = true;
 	if (chan->error || !chan->accepted)
 		ret = chan->error ?: -EAGAIN;
 	else if (chan->tx_queue->tx_inflight + WEFT_LINE > WEFT_CHANNEL_CREDIT)

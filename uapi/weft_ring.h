@@ -317,7 +317,8 @@ enum weft_sqe_op {
 	/*
 	 * Send an RTS for @buffer as transfer @id.  On a local channel the
 	 * library has written it at position @arg, and the kernel stamps it.
-	 * On a remote one, @arg is 0 or WEFT_RTS_COMPRESS.
+	 * On a remote one, @arg is 0 or WEFT_RTS_COMPRESS, and a struct
+	 * weft_rts_order may follow the entry.
 	 */
 	WEFT_OP_RTS,
 	/*
@@ -341,7 +342,31 @@ enum weft_sqe_op {
 	WEFT_OP_RMA,
 	/* Watch the lane, which was idle. */
 	WEFT_OP_LANE,
+	/*
+	 * As transfer @id, send early CTSs for the plain @buffer of the posted
+	 * receive whose transfer will be @arg.  Of a remote channel's messages
+	 * after the first @number, that receive takes the first that has the
+	 * space in @flags, and @tag but for the bits in @data.  Ends with 0
+	 * once transfer @arg has taken over.  Or with ECANCELED, once the peer
+	 * cannot write the buffer, and any RTS that it wrote for has arrived.
+	 */
+	WEFT_OP_CTS,
+	/* Have transfer @id end soon, if it is a WEFT_OP_CTS. */
+	WEFT_OP_RECALL,
 	WEFT_NR_OPS,
+};
+
+/**
+ * struct weft_rts_order - where an RTS stands among its channel's messages
+ * @sequence: counts from 1 all that the library has sent there, on a lane too
+ * @other_tags: at least so many just before it had another tag or space
+ *
+ * After an RTS without one, or a send by io_uring, the channel's sends use no
+ * early CTS.
+ */
+struct weft_rts_order {
+	__u32 sequence;
+	__u32 other_tags;
 };
 
 #define WEFT_RTS_COMPRESS 1

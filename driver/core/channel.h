@@ -30,6 +30,7 @@ struct weft_work;
  * @nr_rma_ops: this side's RMA operations under way
  * @headers_only: the peer's library asks for an RTS in place of eager data
  * @accepted: the peer has answered this side's connect()
+ * @uncounted: it has sent a message that no struct weft_rts_order counts
  * @may_send: this side has connected, and so knows the peer's secret
  *
  * The context's lock guards it.  A transport embeds it first in a structure of
@@ -55,6 +56,7 @@ struct weft_channel {
 	u8 nr_rma_ops;
 	bool headers_only : 1;
 	bool accepted : 1;
+	bool uncounted : 1;
 	bool may_send;
 };
 

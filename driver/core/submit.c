@@ -36,7 +36,14 @@ static int sqe_dispatch(struct weft_channel *chan, const struct weft_sqe *sqe,
 	case WEFT_OP_SEND:
 		return sqe_send(chan, sqe, payload);
 	case WEFT_OP_RTS:
-		return weft_xfer_send_rts(chan, sqe);
+		return weft_xfer_send_rts(chan, sqe, payload);
+	case WEFT_OP_CTS:
+		return weft_xfer_early_cts(chan, sqe);
+	case WEFT_OP_RECALL:
+		if (!transport->recall)
+			return -EINVAL;
+		transport->recall(chan, sqe->id);
+		return 0;
 	case WEFT_OP_RNDV_START:
 		return weft_xfer_rndv_start(chan, sqe);
 	case WEFT_OP_WAKE:
@@ -66,6 +73,8 @@ static bool sqe_is_valid(const struct weft_sqe *sqe)
 
 	if (sqe->op == WEFT_OP_RMA)
 		max_len = sizeof(struct weft_rma_desc);
+	if (sqe->op == WEFT_OP_RTS)
+		max_len = sizeof(struct weft_rts_order);
 	return sqe->op > WEFT_OP_WRAP && sqe->op < WEFT_NR_OPS &&
 	       sqe->len <= max_len && !sqe->reserved &&
 	       sqe->id < WEFT_MAX_TRANSFERS &&

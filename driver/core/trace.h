@@ -24,6 +24,8 @@ TRACE_DEFINE_ENUM(WEFT_OP_SHUT);
 TRACE_DEFINE_ENUM(WEFT_OP_FREE);
 TRACE_DEFINE_ENUM(WEFT_OP_RMA);
 TRACE_DEFINE_ENUM(WEFT_OP_LANE);
+TRACE_DEFINE_ENUM(WEFT_OP_CTS);
+TRACE_DEFINE_ENUM(WEFT_OP_RECALL);
 
 TRACE_EVENT(weft_submit,
 	    TP_PROTO(const struct weft_channel *chan,
@@ -54,7 +56,9 @@ TRACE_EVENT(weft_submit,
 				       { WEFT_OP_SHUT, "shut" },
 				       { WEFT_OP_FREE, "free" },
 				       { WEFT_OP_RMA, "access" },
-				       { WEFT_OP_LANE, "lane" }),
+				       { WEFT_OP_LANE, "lane" },
+				       { WEFT_OP_CTS, "cts" },
+				       { WEFT_OP_RECALL, "recall" }),
 		      __entry->id, __entry->arg, __entry->tag, __entry->len));
 
 TRACE_EVENT(weft_arrive,

@@ -12,6 +12,7 @@
 #include "channel.h"
 
 struct vm_area_struct;
+struct weft_early_desc;
 struct weft_xfer;
 
 /**
@@ -39,6 +40,8 @@ struct weft_xfer;
  * @rndv_start: starts to receive xfer->buf.len bytes, maybe 0, for the peer's
  *	RTS; ends with weft_xfer_done() on both sides.  It may be called in
  *	any task, within weft_inbox_put(), and on a channel that has failed
+ * @early_cts: optional; does WEFT_OP_CTS, and ends with weft_xfer_done()
+ * @recall: with @early_cts; does WEFT_OP_RECALL
  * @rma: starts an RMA operation, for which the peer's side calls
  *	weft_rma_begin(); ends as @rndv_start does.  Called in the initiator's
  *	address space, maybe on a channel that has failed
@@ -81,6 +84,9 @@ struct weft_transport {
 		    const void *payload);
 	void (*publish)(struct weft_channel *chan, u32 pos);
 	void (*rndv_start)(struct weft_xfer *xfer);
+	void (*early_cts)(struct weft_xfer *xfer,
+			  const struct weft_early_desc *desc);
+	void (*recall)(struct weft_channel *chan, u32 id);
 	void (*rma)(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
 	void (*wake)(struct weft_channel *chan);
 	void (*credit)(struct weft_channel *chan, u32 bytes, bool headers_only);

@@ -114,6 +114,17 @@ void weft_worker_help(struct weft_ctx *ctx)
 	atomic_dec(&worker->helpers);
 }
 
+/* If no work is running, let a thread of the process act as one. */
+bool weft_worker_trylock(struct weft_ctx *ctx)
+{
+	return mutex_trylock(&ctx->worker.run_lock);
+}
+
+void weft_worker_unlock(struct weft_ctx *ctx)
+{
+	mutex_unlock(&ctx->worker.run_lock);
+}
+
 /* From here to weft_worker_end_poll(), new work wakes nobody. */
 void weft_worker_begin_poll(struct weft_ctx *ctx)
 {

@@ -56,6 +56,8 @@ void weft_worker_init(struct weft_worker *worker);
 int weft_worker_run(struct weft_ctx *ctx);
 void weft_worker_stop(struct weft_ctx *ctx);
 void weft_worker_help(struct weft_ctx *ctx);
+bool weft_worker_trylock(struct weft_ctx *ctx);
+void weft_worker_unlock(struct weft_ctx *ctx);
 void weft_worker_begin_poll(struct weft_ctx *ctx);
 void weft_worker_end_poll(struct weft_ctx *ctx);
 

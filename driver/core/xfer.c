@@ -233,7 +233,26 @@ static int xfer_send_rts_record(struct weft_channel *chan,
 	return err;
 }
 
-int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
+/* Keep what an early CTS needs to recognise its send. */
+static void xfer_describe_message(struct weft_xfer *xfer,
+				  const struct weft_sqe *sqe, const void *order)
+{
+	struct weft_channel *chan = xfer->chan;
+
+	xfer->is_message = true;
+	xfer->space = sqe->flags & WEFT_SPACE_MASK;
+	xfer->tag = sqe->tag;
+	if (sqe->len == sizeof(xfer->order)) {
+		memcpy(&xfer->order, order, sizeof(xfer->order));
+		return;
+	}
+	spin_lock(&chan->ep->ctx->lock);
+	chan->uncounted = true;
+	spin_unlock(&chan->ep->ctx->lock);
+}
+
+int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe,
+		       const void *payload)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer = weft_xfer_alloc(ctx);
@@ -244,6 +263,8 @@ int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 	xfer->chan = weft_chan_get(chan);
 	xfer->id = sqe->id;
 	xfer->compress = sqe->arg == WEFT_RTS_COMPRESS;
+	if (weft_chan_transport(chan)->early_cts)
+		xfer_describe_message(xfer, sqe, payload);
 	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
 	err = err ?: weft_buf_load(&xfer->buf);
 	err = err ?: xfer_add_waiting(xfer);
@@ -259,6 +280,34 @@ int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe)
 		return xfer_send_rts_record(chan, sqe);
 	weft_chan_transport(chan)->publish(chan, sqe->arg);
 	return 0;
+}
+
+int weft_xfer_early_cts(struct weft_channel *chan, const struct weft_sqe *sqe)
+{
+	struct weft_early_desc desc = {
+		.tag = sqe->tag,
+		.ignore = sqe->data,
+		.taken = sqe->number,
+		.recv_id = sqe->arg,
+		.space = sqe->flags & WEFT_SPACE_MASK,
+	};
+	struct weft_ctx *ctx = chan->ep->ctx;
+	struct weft_xfer *xfer;
+	int err;
+
+	if (!weft_chan_transport(chan)->early_cts || sqe->buffer.segments)
+		return -EINVAL;
+	xfer = weft_xfer_alloc(ctx);
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
+	xfer->chan = weft_chan_get(chan);
+	xfer->id = sqe->id;
+	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
+	if (err)
+		weft_xfer_free(ctx, xfer);
+	else
+		weft_chan_transport(chan)->early_cts(xfer, &desc);
+	return err;
 }
 
 /* The RTS has been consumed, so only failing the channel tells its sender. */

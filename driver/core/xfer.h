@@ -26,6 +26,22 @@ struct weft_xfer_callback {
 };
 
 /**
+ * struct weft_early_desc - the posted receive that early CTSs are for
+ * @tag: to match
+ * @ignore: bits of @tag that do not count
+ * @taken: messages that the library has had from the channel
+ * @recv_id: of the transfer that a match will start
+ * @space: to match
+ */
+struct weft_early_desc {
+	u64 tag;
+	u64 ignore;
+	u32 taken;
+	u32 recv_id;
+	u8 space;
+};
+
+/**
  * struct weft_xfer - one side of a rendezvous or of an RMA operation
  * @chan: its channel
  * @buf: the bytes to send, or exactly the room for those to receive
@@ -37,6 +53,11 @@ struct weft_xfer_callback {
  * @wants_stream: an empty receive that ends both sides with -EINPROGRESS
  * @is_rma: it counts among the channel's RMA operations under way
  * @is_own: the kernel submitted it, so it makes no event
+ * @is_message: the library's remote send, which has the next four
+ * @announced: the transport has queued its RTS; under the context's lock
+ * @space: as in that
+ * @tag: likewise
+ * @order: among the channel's messages
  * @callback: of one that @is_own, or NULL once that has been cancelled
  * @region: set on the target's side of an RMA operation
  * @status: how it ended
@@ -54,6 +75,11 @@ struct weft_xfer {
 	bool wants_stream;
 	bool is_rma;
 	bool is_own;
+	bool is_message;
+	bool announced;
+	u8 space;
+	u64 tag;
+	struct weft_rts_order order;
 	struct weft_xfer_callback *callback;
 	struct weft_region *region;
 	int status;
@@ -63,7 +89,9 @@ struct weft_xfer {
 
 struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx);
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer);
-int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe);
+int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe,
+		       const void *payload);
+int weft_xfer_early_cts(struct weft_channel *chan, const struct weft_sqe *sqe);
 int weft_xfer_rndv_start(struct weft_channel *chan, const struct weft_sqe *sqe);
 void weft_xfer_start(struct weft_xfer *xfer, const struct weft_rndv_desc *desc);
 void weft_xfer_fail_waiting(struct weft_channel *chan);

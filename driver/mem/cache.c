@@ -144,7 +144,8 @@ static void cache_trim(struct weft_mem *mem)
 
 /*
  * A pin that ends early will do if it is no shorter than what is wanted.  That
- * costs one more window, where a new pin would hold the same pages twice.
+ * costs one more window, where a new pin would hold the same pages twice.  With
+ * 0 pages any will do, and finding none is no miss, since none will be made.
  */
 struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
 				unsigned int nr_pages, bool write)
@@ -161,7 +162,7 @@ struct weft_pin *weft_cache_get(struct weft_mem *mem, unsigned long start,
 			best = pin;
 	}
 	if (!best) {
-		stats_add(mem, misses, 1);
+		stats_add(mem, misses, !!nr_pages);
 		return NULL;
 	}
 	if (!best->users++)

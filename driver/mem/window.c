@@ -18,7 +18,7 @@
 /* So that the first window of each use fits, with one to spare. */
 static unsigned int window_max_pages(struct weft_mem *mem)
 {
-	return clamp(READ_ONCE(mem->limit) / (WEFT_NR_WINDOW_USES + 1), 1UL,
+	return clamp(READ_ONCE(mem->limit) / (WEFT_NR_GRANTED_USES + 1), 1UL,
 		     WEFT_WINDOW_MAX / PAGE_SIZE);
 }
 
@@ -30,7 +30,7 @@ static unsigned int mem_reserve_pages(struct weft_mem *mem, unsigned int want,
 	s64 limit = READ_ONCE(mem->limit), room;
 
 	if (!first)
-		limit -= (WEFT_NR_WINDOW_USES - 1) * window_max_pages(mem);
+		limit -= (WEFT_NR_GRANTED_USES - 1) * window_max_pages(mem);
 	do
 		room = limit - atomic64_read(pinned);
 	while (room < want && weft_cache_evict(mem));
@@ -226,6 +226,25 @@ static void queue_waiter(struct weft_mem *mem,
 		list_add_tail(&waiter->node, &mem->waiters);
 }
 
+/* Early windows keep pins from eviction, so they get half the limit at most. */
+static struct weft_pin *pin_get_cached(struct weft_mem *mem,
+				       const struct weft_window *win,
+				       unsigned long start)
+{
+	unsigned long most = MAX_WINDOWS;
+	struct weft_pin *pin = NULL;
+
+	if (win->use == WEFT_WINDOW_DMA_EARLY)
+		most = min(most,
+			   READ_ONCE(mem->limit) / 2 / window_max_pages(mem));
+	spin_lock(&mem->lock);
+	if (mem->windows[win->use] < most)
+		pin = weft_cache_get(mem, start, 0, win->write);
+	mem->windows[win->use] += !!pin;
+	spin_unlock(&mem->lock);
+	return pin ?: ERR_PTR(-EAGAIN);
+}
+
 static struct weft_pin *pin_get(struct weft_mem *mem,
 				const struct weft_window *win,
 				unsigned long start, unsigned int nr,
@@ -251,7 +270,7 @@ static struct weft_pin *pin_get(struct weft_mem *mem,
 	return pin;
 }
 
-/* The caller has set the window's use and direction. */
+/* The caller has set its use and direction.  No @waiter means no new pin. */
 static int window_pin(struct weft_window *win, const struct weft_buf *buf,
 		      u64 offset, u64 len, struct weft_window_waiter *waiter)
 {
@@ -266,7 +285,11 @@ static int window_pin(struct weft_window *win, const struct weft_buf *buf,
 	len = min_t(u64, len,
 		    window_max_pages(buf->mem) * PAGE_SIZE - win->offset);
 
-	pin = pin_get(buf->mem, win, start, PFN_UP(win->offset + len), waiter);
+	if (waiter)
+		pin = pin_get(buf->mem, win, start, PFN_UP(win->offset + len),
+			      waiter);
+	else
+		pin = pin_get_cached(buf->mem, win, start);
 	if (IS_ERR(pin))
 		return PTR_ERR(pin);
 	win->pin = pin;
@@ -295,8 +318,19 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    struct weft_window_waiter *waiter)
 {
 	win->use = use;
-	win->write = use == WEFT_WINDOW_DMA_WRITE;
+	win->write = use != WEFT_WINDOW_DMA_READ;
 	return window_try_get(win, buf, offset, len, waiter);
+}
+
+int weft_window_get_cached(struct weft_window *win, const struct weft_buf *buf,
+			   u64 offset, u64 len, enum weft_window_use use)
+{
+	return weft_window_get(win, buf, offset, len, use, NULL);
+}
+
+bool weft_window_is_cached(const struct weft_window *win)
+{
+	return READ_ONCE(win->pin->cached);
 }
 
 int weft_window_book(struct weft_mem *mem, enum weft_window_use use,

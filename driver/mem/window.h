@@ -22,6 +22,9 @@ enum weft_window_use {
 	WEFT_WINDOW_DMA_READ, /* a device reads it */
 	WEFT_WINDOW_DMA_WRITE, /* a device writes it */
 	WEFT_WINDOW_COPY, /* the CPU copies, and gives it straight back */
+	WEFT_NR_GRANTED_USES,
+	/* A device may come to write it.  Only for pins that are cached. */
+	WEFT_WINDOW_DMA_EARLY = WEFT_NR_GRANTED_USES,
 	WEFT_NR_WINDOW_USES,
 };
 
@@ -66,6 +69,11 @@ struct weft_window_waiter {
 int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    u64 offset, u64 len, enum weft_window_use use,
 		    struct weft_window_waiter *waiter);
+/* The same from the cache alone, so it never faults; or else -EAGAIN. */
+int weft_window_get_cached(struct weft_window *win, const struct weft_buf *buf,
+			   u64 offset, u64 len, enum weft_window_use use);
+/* If so, the process still sees the window's pages at their addresses. */
+bool weft_window_is_cached(const struct weft_window *win);
 /* From any task; sleeps only to mark written pages dirty. */
 void weft_window_put(struct weft_window *win);
 /* Count a window that pins nothing, being in an import.  May give -EAGAIN. */

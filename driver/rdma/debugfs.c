@@ -6,6 +6,7 @@
 #include "session/data_conn.h"
 #include "verbs/rq.h"
 #include "xfer/compress.h"
+#include "xfer/early_send.h"
 #include "debugfs.h"
 
 static struct dentry *folder;
@@ -130,6 +131,7 @@ void weft_debugfs_init(void)
 	debugfs_create_u32("max_lent", 0600, folder, &weft_max_lent);
 	debugfs_create_u32("max_regions", 0600, folder, &weft_max_mrs);
 	debugfs_create_u32("region_idle_ms", 0600, folder, &weft_mr_idle_ms);
+	debugfs_create_u32("early_cts_ms", 0600, folder, &weft_early_cts_ms);
 	debugfs_create_u32("user_budget", 0600, folder, &weft_user_budget);
 }
 

@@ -15,6 +15,7 @@
 #include "verbs/unusable.h"
 #include "xfer/context.h"
 #include "xfer/cts.h"
+#include "xfer/early_recv.h"
 #include "xfer/lane.h"
 #include "xfer/lane_quota.h"
 #include "xfer/lease.h"
@@ -180,6 +181,8 @@ const struct weft_transport weft_rdma_transport = {
 	.has_room = weft_rdma_chan_has_room,
 	.send = weft_rdma_chan_send,
 	.rndv_start = weft_rndv_recv_matched,
+	.early_cts = weft_early_recv_start,
+	.recall = weft_early_recv_recall,
 	.rma = weft_rdma_rma_start,
 	.credit = weft_rdma_chan_credit,
 	.flush = weft_lane_flush,

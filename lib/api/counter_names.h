@@ -51,6 +51,9 @@ static const char *const weft_counter_names[WEFT_NR_COUNTERS] = {
 	[WEFT_C_RDMA_BUSY_CHANNELS] = "rdma.busy_channels",
 	[WEFT_C_RDMA_BUSY_POLLS] = "rdma.busy_polls",
 	[WEFT_C_RMA_LEASED] = "rma.leased",
+	[WEFT_C_RDMA_EARLY_CTS_SENT] = "rdma.early_cts_sent",
+	[WEFT_C_RDMA_EARLY_CTS_HITS] = "rdma.early_cts_hits",
+	[WEFT_C_RDMA_EARLY_CTS_CROSSED] = "rdma.early_cts_crossed",
 };
 
 #endif /* WEFT_COUNTER_NAMES_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An endpoint's life. */
 #include "../core/coll_hook.h"
+#include "../dev/early_cts.h"
 #include "../dev/progress.h"
 #include "../dev/sys.h"
 #include "../link/bulk_send.h"
@@ -81,6 +82,8 @@ static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
 	if (!err) {
 		memcpy(&ep->addr, &arg.address, sizeof(ep->addr));
 		list_append(&ep->rx->eps, &ep->node);
+		if (attr->share_rx)
+			weft_early_cts_settle_all(ep->rx);
 	} else if (!attr->share_rx) {
 		weft_device_destroy(weft_device_of(ep->rx));
 	}
@@ -215,6 +218,7 @@ int weft_link_attach(struct weft_ep *ep, struct weft_link *link, int fd)
 		return err;
 	err = weft_rx_attach(ep->rx, link, fd);
 	ep->rx->extended |= !err;
+	weft_early_cts_settle_all(ep->rx);
 	weft_cq_leave(ep->cq);
 	return err;
 }

@@ -2,6 +2,7 @@
 /* The calls that post, look for and withdraw receives. */
 #include "../core/chan.h"
 #include "../core/match.h"
+#include "../dev/early_cts.h"
 #include "../dev/progress.h"
 #include "cq_lock.h"
 #include "recv.h"
@@ -105,6 +106,7 @@ static noinline void recv_after_post(struct weft_ep *ep, struct weft_op *op)
 	if (large) {
 		op->marks |= WEFT_OP_LARGE;
 		rx->posted.nr_large++;
+		weft_early_cts_note_posted(rx, op);
 		/* Start the transfer of an RTS that is here already. */
 		weft_rx_progress(rx);
 	}
@@ -397,7 +399,12 @@ int weft_recv_cancel(struct weft_rx *rx, void *context)
 	struct weft_op *op;
 
 	weft_rx_enter(rx);
-	op = find_by_context(&rx->posted.queue, context);
+	/* Only the sender's node knows whether it has used an early CTS. */
+	while ((op = find_by_context(&rx->posted.queue, context)) &&
+	       op->flags & WEFT_OP_HAS_CTS && !weft_device_of(rx)->error) {
+		weft_early_cts_recall(op);
+		weft_rx_wait_briefly(rx);
+	}
 	if (op)
 		weft_match_withdraw(rx, op, -ECANCELED);
 	weft_rx_leave(rx);

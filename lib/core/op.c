@@ -161,6 +161,11 @@ void weft_op_finish(struct weft_cq *cq, struct weft_op *op, int status)
 		op->done.status = status;
 		op->done.len = 0;
 	}
+	if (unlikely(op->flags & WEFT_OP_HAS_CTS)) {
+		op->flags |= WEFT_OP_AWAITS_CTS;
+		op->cts->ep->rx->ops->recall_cts(op);
+		return;
+	}
 	if (op->flags & (WEFT_RMA_KINDS | WEFT_OP_FLUSH))
 		weft_rma_end(op);
 	op->multi = NULL;

@@ -34,6 +34,12 @@
 #define WEFT_OP_ANNOUNCED (1U << 19)
 /* A receive that answers its RTS by asking for a stream. */
 #define WEFT_OP_WANTS_STREAM (1U << 18)
+/* The early CTS of the receive that is its context. */
+#define WEFT_OP_EARLY_CTS (1U << 15)
+/* A receive whose early CTS has not ended. */
+#define WEFT_OP_HAS_CTS (1U << 14)
+/* And that has its result, so it completes when that ends. */
+#define WEFT_OP_AWAITS_CTS (1U << 13)
 
 /* The flags of an operation that its envelope carries. */
 #define WEFT_ENVELOPE_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)
@@ -46,6 +52,7 @@ _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
 #define WEFT_OP_INDEXED (1U << 0)
 #define WEFT_OP_IN_MATCH_TABLE (1U << 1)
 #define WEFT_OP_LARGE (1U << 2)
+#define WEFT_OP_CTS_TRIED (1U << 3)
 
 /**
  * struct weft_op_rma - what a one-sided operation has beyond a send
@@ -89,6 +96,8 @@ struct weft_op_rma {
  * @parts: of a multi-receive buffer: those being filled, and 1 while posted
  * @min_free: of a multi-receive buffer; @one is the room that is left
  * @packer: with WEFT_OP_PACKED
+ * @cts: with WEFT_OP_HAS_CTS
+ * @cts_chan: of a WEFT_OP_EARLY_CTS, until it is recalled
  * @rma: in place of the fields of a receive
  *
  * A free one has @iov at @one, and @marks, @ep and @multi clear.
@@ -127,6 +136,8 @@ struct weft_op {
 					uint32_t min_free;
 				};
 				struct weft_packer *packer;
+				struct weft_op *cts;
+				struct weft_chan *cts_chan;
 			};
 		};
 		struct weft_op_rma rma;

@@ -14,12 +14,14 @@ struct weft_coll_hook;
 /**
  * struct weft_rx_ops - what a context needs the kernel for
  * @unlist: takes a posted receive out of the match table
+ * @recall_cts: has a receive's early CTS end soon
  * @store: copies up to WEFT_EAGER_MAX bytes into an import
  * @submit_rma: starts @desc on a channel with WEFT_CAP_RMA, with @len bytes of
  *	@op's buffer
  */
 struct weft_rx_ops {
 	void (*unlist)(struct weft_rx *rx, struct weft_op *op);
+	void (*recall_cts)(struct weft_op *op);
 	int (*store)(struct weft_rx *rx, void *to, const void *from,
 		     size_t len);
 	void (*submit_rma)(struct weft_chan *chan, struct weft_op *op,

@@ -3,6 +3,7 @@
 #include <linux/membarrier.h>
 #include <search.h>
 
+#include "early_cts.h"
 #include "inbox.h"
 #include "submit.h"
 #include "sys.h"
@@ -38,6 +39,7 @@ static int device_store(struct weft_rx *rx, void *to, const void *from,
 
 static const struct weft_rx_ops device_rx_ops = {
 	.unlist = weft_lookahead_unlist,
+	.recall_cts = weft_early_cts_recall,
 	.store = device_store,
 	.submit_rma = weft_device_submit_rma,
 };
@@ -133,6 +135,13 @@ void weft_device_destroy(struct weft_device *dev)
 	free(dev);
 }
 
+static void device_complete(struct weft_op *op, int status)
+{
+	if (unlikely(op->flags & WEFT_OP_EARLY_CTS))
+		weft_early_cts_end(op);
+	weft_owner_complete(op, status);
+}
+
 /* After a device error no event comes, so end @ep's channels here. */
 void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep)
 {
@@ -150,7 +159,7 @@ void weft_device_abandon(struct weft_device *dev, struct weft_ep *ep)
 	}
 	for (i = 0; (op = weft_op_by_id(&ep->cq->ops, i)); i++)
 		if (op->ep == ep)
-			weft_owner_complete(op, dev->error);
+			device_complete(op, dev->error);
 }
 
 static struct weft_dev_chan *device_alloc_chan(struct weft_device *dev,
@@ -254,7 +263,7 @@ static void device_transfer_done(struct weft_device *dev,
 	}
 	if (op->flags & WEFT_ATOMIC)
 		op->done.data = event->data;
-	weft_owner_complete(op, event->status);
+	device_complete(op, event->status);
 }
 
 static void device_dispatch_event(struct weft_device *dev,

@@ -15,6 +15,22 @@ struct weft_chan_lane;
 struct weft_shm;
 
 /**
+ * struct weft_chan_early - what early CTSs need to know of a remote channel
+ * @sent: messages that the library has sent on it
+ * @tags: a byte's hash of each of the last ones' tags, the newest lowest
+ * @taken: messages that it has had from it
+ * @streak: large ones among those, up to a limit; a recall sets it back
+ * @short_rts: the last large one could have been a medium message
+ */
+struct weft_chan_early {
+	uint32_t sent;
+	uint32_t tags;
+	uint32_t taken;
+	int8_t streak;
+	bool short_rts;
+};
+
+/**
  * struct weft_dev_chan - a channel that the kernel numbers
  * @chan: the core's part; its link is NULL while the number is not in use
  * @id: the number
@@ -23,6 +39,7 @@ struct weft_shm;
  * @nr_missed: of the kernel link: recent messages that found no lane
  * @parts_kib: of the kernel link: medium messages that the kernel has carried
  *	since the peer's program last sent anything
+ * @early: of the kernel link
  * @shm: of the shm link
  * @lane: of the kernel link, once it has wanted a lane or waited for parts
  */
@@ -33,6 +50,7 @@ struct weft_dev_chan {
 	uint32_t headers_only : 1;
 	uint32_t nr_missed : 4;
 	uint32_t parts_kib : 8;
+	struct weft_chan_early early;
 	union {
 		struct weft_shm *shm;
 		struct weft_chan_lane *lane;
@@ -88,6 +106,7 @@ struct weft_dev_link {
  *	submission ring
  * @busy_polling: it has used WEFT_ENTER_POLL since it last slept
  * @polls_lanes: it has direct lanes, or what they have left, to poll
+ * @early_cts_due: a posted receive may be ready for an early CTS
  * @nr_pages: of @chans
  * @chans: channels by number, in pages that are made on first use
  * @links: by enum weft_link_type
@@ -111,6 +130,7 @@ struct weft_device {
 	bool polled;
 	bool busy_polling;
 	bool polls_lanes;
+	bool early_cts_due;
 	uint32_t nr_pages;
 	struct weft_dev_chan **chans;
 	struct weft_dev_link *links[WEFT_NR_LINKS];

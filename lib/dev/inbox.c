@@ -3,6 +3,7 @@
  * The inbox holds the records of remote senders, and of local ones that use
  * io_uring.
  */
+#include "early_cts.h"
 #include "inbox.h"
 
 /*
@@ -92,6 +93,8 @@ static void inbox_note_taken(struct weft_device *dev,
 {
 	if (entry->number)
 		entry->link->number_taken(entry->dchan, entry->number);
+	if (entry->link == dev->links[WEFT_LINK_RDMA])
+		weft_early_cts_note_taken(entry->dchan, &entry->arrival);
 	weft_device_count_message(dev,
 				  entry->link == dev->links[WEFT_LINK_LOCAL] ?
 					  WEFT_C_LOCAL_MESSAGES_RECEIVED :

@@ -10,6 +10,7 @@
 #include <sched.h>
 
 #include "../core/match.h"
+#include "early_cts.h"
 #include "inbox.h"
 #include "progress.h"
 
@@ -90,6 +91,8 @@ void weft_lookahead_give(struct weft_rx *rx)
 	while (rx->posted.nr_large && !weft_device_of(rx)->error) {
 		uint32_t held = WEFT_MATCH_LOCK_LIBRARY;
 
+		if (weft_device_of(rx)->early_cts_due)
+			weft_early_cts_send_due(rx);
 		match_table_fill(rx);
 		if (__atomic_compare_exchange_n(match_lock, &held, 0, false,
 						__ATOMIC_RELEASE,

@@ -85,10 +85,10 @@ struct weft_buffer weft_device_buffer(const struct weft_op *op, size_t len)
 
 static struct weft_sqe *transfer_sqe(struct weft_chan *chan,
 				     enum weft_sqe_op code, struct weft_op *op,
-				     uint32_t arg)
+				     uint32_t arg, uint16_t len)
 {
 	struct weft_sqe *sqe = weft_device_sqe(weft_chan_device(chan), code,
-					       weft_dev_chan_of(chan)->id, 0);
+					       weft_dev_chan_of(chan)->id, len);
 
 	sqe->id = op->id;
 	sqe->arg = arg;
@@ -96,11 +96,13 @@ static struct weft_sqe *transfer_sqe(struct weft_chan *chan,
 	return sqe;
 }
 
+/* With room for @len bytes after the entry. */
 struct weft_sqe *weft_device_submit_rts(struct weft_chan *chan,
 					const struct weft_envelope *env,
-					struct weft_op *op, uint32_t pos)
+					struct weft_op *op, uint32_t arg,
+					uint16_t len)
 {
-	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_RTS, op, pos);
+	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_RTS, op, arg, len);
 
 	sqe->flags = env->flags;
 	sqe->tag = env->tag;
@@ -112,7 +114,7 @@ void weft_device_start(struct weft_chan *chan, uint32_t handle,
 		       struct weft_op *op)
 {
 	struct weft_sqe *sqe = transfer_sqe(chan, WEFT_OP_RNDV_START, op,
-					    handle);
+					    handle, 0);
 
 	if (op->flags & WEFT_OP_WANTS_STREAM)
 		sqe->flags = WEFT_RECORD_STREAMABLE;

@@ -11,7 +11,8 @@ void weft_device_enter(struct weft_device *dev, unsigned int flags);
 struct weft_buffer weft_device_buffer(const struct weft_op *op, size_t len);
 struct weft_sqe *weft_device_submit_rts(struct weft_chan *chan,
 					const struct weft_envelope *env,
-					struct weft_op *op, uint32_t pos);
+					struct weft_op *op, uint32_t arg,
+					uint16_t len);
 void weft_device_start(struct weft_chan *chan, uint32_t handle,
 		       struct weft_op *op);
 void weft_device_shut(struct weft_chan *chan);

@@ -391,6 +391,9 @@ int weft_discard(struct weft_ep *ep, struct weft_claim *claim);
  * @ep: the endpoint
  * @context: the receive's
  *
+ * A large receive may have sent its CTS ahead to another node.  The call then
+ * waits for that node's kernel to say whether a send has used it.
+ *
  * Return: 0, and the receive completes with ECANCELED; or ENOENT if no
  * unmatched receive has that context.
  */

@@ -5,6 +5,7 @@
  * channel that has a direct lane sends its eager and medium messages there.
  */
 #include "../core/op_copy.h"
+#include "../dev/early_cts.h"
 #include "kernel.h"
 #include "lane_life.h"
 #include "lane_recv.h"
@@ -129,12 +130,16 @@ static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 
 	if (dchan->headers_only && env->len > WEFT_TINY && !insist)
 		return WEFT_WANT_OFFER;
-	if (by_lane && weft_lane_send(dchan->lane, env, iov))
+	if (by_lane && weft_lane_send(dchan->lane, env, iov)) {
+		weft_early_cts_note_sent(dchan, env);
 		return 0;
+	}
 	if (env->len <= WEFT_EAGER_MAX)
 		ret = kernel_send_eager(dchan, env, iov, iov_count);
 	else if (!by_lane && kernel_peer_takes_parts(chan))
 		ret = kernel_send_medium(dchan, env, iov);
+	if (!ret)
+		weft_early_cts_note_sent(dchan, env);
 	if (ret >= 0 && kernel_suits_lane(env) && kernel_peer_takes_parts(chan))
 		weft_lane_note_miss(dchan);
 	return ret;
@@ -144,14 +149,15 @@ static int kernel_offer(struct weft_chan *chan, const struct weft_envelope *env,
 			struct weft_op *op)
 {
 	struct weft_dev_chan *dchan = weft_dev_chan_of(chan);
+	struct weft_rts_order order = weft_early_cts_order(dchan, env);
+	uint32_t arg = op->flags & WEFT_COMPRESS ? WEFT_RTS_COMPRESS : 0;
 	struct weft_sqe *sqe;
 
 	if (!kernel_spend_credit(chan, env, sizeof(struct weft_rts)))
 		return -EAGAIN;
-	sqe = weft_device_submit_rts(chan, env, op,
-				     op->flags & WEFT_COMPRESS ?
-					     WEFT_RTS_COMPRESS :
-					     0);
+	sqe = weft_device_submit_rts(chan, env, op, arg, sizeof(order));
+	memcpy(sqe + 1, &order, sizeof(order));
+	weft_early_cts_note_sent(dchan, env);
 	sqe->number = weft_lane_next_number(dchan->lane);
 	kernel_mark_submitted(dchan);
 	return 0;

@@ -4,6 +4,7 @@
  * acknowledgement takes effect as it arrives, and its message waits in its
  * buffer for a progress, and for older ones that come through the inbox.
  */
+#include "../dev/early_cts.h"
 #include "lane_life.h"
 #include "lane_recv.h"
 #include "lane_send.h"
@@ -112,6 +113,7 @@ static bool lane_take_message(struct weft_chan_lane *lane,
 	if (weft_owner_arrive(&lane->dchan->chan, &arrival))
 		return false;
 	weft_lane_note_taken(lane->dchan, rec->number);
+	weft_early_cts_note_taken(lane->dchan, &arrival);
 	weft_lane_note_use(lane);
 	weft_device_count(dev, WEFT_C_LANE_MESSAGES_RECEIVED, 1);
 	weft_device_count_message(dev, WEFT_C_RDMA_MESSAGES_RECEIVED,

@@ -93,7 +93,7 @@ int weft_shm_offer(struct weft_chan *chan, const struct weft_envelope *env,
 		return err;
 	memcpy(weft_shm_begin(chan, env, WEFT_RECORD_RTS, sizeof(rts)) + 1,
 	       &rts, sizeof(rts));
-	weft_device_submit_rts(chan, env, op, pos);
+	weft_device_submit_rts(chan, env, op, pos, 0);
 	return 0;
 }
 

@@ -4,7 +4,7 @@ RDMA_SUPPORT := $(call objs,$(addprefix selftests/rdma/,fabric.c network.c \
 	outlast.c ping.c)) $(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
 	lane medium mtu neighbour rails recovery refusal routes \
-	second_rail standby stranger topologies nics pools data_conn)
+	second_rail standby stranger topologies nics pools data_conn early_cts)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
@@ -17,6 +17,7 @@ TIMEOUT_mtu := 240
 SLOW_TESTS += $(addprefix build/selftests/rdma/,backlog mtu pools refusal routes)
 
 GUEST_TESTS += build/selftests/rdma/pools build/selftests/rdma/data_conn
+GUEST_TESTS += build/selftests/rdma/early_cts
 TESTS_strict += build/selftests/rdma/nics
 FULL_TESTS_strict += build/selftests/rdma/pools build/selftests/rdma/data_conn
 TIMEOUT_nics := 300

@@ -141,6 +141,12 @@ static void cts_fields(struct wire_cursor *c, struct weft_frame *f)
 	wire_require(c, f->cts.len && f->cts.len <= WEFT_WIRE_FRAG_MAX);
 	wire_require(c, f->cts.offset + f->cts.len > f->cts.offset);
 	wire_require(c, !(f->cts.flags & ~WEFT_CTS_FLAGS));
+	if (!(f->cts.flags & WEFT_CTS_EARLY))
+		return;
+	NUMBER(c, f->cts.ignore);
+	NUMBER(c, f->cts.taken);
+	NUMBER(c, f->cts.space);
+	wire_require(c, f->cts.flags == (WEFT_CTS_EARLY | WEFT_CTS_PLAIN));
 }
 
 static void rma_fields(struct wire_cursor *c, struct weft_frame *f)
@@ -214,6 +220,7 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		NUMBER(c, f->write_done.compressed);
 		NUMBER(c, f->write_done.checksum);
 		NUMBER(c, f->write_done.distances);
+		NUMBER(c, f->write_done.len);
 		wire_require(c, f->write_done.id < WEFT_WIRE_CTS_IDS);
 		wire_require(c, f->write_done.compressed < WEFT_WIRE_FRAG_MAX);
 		return 0;
@@ -250,6 +257,10 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		NUMBER(c, f->credit.headers_only);
 		wire_require(c, f->credit.headers_only <= 1);
 		return 0;
+	case WEFT_FRAME_RECALL:
+		wire_channel(c, &f->mine, false);
+		NUMBER(c, f->recall.taken);
+		return 0;
 	case WEFT_FRAME_FIN:
 		wire_channel(c, &f->mine, false);
 		NUMBER(c, f->fin.send_id);
@@ -267,6 +278,7 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 		return 0;
 	case WEFT_FRAME_LANE_CLOSED:
 	case WEFT_FRAME_GONE:
+	case WEFT_FRAME_RECALLED:
 		wire_channel(c, &f->mine, false);
 		return 0;
 	}

@@ -57,6 +57,7 @@ enum weft_status {
 	WEFT_ST_NO_MAPPING,
 	WEFT_ST_STREAM,
 	WEFT_ST_LATER,
+	WEFT_ST_UNUSED,
 	WEFT_NR_STATUSES,
 };
 
@@ -117,6 +118,8 @@ enum weft_frame_type {
 	WEFT_FRAME_RMA,
 	WEFT_FRAME_RMA_RESULT,
 	WEFT_FRAME_LANE_CLOSED,
+	WEFT_FRAME_RECALL,
+	WEFT_FRAME_RECALLED,
 
 	WEFT_FRAME_LEASE_ASK = 48,
 	WEFT_FRAME_LEASE_GRANT,
@@ -131,7 +134,10 @@ enum weft_frame_type {
 #define WEFT_CTS_PLAIN 0x02
 /* Nothing may be written: answer LATER once the bytes could be. */
 #define WEFT_CTS_KEYLESS 0x04
-#define WEFT_CTS_FLAGS (WEFT_CTS_PLACED | WEFT_CTS_PLAIN | WEFT_CTS_KEYLESS)
+/* It describes a receive, in place of naming a send. */
+#define WEFT_CTS_EARLY 0x08
+#define WEFT_CTS_FLAGS \
+	(WEFT_CTS_PLACED | WEFT_CTS_PLAIN | WEFT_CTS_KEYLESS | WEFT_CTS_EARLY)
 
 /* The fields of the frames from LEASE_ASK on. */
 struct weft_lease_frame {
@@ -177,20 +183,30 @@ struct weft_frame {
 			__u8 proof[WEFT_PROOF_SIZE];
 		} hello;
 		struct {
-			__u64 send_id;
+			union {
+				__u64 send_id;
+				__u64 tag;
+			};
 			__u64 offset;
 			__u64 iova;
+			__u64 ignore;
+			__u32 taken;
 			__u32 id;
 			__u32 len;
 			__u32 rkey;
 			__u8 flags;
+			__u8 space;
 		} cts;
 		struct {
 			__u64 distances;
 			__u32 id;
 			__u32 compressed;
 			__u32 checksum;
+			__u32 len;
 		} write_done;
+		struct {
+			__u32 taken;
+		} recall;
 		struct {
 			__u16 port;
 		} rails;

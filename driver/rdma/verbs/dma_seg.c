@@ -76,6 +76,12 @@ u32 weft_dma_seg_fit(const struct weft_buf *buf, u64 offset, u32 len,
 	return skew ? PAGE_SIZE - skew : round_down(len, PAGE_SIZE);
 }
 
+static void dma_seg_take_window(struct weft_dma_seg *seg)
+{
+	seg->len = seg->win.len;
+	seg->place.node = page_to_nid(seg->win.pages[0]);
+}
+
 /*
  * Make the segment up to @len bytes of @buf.  Returns -EAGAIN if it cannot be
  * pinned yet, and then wakes @waiter when it is worth another try.
@@ -89,11 +95,9 @@ int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 
 	if (!buf->import) {
 		err = weft_window_get(&seg->win, buf, offset, len, use, waiter);
-		if (err)
-			return err;
-		seg->len = seg->win.len;
-		seg->place.node = page_to_nid(seg->win.pages[0]);
-		return 0;
+		if (!err)
+			dma_seg_take_window(seg);
+		return err;
 	}
 	err = weft_buf_ready(buf, write, waiter);
 	err = err ?: weft_window_book(buf->mem, use, waiter);
@@ -103,6 +107,19 @@ int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 	if (err)
 		weft_window_unbook(buf->mem, use);
 	return err;
+}
+
+/* The same for an early CTS, from the cache of pins alone.  Never faults. */
+int weft_dma_seg_pin_cached(struct weft_dma_seg *seg,
+			    const struct weft_buf *buf, u64 offset, u32 len,
+			    bool write)
+{
+	if (weft_window_get_cached(&seg->win, buf, offset, len,
+				   write ? WEFT_WINDOW_DMA_EARLY :
+					   WEFT_WINDOW_DMA_READ))
+		return -EAGAIN;
+	dma_seg_take_window(seg);
+	return 0;
 }
 
 /*

@@ -56,6 +56,9 @@ u32 weft_dma_seg_fit(const struct weft_buf *buf, u64 offset, u32 len,
 int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 		     u64 offset, u32 len, bool write,
 		     struct weft_window_waiter *waiter);
+int weft_dma_seg_pin_cached(struct weft_dma_seg *seg,
+			    const struct weft_buf *buf, u64 offset, u32 len,
+			    bool write);
 int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len);
 bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 			const struct weft_dev *dev);

@@ -44,6 +44,8 @@ static bool pool_wants_more(const struct weft_mr_pool *pool)
 
 static void account_add_held(struct weft_mr_account *account, int change)
 {
+	if (account->spare)
+		return;
 	account->pool->holders -= !!account->held;
 	account->held += change;
 	account->pool->holders += !!account->held;
@@ -59,6 +61,8 @@ static bool account_is_within_share(const struct weft_mr_account *account)
 {
 	const struct weft_mr_pool *pool = account->pool;
 
+	if (account->spare)
+		return pool->count - pool->nr_free < pool_limit(pool) / 4;
 	return !account->held ||
 	       account->held < weft_fair_share(pool_limit(pool), pool->holders,
 					       account->held);

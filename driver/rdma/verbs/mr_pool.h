@@ -57,6 +57,7 @@ struct weft_mr_pool {
  * @node: in the pool's waiters, or empty
  * @granted: a region that weft_mr_get() will return
  * @held: its regions, @granted among them
+ * @spare: it has no share, and gets a region only while most are unused
  */
 struct weft_mr_account {
 	struct weft_mr_pool *pool;
@@ -64,6 +65,7 @@ struct weft_mr_account {
 	struct list_head node;
 	struct weft_mr *granted;
 	unsigned int held;
+	bool spare;
 };
 
 extern u32 weft_max_mrs;

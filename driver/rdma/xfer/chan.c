@@ -18,6 +18,8 @@
 #include "busy_poll.h"
 #include "chan.h"
 #include "closed.h"
+#include "early_recv.h"
+#include "early_send.h"
 #include "lane.h"
 #include "lease.h"
 #include "rma.h"
@@ -317,6 +319,8 @@ int weft_rdma_chan_send(struct weft_channel *chan,
 	if (!queued)
 		return -ENOMEM;
 	weft_rdma_chan_queue(to_rdma_chan(chan), queued);
+	if (rec->type == WEFT_RECORD_RTS)
+		weft_early_send_on_rts(to_rdma_chan(chan), payload);
 	return 0;
 }
 
@@ -632,6 +636,12 @@ static int rdma_chan_dispatch(struct weft_rdma_chan *rchan,
 		return weft_rdma_rma_on_result(rchan, frame);
 	case WEFT_FRAME_LEASE_ASK ... WEFT_FRAME_LEASE_END:
 		return weft_lease_on_frame(rchan, frame);
+	case WEFT_FRAME_RECALL:
+		weft_early_send_on_recall(rchan, frame);
+		return 0;
+	case WEFT_FRAME_RECALLED:
+		weft_early_recv_on_recalled(rchan);
+		return 0;
 	case WEFT_FRAME_FIN:
 		weft_rndv_send_on_fin(rchan, frame);
 		return 0;

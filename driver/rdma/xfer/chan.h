@@ -17,6 +17,7 @@
  * @nr_internal_ops: how many
  * @number: this side's name for it in the session; set once, and not 0
  * @nr_rts: RTSs that have come and not been matched; needs no lock
+ * @recalled: early CTSs up to this count of messages are void
  * @peer_number: the other side's name for it, or 0 until that has come
  * @opened: this side has sent OPEN
  * @unanswered: that OPEN has had no answer yet
@@ -32,6 +33,7 @@ struct weft_rdma_chan {
 	u32 nr_internal_ops;
 	u32 number;
 	atomic_t nr_rts;
+	u32 recalled;
 	u32 peer_number : WEFT_WIRE_CHANNEL_BITS;
 	u32 opened : 1;
 	u32 unanswered : 1;

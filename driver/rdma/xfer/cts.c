@@ -20,13 +20,20 @@
 #include "../verbs/mr.h"
 #include "busy_poll.h"
 #include "cts.h"
+#include "early_recv.h"
 #include "stripe.h"
 
 /* The peer cannot reach @frag, so its connection hands it back to the queue. */
 static void cts_return_frag(struct weft_recv_frag *frag)
 {
-	weft_stripe_ended(frag->user->conn, frag->seg.len,
-			  frag->answered && !frag->reply.status);
+	struct weft_conn *conn = frag->user->conn;
+
+	if (frag->early)
+		weft_stripe_early_ended(conn, frag->seg.len,
+					frag->reply.write_done.len);
+	else
+		weft_stripe_ended(conn, frag->seg.len,
+				  frag->answered && !frag->reply.status);
 	weft_rndv_queue_return(frag->queue, &frag->returned,
 			       &frag->queue->returned);
 }
@@ -45,13 +52,18 @@ static void cts_unmap(struct weft_recv_frag *frag)
 			   DMA_FROM_DEVICE);
 }
 
+static struct weft_mr_account *cts_account(struct weft_recv_frag *frag)
+{
+	return frag->early ? &frag->user->early_account : &frag->user->account;
+}
+
 /* The key of its region, if it has one, is not valid. */
 static void cts_put_mr(struct weft_recv_frag *frag)
 {
 	if (!frag->mr)
 		return;
 	cts_unmap(frag);
-	weft_mr_put(&frag->user->account, frag->mr);
+	weft_mr_put(cts_account(frag), frag->mr);
 	frag->mr = NULL;
 }
 
@@ -93,6 +105,16 @@ static bool cts_may_register_here(struct weft_conn_user *user)
 	       user->conn->rail->dev->ib->ops.driver_id != RDMA_DRIVER_HNS;
 }
 
+static void cts_hand_over(struct weft_recv_frag *frag)
+{
+	struct weft_conn *conn = frag->user->conn;
+
+	weft_conn_lock(conn);
+	weft_conn_recv(conn)->nr_frags++;
+	cts_enqueue(frag);
+	weft_conn_unlock(conn);
+}
+
 /* Give @frag to its user's connection.  Under RCU, and with no lock. */
 void weft_cts_start(struct weft_recv_frag *frag)
 {
@@ -108,10 +130,24 @@ void weft_cts_start(struct weft_recv_frag *frag)
 		mr = weft_mr_try_get(&user->account);
 	if (mr)
 		cts_fill_mr(frag, mr);
-	weft_conn_lock(conn);
-	weft_conn_recv(conn)->nr_frags++;
-	cts_enqueue(frag);
-	weft_conn_unlock(conn);
+	cts_hand_over(frag);
+}
+
+/* The same, but only if one spare region takes all of it at once. */
+bool weft_cts_start_early(struct weft_recv_frag *frag, struct weft_conn *conn)
+{
+	struct weft_mr *mr = NULL;
+
+	frag->user = weft_conn_user_get(conn, weft_rndv_uid(frag->queue));
+	if (frag->user && cts_may_register_here(frag->user))
+		mr = weft_mr_try_get(cts_account(frag));
+	if (!mr || cts_fill_mr(frag, mr) || frag->asked < frag->seg.len) {
+		cts_put_mr(frag);
+		return false;
+	}
+	weft_stripe_early_started(conn, frag->seg.len);
+	cts_hand_over(frag);
+	return true;
 }
 
 /* Returns -EAGAIN if the connection's map_work is sure to run again. */
@@ -167,11 +203,14 @@ static void cts_send(struct weft_recv_frag *frag, u32 id)
 		.type = WEFT_FRAME_CTS,
 		.yours = frag->queue->rchan->peer_number,
 		.cts.id = id,
-		.cts.send_id = frag->recv->send_id,
 		.cts.offset = frag->offset + frag->filled,
 		.cts.len = frag->asked,
 	};
 
+	if (frag->early)
+		weft_early_frag_describe(frag, &frame);
+	else
+		frame.cts.send_id = frag->recv->send_id;
 	if (frag->placed)
 		frame.cts.flags |= WEFT_CTS_PLACED;
 	if (frag->asked < frag->seg.len)
@@ -223,7 +262,9 @@ static bool write_done_is_valid(const struct weft_recv_frag *frag,
 		return false;
 	if (frame->write_done.compressed &&
 	    (frame->write_done.compressed >= frag->asked ||
-	     frag->asked < frag->seg.len))
+	     frag->asked < frag->seg.len || frag->early))
+		return false;
+	if (frag->early && frame->write_done.len > frag->asked)
 		return false;
 	if (!frag->mr)
 		return frame->status != WEFT_ST_OK;
@@ -241,6 +282,11 @@ static bool cts_take_answer(struct weft_recv_frag *frag,
 	/* An account that was over its share is not woken by the pool. */
 	if (!list_empty(&user->unregistered))
 		weft_conn_map_soon(user->conn);
+	if (frag->early) {
+		atomic64_add(frame->write_done.len,
+			     &user->conn->rail->bytes_received);
+		return false;
+	}
 	if (frame->status == WEFT_ST_LATER) {
 		frag->keyless = !frag->keyless;
 		return true;
@@ -298,7 +344,7 @@ void weft_cts_release(struct weft_conn *conn)
 	}
 	idr_for_each_entry(sent, frag, id) {
 		if (frag->mr)
-			weft_mr_discard(&frag->user->account, frag->mr);
+			weft_mr_discard(cts_account(frag), frag->mr);
 		frag->mr = NULL;
 		cts_unmap(frag);
 		cts_return_frag(frag);

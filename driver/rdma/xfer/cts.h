@@ -6,6 +6,7 @@
 #include "rndv_recv.h"
 
 void weft_cts_start(struct weft_recv_frag *frag);
+bool weft_cts_start_early(struct weft_recv_frag *frag, struct weft_conn *conn);
 void weft_cts_register_waiting(struct weft_conn_user *user);
 bool weft_cts_post(struct weft_conn *conn);
 void weft_cts_release(struct weft_conn *conn);

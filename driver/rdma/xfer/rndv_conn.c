@@ -81,6 +81,8 @@ static struct weft_conn_user *conn_user_create(struct weft_conn *conn,
 	user->conn = conn;
 	user->uid = uid;
 	weft_mr_account_init(&user->account, conn->rail->dev, conn_user_wake);
+	weft_mr_account_init(&user->early_account, conn->rail->dev, NULL);
+	user->early_account.spare = true;
 	INIT_LIST_HEAD(&user->unregistered);
 	INIT_LIST_HEAD(&user->unsent);
 	INIT_LIST_HEAD(&user->unposted);

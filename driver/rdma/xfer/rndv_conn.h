@@ -14,6 +14,7 @@
  * @conn: that connection, whose lock guards the lists
  * @uid: the user
  * @account: in the device's pool of memory regions
+ * @early_account: the same for early CTSs, which take only spare regions
  * @unregistered: receive fragments that wait for a region or a mapping
  * @unsent: receive fragments that wait for room for their CTS
  * @recv_turn: in the connection's turns to receive, while there are such
@@ -25,6 +26,7 @@ struct weft_conn_user {
 	struct weft_conn *conn;
 	kuid_t uid;
 	struct weft_mr_account account;
+	struct weft_mr_account early_account;
 	struct list_head unregistered;
 	struct list_head unsent;
 	struct list_head recv_turn;

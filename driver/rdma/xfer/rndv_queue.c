@@ -64,10 +64,12 @@ static void rndv_queue_window_freed(struct weft_window_waiter *waiter)
 		container_of(waiter, struct weft_rndv_queue, waiter));
 }
 
-static bool rndv_queue_is_idle(const struct weft_rndv_queue *queue)
+static bool rndv_queue_is_idle(struct weft_rndv_queue *queue)
 {
 	return !READ_ONCE(queue->unlisted) && !READ_ONCE(queue->nr_recvs) &&
-	       !READ_ONCE(queue->nr_sends);
+	       !READ_ONCE(queue->nr_sends) &&
+	       !READ_ONCE(queue->nr_early_reqs) &&
+	       (!READ_ONCE(queue->recalling) || weft_rndv_failed(queue));
 }
 
 /* Returns true if it took the queue from its session. */
@@ -76,7 +78,7 @@ static bool rndv_queue_end_if_idle(struct weft_rndv_queue *queue)
 	struct weft_session *s = weft_rndv_session(queue);
 	bool idle;
 
-	/* Only the work lowers the counts, so a busy queue needs no lock. */
+	/* The work runs after a count falls, so a busy queue needs no lock. */
 	if (!rndv_queue_is_idle(queue))
 		return false;
 	spin_lock(&s->lock);
@@ -95,6 +97,16 @@ static bool rndv_queue_end_if_idle(struct weft_rndv_queue *queue)
 	return idle;
 }
 
+/* Puts the reference that was held for the step. */
+static void rndv_queue_end_step(struct weft_rndv_queue *queue, bool more)
+{
+	if (rndv_queue_end_if_idle(queue))
+		refcount_dec(&queue->ref);
+	else if (more)
+		weft_rndv_queue_kick(queue);
+	rndv_queue_put(queue);
+}
+
 static void rndv_queue_work(struct weft_work *work)
 {
 	struct weft_rndv_queue *queue =
@@ -103,12 +115,28 @@ static void rndv_queue_work(struct weft_work *work)
 
 	/* One step at a time, so that the context's other queues get a turn. */
 	more |= weft_rndv_recv_progress(queue);
-	if (rndv_queue_end_if_idle(queue))
-		refcount_dec(&queue->ref);
-	else if (more)
-		weft_rndv_queue_kick(queue);
+	rndv_queue_end_step(queue, more);
+}
 
-	rndv_queue_put(queue);
+/*
+ * Do a part of the work in the job's own call, which saves waking its worker,
+ * unless a work is running.  @step must not fault, and returns true to have the
+ * work do the rest.  The caller holds the queue's channel.
+ */
+void weft_rndv_queue_unlock_and_run(struct weft_rndv_queue *queue,
+				    bool (*step)(struct weft_rndv_queue *queue))
+	__releases(&queue->lock)
+{
+	struct weft_ctx *ctx = queue->rchan->chan.ep->ctx;
+
+	refcount_inc(&queue->ref);
+	spin_unlock(&queue->lock);
+	if (!weft_worker_trylock(ctx)) {
+		rndv_queue_schedule(queue);
+		return;
+	}
+	rndv_queue_end_step(queue, step(queue));
+	weft_worker_unlock(ctx);
 }
 
 /* The queue of the channel that has this side's @number, if it has one. */
@@ -149,6 +177,8 @@ static struct weft_rndv_queue *rndv_queue_create(struct weft_rdma_chan *rchan)
 	INIT_LIST_HEAD(&queue->new_recvs);
 	INIT_LIST_HEAD(&queue->ended);
 	INIT_LIST_HEAD(&queue->reqs);
+	INIT_LIST_HEAD(&queue->early_recvs);
+	INIT_LIST_HEAD(&queue->early_reqs);
 	if (xa_insert(&weft_chan_table(s)->rndv_queues, rchan->number, queue,
 		      GFP_ATOMIC | __GFP_NOWARN)) {
 		kfree(queue);

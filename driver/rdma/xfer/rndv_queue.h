@@ -12,7 +12,8 @@
  * The RTS is a record: chan.c carries it, and the core or the library matches
  * it.  RTS and FIN go through the replay queue.  The three steps between are
  * taken for each fragment, all on one connection, which stripe.c chooses.  If
- * that breaks, the receiver sends the CTS again on another.
+ * that breaks, the receiver sends the CTS again on another.  The first CTSs may
+ * go ahead of the RTS; see early_recv.c and early_send.c.
  *
  * Whatever may fault or wait for a page is done by rndv_queue_work(), in the
  * context's worker.  It hands fragments to a connection, under that one's lock,
@@ -48,6 +49,8 @@
  * @lock: guards the rest
  * @unlisted: it was idle, and the session no longer lists it
  * @new_recvs: those that @work has yet to move to @recvs
+ * @early_recvs: posted receives with early CTSs; only @work takes them out
+ * @recalling: a RECALL of those has had no answer yet
  * @nr_recvs: all receives that are not done
  * @started: how many receives it has ever had
  * @sends: those that the peer may send a CTS for, by id.  A tree, since entries
@@ -56,6 +59,8 @@
  * @nr_sends: all sends that are not done
  * @reqs: CTSs whose bytes have not all been pinned.  A connection takes its own
  *	away before it is freed
+ * @early_reqs: early CTSs that wait for their send; likewise
+ * @nr_early_reqs: how many
  * @serving: the CTS that @work is pinning for, unless it has been answered
  * @served_at: when @work last pinned for a CTS, or @reqs was empty; in jiffies
  * @deferring: @work has kept CTSs waiting too long, and has not pinned since
@@ -79,12 +84,16 @@ struct weft_rndv_queue {
 	spinlock_t lock; /* guards the fields below */
 	bool unlisted;
 	struct list_head new_recvs;
+	struct list_head early_recvs;
+	bool recalling;
 	unsigned int nr_recvs;
 	u64 started;
 	struct rb_root sends;
 	struct list_head ended;
 	unsigned int nr_sends;
 	struct list_head reqs;
+	struct list_head early_reqs;
+	unsigned int nr_early_reqs;
 	struct weft_cts_req *serving;
 	unsigned long served_at;
 	bool deferring;
@@ -127,6 +136,10 @@ void weft_rndv_count_seg(struct weft_rndv_queue *queue,
 struct weft_rndv_queue *weft_rndv_queue_find(struct weft_session *s,
 					     u32 number);
 struct weft_rndv_queue *weft_rndv_queue_open(struct weft_rdma_chan *rchan);
+
+void weft_rndv_queue_unlock_and_run(struct weft_rndv_queue *queue,
+				    bool (*step)(struct weft_rndv_queue *queue))
+	__releases(&queue->lock);
 
 /* Under any lock. */
 void weft_rndv_queue_kick(struct weft_rndv_queue *queue);

@@ -12,6 +12,7 @@
 #include "../../mem/import.h"
 #include "compress.h"
 #include "cts.h"
+#include "early_recv.h"
 #include "rndv_recv.h"
 #include "status.h"
 #include "stripe.h"
@@ -60,6 +61,7 @@ void weft_rndv_recv_start(struct weft_xfer *xfer, u64 send_id)
 	if (recv) {
 		recv->xfer = xfer;
 		recv->send_id = send_id;
+		recv->end = xfer->buf.len;
 		if (!rndv_recv_enqueue(to_rdma_chan(xfer->chan), recv))
 			return;
 		kfree(recv);
@@ -78,7 +80,7 @@ void weft_rndv_recv_matched(struct weft_xfer *xfer)
 	if (err ||
 	    atomic_dec_if_positive(&to_rdma_chan(xfer->chan)->nr_rts) < 0)
 		weft_xfer_done(xfer, err ?: -EBADMSG);
-	else
+	else if (!weft_early_recv_match(xfer))
 		weft_rndv_recv_start(xfer, xfer->handle);
 }
 
@@ -89,14 +91,21 @@ static void rndv_recv_fail(struct weft_rndv_recv *recv, u8 status)
 }
 
 /* Stop pinning for a receive that needs no more, and end it if it is done. */
-static void rndv_recv_update(struct weft_rndv_queue *queue,
-			     struct weft_rndv_recv *recv)
+void weft_rndv_recv_update(struct weft_rndv_queue *queue,
+			   struct weft_rndv_recv *recv)
 {
-	if (!recv->status && recv->pinned < recv->xfer->buf.len)
+	if (recv->unmatched || (!recv->status && recv->pinned < recv->end))
 		return;
 	list_del_init(&recv->node);
 	if (recv->nr_frags)
 		return;
+	if (recv->again && !recv->status) {
+		recv->end = recv->again;
+		recv->pinned = 0;
+		recv->again = 0;
+		list_add(&recv->node, &queue->recvs);
+		return;
+	}
 	spin_lock(&queue->lock);
 	queue->nr_recvs--;
 	spin_unlock(&queue->lock);
@@ -116,7 +125,7 @@ static void recv_frag_end(struct weft_recv_frag *frag)
 						    WEFT_ST_RECV_FAULT));
 	kfree(frag);
 	recv->nr_frags--;
-	rndv_recv_update(queue, recv);
+	weft_rndv_recv_update(queue, recv);
 }
 
 /* Act on a fragment that its connection has returned: end it, or try again. */
@@ -129,6 +138,11 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 	if (frag->answered && status == WEFT_ST_FARTHER) {
 		recv->placed = true;
 		recv->distances = frag->reply.write_done.distances;
+	}
+	if (frag->early) {
+		weft_early_frag_complete(frag);
+		recv_frag_end(frag);
+		return;
 	}
 	if (!frag->answered)
 		weft_rndv_count(queue, WEFT_C_RDMA_RETRIES, 1);
@@ -233,8 +247,8 @@ static int recv_frag_create(struct weft_rndv_queue *queue,
 }
 
 /* Of a receive's next fragment, so that one CTS will do on any connection. */
-static u32 rndv_recv_next_len(struct weft_session *s,
-			      const struct weft_rndv_recv *recv)
+u32 weft_rndv_recv_next_len(struct weft_session *s,
+			    const struct weft_rndv_recv *recv)
 {
 	unsigned int mr_pages = WEFT_WINDOW_MAX / PAGE_SIZE;
 	const struct weft_buf *buf = &recv->xfer->buf;
@@ -275,12 +289,12 @@ static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 		recv->place = rndv_recv_guess_place(&recv->xfer->buf);
 	if (!weft_rndv_failed(queue))
 		err = recv_frag_create(queue, recv,
-				       rndv_recv_next_len(s, recv));
+				       weft_rndv_recv_next_len(s, recv));
 	if (err == -EAGAIN)
 		return false;
 	if (err)
 		rndv_recv_fail(recv, weft_status_of(err, WEFT_ST_RECV_FAULT));
-	rndv_recv_update(queue, recv);
+	weft_rndv_recv_update(queue, recv);
 	return true;
 }
 
@@ -296,6 +310,8 @@ bool weft_rndv_recv_progress(struct weft_rndv_queue *queue)
 	returned = llist_reverse_order(returned);
 	llist_for_each_entry_safe(frag, next, returned, returned)
 		recv_frag_complete(frag);
+	if (!list_empty(&queue->early_recvs))
+		weft_early_recvs_progress(queue);
 
 	/* One fragment is kept pinned beyond those that connections take. */
 	if (!rndv_recv_assign_frags(queue) || !rndv_recv_pin_next(queue))

@@ -14,6 +14,10 @@
  * @node: in one of the queue's lists, while it needs more fragments
  * @serial: how many receives its queue had started before it
  * @pinned: bytes that are or have been in a fragment
+ * @end: where @pinned stops
+ * @unmatched: it has only early CTSs so far, and @xfer is theirs
+ * @early_len: the first bytes, which it counts on early CTSs to bring
+ * @again: @early_len once one of those has failed, for a second pass
  * @nr_frags: fragments that have not ended
  * @place: of its last fragment, or a guess at that of its first
  * @placed: @distances is known
@@ -26,6 +30,10 @@ struct weft_rndv_recv {
 	struct list_head node;
 	u64 serial;
 	u64 pinned;
+	u64 end;
+	bool unmatched;
+	u32 early_len;
+	u32 again;
 	unsigned int nr_frags;
 	struct weft_locality place;
 	bool placed;
@@ -39,6 +47,7 @@ struct weft_rndv_recv {
  * @recv: the receive
  * @offset: in the receive's buffer
  * @seg: the memory; mapped while it has @mr
+ * @early: its one CTS is an early one, and it is in none of the work's lists
  * @path: the control connection of the rail that it was given to; only compared
  * @returned: in the queue's list of that name
  * @user: its owner on the connection that is to fill it.  This and the next six
@@ -58,6 +67,7 @@ struct weft_recv_frag {
 	struct weft_rndv_recv *recv;
 	u64 offset;
 	struct weft_dma_seg seg;
+	bool early;
 	const struct weft_conn *path;
 	struct llist_node returned;
 	struct weft_conn_user *user;
@@ -74,6 +84,12 @@ struct weft_recv_frag {
 void weft_rndv_recv_matched(struct weft_xfer *xfer);
 void weft_rndv_recv_start(struct weft_xfer *xfer, u64 send_id);
 void weft_rndv_recv_finish(struct weft_xfer *xfer, u64 send_id, u8 status);
+
+/* In the queue's work. */
 bool weft_rndv_recv_progress(struct weft_rndv_queue *queue);
+void weft_rndv_recv_update(struct weft_rndv_queue *queue,
+			   struct weft_rndv_recv *recv);
+u32 weft_rndv_recv_next_len(struct weft_session *s,
+			    const struct weft_rndv_recv *recv);
 
 #endif /* WEFT_RDMA_RNDV_RECV_H */

@@ -15,6 +15,7 @@
 #include "../../core/context.h"
 #include "busy_poll.h"
 #include "compress.h"
+#include "early_send.h"
 #include "rndv_send.h"
 #include "status.h"
 #include "stripe.h"
@@ -22,6 +23,8 @@
 
 /* Sends that one step of the work finishes, once their channel is shut. */
 #define FINISH_BATCH 64
+/* Fragments that a send's own system call may post. */
+#define EARLY_BATCH 16
 /*
  * How long CTSs wait for the work before they are deferred.  That doubles each
  * time, so that a job that seldom runs still gets one served in the end.
@@ -99,6 +102,7 @@ void weft_rndv_sends_cancel(struct weft_rdma_chan *rchan)
 		return;
 	list_for_each_entry_safe(req, next, &queue->reqs, node)
 		cts_req_answer(queue, req, WEFT_ST_RESET);
+	weft_early_sends_cancel(queue, NULL);
 	weft_rndv_queue_kick(queue);
 	spin_unlock(&queue->lock);
 }
@@ -121,6 +125,7 @@ void weft_rndv_sends_forget_conn(struct weft_conn *conn)
 			cts_req_answer(queue, req, WEFT_ST_RESET);
 			weft_rndv_queue_kick(queue);
 		}
+		weft_early_sends_cancel(queue, conn);
 		spin_unlock(&queue->lock);
 	}
 	spin_unlock(&s->lock);
@@ -151,6 +156,7 @@ void weft_rndv_sends_expire(struct weft_session *s)
 	{
 		spin_lock(&queue->lock);
 		rndv_sends_defer_if_late(queue);
+		weft_early_sends_expire(queue);
 		spin_unlock(&queue->lock);
 	}
 }
@@ -244,8 +250,7 @@ void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 }
 
 /* Give a CTS to its channel's queue, or return the status that refuses it. */
-static u8 cts_req_enqueue(struct weft_rndv_queue *queue,
-			  struct weft_cts_req *req)
+u8 weft_cts_req_enqueue(struct weft_rndv_queue *queue, struct weft_cts_req *req)
 {
 	const struct weft_frame *frame = &req->frame;
 	struct weft_rndv_send *send;
@@ -284,10 +289,13 @@ static struct weft_rndv_queue *cts_find_queue(struct weft_session *s,
 	if (queue)
 		return queue;
 	rchan = weft_rdma_chan_lookup(s, &weft_chan_table(s)->chans, number);
-	*status = rchan ? WEFT_ST_NO_MEMORY : WEFT_ST_RESET;
-	if (!rchan)
+	if (!rchan) {
+		*status = WEFT_ST_RESET;
 		return NULL;
+	}
 	queue = weft_rndv_queue_open(rchan);
+	if (!queue)
+		*status = WEFT_ST_NO_MEMORY;
 	weft_chan_put(&rchan->chan);
 	return queue;
 }
@@ -313,10 +321,14 @@ static bool cts_try_serve(struct weft_conn *conn,
 		atomic_inc(&weft_conn_send(conn)->nr_reqs);
 	}
 	if (queue) {
-		if (req)
-			status = cts_req_enqueue(queue, req);
 		weft_busy_poll_note(ctx, conn);
-		weft_rndv_queue_kick(queue);
+		if (req && frame->cts.flags & WEFT_CTS_EARLY) {
+			weft_early_send_on_cts(queue, req);
+		} else {
+			if (req)
+				status = weft_cts_req_enqueue(queue, req);
+			weft_rndv_queue_kick(queue);
+		}
 		spin_unlock(&queue->lock);
 	}
 	if (req && status) {
@@ -347,34 +359,6 @@ static void send_frag_free(struct weft_send_frag *frag)
 {
 	weft_dma_seg_release(&frag->seg);
 	kfree(frag);
-}
-
-static struct weft_send_frag *send_frag_create(struct weft_rndv_queue *queue,
-					       struct weft_rndv_send *send,
-					       u64 offset, u32 len, bool whole,
-					       u64 dev_id)
-{
-	struct weft_send_frag *frag = kzalloc(sizeof(*frag),
-					      GFP_KERNEL_ACCOUNT);
-	int err;
-
-	if (!frag)
-		return ERR_PTR(-ENOMEM);
-	frag->queue = queue;
-	frag->send = send;
-	if (whole && weft_compress_frag(frag, offset, len))
-		return frag;
-	err = weft_rndv_pin_seg(queue, &frag->seg, &send->xfer->buf, offset,
-				len, false);
-	if (err) {
-		kfree(frag);
-		return ERR_PTR(err);
-	}
-	err = weft_dma_seg_prepare(&frag->seg, dev_id);
-	if (!err)
-		return frag;
-	send_frag_free(frag);
-	return ERR_PTR(err);
 }
 
 /**
@@ -417,20 +401,50 @@ static bool cts_service_begin(struct weft_rndv_queue *queue,
 	return req;
 }
 
-static int cts_service_pin(struct weft_rndv_queue *queue,
-			   struct cts_service *service)
+static int send_frag_fill(struct weft_send_frag *frag,
+			  const struct cts_service *service, bool may_fault)
 {
+	const struct weft_buf *buf = &frag->send->xfer->buf;
 	const struct weft_frame *frame = &service->cts;
+	u64 offset = frame->cts.offset + service->pinned;
+	u32 len = frame->cts.len - service->pinned;
 	bool whole = !service->pinned &&
 		     !(frame->cts.flags & (WEFT_CTS_PLAIN | WEFT_CTS_KEYLESS));
-	struct weft_send_frag *frag;
+	int err = -EAGAIN;
 
-	frag = send_frag_create(queue, service->send,
-				frame->cts.offset + service->pinned,
-				frame->cts.len - service->pinned, whole,
-				service->dev_id);
-	service->frag = IS_ERR(frag) ? NULL : frag;
-	return PTR_ERR_OR_ZERO(frag);
+	if (may_fault && whole && weft_compress_frag(frag, offset, len))
+		return 0;
+	if (may_fault)
+		err = weft_rndv_pin_seg(frag->queue, &frag->seg, buf, offset,
+					len, false);
+	else if (frame->cts.flags & WEFT_CTS_EARLY)
+		err = weft_dma_seg_pin_cached(&frag->seg, buf, offset, len,
+					      false);
+	if (err)
+		return err;
+	err = weft_dma_seg_prepare(&frag->seg, service->dev_id);
+	if (err)
+		weft_dma_seg_release(&frag->seg);
+	return err;
+}
+
+static int cts_service_pin(struct weft_rndv_queue *queue,
+			   struct cts_service *service, bool may_fault)
+{
+	struct weft_send_frag *frag = kzalloc(sizeof(*frag),
+					      GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!frag)
+		return -ENOMEM;
+	frag->queue = queue;
+	frag->send = service->send;
+	err = send_frag_fill(frag, service, may_fault);
+	if (err)
+		kfree(frag);
+	else
+		service->frag = frag;
+	return err;
 }
 
 /* Under RCU: the connection of the CTS that is being served, if it is usable. */
@@ -511,7 +525,7 @@ static bool cts_service_end(struct weft_rndv_queue *queue,
 }
 
 /* Pin a fragment for the oldest CTS.  Returns true if there is more to do. */
-static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
+static bool rndv_send_pin_next(struct weft_rndv_queue *queue, bool may_fault)
 {
 	struct cts_service service;
 	struct weft_conn *conn;
@@ -521,7 +535,7 @@ static bool rndv_send_pin_next(struct weft_rndv_queue *queue)
 
 	if (!cts_service_begin(queue, &service))
 		return false;
-	err = cts_service_pin(queue, &service);
+	err = cts_service_pin(queue, &service, may_fault);
 	if (err == -EAGAIN)
 		return false;
 	status = weft_status_of(err, WEFT_ST_SEND_FAULT);
@@ -580,5 +594,15 @@ static void rndv_send_reap(struct weft_rndv_queue *queue)
 bool weft_rndv_send_progress(struct weft_rndv_queue *queue)
 {
 	rndv_send_reap(queue);
-	return rndv_send_pin_next(queue);
+	return rndv_send_pin_next(queue, true);
+}
+
+/* Serve early CTSs from cached pins.  Returns true if work is left. */
+bool weft_rndv_send_early(struct weft_rndv_queue *queue)
+{
+	unsigned int left = EARLY_BATCH;
+
+	while (left-- && rndv_send_pin_next(queue, false))
+		;
+	return !list_empty(&queue->reqs) || !list_empty(&queue->ended);
 }

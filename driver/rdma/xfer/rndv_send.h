@@ -30,6 +30,9 @@ int weft_rndv_send_expose(struct weft_xfer *xfer, u64 id);
 void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 			   const struct weft_frame *frame);
 bool weft_rndv_send_progress(struct weft_rndv_queue *queue);
+bool weft_rndv_send_early(struct weft_rndv_queue *queue);
+u8 weft_cts_req_enqueue(struct weft_rndv_queue *queue,
+			struct weft_cts_req *req);
 void weft_rndv_sends_cancel(struct weft_rdma_chan *rchan);
 void weft_rndv_sends_forget_conn(struct weft_conn *conn);
 

@@ -156,7 +156,7 @@ static void stripe_survey(struct stripe_choice *choice, struct weft_session *s,
  */
 u32 weft_stripe_size(struct weft_session *s, const struct weft_rndv_recv *recv)
 {
-	u64 left = recv->xfer->buf.len - recv->pinned, size = WEFT_WINDOW_MAX;
+	u64 left = recv->end - recv->pinned, size = WEFT_WINDOW_MAX;
 	struct stripe_choice choice;
 
 	stripe_survey(&choice, s, recv, &recv->place);
@@ -209,6 +209,26 @@ void weft_stripe_ended(struct weft_conn *conn, u32 len, bool write_done)
 		   clamp_t(u64, div64_u64(scaled, ns + 1), 1, U32_MAX));
 }
 
+/*
+ * An early CTS waits for the sender's program, so it tells nothing of the load
+ * or rate of its path.  It does count in the choice among its queue pairs.
+ */
+void weft_stripe_early_started(struct weft_conn *conn, u32 len)
+{
+	if (weft_conn_is_data(conn))
+		atomic_long_add(len, &weft_conn_recv(conn)->bytes);
+	WRITE_ONCE(weft_conn_recv(conn->control)->chosen_at, ktime_get_ns());
+}
+
+void weft_stripe_early_ended(struct weft_conn *conn, u32 len, u32 written)
+{
+	struct weft_conn_recv *rx = weft_conn_recv(conn->control);
+
+	if (weft_conn_is_data(conn))
+		atomic_long_sub(len, &weft_conn_recv(conn)->bytes);
+	WRITE_ONCE(rx->total, READ_ONCE(rx->total) + written);
+}
+
 static bool stripe_has_room(struct weft_rndv_queue *queue,
 			    const struct weft_conn *path)
 {
@@ -234,7 +254,7 @@ static u64 stripe_backlog(const struct weft_recv_frag *frag)
 	u64 bytes = 0;
 
 	list_for_each_entry(recv, &frag->queue->recvs, node) {
-		bytes += min_t(u64, recv->xfer->buf.len - recv->pinned, SZ_1G);
+		bytes += min_t(u64, recv->end - recv->pinned, SZ_1G);
 		if (++count == DEPTH_MAX)
 			break;
 	}
@@ -288,6 +308,22 @@ struct weft_conn *weft_stripe_choose(struct weft_recv_frag *frag)
 		      !stripe_path_helps(best, best_time, &choice, frag)))
 		return NULL;
 	return best->conn;
+}
+
+/* The nearest paths take turns, but for any below half their mean rate. */
+struct weft_conn *weft_stripe_choose_early(struct weft_recv_frag *frag)
+{
+	struct weft_conn *best = NULL;
+	struct stripe_choice choice;
+	struct stripe_path *path;
+
+	stripe_survey(&choice, weft_rndv_session(frag->queue), frag->recv,
+		      &frag->seg.place);
+	for (path = choice.paths; path < choice.paths + choice.count; path++)
+		if (2ULL * choice.count * path->rate >= choice.rate &&
+		    (!best || stripe_waited_longer(path->conn, best)))
+			best = path->conn;
+	return best;
 }
 
 /* The least busy data connection beside @path, or else that itself. */

@@ -86,6 +86,7 @@ static bool write_post_done(struct weft_conn *conn, struct weft_cts_req *req)
 		return false;
 	reply->type = WEFT_FRAME_WRITE_DONE;
 	reply->write_done.id = req->frame.cts.id;
+	reply->write_done.len = req->failure ? 0 : req->pinned;
 	if (req->failure) {
 		reply->status = req->failure;
 		reply->write_done.distances = req->distances;

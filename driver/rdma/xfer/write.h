@@ -51,8 +51,9 @@ struct weft_send_frag {
  * struct weft_cts_req - a CTS that has come, until its WRITE_DONE is posted
  * @conn: that brought it
  * @frame: the CTS
- * @node: in its queue's list.  This and the next four are under that one's
- *	lock, until it is answered
+ * @held_at: when it came, if it is an early one; in jiffies
+ * @node: in one of its queue's lists.  This and the next four are under that
+ *	one's lock, until it is answered
  * @send: that it names
  * @user: whose turn its writes wait for, once it has any
  * @pinned: bytes of it that are in fragments
@@ -65,6 +66,7 @@ struct weft_send_frag {
 struct weft_cts_req {
 	struct weft_conn *conn;
 	struct weft_frame frame;
+	unsigned long held_at;
 	struct list_head node;
 	struct weft_rndv_send *send;
 	struct weft_conn_user *user;

@@ -67,6 +67,7 @@ static void chan_fail(struct chan *chan, int error)
 	chan->error = error;
 	chan->peer = NULL;
 	xfer_fail_sends(chan);
+	early_cts_fail_all(chan);
 	copy_fail_all(chan);
 	report_event(chan->ctx, (struct weft_event){ .type = WEFT_EVENT_GONE,
 						     .id = chan->id,

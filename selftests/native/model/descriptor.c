@@ -125,10 +125,13 @@ int epoll_wait(int fd, struct epoll_event *events, int max, int timeout)
 	return epoll_pwait(fd, events, max, timeout, NULL);
 }
 
+/* The library waits here for the module, so even a paused one takes a step. */
 int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
 	struct timespec limit = { timeout / 1000, timeout % 1000 * 1000000 };
 
+	if (timeout > 0 && model_step(0))
+		limit = (struct timespec){};
 	update_descriptors();
 	return ppoll(fds, count, timeout < 0 ? NULL : &limit, NULL);
 }

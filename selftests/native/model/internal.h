@@ -135,6 +135,7 @@ struct chan {
 	struct weft_scan_cursor cursor;
 	TAILQ_HEAD(, xfer) sends;
 	LIST_HEAD(, copy_side) copies;
+	LIST_HEAD(, early_cts) early;
 	u32 tx_credit;
 	u32 tx_inflight;
 	u32 rx_owed;
@@ -309,5 +310,11 @@ void xfer_add_send(struct chan *chan, u32 id, const struct weft_buffer *buffer);
 void xfer_start(struct chan *chan, const struct weft_rndv_desc *start);
 void xfer_fail_sends(struct chan *chan);
 void xfer_look_ahead(struct chan *chan);
+
+void early_cts_add(struct chan *chan, const struct weft_sqe *sqe);
+void early_cts_use(struct chan *chan, const struct weft_sqe *sqe);
+void early_cts_match(struct chan *chan, const struct weft_rndv_desc *start);
+void early_cts_recall(struct chan *chan, u32 id);
+void early_cts_fail_all(struct chan *chan);
 
 #endif /* WEFT_MODEL_INTERNAL_H */

@@ -35,6 +35,7 @@ static void send_rts(struct chan *chan, const struct weft_sqe *sqe)
 		return;
 	if (chan->link == WEFT_LINK_RDMA) {
 		send_record(chan, sqe, WEFT_RECORD_RTS, &rts, sizeof(rts));
+		early_cts_use(chan, sqe);
 		return;
 	}
 	rec = (void *)&chan->tx->records[sqe->arg % WEFT_RING_SIZE];
@@ -67,6 +68,12 @@ static void run(struct chan *chan, const struct weft_sqe *sqe)
 		break;
 	case WEFT_OP_RNDV_START:
 		xfer_start(chan, &start);
+		break;
+	case WEFT_OP_CTS:
+		early_cts_add(chan, sqe);
+		break;
+	case WEFT_OP_RECALL:
+		early_cts_recall(chan, sqe->id);
 		break;
 	case WEFT_OP_RMA:
 		rma_submit(chan, sqe);

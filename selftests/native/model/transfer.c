@@ -67,6 +67,7 @@ static void run_transfer(struct job *job)
 
 void xfer_start(struct chan *chan, const struct weft_rndv_desc *start)
 {
+	early_cts_match(chan, start);
 	job_add(chan, NULL, run_transfer)->start = *start;
 }
 

@@ -49,6 +49,7 @@ static const struct test {
 	void (*run)(void);
 } tests[] = {
 	{ "pingpong", pingpong_time, "us", MESSAGE_SIZES, .strides = true },
+	{ "preposted", preposted_time, "us", .sizes = MESSAGE_SIZES },
 	{ "halo", halo_time, "us", MESSAGE_SIZES, .strides = true },
 	{ "marked", marked_pingpong, "messages", "8", .strides = true },
 	{ "stream", stream_bandwidth, "MB/s", "256K,1M,4M,16M,64M",

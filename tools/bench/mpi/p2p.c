@@ -74,16 +74,55 @@ static double pingpong_batch(void *arg, long iters)
 	return now() - start;
 }
 
+static void post_next(const struct exchange *x, MPI_Request *req)
+{
+	MPI_Irecv(x->in, x->count, x->type, !rank, TAG_DATA, WORLD, req);
+}
+
+/* Each receive is posted before the send that the peer will answer. */
+static double preposted_batch(void *arg, long iters)
+{
+	const struct exchange *x = arg;
+	MPI_Request req;
+	double start;
+
+	if (rank < 2)
+		post_next(x, &req);
+	MPI_Barrier(WORLD);
+	start = now();
+	for (long i = 0; rank < 2 && i < iters; i++) {
+		if (rank == 0)
+			MPI_Send(x->out, x->count, x->type, 1, TAG_DATA, WORLD);
+		MPI_Wait(&req, MPI_STATUS_IGNORE);
+		if (i + 1 < iters)
+			post_next(x, &req);
+		if (rank == 1)
+			MPI_Send(x->out, x->count, x->type, 0, TAG_DATA, WORLD);
+	}
+	return now() - start;
+}
+
 /* Half a round trip.  What is sent never changes, so it can stay cached. */
-double pingpong_time(struct shape shape)
+static double half_trip_time(struct shape shape,
+			     double (*batch)(void *arg, long iters))
 {
 	struct exchange x = exchange_begin(shape, !rank);
-	double seconds = measure(pingpong_batch, &x) / 2;
+	double seconds = measure(batch, &x) / 2;
 
 	if (rank < 2)
 		exchange_verify(&x);
 	exchange_end(&x);
 	return seconds * 1e6;
+}
+
+double pingpong_time(struct shape shape)
+{
+	return half_trip_time(shape, pingpong_batch);
+}
+
+double preposted_time(struct shape shape)
+{
+	return half_trip_time(shape, preposted_batch);
 }
 
 /* The marks are calls of access() that strace shows, and that do nothing. */

@@ -6,6 +6,7 @@
 #include "measure.h"
 
 double pingpong_time(struct shape shape);
+double preposted_time(struct shape shape);
 double halo_time(struct shape shape);
 /* In MB/s */
 double stream_bandwidth(struct shape shape);
