@@ -226,7 +226,7 @@ static void queue_waiter(struct weft_mem *mem,
 		list_add_tail(&waiter->node, &mem->waiters);
 }
 
-/* Early windows keep pins from eviction, so they get half the limit at most. */
+/* Early windows keep pins from eviction, so they get a quarter of the limit. */
 static struct weft_pin *pin_get_cached(struct weft_mem *mem,
 				       const struct weft_window *win,
 				       unsigned long start)
@@ -236,7 +236,7 @@ static struct weft_pin *pin_get_cached(struct weft_mem *mem,
 
 	if (win->use == WEFT_WINDOW_DMA_EARLY)
 		most = min(most,
-			   READ_ONCE(mem->limit) / 2 / window_max_pages(mem));
+			   READ_ONCE(mem->limit) / 4 / window_max_pages(mem));
 	spin_lock(&mem->lock);
 	if (mem->windows[win->use] < most)
 		pin = weft_cache_get(mem, start, 0, win->write);

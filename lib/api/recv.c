@@ -404,6 +404,8 @@ int weft_recv_cancel(struct weft_rx *rx, void *context)
 	       op->flags & WEFT_OP_HAS_CTS && !weft_device_of(rx)->error) {
 		weft_early_cts_recall(op);
 		weft_rx_wait_briefly(rx);
+		/* If it has, the RTS may have reached the inbox only now. */
+		weft_rx_progress(rx);
 	}
 	if (op)
 		weft_match_withdraw(rx, op, -ECANCELED);

@@ -17,7 +17,9 @@
 /* A recall costs a round trip, so the next CTS waits for so many messages. */
 #define BACKOFF 16
 
-#define UNSUITED (WEFT_MULTI | WEFT_OP_PACKED | WEFT_OP_IMPORT)
+/* A collective cancels its receives within a poll, which must not wait. */
+#define UNSUITED \
+	(WEFT_MULTI | WEFT_OP_PACKED | WEFT_OP_IMPORT | WEFT_OP_INTERNAL)
 
 /* The channel for a posted receive's early CTS, if it is worth one. */
 static struct weft_dev_chan *early_cts_chan(struct weft_rx *rx,

@@ -201,14 +201,14 @@ static bool early_frag_send(struct weft_recv_frag *frag)
 
 	do {
 		dev_id = 0;
-		rcu_read_lock();
+		weft_conns_enter();
 		path = weft_stripe_choose_early(frag);
 		if (path && !weft_dma_seg_suits(&frag->seg, path->rail->dev))
 			dev_id = path->rail->dev->id;
 		else if (path && frag->seg.map_mode == WEFT_MAP_DIRECT)
 			sent = weft_cts_start_early(frag,
 						    weft_stripe_carrier(path));
-		rcu_read_unlock();
+		weft_conns_leave();
 	} while (dev_id && !weft_dma_seg_prepare(&frag->seg, dev_id));
 	return sent;
 }

@@ -16,6 +16,8 @@
 /* A shared path searches no more sends than this, and holds no more CTSs. */
 #define MAX_SENDS 32
 #define MAX_HELD 128
+/* No CTS that is still on its way is this many messages behind a recall. */
+#define RECALL_REACH (1U << 24)
 
 /* After this long, the peer's regions are worth more than a round trip. */
 u32 weft_early_cts_ms = 1000;
@@ -158,7 +160,8 @@ static bool early_req_is_recalled(struct weft_rndv_queue *queue,
 {
 	u32 recalled = READ_ONCE(queue->rchan->recalled);
 
-	return (s32)(req->frame.cts.taken - recalled) <= 0;
+	/* The counts wrap, and the last recall may be ever so old. */
+	return recalled - req->frame.cts.taken < RECALL_REACH;
 }
 
 /* Takes @req over.  One that has to wait wakes nobody. */
