@@ -11,7 +11,7 @@ extern u64 weft_node_id;
 /* For clean-up that sleeps.  Drained at unload, after the transports exit. */
 extern struct workqueue_struct *weft_wq;
 
-/* For what an MMU notifier waits for, since work on weft_wq may wait for one. */
+/* For what an MMU notifier waits for.  Work on weft_wq may wait for one. */
 extern struct workqueue_struct *weft_revoke_wq;
 
 #endif /* WEFT_CORE_NODE_H */

@@ -68,7 +68,7 @@ static int packet_take_numbered(const struct packet_rx *rx,
 	if (!rx->may_sleep && (frame->type <= WEFT_FRAME_DROP ||
 			       !weft_session_ops->try_frame(rx->conn, frame)))
 		return -EWOULDBLOCK;
-	/* Before a delivery that may reply, so that the reply acknowledges it. */
+	/* Before a delivery that may reply, so that the reply has the ack. */
 	WRITE_ONCE(replay->expected, seq + 1);
 	if (rx->may_sleep)
 		packet_deliver_frame(rx->conn, frame);

@@ -11,7 +11,7 @@ struct weft_ctx;
 #define WEFT_BUSY_POLL_CQS 16
 
 /**
- * struct weft_busy_poll - the queues that have lately brought a context's frames
+ * struct weft_busy_poll - the queues that last brought a context's frames
  * @cq_ids: theirs, or 0
  * @next: the entry to replace
  *

@@ -70,7 +70,7 @@ static struct weft_rndv_queue *early_recv_open_queue(struct weft_xfer *xfer)
 		count++;
 	if (count < MAX_RECVS)
 		return queue;
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	return NULL;
 }
 
@@ -107,7 +107,7 @@ static struct weft_rndv_queue *early_recv_find_queue(struct weft_channel *chan)
 	queue = weft_rndv_queue_find(rchan->session, rchan->number);
 	if (!queue || queue->rchan == rchan)
 		return queue;
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	return NULL;
 }
 

@@ -205,7 +205,7 @@ void weft_early_send_on_rts(struct weft_rdma_chan *rchan,
 	}
 	if (served)
 		weft_rndv_queue_kick(queue);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 }
 
 /* A CTS may come after its RECALL, on another connection, so that is kept. */
@@ -229,7 +229,7 @@ void weft_early_send_on_recall(struct weft_rdma_chan *rchan,
 		list_for_each_entry_safe(req, next, &queue->early_reqs, node)
 			if (early_req_is_recalled(queue, req))
 				early_req_decline(queue, req);
-		spin_unlock(&queue->lock);
+		weft_rndv_queue_unlock(queue);
 	}
 	weft_rdma_chan_queue(rchan, weft_tx_frame_alloc_nofail(&answer));
 }

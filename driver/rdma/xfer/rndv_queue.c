@@ -139,6 +139,13 @@ void weft_rndv_queue_unlock_and_run(struct weft_rndv_queue *queue,
 	weft_worker_unlock(ctx);
 }
 
+/* The other half of weft_rndv_queue_unlock(). */
+static void rndv_queue_lock(struct weft_rndv_queue *queue)
+{
+	spin_lock(&queue->lock);
+	__release(&queue->lock);
+}
+
 /* The queue of the channel that has this side's @number, if it has one. */
 struct weft_rndv_queue *weft_rndv_queue_find(struct weft_session *s, u32 number)
 {
@@ -147,9 +154,9 @@ struct weft_rndv_queue *weft_rndv_queue_find(struct weft_session *s, u32 number)
 	rcu_read_lock();
 	queue = xa_load(&weft_chan_table(s)->rndv_queues, number);
 	if (queue) {
-		spin_lock(&queue->lock);
+		rndv_queue_lock(queue);
 		if (queue->unlisted) {
-			spin_unlock(&queue->lock);
+			weft_rndv_queue_unlock(queue);
 			queue = NULL;
 		}
 	}
@@ -192,7 +199,7 @@ static struct weft_rndv_queue *rndv_queue_create(struct weft_rdma_chan *rchan)
 
 /*
  * The channel's queue, made if need be.  Kick it before unlocking.  A number is
- * used again only after 2^28 others, but a stopped job can keep a queue so long.
+ * used again only after 2^28 others, but a stopped job can outlast that.
  */
 struct weft_rndv_queue *weft_rndv_queue_open(struct weft_rdma_chan *rchan)
 {
@@ -201,15 +208,16 @@ struct weft_rndv_queue *weft_rndv_queue_open(struct weft_rdma_chan *rchan)
 
 	if (!queue) {
 		spin_lock(&s->lock);
-		queue = xa_load(&weft_chan_table(s)->rndv_queues, rchan->number) ?:
-				rndv_queue_create(rchan);
+		queue = xa_load(&weft_chan_table(s)->rndv_queues,
+				rchan->number);
+		queue = queue ?: rndv_queue_create(rchan);
 		if (queue)
-			spin_lock(&queue->lock);
+			rndv_queue_lock(queue);
 		spin_unlock(&s->lock);
 	}
 	if (!queue || queue->rchan == rchan)
 		return queue;
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	return NULL;
 }
 

@@ -141,6 +141,13 @@ void weft_rndv_queue_unlock_and_run(struct weft_rndv_queue *queue,
 				    bool (*step)(struct weft_rndv_queue *queue))
 	__releases(&queue->lock);
 
+/* For those two, since sparse cannot follow a lock that is only maybe held. */
+static inline void weft_rndv_queue_unlock(struct weft_rndv_queue *queue)
+{
+	__acquire(&queue->lock);
+	spin_unlock(&queue->lock);
+}
+
 /* Under any lock. */
 void weft_rndv_queue_kick(struct weft_rndv_queue *queue);
 void weft_rndv_queue_return(struct weft_rndv_queue *queue,

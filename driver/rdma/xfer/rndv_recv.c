@@ -29,7 +29,7 @@ static int rndv_recv_enqueue(struct weft_rdma_chan *rchan,
 	queue->nr_recvs++;
 	recv->serial = queue->started++;
 	weft_rndv_queue_kick(queue);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	return 0;
 }
 

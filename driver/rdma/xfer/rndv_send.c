@@ -104,7 +104,7 @@ void weft_rndv_sends_cancel(struct weft_rdma_chan *rchan)
 		cts_req_answer(queue, req, WEFT_ST_RESET);
 	weft_early_sends_cancel(queue, NULL);
 	weft_rndv_queue_kick(queue);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 }
 
 /* @conn has closed, so these answers only give it its CTSs back to free. */
@@ -221,7 +221,7 @@ int weft_rndv_send_expose(struct weft_xfer *xfer, u64 id)
 	}
 	rndv_send_add(queue, send);
 	weft_rndv_queue_kick(queue);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	return 0;
 }
 
@@ -246,7 +246,7 @@ void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 	send = rndv_send_find(queue, frame->fin.send_id);
 	if (send)
 		rndv_send_finish(queue, send, frame->status);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 }
 
 /* Give a CTS to its channel's queue, or return the status that refuses it. */
@@ -329,7 +329,7 @@ static bool cts_try_serve(struct weft_conn *conn,
 				status = weft_cts_req_enqueue(queue, req);
 			weft_rndv_queue_kick(queue);
 		}
-		spin_unlock(&queue->lock);
+		weft_rndv_queue_unlock(queue);
 	}
 	if (req && status) {
 		req->reply.status = status;
@@ -447,7 +447,7 @@ static int cts_service_pin(struct weft_rndv_queue *queue,
 	return err;
 }
 
-/* Under RCU: the connection of the CTS that is being served, if it is usable. */
+/* Under RCU: the connection of the CTS that is being served, if usable. */
 static struct weft_conn *cts_service_conn(struct weft_rndv_queue *queue)
 {
 	struct weft_conn *conn = NULL;
