@@ -39,7 +39,6 @@ int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_rma_desc desc;
 	struct weft_xfer *xfer;
-	int err;
 
 	if (sqe->len != sizeof(desc))
 		return -EINVAL;
@@ -50,17 +49,9 @@ int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 	    sqe->buffer.len != (desc.op == WEFT_RMA_ATOMIC ? 0 : desc.len))
 		return -EINVAL;
 
-	xfer = weft_xfer_alloc(ctx);
+	xfer = weft_xfer_create(chan, sqe);
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
-	xfer->chan = weft_chan_get(chan);
-	xfer->id = sqe->id;
-	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
-	err = err ?: weft_buf_load(&xfer->buf);
-	if (err) {
-		weft_xfer_free(ctx, xfer);
-		return err;
-	}
 	spin_lock(&ctx->lock);
 	xfer->is_rma = chan->nr_rma_ops < WEFT_RMA_DEPTH;
 	chan->nr_rma_ops += xfer->is_rma;

@@ -251,23 +251,39 @@ static void xfer_describe_message(struct weft_xfer *xfer,
 	spin_unlock(&chan->ep->ctx->lock);
 }
 
-int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe,
-		       const void *payload)
+/* A transfer of the buffer that @sqe names.  In the job's own thread. */
+struct weft_xfer *weft_xfer_create(struct weft_channel *chan,
+				   const struct weft_sqe *sqe)
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer = weft_xfer_alloc(ctx);
 	int err;
 
 	if (IS_ERR(xfer))
-		return PTR_ERR(xfer);
+		return xfer;
 	xfer->chan = weft_chan_get(chan);
 	xfer->id = sqe->id;
+	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
+	err = err ?: weft_buf_load(&xfer->buf);
+	if (!err)
+		return xfer;
+	weft_xfer_free(ctx, xfer);
+	return ERR_PTR(err);
+}
+
+int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe,
+		       const void *payload)
+{
+	struct weft_xfer *xfer = weft_xfer_create(chan, sqe);
+	struct weft_ctx *ctx = chan->ep->ctx;
+	int err;
+
+	if (IS_ERR(xfer))
+		return PTR_ERR(xfer);
 	xfer->compress = sqe->arg == WEFT_RTS_COMPRESS;
 	if (weft_chan_transport(chan)->early_cts)
 		xfer_describe_message(xfer, sqe, payload);
-	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
-	err = err ?: weft_buf_load(&xfer->buf);
-	err = err ?: xfer_add_waiting(xfer);
+	err = xfer_add_waiting(xfer);
 	if (err == -ESRCH) {
 		weft_xfer_done(xfer, err);
 		return 0;
@@ -291,23 +307,15 @@ int weft_xfer_early_cts(struct weft_channel *chan, const struct weft_sqe *sqe)
 		.recv_id = sqe->arg,
 		.space = sqe->flags & WEFT_SPACE_MASK,
 	};
-	struct weft_ctx *ctx = chan->ep->ctx;
 	struct weft_xfer *xfer;
-	int err;
 
 	if (!weft_chan_transport(chan)->early_cts || sqe->buffer.segments)
 		return -EINVAL;
-	xfer = weft_xfer_alloc(ctx);
+	xfer = weft_xfer_create(chan, sqe);
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
-	xfer->chan = weft_chan_get(chan);
-	xfer->id = sqe->id;
-	err = weft_buf_init(&xfer->buf, ctx->mem, &sqe->buffer);
-	if (err)
-		weft_xfer_free(ctx, xfer);
-	else
-		weft_chan_transport(chan)->early_cts(xfer, &desc);
-	return err;
+	weft_chan_transport(chan)->early_cts(xfer, &desc);
+	return 0;
 }
 
 /* The RTS has been consumed, so only failing the channel tells its sender. */

@@ -88,6 +88,8 @@ struct weft_xfer {
 };
 
 struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx);
+struct weft_xfer *weft_xfer_create(struct weft_channel *chan,
+				   const struct weft_sqe *sqe);
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer);
 int weft_xfer_send_rts(struct weft_channel *chan, const struct weft_sqe *sqe,
 		       const void *payload);
