@@ -38,8 +38,7 @@ static void conn_show(struct weft_conn *conn, struct seq_file *file)
 		   conn == conn->session->replay.conn ? " stream" : "",
 		   conn->standby ? " standby" : "");
 	conn_show_counts(conn, file);
-	weft_for_each_data_conn(data, conn->session)
-	{
+	weft_for_each_data_conn(data, conn->session) {
 		if (data->control != conn || !weft_conn_usable(data))
 			continue;
 		seq_printf(file, "    data %s\n",

@@ -87,8 +87,7 @@ void weft_data_conns_run(struct weft_session *s)
 		if (test_and_clear_bit(WEFT_CONN_WANTS_DATA, &conn->flags) &&
 		    data_conn_may_dial(conn))
 			data_conn_dial(conn);
-	weft_for_each_data_conn(conn, s)
-	{
+	weft_for_each_data_conn(conn, s) {
 		if (!conn->outgoing || !weft_conn_usable(conn))
 			continue;
 		idle_at = READ_ONCE(conn->heard) + IDLE_MAX;
@@ -172,7 +171,7 @@ void weft_data_conns_close(struct weft_conn *control)
 {
 	struct weft_conn *conn;
 
-	weft_for_each_data_conn(conn,
-				control->session) if (conn->control == control)
-		weft_conn_close(conn, -ECONNABORTED);
+	weft_for_each_data_conn(conn, control->session)
+		if (conn->control == control)
+			weft_conn_close(conn, -ECONNABORTED);
 }

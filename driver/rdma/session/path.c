@@ -181,9 +181,9 @@ void weft_path_drop(struct weft_session *s, u64 name)
 	weft_for_each_usable(conn, s)
 		if (weft_conn_name(conn) == name)
 			weft_conn_close(conn, -ECONNABORTED);
-	weft_for_each_data_conn(conn, s) if (weft_conn_usable(conn) &&
-					     weft_conn_name(conn) == name)
-		weft_conn_close(conn, -ECONNABORTED);
+	weft_for_each_data_conn(conn, s)
+		if (weft_conn_usable(conn) && weft_conn_name(conn) == name)
+			weft_conn_close(conn, -ECONNABORTED);
 }
 
 /*

@@ -333,8 +333,7 @@ void weft_cts_release(struct weft_conn *conn)
 	struct weft_conn_user *user;
 	int id;
 
-	weft_for_each_conn_user(user, conn)
-	{
+	weft_for_each_conn_user(user, conn) {
 		weft_mr_cancel_wait(&user->account);
 		list_splice_tail_init(&user->unregistered, &user->unsent);
 		list_for_each_entry_safe(frag, next, &user->unsent, unsent) {

@@ -129,7 +129,7 @@ bool weft_early_recv_match(struct weft_xfer *xfer)
 			break;
 		}
 	}
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	return found;
 }
 
@@ -156,7 +156,7 @@ void weft_early_recv_on_recalled(struct weft_rdma_chan *rchan)
 	list_for_each_entry(early, &queue->early_recvs, recv.node)
 		early->fenced = early->in_recall;
 	weft_rndv_queue_kick(queue);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 }
 
 void weft_early_frag_describe(const struct weft_recv_frag *frag,

@@ -17,7 +17,7 @@
 #define MAX_SENDS 32
 #define MAX_HELD 128
 /* No CTS that is still on its way is this many messages behind a recall. */
-#define RECALL_REACH (1U << 24)
+#define RECALL_REACH BIT(24)
 
 /* After this long, the peer's regions are worth more than a round trip. */
 u32 weft_early_cts_ms = 1000;

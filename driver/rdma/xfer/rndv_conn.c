@@ -47,8 +47,7 @@ static void conn_map_work(struct work_struct *work)
 
 	if (!weft_conn_usable(conn))
 		return;
-	weft_for_each_conn_user(user, conn)
-	{
+	weft_for_each_conn_user(user, conn) {
 		weft_cts_register_waiting(user);
 		weft_write_map_waiting(user);
 	}
@@ -65,8 +64,9 @@ static struct weft_conn_user *conn_user_find(struct weft_conn *conn, kuid_t uid)
 {
 	struct weft_conn_user *user;
 
-	weft_for_each_conn_user(user,
-				conn) if (uid_eq(user->uid, uid)) return user;
+	weft_for_each_conn_user(user, conn)
+		if (uid_eq(user->uid, uid))
+			return user;
 	return NULL;
 }
 

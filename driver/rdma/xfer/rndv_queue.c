@@ -50,7 +50,8 @@ void weft_rndv_queues_kick(struct weft_session *s)
 	struct weft_rndv_queue *queue;
 	unsigned long number;
 
-	weft_for_each_rndv_queue(queue, number, s) weft_rndv_queue_kick(queue);
+	weft_for_each_rndv_queue(queue, number, s)
+		weft_rndv_queue_kick(queue);
 }
 
 bool weft_rndv_queues_exist(struct weft_session *s)
@@ -125,12 +126,11 @@ static void rndv_queue_work(struct weft_work *work)
  */
 void weft_rndv_queue_unlock_and_run(struct weft_rndv_queue *queue,
 				    bool (*step)(struct weft_rndv_queue *queue))
-	__releases(&queue->lock)
 {
 	struct weft_ctx *ctx = queue->rchan->chan.ep->ctx;
 
 	refcount_inc(&queue->ref);
-	spin_unlock(&queue->lock);
+	weft_rndv_queue_unlock(queue);
 	if (!weft_worker_trylock(ctx)) {
 		rndv_queue_schedule(queue);
 		return;

@@ -137,9 +137,9 @@ struct weft_rndv_queue *weft_rndv_queue_find(struct weft_session *s,
 					     u32 number);
 struct weft_rndv_queue *weft_rndv_queue_open(struct weft_rdma_chan *rchan);
 
-void weft_rndv_queue_unlock_and_run(struct weft_rndv_queue *queue,
-				    bool (*step)(struct weft_rndv_queue *queue))
-	__releases(&queue->lock);
+void weft_rndv_queue_unlock_and_run(
+	struct weft_rndv_queue *queue,
+	bool (*step)(struct weft_rndv_queue *queue));
 
 /* For those two, since sparse cannot follow a lock that is only maybe held. */
 static inline void weft_rndv_queue_unlock(struct weft_rndv_queue *queue)

@@ -116,8 +116,7 @@ void weft_rndv_sends_forget_conn(struct weft_conn *conn)
 	unsigned long number;
 
 	spin_lock(&s->lock);
-	weft_for_each_rndv_queue(queue, number, s)
-	{
+	weft_for_each_rndv_queue(queue, number, s) {
 		spin_lock(&queue->lock);
 		list_for_each_entry_safe(req, next, &queue->reqs, node) {
 			if (req->conn != conn)
@@ -152,8 +151,7 @@ void weft_rndv_sends_expire(struct weft_session *s)
 	struct weft_rndv_queue *queue;
 	unsigned long number;
 
-	weft_for_each_rndv_queue(queue, number, s)
-	{
+	weft_for_each_rndv_queue(queue, number, s) {
 		spin_lock(&queue->lock);
 		rndv_sends_defer_if_late(queue);
 		weft_early_sends_expire(queue);

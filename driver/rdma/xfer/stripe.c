@@ -332,8 +332,7 @@ struct weft_conn *weft_stripe_carrier(struct weft_conn *path)
 	struct weft_conn *conn, *best = path;
 	long bytes, least = LONG_MAX;
 
-	weft_for_each_data_conn(conn, path->session)
-	{
+	weft_for_each_data_conn(conn, path->session) {
 		if (conn->control != path || !conn->outgoing ||
 		    !weft_conn_usable(conn))
 			continue;

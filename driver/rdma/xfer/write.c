@@ -334,8 +334,7 @@ void weft_writes_refuse(struct weft_conn *conn, u8 status, u64 distances)
 	struct weft_unposted *entry;
 
 	weft_conn_lock(conn);
-	weft_for_each_conn_user(user, conn)
-	{
+	weft_for_each_conn_user(user, conn) {
 		list_for_each_entry(entry, &user->unposted, node) {
 			if (entry->is_answer ||
 			    send_frag_fits_path(conn, to_send_frag(entry)))

@@ -86,19 +86,23 @@ static double preposted_batch(void *arg, long iters)
 	MPI_Request req;
 	double start;
 
-	if (rank < 2)
-		post_next(x, &req);
 	MPI_Barrier(WORLD);
+	if (rank > 1)
+		return 0;
+	post_next(x, &req);
 	start = now();
-	for (long i = 0; rank < 2 && i < iters; i++) {
+	for (long i = 1;; i++) {
 		if (rank == 0)
 			MPI_Send(x->out, x->count, x->type, 1, TAG_DATA, WORLD);
 		MPI_Wait(&req, MPI_STATUS_IGNORE);
-		if (i + 1 < iters)
-			post_next(x, &req);
+		if (i >= iters)
+			break;
+		post_next(x, &req);
 		if (rank == 1)
 			MPI_Send(x->out, x->count, x->type, 0, TAG_DATA, WORLD);
 	}
+	if (rank == 1)
+		MPI_Send(x->out, x->count, x->type, 0, TAG_DATA, WORLD);
 	return now() - start;
 }
 
