@@ -9,7 +9,7 @@ CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
 
 # NAME@OTHER is the suite NAME with the kernel, fabric or device OTHER.
 clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
-common-suites = native 6.1 6.12 $(CLUSTERS) network@6.1
+common-suites = native 6.1 6.12 $(CLUSTERS)
 all-suites = $(common-suites) debug iwarp mixed \
 	$(filter-out $(common-suites) strict@%,$(call clusters-on,6.1)) \
 	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp \
@@ -34,6 +34,10 @@ suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
 	$(call suite-other,$(1)))
 
 tests-native = $(NATIVE_TESTS)
+# These take longest, and lean on little that differs between the kernels.
+SLOW_TESTS := $(addprefix build/selftests/,coll/processes msg/unexpected_flood \
+	msg/wait abi/fuzz_mappings $(addprefix rdma/,backlog data_conn \
+	early_cts lane mtu pools recovery refusal routes))
 tests-6.1 = $(filter-out $(if $(WEFT_TEST_FULL),,$(SLOW_TESTS)),$(GUEST_TESTS))
 tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))

@@ -70,12 +70,12 @@ check "fi_pingpong, with data checks" on_both_links pingpongs
 check "one-sided MPI" passes_all $PROGRAMS/osc/job four
 check "MPI's semantics" on_both_links passes_all $PROGRAMS/semantics four
 check "MPI's requests" on_both_links passes_all $PROGRAMS/requests with_room
-check "derived types" on_both_links passes_all $PROGRAMS/datatypes four
 check "MPI's semantics over the provider" on_both_links \
 	passes_all $PROGRAMS/semantics over_provider
-check "NetPIPE's integrity mode" on_both_links netpipe
 check "mpi4py" on_both_links passes_all selftests/mpi/ring.py four
 if [[ ${WEFT_TEST_FULL-} ]]; then
+	check "derived types" on_both_links passes_all $PROGRAMS/datatypes four
+	check "NetPIPE's integrity mode" on_both_links netpipe
 	check "HPC Challenge" on_both_links hpc_challenge
 fi
 finish

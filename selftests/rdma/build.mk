@@ -13,8 +13,6 @@ GUEST_TESTS += $(addprefix build/selftests/rdma/,backlog compress lane \
 build/selftests/rdma/backlog: private LDLIBS += -luring
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240
-# These mostly wait for the module's own timers, which no kernel changes.
-SLOW_TESTS += $(addprefix build/selftests/rdma/,backlog mtu pools refusal routes)
 
 GUEST_TESTS += build/selftests/rdma/pools build/selftests/rdma/data_conn
 GUEST_TESTS += build/selftests/rdma/early_cts
