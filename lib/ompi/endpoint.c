@@ -138,6 +138,13 @@ int weft_ompi_error(ompi_communicator_t *comm, int rank, int status)
 		if (rank < 0)
 			break;
 		report_peer(comm, rank, weft_strerror(status));
+		/*
+		 * No other node can be reached, so the job cannot run.  Open
+		 * MPI ignores errors while it makes a communicator, and would
+		 * go on until the peers have timed out.
+		 */
+		if (status == -ENOKEY)
+			ompi_mpi_abort(comm, WEFT_OMPI_ERR_PEER);
 		return WEFT_OMPI_ERR_PEER;
 	}
 	opal_output(0, "weft: rank %u: %s", OPAL_PROC_MY_NAME.vpid,

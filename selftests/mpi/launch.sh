@@ -14,6 +14,7 @@ fails_saying() {
 	output=$("${@:2}" 2>&1) || status=$?
 	((status != 0))
 	contains "$output" "$1"
+	lacks "$output" "timed out"
 }
 
 no_module() {
