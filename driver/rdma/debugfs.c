@@ -5,6 +5,7 @@
 
 #include "session/data_conn.h"
 #include "verbs/rq.h"
+#include "xfer/busy_poll.h"
 #include "xfer/compress.h"
 #include "xfer/early_send.h"
 #include "debugfs.h"
@@ -126,6 +127,8 @@ void weft_debugfs_init(void)
 	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
 	debugfs_create_atomic_t("damage", 0600, folder, &weft_frags_to_damage);
 	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
+	debugfs_create_bool("poll_software", 0600, folder,
+			    &weft_busy_poll_software);
 	debugfs_create_u32("srq_conns", 0600, folder, &weft_srq_max_conns);
 	debugfs_create_u32("max_lent", 0600, folder, &weft_max_lent);
 	debugfs_create_u32("max_regions", 0600, folder, &weft_max_mrs);

@@ -72,6 +72,7 @@ static void reset_parameters(struct peer *unused)
 {
 	set_parameter("rail_qps", 0);
 	set_parameter("busy_poll_us", 100);
+	write_number(DEBUG_DIR "poll_software", 0);
 }
 
 FIXTURE_TEARDOWN(data)
@@ -200,6 +201,7 @@ static long count_wakeups(struct peer *other)
 	char *bufs = new_buffer(2 * POLLED_LEN);
 	long before;
 
+	write_number(DEBUG_DIR "poll_software", 1);
 	/* Under emulation a poll alone can outlast the default. */
 	set_parameter("busy_poll_us", 2000000);
 	ping_pong_polling(other, bufs, 2);

@@ -16,6 +16,9 @@ module_param(busy_poll_us, uint, 0644);
 MODULE_PARM_DESC(busy_poll_us,
 		 "How long a program's poll holds interrupts off; 0 for none");
 
+/* For tests: poll the queues of software devices too. */
+bool weft_busy_poll_software;
+
 /* A poller takes spinlocks with preemption off, which PREEMPT_RT forbids. */
 static u64 busy_poll_hold_ns(void)
 {
@@ -32,6 +35,10 @@ void weft_busy_poll_note(struct weft_ctx *ctx, const struct weft_conn *conn)
 
 	/* A program that asked for sqpoll wants to stay out of the kernel. */
 	if (!busy_poll_hold_ns() || ctx->sqpoll.enabled)
+		return;
+	/* A software device needs the CPU that polling would take. */
+	if (conn->rail->dev->nic.software &&
+	    !READ_ONCE(weft_busy_poll_software))
 		return;
 	if (!READ_ONCE(ctx->shared->pollable))
 		WRITE_ONCE(ctx->shared->pollable, 1);

@@ -22,6 +22,8 @@ struct weft_busy_poll {
 	u8 next;
 };
 
+extern bool weft_busy_poll_software;
+
 /* @conn has brought something for @ctx.  Under any lock. */
 void weft_busy_poll_note(struct weft_ctx *ctx, const struct weft_conn *conn);
 /* For struct weft_transport. */
