@@ -66,6 +66,18 @@ void weft_chan_queue_work(struct weft_channel *chan, struct weft_work *work)
 		weft_chan_put(chan);
 }
 
+/* The same on @wq.  A @delay of 0 brings a work that is waiting forward. */
+void weft_chan_queue_delayed_work(struct weft_channel *chan,
+				  struct workqueue_struct *wq,
+				  struct delayed_work *work,
+				  unsigned long delay)
+{
+	weft_chan_get(chan);
+	if (delay ? !queue_delayed_work(wq, work, delay) :
+		    mod_delayed_work(wq, work, 0))
+		weft_chan_put(chan);
+}
+
 static int chan_compare_peer(const void *key, const struct rb_node *node)
 {
 	u64 id = *(const u64 *)key;

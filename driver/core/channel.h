@@ -63,6 +63,10 @@ struct weft_channel {
 struct weft_channel *weft_chan_find(struct weft_endpoint *ep, u64 peer_id);
 void weft_chan_put(struct weft_channel *chan);
 void weft_chan_queue_work(struct weft_channel *chan, struct weft_work *work);
+void weft_chan_queue_delayed_work(struct weft_channel *chan,
+				  struct workqueue_struct *wq,
+				  struct delayed_work *work,
+				  unsigned long delay);
 int weft_chan_caches_create(void);
 void weft_chan_caches_destroy(void);
 int weft_chan_connect(struct weft_ctx *ctx, struct weft_connect *arg);

@@ -83,7 +83,7 @@ static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
 		memcpy(&ep->addr, &arg.address, sizeof(ep->addr));
 		list_append(&ep->rx->eps, &ep->node);
 		if (attr->share_rx)
-			weft_early_cts_settle_all(ep->rx);
+			weft_early_cts_recall_all(ep->rx);
 	} else if (!attr->share_rx) {
 		weft_device_destroy(weft_device_of(ep->rx));
 	}
@@ -218,7 +218,7 @@ int weft_link_attach(struct weft_ep *ep, struct weft_link *link, int fd)
 		return err;
 	err = weft_rx_attach(ep->rx, link, fd);
 	ep->rx->extended |= !err;
-	weft_early_cts_settle_all(ep->rx);
+	weft_early_cts_recall_all(ep->rx);
 	weft_cq_leave(ep->cq);
 	return err;
 }

@@ -148,8 +148,8 @@ static bool early_cts_recall_posted(struct weft_rx *rx)
 	return any;
 }
 
-/* A peer is about to have a second way here, by another endpoint or link. */
-void weft_early_cts_settle_all(struct weft_rx *rx)
+/* Wait for all to end, as a new endpoint or link gives peers a second way. */
+void weft_early_cts_recall_all(struct weft_rx *rx)
 {
 	weft_rx_enter(rx);
 	while (!weft_device_of(rx)->error && early_cts_recall_posted(rx))

@@ -12,7 +12,7 @@ void weft_early_cts_note_posted(struct weft_rx *rx, const struct weft_op *op);
 void weft_early_cts_send_due(struct weft_rx *rx);
 void weft_early_cts_recall(struct weft_op *op);
 void weft_early_cts_end(struct weft_op *cts);
-void weft_early_cts_settle_all(struct weft_rx *rx);
+void weft_early_cts_recall_all(struct weft_rx *rx);
 struct weft_rts_order weft_early_cts_order(const struct weft_dev_chan *dchan,
 					   const struct weft_envelope *env);
 

@@ -71,7 +71,7 @@ static int inbox_read_record(struct weft_device *dev,
 }
 
 /* Says whether the record is a new message.  The link deals with any other. */
-static bool inbox_sift_record(const struct inbox_record *entry)
+static bool inbox_filter_record(const struct inbox_record *entry)
 {
 	const struct weft_arrival *arrival = &entry->arrival;
 
@@ -116,7 +116,7 @@ noinline void weft_inbox_read(struct weft_device *dev, bool all)
 	 */
 	for (; (size = inbox_read_record(dev, &entry)) > 0;
 	     dev->inbox_tail += size) {
-		if (!inbox_sift_record(&entry))
+		if (!inbox_filter_record(&entry))
 			continue;
 		if (weft_owner_arrive(&entry.dchan->chan, &entry.arrival)) {
 			if (!all)
@@ -144,7 +144,7 @@ int weft_inbox_take_record(struct weft_device *dev, uint32_t pos,
 	*arrival = entry.arrival;
 	if (!entry.dchan)
 		return -ENOMEM;
-	if (!inbox_sift_record(&entry))
+	if (!inbox_filter_record(&entry))
 		return WEFT_NOT_A_MESSAGE;
 	inbox_note_taken(dev, &entry);
 	return 0;

@@ -308,7 +308,7 @@ void weft_lanes_poll_for_send(struct weft_lanes *lanes)
 }
 
 /* A program that only sends never polls, so its sends see to the lane. */
-static void lane_tend(struct weft_chan_lane *lane)
+static void lane_progress_from_send(struct weft_chan_lane *lane)
 {
 	struct weft_lanes *lanes = weft_lane_owner(lane);
 
@@ -327,7 +327,7 @@ void weft_lane_note_miss(struct weft_dev_chan *dchan)
 	struct weft_chan_lane *lane = dchan->lane;
 
 	if (lane && lane->qp) {
-		lane_tend(lane);
+		lane_progress_from_send(lane);
 		return;
 	}
 	dchan->nr_missed += dchan->nr_missed < MISSES_MAX;

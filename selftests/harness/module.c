@@ -45,6 +45,11 @@ void allow_lanes(bool allowed)
 	set_parameter("max_lanes", allowed ? -1 : 0);
 }
 
+bool dma_bounces(void)
+{
+	return !strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce");
+}
+
 static bool is_worker(const char *comm_path)
 {
 	FILE *comm = fopen(comm_path, "re");

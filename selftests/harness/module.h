@@ -20,6 +20,9 @@ long set_parameter(const char *name, long value);
  */
 void allow_lanes(bool allowed);
 
+/* Whether the cluster's NICs reach memory through bounce buffers. */
+bool dma_bounces(void);
+
 /* A worker thread of this process, or 0. */
 pid_t find_worker(void);
 

@@ -63,7 +63,7 @@ TEST_F(dmabuf, udmabuf_is_mapped)
 {
 	if (access("/dev/udmabuf", F_OK))
 		SKIP(return, "this kernel has no udmabuf");
-	if (!strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce"))
+	if (dma_bounces())
 		SKIP(return, "udmabuf bounces the CPU's own accesses too");
 	there_and_back(START(return_each, 0), UDMABUF, "dmabuf.bytes_mapped");
 }

@@ -261,7 +261,7 @@ TEST_F(lanes, unexpected_medium_messages_stay_within_the_quota)
 	weft_close(ep);
 }
 
-static void send_into_the_void(struct weft_ep *from, struct weft_ep *to)
+static void send_on_a_cut_lane(struct weft_ep *from, struct weft_ep *to)
 {
 	CHECK(earn_lane(from, to));
 	model_cut_lanes();
@@ -270,7 +270,7 @@ static void send_into_the_void(struct weft_ep *from, struct weft_ep *to)
 	post_send(from, to, MEDIUM, 2);
 }
 
-static void take_from_the_void(struct weft_ep *ep, struct weft_ep *from)
+static void take_the_repeats(struct weft_ep *ep, struct weft_ep *from)
 {
 	take(ep, from, 8, 0);
 	take(ep, from, 5000, 1);
@@ -279,9 +279,9 @@ static void take_from_the_void(struct weft_ep *ep, struct weft_ep *from)
 
 TEST_F(lanes, a_broken_lane_loses_nothing_and_comes_back)
 {
-	send_into_the_void(self->a, self->b);
+	send_on_a_cut_lane(self->a, self->b);
 	model_break_lanes();
-	take_from_the_void(self->b, self->a);
+	take_the_repeats(self->b, self->a);
 	idle(self->a);
 	clock_advance(SECOND_US);
 	EXPECT_TRUE(earn_lane(self->a, self->b));
@@ -289,22 +289,22 @@ TEST_F(lanes, a_broken_lane_loses_nothing_and_comes_back)
 
 TEST_F(lanes, a_dead_senders_messages_arrive)
 {
-	send_into_the_void(self->a, self->b);
+	send_on_a_cut_lane(self->a, self->b);
 	model_kill(weft_address(self->a));
-	take_from_the_void(self->b, self->a);
+	take_the_repeats(self->b, self->a);
 }
 
 /* The sender makes no call, and no kernel sees a failure. */
 TEST_F(lanes, the_receiver_notices_a_silent_loss)
 {
-	send_into_the_void(self->a, self->b);
+	send_on_a_cut_lane(self->a, self->b);
 	model_check_lanes();
 	model_check_lanes();
 	for (int i = 0; i < 3; i++) {
 		idle(self->b);
 		clock_advance(SECOND_US);
 	}
-	take_from_the_void(self->b, self->a);
+	take_the_repeats(self->b, self->a);
 }
 
 TEST_F(lanes, a_receiver_that_is_away_is_sent_no_bytes_twice)

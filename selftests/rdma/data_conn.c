@@ -54,11 +54,6 @@ static void await_data_conns(FIXTURE_DATA(data) * self)
 	       count_data_conns("in").frags && count_data_conns("out").frags));
 }
 
-static bool nic_bounces(void)
-{
-	return !strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce");
-}
-
 FIXTURE_SETUP(data)
 {
 	NEED_NODE(1);
@@ -92,7 +87,7 @@ TEST_F(data, a_fragment_takes_two_locks_on_each_side)
 	static const char *const directions[] = { "in", "out" };
 	struct data_counts before[2], after;
 
-	if (nic_bounces())
+	if (dma_bounces())
 		SKIP(return,
 			   "fragments wait for bounce buffers, under the lock");
 	/* The send budget grows first, while the path's speed is unknown. */
@@ -113,7 +108,7 @@ TEST_F(data, a_buffer_that_is_reused_is_mapped_once)
 {
 	long maps;
 
-	if (nic_bounces())
+	if (dma_bounces())
 		SKIP(return, "no mapping is kept behind bounce buffers");
 	round_trip(self, 2 * MIB);
 	maps = device_number("dma_maps");
@@ -223,7 +218,7 @@ TEST_F(data, programs_that_wait_wake_no_thread)
 {
 	struct peer peer;
 
-	if (nic_bounces())
+	if (dma_bounces())
 		SKIP(return, "a kernel worker fills the bounce buffers");
 	peer_start(&peer, self->peer.ep, 1, report_wakeups, 0);
 	EXPECT_LE(count_wakeups(&peer), POLLED_ROUNDS / 4);
@@ -256,7 +251,7 @@ TEST_F(data, users_take_turns_to_write)
 	struct peer streams[2];
 	uint64_t before;
 
-	if (nic_bounces())
+	if (dma_bounces())
 		SKIP(return, "the other user is left with few regions");
 	peer_tell(&self->peer, MIB / 4);
 	send_from(&self->peer, self->out, MIB / 4, TAG);

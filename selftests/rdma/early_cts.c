@@ -242,7 +242,7 @@ static void start_sender(fixture_t *self, size_t room, int slots)
 FIXTURE_SETUP(early)
 {
 	NEED_NODE(1);
-	if (!strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce"))
+	if (dma_bounces())
 		SKIP(return, "there is no early CTS behind bounce buffers");
 }
 

@@ -26,8 +26,7 @@ FIXTURE_VARIANT_ADD(medium, kernel) { false };
 FIXTURE_SETUP(medium)
 {
 	NEED_NODE(1);
-	if (variant->by_lane &&
-	    !strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce"))
+	if (variant->by_lane && dma_bounces())
 		SKIP(return, "there are no lanes behind bounce buffers");
 	allow_lanes(variant->by_lane);
 }

@@ -23,11 +23,6 @@ static long statistic(const char *name)
 	return read_number(path, "");
 }
 
-static bool dma_bounces(void)
-{
-	return !strcmp(getenv("WEFT_TEST_DMA") ?: "", "bounce");
-}
-
 static const char *const refitted[] = { "/tmp/refitted0", "/tmp/refitted1" };
 
 /* Replace @node's device.  @max_mr may be 0, for the family's. */

@@ -158,7 +158,7 @@ enum ending {
 	NR_ENDINGS
 };
 
-static void end_under_fire(struct peer *test)
+static void end_region_during_puts(struct peer *test)
 {
 	for (int how = 0; how < NR_ENDINGS; how++) {
 		char *buf = map_pages(2 * MIB), *to = map_pages(2 * MIB);
@@ -180,7 +180,7 @@ static void end_under_fire(struct peer *test)
 
 TEST_F(lease, nothing_lands_once_the_region_has_ended)
 {
-	struct peer *peer = START_TARGET(end_under_fire);
+	struct peer *peer = START_TARGET(end_region_during_puts);
 
 	for (int how = 0; how < NR_ENDINGS; how++) {
 		uint64_t key = peer_hear(peer);
@@ -206,7 +206,7 @@ enum pressure {
 	NR_PRESSURES
 };
 
-static void press(struct peer *test, char *buf, enum pressure how)
+static void apply_pressure(struct peer *test, char *buf, enum pressure how)
 {
 	if (how == DROP_PAGES)
 		CHECK_SYS(madvise(buf, NARROW, MADV_DONTNEED));
@@ -241,7 +241,7 @@ static void give_way(struct peer *test)
 		AWAIT(!device_number("regions_used"));
 		peer_sync(test);
 		peer_sync(test);
-		press(test, buf, how);
+		apply_pressure(test, buf, how);
 		AWAIT(device_number("regions_used") <= 1);
 		write_number(DEBUG_DIR "max_regions", UINT32_MAX);
 		peer_sync(test);

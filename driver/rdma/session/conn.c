@@ -133,6 +133,22 @@ static void conn_put(struct weft_conn *conn)
 		kfree(conn);
 }
 
+/* A data or lease connection is closing.  Takes @drop, to tell the peer. */
+static void conn_leave_control(struct weft_conn *conn,
+			       struct weft_tx_frame *drop)
+{
+	if (conn->state != WEFT_CONN_DIALING &&
+	    weft_conn_error(conn) != -ECONNABORTED)
+		weft_replay_send(conn->session, drop);
+	else
+		kfree(drop);
+	if (conn->leased)
+		weft_lease_conn_down(conn);
+	else
+		weft_data_conn_down(conn);
+	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
+}
+
 static void conn_leave_session(struct weft_conn *conn)
 {
 	struct weft_frame frame = { .type = WEFT_FRAME_DROP,
@@ -144,10 +160,8 @@ static void conn_leave_session(struct weft_conn *conn)
 	/* Whoever has the lock after this sees the error, and posts nothing. */
 	weft_conn_lock(conn);
 	weft_conn_unlock(conn);
-	if (conn->leased)
-		weft_lease_conn_down(conn, drop);
-	else if (weft_conn_is_data(conn))
-		weft_data_conn_down(conn, drop);
+	if (weft_conn_is_data(conn))
+		conn_leave_control(conn, drop);
 	else
 		weft_path_down(conn, drop);
 	spin_unlock(&s->lock);

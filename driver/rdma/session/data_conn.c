@@ -142,16 +142,11 @@ void weft_data_conn_up(struct weft_conn *conn)
 	weft_session_wake(conn->session, jiffies + IDLE_MAX);
 }
 
-/* @conn is closing.  Takes @drop, to tell the peer. */
-void weft_data_conn_down(struct weft_conn *conn, struct weft_tx_frame *drop)
+void weft_data_conn_down(struct weft_conn *conn)
 {
 	struct weft_conn *control = conn->control;
 	int error = weft_conn_error(conn);
 
-	if (conn->state != WEFT_CONN_DIALING && error != -ECONNABORTED)
-		weft_replay_send(conn->session, drop);
-	else
-		kfree(drop);
 	if (conn->outgoing) {
 		WRITE_ONCE(control->data_dial_at,
 			   jiffies + (PAUSE_FIRST << control->data_failures));
@@ -161,17 +156,6 @@ void weft_data_conn_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 	/* The path may drop long packets, which pings would never show. */
 	if (error == -EIO && weft_sq_has_writes(&conn->qp))
 		weft_conn_close(control, error);
-	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del_rcu(&conn->node);
 	data_conn_count(conn, -1);
-}
-
-/* The peer closes its own ends when it loses @control. */
-void weft_data_conns_close(struct weft_conn *control)
-{
-	struct weft_conn *conn;
-
-	weft_for_each_data_conn(conn, control->session)
-		if (conn->control == control)
-			weft_conn_close(conn, -ECONNABORTED);
 }

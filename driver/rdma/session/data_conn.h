@@ -19,7 +19,6 @@ struct weft_conn *weft_data_conn_admit(struct weft_session *s,
 				       const struct weft_conn *conn, u64 name);
 void weft_data_conn_add(struct weft_conn *conn, struct weft_conn *control);
 void weft_data_conn_up(struct weft_conn *conn);
-void weft_data_conn_down(struct weft_conn *conn, struct weft_tx_frame *drop);
-void weft_data_conns_close(struct weft_conn *control);
+void weft_data_conn_down(struct weft_conn *conn);
 
 #endif /* WEFT_RDMA_DATA_CONN_H */

@@ -91,26 +91,9 @@ void weft_lease_conn_add(struct weft_conn *conn, struct weft_conn *control)
 	list_add_tail(&conn->node, &control->session->lease_conns);
 }
 
-/* @conn is closing.  Takes @drop, to tell the peer. */
-void weft_lease_conn_down(struct weft_conn *conn, struct weft_tx_frame *drop)
+void weft_lease_conn_down(struct weft_conn *conn)
 {
-	if (conn->state != WEFT_CONN_DIALING &&
-	    weft_conn_error(conn) != -ECONNABORTED)
-		weft_replay_send(conn->session, drop);
-	else
-		kfree(drop);
-	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del(&conn->node);
 	conn->control->nr_leased--;
 	atomic_dec(&nr_lease_conns);
-}
-
-/* The peer closes its own ends when it loses @control. */
-void weft_lease_conns_close(struct weft_conn *control)
-{
-	struct weft_conn *conn;
-
-	list_for_each_entry(conn, &control->session->lease_conns, node)
-		if (conn->control == control)
-			weft_conn_close(conn, -ECONNABORTED);
 }

@@ -11,7 +11,6 @@ struct weft_conn *weft_lease_conn_admit(struct weft_session *s,
 					const struct weft_conn *conn, u64 name);
 struct weft_conn *weft_lease_conn_find(struct weft_session *s, u64 name);
 void weft_lease_conn_add(struct weft_conn *conn, struct weft_conn *control);
-void weft_lease_conn_down(struct weft_conn *conn, struct weft_tx_frame *drop);
-void weft_lease_conns_close(struct weft_conn *control);
+void weft_lease_conn_down(struct weft_conn *conn);
 
 #endif /* WEFT_RDMA_LEASE_CONN_H */

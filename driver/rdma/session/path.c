@@ -136,6 +136,17 @@ static void path_report_loss(struct weft_conn *conn)
 	weft_count(NULL, WEFT_C_RDMA_FAILOVERS, 1);
 }
 
+/* The peer closes its own ends when it loses @control. */
+static void path_close_conns_beside(struct weft_conn *control,
+				    struct list_head *conns)
+{
+	struct weft_conn *conn;
+
+	list_for_each_entry(conn, conns, node)
+		if (conn->control == control)
+			weft_conn_close(conn, -ECONNABORTED);
+}
+
 /* Fail over from @conn, which is closing.  Takes @drop, to tell the peer. */
 void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 {
@@ -145,8 +156,8 @@ void weft_path_down(struct weft_conn *conn, struct weft_tx_frame *drop)
 
 	WRITE_ONCE(conn->state, WEFT_CONN_CLOSED);
 	list_del_rcu(&conn->node);
-	weft_data_conns_close(conn);
-	weft_lease_conns_close(conn);
+	path_close_conns_beside(conn, &s->data_conns);
+	path_close_conns_beside(conn, &s->lease_conns);
 	weft_path_rank(s);
 	/* The peer may not have noticed, and may have CTSs waiting on it. */
 	if (was_ready && conn->qp.error != -ECONNABORTED)

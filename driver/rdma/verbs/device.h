@@ -29,7 +29,7 @@ struct weft_sq_slot;
  * @wait_conns: returns once those have been freed
  * @receive: a packet has arrived; with its completion queue's lock, like the
  *	next two.  Unless it @may_sleep it may return false, and is then called
- *	again with leave to
+ *	again from a thread that may
  * @reposted: that packet's buffer is back in the receive queue; does not sleep
  * @sent: a send has completed, which is a write with a cookie if @has_cookie;
  *	does not sleep

@@ -295,6 +295,14 @@ void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
 	spin_unlock(&s->lock);
 }
 
+/* Send a frame under this side's number for the channel.  May sleep. */
+void weft_rdma_chan_send_frame(struct weft_rdma_chan *rchan,
+			       struct weft_frame *frame)
+{
+	frame->mine = rchan->number;
+	weft_rdma_chan_queue(rchan, weft_tx_frame_alloc_nofail(frame));
+}
+
 /* Queue a record in its user's queue, and post it. */
 int weft_rdma_chan_send(struct weft_channel *chan,
 			const struct weft_record *rec, const void *payload)

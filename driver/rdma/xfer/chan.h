@@ -89,6 +89,8 @@ struct weft_rdma_chan *weft_rdma_chan_lookup(struct weft_session *s,
 					     struct xarray *chans, u32 number);
 void weft_rdma_chan_queue(struct weft_rdma_chan *rchan,
 			  struct weft_tx_frame *queued);
+void weft_rdma_chan_send_frame(struct weft_rdma_chan *rchan,
+			       struct weft_frame *frame);
 int weft_rdma_chan_lane_rail(struct weft_channel *chan,
 			     struct weft_lane_open *arg);
 

@@ -206,8 +206,8 @@ static bool early_frag_send(struct weft_recv_frag *frag)
 		if (path && !weft_dma_seg_suits(&frag->seg, path->rail->dev))
 			dev_id = path->rail->dev->id;
 		else if (path && frag->seg.map_mode == WEFT_MAP_DIRECT)
-			sent = weft_cts_start_early(frag,
-						    weft_stripe_carrier(path));
+			sent = weft_cts_start_early(
+				frag, weft_stripe_choose_conn(path));
 		weft_conns_leave();
 	} while (dev_id && !weft_dma_seg_prepare(&frag->seg, dev_id));
 	return sent;
@@ -343,10 +343,7 @@ static bool early_recvs_begin_recall(struct weft_rndv_queue *queue,
 /* Never faults.  Returns true if a receive needs ordinary fragments. */
 bool weft_early_recvs_progress(struct weft_rndv_queue *queue)
 {
-	struct weft_frame recall = {
-		.type = WEFT_FRAME_RECALL,
-		.mine = queue->rchan->number,
-	};
+	struct weft_frame recall = { .type = WEFT_FRAME_RECALL };
 	struct early_recv *early;
 	bool due;
 
@@ -359,7 +356,6 @@ bool weft_early_recvs_progress(struct weft_rndv_queue *queue)
 	due = early_recvs_begin_recall(queue, &recall);
 	spin_unlock(&queue->lock);
 	if (due)
-		weft_rdma_chan_queue(queue->rchan,
-				     weft_tx_frame_alloc_nofail(&recall));
+		weft_rdma_chan_send_frame(queue->rchan, &recall);
 	return !list_empty(&queue->recvs);
 }

@@ -103,8 +103,7 @@ static void early_search_sends(struct weft_rndv_queue *queue,
 static void early_req_answer(struct weft_rndv_queue *queue,
 			     struct weft_cts_req *req, u8 status)
 {
-	req->reply.status = status;
-	weft_write_submit(req, NULL, true);
+	weft_write_answer(req, status);
 	/* It may have been all that the queue had. */
 	weft_rndv_queue_kick(queue);
 }
@@ -212,10 +211,7 @@ void weft_early_send_on_rts(struct weft_rdma_chan *rchan,
 void weft_early_send_on_recall(struct weft_rdma_chan *rchan,
 			       const struct weft_frame *recall)
 {
-	struct weft_frame answer = {
-		.type = WEFT_FRAME_RECALLED,
-		.mine = rchan->number,
-	};
+	struct weft_frame answer = { .type = WEFT_FRAME_RECALLED };
 	struct weft_session *s = rchan->session;
 	struct weft_cts_req *req, *next;
 	struct weft_rndv_queue *queue;
@@ -231,7 +227,7 @@ void weft_early_send_on_recall(struct weft_rdma_chan *rchan,
 				early_req_decline(queue, req);
 		weft_rndv_queue_unlock(queue);
 	}
-	weft_rdma_chan_queue(rchan, weft_tx_frame_alloc_nofail(&answer));
+	weft_rdma_chan_send_frame(rchan, &answer);
 }
 
 /* Decline those that @conn has brought, or all if that is NULL. */

@@ -217,15 +217,12 @@ static u32 lane_head(struct weft_lane_state *lane)
 
 static void lane_tell_peer(struct weft_channel *chan)
 {
-	struct weft_frame frame = {
-		.type = WEFT_FRAME_LANE_CLOSED,
-		.mine = to_rdma_chan(chan)->number,
-	};
+	struct weft_frame frame = { .type = WEFT_FRAME_LANE_CLOSED };
+	struct weft_rdma_chan *rchan = to_rdma_chan(chan);
 
 	/* A job could queue these without end.  A peer can do without, too. */
-	if (frame.mine && weft_rdma_chan_has_room(chan))
-		weft_rdma_chan_queue(to_rdma_chan(chan),
-				     weft_tx_frame_alloc_nofail(&frame));
+	if (rchan->number && weft_rdma_chan_has_room(chan))
+		weft_rdma_chan_send_frame(rchan, &frame);
 }
 
 /* Break both ends, since this side's program may be away. */
@@ -280,12 +277,10 @@ int weft_lane_flush(struct weft_channel *chan, bool whole)
 /* Run lane_check_work() soon, or @now.  The caller holds the channel. */
 static void lane_schedule_check(struct weft_lane_state *lane, bool now)
 {
-	struct weft_channel *chan = weft_chan_get(lane->tx_queue->chan);
+	unsigned long delay = now ? 0 : round_jiffies_relative(CHECK_INTERVAL);
 
-	if (now ? mod_delayed_work(weft_wq, &lane->work, 0) :
-		  !queue_delayed_work(weft_wq, &lane->work,
-				      round_jiffies_relative(CHECK_INTERVAL)))
-		weft_chan_put(chan);
+	weft_chan_queue_delayed_work(lane->tx_queue->chan, weft_wq, &lane->work,
+				     delay);
 }
 
 /*

@@ -12,10 +12,8 @@ void weft_lease_schedule(struct weft_rdma_chan *rchan,
 {
 	unsigned long delay = round_jiffies_relative(WEFT_LEASE_CHECK_INTERVAL);
 
-	weft_chan_get(&rchan->chan);
-	if (at_once ? mod_delayed_work(wq, work, 0) :
-		      !queue_delayed_work(wq, work, delay))
-		weft_chan_put(&rchan->chan);
+	weft_chan_queue_delayed_work(&rchan->chan, wq, work,
+				     at_once ? 0 : delay);
 }
 
 /* An error ends the channel. */

@@ -13,9 +13,9 @@
 #include "lease_cache.h"
 #include "lease_io.h"
 
-/* Operations that make a region's use steady; and as many after a refusal. */
-#define HOT_AFTER 16
-#define HOT_AFTER_REFUSAL 256
+/* Operations on a region before a lease is asked for, and after a refusal. */
+#define ASK_AFTER 16
+#define ASK_AFTER_REFUSAL 256
 /* A connection that ends within CONN_LIFE doubles the pause before the next. */
 #define CONN_LIFE (30 * HZ)
 #define PAUSE_FIRST (HZ / 4)
@@ -158,23 +158,24 @@ static void lessee_return_dropped(struct weft_lessee *lessee, bool all)
 	spin_unlock(&rchan->session->lock);
 }
 
-static struct weft_lease_heat *lessee_heat(struct weft_lessee *lessee, u64 key)
+static struct weft_lease_demand *lessee_demand(struct weft_lessee *lessee,
+					       u64 key)
 {
-	struct weft_lease_heat *heat;
+	struct weft_lease_demand *demand;
 	unsigned int i;
 
-	for (i = 0; i < WEFT_LEASE_HEATS; i++)
-		if (lessee->heats[i].key == key)
-			return &lessee->heats[i];
-	heat = &lessee->heats[lessee->next_heat++ % WEFT_LEASE_HEATS];
-	*heat = (struct weft_lease_heat){ .key = key };
-	return heat;
+	for (i = 0; i < WEFT_LEASE_DEMANDS; i++)
+		if (lessee->demands[i].key == key)
+			return &lessee->demands[i];
+	demand = &lessee->demands[lessee->next_demand++ % WEFT_LEASE_DEMANDS];
+	*demand = (struct weft_lease_demand){ .key = key };
+	return demand;
 }
 
 /* Ask for nothing of a region before it has had @misses more operations. */
-static void lessee_cool(struct weft_lessee *lessee, u64 key, int misses)
+static void lessee_back_off(struct weft_lessee *lessee, u64 key, int misses)
 {
-	lessee_heat(lessee, key)->misses = HOT_AFTER - misses;
+	lessee_demand(lessee, key)->misses = ASK_AFTER - misses;
 	if (lessee->wanted.key == key)
 		lessee->wanted.len = 0;
 }
@@ -196,10 +197,10 @@ static bool lessee_may_ask(const struct weft_lessee *lessee)
 static void lessee_note_miss(struct weft_lessee *lessee,
 			     const struct weft_rma_desc *rest)
 {
-	struct weft_lease_heat *heat = lessee_heat(lessee, rest->key);
+	struct weft_lease_demand *demand = lessee_demand(lessee, rest->key);
 
-	if (heat->misses < HOT_AFTER) {
-		heat->misses++;
+	if (demand->misses < ASK_AFTER) {
+		demand->misses++;
 		return;
 	}
 	if (rest->op == WEFT_RMA_GET && lessee->conn &&
@@ -312,13 +313,11 @@ static void lessee_ask(struct weft_lessee *lessee)
 	INIT_LIST_HEAD(&lease->node);
 	lease->return_frame = weft_tx_frame_alloc(&frame, GFP_KERNEL);
 	frame.type = WEFT_FRAME_LEASE_ASK;
-	frame.mine = lessee->rchan->number;
 	spin_lock(&lessee->lock);
 	planned = lease->return_frame && lessee_plan_ask(lessee, lease, &frame);
 	spin_unlock(&lessee->lock);
 	if (planned)
-		weft_rdma_chan_queue(lessee->rchan,
-				     weft_tx_frame_alloc_nofail(&frame));
+		weft_rdma_chan_send_frame(lessee->rchan, &frame);
 	else
 		lease_free(lease);
 }
@@ -416,9 +415,10 @@ int weft_lessee_on_grant(struct weft_lessee *lessee,
 	if (valid)
 		lessee->asked = NULL;
 	if (valid && frame->status) {
-		lessee_cool(lessee, lease->key,
-			    frame->status == WEFT_ST_BUSY ? HOT_AFTER :
-							    HOT_AFTER_REFUSAL);
+		lessee_back_off(lessee, lease->key,
+				frame->status == WEFT_ST_BUSY ?
+					ASK_AFTER :
+					ASK_AFTER_REFUSAL);
 		lease_free(lease);
 	} else if (valid) {
 		lessee_add_granted(lessee, lease, frame);
@@ -438,7 +438,7 @@ void weft_lessee_on_recall(struct weft_lessee *lessee,
 	for (node = rb_first(&lessee->leases); node; node = rb_next(node)) {
 		if (to_lease(node)->id != frame->lease.id)
 			continue;
-		lessee_cool(lessee, to_lease(node)->key, HOT_AFTER);
+		lessee_back_off(lessee, to_lease(node)->key, ASK_AFTER);
 		lease_drop(lessee, to_lease(node));
 		break;
 	}

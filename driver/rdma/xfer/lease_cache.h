@@ -7,7 +7,7 @@
 #include "../../mem/window.h"
 #include "lease.h"
 
-#define WEFT_LEASE_HEATS 8
+#define WEFT_LEASE_DEMANDS 8
 
 /**
  * struct weft_lease - a part of a peer's region that the device may reach
@@ -42,11 +42,11 @@ struct weft_lease {
 };
 
 /**
- * struct weft_lease_heat - how much a region has been used with no lease
+ * struct weft_lease_demand - how often a region has been used with no lease
  * @key: the region's
  * @misses: operations; a refusal takes it far below 0
  */
-struct weft_lease_heat {
+struct weft_lease_demand {
 	u64 key;
 	int misses;
 };
@@ -108,8 +108,8 @@ struct weft_lease_io {
  * @asked: the one that awaits LEASE_GRANT, or NULL
  * @last_id: of a lease
  * @wanted: the bytes that the last operation lacked, if its length is not 0
- * @heats: of the last regions that were used
- * @next_heat: the one to replace next
+ * @demands: the counts of the last regions that were used
+ * @next_demand: the one to replace next
  * @io: the operations
  */
 struct weft_lessee {
@@ -133,8 +133,8 @@ struct weft_lessee {
 	struct weft_lease *asked;
 	u32 last_id;
 	struct weft_rma_desc wanted;
-	struct weft_lease_heat heats[WEFT_LEASE_HEATS];
-	u8 next_heat;
+	struct weft_lease_demand demands[WEFT_LEASE_DEMANDS];
+	u8 next_demand;
 	struct weft_lease_io io;
 };
 

@@ -107,12 +107,6 @@ void weft_lessor_kick(struct weft_lessor *lessor)
 	weft_lease_schedule(lessor->rchan, weft_revoke_wq, &lessor->work, true);
 }
 
-static void lessor_send(struct weft_rdma_chan *rchan, struct weft_frame *frame)
-{
-	frame->mine = rchan->number;
-	weft_rdma_chan_queue(rchan, weft_tx_frame_alloc_nofail(frame));
-}
-
 static void lessor_refuse(struct weft_rdma_chan *rchan,
 			  const struct weft_frame *ask, u8 status)
 {
@@ -122,7 +116,7 @@ static void lessor_refuse(struct weft_rdma_chan *rchan,
 		.lease.id = ask->lease.id,
 	};
 
-	lessor_send(rchan, &frame);
+	weft_rdma_chan_send_frame(rchan, &frame);
 }
 
 static void grant_free(struct lease_grant *grant)
@@ -243,7 +237,7 @@ static void grant_announce(struct lease_grant *grant)
 	};
 
 	grant->announced = true;
-	lessor_send(grant->lessor->rchan, &frame);
+	weft_rdma_chan_send_frame(grant->lessor->rchan, &frame);
 }
 
 static bool grant_must_end(struct lease_grant *grant)
@@ -312,7 +306,7 @@ static void grant_unpin(struct lease_grant *grant)
 			      grant->pin.recalled ? WEFT_ST_BUSY :
 						    WEFT_ST_FULL);
 	else if (!READ_ONCE(grant->returned))
-		lessor_send(rchan, &recall);
+		weft_rdma_chan_send_frame(rchan, &recall);
 }
 
 static bool grant_is_finished(struct lease_grant *grant)
@@ -391,7 +385,7 @@ void weft_lessor_release_conn(struct weft_lessor *lessor)
 	WRITE_ONCE(lessor->conn, NULL);
 	spin_unlock(&rchan->session->lock);
 	mutex_unlock(&lessor->mutex);
-	lessor_send(rchan, &end);
+	weft_rdma_chan_send_frame(rchan, &end);
 	/* Or its next check would hold the channel for another second. */
 	weft_lessor_kick(lessor);
 	weft_chan_put(&rchan->chan);

@@ -164,7 +164,7 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 
 static int recv_frag_assign(struct weft_recv_frag *frag, struct weft_conn *path)
 {
-	struct weft_conn *conn = weft_stripe_carrier(path);
+	struct weft_conn *conn = weft_stripe_choose_conn(path);
 
 	frag->user = weft_conn_user_get(conn, weft_rndv_uid(frag->queue));
 	if (!frag->user)

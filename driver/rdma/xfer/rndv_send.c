@@ -87,8 +87,7 @@ static void cts_req_answer(struct weft_rndv_queue *queue,
 			   struct weft_cts_req *req, u8 status)
 {
 	cts_req_dequeue(queue, req);
-	req->reply.status = status;
-	weft_write_submit(req, NULL, true);
+	weft_write_answer(req, status);
 }
 
 /* The channel has failed: refuse its CTSs, and have the work end its sends. */
@@ -329,10 +328,8 @@ static bool cts_try_serve(struct weft_conn *conn,
 		}
 		weft_rndv_queue_unlock(queue);
 	}
-	if (req && status) {
-		req->reply.status = status;
-		weft_write_submit(req, NULL, true);
-	}
+	if (req && status)
+		weft_write_answer(req, status);
 	return req;
 }
 

@@ -327,7 +327,7 @@ struct weft_conn *weft_stripe_choose_early(struct weft_recv_frag *frag)
 }
 
 /* The least busy data connection beside @path, or else that itself. */
-struct weft_conn *weft_stripe_carrier(struct weft_conn *path)
+struct weft_conn *weft_stripe_choose_conn(struct weft_conn *path)
 {
 	struct weft_conn *conn, *best = path;
 	long bytes, least = LONG_MAX;

@@ -9,7 +9,7 @@
 u32 weft_stripe_size(struct weft_session *s, const struct weft_rndv_recv *recv);
 struct weft_conn *weft_stripe_choose(struct weft_recv_frag *frag);
 struct weft_conn *weft_stripe_choose_early(struct weft_recv_frag *frag);
-struct weft_conn *weft_stripe_carrier(struct weft_conn *path);
+struct weft_conn *weft_stripe_choose_conn(struct weft_conn *path);
 bool weft_stripe_nearer(struct weft_conn *path, const struct weft_dma_seg *seg,
 			u64 *distances);
 

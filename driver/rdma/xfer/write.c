@@ -71,6 +71,13 @@ void weft_write_submit(struct weft_cts_req *req, struct weft_send_frag *frag,
 	weft_conn_unlock(conn);
 }
 
+/* Queue WRITE_DONE behind the CTS's writes.  @req may be freed on return. */
+void weft_write_answer(struct weft_cts_req *req, u8 status)
+{
+	req->reply.status = status;
+	weft_write_submit(req, NULL, true);
+}
+
 static void cts_req_free(struct weft_cts_req *req)
 {
 	list_del(&req->answer.node);

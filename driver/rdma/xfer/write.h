@@ -85,6 +85,7 @@ static inline bool weft_cts_has_key(const struct weft_frame *cts)
 /* With no lock of the connection's. */
 void weft_write_submit(struct weft_cts_req *req, struct weft_send_frag *frag,
 		       bool answer);
+void weft_write_answer(struct weft_cts_req *req, u8 status);
 void weft_write_map_waiting(struct weft_conn_user *user);
 void weft_writes_release(struct weft_conn *conn);
 

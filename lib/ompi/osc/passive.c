@@ -25,12 +25,12 @@ static int global_acquire(struct osc_window *window, enum osc_lock_mode mode)
 	struct osc_target *first;
 
 	return osc_target_get(window, 0, &first) ?:
-		       osc_ticket_hold(first, GLOBAL_LOCK, mode);
+		       osc_epoch_lock(first, GLOBAL_LOCK, mode);
 }
 
 static int global_release(struct osc_window *window, enum osc_lock_mode mode)
 {
-	return osc_ticket_unhold(osc_target_find(window, 0), GLOBAL_LOCK, mode);
+	return osc_epoch_unlock(osc_target_find(window, 0), GLOBAL_LOCK, mode);
 }
 
 /*
@@ -90,7 +90,7 @@ static int epoch_acquire(struct osc_target *target, enum osc_epoch epoch)
 	if (epoch == OSC_EPOCH_UNCHECKED)
 		return MPI_SUCCESS;
 	if (epoch == OSC_EPOCH_SHARED)
-		return osc_ticket_hold(target, EPOCH_LOCK, OSC_LOCK_READ);
+		return osc_epoch_lock(target, EPOCH_LOCK, OSC_LOCK_READ);
 	err = exclusive_try(&claim);
 	while (!err && !claim.is_held)
 		err = osc_claim_wait(&claim) ?: exclusive_try(&claim);
@@ -104,8 +104,8 @@ static int epoch_release(struct osc_target *target, enum osc_epoch epoch)
 	if (epoch == OSC_EPOCH_UNCHECKED)
 		return MPI_SUCCESS;
 	if (epoch == OSC_EPOCH_SHARED)
-		return osc_ticket_unhold(target, EPOCH_LOCK, OSC_LOCK_READ);
-	err = osc_ticket_unhold(target, EPOCH_LOCK, OSC_LOCK_WRITE);
+		return osc_epoch_unlock(target, EPOCH_LOCK, OSC_LOCK_READ);
+	err = osc_epoch_unlock(target, EPOCH_LOCK, OSC_LOCK_WRITE);
 	left = global_leave(target->window);
 	return err ?: left;
 }

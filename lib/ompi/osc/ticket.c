@@ -258,8 +258,8 @@ int osc_claim_wait(struct osc_claim *claim)
 			    claim->ticket, &claim->releases, patience_ns);
 }
 
-int osc_ticket_hold(struct osc_target *target, size_t lock,
-		    enum osc_lock_mode mode)
+int osc_epoch_lock(struct osc_target *target, size_t lock,
+		   enum osc_lock_mode mode)
 {
 	struct osc_claim claim = { target, lock, .mode = mode };
 	int err = osc_claim_try(&claim);
@@ -272,8 +272,8 @@ int osc_ticket_hold(struct osc_target *target, size_t lock,
 	return err;
 }
 
-int osc_ticket_unhold(struct osc_target *target, size_t lock,
-		      enum osc_lock_mode mode)
+int osc_epoch_unlock(struct osc_target *target, size_t lock,
+		     enum osc_lock_mode mode)
 {
 	struct osc_batch batch;
 

@@ -67,11 +67,11 @@ int osc_claim_try(struct osc_claim *claim);
 /* Wait until another try is worth making. */
 int osc_claim_wait(struct osc_claim *claim);
 
-/* Try and wait, until the lock is held. */
-int osc_ticket_hold(struct osc_target *target, size_t lock,
-		    enum osc_lock_mode mode);
-int osc_ticket_unhold(struct osc_target *target, size_t lock,
-		      enum osc_lock_mode mode);
+/* For the lock of a program's epoch: try and wait, until it is held. */
+int osc_epoch_lock(struct osc_target *target, size_t lock,
+		   enum osc_lock_mode mode);
+int osc_epoch_unlock(struct osc_target *target, size_t lock,
+		     enum osc_lock_mode mode);
 
 /*
  * Try for a while to take a mapped lock as a writer, with no ticket.  Where
