@@ -62,7 +62,7 @@ add_ports() {
 	done
 }
 
-# Node0 asks over a fourth port for cables to be moved, which monitors then do.
+# Node0 asks over a fourth port to move a cable or reset a node. Monitors do it.
 add_controls() {
 	local node=$1
 
@@ -73,19 +73,30 @@ add_controls() {
 		-device "virtserialport,chardev=requests,nr=4")
 }
 
-# Does what tools/vm/guest/cable asks for, and nothing else.
-move_cable() {
-	local node rail up=false monitor
+# tell_monitor NODE COMMAND ARGUMENTS [COMMAND ARGUMENTS...]
+tell_monitor() {
+	local monitor=$work/node$1.monitor
 
-	[[ $1 =~ ^([0-9]|1[0-5])\ ([0-7])\ (in|out)$ ]] || return 0
-	node=${BASH_REMATCH[1]} rail=${BASH_REMATCH[2]}
-	[[ ${BASH_REMATCH[3]} == out ]] || up=true
-	((node < nodes)) || return 0
-	monitor=$work/node$node.monitor
+	(($1 < nodes)) || return 0
 	printf '{"execute":"%s","arguments":{%s}}\n' qmp_capabilities '' \
-		set_link "\"name\":\"nic$rail\",\"up\":$up" 1<>"$monitor.in"
+		"${@:2}" 1<>"$monitor.in"
 	# Discard its answers, before they fill the pipe.
 	while read -rt 0.01; do :; done <>"$monitor.out"
+}
+
+# Does what the guest's cable and reset-node ask for, and nothing else.
+serve_request() {
+	local up=false
+
+	if [[ $1 =~ ^([0-9]|1[0-5])\ ([0-7])\ (in|out)$ ]]; then
+		[[ ${BASH_REMATCH[3]} == out ]] || up=true
+		tell_monitor "${BASH_REMATCH[1]}" set_link \
+			"\"name\":\"nic${BASH_REMATCH[2]}\",\"up\":$up"
+	elif [[ $1 =~ ^([1-9]|1[0-5])\ reset$ ]]; then
+		# Any other reset, as after an oops, must still end QEMU.
+		tell_monitor "${BASH_REMATCH[1]}" set-action '"reboot":"reset"' \
+			system_reset '' set-action '"reboot":"shutdown"'
+	fi
 }
 
 add_folder() {
