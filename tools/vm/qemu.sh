@@ -93,9 +93,11 @@ serve_request() {
 		tell_monitor "${BASH_REMATCH[1]}" set_link \
 			"\"name\":\"nic${BASH_REMATCH[2]}\",\"up\":$up"
 	elif [[ $1 =~ ^([1-9]|1[0-5])\ reset$ ]]; then
-		# Any other reset, as after an oops, must still end QEMU.
 		tell_monitor "${BASH_REMATCH[1]}" set-action '"reboot":"reset"' \
-			system_reset '' set-action '"reboot":"shutdown"'
+			system_reset ''
+	elif [[ $1 =~ ^([1-9]|1[0-5])\ booted$ ]]; then
+		# An oops must end QEMU again. Not sooner: the firmware resets too.
+		tell_monitor "${BASH_REMATCH[1]}" set-action '"reboot":"shutdown"'
 	fi
 }
 
