@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* weft env: print the settings for MPI libraries as shell commands. */
+/* weft env: print the settings for MPI libraries and NCCL as shell commands. */
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +12,12 @@
 
 /* Those that mpirun does not take to other nodes by itself. */
 static const char *const forwarded[] = {
-	"FI_PROVIDER", "FI_PROVIDER_PATH", "FI_LOG_LEVEL",
-	"FI_LOG_PROV", "FI_LOG_SUBSYS",	   "WEFT_OFFLOAD",
+	"FI_PROVIDER",	 "FI_PROVIDER_PATH", "FI_LOG_LEVEL", "FI_LOG_PROV",
+	"FI_LOG_SUBSYS", "WEFT_OFFLOAD",     NULL,
+};
+static const char *const forwarded_for_nccl[] = {
+	"NCCL_NET",	      "NCCL_NET_PLUGIN", "NCCL_DEBUG",
+	"NCCL_DMABUF_ENABLE", "LD_LIBRARY_PATH", NULL,
 };
 
 enum collectives {
@@ -86,12 +90,12 @@ static void add_path(const struct env_list *list, const char *name,
 	free(site);
 }
 
-static void forward(const struct env_list *list)
+/* Adds @names to @value, which it frees, and returns the longer list. */
+static char *add_forwarded(const struct env_list *list, char *value,
+			   const char *const *names)
 {
-	char *value = format("%s", list->site);
-
-	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++) {
-		const char *name = forwarded[i], *text = getenv(name) ?: "";
+	for (; *names; names++) {
+		const char *name = *names, *text = getenv(name) ?: "";
 		/* Given only a name, mpirun splits the value at an = in it. */
 		char *entry = strchr(text, '=') ? format("%s=%s", name, text) :
 						  format("%s", name);
@@ -101,8 +105,20 @@ static void forward(const struct env_list *list)
 		free(shorter);
 		free(entry);
 	}
+	return value;
+}
+
+static void forward(const struct env_list *list, bool mpi, bool nccl)
+{
+	char *value = format("%s", list->site);
+
+	if (mpi)
+		value = add_forwarded(list, value, forwarded);
+	if (nccl)
+		value = add_forwarded(list, value, forwarded_for_nccl);
 	shell_set_list(list->name, value, list->separator);
 	free(value);
+	set_settings(list, nccl ? nccl_launch_settings : launch_settings);
 }
 
 /* The folder of a library that came with libweft, to be freed; or NULL. */
@@ -187,25 +203,44 @@ static bool set_open_mpi(const struct env_list *list, bool provider,
 	return fits;
 }
 
-static void set_all(bool provider, enum collectives collectives)
+/*
+ * NCCL before 2.21 takes no path for a plug-in.  The folder that is put on the
+ * loader's path holds nothing else, so it hides no library of the job's.
+ */
+static void set_nccl(const struct env_list *list)
 {
+	char *folder = find_folder(NCCL_PLUGIN);
+
+	set_settings(list, nccl_settings);
+	if (!folder)
+		die(NCCL_PLUGIN " is not installed beside libweft");
+	add_path(list, "LD_LIBRARY_PATH", folder, ":");
+	complain("NCCL and RCCL use weft's plug-in");
+	free(folder);
+}
+
+static void set_all(bool provider, enum collectives collectives, bool nccl)
+{
+	char *folder = find_folder(PROVIDER);
+	/* A machine that only trains may have none of weft's parts for MPI. */
+	bool mpi = folder || !nccl, coll_fits = false;
 	struct env_list list;
-	bool coll_fits;
-	char *folder;
 
 	site_read_files();
 	list = find_env_list();
-	/* These first, so that if the rest fails, a job does too. */
-	set_settings(&list, common_settings);
 	atexit(shell_save);
-	coll_fits = set_open_mpi(&list, provider, collectives);
-
-	folder = find_folder(PROVIDER);
-	if (!folder)
-		die(PROVIDER " is not installed beside libweft");
-	add_path(&list, "FI_PROVIDER_PATH", folder, ":");
+	if (mpi) {
+		/* These first, so that if the rest fails, a job does too. */
+		set_settings(&list, common_settings);
+		coll_fits = set_open_mpi(&list, provider, collectives);
+		if (!folder)
+			die(PROVIDER " is not installed beside libweft");
+		add_path(&list, "FI_PROVIDER_PATH", folder, ":");
+	}
 	free(folder);
-	forward(&list);
+	if (nccl)
+		set_nccl(&list);
+	forward(&list, mpi, nccl);
 	if (collectives == COLLECTIVES_ON && !coll_fits)
 		die("--collectives needs a coll component that fits the Open MPI on PATH");
 }
@@ -223,17 +258,19 @@ static int run_env(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "collectives", optional_argument, NULL, 'c' },
+		{ "nccl", no_argument, NULL, 'n' },
 		{ "provider", no_argument, NULL, 'p' },
 		{ "unset", no_argument, NULL, 'u' },
 		{},
 	};
 	enum collectives collectives = COLLECTIVES_DEFAULT;
-	bool provider = false, unset = false;
+	bool nccl = false, provider = false, unset = false;
 	int option;
 
 	while ((option = next_option(argc, argv, options)) != -1) {
 		if (option == 'c')
 			collectives = parse_collectives(optarg);
+		nccl |= option == 'n';
 		provider |= option == 'p';
 		unset |= option == 'u';
 	}
@@ -242,14 +279,14 @@ static int run_env(int argc, char **argv)
 	/* A second run starts from the site's settings, as the first did. */
 	shell_restore();
 	if (!unset)
-		set_all(provider, collectives);
+		set_all(provider, collectives, nccl);
 	return EXIT_SUCCESS;
 }
 
 const struct command env_command = {
 	.name = "env",
-	.summary = "print the settings that make MPI use weft",
-	.help = "usage: eval \"$(weft env [--provider] [--collectives[=off]] [--unset])\"\n"
+	.summary = "print the settings that make MPI and NCCL use weft",
+	.help = "usage: eval \"$(weft env [--nccl] [--provider] [--collectives[=off]] [--unset])\"\n"
 		"Print shell commands that make Open MPI, MPICH and other users of\n"
 		"libfabric send everything through weft, on every node of a job.\n"
 		"The Open MPI on PATH gets weft's own components where they fit, and\n"
@@ -257,6 +294,7 @@ const struct command env_command = {
 		"Where weft cannot serve a job, the job fails and says why.\n"
 		"A site's own lists of paths, components and variables are added to.\n"
 		"\n"
+		"  --nccl             make NCCL and RCCL use weft too\n"
 		"  --provider         use the provider for Open MPI too\n"
 		"  --collectives      insist on weft's collectives, which are the default\n"
 		"  --collectives=off  keep Open MPI's own\n"

@@ -19,13 +19,36 @@ const struct setting common_settings[] = {
 
 	/* mpirun refuses to forward a variable that is not set. */
 	{ "WEFT_OFFLOAD", "", MERGE_KEEP },
-	/* What the mpirun of version 5 takes to other nodes */
-	{ "PMIX_MCA_pmdl_ompi_include_envars",
-	  "OMPI_*,OPAL_*,FI_*,WEFT_OFFLOAD", MERGE_LISTS },
 
 	/* MPICH, whose launcher takes the whole environment along. */
 	{ "MPIR_CVAR_CH4_NETMOD", "ofi", MERGE_REPLACE },
 	{ "MPIR_CVAR_NOLOCAL", "1", MERGE_REPLACE },
+	{},
+};
+
+/* What the mpirun of version 5 takes to other nodes */
+#define INCLUDE_ENVARS "PMIX_MCA_pmdl_ompi_include_envars"
+#define MPI_ENVARS "OMPI_*,OPAL_*,FI_*,WEFT_OFFLOAD"
+
+const struct setting launch_settings[] = {
+	{ INCLUDE_ENVARS, MPI_ENVARS, MERGE_LISTS },
+	{},
+};
+
+const struct setting nccl_launch_settings[] = {
+	{ INCLUDE_ENVARS, MPI_ENVARS ",NCCL_*,LD_LIBRARY_PATH", MERGE_LISTS },
+	{},
+};
+
+/* RCCL reads the same names. */
+const struct setting nccl_settings[] = {
+	{ "NCCL_NET_PLUGIN", "weft", MERGE_REPLACE },
+	/* Otherwise NCCL takes its own transports where weft cannot serve. */
+	{ "NCCL_NET", "weft", MERGE_REPLACE },
+	/* Otherwise it keeps the reason for a failure to itself. */
+	{ "NCCL_DEBUG", "WARN", MERGE_KEEP },
+	/* RCCL offers no dma-buf by default, and then stages GPU memory. */
+	{ "NCCL_DMABUF_ENABLE", "1", MERGE_KEEP },
 	{},
 };
 

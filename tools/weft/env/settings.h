@@ -7,6 +7,7 @@
 
 #define PROVIDER "libweft-fi.so"
 #define PML "mca_pml_weft.so"
+#define NCCL_PLUGIN "weft/nccl/libnccl-net-weft.so"
 
 /*
  * This parameter goes by its long name.  The mpirun of version 5 would give the
@@ -46,6 +47,10 @@ extern const struct setting common_settings[];
 extern const struct setting component_settings[];
 extern const struct setting provider_settings[];
 extern const struct setting coll_settings[];
+/* For NCCL; and for mpirun, in a job without it and in one with it. */
+extern const struct setting nccl_settings[];
+extern const struct setting launch_settings[];
+extern const struct setting nccl_launch_settings[];
 
 /* The value to use, to be freed, where a site has @site, which may be NULL. */
 char *setting_merge(const struct setting *setting, const char *site);
