@@ -10,13 +10,26 @@ CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
 # NAME@OTHER is the suite NAME with the kernel, fabric or device OTHER.
 clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
 common-suites = native 6.1 6.12 $(CLUSTERS)
-all-suites = $(common-suites) debug iwarp mixed \
-	$(filter-out $(common-suites) strict@%,$(call clusters-on,6.1)) \
-	$(call clusters-on,debug) mpi@debug rails@iwarp pcie@iwarp \
-	$(filter-out %@mlx5-bounce,$(STRICT_DEVICES:%=strict@%))
+
+# make test-full PART=NAME runs one of these, so that no run takes hours.
+PARTS := common variants strict debug1 debug2 debug3 debug-clusters
+part-common = $(common-suites)
+part-variants = iwarp mixed rails@iwarp pcie@iwarp \
+	$(filter-out strict@%,$(call clusters-on,6.1))
+part-strict = $(filter-out %@mlx5-bounce,$(STRICT_DEVICES:%=strict@%))
+$(foreach third,1 2 3,$(eval part-debug$(third) := debug$(third)) \
+	$(eval options-debug$(third) := --kernel debug) \
+	$(eval tests-debug$(third) = $$(call every-third,$(third),$$(tests-debug))))
+part-debug-clusters = $(call clusters-on,debug) mpi@debug
+
+every-third = $(if $(2),$(word $(1),$(2)) \
+	$(call every-third,$(1),$(wordlist 4,$(words $(2)),$(2))))
+part-suites = $(foreach part,$(1),$(or $(part-$(part)), \
+	$(error No part $(part): there are $(PARTS))))
+all-suites = $(call part-suites,$(PARTS)) debug
 
 run-test: SUITES ?= $(common-suites)
-run-test-full: SUITES ?= $(all-suites)
+run-test-full: SUITES ?= $(call part-suites,$(or $(PART),$(PARTS)))
 run-test-full: export WEFT_TEST_FULL := 1
 
 suite-name = $(firstword $(subst @, ,$(1)))
