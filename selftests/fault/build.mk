@@ -15,14 +15,16 @@ build/selftests/fault/reconnect_flood: \
 build/selftests/fault/reconnect_flood: private LDLIBS += -luring
 
 # make soak [FAULTS=1000] [SEED=N] [KERNEL=6.12] [FABRIC=roce]
+#	[CLUSTER='further options for tools/vm/run']
 TEST_PROGRAMS += build/selftests/fault/soak
-build/selftests/fault/soak: $(call objs,selftests/fault/soak.c) $(TEST_SUPPORT)
+build/selftests/fault/soak: $(TEST_SUPPORT) \
+	$(call objs,selftests/fault/soak.c selftests/fault/stuck_memory.c)
 
 .PHONY: soak
 soak: FAULTS ?= 1000
 soak: setup build/selftests/fault/soak
-	$(Q)tools/vm/run --nodes 2 --kernel $(or $(KERNEL),6.12) \
-		--fabric $(or $(FABRIC),roce) \
+	$(Q)tools/vm/run --nodes 3 --kernel $(or $(KERNEL),6.12) \
+		--fabric $(or $(FABRIC),roce) $(CLUSTER) \
 		--timeout $$((300 + 5 * $(FAULTS))) -- \
 		env WEFT_SOAK_FAULTS=$(FAULTS) $(SEED:%=WEFT_TEST_SEED=%) \
 		build/selftests/fault/soak

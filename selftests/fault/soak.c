@@ -4,23 +4,31 @@
  * faults.  After each, every stream must move again.  In the end nothing is
  * pinned, and the kernel's memory is back where it began.
  */
+#include "../harness/cgroup.h"
 #include "../harness/stream.h"
 #include "../harness/test.h"
+#include "stuck_memory.h"
 
 /* The harness's own backstop; make soak has the real limit. */
 #define WEEK (7 * 24 * 3600)
 /* What the rest of the kernel may keep, on each node. */
 #define SLAB_SLACK_KIB 2048
+#define STUCK_LEN MIB
+#define MAX_NODES 3
 
+/* The last two need a third node. */
 static struct stream streams[] = {
-	{ .nodes = { 0, 0 }, .uid = USER, .mixed = true },
+	{ .nodes = { 0, 0 }, .uid = USER, .mixed = true, .cgroup = "local" },
 	{ .nodes = { 1, 1 }, .uid = OTHER_USER },
-	{ .nodes = { 0, 1 }, .uid = USER, .mixed = true },
-	{ .nodes = { 1, 0 }, .uid = OTHER_USER },
+	{ .nodes = { 0, 1 }, .uid = USER, .mixed = true, .cgroup = "mixed" },
+	{ .nodes = { 1, 0 }, .uid = OTHER_USER, .cgroup = "plain" },
+	{ .nodes = { 1, 2 }, .uid = OTHER_USER, .mixed = true },
+	{ .nodes = { 2, 0 }, .uid = USER, .cgroup = "third" },
 };
 
+#define NR_STREAMS (ARRAY_SIZE(streams) - (nr_nodes() > 2 ? 0 : 2))
 #define for_each_stream(s) \
-	for (struct stream *s = streams; s < streams + ARRAY_SIZE(streams); s++)
+	for (struct stream *s = streams; s < streams + NR_STREAMS; s++)
 
 static uint64_t state;
 static uint64_t messages;
@@ -32,7 +40,17 @@ static unsigned int below(unsigned int limit)
 
 static struct stream *any_stream(void)
 {
-	return &streams[below(ARRAY_SIZE(streams))];
+	return &streams[below(NR_STREAMS)];
+}
+
+static struct stream *any_stream_in_cgroup(void)
+{
+	struct stream *stream;
+
+	do
+		stream = any_stream();
+	while (!stream->cgroup);
+	return stream;
 }
 
 static void start(struct stream *stream)
@@ -75,6 +93,73 @@ static void stop_one(void)
 	peer_stop(side);
 	check_all_but(stream);
 	peer_continue(side);
+}
+
+static void freeze_one(void)
+{
+	struct stream *stream = any_stream_in_cgroup();
+
+	cgroup_freeze(stream->cgroup, true);
+	check_all_but(stream);
+	cgroup_freeze(stream->cgroup, false);
+}
+
+/* The job is reclaimed from and throttled, where a hard limit would kill it. */
+static void limit_memory(void)
+{
+	struct stream *stream = any_stream_in_cgroup();
+	long used = cgroup_number(stream->cgroup, "memory.current", "");
+	char limit[24];
+
+	snprintf(limit, sizeof(limit), "%ld", used / (1 + below(2)));
+	cgroup_set(stream->cgroup, "memory.high", limit);
+	check_all_but(stream);
+	cgroup_set(stream->cgroup, "memory.high", "max");
+}
+
+/* Post one half of a large message: the send if the peer's argument is set. */
+static void post_half(struct peer *test, void *buf)
+{
+	if (test->arg)
+		CHECK_EQ(weft_send(test->ep, test->id, buf, STUCK_LEN, 1, NULL),
+			 0);
+	else
+		CHECK_EQ(weft_recv(test->ep, test->id, buf, STUCK_LEN, 1, NULL),
+			 0);
+}
+
+static void use_stuck_buffer(struct peer *test)
+{
+	peer_meet(test, open_ep(NULL));
+	post_half(test, stuck_map(test, STUCK_LEN));
+	peer_park(test);
+}
+
+static void face_stuck_buffer(struct peer *test)
+{
+	peer_meet(test, open_ep(NULL));
+	post_half(test, map_pages(STUCK_LEN));
+	peer_sync_polling(test);
+	await_status(test->ep, -ECONNRESET);
+}
+
+/* One more job comes, sticks in a page fault, and is killed. */
+static void stick_in_fault(void)
+{
+	struct peer job, other;
+	struct stuck memory;
+	bool sends = below(2);
+
+	peer_spawn(&job, 0, use_stuck_buffer, sends);
+	peer_spawn(&other, below(nr_nodes()), face_stuck_buffer, !sends);
+	peers_introduce(&job, &other);
+	stuck_serve(&memory, STUCK_USERFAULTFD, &job);
+	stuck_await_fault(&memory);
+	check_all_but(NULL);
+	peer_sync(&other);
+	peer_kill(&job);
+	peer_join(&other);
+	stuck_end(&memory);
 }
 
 static void remap_one(void)
@@ -150,51 +235,80 @@ static void pull_cable(void)
 	run("cable 0 0 in");
 }
 
-/* For the other node, this is as a reboot. */
 static void reload(struct peer *test)
 {
 	unload_module();
 	load_module(true);
 }
 
-static void restart_node(void)
+/* End the streams that have a side on @node. */
+static void end_streams_at(int node, void (*end_side)(struct stream *, int))
 {
-	int node = below(2);
-	struct peer admin;
-
 	for_each_stream(stream) {
 		if (stream->nodes[0] != node && stream->nodes[1] != node)
 			continue;
 		messages += stream->received;
-		stream_kill(stream, stream->nodes[1] == node);
+		end_side(stream, stream->nodes[1] == node);
 	}
-	peer_spawn(&admin, node, reload, 0);
-	peer_join(&admin);
+}
+
+static void start_ended_streams(void)
+{
 	for_each_stream(stream)
 		if (!stream->sides[0].pid)
 			start(stream);
 }
 
+static void reload_module(void)
+{
+	int node = below(nr_nodes());
+	struct peer admin;
+
+	end_streams_at(node, stream_kill);
+	peer_spawn(&admin, node, reload, 0);
+	peer_join(&admin);
+	start_ended_streams();
+}
+
+/* Only the last node is reset, so that the others' leaks add up and show. */
+static void reset_node(void)
+{
+	int node = nr_nodes() - 1;
+
+	node_reset(node);
+	end_streams_at(node, stream_end_after_reset);
+	start_ended_streams();
+}
+
 static struct fault {
 	const char *name;
 	void (*cause)(void);
-	unsigned int percent;
+	unsigned int per_mille;
 	unsigned int count;
 } faults[] = {
-	{ "kill", kill_one, 30, 0 },	  { "stop", stop_one, 15, 0 },
-	{ "remap", remap_one, 17, 0 },	  { "fork", fork_one, 17, 0 },
-	{ "drop", drop_packets, 3, 0 },	  { "reorder", reorder_packets, 3, 0 },
-	{ "cable", pull_cable, 2, 0 },	  { "device", remove_device, 1, 0 },
-	{ "flap", flap_rail, 2, 0 },	  { "restart", restart_node, 2, 0 },
-	{ "revoke", revoke_lease, 8, 0 },
+	{ "kill", kill_one, 250, 0 },
+	{ "stop", stop_one, 100, 0 },
+	{ "freeze", freeze_one, 80, 0 },
+	{ "memory", limit_memory, 60, 0 },
+	{ "stuck", stick_in_fault, 40, 0 },
+	{ "remap", remap_one, 140, 0 },
+	{ "fork", fork_one, 135, 0 },
+	{ "revoke", revoke_lease, 70, 0 },
+	{ "drop", drop_packets, 30, 0 },
+	{ "reorder", reorder_packets, 30, 0 },
+	{ "cable", pull_cable, 20, 0 },
+	{ "flap", flap_rail, 20, 0 },
+	{ "device", remove_device, 10, 0 },
+	{ "reload", reload_module, 12, 0 },
+	{ "reset", reset_node, 3, 0 },
 };
 
 static struct fault *any_fault(void)
 {
 	struct fault *fault = faults;
 
-	for (unsigned int x = below(100); x >= fault->percent; fault++)
-		x -= fault->percent;
+	for (unsigned int x = below(1000); x >= fault->per_mille; fault++)
+		x -= fault->per_mille;
 	return fault;
 }
 
@@ -216,14 +330,15 @@ static long slab_kib(int node)
 	return kib;
 }
 
+/* With a negative @count, each kind of fault comes once. */
 static void soak(long count)
 {
 	for_each_stream(stream)
 		start(stream);
-	for (long i = 1; i <= count; i++) {
-		struct fault *fault = any_fault();
+	for (long i = 0; i < (count < 0 ? ARRAY_SIZE(faults) : count); i++) {
+		struct fault *fault = count < 0 ? &faults[i] : any_fault();
 
-		fprintf(stderr, "# fault %ld: %s\n", i, fault->name);
+		fprintf(stderr, "# fault %ld: %s\n", i + 1, fault->name);
 		fault->cause();
 		fault->count++;
 		check_all_but(NULL);
@@ -237,28 +352,36 @@ FIXTURE(soak){};
 FIXTURE_SETUP(soak)
 {
 	NEED_NODE(1);
+	ASSERT_LE(nr_nodes(), MAX_NODES);
 	state = test_seed();
+	for_each_stream(stream)
+		if (stream->cgroup)
+			cgroup_create(stream->cgroup);
 }
 
-FIXTURE_TEARDOWN(soak)
+FIXTURE_TEARDOWN_PARENT(soak)
 {
+	for_each_stream(stream)
+		if (stream->cgroup && nr_nodes() > 1)
+			cgroup_destroy(stream->cgroup);
 }
 
 TEST_F_TIMEOUT(soak, faults_under_load, WEEK)
 {
-	long count = atol(getenv("WEFT_SOAK_FAULTS") ?: "1000"), before[2];
+	long count = atol(getenv("WEFT_SOAK_FAULTS") ?: "1000");
+	long before[MAX_NODES];
 
 	run(NETEM_END);
 	/* The first of everything fills caches that then stay. */
-	soak(10);
-	for (int node = 0; node < 2; node++)
+	soak(-1);
+	for (int node = 0; node < nr_nodes(); node++)
 		before[node] = slab_kib(node);
 	soak(count);
 
 	for (int i = 0; i < ARRAY_SIZE(faults); i++)
 		TH_LOG("%u x %s", faults[i].count, faults[i].name);
 	TH_LOG("%lu messages verified", messages);
-	for (int node = 0; node < 2; node++) {
+	for (int node = 0; node < nr_nodes(); node++) {
 		long growth = slab_kib(node) - before[node];
 
 		TH_LOG("node%d: slab grew by %ld KiB", node, growth);

@@ -155,6 +155,16 @@ int nr_nodes(void)
 	return nodes;
 }
 
+void node_reset(int node)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "reset-node %d", node);
+	CHECK_EQ(system(text), 0);
+	snprintf(text, sizeof(text), "node%d", node);
+	start_server(text, &servers[node]);
+}
+
 void remote_start(struct peer *peer, const struct order *order)
 {
 	struct sockaddr_in addr;

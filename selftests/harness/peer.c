@@ -212,14 +212,19 @@ void peer_continue(struct peer *peer)
 	peer_signal(peer, SIGCONT);
 }
 
-static int reap(struct peer *peer, int sig)
+void peer_forget(struct peer *peer)
 {
-	int status = peer_signal(peer, sig);
-
 	close(peer->line);
 	if (peer->node)
 		close(peer->keeper);
 	peer->pid = 0;
+}
+
+static int reap(struct peer *peer, int sig)
+{
+	int status = peer_signal(peer, sig);
+
+	peer_forget(peer);
 	return status;
 }
 

@@ -41,6 +41,8 @@ typedef void peer_fn(struct peer *test);
 /* First in main().  On the other nodes it serves, and does not return. */
 void peers_init(int argc, char **argv);
 int nr_nodes(void);
+/* Reset another node, and wait for its boot.  peer_forget() its peers. */
+void node_reset(int node);
 
 /* Start a peer that has no endpoint.  After @fn it waits for peer_join(). */
 void peer_spawn(struct peer *peer, int node, peer_fn *fn, uint64_t arg);
@@ -59,6 +61,8 @@ void peer_continue(struct peer *peer);
 void peer_kill(struct peer *peer);
 /* For a peer that is allowed to have failed. */
 void peer_destroy(struct peer *peer);
+/* For a peer that has ended with its node. */
+void peer_forget(struct peer *peer);
 /* The peer closes its endpoint and exits.  Fails if the peer has failed. */
 void peer_join(struct peer *peer);
 

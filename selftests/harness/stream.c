@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cgroup.h"
 #include "check.h"
 #include "message.h"
 #include "mixed.h"
@@ -21,7 +22,8 @@ enum order {
 	ORDER_REMAP,
 	ORDER_FORK,
 	ORDER_REVOKE,
-	ORDER_END
+	ORDER_END_AFTER_KILL,
+	ORDER_END_AFTER_RESET
 };
 
 struct slot {
@@ -133,10 +135,13 @@ static void obey(struct side *side, enum order order)
 	case ORDER_REVOKE:
 		mixed_revoke(side->mixed);
 		break;
-	case ORDER_END:
+	case ORDER_END_AFTER_KILL:
+	case ORDER_END_AFTER_RESET:
 		for (; !side->error; step(side))
 			check_hang(since, "the other side's death to show");
-		CHECK_EQ(side->error, -ECONNRESET);
+		/* A node's boot may take longer than the time-out. */
+		if (order != ORDER_END_AFTER_RESET || side->error != -ETIMEDOUT)
+			CHECK_EQ(side->error, -ECONNRESET);
 		break;
 	}
 	peer_tell(side->peer, side->received);
@@ -156,7 +161,7 @@ static void run_side(struct peer *test)
 	}
 	if (test->arg & MIXED && !side.error)
 		side.error = mixed_start(test, &side.mixed);
-	while (order != ORDER_END) {
+	while (order < ORDER_END_AFTER_KILL) {
 		while (!side.error && !peer_has_told(test))
 			step(&side);
 		order = peer_hear(test);
@@ -166,10 +171,13 @@ static void run_side(struct peer *test)
 
 void stream_start(struct stream *stream)
 {
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
 		peer_spawn(&stream->sides[i], stream->nodes[i], run_side,
 			   stream->mixed * MIXED | (uint64_t)stream->uid << 32 |
 				   stream->seed);
+		if (stream->cgroup && !stream->nodes[i])
+			cgroup_join(stream->cgroup, stream->sides[i].pid);
+	}
 	peers_introduce(&stream->sides[0], &stream->sides[1]);
 }
 
@@ -206,6 +214,17 @@ void stream_revoke(struct stream *stream, int side)
 void stream_kill(struct stream *stream, int side)
 {
 	peer_kill(&stream->sides[side]);
-	give(stream, !side, ORDER_END);
+	give(stream, !side, ORDER_END_AFTER_KILL);
+	peer_join(&stream->sides[!side]);
+}
+
+void stream_end_after_reset(struct stream *stream, int side)
+{
+	peer_forget(&stream->sides[side]);
+	if (stream->nodes[0] == stream->nodes[1]) {
+		peer_forget(&stream->sides[!side]);
+		return;
+	}
+	give(stream, !side, ORDER_END_AFTER_RESET);
 	peer_join(&stream->sides[!side]);
 }

@@ -16,6 +16,7 @@
  * @uid: as whom
  * @seed: for the sizes
  * @mixed: the sides also make one-sided accesses and allreduces
+ * @cgroup: that the sides on node 0 join, or NULL
  * @received: by both, as of the last stream_check()
  */
 struct stream {
@@ -24,6 +25,7 @@ struct stream {
 	uid_t uid;
 	uint32_t seed;
 	bool mixed;
+	const char *cgroup;
 	uint64_t received;
 };
 
@@ -39,5 +41,7 @@ void stream_fork(struct stream *stream, int side);
 void stream_revoke(struct stream *stream, int side);
 /* End it by killing one side.  The other must notice. */
 void stream_kill(struct stream *stream, int side);
+/* End it after the reset of one side's node.  The other must have noticed. */
+void stream_end_after_reset(struct stream *stream, int side);
 
 #endif /* HARNESS_STREAM_H */
