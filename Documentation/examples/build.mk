@@ -24,4 +24,5 @@ run-demo: all build/examples/heat build/bench/mpi_probe
 	$(Q)tools/vm/run --nodes 2 --cpus 1 -- sh -ec \
 		'Documentation/examples/heat/demo; \
 		Documentation/examples/mpi_demo node0,node1'
-	$(Q)tools/vm/run -- Documentation/examples/mpi_demo node0:2
+	$(Q)tools/vm/run -- sh -ec 'Documentation/examples/mpi_demo node0:2; \
+		Documentation/examples/lammps_demo node0:2'
