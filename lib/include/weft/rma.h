@@ -21,6 +21,9 @@ extern "C" {
 
 /* For each receive context. */
 #define WEFT_REGIONS_MAX (1U << 18)
+/* For each list: its ranges, and the regions or imports that they lie in. */
+#define WEFT_RANGES_MAX (1U << 20)
+#define WEFT_LIST_REGIONS_MAX 4096
 
 /* Rights to a region, and what a completion is of. */
 #define WEFT_GET (1U << 20)
@@ -32,6 +35,8 @@ extern "C" {
  * which may have been closed since.
  */
 #define WEFT_WRITTEN (1U << 23)
+/* Completion: likewise, a peer's get with WEFT_DATA has read all its bytes. */
+#define WEFT_FETCHED (1U << 24)
 
 /**
  * weft_register() - let peers reach some memory
@@ -124,7 +129,7 @@ enum weft_atomic_op {
  * @peer: the target
  * @key: of its region
  * @offset: from the region's start
- * @data: for a put's WEFT_DATA; or an atomic's operand
+ * @data: for WEFT_DATA; or an atomic's operand
  * @compare: for WEFT_COMPARE_SWAP
  * @count: to count the operation in, or NULL
  * @context: comes back in the completion
@@ -184,8 +189,9 @@ int weft_get(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
  * @ep: the endpoint
  * @rma: the operation
  * @flags: one of WEFT_PUT, WEFT_GET and WEFT_ATOMIC; any of WEFT_FENCE,
- *	WEFT_SILENT, WEFT_NOWAIT and WEFT_MORE; and for a put, WEFT_INJECT, and
- *	WEFT_DATA, which gives the target a WEFT_WRITTEN completion
+ *	WEFT_SILENT, WEFT_NOWAIT and WEFT_MORE; for a put, WEFT_INJECT; and for
+ *	a put or get, WEFT_DATA, which gives the target a completion with
+ *	WEFT_WRITTEN or WEFT_FETCHED
  *
  * An atomic's completion has the word's old value as its data.  Atomics are
  * atomic against each other, from all peers, and against those of the target's
@@ -194,6 +200,71 @@ int weft_get(struct weft_ep *ep, weft_peer_t peer, void *buf, size_t len,
  * Return: as weft_sendmsg().
  */
 int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags);
+
+/**
+ * struct weft_range - some bytes here, and as many in a peer's region
+ * @buf: this side's, in the process's memory or in an import
+ * @key: of the region
+ * @offset: from the region's start
+ * @len: how many; a range with none is left out
+ */
+struct weft_range {
+	void *buf;
+	uint64_t key;
+	uint64_t offset;
+	uint64_t len;
+};
+
+struct weft_range_list;
+
+/* In the data of a list's failed completion: no one range is the cause. */
+#define WEFT_NO_RANGE UINT64_MAX
+
+/**
+ * weft_range_list_create() - prepare ranges for any number of puts and gets
+ * @list: gets the list
+ * @ranges: free again when the call returns
+ * @count: from 1 to WEFT_RANGES_MAX
+ *
+ * A range that starts where the one before it ends is merged with it, on each
+ * side by itself.  This makes no call to the module, and pins nothing.  A list
+ * never changes, so any endpoints and threads may post it at once.
+ *
+ * Return: 0; EINVAL for the count, or for more than SSIZE_MAX bytes in all;
+ * EFAULT for a null buffer; ENOMEM.  weft_error_detail() names the range.
+ */
+int weft_range_list_create(struct weft_range_list **list,
+			   const struct weft_range *ranges, size_t count);
+
+/**
+ * weft_range_list_free() - let go of a list
+ * @list: from weft_range_list_create(), or NULL
+ *
+ * Operations that were posted with it go on.
+ */
+void weft_range_list_free(struct weft_range_list *list);
+
+/**
+ * weft_rma_list() - start one put or get of all the ranges in a list
+ * @ep: the endpoint
+ * @list: the ranges, which move in any order
+ * @rma: its peer, data, count, context and label are used
+ * @flags: WEFT_PUT or WEFT_GET; any of WEFT_DATA, WEFT_FENCE, WEFT_SILENT,
+ *	WEFT_NOWAIT and WEFT_MORE
+ *
+ * There is one completion, and with WEFT_DATA one at the target if all went
+ * well.  Each has the bytes in all as its length, and as its tag the key of the
+ * first range that is not empty.
+ *
+ * A bad range fails the operation, with EKEYREVOKED, ERANGE, EOPNOTSUPP, EFAULT
+ * or EREMOTEIO.  The completion's data is then its index in the array that the
+ * list was made from; after any other error it is WEFT_NO_RANGE.  Keys, bounds
+ * and rights are all checked before a byte moves.
+ *
+ * Return: as weft_sendmsg().
+ */
+int weft_rma_list(struct weft_ep *ep, struct weft_range_list *list,
+		  const struct weft_rma *rma, uint32_t flags);
 
 #pragma GCC visibility pop
 
