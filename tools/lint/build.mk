@@ -17,11 +17,13 @@ lint-scripts = $(sort $(filter %$(1),$(LINT_FILES)) $(shell awk \
 	'/^#!.*$(2)$$/ { print FILENAME } { nextfile }' $(LINT_FILES) /dev/null))
 LINT_SHELL := $(call lint-scripts,.sh,sh)
 LINT_PYTHON := $(call lint-scripts,.py,python3)
-LINT_TYPED := $(filter-out selftests/%,$(LINT_PYTHON))
+LINT_PYTHON += $(filter %.pyi,$(LINT_FILES))
+LINT_TYPED := $(filter-out selftests/% lib/python/weft/%,$(LINT_PYTHON))
 
 run-lint: $(LINT_C:%=build/lint/%.style) $(LINT_TIDY:%=build/lint/%.tidy) \
 		$(LINT_SHELL:%=build/lint/%.shell) \
 		$(LINT_TYPED:%=build/lint/%.types) \
+		$(if $(filter lib/python/weft/%,$(LINT_PYTHON)),build/lint/package) \
 		$(if $(filter driver/%,$(LINT_C)),build/lint/sparse) \
 		$(if $(filter tools/lint/layers.rules,$(LINT_FILES)),lint-layers)
 	$(Q)tools/lint/spdx $(LINT_FILES)
@@ -54,7 +56,13 @@ build/lint/%.shell: % .shellcheckrc
 	$(call say,SHELL) shellcheck $<
 	$(Q)touch $@
 
-build/lint/%.types: % .mypy.ini
+# The Python package is checked whole, and scripts are checked against it.
+LINT_PACKAGE := $(wildcard lib/python/weft/*.py* lib/python/weft/*/*.py)
+build/lint/package: $(LINT_PACKAGE) .mypy.ini
+	$(call say,MYPY) mypy lib/python/weft
+	$(Q)touch $@
+
+build/lint/%.types: % $(LINT_PACKAGE) .mypy.ini
 	$(call say,MYPY) mypy $<
 	$(Q)touch $@
 

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Messages, one-sided access and collectives, on one node or many."""
+
+from ._endpoint import ALL_BITS, ANY_PEER, Endpoint, Message, counters
+from ._errors import Error, PeerError
+from ._group import Group, ReduceOp
+from ._request import Request
+
+__all__ = [
+    "ALL_BITS",
+    "ANY_PEER",
+    "Endpoint",
+    "Error",
+    "Group",
+    "Message",
+    "PeerError",
+    "ReduceOp",
+    "Request",
+    "counters",
+]

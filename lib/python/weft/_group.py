@@ -1,0 +1,394 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Groups, and their collectives."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, Optional, TypeVar
+
+from ._buffers import Buffer, View, element, item_size, view
+from ._errors import Error, check, error, text
+from ._native import ffi, lib
+from ._queue import Op, Queue
+from ._request import Request
+
+T = TypeVar("T")
+# For each rank, the elements in its block. Blocks lie end to end.
+Counts = Optional[Sequence[int]]
+
+NULL = ffi.NULL
+_BYTE = lib.WEFT_UINT8
+_ALLREDUCE = lib.WEFT_ALLREDUCE
+_collective = lib.pyweft_collective
+
+
+class ReduceOp(enum.IntEnum):
+    SUM = lib.WEFT_SUM
+    PROD = lib.WEFT_PROD
+    MIN = lib.WEFT_MIN
+    MAX = lib.WEFT_MAX
+    BAND = lib.WEFT_BAND
+    BOR = lib.WEFT_BOR
+    BXOR = lib.WEFT_BXOR
+    LAND = lib.WEFT_LAND
+    LOR = lib.WEFT_LOR
+    LXOR = lib.WEFT_LXOR
+    AVG = lib.WEFT_AVG
+
+
+SUM = ReduceOp.SUM
+
+
+def _expect(name: str, memory: View, size: int) -> None:
+    if len(memory) != size:
+        raise ValueError(f"{name} has {len(memory)} bytes, and should have {size}")
+
+
+def _common_element(data: Buffer, out: Buffer) -> tuple[int, int]:
+    found = element(data)
+    if element(out) != found:
+        raise TypeError("data and out have elements of different types")
+    return found
+
+
+def _apart(one: View, other: View) -> None:
+    """weft would overwrite what it has yet to read."""
+    if max(one, other) < min(one + len(one), other + len(other)):
+        raise ValueError("data and out overlap")
+
+
+def _operands(data: Buffer, out: Buffer) -> tuple[View, View]:
+    """The input and output of a reduction; the former is NULL in place."""
+    if out is None or out is data:
+        return NULL, view(data, True)
+    _common_element(data, out)
+    source, target = view(data), view(out, True)
+    _expect("out", target, len(source))
+    if source == target:
+        return NULL, target
+    _apart(source, target)
+    return source, target
+
+
+def _end_to_end(lengths: list[int] | None, item: int = 1) -> Any:
+    """The struct weft_block for each of these lengths in bytes."""
+    if lengths is None:
+        return NULL
+    counts = [length // item for length in lengths]
+    return ffi.new("struct weft_block[]", list(zip(accumulate([0, *counts]), counts)))
+
+
+class Group:
+    """Members that post the same collectives in the same order.
+
+    Each collective blocks, and has a twin whose name starts with "i" and which
+    returns a Request. Endpoint.join() makes a group.
+    """
+
+    rank: int
+    size: int
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._raw = ffi.new("struct weft_group **")
+        self._call: Callable[..., None] = queue.call
+
+    def _start(self, *arguments: Any) -> Request[None]:
+        return Request(self._queue, *arguments)
+
+    def _info(self) -> Any:
+        info = ffi.new("struct weft_group_info *")
+        with self._queue.lock:
+            if self._raw[0] and not self._queue.closed:
+                lib.weft_group_query(self._raw[0], info)
+        return info
+
+    def _failure(self, status: int) -> Error:
+        return error(status, text(self._info().reason))
+
+    def _ended(self, op: Op) -> None:
+        if status := op.done.status:
+            raise self._failure(status)
+
+    def _formed(self, op: Op) -> Group:
+        if status := op.done.status:
+            failure = self._failure(status)
+            self.leave()
+            raise failure
+        if not hasattr(self, "rank"):
+            info = self._info()
+            self.rank, self.size = info.rank, info.size
+        return self
+
+    def leave(self) -> None:
+        """Leave the group, once its collectives have ended."""
+        with self._queue.lock:
+            check(lib.pyweft_leave(self._queue.raw, self._raw))
+
+    def __enter__(self) -> Group:
+        return self
+
+    def __exit__(self, kind: object, *rest: object) -> None:
+        try:
+            self.leave()
+        except Error:
+            # An interrupted collective is still pending: let its cause be seen.
+            if kind is None:
+                raise
+
+    def split(self, colour: int, order: int = 0) -> Group:
+        """Form a group of those with the same colour, ranked by order."""
+        return self.isplit(colour, order).wait()
+
+    def isplit(self, colour: int, order: int = 0) -> Request[Group]:
+        part = Group(self._queue)
+        arguments = self._raw, colour, order, part._raw
+        return Request(
+            self._queue, lib.pyweft_split, part._raw, part._formed, *arguments
+        )
+
+    def _post(
+        self,
+        how: Callable[..., T],
+        kind: int,
+        source: View,
+        target: View,
+        count: int,
+        *,
+        root: int = 0,
+        of: int = _BYTE,
+        op: int = 0,
+        source_blocks: object = NULL,
+        target_blocks: object = NULL,
+    ) -> T:
+        coll = kind, of, op, root, count, source, target, source_blocks, target_blocks
+        return how(_collective, coll, self._ended, self._raw, *coll)
+
+    def _lengths(self, counts: Sequence[int], buffer: Buffer) -> list[int]:
+        """The bytes in each rank's block."""
+        if len(counts) != self.size or min(counts) < 0:
+            raise ValueError(f"counts must be {self.size} numbers, none negative")
+        item = item_size(buffer)
+        return [int(count) * item for count in counts]
+
+    def _blocks(
+        self, name: str, whole: View, part: View, counts: Counts, buffer: Buffer
+    ) -> list[int] | None:
+        """Check a buffer of all ranks' blocks, and this rank's, which is buffer."""
+        if counts is None:
+            lengths, total = None, len(part) * self.size
+        else:
+            lengths = self._lengths(counts, buffer)
+            total = sum(lengths)
+            _expect("this rank's block", part, lengths[self.rank])
+        if whole is not NULL:
+            _expect(name, whole, total)
+            _apart(part, whole)
+        return lengths
+
+    def _at_root(self, root: int, name: str, buffer: Buffer, writable: bool) -> View:
+        if root != self.rank:
+            return NULL
+        if buffer is None:
+            raise ValueError(f"the root must give {name}")
+        return view(buffer, writable)
+
+    def _barrier(self, how: Callable[..., T]) -> T:
+        return self._post(how, lib.WEFT_BARRIER, NULL, NULL, 0)
+
+    def _broadcast(self, how: Callable[..., T], data: Buffer, root: int) -> T:
+        memory = view(data, root != self.rank)
+        return self._post(how, lib.WEFT_BROADCAST, NULL, memory, len(memory), root=root)
+
+    def _reduce(
+        self, how: Callable[..., T], data: Buffer, out: Buffer, op: int, root: int
+    ) -> T:
+        of, item = element(data)
+        if root != self.rank:
+            source, target = view(data), NULL
+            count = len(source) // item
+        else:
+            source, target = _operands(data, out)
+            count = len(target) // item
+        return self._post(
+            how, lib.WEFT_REDUCE, source, target, count, root=root, of=of, op=op
+        )
+
+    def _allreduce(
+        self, how: Callable[..., T], data: Buffer, out: Buffer, op: int
+    ) -> T:
+        of, item = element(data)
+        source, target = _operands(data, out)
+        # This one is worth saving the call of _post().
+        coll = _ALLREDUCE, of, op, 0, len(target) // item, source, target, NULL, NULL
+        return how(_collective, coll, self._ended, self._raw, *coll)
+
+    def _gather(
+        self,
+        how: Callable[..., T],
+        data: Buffer,
+        out: Buffer,
+        root: int | None,
+        counts: Counts,
+    ) -> T:
+        kind = lib.WEFT_ALLGATHER if root is None else lib.WEFT_GATHER
+        source = view(data)
+        target = self._at_root(self.rank if root is None else root, "out", out, True)
+        blocks = _end_to_end(self._blocks("out", target, source, counts, data))
+        return self._post(
+            how, kind, source, target, len(source), root=root or 0, target_blocks=blocks
+        )
+
+    def _scatter(
+        self,
+        how: Callable[..., T],
+        data: Buffer,
+        out: Buffer,
+        root: int,
+        counts: Counts,
+    ) -> T:
+        source, target = self._at_root(root, "data", data, False), view(out, True)
+        blocks = _end_to_end(self._blocks("data", source, target, counts, out))
+        kind = lib.WEFT_SCATTER
+        return self._post(
+            how, kind, source, target, len(target), root=root, source_blocks=blocks
+        )
+
+    def _reduce_scatter(
+        self, how: Callable[..., T], data: Buffer, out: Buffer, op: int, counts: Counts
+    ) -> T:
+        of, item = _common_element(data, out)
+        source, target = view(data), view(out, True)
+        blocks = _end_to_end(self._blocks("data", source, target, counts, out), item)
+        kind, count = lib.WEFT_REDUCE_SCATTER, len(target) // item
+        return self._post(
+            how, kind, source, target, count, of=of, op=op, source_blocks=blocks
+        )
+
+    def _alltoall(
+        self,
+        how: Callable[..., T],
+        data: Buffer,
+        out: Buffer,
+        counts: Counts,
+        out_counts: Counts,
+    ) -> T:
+        source, target = view(data), view(out, True)
+        _apart(source, target)
+        sent = received = None
+        if counts is not None and out_counts is not None:
+            sent, received = self._lengths(counts, data), self._lengths(out_counts, out)
+            _expect("data", source, sum(sent))
+            _expect("out", target, sum(received))
+        elif counts is not None or out_counts is not None:
+            raise ValueError("give both counts and out_counts, or neither")
+        elif len(source) % (self.size * item_size(data)):
+            raise ValueError(f"data does not divide into {self.size} equal blocks")
+        else:
+            _expect("out", target, len(source))
+        return self._post(
+            how,
+            lib.WEFT_ALLTOALL,
+            source,
+            target,
+            len(source) // self.size,
+            source_blocks=_end_to_end(sent),
+            target_blocks=_end_to_end(received),
+        )
+
+    def barrier(self) -> None:
+        """Return once all members have called this."""
+        self._barrier(self._call)
+
+    def ibarrier(self) -> Request[None]:
+        return self._barrier(self._start)
+
+    def broadcast(self, data: Buffer, root: int = 0) -> None:
+        """Copy the root's data into the others'."""
+        self._broadcast(self._call, data, root)
+
+    def ibroadcast(self, data: Buffer, root: int = 0) -> Request[None]:
+        return self._broadcast(self._start, data, root)
+
+    def reduce(
+        self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM, root: int = 0
+    ) -> None:
+        """Combine all members' data into the root's out, or else its data."""
+        self._reduce(self._call, data, out, op, root)
+
+    def ireduce(
+        self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM, root: int = 0
+    ) -> Request[None]:
+        return self._reduce(self._start, data, out, op, root)
+
+    def allreduce(self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM) -> None:
+        """Combine all members' data into each one's out, or else its data."""
+        self._allreduce(self._call, data, out, op)
+
+    def iallreduce(
+        self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM
+    ) -> Request[None]:
+        return self._allreduce(self._start, data, out, op)
+
+    def gather(
+        self, data: Buffer, out: Buffer = None, root: int = 0, counts: Counts = None
+    ) -> None:
+        """Put each member's data in its block of the root's out."""
+        self._gather(self._call, data, out, root, counts)
+
+    def igather(
+        self, data: Buffer, out: Buffer = None, root: int = 0, counts: Counts = None
+    ) -> Request[None]:
+        return self._gather(self._start, data, out, root, counts)
+
+    def allgather(self, data: Buffer, out: Buffer, counts: Counts = None) -> None:
+        """Put each member's data in its block of every member's out."""
+        self._gather(self._call, data, out, None, counts)
+
+    def iallgather(
+        self, data: Buffer, out: Buffer, counts: Counts = None
+    ) -> Request[None]:
+        return self._gather(self._start, data, out, None, counts)
+
+    def scatter(
+        self, data: Buffer, out: Buffer, root: int = 0, counts: Counts = None
+    ) -> None:
+        """Put each member's block of the root's data in that member's out."""
+        self._scatter(self._call, data, out, root, counts)
+
+    def iscatter(
+        self, data: Buffer, out: Buffer, root: int = 0, counts: Counts = None
+    ) -> Request[None]:
+        return self._scatter(self._start, data, out, root, counts)
+
+    def reduce_scatter(
+        self, data: Buffer, out: Buffer, op: ReduceOp = SUM, counts: Counts = None
+    ) -> None:
+        """Combine all members' data, and put each one's block in its out."""
+        self._reduce_scatter(self._call, data, out, op, counts)
+
+    def ireduce_scatter(
+        self, data: Buffer, out: Buffer, op: ReduceOp = SUM, counts: Counts = None
+    ) -> Request[None]:
+        return self._reduce_scatter(self._start, data, out, op, counts)
+
+    def alltoall(
+        self,
+        data: Buffer,
+        out: Buffer,
+        counts: Counts = None,
+        out_counts: Counts = None,
+    ) -> None:
+        """Send each member its block of data, and receive its block of out."""
+        self._alltoall(self._call, data, out, counts, out_counts)
+
+    def ialltoall(
+        self,
+        data: Buffer,
+        out: Buffer,
+        counts: Counts = None,
+        out_counts: Counts = None,
+    ) -> Request[None]:
+        return self._alltoall(self._start, data, out, counts, out_counts)
