@@ -25,6 +25,7 @@ build/obj/lib/python/native.c: lib/python/native/binding.py \
 build/obj/lib/python/native.o: build/obj/lib/python/native.c
 	$(call say,CC) $(CC) $(flags) -Ilib/python/native \
 		-isystem $(PYTHON_INCLUDE) -c -o $@ $<
+	$(Q)objcopy --weaken $@
 
 build/obj/lib/python/%.o: WEFT_CFLAGS += -fvisibility=hidden
 
