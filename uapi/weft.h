@@ -72,6 +72,13 @@
 #define WEFT_MAX_ORPHANED (256U << 20)
 /* RMA operations under way from one end of a channel. */
 #define WEFT_RMA_DEPTH 64
+/*
+ * Extents on each side of a list, and in all the lists under way from one end
+ * of a channel.
+ */
+#define WEFT_MAX_EXTENTS (1U << 20)
+/* The regions, or the imports, that one side of a list lies in. */
+#define WEFT_MAX_LIST_AREAS 4096
 
 /*
  * An imported dma-buf has addresses that no mapping can have.  Above the offset

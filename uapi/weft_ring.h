@@ -283,16 +283,28 @@ enum weft_atomic {
 #define WEFT_ATOMIC_NO_FETCH 0x80
 
 /**
+ * struct weft_extent - contiguous bytes on one side of a list
+ * @key: of the target's region; 0 on the initiator's side
+ * @addr: the offset in that region, or the initiator's address
+ * @len: not 0
+ */
+struct weft_extent {
+	__u64 key;
+	__u64 addr;
+	__u64 len;
+};
+
+/**
  * struct weft_rma_desc - an RMA operation on a peer's region
- * @key: the region's
- * @offset: from its start
+ * @key: the region's; for a list, that of its first extent
+ * @offset: from its start; 0 for a list
  * @len: bytes; 4 or 8 for an atomic
- * @data: an atomic's operand, or a put's immediate data
+ * @data: an atomic's operand, or the immediate data for @notify
  * @compare: for WEFT_ATOMIC_COMPARE_SWAP
  * @op: enum weft_rma_op
  * @atomic: enum weft_atomic, or 0 for a put or get
- * @notify: 1 if a put is to end in WEFT_EVENT_WRITTEN at the target
- * @reserved: zero
+ * @notify: 1 if a put or get is to end in WEFT_EVENT_WRITTEN at the target
+ * @extents: on the target's side of a list, or else 0
  */
 struct weft_rma_desc {
 	__u64 key;
@@ -303,7 +315,7 @@ struct weft_rma_desc {
 	__u8 op;
 	__u8 atomic;
 	__u16 notify;
-	__u32 reserved;
+	__u32 extents;
 };
 
 enum weft_sqe_op {
@@ -337,7 +349,9 @@ enum weft_sqe_op {
 	WEFT_OP_FREE,
 	/*
 	 * As transfer @id, do the struct weft_rma_desc that follows the entry,
-	 * from or into @buffer, which is empty for an atomic.
+	 * from or into @buffer, which is empty for an atomic.  For a list, the
+	 * buffer's segments are struct weft_extent, and the target's follow
+	 * them in the same array.
 	 */
 	WEFT_OP_RMA,
 	/* Watch the lane, which was idle. */
@@ -408,7 +422,8 @@ struct weft_sqe {
 enum weft_event_type {
 	/*
 	 * Transfer @id ended with @status; its buffer is free.  An atomic
-	 * gives the word's old value in @data.
+	 * gives the word's old value in @data.  A list that failed for one of
+	 * its extents gives the bytes that precede the bad one there.
 	 */
 	WEFT_EVENT_DONE = 1,
 	/* Look at the rings or the lane of channel @id. */
@@ -420,7 +435,10 @@ enum weft_event_type {
 	WEFT_EVENT_CREDIT,
 	/* Channel @id ended with @status; its last record is in its ring. */
 	WEFT_EVENT_GONE,
-	/* Endpoint @peer has put @len bytes into region @key, with @data. */
+	/*
+	 * Endpoint @peer has put @len bytes into region @key, with @data.  If
+	 * @value is 1, it has got them from there instead.
+	 */
 	WEFT_EVENT_WRITTEN,
 };
 

@@ -22,7 +22,7 @@ struct rma_target {
 
 static bool rma_is_valid(const struct weft_rma_desc *desc)
 {
-	if (desc->op >= WEFT_NR_RMA_OPS || desc->reserved || desc->notify > 1)
+	if (desc->op >= WEFT_NR_RMA_OPS || desc->extents || desc->notify > 1)
 		return false;
 	if (desc->notify && desc->op != WEFT_RMA_PUT)
 		return false;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Regions, and one-sided operations on those of peers. */
 #include "../core/chan_backlog.h"
+#include "../core/range_list.h"
 #include "../dev/sys.h"
 #include "cq_lock.h"
 #include "send.h"
 
 #define ANY_FLAGS (WEFT_FENCE | WEFT_SILENT | WEFT_NOWAIT | WEFT_MORE)
-#define PUT_FLAGS (WEFT_INJECT | WEFT_DATA)
 
 /* Rights and atomics go to the kernel as they are. */
 ASSERT_SAME(WEFT_PUT, WEFT_GET << WEFT_RMA_PUT);
@@ -72,6 +72,19 @@ static bool atomic_is_valid(const struct weft_rma *rma, size_t size)
 	return !size || size == rma->size;
 }
 
+static bool rma_flags_are_valid(uint32_t flags)
+{
+	switch (flags & WEFT_RMA_KINDS) {
+	case WEFT_PUT:
+		return !(flags &
+			 ~(WEFT_PUT | ANY_FLAGS | WEFT_DATA | WEFT_INJECT));
+	case WEFT_GET:
+		return !(flags & ~(WEFT_GET | ANY_FLAGS | WEFT_DATA));
+	default:
+		return (flags & ~ANY_FLAGS) == WEFT_ATOMIC;
+	}
+}
+
 static int rma_validate(const struct weft_rma *rma, uint32_t flags,
 			size_t *size)
 {
@@ -80,8 +93,7 @@ static int rma_validate(const struct weft_rma *rma, uint32_t flags,
 
 	if (err)
 		return err;
-	if (__builtin_popcount(kind) != 1 ||
-	    flags & ~(kind | ANY_FLAGS | (kind == WEFT_PUT ? PUT_FLAGS : 0)))
+	if (!rma_flags_are_valid(flags))
 		return -EINVAL;
 	if (flags & WEFT_INJECT && *size > WEFT_INJECT_MAX)
 		return -EMSGSIZE;
@@ -93,8 +105,9 @@ static int rma_validate(const struct weft_rma *rma, uint32_t flags,
 	return 0;
 }
 
-static int rma_post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
-		    uint32_t flags)
+/* On success the operation has taken over a reference to any @list. */
+static int rma_post(struct weft_ep *ep, const struct weft_rma *rma,
+		    struct weft_range_list *list, size_t size, uint32_t flags)
 {
 	bool atomic = flags & WEFT_ATOMIC;
 	struct weft_chan *chan;
@@ -122,7 +135,23 @@ static int rma_post(struct weft_ep *ep, const struct weft_rma *rma, size_t size,
 		.count = rma->count,
 		.atomic = atomic ? rma->op : 0,
 	};
+	if (!atomic)
+		op->rma.list = list;
 	return weft_send_op(chan, op, rma->iov, rma->iov_count);
+}
+
+static int rma_post_locked(struct weft_ep *ep, const struct weft_rma *rma,
+			   struct weft_range_list *list, size_t size,
+			   uint32_t flags)
+{
+	int err = weft_cq_enter(ep->cq);
+
+	if (err)
+		return err;
+	err = rma_post(ep, rma, list, size, flags);
+	weft_send_doorbell(ep, flags, err);
+	weft_cq_leave(ep->cq);
+	return err;
 }
 
 int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags)
@@ -130,12 +159,29 @@ int weft_rmamsg(struct weft_ep *ep, const struct weft_rma *rma, uint32_t flags)
 	size_t size;
 	int err = rma_validate(rma, flags, &size);
 
-	err = err ?: weft_cq_enter(ep->cq);
+	return err ?: rma_post_locked(ep, rma, NULL, size, flags);
+}
+
+int weft_rma_list(struct weft_ep *ep, struct weft_range_list *list,
+		  const struct weft_rma *rma, uint32_t flags)
+{
+	struct weft_rma whole = {
+		.peer = rma->peer,
+		.data = rma->data,
+		.count = rma->count,
+		.context = rma->context,
+		.label = rma->label,
+	};
+	int err;
+
+	if (!list || flags & (WEFT_ATOMIC | WEFT_INJECT) ||
+	    !rma_flags_are_valid(flags))
+		return -EINVAL;
+	whole.key = list->key;
+	err = rma_post_locked(ep, &whole, weft_range_list_get(list), list->len,
+			      flags);
 	if (err)
-		return err;
-	err = rma_post(ep, rma, size, flags);
-	weft_send_doorbell(ep, flags, err);
-	weft_cq_leave(ep->cq);
+		weft_range_list_put(list);
 	return err;
 }
 

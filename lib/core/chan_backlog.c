@@ -21,6 +21,7 @@ struct weft_chan_backlog *weft_chan_backlog_get(struct weft_chan *chan)
 	list_init(&backlog->throttled);
 	list_init(&backlog->rmas);
 	backlog->nr_rmas = 0;
+	backlog->nr_extents = 0;
 	backlog->stream_queue = NULL;
 	chan->strain = backlog;
 	return backlog;

@@ -17,6 +17,7 @@ struct weft_stream_queue;
  * @throttled: in the quota's list while the channel's sender is under pressure
  * @rmas: one-sided operations under way
  * @nr_rmas: entries of @rmas
+ * @nr_extents: on the target's side of the lists among them
  * @stream_queue: while the peer streams to this side
  */
 struct weft_chan_backlog {
@@ -28,6 +29,7 @@ struct weft_chan_backlog {
 	struct list throttled;
 	struct list rmas;
 	unsigned int nr_rmas;
+	uint32_t nr_extents;
 	struct weft_stream_queue *stream_queue;
 };
 

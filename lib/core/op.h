@@ -58,16 +58,22 @@ _Static_assert(WEFT_UNTAGGED == WEFT_SPACE_UNTAGGED &&
  * struct weft_op_rma - what a one-sided operation has beyond a send
  * @offset: in the region
  * @compare: for a compare-swap
+ * @list: held, if it is a put or get of one; see weft_op_list()
  * @count: to count it in
  * @chan: while it is under way there
  * @atomic: enum weft_atomic_op
+ * @names_range: its completion's data is the index of a bad range
  */
 struct weft_op_rma {
 	uint64_t offset;
-	uint64_t compare;
+	union {
+		uint64_t compare;
+		struct weft_range_list *list;
+	};
 	struct weft_count *count;
 	struct weft_chan *chan;
 	uint8_t atomic;
+	bool names_range;
 };
 
 #define WEFT_RMA_KINDS (WEFT_GET | WEFT_PUT | WEFT_ATOMIC)

@@ -2,6 +2,7 @@
 /* One-sided operations, as their channel accounts for them. */
 #include "chan_backlog.h"
 #include "op_copy.h"
+#include "range_list.h"
 #include "rma.h"
 
 /* Returns 0 if the channel can take one more operation now. */
@@ -47,6 +48,11 @@ static bool flush_was_answered(int status)
 	       status == -ECONNRESET || status == -ESRCH;
 }
 
+static uint32_t rma_extents(const struct weft_op *op)
+{
+	return weft_op_list(op) ? op->rma.list->nr_remote : 0;
+}
+
 /* Returns 0 once the kernel has @op, or EAGAIN if the channel has no room. */
 int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 {
@@ -57,15 +63,19 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 		.offset = op->rma.offset,
 		.len = op->done.msg_len,
 		.data = op->done.data,
-		.compare = op->rma.compare,
+		.compare = atomic ? op->rma.compare : 0,
 		.op = __builtin_ctz((op->flags & WEFT_RMA_KINDS) / WEFT_GET),
 		.atomic = op->rma.atomic,
 		.notify = !!(op->flags & WEFT_DATA),
+		.extents = rma_extents(op),
 	};
 	int err = weft_rma_reserve(chan);
 
 	if (err)
 		return err;
+	if (desc.extents > WEFT_MAX_EXTENTS - weft_backlog_of(chan)->nr_extents)
+		return -EAGAIN;
+	weft_backlog_of(chan)->nr_extents += desc.extents;
 	rma_submit(chan, op, &desc, atomic ? 0 : op->size);
 	weft_rx_count(rx, WEFT_C_RMA_OPERATIONS, 1);
 	weft_rx_count(rx, WEFT_C_RMA_BYTES, desc.len);
@@ -76,6 +86,7 @@ static void rma_leave_chan(struct weft_op *op)
 {
 	list_del(&op->node);
 	weft_backlog_of(op->rma.chan)->nr_rmas--;
+	weft_backlog_of(op->rma.chan)->nr_extents -= rma_extents(op);
 	op->rma.chan = NULL;
 }
 
@@ -86,6 +97,24 @@ void weft_rma_orphan(struct weft_chan *chan)
 		return;
 	list_for_each(node, &weft_backlog_of(chan)->rmas)
 		rma_leave_chan(weft_op_of(node));
+}
+
+static bool status_blames_range(int status)
+{
+	return status == -EKEYREVOKED || status == -ERANGE ||
+	       status == -EOPNOTSUPP || status == -EFAULT ||
+	       status == -EREMOTEIO;
+}
+
+/* The kernel has ended @op, and @data is that of its event. */
+void weft_rma_take_result(struct weft_op *op, int status, uint64_t data)
+{
+	if (op->flags & WEFT_ATOMIC) {
+		op->done.data = data;
+	} else if (weft_op_list(op) && status_blames_range(status)) {
+		op->done.data = weft_range_list_index(op->rma.list, data);
+		op->rma.names_range = true;
+	}
 }
 
 /* The operation is about to be reported, however far it got. */
@@ -108,6 +137,11 @@ void weft_rma_end(struct weft_op *op)
 				 op->size == 4 ? (void *)&narrow :
 						 (void *)&op->done.data,
 				 op->size);
+	if (weft_op_list(op)) {
+		if (op->done.status && !op->rma.names_range)
+			op->done.data = WEFT_NO_RANGE;
+		weft_range_list_put(op->rma.list);
+	}
 	if (!count)
 		return;
 	__atomic_add_fetch(op->done.status ? &count->failed : &count->done, 1,

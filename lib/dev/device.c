@@ -3,6 +3,7 @@
 #include <linux/membarrier.h>
 #include <search.h>
 
+#include "../core/rma.h"
 #include "early_cts.h"
 #include "inbox.h"
 #include "submit.h"
@@ -261,8 +262,8 @@ static void device_transfer_done(struct weft_device *dev,
 		dev->error = -EBADMSG;
 		return;
 	}
-	if (op->flags & WEFT_ATOMIC)
-		op->done.data = event->data;
+	if (op->flags & WEFT_RMA_KINDS)
+		weft_rma_take_result(op, event->status, event->data);
 	device_complete(op, event->status);
 }
 

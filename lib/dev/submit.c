@@ -2,6 +2,7 @@
 /* The submission ring, and what both of the kernel's links put in it. */
 #include <sched.h>
 
+#include "../core/range_list.h"
 #include "submit.h"
 #include "sys.h"
 
@@ -145,7 +146,13 @@ void weft_device_submit_rma(struct weft_chan *chan, struct weft_op *op,
 	sqe = weft_device_sqe(weft_chan_device(chan), WEFT_OP_RMA,
 			      weft_dev_chan_of(chan)->id, sizeof(*desc));
 	sqe->id = op->id;
-	sqe->buffer = len ? weft_device_buffer(op, len) :
-			    (struct weft_buffer){};
+	if (desc->extents)
+		sqe->buffer = (struct weft_buffer){
+			.addr = (uintptr_t)op->rma.list->extents,
+			.len = len,
+			.segments = op->rma.list->nr_local,
+		};
+	else if (len)
+		sqe->buffer = weft_device_buffer(op, len);
 	memcpy(sqe + 1, desc, sizeof(*desc));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Completions for peers' puts.  An event that finds no free operation is queued
- * here, since the events behind it may be what frees one.
+ * Completions for peers' puts and gets.  An event that finds no free operation
+ * is queued here, since the events behind it may be what frees one.
  */
 #include "written.h"
 
@@ -27,7 +27,8 @@ static bool written_report(struct weft_rx *rx, const struct weft_event *event)
 		.tag = event->key,
 		.data = event->data,
 		.peer = peer,
-		.flags = WEFT_WRITTEN | WEFT_DATA,
+		.flags = (event->value ? WEFT_FETCHED : WEFT_WRITTEN) |
+			 WEFT_DATA,
 	};
 	list_append(&rx->cq->done, &op->node);
 	return true;

@@ -34,7 +34,7 @@ build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
 NATIVE_OUT := build/selftests/native
 native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
 MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors lanes \
-	medium packed plugin quota threads try)
+	medium packed plugin quota range_lists threads try)
 
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))
@@ -44,6 +44,8 @@ $(NATIVE_OUT)/matching: $(call native-objs,matching/* clock) \
 $(NATIVE_OUT)/matching $(NATIVE_OUT)/packed: \
 	$(call san-objs,selftests/harness/packer.c)
 $(addprefix $(NATIVE_OUT)/,away lanes packed quota): $(call native-objs,clock)
+$(NATIVE_OUT)/range_lists: \
+	$(call san-objs,selftests/rma/layout.c selftests/harness/seed.c)
 $(NATIVE_OUT)/plugin $(NATIVE_OUT)/packed: $(call native-objs,pipe_link)
 
 # It loads the real libweft.so.1, unless model/run replaces that.

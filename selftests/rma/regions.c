@@ -306,7 +306,7 @@ TEST(bad_arguments)
 	rma.peer = self.id;
 	ASSERT_EQ(-EINVAL, weft_rmamsg(ep, &rma, 0));
 	ASSERT_EQ(-EINVAL, weft_rmamsg(ep, &rma, WEFT_PUT | WEFT_GET));
-	ASSERT_EQ(-EINVAL, weft_rmamsg(ep, &rma, WEFT_GET | WEFT_DATA));
+	ASSERT_EQ(-EINVAL, weft_rmamsg(ep, &rma, WEFT_GET | WEFT_INJECT));
 	ASSERT_EQ(-EINVAL, weft_rmamsg(ep, &rma, WEFT_ATOMIC));
 	ASSERT_EQ(-EINVAL, weft_put(ep, 77, buf, 8, key, 0, NULL));
 	ASSERT_EQ(-EFAULT, weft_put(ep, self.id, NULL, 8, key, 0, NULL));

@@ -36,7 +36,7 @@ extern "C" {
  */
 #define WEFT_WRITTEN (1U << 23)
 /* Completion: likewise, a peer's get with WEFT_DATA has read all its bytes. */
-#define WEFT_FETCHED (1U << 24)
+#define WEFT_FETCHED (1U << 19)
 
 /**
  * weft_register() - let peers reach some memory

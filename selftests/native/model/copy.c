@@ -79,27 +79,31 @@ static void copy_step(struct copy_side *side)
 	struct xfer *dst = copy->sides[0].xfer, *src = copy->sides[1].xfer;
 	const struct xfer *culprit = NULL;
 	u64 at = copy->next, end = min_t(u64, at + copy->chunk, copy->len);
+	u64 reached = at;
 	int err = 0;
 
 	copy->next = end;
 	if (end == copy->len)
 		worker_unqueue(&copy->sides[side == copy->sides]);
-	if (region_is_revoked(dst) || region_is_revoked(src)) {
+	if (region_is_revoked(dst, &reached) ||
+	    region_is_revoked(src, &reached)) {
 		err = -EKEYREVOKED;
 	} else if (copy_is_atomic(copy)) {
 		src->result = rma_atomic(dst);
 	} else if (model_is_shared()) {
 		side->busy = true;
 		lock_drop();
-		err = xfer_copy(dst, src, at, end, &culprit);
+		err = xfer_copy(dst, src, &reached, end, &culprit);
 		model_lock();
 		side->busy = false;
 	} else {
-		err = xfer_copy(dst, src, at, end, &culprit);
+		err = xfer_copy(dst, src, &reached, end, &culprit);
 	}
 	if (err && !copy->error) {
 		copy->error = err;
 		copy->culprit = culprit;
+		if (dst->rma.extents)
+			(dst->regions ? src : dst)->result = reached;
 	}
 	copy->left -= end - at;
 	if (!err && dst->chan->link == WEFT_LINK_LOCAL && !copy_is_atomic(copy))
@@ -146,16 +150,17 @@ static struct copy_side *copy_first_side(struct copy *copy)
 {
 	struct copy_side *dst = &copy->sides[0], *src = &copy->sides[1];
 
-	if (copy_is_atomic(copy) || src->xfer->region)
+	if (copy_is_atomic(copy) || src->xfer->regions)
 		return dst;
-	return dst->xfer->region || side_ctx(dst)->pid != model_pid ? src : dst;
+	return dst->xfer->regions || side_ctx(dst)->pid != model_pid ? src :
+								       dst;
 }
 
 static void copy_schedule(struct copy *copy)
 {
 	struct copy_side *first = copy->first;
 	struct copy_side *other = &copy->sides[first == copy->sides];
-	bool both = copy->len > ALONE_MAX && !other->xfer->region;
+	bool both = copy->len > ALONE_MAX && !other->xfer->regions;
 
 	if (both) {
 		u64 chunks = 2 * ((copy->len - 1) / (2 * CHUNK) + 1);

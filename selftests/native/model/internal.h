@@ -94,17 +94,34 @@ struct ep {
 	struct weft_address address;
 };
 
-/* It holds its channel and, at the target of an RMA operation, its region. */
+/* @end is the segment's bytes, and those of all before it. */
+struct segment {
+	char *base;
+	u64 end;
+};
+
+/* A region that a transfer holds, and first reaches at its byte @at. */
+struct held_region {
+	struct region *region;
+	u64 at;
+};
+
+/*
+ * It holds its channel and, at the target of an RMA operation, its regions.
+ * The initiator of a list has the target's @extents.
+ */
 struct xfer {
 	TAILQ_ENTRY(xfer) node;
 	struct chan *chan;
-	struct region *region;
+	struct held_region *regions;
+	struct weft_extent *extents;
 	struct weft_rma_desc rma;
 	u64 result;
 	u64 len;
 	u32 id;
+	u32 nr_regions;
 	u32 nr_segments;
-	struct iovec iov[];
+	struct segment segments[];
 };
 
 /* One context's share of a copy.  It is @busy while it uses both buffers. */
@@ -269,9 +286,12 @@ void *lane_pool(struct ctx *ctx);
 int submit(struct ctx *ctx);
 
 /* buffer.c */
+struct xfer *xfer_alloc(struct chan *chan, u32 id, u32 max_segments);
+void xfer_append(struct xfer *xfer, u64 addr, u64 len);
 struct xfer *xfer_new(struct chan *chan, u32 id,
 		      const struct weft_buffer *buffer);
-int xfer_copy(const struct xfer *dst, const struct xfer *src, u64 at, u64 end,
+/* Advances *@at, so that after an error it is the first bad byte. */
+int xfer_copy(const struct xfer *dst, const struct xfer *src, u64 *at, u64 end,
 	      const struct xfer **culprit);
 
 /* copy.c */
@@ -288,9 +308,10 @@ int region_add(struct ctx *ctx, struct weft_register *arg);
 int region_remove(struct ctx *ctx, u64 key);
 void region_remove_all(struct ctx *ctx, bool wait);
 int region_info(struct ctx *ctx, struct weft_region_info *info);
-int region_enter(struct chan *chan, const struct weft_rma_desc *desc,
-		 struct xfer **target);
-bool region_is_revoked(const struct xfer *xfer);
+/* Append @extent to a target's buffer.  An error sets its result. */
+int region_enter(struct xfer *target, const struct weft_extent *extent);
+/* If so, *@at becomes a byte of the transfer that is in such a region. */
+bool region_is_revoked(const struct xfer *xfer, u64 *at);
 void region_leave(struct xfer *target, bool success);
 
 /* shmem.c */

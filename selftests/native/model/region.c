@@ -13,6 +13,7 @@ struct region {
 	LIST_ENTRY(region) in_table;
 	LIST_ENTRY(region) in_ctx;
 	struct ctx *ctx;
+	const struct xfer *holder;
 	struct weft_register arg;
 	u64 counts[WEFT_NR_RMA_OPS];
 	u32 users;
@@ -128,37 +129,67 @@ static bool region_permits(const struct region *region,
 	return region->arg.rights & rights;
 }
 
-int region_enter(struct chan *chan, const struct weft_rma_desc *desc,
-		 struct xfer **target)
+static int region_hold(struct xfer *target, struct region *region)
 {
-	struct region *region = region_find(desc->key);
-	struct weft_buffer part = { .len = desc->len };
-
-	if (!region || region->ctx->pid != chan->ctx->pid)
-		return -EKEYREVOKED;
-	if (!region_permits(region, desc))
-		return -EOPNOTSUPP;
-	if (desc->offset > region->arg.buffer.len ||
-	    desc->len > region->arg.buffer.len - desc->offset)
-		return -ERANGE;
-	part.addr = region->arg.buffer.addr + desc->offset;
-	if (desc->op == WEFT_RMA_ATOMIC && part.addr % part.len)
-		return -EINVAL;
-	*target = xfer_new(chan, 0, &part);
-	(*target)->region = obj_get(region);
-	(*target)->rma = *desc;
+	/* A list is entered in one go, so the region's latest holder tells. */
+	if (region->holder == target)
+		return 0;
+	if (target->nr_regions == WEFT_MAX_LIST_AREAS)
+		return -ENOSPC;
+	target->regions[target->nr_regions++] =
+		(struct held_region){ obj_get(region), target->len };
+	region->holder = target;
 	region->users++;
 	return 0;
 }
 
-bool region_is_revoked(const struct xfer *xfer)
+int region_enter(struct xfer *target, const struct weft_extent *extent)
 {
-	return xfer->region && xfer->region->revoked;
+	struct region *region = region_find(extent->key);
+	const struct weft_buffer *whole;
+	int err;
+
+	target->result = target->len;
+	if (!region || region->ctx->pid != target->chan->ctx->pid)
+		return -EKEYREVOKED;
+	if (!region_permits(region, &target->rma))
+		return -EOPNOTSUPP;
+	whole = &region->arg.buffer;
+	if (extent->addr > whole->len)
+		return -ERANGE;
+	if (extent->len > whole->len - extent->addr) {
+		target->result += whole->len - extent->addr;
+		return -ERANGE;
+	}
+	if (target->rma.op == WEFT_RMA_ATOMIC &&
+	    (whole->addr + extent->addr) % extent->len)
+		return -EINVAL;
+	err = region_hold(target, region);
+	if (!err)
+		xfer_append(target, whole->addr + extent->addr, extent->len);
+	return err;
+}
+
+bool region_is_revoked(const struct xfer *xfer, u64 *at)
+{
+	for (u32 i = 0; i < xfer->nr_regions; i++) {
+		if (xfer->regions[i].region->revoked) {
+			*at = xfer->regions[i].at;
+			return true;
+		}
+	}
+	return false;
 }
 
 void region_leave(struct xfer *target, bool success)
 {
-	target->region->counts[target->rma.op] += success;
-	target->region->users--;
-	obj_put(target->region);
+	for (u32 i = 0; i < target->nr_regions; i++) {
+		struct region *region = target->regions[i].region;
+
+		region->counts[target->rma.op] += success;
+		region->holder = NULL;
+		region->users--;
+		obj_put(region);
+	}
+	obj_put(target->regions);
 }

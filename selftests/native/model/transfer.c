@@ -10,10 +10,11 @@ void xfer_done(struct xfer *xfer, int status)
 
 	if (status == -ESRCH)
 		done.status = chan->error ?: -ECONNRESET;
-	if (xfer->region)
+	if (xfer->regions)
 		rma_end(xfer, status);
 	else
 		report_event(chan->ctx, done);
+	obj_put(xfer->extents);
 	obj_put(xfer);
 	obj_put(chan);
 }
