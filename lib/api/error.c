@@ -17,6 +17,8 @@ static const char *const texts[] = {
 	[EAGAIN] = "no room now: poll the queue and try again",
 	[EBADMSG] = "a ring holds garbage, or the peer broke the protocol",
 	[ECANCELED] = "cancelled on this side",
+	[ECONNABORTED] =
+		"a member aborted the group: leave it, and join another",
 	[ECONNREFUSED] =
 		"the peer refused: its address is wrong, or it belongs to another user and was not opened with WEFT_ANY_USER",
 	[ECONNRESET] = "the peer closed, exited or was killed",

@@ -86,7 +86,7 @@ void weft_group_announce(struct weft_group *group, uint64_t notice)
 			weft_group_notify(group, rank, notice);
 }
 
-static void group_abort(struct weft_group *group)
+static void group_stop(struct weft_group *group)
 {
 	group->aborted = true;
 	if (group->announce)
@@ -179,7 +179,7 @@ static void group_progress(struct weft_group *group)
 	bool idle;
 
 	if (group->error && !group->aborted)
-		group_abort(group);
+		group_stop(group);
 	weft_coll_reqs_advance(group);
 	if (!group->error && !group->joining)
 		weft_offload_progress(group);
@@ -402,6 +402,19 @@ int weft_group_leave(struct weft_group *group)
 	}
 	weft_cq_leave(cq);
 	return err;
+}
+
+int weft_group_abort(struct weft_group *group)
+{
+	struct weft_cq *cq = group->ep->cq;
+	int err = weft_cq_enter(cq);
+
+	if (err)
+		return err;
+	weft_group_fail(group, -ECONNABORTED, group->rank, true);
+	weft_group_run(group);
+	weft_cq_leave(cq);
+	return 0;
 }
 
 int weft_group_query(struct weft_group *group, struct weft_group_info *info)

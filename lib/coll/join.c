@@ -324,8 +324,12 @@ static void split_on_choices(struct weft_coll_req *req)
 
 	req->group->nr_posted--;
 	child->awaits_parent = false;
+	/* If it was aborted meanwhile, only now are there members to tell. */
+	child->aborted = false;
 	if (err)
 		weft_group_fail(child, err, req->group->culprit, false);
+	else if (child->error)
+		child->culprit = child->rank;
 	else
 		join_send_hello(child);
 	weft_group_kick(child);

@@ -317,6 +317,73 @@ void unequal_counts_that_disagree(struct member *member)
 	}
 }
 
+static void check_aborted_by(struct member *member, struct weft_group *group,
+			     uint32_t rank)
+{
+	CHECK_EQ(group_info(group).status, -ECONNABORTED);
+	CHECK_EQ(group_info(group).culprit, rank);
+	member->meet(member);
+	leave(group);
+}
+
+/* The last rank never posts the collective.  Rank 0 gives up on it. */
+static void abort_a_collective(struct member *member, struct weft_group *other,
+			       size_t count)
+{
+	struct weft_group *group = member_join(member, &member->all, 0);
+	struct trial trial = SUM(count);
+	bool late = member->rank == member->all.count - 1;
+
+	if (!late)
+		CHECK_EQ(trial_post(group, &trial), 0);
+	member->meet(member);
+	if (!member->rank)
+		CHECK_EQ(weft_group_abort(group), 0);
+	if (late) {
+		while (!group_info(group).status)
+			weft_poll(member->ep, NULL, 0);
+	} else {
+		await_status(member->ep, -ECONNABORTED);
+		trial_free(&trial);
+	}
+	/* Large sends to the last rank end only while it calls the library. */
+	CHECK_EQ(trial_run(member, other, SUM(1)), 0);
+	CHECK_EQ(weft_barrier(group, NULL), -ECONNABORTED);
+	CHECK_EQ(weft_group_abort(group), 0);
+	check_aborted_by(member, group, 0);
+}
+
+/* Rank 1 gives up before the others have started to form the group. */
+static void abort_while_forming(struct member *member,
+				struct weft_group *parent)
+{
+	struct weft_group *group;
+
+	if (member->rank != 1)
+		member->meet(member);
+	CHECK_EQ(parent ? weft_group_split(parent, 0, 0, &group, NULL) :
+			  weft_group_join(member->ep, &member->all, NULL,
+					  &group, NULL),
+		 0);
+	if (member->rank == 1) {
+		CHECK_EQ(weft_group_abort(group), 0);
+		member->meet(member);
+	}
+	await_status(member->ep, -ECONNABORTED);
+	check_aborted_by(member, group, 1);
+}
+
+void abort_ends_every_wait(struct member *member)
+{
+	struct weft_group *other = member_join(member, &member->all, 0);
+
+	abort_a_collective(member, other, 1);
+	abort_a_collective(member, other, member->large);
+	abort_while_forming(member, NULL);
+	abort_while_forming(member, other);
+	leave(other);
+}
+
 /* For a group of two. */
 static void refuses_bad_blocks(struct weft_group *group)
 {

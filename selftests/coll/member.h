@@ -53,6 +53,7 @@ void overlapping_groups(struct member *member);
 void split_in_two(struct member *member);
 void disagreement_is_an_error(struct member *member);
 void disagreement_is_named(struct member *member);
+void abort_ends_every_wait(struct member *member);
 void refuses_bad_arguments(struct member *member);
 /* Until the last rank dies; the others then form a group without it. */
 void outlive_the_last(struct member *member);

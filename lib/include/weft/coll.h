@@ -153,6 +153,17 @@ int weft_group_split(struct weft_group *parent, uint32_t colour, int32_t order,
 int weft_group_leave(struct weft_group *group);
 
 /**
+ * weft_group_abort() - fail a group on all its members, as after a time-out
+ * @group: the group, which may still be forming
+ *
+ * Its pending and later collectives end with ECONNABORTED, unless it has failed
+ * already.  It must still be left.
+ *
+ * Return: 0, or EPERM in a child of the process.
+ */
+int weft_group_abort(struct weft_group *group);
+
+/**
  * struct weft_group_info - a group as it is now
  * @id: the same for all members
  * @size: how many there are

@@ -127,6 +127,12 @@ class Group:
         with self._queue.lock:
             check(lib.pyweft_leave(self._queue.raw, self._raw))
 
+    def abort(self) -> None:
+        """Fail the group on all members: its collectives end with ECONNABORTED."""
+        with self._queue.lock:
+            if self._raw[0] and not self._queue.closed:
+                check(lib.weft_group_abort(self._raw[0]))
+
     def __enter__(self) -> Group:
         return self
 
