@@ -58,9 +58,11 @@ static int ioctl_endpoint_open(const struct ioctl_call *call)
 {
 	struct weft_endpoint_open *arg = call->arg;
 
-	if (arg->flags & ~WEFT_ENDPOINT_ANY_USER || arg->reserved)
+	if (arg->flags & ~WEFT_ENDPOINT_ANY_USER || arg->reserved ||
+	    arg->rail.reserved ||
+	    !memchr(arg->rail.device, 0, sizeof(arg->rail.device)))
 		return -EINVAL;
-	return weft_ep_open(call->ctx, arg->flags, &arg->address);
+	return weft_ep_open(call->ctx, arg);
 }
 
 static int ioctl_endpoint_close(const struct ioctl_call *call)

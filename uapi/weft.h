@@ -140,6 +140,18 @@ struct weft_setup {
 	__u32 flags;
 };
 
+/**
+ * struct weft_rail_name - a rail, which need not exist
+ * @device: as in struct weft_rail_info; empty for no rail
+ * @port: likewise
+ * @reserved: zero
+ */
+struct weft_rail_name {
+	char device[64];
+	__u32 port;
+	__u32 reserved;
+};
+
 /* Take messages from other user ids too. */
 #define WEFT_ENDPOINT_ANY_USER (1U << 0)
 
@@ -148,11 +160,13 @@ struct weft_setup {
  * @flags: WEFT_ENDPOINT_*
  * @reserved: zero
  * @address: out
+ * @rail: for its fragments and lanes, while that works and is not on standby
  */
 struct weft_endpoint_open {
 	__u32 flags;
 	__u32 reserved;
 	struct weft_address address;
+	struct weft_rail_name rail;
 };
 
 /**
@@ -475,6 +489,8 @@ struct weft_node_info {
 #define WEFT_RAIL_EXCLUDED (1U << 3)
 /* The node has its limit of rails without this one. */
 #define WEFT_RAIL_SURPLUS (1U << 4)
+/* Its device is software, or is behind bounce buffers. */
+#define WEFT_RAIL_COPIES (1U << 5)
 
 /* Ask rdma_cm for the class and the level that a RoCE port has by default. */
 #define WEFT_RAIL_QUERY_QOS (1U << 0)

@@ -64,15 +64,17 @@ bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
 	       (ep->any_user || uid_eq(ep->ctx->uid, uid));
 }
 
-int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr)
+int weft_ep_open(struct weft_ctx *ctx, struct weft_endpoint_open *arg)
 {
 	struct weft_endpoint *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
+	struct weft_address *addr = &arg->address;
 	int i, err;
 
 	if (!ep)
 		return -ENOMEM;
 	ep->ctx = ctx;
-	ep->any_user = flags & WEFT_ENDPOINT_ANY_USER;
+	ep->any_user = arg->flags & WEFT_ENDPOINT_ANY_USER;
+	ep->rail = arg->rail;
 	get_random_bytes(ep->secret, WEFT_SECRET_SIZE);
 	/* The table's, and ours. */
 	refcount_set(&ep->ref, 2);

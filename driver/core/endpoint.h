@@ -17,6 +17,7 @@ struct weft_ctx;
  * @ctx: its context
  * @id: as in its address
  * @secret: as in its address
+ * @rail: the one that its program has chosen, if any
  * @chans: its live channels by peer, under the context's lock
  * @ref: references
  * @any_user: it takes messages from other user ids
@@ -27,6 +28,7 @@ struct weft_endpoint {
 	struct weft_ctx *ctx;
 	u64 id;
 	u8 secret[WEFT_SECRET_SIZE];
+	struct weft_rail_name rail;
 	struct rb_root chans;
 	refcount_t ref;
 	bool any_user;
@@ -37,7 +39,7 @@ void weft_ep_put(struct weft_endpoint *ep);
 kuid_t weft_ep_uid(const struct weft_endpoint *ep);
 bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
 		    kuid_t uid);
-int weft_ep_open(struct weft_ctx *ctx, u32 flags, struct weft_address *addr);
+int weft_ep_open(struct weft_ctx *ctx, struct weft_endpoint_open *arg);
 struct weft_endpoint *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
 void weft_ep_close(struct weft_endpoint *ep);
 void weft_ep_close_all(struct weft_ctx *ctx);

@@ -54,6 +54,8 @@ static u32 rail_flags(struct weft_rail *rail)
 {
 	u32 flags = rail->up ? WEFT_RAIL_UP : 0;
 
+	if (rail->dev->bounces || ib_uses_virt_dma(rail->dev->ib))
+		flags |= WEFT_RAIL_COPIES;
 	if (rail->excluded)
 		return flags | WEFT_RAIL_EXCLUDED;
 	if (weft_rail_wants_slot(rail))

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An endpoint's life. */
+#include <weft/rail.h>
+
 #include "../core/coll_hook.h"
 #include "../dev/early_cts.h"
 #include "../dev/progress.h"
@@ -77,6 +79,11 @@ static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
 
 	if (attr->flags & WEFT_ANY_USER)
 		arg.flags = WEFT_ENDPOINT_ANY_USER;
+	if (attr->rail) {
+		memcpy(arg.rail.device, attr->rail->device,
+		       sizeof(arg.rail.device));
+		arg.rail.port = attr->rail->port;
+	}
 	err = weft_sys_ioctl(weft_device_of(ep->rx)->fd, WEFT_IOC_ENDPOINT_OPEN,
 			     &arg);
 	if (!err) {

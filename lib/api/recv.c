@@ -7,7 +7,7 @@
 #include "cq_lock.h"
 #include "recv.h"
 
-#define RECV_FLAGS (WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI)
+#define RECV_FLAGS (WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI | WEFT_ORDERED)
 
 static inline struct weft_match_key recv_key(const struct weft_msg *msg,
 					     uint32_t flags)

@@ -12,8 +12,9 @@ static inline void match_copy_payload(struct weft_cq *cq, struct weft_op *op,
 				      const void *bytes)
 {
 	if (likely(op->iov == &op->one &&
-		   !(op->flags & (WEFT_SILENT | WEFT_MULTI | WEFT_OP_IMPORT |
-				  WEFT_OP_PACKED | WEFT_OP_HAS_CTS)))) {
+		   !(op->flags &
+		     (WEFT_SILENT | WEFT_MULTI | WEFT_OP_IMPORT |
+		      WEFT_OP_PACKED | WEFT_OP_HAS_CTS | WEFT_ORDERED)))) {
 		weft_copy(op->one.iov_base, bytes, op->done.len);
 		list_append(&cq->done, &op->node);
 		return;

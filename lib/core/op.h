@@ -39,7 +39,7 @@
 /* A receive whose early CTS has not ended. */
 #define WEFT_OP_HAS_CTS (1U << 14)
 /* And that has its result, so it completes when that ends. */
-#define WEFT_OP_AWAITS_CTS (1U << 13)
+#define WEFT_OP_AWAITS_CTS (1U << 17)
 
 /* The flags of an operation that its envelope carries. */
 #define WEFT_ENVELOPE_FLAGS (WEFT_SPACE_MASK | WEFT_RECORD_DATA)

@@ -15,15 +15,43 @@ static struct iovec iov_rest(const struct iovec **iov, size_t *offset)
 			       (*iov)->iov_len - *offset };
 }
 
-void weft_iov_scatter(const struct iovec *iov, size_t offset, const void *from,
-		      size_t len)
+void weft_copy_ordered(void *to, const void *from, size_t len)
+{
+	const unsigned char *in = from, *end = in + len;
+	unsigned char *out = to;
+	uint64_t word;
+
+	for (; in < end && (uintptr_t)out % sizeof(word); in++, out++)
+		__atomic_store_n(out, *in, __ATOMIC_RELEASE);
+	for (; end - in >= sizeof(word);
+	     in += sizeof(word), out += sizeof(word)) {
+		memcpy(&word, in, sizeof(word));
+		__atomic_store_n((uint64_t *)out, word, __ATOMIC_RELEASE);
+	}
+	for (; in < end; in++, out++)
+		__atomic_store_n(out, *in, __ATOMIC_RELEASE);
+}
+
+static __always_inline void iov_scatter(const struct iovec *iov, size_t offset,
+					const void *from, size_t len,
+					bool ordered)
 {
 	for (size_t at = 0, part; at < len; at += part, offset += part) {
 		struct iovec rest = iov_rest(&iov, &offset);
 
 		part = min_size(len - at, rest.iov_len);
-		weft_copy(rest.iov_base, (const char *)from + at, part);
+		if (ordered)
+			weft_copy_ordered(rest.iov_base,
+					  (const char *)from + at, part);
+		else
+			weft_copy(rest.iov_base, (const char *)from + at, part);
 	}
+}
+
+void weft_iov_scatter(const struct iovec *iov, size_t offset, const void *from,
+		      size_t len)
+{
+	iov_scatter(iov, offset, from, len, false);
 }
 
 void weft_iov_read(const struct iovec *iov, size_t offset, void *to, size_t len)
@@ -100,7 +128,8 @@ int weft_op_write(struct weft_cq *cq, struct weft_op *op, size_t offset,
 		return import_write(cq, (char *)op->one.iov_base + offset, from,
 				    len);
 	if (!(op->flags & WEFT_OP_PACKED)) {
-		weft_iov_scatter(op->iov, offset, from, len);
+		iov_scatter(op->iov, offset, from, len,
+			    op->flags & WEFT_ORDERED);
 		return 0;
 	}
 	/* Another core has written these, and a packer reads them slowly. */

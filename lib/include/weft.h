@@ -36,6 +36,7 @@ extern "C" {
 
 struct weft_ep;
 struct weft_claim;
+struct weft_rail;
 
 /**
  * struct weft_addr - an endpoint's address; whoever has it may send there
@@ -71,6 +72,8 @@ typedef uint32_t weft_peer_t;
  *	and waiting
  * @share_rx: use this endpoint's receive context, and so its peers, its
  *	@unexpected_max, its worker and its completion queue
+ * @rail: from weft_rail_list(), to carry the endpoint's data to other nodes for
+ *	as long as it works.  By default weft uses all the nearest rails
  * @reserved: zero
  */
 struct weft_attr {
@@ -79,7 +82,8 @@ struct weft_attr {
 	size_t unexpected_max;
 	struct weft_ep *share_cq;
 	struct weft_ep *share_rx;
-	uint64_t reserved[4];
+	const struct weft_rail *rail;
+	uint64_t reserved[3];
 };
 
 /* Send, receive, peek: match apart from tagged messages, with no tag. */
@@ -111,6 +115,8 @@ struct weft_attr {
 #define WEFT_TRANSMIT (1U << 11)
 /* Send: may complete once weft has copied it, as MPI's standard send may. */
 #define WEFT_BUFFERED (1U << 12)
+/* Receive: what the library copies, it stores by aligned words, in order. */
+#define WEFT_ORDERED (1U << 13)
 /* Completion: of a send. */
 #define WEFT_SEND (1U << 16)
 /* Completion: of a receive. */
@@ -349,6 +355,17 @@ ssize_t weft_try_recv(struct weft_ep *ep, weft_peer_t peer, void *buf,
  */
 int weft_recvmsg(struct weft_ep *ep, const struct weft_msg *msg,
 		 uint32_t flags);
+
+/**
+ * weft_copy_ordered() - copy as a receive with WEFT_ORDERED does
+ * @to: where the bytes go
+ * @from: the bytes
+ * @len: how many
+ *
+ * Each aligned word of 8 bytes is stored whole, and whoever sees a store sees
+ * those before it.  That suits a reader that polls for a flag behind the data.
+ */
+void weft_copy_ordered(void *to, const void *from, size_t len);
 
 /**
  * weft_peek() - look for a message without receiving it

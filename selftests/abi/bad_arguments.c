@@ -152,7 +152,7 @@ TEST_F(arguments, attributes)
 		{ .unexpected_max = 256 * KIB - 1 },
 		{ .unexpected_max = 2 * GIB + 1 },
 		{ .reserved[0] = 1 },
-		{ .reserved[3] = 1 },
+		{ .reserved[2] = 1 },
 		{ .share_cq = other, .share_rx = self->me.ep },
 	};
 

@@ -46,7 +46,7 @@ TEST(bad_attributes)
 		{ .flags = 1U << 31 },
 		{ .unexpected_max = (256 << 10) - 1 },
 		{ .unexpected_max = (2UL << 30) + 1 },
-		{ .reserved[3] = 1 },
+		{ .reserved[2] = 1 },
 	};
 	struct weft_ep *ep;
 

@@ -155,7 +155,8 @@ TEST_F(fabric, a_device_goes_and_returns_under_load)
 	round_end(peer);
 	whole_round(peer);
 	no_more_rounds(peer);
-	AWAIT(rail(0).flags == (WEFT_RAIL_UP | WEFT_RAIL_LISTENING));
+	AWAIT((rail(0).flags & ~WEFT_RAIL_COPIES) ==
+	      (WEFT_RAIL_UP | WEFT_RAIL_LISTENING));
 }
 
 #define LIVES 200

@@ -217,8 +217,13 @@ static bool path_is_better_for_lane(struct weft_conn *a, struct weft_conn *b,
 	return atomic_read(&a->rail->lanes) < atomic_read(&b->rail->lanes);
 }
 
-/* A lane runs beside a connection, so it takes a path that is known to work. */
-int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
+/*
+ * A lane runs beside a connection, so it takes a path that is known to work.
+ * The rail that its endpoint has @chosen comes before all others.
+ */
+int weft_path_for_lane(struct weft_session *s,
+		       const struct weft_rail_name *chosen,
+		       struct weft_lane_open *arg)
 {
 	struct weft_qos qos = weft_qos_wanted();
 	struct weft_conn *conn, *best = NULL;
@@ -235,6 +240,10 @@ int weft_path_for_lane(struct weft_session *s, struct weft_lane_open *arg)
 			continue;
 		if (weft_mtu_is_avoided(conn))
 			continue;
+		if (weft_conn_is_chosen(conn, chosen)) {
+			best = conn;
+			break;
+		}
 		if (!best || path_is_better_for_lane(conn, best, &ip))
 			best = conn;
 	}

@@ -78,6 +78,14 @@ static inline bool weft_rail_has_slot(const struct weft_rail *rail)
 	return weft_rails[rail->index] == rail;
 }
 
+static inline bool weft_rail_has_name(const struct weft_rail *rail,
+				      const struct weft_rail_name *name)
+{
+	return rail->port == name->port &&
+	       !strncmp(rail->dev->ib->name, name->device,
+			sizeof(name->device));
+}
+
 static inline bool weft_rail_wants_slot(const struct weft_rail *rail)
 {
 	return rail->ifindex && !rail->excluded && !weft_rail_has_slot(rail);

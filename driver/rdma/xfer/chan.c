@@ -356,7 +356,7 @@ int weft_rdma_chan_lane_rail(struct weft_channel *chan,
 	if (!s)
 		return -EHOSTUNREACH;
 	spin_lock(&s->lock);
-	err = weft_path_for_lane(s, arg);
+	err = weft_path_for_lane(s, &chan->ep->rail, arg);
 	if (!err && !to_rdma_chan(chan)->shut)
 		xa_set_mark(&weft_chan_table(s)->chans,
 			    to_rdma_chan(chan)->number, HAS_LANE);

@@ -464,7 +464,8 @@ static u8 cts_service_map(struct weft_conn *conn, struct cts_service *service)
 		return WEFT_ST_LATER;
 	if (!service->pinned && !frag->plain_len &&
 	    !(service->cts.cts.flags & WEFT_CTS_PLACED) &&
-	    weft_stripe_nearer(conn->control, &frag->seg, &service->distances))
+	    weft_stripe_nearer(conn->control, frag->send->xfer, &frag->seg,
+			       &service->distances))
 		return WEFT_ST_FARTHER;
 	service->user = weft_conn_user_get(conn, weft_rndv_uid(frag->queue));
 	if (!service->user)

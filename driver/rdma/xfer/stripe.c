@@ -3,17 +3,22 @@
  * Which rail a fragment takes.  Of those that are not on standby, only the
  * nearest to the two buffers count, and each is kept full with a channel's
  * fragments.  A slow one is passed over near the end of a transfer, where the
- * others would be left waiting for it.
+ * others would be left waiting for it.  A rail that an endpoint has chosen
+ * counts as the nearest to all its buffers.
  *
  * A rail's control connection stands for its path.  Paths come and go while a
  * choice is made, but each such change runs the channel's work again.
  */
 #include <linux/math64.h>
 
+#include "../../core/endpoint.h"
 #include "../session/data_conn.h"
+#include "../session/path.h"
 #include "stripe.h"
 
 #define FRAG_MIN SZ_128K
+/* The farthest that a rail can be and still be used. */
+#define DISTANCE_UNCHOSEN (WEFT_DISTANCE_MAX - 1)
 /* A channel's share of a path: its depth in bytes, within these counts. */
 #define DEPTH_BYTES_MIN SZ_256K
 #define DEPTH_MIN 3
@@ -25,18 +30,22 @@
 #define RATE_LIFE_NS (2 * NSEC_PER_SEC)
 
 /*
- * The distances from a place to each rail that the session can use.  A rail
- * whose place is unknown counts as near as the best that shares no bridge with
- * that place, so that it is used.
+ * The distances from a place in a transfer's buffer to each rail that the
+ * session can use.  A rail whose place is unknown counts as near as the best
+ * that shares no bridge with that place, so that it is used.
  */
 static u64 stripe_distances(struct weft_session *s,
+			    const struct weft_xfer *xfer,
 			    const struct weft_locality *place)
 {
 	unsigned int distance, shift, outside = WEFT_DISTANCE_UNKNOWN;
+	const struct weft_rail *chosen = NULL;
 	u64 distances = U64_MAX;
 	struct weft_conn *conn;
 
 	weft_for_each_usable(conn, s) {
+		if (weft_conn_is_chosen(conn, &xfer->chan->ep->rail))
+			chosen = conn->rail;
 		distance = weft_place_distance(&conn->rail->place, place);
 		if (distance >= WEFT_DISTANCE_NODE && !conn->standby)
 			outside = min(outside, distance);
@@ -47,6 +56,8 @@ static u64 stripe_distances(struct weft_session *s,
 		distance = weft_place_distance(&conn->rail->place, place);
 		if (distance == WEFT_DISTANCE_UNKNOWN)
 			distance = outside;
+		if (chosen)
+			distance = conn->rail == chosen ? 0 : DISTANCE_UNCHOSEN;
 		shift = conn->rail->index * WEFT_DISTANCE_BITS;
 		distances &= ~((u64)(WEFT_DISTANCE_MAX - distance) << shift);
 	}
@@ -76,10 +87,10 @@ static unsigned int stripe_send_cost(const struct weft_conn *conn,
 /*
  * Is a send's segment nearer to another rail?  If so, gives all its distances.
  */
-bool weft_stripe_nearer(struct weft_conn *path, const struct weft_dma_seg *seg,
-			u64 *distances)
+bool weft_stripe_nearer(struct weft_conn *path, const struct weft_xfer *xfer,
+			const struct weft_dma_seg *seg, u64 *distances)
 {
-	u64 all = stripe_distances(path->session, &seg->place) |
+	u64 all = stripe_distances(path->session, xfer, &seg->place) |
 		  weft_mtu_distances(path->session);
 	struct weft_conn *rival;
 
@@ -123,8 +134,9 @@ static void stripe_survey(struct stripe_choice *choice, struct weft_session *s,
 			  const struct weft_rndv_recv *recv,
 			  const struct weft_locality *place)
 {
-	u64 from_recv = stripe_distances(s, place), now = ktime_get_ns();
+	u64 from_recv = stripe_distances(s, recv->xfer, place);
 	unsigned int i, cost, least = UINT_MAX;
+	u64 now = ktime_get_ns();
 	struct weft_conn *conn;
 	bool rated = true;
 

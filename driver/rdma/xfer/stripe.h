@@ -10,8 +10,8 @@ u32 weft_stripe_size(struct weft_session *s, const struct weft_rndv_recv *recv);
 struct weft_conn *weft_stripe_choose(struct weft_recv_frag *frag);
 struct weft_conn *weft_stripe_choose_early(struct weft_recv_frag *frag);
 struct weft_conn *weft_stripe_choose_conn(struct weft_conn *path);
-bool weft_stripe_nearer(struct weft_conn *path, const struct weft_dma_seg *seg,
-			u64 *distances);
+bool weft_stripe_nearer(struct weft_conn *path, const struct weft_xfer *xfer,
+			const struct weft_dma_seg *seg, u64 *distances);
 
 /* For the connection that carries the fragment; under any lock. */
 void weft_stripe_started(struct weft_conn *conn, u32 len);

@@ -6,6 +6,7 @@
 
 #include "internal.h"
 #include "lib/dev/sys.h"
+#include "rail.h"
 
 static unsigned long barriers;
 
@@ -107,6 +108,11 @@ static int do_ioctl(struct ctx *ctx, unsigned long cmd, void *arg)
 		return lane_close(
 			chan_at(ctx, ((struct weft_lane_close *)arg)->channel),
 			((struct weft_lane_close *)arg)->flags);
+	case WEFT_IOC_NODE_INFO:
+		((struct weft_node_info *)arg)->flags = WEFT_NODE_HAS_KEY;
+		return 0;
+	case WEFT_IOC_RAIL_INFO:
+		return rail_info(arg);
 	case WEFT_IOC_COUNTERS:
 		memcpy(ctx->counters.value, ctx->shared->counters,
 		       sizeof(ctx->shared->counters));
