@@ -2,6 +2,7 @@
 #
 # build/python is the package as installed, for PYTHONPATH. Its extension uses
 # only Python's stable ABI, so it serves other Pythons than the one that built it.
+# With PYTHON set to nothing, make leaves the package out.
 
 PYTHON ?= /usr/bin/python3
 PYTHON_INCLUDE = $(shell $(PYTHON) -c \
@@ -11,7 +12,7 @@ PYTHON_LINKS := $(patsubst lib/%,build/%,$(wildcard $(addprefix lib/python/weft/
 	*.py *.pyi py.typed */*.py)))
 
 .PHONY: python
-ALL += python
+ALL += $(if $(PYTHON),python)
 python: $(PYTHON_NATIVE) $(PYTHON_LINKS)
 
 $(PYTHON_LINKS): build/%: | lib/%
@@ -32,4 +33,5 @@ build/obj/lib/python/%.o: WEFT_CFLAGS += -fvisibility=hidden
 # Python's own symbols stay undefined, which LIBRARIES would not allow.
 $(PYTHON_NATIVE): build/obj/lib/python/native.o \
 		$(call objs,$(wildcard lib/python/native/*.c)) $(LIBWEFT)
+	$(Q)objcopy -W weft_resolve_start build/obj/lib/python/native/post.o
 	$(call say,LD) $(link) -shared

@@ -10,12 +10,14 @@
 #include <time.h>
 #include <unistd.h>
 #include <weft/rma.h>
+#include <weft/service.h>
 
 #include "queue.h"
 
 #define BATCH 32
 /* Completions that end no operation of this side's. */
-#define EVENT_FLAGS WEFT_WRITTEN
+#define EVENT_FLAGS \
+	(WEFT_WRITTEN | WEFT_FETCHED | WEFT_PEER_CAME | WEFT_PEER_GONE)
 
 struct op_list {
 	struct pyweft_op *first;
@@ -45,6 +47,8 @@ struct pyweft_queue {
 	struct op_list events;
 	struct op_list listeners;
 };
+
+static const struct weft_completion cancelled = { .status = -ECANCELED };
 
 static void op_list_add(struct op_list *list, struct pyweft_op *op)
 {
@@ -86,12 +90,12 @@ static void queue_end_op(struct pyweft_queue *queue, struct pyweft_op *op,
 	__atomic_store_n(&op->state, PYWEFT_ENDED, __ATOMIC_RELEASE);
 }
 
-static void queue_deliver(struct pyweft_queue *queue,
-			  const struct weft_completion *done)
+/* Give an event to the oldest listener, or else add it to @list. */
+static void queue_deliver_event(struct pyweft_queue *queue,
+				struct op_list *list,
+				const struct weft_completion *done)
 {
-	struct pyweft_op *op = done->flags & EVENT_FLAGS ?
-				       op_list_pop(&queue->listeners) :
-				       done->context;
+	struct pyweft_op *op = op_list_pop(&queue->listeners);
 
 	if (op) {
 		queue_end_op(queue, op, done);
@@ -103,7 +107,7 @@ static void queue_deliver(struct pyweft_queue *queue,
 		return;
 	}
 	op->done = *done;
-	op_list_add(&queue->events, op);
+	op_list_add(list, op);
 }
 
 /* Called with the lock, which it drops meanwhile.  Returns as weft_wait(). */
@@ -118,8 +122,12 @@ static int queue_poll(struct pyweft_queue *queue, struct weft_ep *ep,
 	count = weft_wait(ep, done, BATCH, wait_ms);
 	pthread_mutex_lock(&queue->lock);
 	queue->polling = false;
-	for (int i = 0; i < count; i++)
-		queue_deliver(queue, &done[i]);
+	for (int i = 0; i < count; i++) {
+		if (done[i].flags & EVENT_FLAGS)
+			queue_deliver_event(queue, &queue->events, &done[i]);
+		else
+			queue_end_op(queue, done[i].context, &done[i]);
+	}
 	pthread_cond_broadcast(&queue->changed);
 	return count;
 }
@@ -267,10 +275,46 @@ int pyweft_event(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms)
 	return pyweft_posted(queue, op, wait_ms, 0);
 }
 
+/* If @op has ended with an event, make that the next again, and cancel @op. */
+void pyweft_give_back(struct pyweft_queue *queue, struct pyweft_op *op)
+{
+	struct weft_ep *ep = pyweft_lock(queue);
+	struct op_list events = {};
+
+	if (ep && op->done.flags & EVENT_FLAGS) {
+		queue_deliver_event(queue, &events, &op->done);
+		while (queue->events.first)
+			op_list_add(&events, op_list_pop(&queue->events));
+		queue->events = events;
+		op->done = cancelled;
+		weft_wake(ep);
+	}
+	pyweft_unlock(queue);
+}
+
+/* The number may soon be another peer's, so its comings and goings go too. */
+int pyweft_remove_peer(struct pyweft_queue *queue, weft_peer_t peer)
+{
+	struct weft_ep *ep = pyweft_lock(queue);
+	int err = ep ? weft_peer_remove(ep, peer) : -ESHUTDOWN;
+	struct op_list kept = {};
+	struct pyweft_op *event;
+
+	while ((event = op_list_pop(&queue->events))) {
+		if (!err && event->done.peer == peer &&
+		    event->done.flags & (WEFT_PEER_CAME | WEFT_PEER_GONE))
+			free(event);
+		else
+			op_list_add(&kept, event);
+	}
+	queue->events = kept;
+	pyweft_unlock(queue);
+	return err;
+}
+
 /* Returns as weft_cancel(). */
 int pyweft_cancel(struct pyweft_queue *queue, struct pyweft_op *op)
 {
-	struct weft_completion cancelled = { .status = -ECANCELED };
 	struct weft_ep *ep = pyweft_lock(queue);
 	int err = 0;
 

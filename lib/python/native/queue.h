@@ -45,6 +45,8 @@ int pyweft_posted(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms,
 		  int err);
 
 int pyweft_event(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms);
+void pyweft_give_back(struct pyweft_queue *queue, struct pyweft_op *op);
+int pyweft_remove_peer(struct pyweft_queue *queue, weft_peer_t peer);
 int pyweft_cancel(struct pyweft_queue *queue, struct pyweft_op *op);
 int pyweft_wait(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms);
 struct pyweft_op *pyweft_reap(struct pyweft_queue *queue);

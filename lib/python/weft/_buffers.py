@@ -17,12 +17,19 @@ View = Any
 
 _BYTES = ffi.typeof("char[]")
 _from_buffer = ffi.from_buffer
+# The dtypes that have been seen to need no more than the buffer protocol.
+_plain_dtypes: set[object] = {None}
 
 
 def view(buffer: Buffer, writable: bool = False) -> View:
     """The bytes of a contiguous buffer, with no copy."""
-    if hasattr(buffer, "data_ptr"):
-        buffer = _tensor_bytes(buffer)
+    if getattr(buffer, "dtype", None) not in _plain_dtypes:
+        if hasattr(buffer, "data_ptr"):
+            buffer = _tensor_bytes(buffer)
+        elif getattr(buffer.dtype, "hasobject", False):
+            raise TypeError("the array holds pointers to Python objects")
+        elif getattr(buffer.dtype, "isbuiltin", 0) == 1:
+            _plain_dtypes.add(buffer.dtype)
     return _from_buffer(_BYTES, buffer, writable)
 
 
@@ -30,7 +37,9 @@ def _tensor_bytes(tensor: Any) -> Buffer:
     # Tensor.numpy() has no bfloat16, and forbids resizing the tensor for good.
     if tensor.device.type != "cpu":
         raise ValueError(f"weft takes CPU tensors, and this one is on {tensor.device}")
-    if tensor.is_sparse or not tensor.is_contiguous():
+    if tensor.layout is not sys.modules["torch"].strided:
+        raise ValueError("the tensor is not dense: use its to_dense()")
+    if not tensor.is_contiguous():
         raise ValueError("the tensor is not contiguous: use its contiguous()")
     if tensor.is_conj() or tensor.is_neg():
         raise ValueError("the tensor is a lazy view: use its clone()")
@@ -46,7 +55,7 @@ def _tensor_bytes(tensor: Any) -> Buffer:
 def item_size(buffer: Buffer) -> int:
     if hasattr(buffer, "data_ptr"):
         return int(buffer.element_size())
-    return memoryview(buffer).itemsize
+    return getattr(buffer, "itemsize", 0) or memoryview(buffer).itemsize
 
 
 _TYPE_NAMES = {

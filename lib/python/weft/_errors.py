@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Exceptions, in the library's words."""
 
+from __future__ import annotations
+
 import errno
 
 from ._native import ffi, lib
@@ -9,9 +11,15 @@ from ._native import ffi, lib
 class Error(OSError):
     """A call or an operation failed. errno and strerror say why."""
 
+    __module__ = "weft"
+    # The index of the range that made a list fail, if one did.
+    range: int | None = None
+
 
 class PeerError(Error, ConnectionError):
     """The peer has gone, refuses, or is out of reach."""
+
+    __module__ = "weft"
 
 
 _OF_PEER = {errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.ETIMEDOUT}

@@ -21,7 +21,7 @@ Counts = Optional[Sequence[int]]
 NULL = ffi.NULL
 _BYTE = lib.WEFT_UINT8
 _ALLREDUCE = lib.WEFT_ALLREDUCE
-_collective = lib.pyweft_collective
+_reduce = lib.pyweft_reduce
 
 
 class ReduceOp(enum.IntEnum):
@@ -51,25 +51,6 @@ def _common_element(data: Buffer, out: Buffer) -> tuple[int, int]:
     if element(out) != found:
         raise TypeError("data and out have elements of different types")
     return found
-
-
-def _apart(one: View, other: View) -> None:
-    """weft would overwrite what it has yet to read."""
-    if max(one, other) < min(one + len(one), other + len(other)):
-        raise ValueError("data and out overlap")
-
-
-def _operands(data: Buffer, out: Buffer) -> tuple[View, View]:
-    """The input and output of a reduction; the former is NULL in place."""
-    if out is None or out is data:
-        return NULL, view(data, True)
-    _common_element(data, out)
-    source, target = view(data), view(out, True)
-    _expect("out", target, len(source))
-    if source == target:
-        return NULL, target
-    _apart(source, target)
-    return source, target
 
 
 def _end_to_end(lengths: list[int] | None, item: int = 1) -> Any:
@@ -105,7 +86,9 @@ class Group:
                 lib.weft_group_query(self._raw[0], info)
         return info
 
-    def _failure(self, status: int) -> Error:
+    def _failure(self, status: int) -> Exception:
+        if status == lib.PYWEFT_OVERLAP:
+            return ValueError("data and out overlap")
         return error(status, text(self._info().reason))
 
     def _ended(self, op: Op) -> None:
@@ -152,7 +135,7 @@ class Group:
         part = Group(self._queue)
         arguments = self._raw, colour, order, part._raw
         return Request(
-            self._queue, lib.pyweft_split, part._raw, part._formed, *arguments
+            self._queue, lib.pyweft_split, part._raw, part._formed, arguments
         )
 
     def _post(
@@ -169,8 +152,10 @@ class Group:
         source_blocks: object = NULL,
         target_blocks: object = NULL,
     ) -> T:
-        coll = kind, of, op, root, count, source, target, source_blocks, target_blocks
-        return how(_collective, coll, self._ended, self._raw, *coll)
+        read = source, 0 if source is NULL else len(source), source_blocks
+        written = target, 0 if target is NULL else len(target), target_blocks
+        arguments = (self._raw, kind, of, op, root, count, *read, *written)
+        return how(lib.pyweft_collective, arguments, self._ended, arguments)
 
     def _lengths(self, counts: Sequence[int], buffer: Buffer) -> list[int]:
         """The bytes in each rank's block."""
@@ -191,7 +176,6 @@ class Group:
             _expect("this rank's block", part, lengths[self.rank])
         if whole is not NULL:
             _expect(name, whole, total)
-            _apart(part, whole)
         return lengths
 
     def _at_root(self, root: int, name: str, buffer: Buffer, writable: bool) -> View:
@@ -209,27 +193,27 @@ class Group:
         return self._post(how, lib.WEFT_BROADCAST, NULL, memory, len(memory), root=root)
 
     def _reduce(
-        self, how: Callable[..., T], data: Buffer, out: Buffer, op: int, root: int
+        self,
+        how: Callable[..., T],
+        kind: int,
+        data: Buffer,
+        out: Buffer,
+        op: int,
+        root: int,
     ) -> T:
-        of, item = element(data)
+        """In an allreduce, each member is the root."""
+        found = element(data)
         if root != self.rank:
             source, target = view(data), NULL
-            count = len(source) // item
+        elif out is None:
+            source = target = view(data, True)
         else:
-            source, target = _operands(data, out)
-            count = len(target) // item
-        return self._post(
-            how, lib.WEFT_REDUCE, source, target, count, root=root, of=of, op=op
-        )
-
-    def _allreduce(
-        self, how: Callable[..., T], data: Buffer, out: Buffer, op: int
-    ) -> T:
-        of, item = element(data)
-        source, target = _operands(data, out)
-        # This one is worth saving the call of _post().
-        coll = _ALLREDUCE, of, op, 0, len(target) // item, source, target, NULL, NULL
-        return how(_collective, coll, self._ended, self._raw, *coll)
+            source, target = view(data), view(out, True)
+            if element(out) != found or len(target) != len(source):
+                _common_element(data, out)
+                _expect("out", target, len(source))
+        arguments = self._raw, kind, found[0], op, root, source, target, len(source)
+        return how(_reduce, arguments, self._ended, arguments)
 
     def _gather(
         self,
@@ -242,9 +226,14 @@ class Group:
         kind = lib.WEFT_ALLGATHER if root is None else lib.WEFT_GATHER
         source = view(data)
         target = self._at_root(self.rank if root is None else root, "out", out, True)
-        blocks = _end_to_end(self._blocks("out", target, source, counts, data))
+        lengths, count = self._blocks("out", target, source, counts, data), len(source)
+        if target is not NULL:
+            start = sum(lengths[: self.rank]) if lengths else count * self.rank
+            if source == target + start:
+                source = NULL
+        blocks = _end_to_end(lengths)
         return self._post(
-            how, kind, source, target, len(source), root=root or 0, target_blocks=blocks
+            how, kind, source, target, count, root=root or 0, target_blocks=blocks
         )
 
     def _scatter(
@@ -282,7 +271,6 @@ class Group:
         out_counts: Counts,
     ) -> T:
         source, target = view(data), view(out, True)
-        _apart(source, target)
         sent = received = None
         if counts is not None and out_counts is not None:
             sent, received = self._lengths(counts, data), self._lengths(out_counts, out)
@@ -322,21 +310,21 @@ class Group:
         self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM, root: int = 0
     ) -> None:
         """Combine all members' data into the root's out, or else its data."""
-        self._reduce(self._call, data, out, op, root)
+        self._reduce(self._call, lib.WEFT_REDUCE, data, out, op, root)
 
     def ireduce(
         self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM, root: int = 0
     ) -> Request[None]:
-        return self._reduce(self._start, data, out, op, root)
+        return self._reduce(self._start, lib.WEFT_REDUCE, data, out, op, root)
 
     def allreduce(self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM) -> None:
         """Combine all members' data into each one's out, or else its data."""
-        self._allreduce(self._call, data, out, op)
+        self._reduce(self._call, _ALLREDUCE, data, out, op, self.rank)
 
     def iallreduce(
         self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM
     ) -> Request[None]:
-        return self._allreduce(self._start, data, out, op)
+        return self._reduce(self._start, _ALLREDUCE, data, out, op, self.rank)
 
     def gather(
         self, data: Buffer, out: Buffer = None, root: int = 0, counts: Counts = None

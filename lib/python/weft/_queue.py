@@ -20,6 +20,8 @@ T = TypeVar("T")
 Op = Any
 # A function of native/post.h.
 Post = Callable[..., int]
+# Its arguments after the first three.
+Arguments = tuple[object, ...]
 Callback = Callable[[], object]
 
 # Python runs its signal handlers only between two waits in C.
@@ -54,11 +56,10 @@ class Queue:
         )
         _queues.add(self)
 
-    @property
-    def ep(self) -> Any:
-        """The struct weft_ep *, for a caller that holds the lock."""
-        check(-errno.ESHUTDOWN if self.closed else 0)
-        return self._ep
+    def use(self, function: Callable[..., int], *arguments: object) -> int:
+        """Call a function of the library's with the endpoint, if that is open."""
+        with self.lock:
+            return -errno.ESHUTDOWN if self.closed else function(self._ep, *arguments)
 
     def close(self) -> None:
         with self.lock:
@@ -74,41 +75,45 @@ class Queue:
             self.release(op)
 
     def start(
-        self, post: Post, keep: object, result: Callable[[Op], T], *args: object
+        self, post: Post, keep: object, result: Callable[[Op], T], arguments: Arguments
     ) -> Op:
         """Post an operation, and hold keep until it ends."""
         op = _new(_OP)
         self.pending[op] = keep
         try:
-            if not post(self.raw, op, 0, *args):
+            if not post(self.raw, op, 0, *arguments):
                 result(op)
         except BaseException:
-            self._abandon(op)
+            self.abandon(op)
             raise
         return op
 
     def call(
-        self, post: Post, keep: object, result: Callable[[Op], T], *args: object
+        self, post: Post, keep: object, result: Callable[[Op], T], arguments: Arguments
     ) -> T:
         """The same, and wait for its result."""
         op = _new(_OP)
         self.pending[op] = keep
         try:
-            if post(self.raw, op, SLICE_MS, *args):
+            if post(self.raw, op, SLICE_MS, *arguments):
                 self.reap()
                 self.wait(op, None)
             else:
                 self.pending.pop(op, None)
         except BaseException:
-            self._abandon(op)
+            self.abandon(op)
             raise
         return result(op)
 
-    def _abandon(self, op: Op) -> None:
-        """Nobody will see the result, so a receive must take no message."""
-        if op.state == POSTED:
-            lib.pyweft_cancel(self.raw, op)
-        if op.state != POSTED:
+    def cancel(self, op: Op) -> bool:
+        if op.state != POSTED or lib.pyweft_cancel(self.raw, op):
+            return False
+        return self.wait(op, None)
+
+    def abandon(self, op: Op) -> None:
+        """Nobody will see the result, so it should take no message or event."""
+        if not self.cancel(op) and op.state != POSTED:
+            lib.pyweft_give_back(self.raw, op)
             self.reap()
             self.release(op)
 

@@ -7,8 +7,7 @@ from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
 from ._errors import error
-from ._native import lib
-from ._queue import Op, Post, Queue
+from ._queue import Arguments, Op, Post, Queue
 
 T = TypeVar("T")
 
@@ -30,11 +29,11 @@ class Request(Generic[T]):
         post: Post,
         keep: object,
         result: Callable[[Op], T],
-        *args: object,
+        arguments: Arguments,
     ) -> None:
         self._queue = queue
         self._result = result
-        self._op = queue.start(post, keep, result, *args)
+        self._op = queue.start(post, keep, result, arguments)
 
     def done(self) -> bool:
         """Make progress, and say whether the operation has ended."""
@@ -50,11 +49,11 @@ class Request(Generic[T]):
         return self._result(self._op)
 
     def cancel(self) -> bool:
-        """Withdraw a receive that has no message yet, and say whether it was one.
+        """Withdraw an unmatched receive, a resolve or a wait for an event.
 
-        The request then ends with ECANCELED.
+        Say whether that was done. The request then ends with ECANCELED.
         """
-        return not lib.pyweft_cancel(self._queue.raw, self._op)
+        return self._queue.cancel(self._op)
 
     def add_done_callback(self, callback: Callable[[Request[T]], object]) -> None:
         """Have the thread that sees the operation end call this, with the request."""
@@ -70,19 +69,19 @@ class Request(Generic[T]):
             except GeneratorExit:
                 raise
             except BaseException:
-                self.cancel()
+                self._queue.abandon(self._op)
                 raise
         return self.wait()
 
 
-def wait_or_cancel(request: Request[T], timeout: float) -> T:
-    """Wait for a receive, and leave none behind to take a later message."""
+def wait_or_cancel(request: Request[T], timeout: float | None) -> T:
+    """Wait, and leave no request behind to take a later message or event."""
     try:
         return request.wait(timeout)
     except TimeoutError:
         if request.cancel():
             raise
     except BaseException:
-        request.cancel()
+        request._queue.abandon(request._op)
         raise
     return request.wait()
