@@ -127,7 +127,7 @@ static void run_trial(int tag)
 	static const int scales[] = { 8, 300, 3000, 20000, 400000 };
 	int words = draw(scales[draw(ARRAY_SIZE(scales))]);
 	struct typed from = draw_type(words), to = draw_type(words + draw(9));
-	int step = draw(nranks), way = draw(3), synchronous = !draw(4), err;
+	int step = draw(nranks), way = draw(4), synchronous = !draw(4), err;
 	int source = (rank + nranks - step) % nranks;
 	MPI_Request send, recv;
 	MPI_Message message;
@@ -157,7 +157,9 @@ static void run_trial(int tag)
 		CALL(MPI_Mprobe(source, tag, comm, &message, &status));
 		CALL(MPI_Imrecv(to.base, to.count, to.type, &message, &recv));
 	}
-	err = MPI_Wait(&recv, &status);
+	err = way == 3 ? MPI_Recv(to.base, to.count, to.type, source, tag, comm,
+				  &status) :
+			 MPI_Wait(&recv, &status);
 	CALL(MPI_Wait(&send, MPI_STATUS_IGNORE));
 	if (typed_bytes(&from) > typed_bytes(&to))
 		CHECK(err == MPI_ERR_TRUNCATE);

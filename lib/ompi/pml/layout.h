@@ -64,6 +64,22 @@ static inline bool weft_pml_is_dense(const ompi_datatype_t *type)
 	       !weft_ompi_has_accelerator;
 }
 
+/* Up to here, a second copy through the stack costs less than a request. */
+#define WEFT_PML_SHORT 512
+
+/* Is the buffer that short, and strided?  If so, @strided describes it. */
+static inline bool weft_pml_is_short_strided(
+	const struct weft_pml_buffer *buffer, struct weft_pml_strided *strided)
+{
+	const opal_datatype_t *type = &buffer->type->super;
+
+	return !(type->flags & OPAL_DATATYPE_FLAG_NO_GAPS) &&
+	       !weft_ompi_has_accelerator &&
+	       weft_pml_bytes(buffer->count, buffer->type) <= WEFT_PML_SHORT &&
+	       weft_pml_strided_init(strided, buffer->base, buffer->count,
+				     type);
+}
+
 /* Is the buffer one piece of host memory? */
 static inline bool weft_pml_is_plain(const struct weft_pml_buffer *buffer)
 {

@@ -134,12 +134,52 @@ flatten int weft_pml_irecv(void *buf, size_t count, ompi_datatype_t *type,
 	return OMPI_SUCCESS;
 }
 
+/* Receive with no request.  Returns the length, or below 0 if one is needed. */
+static __always_inline ssize_t recv_try(void *buf, size_t count,
+					ompi_datatype_t *type, int src, int tag,
+					ompi_communicator_t *comm,
+					ompi_status_public_t *status)
+{
+	weft_peer_t peer = recv_plain_peer(type, src, tag, comm);
+	ssize_t len;
+	int tries;
+
+	if (peer == WEFT_ANY_PEER)
+		return -ENOMSG;
+	tries = weft_ompi_cpu_is_shared() ? 1 : DIRECT_TRIES;
+	do {
+		len = weft_try_recv(weft_ompi_ep, peer,
+				    weft_pml_start(buf, type),
+				    weft_pml_bytes(count, type),
+				    weft_pml_tag(comm, tag));
+	} while (len == -EAGAIN && --tries);
+	if (len < 0)
+		return len;
+	if (status != MPI_STATUS_IGNORE)
+		weft_pml_status(status, src, tag, len);
+	if (unlikely(++direct_recvs % DIRECT_RECVS_PER_PROGRESS == 0))
+		opal_progress();
+	return len;
+}
+
 static noinline int recv_slowly(void *buf, size_t count, ompi_datatype_t *type,
 				int src, int tag, ompi_communicator_t *comm,
 				ompi_status_public_t *status)
 {
+	struct weft_pml_buffer buffer = { buf, count, type };
+	struct weft_pml_strided strided;
 	ompi_request_t *request;
 
+	if (weft_pml_is_short_strided(&buffer, &strided)) {
+		char packed[WEFT_PML_SHORT];
+		ssize_t len = recv_try(packed, weft_pml_bytes(count, type),
+				       MPI_BYTE, src, tag, comm, status);
+
+		if (len >= 0) {
+			weft_pml_strided_unpack(&strided, packed, len);
+			return OMPI_SUCCESS;
+		}
+	}
 	return weft_pml_irecv(buf, count, type, src, tag, comm, &request) ?:
 		       weft_pml_request_wait(request, status);
 }
@@ -148,25 +188,8 @@ int weft_pml_recv(void *buf, size_t count, ompi_datatype_t *type, int src,
 		  int tag, ompi_communicator_t *comm,
 		  ompi_status_public_t *status)
 {
-	weft_peer_t peer = recv_plain_peer(type, src, tag, comm);
-	ssize_t len = -ENOMSG;
-
-	if (peer != WEFT_ANY_PEER) {
-		int tries = weft_ompi_cpu_is_shared() ? 1 : DIRECT_TRIES;
-
-		do {
-			len = weft_try_recv(weft_ompi_ep, peer,
-					    weft_pml_start(buf, type),
-					    weft_pml_bytes(count, type),
-					    weft_pml_tag(comm, tag));
-		} while (len == -EAGAIN && --tries);
-	}
-	if (len < 0)
+	if (recv_try(buf, count, type, src, tag, comm, status) < 0)
 		return recv_slowly(buf, count, type, src, tag, comm, status);
-	if (status != MPI_STATUS_IGNORE)
-		weft_pml_status(status, src, tag, len);
-	if (unlikely(++direct_recvs % DIRECT_RECVS_PER_PROGRESS == 0))
-		opal_progress();
 	return OMPI_SUCCESS;
 }
 

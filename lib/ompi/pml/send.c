@@ -32,6 +32,18 @@ static bool send_try_args(const struct weft_pml_args *args)
 			args->tag, args->mode, args->comm);
 }
 
+static bool send_try_short_strided(const struct weft_pml_args *args)
+{
+	struct weft_pml_strided strided;
+	char packed[WEFT_PML_SHORT];
+
+	return weft_pml_is_short_strided(&args->buffer, &strided) &&
+	       send_try(packed,
+			weft_pml_strided_pack(&strided, packed, sizeof(packed)),
+			MPI_BYTE, args->rank, args->tag, args->mode,
+			args->comm);
+}
+
 /* Such a rank needs weft_ompi_add_peer() before anything is sent to it. */
 static bool send_is_to_new_peer(const struct weft_pml_args *args)
 {
@@ -156,6 +168,8 @@ static noinline int isend_slowly(const struct weft_pml_args *args,
 		if (err || send_try_args(args))
 			return err;
 	}
+	if (send_try_short_strided(args))
+		return OMPI_SUCCESS;
 	if (unlikely(send_needs_copy(args)))
 		return bsend_post(args);
 	req = weft_pml_request_get(args->comm);
