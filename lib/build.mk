@@ -11,6 +11,8 @@ $(LIBWEFT): $(call objs,$(LIBWEFT_SOURCES)) lib/libweft.map
 $(call objs,$(LIBWEFT_SOURCES)): WEFT_CFLAGS += -fvisibility=hidden \
 	-fno-semantic-interposition -flto -fno-tree-slp-vectorize
 $(LIBWEFT): private LDFLAGS += -flto=auto -Wl,-Bsymbolic-functions
+# The thread of a cancelled weft_resolve_start() may outlive every endpoint.
+$(LIBWEFT): private LDFLAGS += -Wl,-z,nodelete
 $(LIBWEFT): private LDLIBS += -lrdmacm -libverbs -lhwloc -ldaxctl
 
 # Whatever links the library's objects, as tests on the model do, needs hwloc.

@@ -5,10 +5,12 @@
 #include "../core/coll_hook.h"
 #include "../dev/early_cts.h"
 #include "../dev/progress.h"
+#include "../dev/resolver.h"
 #include "../dev/sys.h"
 #include "../link/bulk_send.h"
 #include "../link/kernel.h"
 #include "cq_lock.h"
+#include "peer.h"
 #include "progress_thread.h"
 #include "recv.h"
 
@@ -77,7 +79,8 @@ static int ep_register(struct weft_ep *ep, const struct weft_attr *attr)
 	if (err)
 		return err;
 
-	if (attr->flags & WEFT_ANY_USER)
+	ep->any_user = attr->flags & WEFT_ANY_USER;
+	if (ep->any_user)
 		arg.flags = WEFT_ENDPOINT_ANY_USER;
 	if (attr->rail) {
 		memcpy(arg.rail.device, attr->rail->device,
@@ -152,8 +155,8 @@ static void ep_shut_chans(struct weft_ep *ep)
 }
 
 /*
- * Receives that name a peer may have relied on the closed endpoint's channel to
- * report the peer's death, so connect from @heir.
+ * Receives that name a peer, and weft_watch_peers(), may have relied on the
+ * closed endpoint's channel to report the peer's death, so connect from @heir.
  */
 static void ep_inherit_watches(struct weft_ep *heir)
 {
@@ -171,6 +174,7 @@ static void ep_inherit_watches(struct weft_ep *heir)
 		weft_recv_watch_peer(heir, peer);
 		node = rx->posted.queue.next;
 	}
+	weft_peers_watch_all(heir);
 }
 
 void weft_close(struct weft_ep *ep)
@@ -182,6 +186,7 @@ void weft_close(struct weft_ep *ep)
 		return;
 	rx = ep->rx;
 	id = weft_addr_id(&ep->addr);
+	weft_resolver_close(ep);
 	if (rx->coll_hook) {
 		rx->coll_hook->ops->closing(rx->coll_hook, ep);
 		weft_coll_hook_run(rx->coll_hook);

@@ -14,6 +14,8 @@ static const char *const texts[] = {
 	[0] = "success",
 	[EACCES] =
 		"no rights to /dev/weft: run 'chmod 666 /dev/weft' as root, or pass the device into the container",
+	[EADDRINUSE] =
+		"another endpoint of this user listens under that name on this node",
 	[EAGAIN] = "no room now: poll the queue and try again",
 	[EBADMSG] = "a ring holds garbage, or the peer broke the protocol",
 	[ECANCELED] = "cancelled on this side",
@@ -37,6 +39,8 @@ static const char *const texts[] = {
 		"no RDMA route to the peer's node: check 'weft info' on both, and that both loaded a key before their endpoints were opened",
 	[EILSEQ] = "a compressed message was damaged on its way: send it again",
 	[EINVAL] = "a flag, peer, address, count or attribute is not valid",
+	[EISCONN] =
+		"the endpoint has a name already: call weft_unlisten() first",
 	[EKEYREJECTED] =
 		"the peer's node has another cluster key: copy /etc/weft/key to it and run 'weft key' there",
 	[EKEYREVOKED] =
@@ -55,6 +59,7 @@ static const char *const texts[] = {
 		"a limit on endpoints, threads, peers, regions, shared segments, imports, groups or operations is reached: see 'weft info'",
 	[ENOSYS] =
 		"the membarrier system call is forbidden or missing: allow it in the seccomp profile",
+	[ENXIO] = "there is no such host, or no such PCI device",
 	[EOPNOTSUPP] =
 		"the region was registered without the right for this operation",
 	[EPERM] =
@@ -67,6 +72,8 @@ static const char *const texts[] = {
 		"the offset and length lie outside the region or shared segment",
 	[EREMOTEIO] =
 		"the peer's buffer is not mapped, or not with the rights needed",
+	[ESRCH] =
+		"nothing listens under that name: each node, and each user on it, has names of its own",
 	[ETIMEDOUT] =
 		"the peer's node stopped answering, or the path to it drops long packets: see weft doctor HOST",
 	[EXDEV] = "the shared segment is on another node",

@@ -4,6 +4,7 @@
 #include "../core/match.h"
 #include "../dev/early_cts.h"
 #include "../dev/progress.h"
+#include "../dev/resolver.h"
 #include "cq_lock.h"
 #include "recv.h"
 
@@ -420,6 +421,8 @@ int weft_cancel(struct weft_ep *ep, void *context)
 	if (err)
 		return err;
 	err = weft_recv_cancel(ep->rx, context);
+	if (err)
+		err = weft_resolver_cancel(ep->rx, context);
 	weft_cq_leave(ep->cq);
 	return err;
 }

@@ -2,6 +2,7 @@
 /* A channel's life: connecting, adopting, aborting and ending it. */
 #include "chan_backlog.h"
 #include "match.h"
+#include "peer_event.h"
 #include "rma.h"
 #include "stream_recv.h"
 
@@ -15,6 +16,9 @@ int weft_owner_adopt(struct weft_link *link, struct weft_chan *chan,
 	if (err)
 		return err;
 	entry = &link->rx->peers.entries[peer];
+	/* This side connects to no such peer, so the peer has. */
+	if (!entry->chans && (entry->state != WEFT_PEER_ADDED || entry->error))
+		weft_peer_event_came(link->rx, peer);
 	*chan = (struct weft_chan){
 		.link = link, .ep = ep, .next = entry->chans, .peer = peer
 	};
@@ -94,6 +98,9 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 		entry->error = (int16_t)error;
 		weft_match_fail_peer(rx, chan->peer, error);
 	}
+	/* But with no address for it, this side cannot connect again. */
+	if (error != -ECANCELED || entry->state != WEFT_PEER_ADDED)
+		weft_peer_event_gone(rx, chan->peer);
 	if (entry->state == WEFT_PEER_UNKNOWN)
 		weft_peer_forget(&rx->peers, chan->peer);
 }

@@ -118,5 +118,6 @@ int weft_peer_insert(struct weft_peers *peers, const struct weft_addr *addr,
 	memcpy(&entry->addr, addr, sizeof(entry->addr));
 	entry->state = WEFT_PEER_ADDED;
 	entry->error = 0;
+	entry->events &= WEFT_PEER_CAME_DUE;
 	return 0;
 }

@@ -16,6 +16,12 @@ enum weft_peer_state {
 	WEFT_PEER_ADDED,
 };
 
+/* In a peer's events: those that wait for a free operation. */
+#define WEFT_PEER_CAME_DUE (1U << 0)
+#define WEFT_PEER_GONE_DUE (1U << 1)
+/* And that it has been found gone, since it last connected or was added. */
+#define WEFT_PEER_IS_GONE (1U << 2)
+
 /**
  * struct weft_peer - an entry of the address table
  * @addr: of a peer that was not added, only the id
@@ -23,6 +29,7 @@ enum weft_peer_state {
  * @next: in its hash chain, or the free list
  * @error: why its last channel ended, until it has another or is added again
  * @state: enum weft_peer_state
+ * @events: WEFT_PEER_CAME_DUE and the following
  */
 struct weft_peer {
 	struct weft_address addr;
@@ -30,6 +37,7 @@ struct weft_peer {
 	weft_peer_t next;
 	int16_t error;
 	uint8_t state;
+	uint8_t events;
 };
 
 /**

@@ -11,6 +11,10 @@
 
 struct weft_coll_hook;
 
+/* In a context's deferred: work for its next progress. */
+#define WEFT_RX_PEER_EVENTS (1U << 0)
+#define WEFT_RX_RESOLVED (1U << 1)
+
 /**
  * struct weft_rx_ops - what a context needs the kernel for
  * @unlist: takes a posted receive out of the match table
@@ -51,6 +55,8 @@ struct weft_bulk_ops {
  * @blocked: the backlogs that have sends queued or streams to send
  * @extended: it has a plug-in link, which the fast poll skips
  * @streams_due: a stream could go on, but has had its turn
+ * @watches_peers: the program has called weft_watch_peers()
+ * @deferred: WEFT_RX_*; needs no lock
  * @peers: the address table
  * @posted: receives that no message has matched
  * @unexpected: messages that no receive has matched
@@ -61,6 +67,7 @@ struct weft_bulk_ops {
  * @counters: by enum weft_counter_id
  * @ops: set by the layer above
  * @bulk_ops: likewise
+ * @watch_context: from weft_watch_peers()
  */
 struct weft_rx {
 	struct weft_cq *cq;
@@ -69,6 +76,8 @@ struct weft_rx {
 	struct list blocked;
 	bool extended;
 	bool streams_due;
+	bool watches_peers;
+	uint32_t deferred;
 	struct weft_peers peers;
 	struct weft_posted posted;
 	struct weft_unexpected unexpected;
@@ -79,6 +88,7 @@ struct weft_rx {
 	__u64 *counters;
 	const struct weft_rx_ops *ops;
 	const struct weft_bulk_ops *bulk_ops;
+	void *watch_context;
 };
 
 /**
@@ -88,6 +98,7 @@ struct weft_rx {
  * @node: in that
  * @users: its channels, and the operations that links hold for them
  * @addr: its address
+ * @any_user: it has WEFT_ANY_USER
  */
 struct weft_ep {
 	struct weft_cq *cq;
@@ -95,6 +106,7 @@ struct weft_ep {
 	struct list node;
 	unsigned int users;
 	struct weft_addr addr;
+	bool any_user;
 };
 
 void weft_rx_init(struct weft_rx *rx, struct weft_cq *cq,
@@ -125,6 +137,12 @@ static inline struct weft_chan *weft_peer_chans(struct weft_rx *rx,
 						weft_peer_t peer)
 {
 	return peer < rx->peers.count ? rx->peers.entries[peer].chans : NULL;
+}
+
+/* From any thread. */
+static inline void weft_rx_defer(struct weft_rx *rx, uint32_t work)
+{
+	__atomic_fetch_or(&rx->deferred, work, __ATOMIC_SEQ_CST);
 }
 
 static inline void weft_rx_count(struct weft_rx *rx, enum weft_counter_id id,

@@ -8,6 +8,7 @@
  * goes to a packed receive as if it were a stream's only fragment.
  */
 #include "chan_backlog.h"
+#include "introduction.h"
 #include "op_copy.h"
 #include "stream_recv.h"
 
@@ -420,6 +421,8 @@ static int stream_take_record(struct weft_chan *chan,
 	struct weft_stream_queue *queue = stream_queue_of(chan);
 	uint64_t step = arrival->env.tag >> 32;
 
+	if (arrival->env.tag == WEFT_TAG_INTRODUCTION)
+		return weft_introduction_take(chan, arrival);
 	if (step == WEFT_STREAM_ANNOUNCE)
 		return stream_take_announce(chan, arrival);
 	if (!queue || (step != WEFT_STREAM_FRAGMENT && step != WEFT_STREAM_END))

@@ -12,6 +12,7 @@
 #include "lookahead.h"
 
 struct weft_chan_lane;
+struct weft_resolver;
 struct weft_shm;
 
 /**
@@ -115,6 +116,7 @@ struct weft_dev_link {
  * @nr_written: entries of @written
  * @written: peers' puts that wait for a free operation to report them
  * @shmems: the shared segments that it has made, as a tree for tsearch()
+ * @resolver: NULL until the first weft_resolve_start()
  * @ahead: the receives that are in the match table
  */
 struct weft_device {
@@ -139,6 +141,7 @@ struct weft_device {
 	uint32_t nr_written;
 	struct list written;
 	void *shmems;
+	struct weft_resolver *resolver;
 	struct weft_lookahead ahead;
 };
 

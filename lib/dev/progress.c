@@ -4,18 +4,32 @@
 
 #include "../core/chan_backlog.h"
 #include "../core/coll_hook.h"
+#include "../core/peer_event.h"
 #include "progress.h"
+#include "resolver.h"
 #include "sys.h"
 #include "written.h"
 
 /* Rounds that one progress makes to catch up with a kernel that has more. */
 #define MAX_ROUNDS 64
 
+static noinline void rx_do_deferred(struct weft_rx *rx)
+{
+	uint32_t work = exchange(rx->deferred, 0);
+
+	if (work & WEFT_RX_PEER_EVENTS)
+		weft_peer_events_retry(rx);
+	if (work & WEFT_RX_RESOLVED)
+		weft_resolver_progress(rx);
+}
+
 static inline void rx_progress_once(struct weft_rx *rx)
 {
 	struct weft_device *dev = weft_device_of(rx);
 	struct weft_link *link;
 
+	if (unlikely(READ_ONCE(rx->deferred)))
+		rx_do_deferred(rx);
 	if (unlikely(dev->nr_written))
 		weft_written_retry(dev);
 	if (unlikely(weft_device_has_events(dev)))
@@ -81,12 +95,14 @@ void weft_rx_wait_briefly(struct weft_rx *rx)
 int weft_rx_arm(struct weft_rx *rx)
 {
 	struct weft_device *dev = weft_device_of(rx);
+	uint32_t deferred = READ_ONCE(rx->deferred);
 	struct weft_link *link;
 	int ms = INT_MAX;
 
 	if (dev->error || weft_device_has_events(dev) ||
 	    (rx->streams_due && !list_empty(&rx->blocked)) ||
-	    (dev->nr_written && rx->cq->ops.free) ||
+	    ((dev->nr_written || deferred) && rx->cq->ops.free) ||
+	    deferred & WEFT_RX_RESOLVED ||
 	    (rx->coll_hook && weft_coll_hook_has_work(rx->coll_hook)))
 		return 0;
 	if (rx->coll_hook)

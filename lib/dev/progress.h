@@ -48,7 +48,8 @@ static inline bool weft_rx_is_quiet(struct weft_rx *rx)
 	const struct weft_device *dev = weft_device_of(rx);
 
 	return !dev->ahead.kernel_may_match &&
-	       !(rx->quota.nr_waiters | dev->nr_written) &&
+	       !(rx->quota.nr_waiters | dev->nr_written |
+		 READ_ONCE(rx->deferred)) &&
 	       list_empty(&rx->blocked) && weft_device_is_quiet(dev) &&
 	       !rx->extended && !weft_rx_wants_busy_poll(rx) &&
 	       (!rx->coll_hook || weft_coll_hook_is_idle(rx->coll_hook));

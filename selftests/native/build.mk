@@ -34,7 +34,7 @@ build/uncounted/lib/%.o: lib/%.c build/obj/lib/%.o
 NATIVE_OUT := build/selftests/native
 native-objs = $(call san-objs,$(wildcard $(1:%=selftests/native/%.c)))
 MODEL_TESTS := $(addprefix $(NATIVE_OUT)/,away corrupt_rings errors lanes \
-	medium packed plugin quota range_lists threads try)
+	medium packed plugin quota range_lists services threads try)
 
 NATIVE_TESTS += $(NATIVE_OUT)/matching $(MODEL_TESTS)
 $(NATIVE_OUT)/matching $(MODEL_TESTS): $(call san-objs,$(MODEL_SOURCES))

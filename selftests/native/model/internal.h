@@ -18,6 +18,7 @@
 
 #include "driver/core/match.h"
 #include "model.h"
+#include "uapi/weft_service.h"
 
 #define OBJ_ALIGN (2 * WEFT_LINE)
 #define NR_REGION_BUCKETS 4093
@@ -92,6 +93,7 @@ struct ep {
 	LIST_ENTRY(ep) node;
 	struct ctx *ctx;
 	struct weft_address address;
+	char name[WEFT_NAME_SIZE];
 };
 
 /* @end is the segment's bytes, and those of all before it. */

@@ -6,6 +6,7 @@
 
 #include "internal.h"
 #include "lib/dev/sys.h"
+#include "service.h"
 #include "rail.h"
 
 static unsigned long barriers;
@@ -97,6 +98,10 @@ static int do_ioctl(struct ctx *ctx, unsigned long cmd, void *arg)
 		return 0;
 	case WEFT_IOC_ENDPOINT_CLOSE:
 		return endpoint_close(ctx, *(u64 *)arg);
+	case WEFT_IOC_LISTEN:
+		return service_listen(ctx, arg);
+	case WEFT_IOC_LOOKUP:
+		return service_lookup(ctx, arg);
 	case WEFT_IOC_CONNECT:
 		return chan_connect(ctx, arg);
 	case WEFT_IOC_CHANNEL_INFO:
