@@ -184,6 +184,22 @@ static int av_insert(struct fid_av *fid, const void *names, size_t count,
 	return inserted;
 }
 
+static int av_insertsvc(struct fid_av *fid, const char *node,
+			const char *service, fi_addr_t *addr, uint64_t flags,
+			void *context)
+{
+	struct weft_addr name;
+	int err = wfi_service_resolve(node, service, &name);
+
+	if (!err)
+		return av_insert(fid, &name, 1, addr, flags, context);
+	if (addr)
+		*addr = FI_ADDR_NOTAVAIL;
+	if (flags & FI_SYNC_ERR && context)
+		*(int *)context = -err;
+	return 0;
+}
+
 static int av_remove(struct fid_av *fid, fi_addr_t *addrs, size_t count,
 		     uint64_t flags)
 {
@@ -282,7 +298,7 @@ static struct fi_ops av_fid_ops = WFI_FID_OPS(av_close, WFI_NOSYS, WFI_NOSYS);
 static struct fi_ops_av av_ops = {
 	.size = sizeof(av_ops),
 	.insert = av_insert,
-	.insertsvc = WFI_NOSYS,
+	.insertsvc = av_insertsvc,
 	.insertsym = WFI_NOSYS,
 	.remove = av_remove,
 	.lookup = av_lookup,

@@ -178,6 +178,7 @@ int wfi_ep_enable(struct wfi_ep *ep)
 	    ((ep->caps & FI_RECV) && !port_has_cq_or_cntr(&rx->port[WFI_RECV])))
 		return -FI_ENOCQ;
 	err = ep->peers->av ? 0 : wfi_peers_attach(ep->peers, ep->av, rx->weft);
+	err = err ?: wfi_service_listen(ep);
 	if (err)
 		return err;
 

@@ -156,7 +156,7 @@ static void domain_attr_apply_hints(struct fi_domain_attr *attr,
 	attr->data_progress = hint->data_progress ?: attr->data_progress;
 }
 
-static int info_apply_hints(struct fi_info *info, const struct fi_info *hints)
+static void info_apply_hints(struct fi_info *info, const struct fi_info *hints)
 {
 	struct fi_tx_attr *tx = info->tx_attr;
 	struct fi_rx_attr *rx = info->rx_attr;
@@ -181,17 +181,40 @@ static int info_apply_hints(struct fi_info *info, const struct fi_info *hints)
 		domain_attr_apply_hints(info->domain_attr, hints->domain_attr);
 	if (hints->fabric_attr)
 		info->fabric_attr->fabric = hints->fabric_attr->fabric;
-	if (hints->src_addr && wfi_is_alias(hints->src_addr))
-		memcpy(info->src_addr, hints->src_addr, info->src_addrlen);
-	if (!hints->dest_addr)
-		return 0;
+}
 
-	info->dest_addr = malloc(hints->dest_addrlen);
+static int info_set_dest(struct fi_info *info, const void *addr)
+{
+	info->dest_addr = malloc(sizeof(struct weft_addr));
 	if (!info->dest_addr)
 		return -FI_ENOMEM;
-	memcpy(info->dest_addr, hints->dest_addr, hints->dest_addrlen);
-	info->dest_addrlen = hints->dest_addrlen;
+	info->dest_addrlen = sizeof(struct weft_addr);
+	memcpy(info->dest_addr, addr, info->dest_addrlen);
 	return 0;
+}
+
+/* The node and service override a hint for the side that they describe. */
+static int info_set_addresses(struct fi_info *info, const char *node,
+			      const char *service, bool are_source,
+			      const struct fi_info *hints)
+{
+	/* As a source, any node will do: an endpoint is on every link. */
+	const char *own_service = are_source ? service : NULL;
+	int err = wfi_alias_create(info->src_addr, own_service);
+	struct weft_addr dest;
+
+	if (err)
+		return err;
+	if (!own_service && hints && hints->src_addr &&
+	    wfi_is_alias(hints->src_addr))
+		memcpy(info->src_addr, hints->src_addr, info->src_addrlen);
+	if (!are_source && (node || service))
+		return wfi_service_resolve(node, service, &dest) ?
+			       -FI_ENODATA :
+			       info_set_dest(info, &dest);
+	return hints && hints->dest_addr ?
+		       info_set_dest(info, hints->dest_addr) :
+		       0;
 }
 
 static bool module_is_usable(void)
@@ -218,13 +241,6 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 		wfi_info(FABRIC, "the program's API version is before 1.5\n");
 		return -FI_ENODATA;
 	}
-	/* As a source, any name will do: an endpoint is on every link. */
-	if ((node || service) && !(flags & FI_SOURCE)) {
-		wfi_info(
-			FABRIC,
-			"a peer's address comes from its fi_getname(), not from a node and service\n");
-		return -FI_ENODATA;
-	}
 	if (hints && !wfi_check_hints(hints))
 		return -FI_ENODATA;
 	caps = info_caps_for(hints);
@@ -242,9 +258,9 @@ int wfi_getinfo(uint32_t version, const char *node, const char *service,
 	info->rx_attr->op_flags = 0;
 	info->tx_attr->size = QUEUE_SIZE_DEFAULT;
 	info->rx_attr->size = QUEUE_SIZE_DEFAULT;
-	err = wfi_alias_create(info->src_addr);
-	if (!err && hints)
-		err = info_apply_hints(info, hints);
+	if (hints)
+		info_apply_hints(info, hints);
+	err = info_set_addresses(info, node, service, flags & FI_SOURCE, hints);
 	if (err) {
 		fi_freeinfo(info);
 		return err;

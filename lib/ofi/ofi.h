@@ -307,10 +307,16 @@ int wfi_weft_close(struct wfi_ep *ep);
 int wfi_regions_open(struct wfi_domain *domain);
 
 /* alias.c */
-int wfi_alias_create(struct weft_addr *alias);
+int wfi_alias_create(struct weft_addr *addr, const char *service);
+const char *wfi_alias_service(const struct weft_addr *addr);
 bool wfi_is_alias(const void *addr);
 const struct weft_addr *wfi_alias_resolve(const struct wfi_domain *domain,
 					  const struct weft_addr *addr);
+
+/* service.c */
+int wfi_service_resolve(const char *node, const char *service,
+			struct weft_addr *addr);
+int wfi_service_listen(struct wfi_ep *ep);
 
 /* av.c */
 int wfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
