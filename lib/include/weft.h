@@ -404,15 +404,15 @@ int weft_recv_claim(struct weft_ep *ep, struct weft_claim *claim,
 int weft_discard(struct weft_ep *ep, struct weft_claim *claim);
 
 /**
- * weft_cancel() - withdraw a posted receive
+ * weft_cancel() - withdraw a posted receive, or a weft_resolve_start()
  * @ep: the endpoint
- * @context: the receive's
+ * @context: the operation's
  *
  * A large receive may have sent its CTS ahead to another node.  The call then
  * waits for that node's kernel to say whether a send has used it.
  *
- * Return: 0, and the receive completes with ECANCELED; or ENOENT if no
- * unmatched receive has that context.
+ * Return: 0, and the operation completes with ECANCELED; or ENOENT if no
+ * unmatched receive or unfinished search has that context.
  */
 int weft_cancel(struct weft_ep *ep, void *context);
 
