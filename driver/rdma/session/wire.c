@@ -231,6 +231,17 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 	case WEFT_FRAME_DROP:
 		NUMBER(c, f->drop.conn);
 		return 0;
+	case WEFT_FRAME_LOOKUP:
+		NUMBER(c, f->lookup.uid);
+		NUMBER(c, f->lookup.owner);
+		wire_require(c, f->payload_len && !f->status);
+		return WEFT_WIRE_NAME_MAX;
+	case WEFT_FRAME_FOUND:
+		NUMBER(c, f->lookup.uid);
+		wire_require(c,
+			     f->status || f->payload_len ==
+						  sizeof(struct weft_address));
+		return f->status ? 0 : sizeof(struct weft_address);
 	case WEFT_FRAME_OPEN:
 		wire_channel(c, &f->mine, false);
 		wire_channel(c, &f->yours, true);

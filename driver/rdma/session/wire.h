@@ -28,6 +28,9 @@
 #define WEFT_WIRE_FRAG_MAX 0x100000U
 #define WEFT_WIRE_CTS_IDS 0x10000U
 #define WEFT_WIRE_CHANNEL_BITS 28
+#define WEFT_WIRE_NAME_MAX 127
+/* LOOKUPs that one side of a session may have unanswered. */
+#define WEFT_WIRE_LOOKUPS 4096
 
 /* A probe's HELLO has the lowest session, and one of two for the receiver's. */
 #define WEFT_PROBE_SESSION 1
@@ -126,6 +129,9 @@ enum weft_frame_type {
 	WEFT_FRAME_LEASE_RECALL,
 	WEFT_FRAME_LEASE_RETURN,
 	WEFT_FRAME_LEASE_END,
+
+	WEFT_FRAME_LOOKUP = 56,
+	WEFT_FRAME_FOUND,
 };
 
 /* The receiver knows the sender's distances, so FARTHER is no answer. */
@@ -213,6 +219,10 @@ struct weft_frame {
 		struct {
 			__u64 conn;
 		} drop;
+		struct {
+			__u32 uid;
+			__u32 owner;
+		} lookup;
 		struct {
 			__u64 from;
 			__u64 to;
