@@ -17,6 +17,7 @@ if [[ ${HOSTS-} ]]; then
 fi
 
 MESSAGE_BYTES=$((4 << 20))
+PERFTEST_PORT=18515
 
 # perf_median JSON TEST: a figure from weft perf --json
 perf_median() {
@@ -44,6 +45,20 @@ perf_hidden() {
 probe_figure() {
 	awk -v name="$2" -v factor="${3-1}" \
 		'$1 == name { print $2 * factor }' <<<"$1"
+}
+
+# perftest COLUMN PROGRAM OPTION...: a figure from its line of results
+perftest() {
+	local column=$1 server
+
+	shift
+	set -- "$@" --CPU-freq --port $PERFTEST_PORT
+	"$@" >/dev/null &
+	server=$!
+	await_listener $server $PERFTEST_PORT
+	rsh "$NODE1" "$@" "$NODE0" |
+		awk -v column="$column" '$1 ~ /^[0-9]+$/ { print $column }'
+	wait $server
 }
 
 # without_lanes COMMAND...: its remote messages all go through the kernel.
