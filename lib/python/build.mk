@@ -26,12 +26,10 @@ build/obj/lib/python/native.c: lib/python/native/binding.py \
 build/obj/lib/python/native.o: build/obj/lib/python/native.c
 	$(call say,CC) $(CC) $(flags) -Ilib/python/native \
 		-isystem $(PYTHON_INCLUDE) -c -o $@ $<
-	$(Q)objcopy --weaken $@
 
 build/obj/lib/python/%.o: WEFT_CFLAGS += -fvisibility=hidden
 
 # Python's own symbols stay undefined, which LIBRARIES would not allow.
 $(PYTHON_NATIVE): build/obj/lib/python/native.o \
 		$(call objs,$(wildcard lib/python/native/*.c)) $(LIBWEFT)
-	$(Q)objcopy -W weft_resolve_start build/obj/lib/python/native/post.o
 	$(call say,LD) $(link) -shared

@@ -10,6 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, TypeVar
 
 from ._errors import check
@@ -66,13 +67,13 @@ class Queue:
             self.closed = True
             lib.pyweft_queue_close(self.raw)
             self.regions.clear()
-            ops = list(self.pending)
-            for op in ops:
+            for op in list(self.pending):
                 if op.state == POSTED:
                     op.done.status = -errno.ECANCELED
                     op.state = REAPED
-        for op in ops:
-            self.release(op)
+            self.pending.clear()
+            callbacks, self._callbacks = self._callbacks, {}
+        _run(chain.from_iterable(callbacks.values()))
 
     def start(
         self, post: Post, keep: object, result: Callable[[Op], T], arguments: Arguments
