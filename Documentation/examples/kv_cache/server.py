@@ -10,7 +10,7 @@ import sys
 from array import array
 from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import weft
 from kv_protocol import ANSWER, BLOCK_BYTES, BLOCKS_MAX, FIND, SERVICE
@@ -47,13 +47,13 @@ class Slots:
         except BaseException:
             self.free += slots
             raise
-        for block, slot in reversed(list(zip(hashes, slots, strict=False))):
+        for block, slot in reversed(list(zip(hashes, slots))):
             if self.by_hash.setdefault(block, slot) != slot:
                 self.free.append(slot)
 
     def evict(self, count: int) -> None:
         idle = (block for block, slot in self.by_hash.items() if not self.readers[slot])
-        for _, block in list(zip(range(count), idle, strict=False)):
+        for block in list(islice(idle, max(count, 0))):
             self.free.append(self.by_hash.pop(block))
 
 
@@ -87,25 +87,30 @@ class Server:
             self.forget(client)
 
     def forget(self, client: int) -> None:
-        del self.tasks[client], self.noticed[client]
-        self.ep.remove_peer(client)
+        if self.tasks.pop(client, None):
+            del self.noticed[client]
+            self.ep.remove_peer(client)
 
     async def run(self) -> None:
         while True:
-            match await self.ep.ievent():
-                case weft.PeerCame(client):
-                    print(f"client {client} came", flush=True)
-                    self.noticed[client] = asyncio.Event()
-                    self.tasks[client] = asyncio.create_task(self.serve(client))
-                case weft.Notice(client) if client in self.tasks:
-                    self.noticed[client].set()
-                case weft.PeerGone(client, reason) if client in self.tasks:
-                    # Let its last notice take effect, and then free its slots.
-                    await asyncio.sleep(0)
-                    self.tasks[client].cancel()
-                    await asyncio.wait([self.tasks[client]])
-                    self.forget(client)
-                    print(f"client {client} went: {reason.strerror}", flush=True)
+            event = await self.ep.ievent()
+            client = event.peer
+            if isinstance(event, weft.PeerCame):
+                print(f"client {client} came", flush=True)
+                self.noticed[client] = asyncio.Event()
+                self.tasks[client] = asyncio.create_task(self.serve(client))
+            elif client not in self.tasks:
+                continue
+            elif isinstance(event, weft.Notice):
+                self.noticed[client].set()
+            else:
+                # Let its last notice take effect, and then free its slots.
+                task = self.tasks[client]
+                await asyncio.sleep(0)
+                task.cancel()
+                await asyncio.wait([task])
+                self.forget(client)
+                print(f"client {client} went: {event.reason.strerror}", flush=True)
 
 
 def main() -> None:
