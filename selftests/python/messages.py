@@ -122,6 +122,15 @@ class Lifetimes(Pair):
             self.b.send(0, b"")
             self.a.recv(0, bytearray())
 
+    def test_dropped_sends_do_not_pile_up(self):
+        sent = []
+        for _ in range(1000):
+            data = Tracked(1)
+            sent.append(weakref.ref(data))
+            self.a.isend(0, data)
+            self.b.recv(0, bytearray(1))
+        self.assertLess(sum(alive() is not None for alive in sent), 50)
+
     def test_a_buffer_keeps_its_size_until_the_end(self):
         out = bytearray(4)
         receive = self.b.irecv(0, out)

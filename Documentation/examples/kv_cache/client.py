@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Prefill each line of the input as a prompt, with help from a KV-cache server."""
 
+from __future__ import annotations
+
 import argparse
 import hashlib
 import sys

@@ -27,6 +27,8 @@ Callback = Callable[[], object]
 
 # Python runs its signal handlers only between two waits in C.
 SLICE_MS = 50
+# Posting polls this often, so that requests which nobody waits for do not pile up.
+POLL_EVERY = 16
 POSTED = lib.PYWEFT_POSTED
 REAPED = lib.PYWEFT_REAPED
 _OP = ffi.typeof("struct pyweft_op *")
@@ -84,6 +86,8 @@ class Queue:
         try:
             if not post(self.raw, op, 0, *arguments):
                 result(op)
+            elif not len(self.pending) % POLL_EVERY:
+                self.wait(op, 0)
         except BaseException:
             self.abandon(op)
             raise
