@@ -6,6 +6,13 @@ build/selftests/tools/keyfile: $(LIBWEFT) $(call san-objs, \
 	selftests/tools/keyfile.c tools/weft/keyfile.c tools/weft/util.c)
 build/selftests/tools/keyfile: private LDLIBS += -lm
 
+NATIVE_TESTS += selftests/tools/env_formats.sh
+# Installing Environment Modules would remove Lmod, which does as well.
+FORMAT_PACKAGES := tcsh fish $(if $(wildcard /usr/share/lmod),,environment-modules)
+PACKAGES_test += $(FORMAT_PACKAGES)
+PACKAGES_test-full += $(FORMAT_PACKAGES)
+PACKAGES_coverage += $(FORMAT_PACKAGES)
+
 GUEST_TESTS += selftests/tools/hello.sh
 GUEST_TESTS_ONCE += $(addprefix selftests/tools/,doctor.sh examples.sh \
 	perf.sh stat.sh)

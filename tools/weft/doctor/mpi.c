@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../env/settings.h"
+#include "../env/site.h"
 #include "doctor.h"
 
 #define SET_THEM "eval \"$(weft env)\""
@@ -17,19 +18,19 @@ static void check_provider(void)
 	if (!path) {
 		finding(WARNING, "provider",
 			PROVIDER " is not installed, and MPI needs it");
-		remedy("sudo apt install weft-mpi, or: sudo make install");
+		remedy("install the package weft-mpi, or: sudo make install");
 	} else if (!dlopen(path, RTLD_NOW)) {
 		finding(FAULT, "provider", "%s", dlerror());
-		remedy("sudo apt install --reinstall libfabric1 weft-mpi");
+		remedy("reinstall the packages of libfabric and weft-mpi");
 	} else {
 		finding(FINE, "provider", "%s", path);
 	}
 	free(path);
 }
 
-static bool path_leads_to(const char *variable, const char *library)
+static bool list_leads_to(const char *folders, const char *library)
 {
-	char *list = format("%s", getenv(variable) ?: "");
+	char *list = format("%s", folders ?: "");
 	char *rest = list, *folder;
 	bool found = false;
 
@@ -58,6 +59,14 @@ static const struct setting *first_difference(const struct setting *s,
 	return NULL;
 }
 
+/* As when a site has added the lines of weft env --format openmpi. */
+static bool files_select_weft(void)
+{
+	site_read_files(false);
+	return !getenv("OMPI_MCA_pml") &&
+	       !strcmp(site_value("OMPI_MCA_pml") ?: "", "weft");
+}
+
 void check_mpi(void)
 {
 	bool components = !strcmp(getenv("OMPI_MCA_pml") ?: "", "weft");
@@ -70,7 +79,16 @@ void check_mpi(void)
 			first_difference(components ? component_settings :
 						      provider_settings,
 					 &right);
-	if (wrong) {
+	if (wrong == common_settings && files_select_weft()) {
+		free(right);
+		if (list_leads_to(site_value(COMPONENT_PATH), PML)) {
+			finding(FINE, "mpi",
+				"Open MPI's settings files select weft's components");
+			return;
+		}
+		finding(FAULT, "mpi",
+			"Open MPI's settings files select weft, but mca_base_component_path does not lead to " PML);
+	} else if (wrong) {
 		if (wrong == common_settings)
 			finding(WARNING, "mpi",
 				"MPI programs started from this shell do not use weft");
@@ -82,10 +100,10 @@ void check_mpi(void)
 		finding(FAULT, "mpi",
 			ENV_LIST
 			" was set after weft env, and mpirun will refuse it");
-	} else if (!path_leads_to("FI_PROVIDER_PATH", PROVIDER)) {
+	} else if (!list_leads_to(getenv("FI_PROVIDER_PATH"), PROVIDER)) {
 		finding(FAULT, "mpi",
 			"FI_PROVIDER_PATH does not lead to " PROVIDER);
-	} else if (components && !path_leads_to(COMPONENT_PATH, PML)) {
+	} else if (components && !list_leads_to(getenv(COMPONENT_PATH), PML)) {
 		finding(FAULT, "mpi", COMPONENT_PATH " does not lead to " PML);
 	} else {
 		finding(FINE, "mpi", "this shell's settings select weft's %s",

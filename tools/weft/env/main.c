@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* weft env: print the settings for MPI libraries and NCCL as shell commands. */
+/* weft env: print the settings for MPI libraries and NCCL in some syntax. */
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +25,15 @@ enum collectives {
 	COLLECTIVES_DEFAULT,
 	COLLECTIVES_ON,
 	COLLECTIVES_OFF,
+};
+
+/* What the command line asks for */
+struct request {
+	const struct syntax *syntax;
+	enum collectives collectives;
+	bool provider;
+	bool nccl;
+	bool unset;
 };
 
 /* The list of variables for mpirun to forward, as the site has it. */
@@ -68,7 +77,12 @@ static void set_settings(const struct env_list *list, const struct setting *s)
 		char *site = ranks_value(list, s->name);
 		char *value = setting_merge(s, site);
 
-		shell_set(s->name, value);
+		shell_set(&(struct change){
+			.name = s->name,
+			.value = value,
+			.join = s->merge == MERGE_KEEP ? JOIN_YIELD :
+							 JOIN_REPLACE,
+		});
 		free(value);
 		free(site);
 	}
@@ -84,7 +98,7 @@ static void add_path(const struct env_list *list, const char *name,
 	char *paths = words_union(path, site + mark, separators);
 	char *value = format("%s%s", mark ? "@" : "", paths);
 
-	shell_set_list(name, value, separators);
+	shell_set(&(struct change){ name, value, JOIN_BEFORE, separators });
 	free(value);
 	free(paths);
 	free(site);
@@ -116,7 +130,8 @@ static void forward(const struct env_list *list, bool mpi, bool nccl)
 		value = add_forwarded(list, value, forwarded);
 	if (nccl)
 		value = add_forwarded(list, value, forwarded_for_nccl);
-	shell_set_list(list->name, value, list->separator);
+	shell_set(&(struct change){ list->name, value, JOIN_AFTER,
+				    list->separator });
 	free(value);
 	set_settings(list, nccl ? nccl_launch_settings : launch_settings);
 }
@@ -167,7 +182,8 @@ static bool set_collectives(const struct env_list *list, enum collectives asked,
 	char *value = format("%s%s", excludes ? "^" : "",
 			     listed ? with : without);
 
-	shell_set(coll_settings->name, value);
+	shell_set(&(struct change){ .name = coll_settings->name,
+				    .value = value });
 	free(value);
 	free(without);
 	free(with);
@@ -177,16 +193,21 @@ static bool set_collectives(const struct env_list *list, enum collectives asked,
 }
 
 /* Says whether weft's coll component fits. */
-static bool set_open_mpi(const struct env_list *list, bool provider,
-			 enum collectives collectives)
+static bool set_open_mpi(const struct env_list *list, const struct request *req)
 {
+	bool provider = req->provider;
 	const char *version = site_ompi_version();
 	struct site_components loaded = {};
 	char *folder = version && !provider ? find_components(&loaded) : NULL;
 	bool fits = folder && loaded.coll;
-	bool on = set_collectives(
-		list, folder && !fits ? COLLECTIVES_OFF : collectives, folder);
+	bool on;
 
+	if (!folder && req->syntax->only_open_mpi)
+		die("no components of weft's fit the Open MPI on PATH, and its settings cannot select the provider: use --format modulefile");
+	on = set_collectives(list,
+			     folder && !fits ? COLLECTIVES_OFF :
+					       req->collectives,
+			     folder);
 	set_settings(list, folder ? component_settings : provider_settings);
 	if (folder) {
 		add_path(list, COMPONENT_PATH, folder, ":");
@@ -219,29 +240,39 @@ static void set_nccl(const struct env_list *list)
 	free(folder);
 }
 
-static void set_all(bool provider, enum collectives collectives, bool nccl)
+/* Says whether weft's coll component fits. */
+static bool set_all(const struct env_list *list, const struct request *req)
 {
 	char *folder = find_folder(PROVIDER);
 	/* A machine that only trains may have none of weft's parts for MPI. */
-	bool mpi = folder || !nccl, coll_fits = false;
-	struct env_list list;
+	bool mpi = folder || !req->nccl, coll_fits = false;
 
-	site_read_files();
-	list = find_env_list();
 	atexit(shell_save);
 	if (mpi) {
 		/* These first, so that if the rest fails, a job does too. */
-		set_settings(&list, common_settings);
-		coll_fits = set_open_mpi(&list, provider, collectives);
+		set_settings(list, common_settings);
+		coll_fits = set_open_mpi(list, req);
 		if (!folder)
 			die(PROVIDER " is not installed beside libweft");
-		add_path(&list, "FI_PROVIDER_PATH", folder, ":");
+		add_path(list, "FI_PROVIDER_PATH", folder, ":");
 	}
 	free(folder);
-	if (nccl)
-		set_nccl(&list);
-	forward(&list, mpi, nccl);
-	if (collectives == COLLECTIVES_ON && !coll_fits)
+	if (req->nccl)
+		set_nccl(list);
+	forward(list, mpi, req->nccl);
+	return coll_fits;
+}
+
+static void print_settings(const struct request *req)
+{
+	struct env_list list;
+	bool coll_fits;
+
+	site_read_files(req->syntax->heading);
+	list = find_env_list();
+	coll_fits = req->syntax->only_open_mpi ? set_open_mpi(&list, req) :
+						 set_all(&list, req);
+	if (req->collectives == COLLECTIVES_ON && !coll_fits)
 		die("--collectives needs a coll component that fits the Open MPI on PATH");
 }
 
@@ -254,39 +285,56 @@ static enum collectives parse_collectives(const char *text)
 	return COLLECTIVES_OFF;
 }
 
-static int run_env(int argc, char **argv)
+static struct request parse_request(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "collectives", optional_argument, NULL, 'c' },
+		{ "format", required_argument, NULL, 'f' },
 		{ "nccl", no_argument, NULL, 'n' },
 		{ "provider", no_argument, NULL, 'p' },
 		{ "unset", no_argument, NULL, 'u' },
 		{},
 	};
-	enum collectives collectives = COLLECTIVES_DEFAULT;
-	bool nccl = false, provider = false, unset = false;
+	struct request req = { .syntax = syntax_find("sh") };
 	int option;
 
 	while ((option = next_option(argc, argv, options)) != -1) {
 		if (option == 'c')
-			collectives = parse_collectives(optarg);
-		nccl |= option == 'n';
-		provider |= option == 'p';
-		unset |= option == 'u';
+			req.collectives = parse_collectives(optarg);
+		if (option == 'f')
+			req.syntax = syntax_find(optarg);
+		req.nccl |= option == 'n';
+		req.provider |= option == 'p';
+		req.unset |= option == 'u';
 	}
 	no_more_arguments(argc, argv);
+	if (req.unset && req.syntax->heading)
+		usage_error("--unset is for shells, not for --format %s",
+			    req.syntax->name);
+	if ((req.nccl || req.provider) && req.syntax->only_open_mpi)
+		usage_error(
+			"--nccl and --provider need variables, which Open MPI's settings cannot hold: use --format modulefile");
+	return req;
+}
+
+static int run_env(int argc, char **argv)
+{
+	struct request req = parse_request(argc, argv);
 
 	/* A second run starts from the site's settings, as the first did. */
-	shell_restore();
-	if (!unset)
-		set_all(provider, collectives, nccl);
+	shell_start(req.syntax);
+	if (!req.unset)
+		print_settings(&req);
 	return EXIT_SUCCESS;
 }
 
 const struct command env_command = {
 	.name = "env",
 	.summary = "print the settings that make MPI and NCCL use weft",
-	.help = "usage: eval \"$(weft env [--nccl] [--provider] [--collectives[=off]] [--unset])\"\n"
+	.help = "usage: eval \"$(weft env [OPTION...])\"\n"
+		"       eval \"`weft env --format csh`\"\n"
+		"       weft env --format fish | source\n"
+		"       weft env --format modulefile|openmpi >FILE\n"
 		"Print shell commands that make Open MPI, MPICH and other users of\n"
 		"libfabric send everything through weft, on every node of a job.\n"
 		"The Open MPI on PATH gets weft's own components where they fit, and\n"
@@ -294,6 +342,8 @@ const struct command env_command = {
 		"Where weft cannot serve a job, the job fails and says why.\n"
 		"A site's own lists of paths, components and variables are added to.\n"
 		"\n"
+		"  --format NAME      sh, csh or fish; or for all of a site's users,\n"
+		"                     modulefile or openmpi (openmpi-mca-params.conf)\n"
 		"  --nccl             make NCCL and RCCL use weft too\n"
 		"  --provider         use the provider for Open MPI too\n"
 		"  --collectives      insist on weft's collectives, which are the default\n"

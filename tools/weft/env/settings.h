@@ -9,6 +9,8 @@
 #define PML "mca_pml_weft.so"
 #define NCCL_PLUGIN "weft/nccl/libnccl-net-weft.so"
 
+#define OMPI_PREFIX "OMPI_MCA_"
+
 /*
  * This parameter goes by its long name.  The mpirun of version 5 would give the
  * short one to PMIx too, which then looks for its own components there.

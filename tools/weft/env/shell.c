@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Changes to the calling shell's environment, and how to undo them. */
+/* Changes to a shell's environment, and how to undo them. */
 #include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,40 +22,41 @@ enum {
 	FIELD_SEPARATORS,
 };
 
+static const struct syntax *syntax;
 static struct json_object *changes;
 
-/* NULL unsets it. */
-static void assign(const char *name, const char *value)
+static void print_change(const struct change *change)
 {
-	char *word;
+	if (change->value && strchr(change->value, '\n') && !syntax->multiline)
+		die("%s has a line break, which --format %s cannot hold",
+		    change->name, syntax->name);
+	syntax->print(change);
+}
 
-	if (!value) {
-		printf("unset %s\n", name);
-		unsetenv(name);
-		return;
-	}
-	word = shell_quote(value);
-	printf("export %s=%s\n", name, word);
-	free(word);
-	if (setenv(name, value, 1))
+static void assign_here(const char *name, const char *value)
+{
+	if (value ? setenv(name, value, 1) : unsetenv(name))
 		die("cannot set %s: %m", name);
 }
 
-void shell_set_list(const char *name, const char *value, const char *separators)
+/* For keeping and undoing the record, which is no part of a file. */
+static void assign(const char *name, const char *value)
+{
+	if (!syntax->heading)
+		print_change(&(struct change){ .name = name, .value = value });
+	assign_here(name, value);
+}
+
+void shell_set(const struct change *change)
 {
 	struct json_object *fields;
 
-	changes = changes ?: json_root();
-	fields = json_put_array(changes, name);
-	json_put_string(fields, NULL, getenv(name));
-	json_put_string(fields, NULL, value);
-	json_put_string(fields, NULL, separators);
-	assign(name, value);
-}
-
-void shell_set(const char *name, const char *value)
-{
-	shell_set_list(name, value, NULL);
+	print_change(change);
+	fields = json_put_array(changes, change->name);
+	json_put_string(fields, NULL, getenv(change->name));
+	json_put_string(fields, NULL, change->value);
+	json_put_string(fields, NULL, change->separators);
+	assign_here(change->name, change->value);
 }
 
 void shell_save(void)
@@ -104,7 +105,7 @@ static bool record_is_valid(struct json_object *record)
 	return true;
 }
 
-void shell_restore(void)
+static void restore_all(void)
 {
 	const char *text = getenv(RECORD);
 	struct json_object *record;
@@ -118,4 +119,13 @@ void shell_restore(void)
 		restore_variable(name, fields);
 	json_object_put(record);
 	assign(RECORD, NULL);
+}
+
+void shell_start(const struct syntax *chosen)
+{
+	syntax = chosen;
+	changes = json_root();
+	restore_all();
+	if (syntax->heading)
+		fputs(syntax->heading, stdout);
 }

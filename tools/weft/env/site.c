@@ -13,6 +13,7 @@
 #include "../output.h"
 #include "settings.h"
 #include "site.h"
+#include "words.h"
 
 #define OMPI_INFO "ompi_info --parsable"
 #define VERSION_LINE "ompi:version:full:"
@@ -22,6 +23,18 @@
 /* By the name of the variable that would hide each. */
 static struct json_object *from_files;
 static char *ompi_version;
+static bool ignores_caller;
+
+static void keep_component_path(const char *path)
+{
+	char *own = format("%s/.openmpi/components", getenv("HOME") ?: "");
+	char *shared = words_without(path, own, ":");
+
+	json_put_string(from_files, COMPONENT_PATH,
+			ignores_caller ? shared : path);
+	free(shared);
+	free(own);
+}
 
 /* As in "mca:osc:base:param:osc:value:^ucx".  One with a colon is quoted. */
 static void read_parameter(char *line, void *unused)
@@ -39,9 +52,11 @@ static void read_parameter(char *line, void *unused)
 		line[strlen(line) - 1] = '\0';
 		line++;
 	}
-	name = strcmp(fields[4], "mca_base_component_path") ?
-		       format("OMPI_MCA_%s", fields[4]) :
-		       format(COMPONENT_PATH);
+	if (!strcmp(fields[4], "mca_base_component_path")) {
+		keep_component_path(line);
+		return;
+	}
+	name = format(OMPI_PREFIX "%s", fields[4]);
 	json_put_string(from_files, name, line);
 	free(name);
 }
@@ -62,10 +77,11 @@ static int read_lines(const char *command, void (*take)(char *line, void *arg),
 	return pclose(output);
 }
 
-void site_read_files(void)
+void site_read_files(bool for_all_users)
 {
 	int status;
 
+	ignores_caller = for_all_users;
 	from_files = json_root();
 	/* Components load slowly, and none of their settings is needed. */
 	status = read_lines(
@@ -107,7 +123,7 @@ struct site_components site_load_components(const char *folder)
 
 const char *site_value(const char *name)
 {
-	return getenv(name) ?:
-			      json_object_get_string(
-				      json_object_object_get(from_files, name));
+	if (getenv(name) && (!ignores_caller || strstr(name, "_MCA_")))
+		return getenv(name);
+	return json_object_get_string(json_object_object_get(from_files, name));
 }

@@ -5,8 +5,12 @@
 
 #include <stdbool.h>
 
-/* Call this before the environment changes. */
-void site_read_files(void);
+/*
+ * Call this before the environment changes.  With @for_all_users, what is only
+ * the caller's is left out: all variables but those of Open MPI and PMIx, which
+ * a site's modules set, and the components in the caller's home.
+ */
+void site_read_files(bool for_all_users);
 /* The value that an MPI program would see for a variable, or NULL. */
 const char *site_value(const char *name);
 
