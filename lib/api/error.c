@@ -49,7 +49,8 @@ static const char *const texts[] = {
 		"the message is longer than the receive buffer, or than an inject may be",
 	[ENOBUFS] =
 		"the message lies behind more unexpected ones than the cap allows: receive those first, or raise or unset unexpected_max (FI_WEFT_UNEXPECTED_MAX)",
-	[ENODEV] = "the weft module is not loaded: run 'modprobe weft' as root",
+	[ENODEV] =
+		"the weft module is not loaded: run 'modprobe weft' as root, and give a container /dev/weft",
 	[ENOKEY] =
 		"this node has no cluster key: run 'weft key' as root, with the same /etc/weft/key on every node",
 	[ENOMEDIUM] =

@@ -8,7 +8,7 @@ CLUSTER_strict := --nic mlx5 --dma bounce
 CLUSTERS = $(sort $(patsubst CLUSTER_%,%,$(filter CLUSTER_%,$(.VARIABLES))))
 
 # NAME@OTHER is the suite NAME with the kernel, fabric or device OTHER.
-clusters-on = $(addsuffix @$(1),$(filter-out mpi,$(CLUSTERS)))
+clusters-on = $(addsuffix @$(1),$(filter-out mpi site,$(CLUSTERS)))
 common-suites = native 6.1 6.12 $(CLUSTERS)
 
 # make test-full PART=NAME runs one of these, so that no run takes hours.
