@@ -167,8 +167,8 @@ build/kernel/%-exporter/weft_exporter.ko: $(EXPORTER_SOURCES) \
 # those that only one of them needs.
 
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-FRESH := demo bench test test-full lint format docs install deb coverage \
-	test-install portability
+FRESH := demo bench test test-full lint format docs install deb rpm \
+	coverage test-install portability
 
 .PHONY: setup clean $(FRESH) $(addprefix run-,$(FRESH))
 setup:

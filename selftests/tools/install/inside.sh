@@ -45,6 +45,16 @@ mpi_program() {
 		mpirun -n 4 --oversubscribe ./semantics -flood')" "ok truncation"
 }
 
+python_module() {
+	as_user 'python3 -c "import weft; weft.Endpoint()"'
+}
+
+# NCCL opens it by this name.
+nccl_plugin() {
+	as_user 'eval "$(weft env --nccl)"
+		python3 -c "import ctypes; ctypes.CDLL(\"libnccl-net-$NCCL_NET_PLUGIN.so\")"'
+}
+
 helps() {
 	contains "$(man weft_send)" EDESTADDRREQ
 	contains "$(man weft)" "weft doctor"
@@ -57,7 +67,7 @@ helps() {
 
 purges() {
 	rmmod weft
-	dpkg --purge weft-{dkms,mpi,tools} libweft{-dev,1}
+	dpkg --purge weft-{dkms,mpi,tools} libweft{-dev,1} python3-weft
 	exits_with 1 modprobe weft
 }
 
@@ -65,6 +75,8 @@ check "the packages install, and DKMS builds the module" installs
 check "it loads as at boot, with its key" loads_with_its_key
 check "a user compiles and runs the tutorial" tutorial
 check "and an MPI program" mpi_program
+check "and Python" python_module
+check "the NCCL plug-in loads" nccl_plugin
 check "man pages and completion" helps
 check "the packages purge" purges
 finish
