@@ -107,6 +107,7 @@ static void remove_peer(struct weft_rx *rx, weft_peer_t peer)
 
 	/* Keep weft_owner_gone() from freeing the entry under this loop. */
 	rx->peers.entries[peer].state = WEFT_PEER_HEARD;
+	weft_peer_keep(&rx->peers.entries[peer]);
 	while (rx->peers.entries[peer].chans && !weft_device_of(rx)->error) {
 		for (chan = rx->peers.entries[peer].chans; chan;
 		     chan = chan->next)

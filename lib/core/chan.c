@@ -86,10 +86,12 @@ void weft_owner_gone(struct weft_chan *chan, int error)
 	*link = chan->next;
 	chan->ep->users--;
 
-	if (chan->heard && entry->state == WEFT_PEER_UNKNOWN)
-		entry->state = WEFT_PEER_HEARD;
+	if (chan->heard)
+		weft_peer_keep(entry);
 	if (entry->chans)
 		return;
+	if (entry->events & WEFT_PEER_UNSEEN)
+		entry->state = WEFT_PEER_UNKNOWN;
 	/*
 	 * A channel that this side cancelled does not mean that the peer is
 	 * gone.

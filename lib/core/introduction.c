@@ -58,6 +58,7 @@ int weft_introduction_take(struct weft_chan *chan,
 {
 	struct weft_peers *peers = &chan->link->rx->peers;
 	struct weft_peer *entry = &peers->entries[chan->peer];
+	bool unseen = entry->state == WEFT_PEER_UNKNOWN;
 	struct weft_addr addr;
 	weft_peer_t peer;
 
@@ -70,5 +71,10 @@ int weft_introduction_take(struct weft_chan *chan,
 		return -EBADMSG;
 	if (entry->state == WEFT_PEER_ADDED)
 		return 0;
-	return weft_peer_insert(peers, &addr, &peer) ? -EBADMSG : 0;
+	if (weft_peer_insert(peers, &addr, &peer))
+		return -EBADMSG;
+	/* A program cannot remove a peer that it has never heard of. */
+	if (unseen)
+		entry->events |= WEFT_PEER_UNSEEN;
+	return 0;
 }

@@ -235,6 +235,7 @@ noinline int weft_match_slowly(struct weft_chan *chan,
 		weft_stream_arrive(chan, &arrival);
 		return 0;
 	}
+	chan->heard = true;
 	announced = !arrival.payload &&
 		    weft_stream_apply_announce(chan, &arrival);
 	err = match_message(chan, &arrival, op);

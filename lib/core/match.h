@@ -46,11 +46,11 @@ static __always_inline int weft_match_arrive(struct weft_rx *rx,
 	struct weft_op *op = weft_posted_find(&rx->posted,
 					      weft_match_key_of(chan, env));
 
-	chan->heard = true;
 	if (unlikely(!op || !arrival->payload || chan->error || chan->stuck ||
 		     op->marks || op->flags & ~WEFT_SPACE_MASK ||
 		     op->iov != &op->one || env->len > op->size))
 		return weft_match_slowly(chan, *arrival, op);
+	chan->heard = true;
 	list_del(&op->node);
 	list_append(&rx->cq->done, &op->node);
 	weft_match_describe(op, chan->peer, env);

@@ -21,6 +21,8 @@ enum weft_peer_state {
 #define WEFT_PEER_GONE_DUE (1U << 1)
 /* And that it has been found gone, since it last connected or was added. */
 #define WEFT_PEER_IS_GONE (1U << 2)
+/* It has introduced itself, and the program has not seen its number. */
+#define WEFT_PEER_UNSEEN (1U << 3)
 
 /**
  * struct weft_peer - an entry of the address table
@@ -60,5 +62,13 @@ int weft_peer_intern(struct weft_peers *peers, uint64_t id, weft_peer_t *peer);
 int weft_peer_insert(struct weft_peers *peers, const struct weft_addr *addr,
 		     weft_peer_t *peer);
 void weft_peer_forget(struct weft_peers *peers, weft_peer_t peer);
+
+/* The program may see the peer's number, so the entry outlasts its channels. */
+static inline void weft_peer_keep(struct weft_peer *entry)
+{
+	if (entry->state == WEFT_PEER_UNKNOWN)
+		entry->state = WEFT_PEER_HEARD;
+	entry->events &= ~WEFT_PEER_UNSEEN;
+}
 
 #endif /* WEFT_CORE_PEER_H */

@@ -45,8 +45,7 @@ static void peer_event_add(struct weft_rx *rx, weft_peer_t peer, uint8_t events)
 {
 	struct weft_peer *entry = &rx->peers.entries[peer];
 
-	if (entry->state == WEFT_PEER_UNKNOWN)
-		entry->state = WEFT_PEER_HEARD;
+	weft_peer_keep(entry);
 	entry->events |= events;
 	peer_events_post(rx, peer);
 }

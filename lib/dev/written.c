@@ -17,9 +17,8 @@ static bool written_report(struct weft_rx *rx, const struct weft_event *event)
 
 	if (weft_op_get(&rx->cq->ops, &op))
 		return false;
-	if (!weft_peer_intern(&rx->peers, event->peer, &peer) &&
-	    rx->peers.entries[peer].state == WEFT_PEER_UNKNOWN)
-		rx->peers.entries[peer].state = WEFT_PEER_HEARD;
+	if (!weft_peer_intern(&rx->peers, event->peer, &peer))
+		weft_peer_keep(&rx->peers.entries[peer]);
 	op->done = (struct weft_completion){
 		.context = container_of(rx->eps.next, struct weft_ep, node),
 		.len = event->len,

@@ -259,6 +259,29 @@ TEST_F(service, clients_that_are_removed_leave_nothing)
 	}
 }
 
+TEST_F(service, with_no_watch_only_clients_that_send_are_kept)
+{
+	struct weft_ep *server = open_on(variant->node, NULL);
+	struct weft_addr addr;
+
+	ASSERT_EQ(weft_listen(server, "quiet"), 0);
+	self->kv.name = "quiet";
+	for (int i = 0; i < 10; i++) {
+		struct weft_ep *client = open_on(0, NULL);
+		weft_peer_t peer = resolve(client, &self->kv);
+
+		if (i == 9)
+			ASSERT_EQ(weft_inject(client, peer, "", 0, 0), 0);
+		expect_nothing(server);
+		check_is(server, 0, client);
+		weft_close(client);
+		expect_nothing(server);
+		EXPECT_EQ(weft_peer_address(server, 0, &addr),
+			  i == 9 ? 0 : -EINVAL);
+	}
+	weft_close(server);
+}
+
 TEST_F(service, added_peers_are_watched_with_no_receive)
 {
 	struct weft_ep *later = open_on(variant->node, NULL);
