@@ -29,7 +29,7 @@ build/bench/provider_cost: private LDLIBS += -lfabric
 build/bench/local_only.so: $(call objs,tools/bench/local_only.c)
 	$(call say,LD) $(link) -shared -Wl,--no-as-needed -lfabric
 
-PACKAGES_bench = ethtool python3-matplotlib $(PROGRAM_PACKAGES)
+PACKAGES_bench = ethtool python3-matplotlib python3-torch $(PROGRAM_PACKAGES)
 
 SMALL_PROBES := $(patsubst %,build/bench/%_probe,loop pin reduce)
 TEST_PROGRAMS += $(SMALL_PROBES)
