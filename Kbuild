@@ -3,8 +3,8 @@
 obj-m := weft.o
 
 weft-y += $(addprefix driver/, ioctl.o main.o mmap.o)
-weft-y += $(addprefix driver/core/, channel.o context.o counters.o \
-	endpoint.o event.o inbox.o lookahead.o match.o node.o region.o rma.o \
+weft-y += $(addprefix driver/core/, channel.o context.o counters.o endpoint.o \
+	event.o inbox.o lookahead.o match.o node.o region.o rma.o service.o \
 	shmem.o sqpoll.o submit.o tx_queue.o worker.o xfer.o)
 weft-y += $(addprefix driver/local/, bulk.o copy.o shared_copy.o \
 	transport.o xfer.o)
@@ -12,9 +12,10 @@ weft-y += $(addprefix driver/mem/, attach.o buffer.o cache.o copy.o \
 	fence.o import.o import_work.o mem.o pin_lease.o pin_map.o \
 	reclaim.o slice.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)
-weft-y += $(addprefix driver/rdma/session/, conn.o credit.o \
-	data_conn.o handshake.o keepalive.o lease_conn.o mtu.o packet.o path.o \
-	probe.o receive.o replay_queue.o route.o session.o user.o wire.o)
+weft-y += $(addprefix driver/rdma/session/, conn.o credit.o data_conn.o \
+	handshake.o keepalive.o lease_conn.o locate.o lookup.o mtu.o packet.o \
+	path.o probe.o receive.o replay_queue.o route.o session.o user.o \
+	wire.o)
 weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
 	dma_seg.o mr.o mr_pool.o place.o qos.o qp.o rail.o rail_filter.o rq.o \
 	scan.o sq.o unusable.o)

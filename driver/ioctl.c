@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ioctls: one table, and one place that copies their arguments. */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -14,6 +15,7 @@
 #include "core/node.h"
 #include "core/sqpoll.h"
 #include "core/region.h"
+#include "core/service.h"
 #include "core/shmem.h"
 #include "core/submit.h"
 #include "core/transport.h"
@@ -80,6 +82,27 @@ static int ioctl_endpoint_close(const struct ioctl_call *call)
 	if (!READ_ONCE(call->ctx->nr_eps))
 		err = weft_region_remove_all(call->ctx, true);
 	return err ?: ep ? 0 : -ENOENT;
+}
+
+static int ioctl_listen(const struct ioctl_call *call)
+{
+	return weft_service_listen(call->ctx, call->arg);
+}
+
+static int ioctl_lookup(const struct ioctl_call *call)
+{
+	struct weft_lookup *arg = call->arg;
+	kuid_t owner = current_euid();
+
+	if (arg->owner != WEFT_OWNER_SELF)
+		owner = make_kuid(current_user_ns(), arg->owner);
+	if (!arg->name[0] || !memchr(arg->name, 0, sizeof(arg->name)) ||
+	    arg->nr_ips > WEFT_LOOKUP_IPS || !uid_valid(owner))
+		return -EINVAL;
+	if (arg->nr_ips)
+		return weft_rdma_lookup(arg, owner);
+	return weft_service_find(arg->name, owner, current_euid(),
+				 &arg->address);
 }
 
 static int ioctl_work(const struct ioctl_call *call)
@@ -335,6 +358,8 @@ static const struct ioctl_op {
 	IOCTL_OP(SHMEM_OPEN, ioctl_shmem_open, true, struct weft_shmem_open,
 		 size),
 	IOCTL_OP_FIXED(SHMEM_WITHDRAW, ioctl_shmem_withdraw, true),
+	IOCTL_OP(LISTEN, ioctl_listen, true, struct weft_listen, name),
+	IOCTL_OP(LOOKUP, ioctl_lookup, false, struct weft_lookup, address),
 };
 
 static int ioctl_busy_poll(struct weft_ctx *ctx, bool end)

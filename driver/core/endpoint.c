@@ -8,6 +8,7 @@
 #include "endpoint.h"
 #include "transport.h"
 #include "node.h"
+#include "service.h"
 
 /* Bits of an id that are its index in the table. */
 #define EP_INDEX_BITS 24
@@ -64,11 +65,28 @@ bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
 	       (ep->any_user || uid_eq(ep->ctx->uid, uid));
 }
 
+/* Does not sleep. */
+void weft_ep_address(const struct weft_endpoint *ep, struct weft_address *addr)
+{
+	int i;
+
+	*addr = (struct weft_address){
+		.version = WEFT_ADDRESS_VERSION,
+		.node = cpu_to_le64(weft_node_id),
+		.id = cpu_to_le64(ep->id),
+	};
+	memcpy(addr->secret, ep->secret, WEFT_SECRET_SIZE);
+	for (i = 0; i < WEFT_NR_LINKS; i++)
+		if (weft_transports[i]->describe)
+			weft_transports[i]->describe(addr);
+	if (ep->ctx->abi >= WEFT_ABI_PARTS)
+		addr->route_type |= WEFT_ADDRESS_TAKES_PARTS;
+}
+
 int weft_ep_open(struct weft_ctx *ctx, struct weft_endpoint_open *arg)
 {
 	struct weft_endpoint *ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
-	struct weft_address *addr = &arg->address;
-	int i, err;
+	int err;
 
 	if (!ep)
 		return -ENOMEM;
@@ -99,17 +117,7 @@ int weft_ep_open(struct weft_ctx *ctx, struct weft_endpoint_open *arg)
 		return err;
 	}
 
-	*addr = (struct weft_address){
-		.version = WEFT_ADDRESS_VERSION,
-		.node = cpu_to_le64(weft_node_id),
-		.id = cpu_to_le64(ep->id),
-	};
-	memcpy(addr->secret, ep->secret, WEFT_SECRET_SIZE);
-	for (i = 0; i < WEFT_NR_LINKS; i++)
-		if (weft_transports[i]->describe)
-			weft_transports[i]->describe(addr);
-	if (ctx->abi >= WEFT_ABI_PARTS)
-		addr->route_type |= WEFT_ADDRESS_TAKES_PARTS;
+	weft_ep_address(ep, &arg->address);
 	weft_ep_put(ep);
 	return 0;
 }
@@ -134,6 +142,7 @@ void weft_ep_close(struct weft_endpoint *ep)
 
 	mutex_lock(&weft_contexts_lock);
 	if (!list_empty(&ep->node)) {
+		weft_service_withdraw(ep);
 		xa_erase(&ep_table, ep_index(ep->id));
 		list_del_init(&ep->node);
 		ep->ctx->nr_eps--;

@@ -10,6 +10,7 @@
 #include "../../uapi/weft.h"
 
 struct weft_ctx;
+struct weft_service;
 
 /**
  * struct weft_endpoint - an endpoint; fields with no lock named are constant
@@ -18,6 +19,7 @@ struct weft_ctx;
  * @id: as in its address
  * @secret: as in its address
  * @rail: the one that its program has chosen, if any
+ * @service: its name, or NULL; under weft_contexts_lock
  * @chans: its live channels by peer, under the context's lock
  * @ref: references
  * @any_user: it takes messages from other user ids
@@ -29,6 +31,7 @@ struct weft_endpoint {
 	u64 id;
 	u8 secret[WEFT_SECRET_SIZE];
 	struct weft_rail_name rail;
+	struct weft_service *service;
 	struct rb_root chans;
 	refcount_t ref;
 	bool any_user;
@@ -39,6 +42,7 @@ void weft_ep_put(struct weft_endpoint *ep);
 kuid_t weft_ep_uid(const struct weft_endpoint *ep);
 bool weft_ep_admits(const struct weft_endpoint *ep, const u8 *secret,
 		    kuid_t uid);
+void weft_ep_address(const struct weft_endpoint *ep, struct weft_address *addr);
 int weft_ep_open(struct weft_ctx *ctx, struct weft_endpoint_open *arg);
 struct weft_endpoint *weft_ep_find_own(struct weft_ctx *ctx, u64 id);
 void weft_ep_close(struct weft_endpoint *ep);

@@ -10,6 +10,7 @@
 #include "../core/node.h"
 #include "../core/transport.h"
 #include "session/handshake.h"
+#include "session/lookup.h"
 #include "session/probe.h"
 #include "verbs/rail_filter.h"
 #include "verbs/unusable.h"
@@ -122,6 +123,11 @@ int weft_rdma_probe(struct weft_path_probe *arg)
 	if (!weft_has_key())
 		return -ENOKEY;
 	return weft_probe_for_user(arg);
+}
+
+int weft_rdma_lookup(struct weft_lookup *arg, kuid_t owner)
+{
+	return weft_lookup_host(arg, owner);
 }
 
 static bool rdma_reaches(const struct weft_address *addr)

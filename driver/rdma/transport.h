@@ -3,6 +3,7 @@
 #ifndef WEFT_RDMA_TRANSPORT_H
 #define WEFT_RDMA_TRANSPORT_H
 
+#include "../../uapi/weft_service.h"
 #include "../core/transport.h"
 
 extern const struct weft_transport weft_rdma_transport;
@@ -11,6 +12,7 @@ extern const struct weft_transport weft_rdma_transport;
 int weft_rdma_set_key(const u8 *key);
 int weft_rdma_rail_info(struct weft_rail_info *info);
 int weft_rdma_unusable_info(struct weft_unusable_info *info);
+int weft_rdma_lookup(struct weft_lookup *arg, kuid_t owner);
 int weft_rdma_probe(struct weft_path_probe *arg);
 void weft_rdma_node_info(struct weft_node_info *info);
 

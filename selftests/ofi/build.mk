@@ -2,7 +2,7 @@
 
 OFI_SUPPORT := selftests/ofi/side.c $(wildcard selftests/harness/*.c)
 OFI_TESTS := $(addprefix build/selftests/ofi/,attributes collective \
-	completion limits messages regions waiting)
+	completion limits messages regions services waiting)
 
 GUEST_TESTS += $(OFI_TESTS)
 $(OFI_TESTS): build/%: build/obj/%.o $(call objs,$(OFI_SUPPORT)) $(LIBWEFT)
@@ -11,7 +11,7 @@ build/selftests/ofi/completion: $(call objs,selftests/rdma/fabric.c)
 # Those that need one process also run on the model of the module, under the
 # sanitizers. The program exports the library's calls to the provider.
 OFI_NATIVE_TESTS := $(patsubst %,build/selftests/ofi/%-native,attributes \
-	collective limits messages)
+	collective limits messages services)
 SAN_PROVIDER := build/san/lib/libweft-fi.so
 
 NATIVE_TESTS += $(OFI_NATIVE_TESTS)

@@ -4,12 +4,13 @@ RDMA_SUPPORT := $(call objs,$(addprefix selftests/rdma/,fabric.c network.c \
 	outlast.c ping.c)) $(TEST_SUPPORT)
 RDMA_TESTS := $(addprefix build/selftests/rdma/,backlog compress failover \
 	lane medium mtu neighbour rails recovery refusal routes \
-	second_rail standby stranger topologies nics pools data_conn early_cts)
+	second_rail services standby stranger topologies nics pools data_conn \
+	early_cts)
 $(RDMA_TESTS): build/%: build/obj/%.o $(RDMA_SUPPORT)
 TEST_PROGRAMS += $(RDMA_TESTS)
 
 GUEST_TESTS += $(addprefix build/selftests/rdma/,backlog compress lane \
-	medium mtu neighbour recovery refusal routes stranger)
+	medium mtu neighbour recovery refusal routes services stranger)
 build/selftests/rdma/backlog: private LDLIBS += -luring
 build/selftests/rdma/stranger: private LDLIBS += -lrdmacm
 TIMEOUT_mtu := 240

@@ -30,6 +30,33 @@ void weft_probe_put(struct weft_probe *probe)
 	kfree(probe);
 }
 
+/*
+ * Start @probe, which comes from kzalloc() and has its question filled in.  The
+ * caller then has a reference, unless this fails for want of memory.  With
+ * weft_rails_lock; does not sleep.
+ */
+bool weft_probe_dial(struct weft_probe *probe, struct weft_rail *rail,
+		     const struct weft_target *target)
+{
+	refcount_set(&probe->ref, 2);
+	init_completion(&probe->ended);
+	return weft_conn_dial_probe(probe, rail, target);
+}
+
+static void probe_user_ended(struct weft_probe *probe)
+{
+	up(&user_probes);
+}
+
+static void probe_wake_session(struct weft_probe *probe)
+{
+	struct weft_session *s = probe->session;
+
+	spin_lock(&s->lock);
+	weft_session_wake(s, jiffies);
+	spin_unlock(&s->lock);
+}
+
 /* Does not sleep.  Returns a reference, or NULL for want of memory. */
 struct weft_probe *weft_probe_start(struct weft_session *s,
 				    struct weft_rail *rail,
@@ -41,12 +68,11 @@ struct weft_probe *weft_probe_start(struct weft_session *s,
 
 	if (!probe)
 		return NULL;
-	refcount_set(&probe->ref, 2);
 	probe->len = len;
 	probe->echo = echo;
 	probe->session = s ? weft_session_get(s) : NULL;
-	init_completion(&probe->ended);
-	if (weft_conn_dial_probe(probe, rail, target))
+	probe->on_end = s ? probe_wake_session : probe_user_ended;
+	if (weft_probe_dial(probe, rail, target))
 		return probe;
 	refcount_set(&probe->ref, 1);
 	weft_probe_put(probe);
@@ -112,6 +138,7 @@ int weft_probe_answered(struct weft_conn *conn, const u8 *frames, u32 len)
 	    READ_ONCE(conn->state) != WEFT_CONN_PROVING)
 		return -EBADMSG;
 	probe->answer_len = WEFT_PACKET_HEADER + len;
+	probe->node = conn->cm_data[WEFT_LISTENER].node;
 	conn->wrong_key |= frame.status == WEFT_ST_KEY;
 	if (weft_frame_read(&frame, frames + size, len - size) &&
 	    frame.type == WEFT_FRAME_RAILS)
@@ -132,18 +159,41 @@ static int probe_status(const struct weft_conn *conn)
 void weft_probe_end(struct weft_conn *conn)
 {
 	struct weft_probe *probe = conn->probe;
-	struct weft_session *s = probe->session;
 
 	probe->status = probe_status(conn);
 	complete_all(&probe->ended);
-	if (s) {
-		spin_lock(&s->lock);
-		weft_session_wake(s, jiffies);
-		spin_unlock(&s->lock);
-	} else {
-		up(&user_probes);
-	}
+	probe->on_end(probe);
 	weft_probe_put(probe);
+}
+
+struct probe_preparation {
+	struct work_struct work;
+	void (*fn)(void *arg);
+	void *arg;
+};
+
+static void probe_prepare_work(struct work_struct *work)
+{
+	struct probe_preparation *call =
+		container_of(work, struct probe_preparation, work);
+
+	mutex_lock(&weft_rails_lock);
+	call->fn(call->arg);
+	mutex_unlock(&weft_rails_lock);
+}
+
+/*
+ * Call @fn with weft_rails_lock, and wait.  A job's thread may be throttled, so
+ * a work takes the lock for it.
+ */
+void weft_probe_prepare(void (*fn)(void *arg), void *arg)
+{
+	struct probe_preparation call = { .fn = fn, .arg = arg };
+
+	INIT_WORK_ONSTACK(&call.work, probe_prepare_work);
+	queue_work(weft_conn_wq, &call.work);
+	flush_work(&call.work);
+	destroy_work_on_stack(&call.work);
 }
 
 /* Start a probe from the rail that @arg names to one of @route's targets. */
@@ -171,22 +221,17 @@ static struct weft_probe *probe_start_for_user(struct weft_path_probe *arg,
 	return probe ?: ERR_PTR(-ENOMEM);
 }
 
-/* A job's thread may be throttled, so a work takes weft_rails_lock for it. */
 struct probe_user_start {
-	struct work_struct work;
 	struct weft_path_probe *arg;
 	struct weft_route *route;
 	struct weft_probe *probe;
 };
 
-static void probe_user_start_work(struct work_struct *work)
+static void probe_user_start(void *arg)
 {
-	struct probe_user_start *start =
-		container_of(work, struct probe_user_start, work);
+	struct probe_user_start *start = arg;
 
-	mutex_lock(&weft_rails_lock);
 	start->probe = probe_start_for_user(start->arg, start->route);
-	mutex_unlock(&weft_rails_lock);
 }
 
 static int probe_wait_for_user(struct weft_path_probe *arg,
@@ -220,10 +265,7 @@ int weft_probe_for_user(struct weft_path_probe *arg)
 		kfree(start.route);
 		return -ERESTARTSYS;
 	}
-	INIT_WORK_ONSTACK(&start.work, probe_user_start_work);
-	queue_work(weft_conn_wq, &start.work);
-	flush_work(&start.work);
-	destroy_work_on_stack(&start.work);
+	weft_probe_prepare(probe_user_start, &start);
 	kfree(start.route);
 	if (!IS_ERR_OR_NULL(start.probe))
 		return probe_wait_for_user(arg, start.probe);

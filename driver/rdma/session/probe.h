@@ -12,11 +12,13 @@
  * @ref: its owner's, and its connection's
  * @len: of the packet to send, if that is longer than a HELLO
  * @echo: ask for a full-size answer
- * @session: to wake at the end, or NULL; held
+ * @session: that it is for, or NULL; held
+ * @on_end: called once it has ended, with no lock
  * @ended: after this the fields below are constant
  * @status: 0 if the packet was answered; -EMSGSIZE if the short packets that
  *	make a connection passed and it was not; or why the node was not reached
  * @answer_len: of the answer's packet, or 0
+ * @node: that has answered
  * @nr_ips: in @ips
  * @ips: where the node says that it listens
  */
@@ -25,14 +27,19 @@ struct weft_probe {
 	u32 len;
 	bool echo;
 	struct weft_session *session;
+	void (*on_end)(struct weft_probe *probe);
 	struct completion ended;
 	int status;
 	u32 answer_len;
+	u64 node;
 	unsigned int nr_ips;
 	struct in6_addr ips[WEFT_MAX_RAILS];
 };
 
 int weft_probe_for_user(struct weft_path_probe *arg);
+void weft_probe_prepare(void (*fn)(void *arg), void *arg);
+bool weft_probe_dial(struct weft_probe *probe, struct weft_rail *rail,
+		     const struct weft_target *target);
 struct weft_probe *weft_probe_start(struct weft_session *s,
 				    struct weft_rail *rail,
 				    const struct weft_target *target, u32 len,

@@ -9,6 +9,7 @@
  */
 #include "handshake.h"
 #include "keepalive.h"
+#include "lookup.h"
 #include "packet.h"
 #include "path.h"
 #include "probe.h"
@@ -32,14 +33,16 @@ struct packet_rx {
 	u32 len;
 };
 
-static void packet_deliver_frame(struct weft_conn *conn,
-				 const struct weft_frame *frame)
+static int packet_deliver_frame(struct weft_conn *conn,
+				const struct weft_frame *frame)
 {
 	struct weft_session *s = conn->session;
 
+	if (frame->type == WEFT_FRAME_LOOKUP || frame->type == WEFT_FRAME_FOUND)
+		return weft_lookup_on_frame(s, frame);
 	if (frame->type > WEFT_FRAME_DROP) {
 		weft_session_ops->on_frame(conn, frame);
-		return;
+		return 0;
 	}
 	spin_lock(&s->lock);
 	if (frame->type == WEFT_FRAME_RAILS) {
@@ -49,6 +52,7 @@ static void packet_deliver_frame(struct weft_conn *conn,
 		weft_path_drop(s, frame->drop.conn);
 	}
 	spin_unlock(&s->lock);
+	return 0;
 }
 
 /*
@@ -70,9 +74,7 @@ static int packet_take_numbered(const struct packet_rx *rx,
 		return -EWOULDBLOCK;
 	/* Before a delivery that may reply, so that the reply has the ack. */
 	WRITE_ONCE(replay->expected, seq + 1);
-	if (rx->may_sleep)
-		packet_deliver_frame(rx->conn, frame);
-	return 0;
+	return rx->may_sleep ? packet_deliver_frame(rx->conn, frame) : 0;
 }
 
 static int packet_take_frames(const struct packet_rx *rx)

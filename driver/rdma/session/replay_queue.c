@@ -80,6 +80,8 @@ int weft_replay_ack(struct weft_replay_queue *replay, u32 ack)
 	while ((queued = replay_oldest(replay)) &&
 	       (s32)(ack - queued->seq) > 0) {
 		list_del(&queued->node);
+		/* A frame begins with its type. */
+		replay->nr_found -= queued->bytes[0] == WEFT_FRAME_FOUND;
 		/* An earlier connection delivered it. */
 		if (replay->unsent == queued)
 			replay->unsent = replay_oldest(replay);

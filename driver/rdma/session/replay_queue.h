@@ -23,6 +23,7 @@ struct weft_tx_frame {
  * @unsent: the first of them that @conn has not sent, or NULL
  * @conn: the one connection that sends them, or NULL
  * @next_seq: the next number
+ * @nr_found: FOUND frames in @unacked
  * @expected: the next to arrive; changed under rx_lock, read with no lock
  * @acked: @expected, as the peer was last told; needs no lock
  */
@@ -35,6 +36,7 @@ struct weft_replay_queue {
 	struct weft_tx_frame *unsent;
 	struct weft_conn *conn;
 	u32 next_seq;
+	u32 nr_found;
 	u32 expected;
 	u32 acked;
 };

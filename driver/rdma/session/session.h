@@ -120,6 +120,7 @@ struct weft_session_ops {
  * @full_speed: the same, without those that were found to drop long packets
  * @replay: its numbered frames
  * @users: struct weft_user, by user id; needs no lock
+ * @nr_lookups: LOOKUPs that the peer has yet to answer
  * @routes: @announced, and then those of users
  * @announced: the route that the peer itself has sent
  * @mtu: the search for a path that carries long packets
@@ -151,6 +152,7 @@ struct weft_session {
 	u32 full_speed;
 	struct weft_replay_queue replay;
 	struct xarray users;
+	unsigned int nr_lookups;
 	struct list_head routes;
 	struct weft_route announced;
 	struct weft_session_mtu mtu;

@@ -20,7 +20,7 @@
 
 u32 weft_user_budget = SZ_16M;
 
-/* Returns NULL if the user has never had a channel in the session. */
+/* Returns NULL if the user has never had a channel or a lookup there. */
 struct weft_user *weft_user_find(struct weft_session *s, kuid_t uid)
 {
 	return xa_load(&s->users, __kuid_val(uid));
@@ -39,6 +39,7 @@ struct weft_user *weft_user_get(struct weft_session *s, kuid_t uid)
 	user->session = s;
 	INIT_LIST_HEAD(&user->frames);
 	INIT_LIST_HEAD(&user->held);
+	INIT_LIST_HEAD(&user->lookups);
 	init_waitqueue_head(&user->wait);
 	if (xa_insert(&s->users, __kuid_val(uid), user, GFP_KERNEL))
 		kfree(user);

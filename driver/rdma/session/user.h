@@ -20,7 +20,10 @@ struct weft_channel;
  * @nr_internal_ops: small RMA operations that its channels have yet to serve
  * @full: @bytes has reached the budget, and not yet fallen to half
  * @drains: how often it has stopped being @full
- * @wait: woken when it stops being @full
+ * @lookups_sent: counts its LOOKUPs
+ * @lookups_answered: and their answers
+ * @lookups: its callers that wait for those, the oldest first
+ * @wait: woken when it stops being @full, and by such an answer
  */
 struct weft_user {
 	struct weft_session *session;
@@ -32,6 +35,9 @@ struct weft_user {
 	unsigned int nr_internal_ops;
 	bool full;
 	unsigned int drains;
+	u32 lookups_sent;
+	u32 lookups_answered;
+	struct list_head lookups;
 	wait_queue_head_t wait;
 };
 
