@@ -139,6 +139,7 @@ bool weft_cq_sleep(struct weft_cq *cq, int timeout_ms)
 	int ms = min_int(weft_cq_arm_links(cq), timeout_ms), count;
 	struct epoll_event event;
 
+	weft_cq_note_idle(cq);
 	if (!ms)
 		return true;
 	cq->sleepers++;
@@ -181,6 +182,7 @@ static noinline int cq_wait_slowly(struct weft_cq *cq,
 		count = cq_reap(cq, done, max) ?: min_int(result, 0);
 		if (count)
 			break;
+		weft_cq_note_idle(cq);
 		now = now_ns();
 		if (busy || result)
 			spin_end = now + cq->spin_ns;

@@ -115,6 +115,8 @@ unsigned int weft_yield(struct weft_ep *ep)
 	struct rusage usage;
 	bool slept;
 
+	if (ep)
+		weft_cq_note_idle(ep->cq);
 	if (now_ns() < last_yield.keep_until)
 		return WEFT_YIELD_ALONE;
 	getrusage(RUSAGE_THREAD, &usage);

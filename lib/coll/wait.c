@@ -149,11 +149,12 @@ static bool team_stall_is_brief(struct team_phase *phase)
 	return false;
 }
 
-static void coll_wait_for_team(struct team_phase *phase,
+static void coll_wait_for_team(struct team_phase *phase, uint32_t kind,
 			       void (*idle)(void *arg), void *arg)
 {
 	struct coll_wait wait = coll_wait_begin(phase->group, idle, arg);
 
+	phase->call_kind = kind;
 	team_stall_begin(phase);
 	while (!list_empty(&phase->stalled) && !phase->group->error)
 		coll_wait_poll(&wait);
@@ -185,7 +186,7 @@ static int coll_run_directly(struct weft_group *group,
 	group->nr_posted++;
 	while (!group->error && !phase->op.advance(&phase->op))
 		if (!team_stall_is_brief(phase))
-			coll_wait_for_team(phase, idle, arg);
+			coll_wait_for_team(phase, args->kind, idle, arg);
 	group->nr_posted--;
 	weft_team_end(phase);
 	err = group->error;

@@ -38,6 +38,7 @@ enum weft_cq_mode {
  * @timer_fd: bounds a sleep on weft_fd()
  * @woken: weft_wake() was called; needs no lock
  * @sleepers: threads asleep in weft_wait()
+ * @idle_turns: rises while a thread waits, which is how "weft stat" can tell
  * @armed: the program may be asleep on weft_fd()
  * @thread_safe: as asked for; @thread may put any queue in WEFT_CQ_LOCKED
  * @rearm: @thread has new work, or a poll consumed what would have woken it
@@ -59,6 +60,7 @@ struct weft_cq {
 	int timer_fd;
 	int woken;
 	unsigned int sleepers;
+	unsigned int idle_turns;
 	bool armed;
 	bool thread_safe;
 	bool rearm;
@@ -71,6 +73,12 @@ int weft_cq_create(const struct weft_attr *attr, struct weft_cq **cq);
 void weft_cq_destroy(struct weft_cq *cq);
 int weft_cq_watch(struct weft_cq *cq, int fd);
 void weft_cq_unwatch(struct weft_cq *cq, int fd);
+
+/* This needs no lock, as threads may lose each other's counts. */
+static inline void weft_cq_note_idle(struct weft_cq *cq)
+{
+	WRITE_ONCE(cq->idle_turns, READ_ONCE(cq->idle_turns) + 1);
+}
 
 /* Can an operation be had with no lock and no allocation? */
 static inline bool weft_cq_is_ready(const struct weft_cq *cq)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A receive context's life. */
 #include "coll_hook.h"
+#include "description.h"
 #include "match.h"
 
 void weft_rx_init(struct weft_rx *rx, struct weft_cq *cq, size_t unexpected_max)
@@ -49,6 +50,7 @@ void weft_rx_cleanup(struct weft_rx *rx)
 {
 	weft_unexpected_destroy(rx);
 	weft_posted_destroy(&rx->posted);
+	weft_description_free(rx->description);
 	free(rx->peers.entries);
 	free(rx->peers.buckets);
 	list_del(&rx->node);

@@ -10,6 +10,7 @@
 #include "unexpected_quota.h"
 
 struct weft_coll_hook;
+struct weft_description;
 
 /* In a context's deferred: work for its next progress. */
 #define WEFT_RX_PEER_EVENTS (1U << 0)
@@ -68,6 +69,7 @@ struct weft_bulk_ops {
  * @ops: set by the layer above
  * @bulk_ops: likewise
  * @watch_context: from weft_watch_peers()
+ * @description: NULL until the program has described itself
  */
 struct weft_rx {
 	struct weft_cq *cq;
@@ -89,6 +91,7 @@ struct weft_rx {
 	const struct weft_rx_ops *ops;
 	const struct weft_bulk_ops *bulk_ops;
 	void *watch_context;
+	struct weft_description *description;
 };
 
 /**

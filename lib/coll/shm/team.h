@@ -17,6 +17,7 @@ struct weft_group;
  * @stalled: in the context's list while @op waits for another member
  * @resident: in the context's list while this member's slots hold pages
  * @polls: counts the polls of this stall
+ * @call_kind: of a call that has had to wait; @op's kind changes as it goes
  * @armed_at: when a thread first wanted to sleep in this stall, or 0
  * @flagged_at: when this member last asked to be woken, or 0
  */
@@ -27,6 +28,7 @@ struct team_phase {
 	struct list stalled;
 	struct list resident;
 	unsigned int polls;
+	uint32_t call_kind;
 	uint64_t armed_at;
 	uint64_t flagged_at;
 };
