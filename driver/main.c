@@ -115,3 +115,4 @@ module_init(weft_init);
 module_exit(weft_exit);
 MODULE_DESCRIPTION("Tagged messages over shared memory and RDMA");
 MODULE_LICENSE("GPL");
+MODULE_VERSION("0.2.0");

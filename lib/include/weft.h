@@ -21,7 +21,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-#define WEFT_VERSION "0.1.0"
+#define WEFT_VERSION "0.2.0"
 
 /* The longest message that is copied at once, and so the longest inject. */
 #define WEFT_INJECT_MAX 8192

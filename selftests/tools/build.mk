@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
 NATIVE_TESTS += build/selftests/tools/keyfile selftests/tools/usage.sh \
-	selftests/tools/report.sh selftests/tools/env.sh selftests/tools/layers.sh
+	selftests/tools/report.sh selftests/tools/env.sh selftests/tools/layers.sh \
+	selftests/tools/version.sh
 build/selftests/tools/keyfile: $(LIBWEFT) $(call san-objs, \
 	selftests/tools/keyfile.c tools/weft/keyfile.c tools/weft/util.c)
 build/selftests/tools/keyfile: private LDLIBS += -lm
