@@ -8,9 +8,9 @@ EXAMPLE=Documentation/examples/ddp.py
 SETTINGS=(PYTHONPATH="$PWD/build/python" PYTHONDONTWRITEBYTECODE=1 OMP_NUM_THREADS=1
 	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
 export "${SETTINGS[@]?}"
-# Debian 12's torchrun fails on the defaults of the last two options. This gives
-# them for a rank that does not exist.
-TORCHRUN=(-m torch.distributed.run --monitor_interval 1 --redirects 9999:1 --tee 9999:1)
+# Debian 12's torchrun fails on the defaults of the last two options. These values
+# leave standard output alone.
+TORCHRUN=(-m torch.distributed.run --monitor_interval 1 --redirects 2 --tee 2)
 
 # each_pytorch FUNCTION [debian|conda]: call it with a title and a Python.
 each_pytorch() {
