@@ -374,32 +374,33 @@ static int region_check(const struct weft_region *region,
 		return weft_mem_why_revoked(mem);
 	if (!region_permits(region, desc))
 		return -EOPNOTSUPP;
-	if (desc->offset > region->buf.len ||
-	    desc->len > region->buf.len - desc->offset)
-		return -ERANGE;
 	return 0;
 }
 
-/* Make the transfer's buffer the part of a region that @desc names. */
-int weft_region_enter(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
+/*
+ * Keep the region with @desc's key for that kind of operation, and make @whole
+ * all of its memory.  Returns it, or an ERR_PTR().
+ */
+struct weft_region *weft_region_enter(const struct weft_mem *mem,
+				      const struct weft_rma_desc *desc,
+				      struct weft_buf *whole)
 {
 	struct weft_region *region;
 	int err;
 
 	read_lock(&table_lock);
 	region = region_find(desc->key);
-	err = region_check(region, xfer->chan->ep->ctx->mem, desc);
+	err = region_check(region, mem, desc);
 	if (!err) {
 		refcount_inc(&region->ref);
 		refcount_inc(&region->users);
 	}
 	read_unlock(&table_lock);
 	if (err)
-		return err;
-	xfer->region = region;
-	weft_buf_slice(&xfer->buf, &region->buf, desc->offset, desc->len);
-	xfer->buf.revoked = &region->dead;
-	return 0;
+		return ERR_PTR(err);
+	weft_buf_slice(whole, &region->buf, 0, region->buf.len);
+	whole->revoked = &region->dead;
+	return region;
 }
 
 void weft_region_leave(struct weft_region *region, u8 op, bool success)

@@ -9,7 +9,9 @@ int weft_region_add(struct weft_ctx *ctx, struct weft_register *arg);
 int weft_region_remove(struct weft_ctx *ctx, u64 key);
 int weft_region_remove_all(struct weft_ctx *ctx, bool wait);
 int weft_region_info(struct weft_ctx *ctx, struct weft_region_info *info);
-int weft_region_enter(struct weft_xfer *xfer, const struct weft_rma_desc *desc);
+struct weft_region *weft_region_enter(const struct weft_mem *mem,
+				      const struct weft_rma_desc *desc,
+				      struct weft_buf *whole);
 void weft_region_leave(struct weft_region *region, u8 op, bool success);
 struct weft_region *weft_region_begin_lease(struct weft_mem *mem, u64 key,
 					    u64 offset, u32 len,

@@ -11,6 +11,7 @@
 #include "context.h"
 #include "transport.h"
 #include "region.h"
+#include "rma_list.h"
 #include "xfer.h"
 
 struct rma_target {
@@ -22,15 +23,31 @@ struct rma_target {
 
 static bool rma_is_valid(const struct weft_rma_desc *desc)
 {
-	if (desc->op >= WEFT_NR_RMA_OPS || desc->extents || desc->notify > 1)
+	if (desc->op >= WEFT_NR_RMA_OPS || desc->notify > 1)
 		return false;
-	if (desc->notify && desc->op != WEFT_RMA_PUT)
+	if (desc->extents &&
+	    (desc->extents > WEFT_MAX_EXTENTS || desc->offset ||
+	     desc->len < desc->extents || desc->len > S64_MAX))
 		return false;
 	if (desc->op != WEFT_RMA_ATOMIC)
 		return !desc->atomic;
-	return (desc->atomic & ~WEFT_ATOMIC_NO_FETCH) < WEFT_NR_ATOMICS &&
+	return !desc->notify && !desc->extents &&
+	       (desc->atomic & ~WEFT_ATOMIC_NO_FETCH) < WEFT_NR_ATOMICS &&
 	       desc->atomic != (WEFT_ATOMIC_LOAD | WEFT_ATOMIC_NO_FETCH) &&
 	       (desc->len == 4 || desc->len == 8);
+}
+
+/* A list's transfer has no buffer until its extents have been read. */
+static struct weft_xfer *rma_xfer_create(struct weft_channel *chan,
+					 const struct weft_sqe *sqe,
+					 bool is_list)
+{
+	if (!is_list)
+		return weft_xfer_create(chan, sqe);
+	if (!sqe->buffer.segments || sqe->buffer.segments > WEFT_MAX_EXTENTS ||
+	    sqe->buffer.reserved)
+		return ERR_PTR(-EINVAL);
+	return weft_xfer_create(chan, &(struct weft_sqe){ .id = sqe->id });
 }
 
 int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
@@ -49,17 +66,41 @@ int weft_rma_submit(struct weft_channel *chan, const struct weft_sqe *sqe,
 	    sqe->buffer.len != (desc.op == WEFT_RMA_ATOMIC ? 0 : desc.len))
 		return -EINVAL;
 
-	xfer = weft_xfer_create(chan, sqe);
+	xfer = rma_xfer_create(chan, sqe, desc.extents);
 	if (IS_ERR(xfer))
 		return PTR_ERR(xfer);
 	spin_lock(&ctx->lock);
 	xfer->is_rma = chan->nr_rma_ops < WEFT_RMA_DEPTH;
 	chan->nr_rma_ops += xfer->is_rma;
 	spin_unlock(&ctx->lock);
-	if (xfer->is_rma)
-		weft_chan_transport(chan)->rma(xfer, &desc);
-	else
+	if (!xfer->is_rma)
 		weft_xfer_done(xfer, -ENOSPC);
+	else if (desc.extents)
+		weft_rma_list_start(xfer, &desc, &sqe->buffer);
+	else
+		weft_chan_transport(chan)->rma(xfer, &desc);
+	return 0;
+}
+
+/* Make the transfer's buffer the part of a region that @desc names. */
+static int rma_enter_region(struct weft_xfer *xfer,
+			    const struct weft_rma_desc *desc)
+{
+	u64 len = desc->extents ? 0 : desc->len;
+	struct weft_buf *buf = &xfer->buf;
+	struct weft_region *region;
+
+	region = weft_region_enter(xfer->chan->ep->ctx->mem, desc, buf);
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	if (desc->offset > buf->len || len > buf->len - desc->offset) {
+		weft_buf_release(buf);
+		weft_region_leave(region, desc->op, false);
+		return -ERANGE;
+	}
+	xfer->region = region;
+	buf->addr += desc->offset;
+	buf->len = len;
 	return 0;
 }
 
@@ -78,7 +119,7 @@ struct weft_xfer *weft_rma_begin(struct weft_channel *chan,
 	if (target) {
 		target->desc = *desc;
 		target->xfer.chan = chan;
-		err = weft_region_enter(&target->xfer, desc);
+		err = rma_enter_region(&target->xfer, desc);
 	}
 	if (!err) {
 		weft_chan_get(chan);
@@ -94,6 +135,8 @@ bool weft_rma_end(struct weft_xfer *xfer)
 {
 	const struct weft_rma_desc *desc = &to_target(xfer)->desc;
 
+	if (xfer->buf.list)
+		weft_rma_list_leave(xfer, desc->op);
 	weft_buf_release(&xfer->buf);
 	weft_region_leave(xfer->region, desc->op, !xfer->status);
 	return desc->notify && !xfer->status;
@@ -105,11 +148,26 @@ struct weft_event weft_rma_event(const struct weft_xfer *xfer)
 
 	return (struct weft_event){
 		.type = WEFT_EVENT_WRITTEN,
+		.value = desc->op == WEFT_RMA_GET,
 		.data = desc->data,
 		.peer = xfer->chan->peer_id,
 		.key = desc->key,
 		.len = desc->len,
 	};
+}
+
+int weft_rma_transfer(struct weft_xfer *xfer, void *bytes, bool write)
+{
+	u64 good = 0;
+	int err;
+
+	if (!xfer->buf.list)
+		return weft_buf_transfer(&xfer->buf, bytes, write);
+	err = weft_buf_list_transfer(&xfer->buf, &good, xfer->buf.len, bytes,
+				     write);
+	if (err)
+		xfer->result = good;
+	return err;
 }
 
 static u64 atomic_apply(const struct weft_rma_desc *desc, u64 old, u64 mask)

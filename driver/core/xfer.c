@@ -9,6 +9,7 @@
 #include "rma.h"
 #include "context.h"
 #include "event.h"
+#include "rma_list.h"
 #include "transport.h"
 #include "tx_queue.h"
 #include "trace.h"
@@ -39,6 +40,7 @@ struct weft_xfer *weft_xfer_alloc(struct weft_ctx *ctx)
 void weft_xfer_free(struct weft_ctx *ctx, struct weft_xfer *xfer)
 {
 	atomic_dec(xfer->region ? &ctx->nr_rma_ops : &ctx->nr_xfers);
+	weft_rma_list_free(xfer->buf.list);
 	weft_buf_release(&xfer->buf);
 	if (xfer->chan)
 		weft_chan_put(xfer->chan);

@@ -14,19 +14,64 @@ static void copy_end_xfer(struct weft_xfer *xfer, const struct copy_op *op)
 
 void weft_copy_end(const struct copy_op *op)
 {
+	if (op->dst->buf.list)
+		op->dst->result = op->good;
 	op->src->result = op->dst->result;
 	copy_end_xfer(op->dst, op);
 	copy_end_xfer(op->src, op);
 }
 
-static void copy_count_import(struct weft_xfer *xfer, struct weft_xfer *other,
-			      u64 len)
+static void copy_count_import(struct weft_xfer *xfer,
+			      const struct weft_buf *own,
+			      const struct weft_buf *other, u64 len)
 {
-	if (xfer->buf.import && xfer->buf.import->dmabuf)
+	if (own->import && own->import->dmabuf)
 		weft_count(xfer->chan->ep->ctx,
-			   other->buf.import ? WEFT_C_DMABUF_BYTES_STAGED :
-					       WEFT_C_DMABUF_BYTES_MAPPED,
+			   other->import ? WEFT_C_DMABUF_BYTES_STAGED :
+					   WEFT_C_DMABUF_BYTES_MAPPED,
 			   len);
+}
+
+/* @to and @from are the buffers of @op, or parts of its lists. */
+static int copy_plain(const struct copy_op *op, const struct weft_buf *to,
+		      const struct weft_buf *from, u64 *offset, u64 end,
+		      const struct weft_buf **culprit)
+{
+	u64 start = *offset;
+	int err = weft_buf_copy(to, from, offset, end, culprit);
+
+	weft_count(op->dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED,
+		   *offset - start);
+	copy_count_import(op->dst, to, from, *offset - start);
+	copy_count_import(op->src, from, to, *offset - start);
+	return err;
+}
+
+/* Copy between two lists, as far at a time as both are contiguous. */
+static int copy_lists(const struct copy_op *op, u64 *offset, u64 end,
+		      const struct weft_buf **culprit)
+{
+	const struct weft_buf *dst = &op->dst->buf, *src = &op->src->buf;
+	int err = 0;
+
+	while (*offset < end && !err) {
+		u64 to_at = *offset, from_at = *offset, len = end - *offset;
+		const struct weft_buf *to_area, *from_area, *bad = NULL;
+		struct weft_buf to, from;
+		u64 done = 0;
+
+		to_area = weft_buf_locate(dst, &to_at, &len);
+		from_area = weft_buf_locate(src, &from_at, &len);
+		weft_buf_slice(&to, to_area, to_at, len);
+		weft_buf_slice(&from, from_area, from_at, len);
+		err = copy_plain(op, &to, &from, &done, len, &bad);
+		weft_buf_release(&to);
+		weft_buf_release(&from);
+		*culprit = bad == &to ? dst : src;
+		*offset += done;
+		cond_resched();
+	}
+	return err;
 }
 
 int weft_copy_try(const struct copy_op *op, u64 *offset, u64 end,
@@ -44,10 +89,7 @@ int weft_copy_try(const struct copy_op *op, u64 *offset, u64 end,
 		*offset = err ? start : end;
 		return err;
 	}
-	err = weft_buf_copy(&dst->buf, &src->buf, offset, end, culprit);
-	weft_count(dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED,
-		   *offset - start);
-	copy_count_import(dst, src, *offset - start);
-	copy_count_import(src, dst, *offset - start);
-	return err;
+	if (dst->buf.list)
+		return copy_lists(op, offset, end, culprit);
+	return copy_plain(op, &dst->buf, &src->buf, offset, end, culprit);
 }

@@ -4,6 +4,7 @@
 #define WEFT_LOCAL_COPY_H
 
 #include "../core/xfer.h"
+#include "../mem/buffer_list.h"
 
 /**
  * struct copy_op - the two transfers of a copy, and its outcome
@@ -13,6 +14,7 @@
  * @is_load: that atomic only reads, so the word may be in read-only memory
  * @error: the first error
  * @culprit: the buffer that caused it, or NULL if a channel failed
+ * @good: the bytes of that buffer before the first bad one
  */
 struct copy_op {
 	struct weft_xfer *dst;
@@ -21,6 +23,7 @@ struct copy_op {
 	bool is_load;
 	int error;
 	const struct weft_buf *culprit;
+	u64 good;
 };
 
 /* As weft_buf_copy(), for either kind of operation. */
@@ -31,7 +34,8 @@ void weft_copy_end(const struct copy_op *op);
 
 static inline bool copy_op_has_import(const struct copy_op *op)
 {
-	return op->dst->buf.import || op->src->buf.import;
+	return weft_buf_has_import(&op->dst->buf) ||
+	       weft_buf_has_import(&op->src->buf);
 }
 
 static inline bool copy_op_is_rma(const struct copy_op *op)

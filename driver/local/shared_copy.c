@@ -7,6 +7,7 @@
  * meanwhile.  So a fault that never returns blocks one process, and the copy
  * can still be ended from the other side.
  */
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "shared_copy.h"
@@ -135,7 +136,10 @@ static int copy_side_await_fences(struct copy_side *side)
 
 	copy_side_cancel_wait(side);
 	for (i = 0; i < 2; i++) {
-		if (weft_buf_ready(sides[i].buf, !i, &side->waiter)) {
+		u64 at = side->offset, len = 1;
+
+		if (weft_buf_ready(weft_buf_locate(sides[i].buf, &at, &len), !i,
+				   &side->waiter)) {
 			side->fence_mem = sides[i].buf->mem;
 			return -EAGAIN;
 		}
@@ -144,12 +148,13 @@ static int copy_side_await_fences(struct copy_side *side)
 }
 
 static void copy_set_error(struct shared_copy *copy, int error,
-			   const struct weft_buf *culprit)
+			   const struct weft_buf *culprit, u64 good)
 {
 	if (copy_is_over(copy))
 		return;
 	copy->op.error = error;
 	copy->op.culprit = culprit;
+	copy->op.good = good;
 }
 
 /* Drop the lock, and end the copy if it is over and neither side is busy. */
@@ -189,12 +194,21 @@ static void copy_fault_in(struct shared_copy *copy, const struct weft_buf *buf,
 	__must_hold(&copy->queue->lock)
 {
 	bool write = buf == copy->sides[0].buf && !copy->op.is_load;
-	unsigned long addr;
+	const struct weft_buf *area;
+	unsigned long addr = 0;
+	u64 at, len;
 	int err;
-	u64 len;
 
 	for (; offset < end && !copy_is_over(copy); offset += len) {
-		len = min(end - offset, weft_buf_extent(buf, offset, &addr));
+		at = offset;
+		len = end - offset;
+		area = weft_buf_locate(buf, &at, &len);
+		if (buf->list && area->import)
+			continue;
+		len = min(len, weft_buf_extent(area, at, &addr));
+		/* A list must say which of its bytes is bad. */
+		if (buf->list)
+			len = min_t(u64, len, PAGE_SIZE - offset_in_page(addr));
 		if (!weft_mem_is_current(buf->mem)) {
 			err = -ESRCH;
 		} else if (!len) {
@@ -202,13 +216,14 @@ static void copy_fault_in(struct shared_copy *copy, const struct weft_buf *buf,
 		} else {
 			spin_unlock(&copy->queue->lock);
 			err = weft_fault_in(addr, len, write, for_peer);
+			cond_resched();
 			spin_lock(&copy->queue->lock);
 		}
 		if (!err || copy_is_over(copy))
 			continue;
-		if (buf->revoked && READ_ONCE(*buf->revoked))
+		if (area->revoked && READ_ONCE(*area->revoked))
 			err = weft_mem_why_revoked(buf->mem);
-		copy_set_error(copy, err, buf);
+		copy_set_error(copy, err, buf, offset);
 	}
 }
 
@@ -275,7 +290,7 @@ static bool copy_side_step(struct copy_side *side)
 	spin_lock(&copy->queue->lock);
 	side->busy = false;
 	if (err && err != -EAGAIN && err != -ENODATA)
-		copy_set_error(copy, err, culprit);
+		copy_set_error(copy, err, culprit, offset);
 	copy->left -= offset - side->offset;
 	side->offset = offset;
 	if (err == -ENODATA && weft_mem_is_current(culprit->mem)) {
@@ -411,7 +426,7 @@ int weft_shared_copy_start(const struct copy_op *op, u64 offset)
 	spin_lock(&copy->queue->lock);
 	list_add_tail(&copy->node, list);
 	if (copy->queue->closed) {
-		copy_set_error(copy, -ESRCH, NULL);
+		copy_set_error(copy, -ESRCH, NULL, 0);
 	} else if (op->is_atomic) {
 		if (list_is_singular(list))
 			copy_side_queue(first);
@@ -449,7 +464,7 @@ static void copy_queue_cancel(struct weft_copy_queue *queue,
 	while (!list_empty(list)) {
 		copy = list_last_entry(list, struct shared_copy, node);
 		list_del_init(&copy->node);
-		copy_set_error(copy, -ESRCH, NULL);
+		copy_set_error(copy, -ESRCH, NULL, 0);
 		copy_unlock_and_try_end(copy);
 		cond_resched();
 		spin_lock(&queue->lock);

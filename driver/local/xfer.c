@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Local rendezvous and RMA: find the peer's transfer, and start the copy. */
 #include "../core/rma.h"
+#include "../core/rma_list.h"
 #include "../core/xfer.h"
 #include "shared_copy.h"
 #include "transport.h"
@@ -22,6 +23,7 @@ static void copy_op_run(struct copy_op *op, bool try_at_once)
 	}
 	op->error = err;
 	op->culprit = culprit;
+	op->good = offset;
 	weft_copy_end(op);
 }
 
@@ -69,13 +71,31 @@ void weft_local_rndv_start(struct weft_xfer *dst)
 	weft_chan_put(peer);
 }
 
+/* Returns the target's transfer for @xfer, or an ERR_PTR(). */
+static struct weft_xfer *local_rma_begin(struct weft_channel *peer,
+					 struct weft_xfer *xfer,
+					 const struct weft_rma_desc *desc)
+{
+	struct weft_xfer *target = weft_rma_begin(peer, desc);
+	int err;
+
+	if (IS_ERR(target) || !desc->extents)
+		return target;
+	err = weft_rma_list_enter(target, desc, weft_rma_list_take(xfer));
+	if (!err)
+		return target;
+	xfer->result = target->result;
+	weft_xfer_done(target, err);
+	return ERR_PTR(err);
+}
+
 void weft_local_rma(struct weft_xfer *xfer, const struct weft_rma_desc *desc)
 {
 	struct weft_channel *peer = weft_local_peer(xfer->chan);
 	struct weft_xfer *target = ERR_PTR(-ESRCH);
 
 	if (peer) {
-		target = weft_rma_begin(peer, desc);
+		target = local_rma_begin(peer, xfer, desc);
 		weft_chan_put(peer);
 	}
 	if (IS_ERR(target))

@@ -85,19 +85,26 @@ u64 weft_buf_extent(const struct weft_buf *buf, u64 offset, unsigned long *addr)
 	return seg->iov_len - offset;
 }
 
-int weft_buf_pin(const struct weft_buf *buf)
+int weft_buf_pin_part(const struct weft_buf *buf, u64 *offset, u64 end,
+		      bool write)
 {
 	struct weft_window win;
-	u64 offset;
 	int err;
 
-	for (offset = 0; offset < buf->len; offset += win.len) {
-		err = weft_window_get_wait(&win, buf, offset, buf->len - offset,
-					   true);
+	for (; *offset < end; *offset += win.len) {
+		err = weft_window_get_wait(&win, buf, *offset, end - *offset,
+					   write);
 		if (err)
 			return err;
 		weft_window_put(&win);
 		cond_resched();
 	}
 	return 0;
+}
+
+int weft_buf_pin(const struct weft_buf *buf)
+{
+	u64 offset = 0;
+
+	return weft_buf_pin_part(buf, &offset, buf->len, true);
 }

@@ -7,6 +7,7 @@
 
 #include "../../uapi/weft_ring.h"
 
+struct weft_buf_list;
 struct weft_import;
 struct weft_mem;
 
@@ -19,6 +20,7 @@ struct weft_mem;
  * @import: held, if the bytes are not in the address space
  * @segs: the kernel's copy of that array, once it is loaded
  * @nr_segs: 0 for plain bytes
+ * @list: in place of @addr, @import and @segs; see buffer_list.h
  * @revoked: in a region; turns true before its addresses can mean other memory
  */
 struct weft_buf {
@@ -28,6 +30,7 @@ struct weft_buf {
 	struct weft_import *import;
 	struct iovec *segs;
 	u32 nr_segs;
+	struct weft_buf_list *list;
 	const bool *revoked;
 };
 
@@ -37,9 +40,12 @@ int weft_buf_load(struct weft_buf *buf);
 void weft_buf_release(struct weft_buf *buf);
 /* Make every later use a fault.  Like weft_buf_release(), does not sleep. */
 void weft_buf_withdraw(struct weft_buf *buf);
+/* Pin each window up to @end and put it again.  Advances *@offset past them. */
+int weft_buf_pin_part(const struct weft_buf *buf, u64 *offset, u64 end,
+		      bool write);
 /* Fill the cache with the pins that a transfer into the buffer would need. */
 int weft_buf_pin(const struct weft_buf *buf);
-/* A part of a buffer that has no segments.  Does not sleep. */
+/* A part of a buffer that has no segments or list.  Does not sleep. */
 void weft_buf_slice(struct weft_buf *part, const struct weft_buf *whole,
 		    u64 offset, u64 len);
 

@@ -15,6 +15,12 @@
 #define MAX_WINDOWS 256
 #define FAULT_BATCH 32
 
+static bool window_use_is_full(const struct weft_mem *mem,
+			       enum weft_window_use use)
+{
+	return use < WEFT_WINDOW_EXTRA_READ && mem->windows[use] == MAX_WINDOWS;
+}
+
 /* So that the first window of each use fits, with one to spare. */
 static unsigned int window_max_pages(struct weft_mem *mem)
 {
@@ -253,11 +259,13 @@ static struct weft_pin *pin_get(struct weft_mem *mem,
 	struct weft_pin *pin;
 
 	spin_lock(&mem->lock);
-	if (mem->windows[win->use] == MAX_WINDOWS)
+	if (window_use_is_full(mem, win->use))
 		nr = 0;
 	pin = nr ? weft_cache_get(mem, start, nr, win->write) : NULL;
 	if (!pin && nr)
-		nr = mem_reserve_pages(mem, nr, !mem->windows[win->use]);
+		nr = mem_reserve_pages(mem, nr,
+				       win->use < WEFT_NR_GRANTED_USES &&
+					       !mem->windows[win->use]);
 	if (!nr) {
 		queue_waiter(mem, waiter);
 		spin_unlock(&mem->lock);
@@ -318,7 +326,8 @@ int weft_window_get(struct weft_window *win, const struct weft_buf *buf,
 		    struct weft_window_waiter *waiter)
 {
 	win->use = use;
-	win->write = use != WEFT_WINDOW_DMA_READ;
+	win->write = use != WEFT_WINDOW_DMA_READ &&
+		     use != WEFT_WINDOW_EXTRA_READ;
 	return window_try_get(win, buf, offset, len, waiter);
 }
 
@@ -339,7 +348,7 @@ int weft_window_book(struct weft_mem *mem, enum weft_window_use use,
 	bool full;
 
 	spin_lock(&mem->lock);
-	full = mem->windows[use] == MAX_WINDOWS;
+	full = window_use_is_full(mem, use);
 	if (full)
 		queue_waiter(mem, waiter);
 	else

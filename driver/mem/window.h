@@ -25,6 +25,12 @@ enum weft_window_use {
 	WEFT_NR_GRANTED_USES,
 	/* A device may come to write it.  Only for pins that are cached. */
 	WEFT_WINDOW_DMA_EARLY = WEFT_NR_GRANTED_USES,
+	/*
+	 * As the first two, for one that shares a NIC's memory region with a
+	 * window of theirs.  So only the memlock limit bounds these.
+	 */
+	WEFT_WINDOW_EXTRA_READ,
+	WEFT_WINDOW_EXTRA_WRITE,
 	WEFT_NR_WINDOW_USES,
 };
 

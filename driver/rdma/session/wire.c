@@ -163,6 +163,8 @@ static void rma_fields(struct wire_cursor *c, struct weft_frame *f)
 	NUMBER(c, what->op);
 	NUMBER(c, what->atomic);
 	NUMBER(c, what->notify);
+	NUMBER(c, what->extents);
+	wire_require(c, what->extents <= WEFT_MAX_EXTENTS);
 }
 
 static void lease_fields(struct wire_cursor *c, struct weft_frame *f)
@@ -275,6 +277,7 @@ static __u32 body_fields(struct wire_cursor *c, struct weft_frame *f)
 	case WEFT_FRAME_FIN:
 		wire_channel(c, &f->mine, false);
 		NUMBER(c, f->fin.send_id);
+		NUMBER(c, f->fin.good);
 		return 0;
 	case WEFT_FRAME_RMA:
 		rma_fields(c, f);

@@ -242,6 +242,7 @@ struct weft_frame {
 		} credit;
 		struct {
 			__u64 send_id;
+			__u64 good;
 		} fin;
 		struct {
 			__u32 id;

@@ -12,6 +12,7 @@
 #include "../../mem/attach.h"
 #include "../../mem/import.h"
 #include "../../mem/pin_map.h"
+#include "dma_gather.h"
 #include "dma_seg.h"
 
 /* A quarter of the bounce buffers that a kernel has by default. */
@@ -20,8 +21,11 @@
 /* In the segments that are mapped for any device with bounce buffers. */
 static atomic_long_t bytes_bounced;
 
-static enum weft_window_use dma_seg_window_use(bool write)
+static enum weft_window_use dma_seg_window_use(const struct weft_dma_seg *seg,
+					       bool write)
 {
+	if (seg->is_extra)
+		return write ? WEFT_WINDOW_EXTRA_WRITE : WEFT_WINDOW_EXTRA_READ;
 	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
 }
 
@@ -64,6 +68,8 @@ u32 weft_dma_seg_fit(const struct weft_buf *buf, u64 offset, u32 len,
 	unsigned long addr = 0;
 	u32 skew;
 
+	if (buf->list)
+		return weft_dma_gather_fit(buf, offset, len, mr_pages, bounces);
 	if (buf->import)
 		addr = weft_import_at(buf, offset);
 	else
@@ -90,9 +96,12 @@ int weft_dma_seg_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 		     u64 offset, u32 len, bool write,
 		     struct weft_window_waiter *waiter)
 {
-	enum weft_window_use use = dma_seg_window_use(write);
+	enum weft_window_use use = dma_seg_window_use(seg, write);
 	int err;
 
+	if (buf->list)
+		return weft_dma_gather_pin(seg, buf, offset, len, write,
+					   waiter);
 	if (!buf->import) {
 		err = weft_window_get(&seg->win, buf, offset, len, use, waiter);
 		if (!err)
@@ -153,6 +162,8 @@ static bool import_may_use_pages(const struct weft_import *import,
 bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 			const struct weft_dev *dev)
 {
+	if (seg->gather)
+		return weft_dma_gather_suits(seg, dev);
 	if (seg->map_mode == WEFT_MAP_DIRECT)
 		return seg->dev_id == dev->id;
 	if (seg->map_mode == WEFT_MAP_UNDECIDED ||
@@ -252,6 +263,11 @@ int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 	bool first = seg->map_mode == WEFT_MAP_UNDECIDED;
 	int map_mode;
 
+	if (seg->gather)
+		return weft_dma_gather_prepare(seg, dev_id);
+	/* A staged part of a gather suits any device, though others may not. */
+	if (seg->map_mode == WEFT_MAP_STAGED)
+		return 0;
 	dma_seg_unprepare(seg);
 	sg_free_table(&seg->table);
 	memset(&seg->table, 0, sizeof(seg->table));
@@ -269,6 +285,8 @@ int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
  */
 int weft_dma_seg_copy_back(const struct weft_dma_seg *seg)
 {
+	if (seg->gather)
+		return weft_dma_gather_copy_back(seg);
 	if (seg->map_mode != WEFT_MAP_STAGED)
 		return 0;
 	return weft_buf_transfer_part(seg->import, seg->offset, seg->len,
@@ -278,13 +296,17 @@ int weft_dma_seg_copy_back(const struct weft_dma_seg *seg)
 /* May wait for a page, so only the context's worker calls this. */
 void weft_dma_seg_release(struct weft_dma_seg *seg)
 {
+	if (seg->gather) {
+		weft_dma_gather_release(seg);
+		return;
+	}
 	sg_free_table(&seg->table);
 	vfree(seg->staging);
 	if (seg->import) {
 		dma_seg_unprepare(seg);
 		weft_import_unhold(seg->import->import);
 		weft_window_unbook(seg->import->mem,
-				   dma_seg_window_use(seg->write));
+				   dma_seg_window_use(seg, seg->write));
 	} else if (!seg->staging) {
 		weft_window_put(&seg->win);
 	}
@@ -346,6 +368,8 @@ int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 
 	if (weft_dma_seg_is_mapped(seg))
 		return 0;
+	if (weft_dma_seg_has_parts(seg))
+		return weft_dma_gather_map(seg, dev, dir);
 	err = dev_map_table(dev, &seg->table, dir);
 	if (err == -ENOMEM || (err == -EIO && dev->bounces))
 		return -EAGAIN;
@@ -362,6 +386,10 @@ void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 {
 	if (!seg->mapped)
 		return;
+	if (weft_dma_seg_has_parts(seg)) {
+		weft_dma_gather_unmap(seg, dev, dir);
+		return;
+	}
 	ib_dma_unmap_sgtable_attrs(dev->ib, &seg->table, dir, 0);
 	seg->mapped = false;
 	if (dev->bounces)

@@ -20,10 +20,12 @@ enum weft_map_mode {
  * @win: pinned pages of a user's buffer
  * @staging: the kernel's own memory, in place of @win
  * @import: the buffer, in place of @win, if that is in an import; held open
+ * @gather: in place of those three, if it covers many spans of a list
  * @offset: in @import
  * @dev_id: of the device that @map_mode was chosen for
  * @map_mode: enum weft_map_mode
  * @write: the device writes @import
+ * @is_extra: set before it is pinned, for a part of such a one but the first
  * @mapped: the DMA API has given @table its addresses
  * @len: in bytes
  * @max_segment: no entry of @table is longer, unless it is WEFT_MAP_DIRECT
@@ -34,10 +36,12 @@ struct weft_dma_seg {
 	struct weft_window win;
 	void *staging;
 	const struct weft_buf *import;
+	struct weft_dma_gather *gather;
 	u64 offset;
 	u64 dev_id;
 	u8 map_mode;
 	bool write;
+	bool is_extra;
 	bool mapped;
 	u32 len;
 	u32 max_segment;

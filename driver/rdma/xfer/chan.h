@@ -15,6 +15,7 @@
  * @lessor: the same of those that it has granted
  * @internal_ops: the peer's small RMA operations that wait for the worker
  * @nr_internal_ops: how many
+ * @nr_extents: in the peer's lists that this side holds; needs no lock
  * @number: this side's name for it in the session; set once, and not 0
  * @nr_rts: RTSs that have come and not been matched; needs no lock
  * @recalled: early CTSs up to this count of messages are void
@@ -31,6 +32,7 @@ struct weft_rdma_chan {
 	struct weft_lessor *lessor;
 	struct hlist_head internal_ops;
 	u32 nr_internal_ops;
+	atomic_t nr_extents;
 	u32 number;
 	atomic_t nr_rts;
 	u32 recalled;

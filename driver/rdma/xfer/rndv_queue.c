@@ -10,6 +10,7 @@
 #include "../../core/worker.h"
 #include "../../mem/import.h"
 #include "../session/keepalive.h"
+#include "../verbs/dma_gather.h"
 #include "rndv_recv.h"
 #include "rndv_send.h"
 
@@ -230,9 +231,8 @@ int weft_rndv_pin_seg(struct weft_rndv_queue *queue, struct weft_dma_seg *seg,
 	return weft_dma_seg_pin(seg, buf, offset, len, write, &queue->waiter);
 }
 
-/* Count a segment that has crossed the wire uncompressed. */
-void weft_rndv_count_seg(struct weft_rndv_queue *queue,
-			 const struct weft_dma_seg *seg)
+static void rndv_count_part(struct weft_rndv_queue *queue,
+			    const struct weft_dma_seg *seg)
 {
 	static const enum weft_counter_id by_mode[] = {
 		[WEFT_MAP_DIRECT] = WEFT_C_DMABUF_BYTES_DIRECT,
@@ -247,4 +247,18 @@ void weft_rndv_count_seg(struct weft_rndv_queue *queue,
 	weft_rndv_count(queue, WEFT_C_RDMA_SEGMENTS, seg->table.orig_nents);
 	if (seg->import && seg->import->import->dmabuf)
 		weft_rndv_count(queue, by_mode[seg->map_mode], seg->len);
+}
+
+/* Count a segment that has crossed the wire uncompressed. */
+void weft_rndv_count_seg(struct weft_rndv_queue *queue,
+			 const struct weft_dma_seg *seg)
+{
+	const struct weft_dma_seg *part;
+
+	if (!weft_dma_seg_has_parts(seg)) {
+		rndv_count_part(queue, seg);
+		return;
+	}
+	weft_for_each_part(part, seg->gather)
+		rndv_count_part(queue, part);
 }

@@ -9,7 +9,9 @@
 
 #include "../../core/channel.h"
 #include "../../core/context.h"
+#include "../../mem/buffer_list.h"
 #include "../../mem/import.h"
+#include "../verbs/dma_gather.h"
 #include "compress.h"
 #include "cts.h"
 #include "early_recv.h"
@@ -40,6 +42,7 @@ void weft_rndv_recv_finish(struct weft_xfer *xfer, u64 send_id, u8 status)
 		.type = WEFT_FRAME_FIN,
 		.status = status,
 		.fin.send_id = send_id,
+		.fin.good = xfer->result,
 	};
 
 	weft_status_report(xfer, &frame);
@@ -90,6 +93,21 @@ static void rndv_recv_fail(struct weft_rndv_recv *recv, u8 status)
 		recv->status = status;
 }
 
+/* The same where a buffer may be the cause, with @good bytes before the bad. */
+static void rndv_recv_fail_at(struct weft_rndv_recv *recv, u8 status, u64 good)
+{
+	if (status && !recv->status && recv->xfer->buf.list)
+		recv->xfer->result = good;
+	rndv_recv_fail(recv, status);
+}
+
+/* @err is the result of preparing its segment, or of copying that back. */
+static void recv_frag_check(struct weft_recv_frag *frag, int err)
+{
+	rndv_recv_fail_at(frag->recv, weft_status_of(err, WEFT_ST_RECV_FAULT),
+			  frag->offset + weft_dma_seg_good(&frag->seg));
+}
+
 /* Stop pinning for a receive that needs no more, and end it if it is done. */
 void weft_rndv_recv_update(struct weft_rndv_queue *queue,
 			   struct weft_rndv_recv *recv)
@@ -134,6 +152,7 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 	struct weft_rndv_queue *queue = frag->queue;
 	struct weft_rndv_recv *recv = frag->recv;
 	u8 status = frag->reply.status;
+	int err = 0;
 
 	if (frag->answered && status == WEFT_ST_FARTHER) {
 		recv->placed = true;
@@ -152,12 +171,15 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 	}
 	if (status == WEFT_ST_STALLED)
 		queue->stalled = READ_ONCE(queue->started);
-	if (!status)
-		status = weft_status_of(weft_dma_seg_copy_back(&frag->seg),
-					WEFT_ST_RECV_FAULT);
 	if (status)
-		rndv_recv_fail(recv, status);
-	else if (!frag->reply.write_done.compressed)
+		rndv_recv_fail_at(recv, status,
+				  frag->offset + frag->filled +
+					  frag->reply.write_done.len);
+	else
+		err = weft_dma_seg_copy_back(&frag->seg);
+	if (err)
+		recv_frag_check(frag, err);
+	else if (!status && !frag->reply.write_done.compressed)
 		weft_rndv_count_seg(queue, &frag->seg);
 	recv_frag_end(frag);
 }
@@ -210,11 +232,8 @@ static bool rndv_recv_assign_frags(struct weft_rndv_queue *queue)
 	list_for_each_entry_safe(frag, next, &queue->waiting, node) {
 		recv = frag->recv;
 		while ((dev_id = recv_frag_try_assign(frag)))
-			rndv_recv_fail(
-				recv,
-				weft_status_of(weft_dma_seg_prepare(&frag->seg,
-								    dev_id),
-					       WEFT_ST_RECV_FAULT));
+			recv_frag_check(frag, weft_dma_seg_prepare(&frag->seg,
+								   dev_id));
 		if (recv->status)
 			recv_frag_end(frag);
 	}
@@ -269,6 +288,10 @@ u32 weft_rndv_recv_next_len(struct weft_session *s,
 /* A program's buffer is most likely on the node where its thread runs. */
 static struct weft_locality rndv_recv_guess_place(const struct weft_buf *buf)
 {
+	u64 offset = 0, len = 1;
+
+	if (weft_buf_has_import(buf))
+		buf = weft_buf_locate(buf, &offset, &len);
 	if (buf->import)
 		return buf->import->locality;
 	return (struct weft_locality){ .node = numa_node_id() };
@@ -293,7 +316,8 @@ static bool rndv_recv_pin_next(struct weft_rndv_queue *queue)
 	if (err == -EAGAIN)
 		return false;
 	if (err)
-		rndv_recv_fail(recv, weft_status_of(err, WEFT_ST_RECV_FAULT));
+		rndv_recv_fail_at(recv, weft_status_of(err, WEFT_ST_RECV_FAULT),
+				  recv->pinned);
 	weft_rndv_recv_update(queue, recv);
 	return true;
 }

@@ -234,6 +234,7 @@ void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 	struct weft_rndv_send *send;
 
 	if (xfer) {
+		xfer->result = frame->fin.good;
 		weft_status_complete(xfer, frame->status, WEFT_ST_SEND_FAULT);
 		return;
 	}
@@ -241,8 +242,10 @@ void weft_rndv_send_on_fin(struct weft_rdma_chan *rchan,
 	if (!queue)
 		return;
 	send = rndv_send_find(queue, frame->fin.send_id);
-	if (send)
+	if (send) {
+		send->xfer->result = frame->fin.good;
 		rndv_send_finish(queue, send, frame->status);
+	}
 	weft_rndv_queue_unlock(queue);
 }
 
