@@ -11,5 +11,6 @@ fuzz() {
 
 check "look-ahead" fuzz match 10000
 check "the library's ring reader" fuzz ring 1500
+check "the check of a list's extents" fuzz spans 50000
 check "the wire parser" fuzz wire 100000
 finish
