@@ -128,6 +128,26 @@ static void copy_side_cancel_wait(struct copy_side *side)
 	side->fence_mem = NULL;
 }
 
+/* As weft_buf_ready(), for each import that @buf has in the side's chunk. */
+static int copy_chunk_ready(struct copy_side *side, const struct weft_buf *buf,
+			    bool write)
+{
+	const struct weft_buf *area, *last = NULL;
+	u64 offset, at, len;
+
+	if (!weft_buf_has_import(buf))
+		return 0;
+	for (offset = side->offset; offset < side->end; offset += len) {
+		at = offset;
+		len = side->end - offset;
+		area = weft_buf_locate(buf, &at, &len);
+		if (area != last && weft_buf_ready(area, write, &side->waiter))
+			return -EAGAIN;
+		last = area;
+	}
+	return 0;
+}
+
 /* Returns -EAGAIN, and has the side queued later, while a device is busy. */
 static int copy_side_await_fences(struct copy_side *side)
 {
@@ -136,10 +156,7 @@ static int copy_side_await_fences(struct copy_side *side)
 
 	copy_side_cancel_wait(side);
 	for (i = 0; i < 2; i++) {
-		u64 at = side->offset, len = 1;
-
-		if (weft_buf_ready(weft_buf_locate(sides[i].buf, &at, &len), !i,
-				   &side->waiter)) {
+		if (copy_chunk_ready(side, sides[i].buf, !i)) {
 			side->fence_mem = sides[i].buf->mem;
 			return -EAGAIN;
 		}

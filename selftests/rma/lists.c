@@ -172,6 +172,45 @@ TEST_F(lists, a_range_past_its_import_is_named)
 	device_free(peer->ep, &buffer);
 }
 
+static void expose_twice_and_unmap_one(struct peer *test)
+{
+	char *second = map_filled();
+
+	expose(test, map_filled(), MIB, WEFT_PUT | WEFT_GET);
+	expose(test, second, MIB, WEFT_GET);
+	peer_sync(test);
+	CHECK_SYS(munmap(second, MIB));
+	peer_sync(test);
+}
+
+/* A fence holds the list at its second range, while the third's region ends. */
+TEST_F(lists, a_fence_delays_only_the_list_and_an_ended_region_is_named)
+{
+	struct peer *peer = START(expose_twice_and_unmap_one, 0);
+	uint64_t stays = peer_hear(peer), ends = peer_hear(peer);
+	const size_t len = 4 * PAGE;
+	struct device_buffer buffer = device_alloc(peer->ep, EXPORTER_RAM, len);
+	char *buf = map_pages(2 * len);
+	struct weft_range ranges[] = { { buf, stays, 0, len },
+				       { buffer.buf, stays, 0, len },
+				       { buf + len, ends, 0, len } };
+	struct weft_range_list *list;
+
+	memset(buffer.bytes, 0, len);
+	exporter(EXPORTER_FENCE, buffer.fd);
+	ASSERT_EQ(0, weft_range_list_create(&list, ranges, 3));
+	post(peer, list, WEFT_GET);
+	weft_range_list_free(list);
+	EXPECT_EQ(0, put_pattern(peer, stays, len, MIB - len, 1));
+	peer_sync(peer);
+	peer_sync(peer);
+	check_quiet(peer->ep);
+	check_zero(buffer.bytes, len);
+	exporter(EXPORTER_SIGNAL, 0);
+	EXPECT_EQ(2, await_status(peer->ep, -EKEYREVOKED).data);
+	device_free(peer->ep, &buffer);
+}
+
 static void expose_many_and_count(struct peer *test)
 {
 	static uint64_t keys[WEFT_LIST_REGIONS_MAX + 1];
@@ -290,6 +329,22 @@ TEST(fragments_span_many_blocks)
 	run(&peer, ranges_of(shape, buf, key), shape.count, WEFT_GET, 0);
 	EXPECT_LE(fragments_received() - before, bytes / (512 * KIB));
 	EXPECT_EQ(copied, counter(peer.ep, "rdma.bytes_copied"));
+	peer_join(&peer);
+}
+
+/* A scatter entry for each would take a write for every few ranges. */
+TEST(tiny_ranges_are_sent_together)
+{
+	struct shape shape = { 4096, 16, 64 };
+	char *buf = map_pages(MIB);
+	struct peer peer;
+
+	NEED_NODE(1);
+	peer_start(&peer, open_ep(NULL), 1, expose_zeroes, MIB);
+	run(&peer, ranges_of(shape, buf, peer_hear(&peer)), shape.count,
+	    WEFT_PUT, 0);
+	EXPECT_LE(counter(peer.ep, "rdma.segments"), shape.count / 32);
+	EXPECT_GT(counter(peer.ep, "rdma.segments"), 0);
 	peer_join(&peer);
 }
 

@@ -7,7 +7,9 @@
  * A write can gather from anywhere, but a memory region has no gaps inside a
  * page.  So the spans that a device writes join only where they meet on page
  * boundaries.  Short ones that do not are staged: copying them costs less than
- * a fragment each.  Imports are not, since the CPU may have no way to them.
+ * a fragment each.  So are spans that a device reads, if they are so short that
+ * MAX_PARTS make no fragment worth sending.  Imports are never staged here,
+ * since the CPU may have no way to them.
  */
 #include <linux/highmem.h>
 #include <linux/slab.h>
@@ -96,13 +98,31 @@ static enum weft_window_use gather_window_use(bool write)
 	return write ? WEFT_WINDOW_DMA_WRITE : WEFT_WINDOW_DMA_READ;
 }
 
+/*
+ * Copy up to *@len bytes to the staging.  The segment ends before a bad byte,
+ * so that the next starts with it, and the peer learns which it is.
+ */
+static int gather_copy_in(struct weft_dma_seg *seg, u32 *len)
+{
+	const struct weft_dma_gather *gather = seg->gather;
+	u64 at;
+	int err;
+
+	do {
+		at = gather->offset;
+		err = weft_buf_list_transfer(gather->buf, &at, at + *len,
+					     seg->staging, false);
+		*len = at - gather->offset;
+	} while (err && *len);
+	return err;
+}
+
 static int gather_stage(struct weft_dma_seg *seg, u32 len,
 			struct weft_window_waiter *waiter)
 {
 	struct weft_dma_gather *gather = seg->gather;
 	enum weft_window_use use = gather_window_use(gather->write);
 	int err = weft_window_book(gather->buf->mem, use, waiter);
-	u64 at = gather->offset;
 
 	if (err)
 		return err;
@@ -110,8 +130,7 @@ static int gather_stage(struct weft_dma_seg *seg, u32 len,
 	seg->staging = __vmalloc(len, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	err = seg->staging ? 0 : -ENOMEM;
 	if (!err && !gather->write)
-		err = weft_buf_list_transfer(gather->buf, &at, at + len,
-					     seg->staging, false);
+		err = gather_copy_in(seg, &len);
 	err = err ?: weft_dma_seg_use_staging(seg, len);
 	if (err) {
 		vfree(seg->staging);
@@ -156,7 +175,7 @@ static unsigned int gather_plan(const struct weft_buf *buf, u64 offset,
 	if (!buf->list->has_spans)
 		return 0;
 	direct = gather_joinable(buf, offset, *len, write, &nr_parts);
-	if (write && direct < STAGE_BELOW)
+	if (direct < STAGE_BELOW)
 		staged = gather_stageable(buf, offset, *len);
 	*len = max(direct, staged);
 	return staged > direct ? 0 : nr_parts;
