@@ -17,7 +17,7 @@ struct weft_stream_queue;
  * @throttled: in the quota's list while the channel's sender is under pressure
  * @rmas: one-sided operations under way
  * @nr_rmas: entries of @rmas
- * @nr_extents: on the target's side of the lists among them
+ * @nr_extents: on the longer side of each list among them
  * @stream_queue: while the peer streams to this side
  */
 struct weft_chan_backlog {

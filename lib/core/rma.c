@@ -48,9 +48,15 @@ static bool flush_was_answered(int status)
 	       status == -ECONNRESET || status == -ESRCH;
 }
 
+/* The module copies both sides of a list, so the longer one counts. */
 static uint32_t rma_extents(const struct weft_op *op)
 {
-	return weft_op_list(op) ? op->rma.list->nr_remote : 0;
+	const struct weft_range_list *list = weft_op_list(op);
+
+	if (!list)
+		return 0;
+	return list->nr_local > list->nr_remote ? list->nr_local :
+						  list->nr_remote;
 }
 
 /* Returns 0 once the kernel has @op, or EAGAIN if the channel has no room. */
@@ -67,15 +73,16 @@ int weft_rma_start(struct weft_chan *chan, struct weft_op *op)
 		.op = __builtin_ctz((op->flags & WEFT_RMA_KINDS) / WEFT_GET),
 		.atomic = op->rma.atomic,
 		.notify = !!(op->flags & WEFT_DATA),
-		.extents = rma_extents(op),
+		.extents = weft_op_list(op) ? op->rma.list->nr_remote : 0,
 	};
+	uint32_t extents = rma_extents(op);
 	int err = weft_rma_reserve(chan);
 
 	if (err)
 		return err;
-	if (desc.extents > WEFT_MAX_EXTENTS - weft_backlog_of(chan)->nr_extents)
+	if (extents > WEFT_MAX_EXTENTS - weft_backlog_of(chan)->nr_extents)
 		return -EAGAIN;
-	weft_backlog_of(chan)->nr_extents += desc.extents;
+	weft_backlog_of(chan)->nr_extents += extents;
 	rma_submit(chan, op, &desc, atomic ? 0 : op->size);
 	weft_rx_count(rx, WEFT_C_RMA_OPERATIONS, 1);
 	weft_rx_count(rx, WEFT_C_RMA_BYTES, desc.len);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The library's part in lists of ranges: merging, naming, and their lifetime. */
+/* The library's part in lists of ranges: merging, naming, and lifetime. */
 #include <kselftest_harness.h>
 
 #include "endpoints.h"
@@ -173,22 +173,26 @@ TEST_F(lists, bad_arguments)
 	weft_range_list_free(NULL);
 }
 
-static struct weft_range_list *longest_list(fixture_t *self)
+/* It merges into one extent on the other side. */
+static struct weft_range_list *longest_list(fixture_t *self, enum side side)
 {
 	struct weft_range *ranges = calloc(WEFT_RANGES_MAX, sizeof(*ranges));
 	struct weft_range_list *list;
 
 	for (size_t i = 0; i < WEFT_RANGES_MAX; i++)
-		ranges[i] = (struct weft_range){ self->bufs[0] + i,
-						 self->keys[i % 2], i, 1 };
+		ranges[i] = (struct weft_range){
+			self->bufs[side == INITIATOR && i % 2] + i,
+			self->keys[side == TARGET && i % 2], i, 1
+		};
 	CHECK_EQ(weft_range_list_create(&list, ranges, WEFT_RANGES_MAX), 0);
 	free(ranges);
 	return list;
 }
 
-TEST_F(lists, the_longest_is_one_doorbell_and_the_next_waits)
+static void check_longest(struct __test_metadata *_metadata, fixture_t *self,
+			  enum side side)
 {
-	struct weft_range_list *list = longest_list(self);
+	struct weft_range_list *list = longest_list(self, side);
 	uint64_t before = counter(self->ep, "doorbells");
 	struct weft_rma rma = { .peer = self->peer };
 
@@ -202,6 +206,12 @@ TEST_F(lists, the_longest_is_one_doorbell_and_the_next_waits)
 	model_pause(false);
 	EXPECT_EQ(WEFT_RANGES_MAX, next_completion(self->ep).len);
 	EXPECT_EQ(WEFT_RANGES_MAX, next_completion(self->ep).len);
+}
+
+TEST_F(lists, the_longest_is_one_doorbell_and_the_next_waits)
+{
+	check_longest(_metadata, self, TARGET);
+	check_longest(_metadata, self, INITIATOR);
 }
 
 /* The second waits in the library, behind its fence. */
