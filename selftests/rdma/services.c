@@ -113,6 +113,33 @@ TEST_F(service, a_dead_client_is_reported)
 	check_quiet(peer->ep);
 }
 
+static void listen_for_a_while(struct peer *test)
+{
+	test->ep = open_ep(NULL);
+	peer_park(test);
+	CHECK_EQ(weft_listen(test->ep, "kv"), 0);
+	CHECK_EQ(weft_listen(test->ep, "second"), -EISCONN);
+	peer_park(test);
+	CHECK_EQ(weft_unlisten(test->ep), 0);
+	peer_park(test);
+	CHECK_EQ(weft_listen(test->ep, "kv"), 0);
+	weft_close(test->ep);
+	test->ep = NULL;
+	peer_park(test);
+}
+
+TEST_F(service, an_endpoint_is_found_only_while_it_listens)
+{
+	struct peer *peer = SPAWN(listen_for_a_while, 0);
+
+	for (int step = 0; step < 4; step++) {
+		peer_await_parked(peer);
+		EXPECT_EQ(lookup_result(kv_on(variant->node)),
+			  step == 1 ? 0 : -ESRCH);
+		peer_unpark(peer);
+	}
+}
+
 static void listen_as_user(struct peer *test)
 {
 	struct weft_ep *second;
@@ -298,6 +325,22 @@ TEST_F(node, only_the_right_key_resolves)
 	ASSERT_EQ(setitimer(ITIMER_REAL, &(struct itimerval){}, NULL), 0);
 	EXPECT_EQ(counter(NULL, "rdma.sessions"), 1);
 	peer_unpark(peer);
+	peer_join(peer);
+}
+
+/* Nothing is posted, so only the session's keep-alive can notice. */
+TEST_F(node, a_silent_client_is_reported)
+{
+	struct peer *peer = &self->peer;
+
+	peer_spawn(peer, 1, call_node0, 0);
+	serve(peer);
+	write_number(TIMEOUT_PARAM, 2);
+	for (int i = 0; i < nr_rails(); i++)
+		set_loss(i, true);
+	await_event(peer, WEFT_PEER_GONE, -ETIMEDOUT);
+	check_quiet(peer->ep);
+	restore_node();
 	peer_join(peer);
 }
 
