@@ -68,6 +68,7 @@ enum {
  * @qos: its rail's when it dialed, if outgoing
  * @speed: of its slower end, in Mb/s; if unknown, that of the session's fastest
  * @standby: it carries no traffic, since a much faster one works
+ * @takes_lanes: at the last ranking, it could have had the lanes that choose it
  * @cm_data: the dialer's and the listener's
  * @made_at: in ns
  * @ready_at: in ns
@@ -122,6 +123,7 @@ struct weft_conn {
 	struct weft_qos qos;
 	u32 speed;
 	bool standby;
+	bool takes_lanes;
 	struct weft_cm_data cm_data[2];
 	u64 made_at;
 	u64 ready_at;

@@ -62,6 +62,25 @@ void weft_path_dial(struct weft_session *s)
 		weft_session_fail(s, weft_routes_error(s, -EHOSTUNREACH));
 }
 
+/* A device that bounces would see a stale copy of a lane's memory. */
+static bool path_suits_lanes(const struct weft_conn *conn)
+{
+	return !conn->rail->dev->bounces && !weft_mtu_is_avoided(conn);
+}
+
+/*
+ * While a rail cannot take lanes, the endpoints that have chosen it make theirs
+ * elsewhere.  A busy lane would stay there, so break those once it can.
+ */
+static void path_recall_lanes(struct weft_conn *conn)
+{
+	bool could = conn->takes_lanes;
+
+	conn->takes_lanes = !conn->standby && path_suits_lanes(conn);
+	if (conn->takes_lanes && !could)
+		weft_session_ops->break_lanes(conn->session, conn->rail);
+}
+
 /*
  * Connections or their speeds have changed: put the slow ones on standby, and
  * move the small messages and the lanes to the fastest.  One that drops long
@@ -89,7 +108,9 @@ void weft_path_rank(struct weft_session *s)
 		conn->standby = weft_is_slow(conn->speed, s->full_speed);
 	weft_replay_choose_conn(s);
 	if (outdone)
-		weft_session_ops->break_lanes(s);
+		weft_session_ops->break_lanes(s, NULL);
+	weft_for_each_usable(conn, s)
+		path_recall_lanes(conn);
 }
 
 /* The connections that carry traffic. */
@@ -129,7 +150,7 @@ static void path_report_loss(struct weft_conn *conn)
 	s->broken |= BIT(conn->rail->index);
 	if (conn->standby && s->replay.conn)
 		return;
-	weft_session_ops->break_lanes(s);
+	weft_session_ops->break_lanes(s, NULL);
 	if (!s->replay.conn)
 		return;
 	atomic64_inc(&conn->rail->failovers);
@@ -235,10 +256,7 @@ int weft_path_for_lane(struct weft_session *s,
 		if (!ipv6_addr_any(&peer_ip) &&
 		    !ipv6_addr_equal(&peer_ip, &conn->peer_ip))
 			continue;
-		/* The device would see a stale copy of the lane's memory. */
-		if (conn->rail->dev->bounces)
-			continue;
-		if (weft_mtu_is_avoided(conn))
+		if (!path_suits_lanes(conn))
 			continue;
 		if (weft_conn_is_chosen(conn, chosen)) {
 			best = conn;

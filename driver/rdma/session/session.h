@@ -63,7 +63,8 @@
  * @resume: users may be within their budgets again; may drop the lock briefly
  * @expire: called about once a second while @has_transfers
  * @conns_changed: a connection has become ready, or a ready one has been lost
- * @break_lanes: the rail that a lane is on may have failed, or been outdone
+ * @break_lanes: the rail that a lane is on may have failed, or been outdone.
+ *	With a rail, only for the endpoints that have chosen it
  * @refuse_writes: the path drops long packets, so answer the CTSs that need
  *	them with this status and these distances
  */
@@ -93,7 +94,8 @@ struct weft_session_ops {
 	void (*resume)(struct weft_session *s);
 	void (*expire)(struct weft_session *s);
 	void (*conns_changed)(struct weft_session *s);
-	void (*break_lanes)(struct weft_session *s);
+	void (*break_lanes)(struct weft_session *s,
+			    const struct weft_rail *chosen);
 	void (*refuse_writes)(struct weft_conn *conn, u8 status, u64 distances);
 };
 

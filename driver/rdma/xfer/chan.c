@@ -365,13 +365,17 @@ int weft_rdma_chan_lane_rail(struct weft_channel *chan,
 }
 
 /* With the session's lock. */
-void weft_rdma_chans_break_lanes(struct weft_session *s)
+void weft_rdma_chans_break_lanes(struct weft_session *s,
+				 const struct weft_rail *chosen)
 {
 	struct weft_chan_table *table = weft_chan_table(s);
 	struct weft_rdma_chan *rchan;
 	unsigned long number;
 
 	xa_for_each_marked(&table->chans, number, rchan, HAS_LANE) {
+		if (chosen &&
+		    !weft_rail_has_name(chosen, &rchan->chan.ep->rail))
+			continue;
 		xa_clear_mark(&table->chans, number, HAS_LANE);
 		weft_lane_break(&rchan->chan);
 	}

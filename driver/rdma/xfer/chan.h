@@ -116,7 +116,8 @@ void weft_rdma_chan_on_frame(struct weft_conn *conn,
 bool weft_rdma_chan_try_frame(struct weft_conn *conn,
 			      const struct weft_frame *frame);
 void weft_rdma_chans_resume(struct weft_session *s);
-void weft_rdma_chans_break_lanes(struct weft_session *s);
+void weft_rdma_chans_break_lanes(struct weft_session *s,
+				 const struct weft_rail *chosen);
 void weft_rdma_chans_fail(struct weft_session *s);
 
 #endif /* WEFT_RDMA_CHAN_H */
