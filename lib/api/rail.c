@@ -20,6 +20,7 @@ static void rail_describe(struct weft_rail *rail,
 	};
 	memcpy(rail->device, info->device, sizeof(rail->device));
 	memcpy(rail->pci, info->pci, sizeof(rail->pci));
+	memcpy(rail->transport, info->transport, sizeof(rail->transport));
 }
 
 static int rails_read(int fd, struct weft_rail *list, int max)

@@ -47,6 +47,7 @@ static struct conn *conn_create(struct proxy *proxy, struct port *port,
 	conn->proxy = proxy;
 	conn->port = port;
 	conn->ep = port->ep;
+	conn->msg = (struct weft_msg){ .iov = &conn->iov, .iov_count = 1 };
 	conn->tag = DATA_TAG(id);
 	conn->local.magic = HANDLE_MAGIC;
 	conn->local.id = id;
@@ -114,9 +115,9 @@ int conn_listen(void *context, int dev, void *handle, void **listener)
 /* With the proxy's lock, so that a failure cannot miss the new peer. */
 static int conn_add_peer(struct conn *conn)
 {
-	return conn->proxy->error ?:
-				    port_add_peer(conn->port, &conn->remote.addr,
-						  &conn->peer);
+	if (conn->proxy->error)
+		return conn->proxy->error;
+	return port_add_peer(conn->port, &conn->remote.addr, &conn->msg.peer);
 }
 
 /*
@@ -132,7 +133,7 @@ static void conn_send_hello(struct conn *conn)
 				.context = &conn->hello };
 	int err = conn_add_peer(conn);
 
-	msg.peer = conn->peer;
+	msg.peer = conn->msg.peer;
 	request_set(&conn->hello, REQUEST_PENDING);
 	err = err ?: weft_sendmsg(conn->ep, &msg, WEFT_TRANSMIT);
 	if (err)
@@ -211,8 +212,8 @@ int conn_accept(void *arg, void **connp, void **offload)
 	}
 	if (err)
 		return conn_fail(conn, err);
-	conn->staged = devices_may_copy() ||
-		       weft_peer_is_local(conn->ep, conn->peer);
+	conn->staged = devices_may_split_lines() ||
+		       weft_peer_is_local(conn->ep, conn->msg.peer);
 	listener->conn = NULL;
 	*connp = conn;
 	return NCCL_SUCCESS;
@@ -226,9 +227,29 @@ static void request_drain(struct request *request, struct weft_ep *ep)
 }
 
 /*
- * NCCL leaves requests unfinished only when it aborts the communicator.  It
- * frees their buffers next, so they must have ended on return.
+ * NCCL leaves a request pending only when it aborts the communicator.  On
+ * return, weft no longer touches the request's buffer.
  */
+static void request_abort(struct request *request)
+{
+	struct conn *conn = request->conn;
+
+	proxy_fail(conn->proxy, -ECANCELED);
+	weft_cancel(conn->ep, request);
+	request_drain(request, conn->ep);
+}
+
+void conn_abort_users_of(struct conn *conn, const struct mr *mr)
+{
+	for (int i = 0; i < CONN_REQUESTS; i++) {
+		struct request *request = &conn->requests[i];
+
+		if (request_result(request) == REQUEST_PENDING &&
+		    request->mr == mr)
+			request_abort(request);
+	}
+}
+
 int conn_close(void *arg)
 {
 	struct conn *conn = arg;
@@ -238,11 +259,8 @@ int conn_close(void *arg)
 	for (int i = 0; i < CONN_REQUESTS; i++) {
 		struct request *request = &conn->requests[i];
 
-		if (request_result(request) == REQUEST_PENDING) {
-			proxy_fail(conn->proxy, -ECANCELED);
-			weft_cancel(conn->ep, request);
-			request_drain(request, conn->ep);
-		}
+		if (request_result(request) == REQUEST_PENDING)
+			request_abort(request);
 		free(request->staging);
 	}
 	proxy_put(conn->proxy);

@@ -26,28 +26,30 @@ struct handle {
 
 /**
  * struct conn - one end of a connection
+ * @node: in the proxy's list, while it is connecting
  * @proxy: that it belongs to
  * @ep: that of @port
- * @peer: the other end's endpoint
- * @staged: the CPU may write what it receives; see transfer.c
+ * @msg: for each receive, with the other end's endpoint as its peer
+ * @iov: its buffer
+ * @staged: receives into host memory go by a staging buffer; see transfer.c
  * @tag: of its messages, with NCCL's own tag in the low half
  * @free: requests that NCCL does not have
  * @port: of @proxy
- * @node: in the proxy's list, while it is connecting
  * @local: this end
  * @remote: the other end
  * @hello: the message that tells the receiver of @local
  * @requests: for sends or receives
  */
 struct conn {
+	LIST_ENTRY(conn) node;
 	struct proxy *proxy;
 	struct weft_ep *ep;
-	weft_peer_t peer;
+	struct weft_msg msg;
+	struct iovec iov;
 	bool staged;
 	uint64_t tag;
 	struct request *free;
 	struct port *port;
-	LIST_ENTRY(conn) node;
 	struct handle local;
 	struct handle remote;
 	struct request hello;
@@ -61,6 +63,9 @@ int conn_connect(void *proxy, int dev, void *handle, void **conn,
 int conn_accept(void *listener, void **conn, void **offload);
 int conn_close(void *conn);
 int conn_close_listener(void *listener);
+
+/* If a pending request uses @mr, fail the whole proxy, and end that request. */
+void conn_abort_users_of(struct conn *conn, const struct mr *mr);
 
 /* Fail the whole proxy, log why, and return the result for NCCL. */
 int conn_fail(struct conn *conn, int err) __attribute__((cold));

@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "device.h"
 #include "log.h"
@@ -12,7 +14,13 @@
 static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device devices[WEFT_RAILS_MAX];
 static int nr_devices;
-static bool any_rail_copies;
+static bool any_splits_lines;
+
+/* iWARP cuts a write where TCP's segments end, and places them in any order. */
+static bool rail_splits_lines(const struct weft_rail *rail)
+{
+	return rail->copies || !strcmp(rail->transport, "iWARP");
+}
 
 /* NCCL takes devices with equal GUIDs and ports to share one cable. */
 static uint64_t rail_guid(const struct weft_rail *rail, uint64_t fallback)
@@ -50,15 +58,15 @@ static void device_add(const struct weft_rail *rail)
 	snprintf(device->name, sizeof(device->name),
 		 rail->port == 1 ? "%s" : "%s/%u", rail->device, rail->port);
 	/*
-	 * weft takes a GPU's memory only as a dma-buf.  Where the NIC cannot
-	 * reach that, NCCL must keep its buffers in host memory.
+	 * weft takes a GPU's memory only as a dma-buf.  A failover may take any
+	 * rail, so if one splits lines, NCCL must keep its buffers on the host.
 	 */
 	device->properties = (struct nccl_properties_v8){
 		.name = device->name,
 		.pci_path = rail_pci_path(rail),
 		.guid = rail_guid(rail, nr_devices),
 		.memories = NCCL_MEMORY_HOST |
-			    (rail->copies ? 0 : NCCL_MEMORY_DMABUF),
+			    (any_splits_lines ? 0 : NCCL_MEMORY_DMABUF),
 		.speed = (int)rail->speed,
 		.port = (int)rail->port,
 		.max_connections = WEFT_PEERS_MAX,
@@ -66,7 +74,26 @@ static void device_add(const struct weft_rail *rail)
 	};
 	log_info("device %d is %s, %u Mb/s, at %s, for %s", nr_devices - 1,
 		 device->name, rail->speed, *rail->pci ? rail->pci : "no bus",
-		 rail->copies ? "host memory" : "host and GPU memory");
+		 any_splits_lines ? "host memory" : "host and GPU memory");
+}
+
+/* Warns if one such rail slows the others, as a management port may. */
+static void devices_note_splitting(const struct weft_rail *rails, int count)
+{
+	const struct weft_rail *splits = NULL;
+	bool any_whole = false;
+
+	for (int i = 0; i < count; i++) {
+		if (rail_splits_lines(&rails[i]))
+			splits = &rails[i];
+		else
+			any_whole = true;
+	}
+	any_splits_lines = splits;
+	if (splits && any_whole)
+		log_warning(
+			"%s may write a flag before its data, so all receives are copied through host memory; leave it out with the module's parameter rails",
+			splits->device);
 }
 
 static int devices_add_rails(void)
@@ -77,11 +104,11 @@ static int devices_add_rails(void)
 	if (count < 0)
 		return log_error(-ENODEV, "cannot start: %s",
 				 weft_strerror(count));
-	for (int i = 0; i < count && i < WEFT_RAILS_MAX; i++) {
-		any_rail_copies |= rails[i].copies;
+	count = MIN(count, WEFT_RAILS_MAX);
+	devices_note_splitting(rails, count);
+	for (int i = 0; i < count; i++)
 		if (!rails[i].standby)
 			device_add(&rails[i]);
-	}
 	if (!nr_devices)
 		return log_error(
 			-ENODEV,
@@ -115,7 +142,7 @@ int device_get(int dev, const struct device **device)
 	return NCCL_SUCCESS;
 }
 
-bool devices_may_copy(void)
+bool devices_may_split_lines(void)
 {
-	return any_rail_copies;
+	return any_splits_lines;
 }

@@ -18,7 +18,7 @@ int devices_find(void);
 int devices_count(int *count);
 int device_get(int dev, const struct device **device);
 
-/* Might a transfer take a rail on which the CPU writes the bytes? */
-bool devices_may_copy(void);
+/* Might a transfer take a rail that does not write aligned 128 bytes whole? */
+bool devices_may_split_lines(void);
 
 #endif /* WEFT_NCCL_DEVICE_H */

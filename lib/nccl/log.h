@@ -14,9 +14,9 @@ void log_print(enum nccl_log_level level, const char *file, int line,
 int result_of(int err);
 
 #define log_info(...) log_print(NCCL_LOG_INFO, __FILE__, __LINE__, __VA_ARGS__)
+#define log_warning(...) \
+	log_print(NCCL_LOG_WARN, __FILE__, __LINE__, __VA_ARGS__)
 /* Logs a warning, and gives the result for @err. */
-#define log_error(err, ...)                                         \
-	(log_print(NCCL_LOG_WARN, __FILE__, __LINE__, __VA_ARGS__), \
-	 result_of(err))
+#define log_error(err, ...) (log_warning(__VA_ARGS__), result_of(err))
 
 #endif /* WEFT_NCCL_LOG_H */

@@ -1,27 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Registrations.  Host memory needs none, and a GPU's is imported. */
+/* Registrations.  weft needs none for host memory, and imports a GPU's. */
 #ifndef WEFT_NCCL_MR_H
 #define WEFT_NCCL_MR_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/queue.h>
 
 /**
- * struct mr - a registration
- * @import: weft's address for @start; NULL for host memory
- * @start: NCCL's address
- * @size: in bytes
- * @refs: NCCL's registrations of it, under the proxy's lock
- * @node: in its port's list, under that lock
+ * struct mr - one of NCCL's registrations
+ * @shift: from NCCL's addresses to weft's; 0 for host memory
+ * @import: of a GPU's memory, or NULL
  */
 struct mr {
-	char *import;
-	uintptr_t start;
-	size_t size;
-	unsigned int refs;
-	LIST_ENTRY(mr) node;
+	uintptr_t shift;
+	struct import *import;
 };
 
 /* NCCL's calls, with its arguments and results. */
@@ -38,8 +31,7 @@ static inline bool mr_is_import(const struct mr *mr)
 /* The address that weft knows @data by. */
 static inline void *mr_address(const struct mr *mr, void *data)
 {
-	return mr_is_import(mr) ? mr->import + ((uintptr_t)data - mr->start) :
-				  data;
+	return mr ? (void *)((uintptr_t)data + mr->shift) : data;
 }
 
 #endif /* WEFT_NCCL_MR_H */

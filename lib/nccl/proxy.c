@@ -75,8 +75,11 @@ int proxy_open_port(struct proxy *proxy, int dev, struct port **port)
 	if (proxy->error)
 		return result_of(proxy->error);
 	*port = &proxy->ports[dev];
+	if ((*port)->ep)
+		return NCCL_SUCCESS;
+	(*port)->device = device;
 	attr.rail = &device->rail;
-	err = (*port)->ep ? 0 : weft_open(&(*port)->ep, &attr);
+	err = weft_open(&(*port)->ep, &attr);
 	if (err)
 		return log_error(err, "cannot open an endpoint on %s: %s",
 				 device->name, weft_strerror(err));

@@ -14,16 +14,18 @@
 
 /**
  * struct port - a proxy's endpoint on one device
+ * @device: whose rail it takes
  * @ep: thread-safe; opened by the first connection
  * @nr_peers: one more than the highest number of a peer that was added
  * @last_id: of the last connection that it listened for
- * @imports: its registrations of GPU memory
+ * @imports: of GPU memory
  */
 struct port {
+	const struct device *device;
 	struct weft_ep *ep;
 	weft_peer_t nr_peers;
 	uint32_t last_id;
-	LIST_HEAD(, mr) imports;
+	LIST_HEAD(, import) imports;
 };
 
 /**
@@ -47,7 +49,7 @@ struct proxy *proxy_create(void);
 struct proxy *proxy_of_thread(void);
 void proxy_put(struct proxy *proxy);
 
-/* With the lock.  The first returns an enum nccl_result, the second an errno. */
+/* With the lock.  They return an enum nccl_result, and an errno. */
 int proxy_open_port(struct proxy *proxy, int dev, struct port **port);
 int port_add_peer(struct port *port, const struct weft_addr *addr,
 		  weft_peer_t *peer);

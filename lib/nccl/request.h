@@ -8,11 +8,14 @@
 #include <weft.h>
 
 #define REQUEST_PENDING INT_MIN
+/* The most completions that one poll takes. */
+#define REQUEST_BATCH 16
 
 /**
  * struct request - one operation of weft's
  * @result: REQUEST_PENDING; then the message's length, or a negative errno.
  *	Whichever thread polls the endpoint sets it, and touches nothing else
+ * @mr: of its buffer; the thread that deregisters reads it too
  * @conn: its connection
  * @next: the next buffer of its group, or the next free request
  * @dest: NCCL's buffer, if the message goes to @staging first; or NULL
@@ -21,6 +24,7 @@
  */
 struct request {
 	atomic_int result;
+	const struct mr *_Atomic mr;
 	struct conn *conn;
 	struct request *next;
 	void *dest;
@@ -38,19 +42,16 @@ static inline void request_set(struct request *request, int result)
 	atomic_store_explicit(&request->result, result, memory_order_release);
 }
 
-/* The result of @request, after polling @ep once if it was pending. */
-static inline int request_poll(struct request *request, struct weft_ep *ep)
+static inline void request_begin(struct request *request, const struct mr *mr)
 {
-	struct weft_completion done[16];
-	int count, result = request_result(request);
-
-	if (result != REQUEST_PENDING)
-		return result;
-	count = weft_poll(ep, done, sizeof(done) / sizeof(*done));
-	for (int i = 0; i < count; i++)
-		request_set(done[i].context,
-			    done[i].status ?: (int)done[i].len);
-	return count < 0 ? count : request_result(request);
+	atomic_store_explicit(&request->mr, mr, memory_order_relaxed);
+	request_set(request, REQUEST_PENDING);
 }
+
+/* Give completions to their requests.  Returns @request's result. */
+int request_dispatch(struct request *request,
+		     const struct weft_completion *done, int count);
+/* The result of @request, after polling @ep once if it was pending. */
+int request_poll(struct request *request, struct weft_ep *ep);
 
 #endif /* WEFT_NCCL_REQUEST_H */

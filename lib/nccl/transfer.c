@@ -10,8 +10,9 @@
  *
  * - A NIC writes whole aligned lines, as under NCCL's own transport.
  * - The library copies an eager message in order, for WEFT_ORDERED.
- * - Where the kernel's CPU would write host memory, the message goes to a
- *   staging buffer, and the test copies it in order.
+ * - A local peer's copy, a software NIC and iWARP may split a line.  Then a
+ *   message for host memory goes to a staging buffer, and the test copies it in
+ *   order.  A node with such a rail offers NCCL no GPU memory.
  *
  * A failover may write a line again after the GPU has read it.  That does no
  * harm.  The bytes are the same, since the send has not completed; and NCCL
@@ -28,22 +29,15 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define noinline __attribute__((__noinline__))
 
-static inline int conn_error(const struct conn *conn)
-{
-	return atomic_load_explicit(&conn->proxy->error, memory_order_relaxed);
-}
-
-/* A request that weft has not taken must not be waited for. */
+/* weft refuses every request once a failed proxy has removed its peers. */
 static noinline int request_refused(struct request *request, int err)
 {
 	request_set(request, err);
 	return conn_fail(request->conn, err);
 }
 
-static noinline int transfer_refuse(struct conn *conn, size_t size)
+static noinline int transfer_too_long(size_t size)
 {
-	if (conn_error(conn))
-		return result_of(conn_error(conn));
 	return log_error(-EINVAL, "a transfer of %zu bytes is longer than %lu",
 			 size, TRANSFER_MAX);
 }
@@ -54,15 +48,15 @@ static __always_inline int send_post(struct conn *conn, void *data, size_t size,
 	struct request *request = conn->free;
 	int err;
 
-	if (unlikely(conn_error(conn) || size > TRANSFER_MAX))
-		return transfer_refuse(conn, size);
+	if (unlikely(size > TRANSFER_MAX))
+		return transfer_too_long(size);
 	*requestp = request;
 	if (unlikely(!request))
 		return NCCL_SUCCESS;
 	conn->free = request->next;
 	request->next = NULL;
-	request_set(request, REQUEST_PENDING);
-	err = weft_send(conn->ep, conn->peer, mr_address(mr, data), size,
+	request_begin(request, mr);
+	err = weft_send(conn->ep, conn->msg.peer, mr_address(mr, data), size,
 			conn->tag | (uint32_t)tag, request);
 	return unlikely(err) ? request_refused(request, err) : NCCL_SUCCESS;
 }
@@ -79,16 +73,18 @@ int transfer_send_v8(void *conn, void *data, int size, int tag, void *mr,
 	return send_post(conn, data, size, tag, mr, request);
 }
 
-/* Returns the staging buffer for @dest, or NULL. */
-static noinline void *request_stage(struct request *request, void *dest,
-				    size_t size)
+/* Point @iov to the request's staging buffer.  False without memory. */
+static noinline bool request_stage(struct request *request, struct iovec *iov)
 {
-	if (size >= request->staging_size) {
+	size_t size = iov->iov_len ?: 1;
+
+	if (size > request->staging_size) {
 		free(request->staging);
-		request->staging = malloc(size + 1);
-		request->staging_size = request->staging ? size + 1 : 0;
+		request->staging = malloc(size);
+		request->staging_size = request->staging ? size : 0;
 	}
-	request->dest = dest;
+	request->dest = iov->iov_base;
+	iov->iov_base = request->staging;
 	return request->staging;
 }
 
@@ -97,24 +93,19 @@ static __always_inline int recv_post(struct conn *conn, void *data, size_t size,
 				     int tag, const struct mr *mr)
 {
 	struct request *request = conn->free;
-	struct iovec iov = { mr_address(mr, data), size };
-	struct weft_msg msg = { .iov = &iov,
-				.iov_count = 1,
-				.peer = conn->peer,
-				.tag = conn->tag | (uint32_t)tag,
-				.context = request };
 	int err;
 
-	if (unlikely(conn_error(conn) || size > TRANSFER_MAX))
-		return transfer_refuse(conn, size);
-	if (unlikely(conn->staged) && !mr_is_import(mr)) {
-		iov.iov_base = request_stage(request, data, size);
-		if (!iov.iov_base)
-			return conn_fail(conn, -ENOMEM);
-	}
+	if (unlikely(size > TRANSFER_MAX))
+		return transfer_too_long(size);
+	conn->iov = (struct iovec){ mr_address(mr, data), size };
+	conn->msg.tag = conn->tag | (uint32_t)tag;
+	conn->msg.context = request;
+	if (unlikely(conn->staged) && !mr_is_import(mr) &&
+	    !request_stage(request, &conn->iov))
+		return conn_fail(conn, -ENOMEM);
 	conn->free = request->next;
-	request_set(request, REQUEST_PENDING);
-	err = weft_recvmsg(conn->ep, &msg, WEFT_ORDERED);
+	request_begin(request, mr);
+	err = weft_recvmsg(conn->ep, &conn->msg, WEFT_ORDERED);
 	return unlikely(err) ? request_refused(request, err) : NCCL_SUCCESS;
 }
 
@@ -199,7 +190,7 @@ int transfer_flush(void *conn, int count, void **data, int *sizes, void **mrs,
 }
 
 /* Report a group whose messages have all come, and free its requests. */
-static noinline int group_finish(struct request *first, int *sizes)
+static void group_finish(struct request *first, int *sizes)
 {
 	struct request *request = first;
 
@@ -217,34 +208,54 @@ static noinline int group_finish(struct request *first, int *sizes)
 	}
 	request->next = first->conn->free;
 	first->conn->free = first;
-	return NCCL_SUCCESS;
+}
+
+/* For a request that is pending, or has failed. */
+static noinline int request_unfinished(struct request *request, int result,
+				       int *done)
+{
+	int err = request->conn->proxy->error;
+
+	*done = 0;
+	if (result != REQUEST_PENDING)
+		return conn_fail(request->conn, result);
+	return err ? result_of(err) : NCCL_SUCCESS;
 }
 
 static noinline int group_test(struct request *first, int *done, int *sizes)
 {
-	struct conn *conn = first->conn;
-
-	*done = 0;
 	for (struct request *at = first; at; at = at->next) {
-		int result = request_poll(at, conn->ep);
+		int result = request_poll(at, first->conn->ep);
 
-		if (result == REQUEST_PENDING)
-			return conn_error(conn) ? result_of(conn_error(conn)) :
-						  NCCL_SUCCESS;
-		if (unlikely(result < 0))
-			return conn_fail(conn, result);
+		if (result < 0)
+			return request_unfinished(at, result, done);
 	}
+	group_finish(first, sizes);
 	*done = 1;
-	return group_finish(first, sizes);
+	return NCCL_SUCCESS;
 }
 
 int transfer_test(void *arg, int *done, int *sizes)
 {
+	struct weft_completion got[REQUEST_BATCH];
 	struct request *request = arg;
-	int size = request_result(request);
+	int count, size;
 
-	if (size < 0 || request->next || request->dest)
+	if (unlikely((uintptr_t)request->next | (uintptr_t)request->dest))
 		return group_test(request, done, sizes);
+	size = request_result(request);
+	if (size == REQUEST_PENDING) {
+		count = weft_poll(request->conn->ep, got, REQUEST_BATCH);
+		/* Mostly a poll brings just the request that is tested. */
+		if (count == 1 && got->context == request && !got->status) {
+			size = (int)got->len;
+			request_set(request, size);
+		} else {
+			size = request_dispatch(request, got, count);
+		}
+	}
+	if (size < 0)
+		return request_unfinished(request, size, done);
 	*done = 1;
 	if (sizes)
 		*sizes = size;

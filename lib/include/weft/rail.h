@@ -18,6 +18,7 @@ extern "C" {
  * struct weft_rail - a port of an RDMA device
  * @device: the device's name, such as "mlx5_0"
  * @pci: its address, such as "0000:41:00.0", or empty
+ * @transport: "InfiniBand", "RoCE" or "iWARP"
  * @port: from 1
  * @speed: in Mb/s, or 0 if the port does not say
  * @standby: it is idle while a rail of twice its speed works
@@ -27,6 +28,7 @@ extern "C" {
 struct weft_rail {
 	char device[64];
 	char pci[20];
+	char transport[16];
 	uint32_t port;
 	uint32_t speed;
 	bool standby;
