@@ -42,12 +42,14 @@ int weft_describe_rank(struct weft_ep *ep, const char *job, uint32_t rank,
 	return 0;
 }
 
-static int description_grow(struct weft_description *description, uint32_t room)
+/* Make an entry for @peer, and for all that the address table has @room for. */
+static int description_grow(struct weft_description *description,
+			    weft_peer_t peer, uint32_t room)
 {
 	uint32_t old = description->nr_peers;
 	struct weft_peer_description *peers;
 
-	if (room <= old)
+	if (peer < old)
 		return 0;
 	peers = reallocarray(description->peers, room, sizeof(*peers));
 	if (!peers)
@@ -69,7 +71,7 @@ int weft_describe_peer(struct weft_ep *ep, weft_peer_t peer, uint32_t rank,
 	if (err)
 		return err;
 	entry = weft_peer_at(ep->rx, peer);
-	err = entry ? description_grow(description, ep->rx->peers.room) :
+	err = entry ? description_grow(description, peer, ep->rx->peers.room) :
 		      -EINVAL;
 	if (!err && host) {
 		copy = strndup(host, WEFT_DESCRIBE_NAME_MAX - 1);
@@ -95,7 +97,7 @@ int weft_note_add(struct weft_ep *ep, struct weft_note *note)
 	struct weft_description *description;
 	int err;
 
-	if (note->kind < WEFT_NOTE_COMM || note->kind > WEFT_NOTE_WAIT)
+	if (note->kind < WEFT_NOTE_COMM || note->kind > WEFT_NOTE_FINALIZE)
 		return -EINVAL;
 	err = description_enter(ep, &description);
 	if (err)

@@ -61,8 +61,6 @@ enum weft_note_kind {
 	WEFT_NOTE_PROBE,
 	/* The process has ended its work, and waits for all members to. */
 	WEFT_NOTE_FINALIZE,
-	/* A thread waits for operations that another thread polls for. */
-	WEFT_NOTE_WAIT,
 };
 
 /* A communicator's tags are signed, and the negative ones are not a user's. */
