@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A rank's one endpoint: its peers, its progress and its errors. */
 #include <errno.h>
+#include <unistd.h>
 #include <weft/rma.h>
 
+#include "describe.h"
 #include "endpoint.h"
 
 #include <ompi/runtime/mpiruntime.h>
@@ -14,6 +16,18 @@
 
 /* A proc's slot for the PML holds this once its failure has been printed. */
 #define PROC_REPORTED ((void *)1)
+
+/**
+ * struct modex_entry - what a rank publishes
+ * @addr: its endpoint's
+ * @pid: for "weft stat"
+ * @host: likewise; the entry ends with this string
+ */
+struct modex_entry {
+	struct weft_addr addr;
+	pid_t pid;
+	char host[WEFT_DESCRIBE_NAME_MAX];
+};
 
 struct weft_ep *weft_ompi_ep;
 bool weft_ompi_has_accelerator;
@@ -57,6 +71,19 @@ static int endpoint_open(uint32_t flags)
 	return err;
 }
 
+static int endpoint_publish(void)
+{
+	struct modex_entry entry = { *weft_address(weft_ompi_ep),
+				     .pid = getpid() };
+	int err;
+
+	gethostname(entry.host, sizeof(entry.host) - 1);
+	OPAL_MODEX_SEND(err, WEFT_OMPI_MODEX_SCOPE, modex_component, &entry,
+			offsetof(struct modex_entry, host) +
+				strlen(entry.host) + 1);
+	return err;
+}
+
 /* Open the endpoint, and publish its address under @component's name. */
 int weft_ompi_open(const mca_base_component_t *component, bool threaded)
 {
@@ -67,9 +94,9 @@ int weft_ompi_open(const mca_base_component_t *component, bool threaded)
 	weft_ompi_ep = kept_ep;
 	modex_component = component;
 	weft_ompi_has_accelerator = weft_ompi_accelerator_is_on();
-	OPAL_MODEX_SEND(err, WEFT_OMPI_MODEX_SCOPE, component,
-			(void *)weft_address(weft_ompi_ep),
-			sizeof(struct weft_addr));
+	weft_describe_rank(weft_ompi_ep, getenv("PMIX_NAMESPACE") ?: "MPI",
+			   OPAL_PROC_MY_NAME.vpid, ompi_proc_world_size());
+	err = endpoint_publish();
 	if (err)
 		weft_ompi_close();
 	return err;
@@ -87,6 +114,13 @@ void weft_ompi_close(void)
 		return;
 	weft_close(kept_ep);
 	kept_ep = NULL;
+}
+
+/* A note may outlast a session, and the endpoint may too. */
+void weft_ompi_note_remove(struct weft_note *note)
+{
+	if (kept_ep)
+		weft_note_remove(kept_ep, note);
 }
 
 static void report_peer(ompi_communicator_t *comm, int rank, const char *why)
@@ -156,20 +190,25 @@ int weft_ompi_error(ompi_communicator_t *comm, int rank, int status)
 int weft_ompi_add_peer(ompi_communicator_t *comm, int rank)
 {
 	ompi_proc_t *proc = ompi_comm_peer_lookup(comm, rank);
-	struct weft_addr *addr = NULL;
+	struct modex_entry *entry = NULL;
 	weft_peer_t peer;
 	size_t size = 0;
 	int err;
 
 	OPAL_MODEX_RECV(err, modex_component, &proc->super.proc_name,
-			(void **)&addr, &size);
-	if (err || size != sizeof(*addr)) {
-		free(addr);
+			(void **)&entry, &size);
+	if (err || size <= offsetof(struct modex_entry, host) ||
+	    ((char *)entry)[size - 1]) {
+		free(entry);
 		report_peer(comm, rank, "it has published no weft address");
 		return OMPI_ERR_UNREACH;
 	}
-	err = weft_peer_add(weft_ompi_ep, addr, &peer);
-	free(addr);
+	err = weft_peer_add(weft_ompi_ep, &entry->addr, &peer);
+	if (!err)
+		weft_describe_peer(weft_ompi_ep, peer,
+				   proc->super.proc_name.vpid, entry->host,
+				   entry->pid);
+	free(entry);
 	if (err)
 		return weft_ompi_error(comm, rank, err);
 	__atomic_store_n(&weft_ompi_comm(comm)->peers[rank], peer + 1,
@@ -183,6 +222,7 @@ static noinline int progress_idle(int err)
 	if (err)
 		ompi_rte_abort(1, "weft: %s", weft_strerror(err));
 	idle_polls = 0;
+	weft_ompi_describe_finalize();
 	weft_ompi_yield_after = weft_yield(weft_ompi_ep);
 	return 0;
 }

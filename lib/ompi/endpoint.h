@@ -4,6 +4,7 @@
 #define WEFT_OMPI_ENDPOINT_H
 
 #include <weft.h>
+#include <weft/describe.h>
 
 #include "compat.h"
 
@@ -20,10 +21,12 @@ struct weft_ompi_op {
 
 /**
  * struct weft_ompi_comm - what weft keeps of a communicator
+ * @note: shows it to "weft stat"
  * @context: its id, in the upper half of a tag
  * @peers: by remote rank: the peer's number plus one, or 0 until its first use
  */
 struct weft_ompi_comm {
+	struct weft_note note;
 	uint64_t context;
 	weft_peer_t peers[];
 };
@@ -36,6 +39,7 @@ extern unsigned int weft_ompi_yield_after;
 
 int weft_ompi_open(const mca_base_component_t *component, bool threaded);
 void weft_ompi_close(void);
+void weft_ompi_note_remove(struct weft_note *note);
 int weft_ompi_add_peer(ompi_communicator_t *comm, int rank);
 int weft_ompi_progress(void);
 void weft_ompi_wait_step(unsigned int *polls);

@@ -74,10 +74,14 @@ static int group_start_join(struct coll_group *group)
 		err = MPI_ERR_OTHER;
 	}
 	free(members.peers);
+	if (err)
+		return err;
+	/* A communicator's two groups have consecutive keys. */
+	weft_ompi_comm(group->comm)->note.groups[group->attr.key % 2] =
+		group->group;
 	/* A thread may free the communicator while the join settles. */
-	if (!err)
-		OBJ_RETAIN(group->owner);
-	return err;
+	OBJ_RETAIN(group->owner);
+	return MPI_SUCCESS;
 }
 
 /* Post @waiter now, or else when the join ends.  NULL only starts the join. */

@@ -3,6 +3,7 @@
 #include <weft/shmem.h>
 
 #include "control.h"
+#include "describe.h"
 #include "target.h"
 #include "words.h"
 
@@ -130,6 +131,7 @@ static int target_create(struct osc_window *window, int rank)
 	target->disp_unit = found.disp_unit;
 	osc_batch_init(&target->batch, target);
 	target_map(target, found.shmem_key);
+	osc_describe_target(target);
 	__atomic_store_n(&row->targets[rank % row_length(window)], target,
 			 __ATOMIC_RELEASE);
 	return MPI_SUCCESS;
@@ -155,6 +157,7 @@ static void target_destroy(struct osc_target *target)
 	if (target->control && target->control != window->control)
 		weft_shmem_detach(weft_ompi_ep, target->control,
 				  osc_segment_size(window, target->area.len));
+	weft_ompi_note_remove(&target->lock_note);
 	free(target->attachments);
 	free(target);
 }

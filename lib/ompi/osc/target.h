@@ -44,6 +44,7 @@ enum osc_epoch {
  * @attachments: those used last, in a dynamic window
  * @passed_at: since when this rank holds a lock there out of turn, or 0
  * @patience_ns: how long a lock there must stand still for this rank to pass
+ * @lock_note: shows "weft stat" when this rank holds the lock there
  */
 struct osc_target {
 	char *data;
@@ -63,6 +64,7 @@ struct osc_target {
 	struct osc_area_cache *attachments;
 	uint64_t passed_at;
 	uint64_t patience_ns;
+	struct weft_note lock_note;
 };
 
 int osc_directory_fill(struct osc_window *window,

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "control.h"
+#include "describe.h"
 #include "ticket.h"
 
 #define NS_PER_MS 1000000ULL
@@ -114,8 +115,10 @@ static noinline int ticket_await(struct osc_target *target, size_t lock,
 	struct ticket_waiter waiter = { .probed = target->rank - 1 };
 	uint64_t before, now, rival_left = monotonic_ns();
 	struct osc_batch batch;
+	struct weft_note note;
 	int err;
 
+	osc_describe_lock_wait(&note, target, lock);
 	osc_batch_init(&batch, target);
 	do {
 		before = *releases;
@@ -133,26 +136,30 @@ static noinline int ticket_await(struct osc_target *target, size_t lock,
 			break;
 	} while (!err && !ticket_is_due(ticket, *releases, mode) &&
 		 (now - rival_left) / OVERTAKEN_FACTOR <= patience_ns);
+	weft_ompi_note_remove(&note);
 	return err;
 }
 
-/* Wait until the word at @offset has no bit of @mask. */
-static int ticket_await_clear(struct osc_target *target, size_t offset,
+/* Wait until the lock's count of holders has no bit of @mask. */
+static int ticket_await_clear(struct osc_target *target, size_t lock,
 			      uint64_t mask)
 {
 	struct ticket_waiter waiter = { .probed = target->rank - 1 };
 	struct osc_batch batch;
+	struct weft_note note;
 	uint64_t word;
 	int err;
 
+	osc_describe_lock_wait(&note, target, lock);
 	osc_batch_init(&batch, target);
 	do {
 		err = ticket_pause(target->window, &waiter);
 		if (err)
 			break;
-		osc_control_load(&batch, offset, &word);
+		osc_control_load(&batch, lock + HOLDS, &word);
 		err = osc_batch_wait(&batch);
 	} while (!err && word & mask);
+	weft_ompi_note_remove(&note);
 	return err;
 }
 
@@ -251,7 +258,7 @@ int osc_claim_wait(struct osc_claim *claim)
 				       target_patience(claim->target);
 
 	if (claim->is_due)
-		return ticket_await_clear(claim->target, claim->lock + HOLDS,
+		return ticket_await_clear(claim->target, claim->lock,
 					  ticket_rivals(claim->mode));
 	claim->is_due = true;
 	return ticket_await(claim->target, claim->lock, claim->mode,

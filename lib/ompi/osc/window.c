@@ -4,6 +4,7 @@
 #include <weft/shmem.h>
 
 #include "area.h"
+#include "describe.h"
 #include "target.h"
 #include "window.h"
 
@@ -135,6 +136,8 @@ static void window_destroy(struct osc_window *window)
 {
 	struct osc_descriptor *own = &window->own;
 
+	weft_ompi_note_remove(&window->global_notes[0]);
+	weft_ompi_note_remove(&window->global_notes[1]);
 	osc_targets_destroy(window);
 	osc_area_deregister(&own->area);
 	if (own->control_key)
@@ -178,6 +181,7 @@ int osc_window_create(ompi_win_t *win, void **base, size_t size, int disp_unit,
 	if (err) {
 		window->comm = NULL;
 	} else {
+		osc_describe_window(window, comm);
 		window->own.error = window_open_own(window, base);
 		err = window_exchange(window, all, info);
 	}

@@ -56,6 +56,7 @@ struct osc_row {
  * @mutex: guards all that changes, here and in the targets.  An access to
  *	mapped memory does without it.  Its holder may wait for the network,
  *	but never for another rank's program
+ * @global_notes: show "weft stat" when this rank holds the global lock
  */
 struct osc_window {
 	ompi_osc_base_module_t module;
@@ -84,6 +85,7 @@ struct osc_window {
 	int *post_ranks;
 	int nr_awaited;
 	opal_mutex_t mutex;
+	struct weft_note global_notes[2];
 };
 
 /* Call a collective on the window's communicator. */

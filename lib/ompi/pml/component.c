@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* mca_pml_weft.so: MPI's point to point. */
+#include "../describe.h"
 #include "probe.h"
 #include "recv.h"
 #include "request.h"
@@ -51,6 +52,7 @@ static int pml_add_comm(ompi_communicator_t *comm)
 		return OMPI_ERR_OUT_OF_RESOURCE;
 	state->context = (uint64_t)id << 32;
 	comm->c_pml_comm = (struct mca_pml_comm_t *)state;
+	weft_ompi_describe_comm(comm);
 	return OMPI_SUCCESS;
 }
 
@@ -58,6 +60,8 @@ static int pml_del_comm(ompi_communicator_t *comm)
 {
 	if (weft_ompi_ep)
 		weft_pml_discard_unexpected(comm);
+	if (comm->c_pml_comm)
+		weft_ompi_note_remove(&weft_ompi_comm(comm)->note);
 	free(comm->c_pml_comm);
 	comm->c_pml_comm = NULL;
 	return OMPI_SUCCESS;

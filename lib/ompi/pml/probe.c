@@ -2,6 +2,7 @@
 /* The PML's probes. */
 #include <errno.h>
 
+#include "../describe.h"
 #include "envelope.h"
 #include "probe.h"
 
@@ -46,17 +47,6 @@ int weft_pml_iprobe(int src, int tag, ompi_communicator_t *comm, int *matched,
 	return probe_once(src, tag, comm, matched, NULL, status);
 }
 
-int weft_pml_probe(int src, int tag, ompi_communicator_t *comm,
-		   ompi_status_public_t *status)
-{
-	int matched, err;
-
-	do {
-		err = weft_pml_iprobe(src, tag, comm, &matched, status);
-	} while (!err && !matched);
-	return err;
-}
-
 int weft_pml_improbe(int src, int tag, ompi_communicator_t *comm, int *matched,
 		     ompi_message_t **message, ompi_status_public_t *status)
 {
@@ -73,16 +63,45 @@ int weft_pml_improbe(int src, int tag, ompi_communicator_t *comm, int *matched,
 	return err;
 }
 
+/* A blocking probe has found nothing.  @message is NULL for MPI_Probe(). */
+static noinline int probe_wait(int src, int tag, ompi_communicator_t *comm,
+			       ompi_message_t **message,
+			       ompi_status_public_t *status)
+{
+	struct weft_note note = { .kind = WEFT_NOTE_PROBE,
+				  .comm = weft_ompi_comm_id(comm) };
+	struct weft_msg msg;
+	int matched = false, err = weft_pml_pattern(&msg, comm, src, tag);
+
+	note.peer = msg.peer;
+	note.tag = msg.tag;
+	note.ignore = msg.ignore;
+	weft_note_add(weft_ompi_ep, &note);
+	while (!err && !matched)
+		err = message ?
+			      weft_pml_improbe(src, tag, comm, &matched,
+					       message, status) :
+			      weft_pml_iprobe(src, tag, comm, &matched, status);
+	weft_note_remove(weft_ompi_ep, &note);
+	return err;
+}
+
+int weft_pml_probe(int src, int tag, ompi_communicator_t *comm,
+		   ompi_status_public_t *status)
+{
+	int matched, err = weft_pml_iprobe(src, tag, comm, &matched, status);
+
+	return err || matched ? err : probe_wait(src, tag, comm, NULL, status);
+}
+
 int weft_pml_mprobe(int src, int tag, ompi_communicator_t *comm,
 		    ompi_message_t **message, ompi_status_public_t *status)
 {
-	int matched, err;
+	int matched = false;
+	int err = weft_pml_improbe(src, tag, comm, &matched, message, status);
 
-	do {
-		err = weft_pml_improbe(src, tag, comm, &matched, message,
-				       status);
-	} while (!err && !matched);
-	return err;
+	return err || matched ? err :
+				probe_wait(src, tag, comm, message, status);
 }
 
 /* The next communicator with this id must not get this one's messages. */
