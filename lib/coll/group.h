@@ -120,6 +120,7 @@ struct weft_group {
  * @topology: the machine's, once a large team has needed it
  * @answers: to other members' inquiries, yet to be sent
  * @inquire_at: when next to look for requests that have waited long
+ * @nr_inquiries: sent and received, which to "weft stat" are no progress
  * @polls: counts the polls while a collective is unattended
  * @crowded: other threads want the CPU on which a blocking call waits
  * @next_number: rises, so that a late message finds no new group by its number
@@ -138,6 +139,7 @@ struct weft_groups {
 	struct hwloc_topology *topology;
 	struct list answers;
 	uint64_t inquire_at;
+	uint64_t nr_inquiries;
 	unsigned int polls;
 	bool crowded;
 	uint32_t next_number;

@@ -39,12 +39,13 @@ static void run_inquire(const struct weft_segment_run *run)
 
 		if (step->kind == WEFT_STEP_WAIT)
 			break;
-		if (step->kind == WEFT_STEP_RECV)
-			weft_coll_send_empty(
-				group->ep, group->peers[step->peer],
-				weft_segment_run_tag(run, step->peer) |
-					TAG_INQUIRY,
-				data);
+		if (step->kind != WEFT_STEP_RECV)
+			continue;
+		group->groups->nr_inquiries++;
+		weft_coll_send_empty(group->ep, group->peers[step->peer],
+				     weft_segment_run_tag(run, step->peer) |
+					     TAG_INQUIRY,
+				     data);
 	}
 }
 
@@ -140,6 +141,7 @@ bool weft_inquiry_screen(struct weft_groups *groups, struct weft_group *group,
 		return false;
 	if ((env->tag & TAG_INQUIRY) != TAG_INQUIRY)
 		return !(env->tag & TAG_NOTICE) && env->data == ANSWER_DATA;
+	groups->nr_inquiries++;
 	ep = inquiry_answerer(groups, group, peer, env);
 	answer = ep ? malloc(sizeof(*answer)) : NULL;
 	if (!answer)

@@ -23,6 +23,28 @@ TIMEOUT_doctor.sh := 240
 TEST_PROGRAMS += build/selftests/tools/stuck
 build/selftests/tools/stuck: $(call objs,selftests/tools/stuck.c) $(TEST_SUPPORT)
 
+PACKAGES_test += python3-prometheus-client
+PACKAGES_test-full += python3-prometheus-client
+PACKAGES_coverage += python3-prometheus-client
+
+# All of weft stat --pending that needs no module
+PENDING_OUT := build/selftests/tools/pending
+PENDING_SOURCES := $(wildcard tools/weft/inspect/*.c) \
+	$(patsubst %,tools/weft/stat/%.c,analysis graph host_list index json terms \
+		text) $(patsubst %,tools/weft/%.c,output table util) $(MODEL_SOURCES)
+PENDING_TESTS := $(addprefix $(PENDING_OUT)/,analysis inspect)
+
+NATIVE_TESTS += $(PENDING_TESTS) $(addprefix selftests/tools/pending/,hosts.sh fuzz.sh)
+TEST_PROGRAMS += $(PENDING_OUT)/fuzz
+$(PENDING_TESTS): build/%: build/san/%.o $(call san-objs,$(PENDING_SOURCES))
+$(PENDING_OUT)/analysis: $(call san-objs,selftests/harness/seed.c)
+$(PENDING_OUT)/inspect: $(call san-objs,selftests/tools/pending/job.c)
+$(PENDING_OUT)/fuzz: $(call fuzz-objs,$(PENDING_SOURCES) \
+	$(addprefix selftests/tools/pending/,fuzz.c job.c))
+$(PENDING_OUT)/fuzz: private override CC := clang
+$(PENDING_OUT)/fuzz: private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer
+$(PENDING_TESTS) $(PENDING_OUT)/fuzz: private LDLIBS += -ljson-c -lm
+
 tests: build/selftests/tools/corrupt.so
 build/selftests/tools/corrupt.so: $(call objs,selftests/tools/corrupt.c)
 	$(call say,LD) $(link) -shared

@@ -17,7 +17,6 @@
 
 #define KEY_DIGITS (2 * WEFT_KEY_SIZE)
 #define FILE_MAX 4096
-#define UTF8_MARK "\xef\xbb\xbf"
 #define COPY_AGAIN "copy it again from a node that has the key"
 
 /* In the functions below, @name is the path as a shell would take it. */

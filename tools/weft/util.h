@@ -12,6 +12,9 @@
 #define __printf(f, a) __attribute__((format(printf, f, a)))
 #define __noreturn __attribute__((noreturn))
 
+/* The byte-order mark with which some editors start a file */
+#define UTF8_MARK "\xef\xbb\xbf"
+
 /* One line on stderr, after the command's name. */
 void complain(const char *fmt, ...) __printf(1, 2);
 void die(const char *fmt, ...) __printf(1, 2) __noreturn;

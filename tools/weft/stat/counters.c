@@ -5,38 +5,31 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
+#include "../device.h"
 #include "../rails.h"
 #include "../table.h"
+#include "counters.h"
 #include "lib/api/counter_names.h"
-#include "stat.h"
 
-struct report {
-	struct weft_context_info *contexts;
-	int nr_contexts;
-	struct weft_rail_info *rails;
-	int nr_rails;
-	struct weft_counters node;
-};
-
-static void gather(int fd, struct report *report)
+void report_gather(struct report *report)
 {
-	struct weft_context_info info = {};
-	int room = 0;
+	struct weft_node_info node;
+	int fd = device_open(&node);
 
 	*report = (struct report){};
-	while (!ioctl(fd, WEFT_IOC_CONTEXT_INFO, &info)) {
-		if (report->nr_contexts == room) {
-			room = 2 * room + 16;
-			report->contexts = must_have(reallocarray(
-				report->contexts, room, sizeof(info)));
-		}
-		make_printable(info.command);
-		report->contexts[report->nr_contexts++] = info;
-	}
-	if (errno != ENOENT || ioctl(fd, WEFT_IOC_COUNTERS, &report->node))
+	contexts_list(&report->contexts);
+	if (ioctl(fd, WEFT_IOC_COUNTERS, &report->node))
 		die("cannot read the counters: %s", strerror(errno));
 	report->nr_rails = rails_read(fd, WEFT_RAIL_QUERY_QOS, &report->rails);
+	close(fd);
+}
+
+void report_free(struct report *report)
+{
+	free(report->contexts.items);
+	free(report->rails);
 }
 
 static void print_endpoints(const struct report *report)
@@ -44,8 +37,7 @@ static void print_endpoints(const struct report *report)
 	struct table *table = table_new(
 		"ENDPOINT\t>PID\tCOMMAND\t>LOOK-AHEAD\t>UNEXPECTED\t>STALLS\t>CACHE HITS\t>MISSES\t>PINNED");
 
-	for (int i = 0; i < report->nr_contexts; i++) {
-		const struct weft_context_info *c = &report->contexts[i];
+	vector_for_each(c, report->contexts) {
 		const __u64 *n = c->counters.value;
 
 		table_row(table,
@@ -75,8 +67,7 @@ static void print_links(const struct report *report)
 	struct table *table = table_new(
 		"ENDPOINT\tLINK\t>SENT\t>BYTES\t>RECEIVED\t>BYTES\t>COPIED\t>DIRECT\t>BY LANE");
 
-	for (int i = 0; i < report->nr_contexts; i++) {
-		const struct weft_context_info *c = &report->contexts[i];
+	vector_for_each(c, report->contexts) {
 		const __u64 *n = c->counters.value;
 
 		add_link(table, c, "local", &n[WEFT_C_LOCAL_MESSAGES_SENT],
@@ -90,11 +81,11 @@ static void print_links(const struct report *report)
 	table_print(table);
 }
 
-static void print_text(const struct report *report)
+void report_print_text(const struct report *report)
 {
 	const __u64 *n = report->node.value;
 
-	if (report->nr_contexts) {
+	if (report->contexts.count) {
 		print_endpoints(report);
 		putchar('\n');
 		print_links(report);
@@ -122,13 +113,12 @@ static void put_counters(struct json_object *in,
 				      counters->value[id]);
 }
 
-static void print_json(const struct report *report, bool pretty)
+void report_print_json(const struct report *report, bool pretty)
 {
 	struct json_object *root = json_root();
 	struct json_object *list = json_put_array(root, "endpoints");
 
-	for (int i = 0; i < report->nr_contexts; i++) {
-		const struct weft_context_info *c = &report->contexts[i];
+	vector_for_each(c, report->contexts) {
 		struct json_object *out = json_put_object(list, NULL);
 		char *id = format("%016llx", c->endpoint);
 
@@ -143,17 +133,4 @@ static void print_json(const struct report *report, bool pretty)
 	rails_put(root, report->rails, report->nr_rails);
 	put_counters(root, &report->node);
 	json_print(root, pretty);
-}
-
-void stat_counters(int fd, bool json, bool pretty)
-{
-	struct report report;
-
-	gather(fd, &report);
-	if (json)
-		print_json(&report, pretty);
-	else
-		print_text(&report);
-	free(report.contexts);
-	free(report.rails);
 }

@@ -1,134 +1,88 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* weft stat --pending: what a process waits for, and what it has not taken. */
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <weft.h>
+/*
+ * weft stat --pending: what processes wait for, and why.
+ *
+ * Processes are read at different times, and two that take turns could each be
+ * seen to wait for the other.  So there are two snapshots, and the second
+ * starts once the first is complete.  Those that sent and received nothing
+ * between them were as the second shows at one and the same moment.
+ */
+#include <unistd.h>
 
-#include "../device.h"
-#include "../output.h"
-#include "../table.h"
-#include "stat.h"
+#include "collect.h"
+#include "json.h"
+#include "launched.h"
+#include "pending.h"
+#include "text.h"
 
-#define ID "%016" PRIx64
-#define TAG "0x%" PRIx64
+/* Long enough for a process that waits to be seen at it. */
+#define PAUSE_US 500000
 
-static void print_queue(const char *title, const struct queue *queue)
+/* Whichever of these is set says where the processes are. */
+struct source {
+	pid_t pid;
+	struct hosts *hosts;
+	struct job *job;
+};
+
+static void source_read(const struct source *source, struct snapshot *snapshot)
 {
-	struct table *table;
-
-	printf("\n%s: %zu\n", title, queue->count);
-	if (!queue->count)
-		return;
-	table = table_new("KIND\tFROM\t>TAG\t>IGNORED\t>BYTES");
-	for (size_t i = 0; i < queue->count; i++) {
-		const struct entry *e = &queue->entries[i];
-		char *from = e->peer == WEFT_ANY_PEER ?
-				     format("any peer") :
-				     format("peer %u, " ID, e->peer,
-					    e->endpoint);
-
-		table_row(table, "%s\t%s\t" TAG "\t" TAG "\t%" PRIu64, e->kind,
-			  from, e->tag, e->ignore, e->bytes);
-		free(from);
-	}
-	table_print(table);
+	*snapshot = (struct snapshot){};
+	if (source->pid)
+		collect_process(snapshot, source->pid);
+	else if (source->hosts)
+		hosts_gather(source->hosts, snapshot);
+	else if (source->job)
+		launched_gather(source->job, snapshot);
+	else
+		collect_node(snapshot, NULL, 0);
+	snapshot_normalize(snapshot);
 }
 
-/* Readers of JSON keep only 53 bits of a number. */
-static void put_hex(struct json_object *in, const char *key, bool id,
-		    uint64_t value)
+static void pending_report(const struct snapshot *snapshot, bool single,
+			   bool json)
 {
-	char *text = id ? format(ID, value) : format(TAG, value);
+	struct analysis analysis;
 
-	json_put_string(in, key, text);
-	free(text);
-}
-
-static void put_queue(struct json_object *in, const char *key,
-		      const struct queue *queue)
-{
-	struct json_object *list = json_put_array(in, key);
-
-	for (size_t i = 0; i < queue->count; i++) {
-		struct json_object *out = json_put_object(list, NULL);
-		const struct entry *e = &queue->entries[i];
-
-		json_put_string(out, "kind", e->kind);
-		if (e->peer == WEFT_ANY_PEER) {
-			json_put_string(out, "peer", NULL);
-			json_put_string(out, "endpoint", NULL);
-		} else {
-			json_put_uint(out, "peer", e->peer);
-			put_hex(out, "endpoint", true, e->endpoint);
-		}
-		put_hex(out, "tag", false, e->tag);
-		put_hex(out, "ignore", false, e->ignore);
-		json_put_uint(out, "bytes", e->bytes);
-	}
-}
-
-static void report(pid_t pid, uintptr_t mapping, struct json_object *list)
-{
-	struct queues queues;
-
-	queues_read(pid, mapping, &queues);
-	if (list) {
-		struct json_object *out = json_put_object(list, NULL);
-
-		put_hex(out, "endpoint", true, queues.endpoint);
-		put_queue(out, "posted", &queues.posted);
-		put_queue(out, "unmatched", &queues.unmatched);
-	} else {
-		printf("Endpoint " ID " of process %d\n", queues.endpoint, pid);
-		print_queue("Posted receives", &queues.posted);
-		print_queue("Unmatched messages", &queues.unmatched);
-	}
-	queues_free(&queues);
-}
-
-static FILE *open_maps(pid_t pid)
-{
-	char *path = format("/proc/%d/maps", pid);
-	FILE *maps = fopen(path, "re");
-
-	if (!maps && errno == ENOENT)
-		die("there is no process %d", pid);
-	if (!maps)
-		die("cannot read %s: %s; run this as that process's user, or as root",
-		    path, strerror(errno));
-	free(path);
-	return maps;
-}
-
-void stat_pending(pid_t pid, bool json)
-{
-	struct json_object *root = json ? json_root() : NULL;
-	struct json_object *list = json ? json_put_array(root, "endpoints") :
-					  NULL;
-	FILE *maps = open_maps(pid);
-	char *line = NULL;
-	size_t room = 0;
-	int found = 0;
-
-	while (getline(&line, &room, maps) > 0) {
-		uintptr_t start, offset;
-
-		if (!strstr(line, DEVICE_PATH "\n") ||
-		    sscanf(line, "%" SCNxPTR "-%*x %*s %" SCNxPTR, &start,
-			   &offset) != 2 ||
-		    offset)
-			continue;
-		if (found++ && !json)
-			putchar('\n');
-		report(pid, start, list);
-	}
-	free(line);
-	fclose(maps);
-	if (!found)
-		die("process %d has no endpoint open", pid);
+	analysis_run(&analysis, snapshot);
 	if (json)
-		json_print(root, true);
+		pending_print_json(&analysis, single);
+	else if (snapshot->processes.count)
+		pending_print_text(&analysis, single);
+	analysis_free(&analysis);
+}
+
+int stat_pending(pid_t pid, struct hosts *hosts, bool json)
+{
+	struct source source = { pid, hosts->names.count ? hosts : NULL, NULL };
+	struct snapshot before, after;
+	struct job job = {};
+
+	if (!pid && !source.hosts && job_is_launched()) {
+		job_start(&job, 0, NULL);
+		source.job = &job;
+	}
+	source_read(&source, &before);
+	usleep(PAUSE_US);
+	source_read(&source, &after);
+	if (source.job)
+		job_end(&job);
+	snapshot_compare(&before, &after);
+	if (!job.rank)
+		pending_report(&after, pid, json);
+	if (!job.rank && !json && !after.processes.count && !hosts->has_failed)
+		puts("You have no endpoint open.");
+	snapshot_free(&before);
+	snapshot_free(&after);
+	return hosts->has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+void stat_records(void)
+{
+	struct snapshot snapshot = {};
+
+	collect_node(&snapshot, NULL, 0);
+	snapshot_normalize(&snapshot);
+	snapshot_encode(&snapshot, stdout);
+	snapshot_free(&snapshot);
 }
