@@ -3,7 +3,7 @@
 MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 MPI_LIBS = $(shell pkg-config --libs ompi-c)
 
-MPI_PROGRAMS := $(addprefix build/selftests/mpi/,orphan flood)
+MPI_PROGRAMS := $(addprefix build/selftests/mpi/,orphan flood stuck)
 MPI_CASES := $(addprefix build/selftests/mpi/,semantics requests datatypes)
 MPI_PROGRAMS += $(MPI_CASES)
 $(MPI_CASES): $(call objs,selftests/mpi/cases.c selftests/harness/seed.c)
@@ -59,7 +59,8 @@ $(MPI_OSC): private LDFLAGS += -rdynamic
 CLUSTER_mpi := --cpus 1
 TESTS_mpi += $(addprefix selftests/mpi/,clients.sh collectives.sh launch.sh)
 FULL_TESTS_mpi += $(addprefix selftests/mpi/,newer.sh programs.sh)
-TESTS_mpi += selftests/mpi/flood.sh
+TESTS_mpi += selftests/mpi/flood.sh selftests/mpi/stuck.sh
+TIMEOUT_stuck.sh := 600
 TIMEOUT_flood.sh = $(if $(WEFT_TEST_FULL),900,300)
 TIMEOUT_clients.sh := 600
 TIMEOUT_launch.sh := 300

@@ -117,6 +117,17 @@ keeps_to_its_limits() {
 	await is_clean
 }
 
+# shellcheck disable=SC2016 # jq expands it
+is_seen_by_another_step() {
+	start_ring
+	holds "$(as_user srun --jobid "$job" --overlap --mpi=pmix weft stat --pending --json)" \
+		'[.processes[] | [.rank, .host, .command, .deadlocked]] ==
+		[[0, "node0", $name, false], [1, "node0", $name, false],
+		[2, "node1", $name, false]]' --arg name "${RING##*/}"
+	end_ring
+	await is_clean
+}
+
 is_frozen() {
 	rsh "$1" sh -c "grep -x 'frozen 1' $SLICE/*/job_$job/step_0/user/cgroup.events"
 }
@@ -191,6 +202,7 @@ export HOME=/home/user
 
 require "Slurm starts" starts
 check "srun --mpi=pmix uses both links, within the job's cgroup" keeps_to_its_limits
+check "weft stat --pending sees it from another step" is_seen_by_another_step
 check "a job is suspended while another runs, and resumes" suspends_and_resumes
 check "a cancelled job leaves nothing" is_cancelled
 check "nor does one that is cancelled while suspended" is_cancelled suspend_ring
