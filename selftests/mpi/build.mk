@@ -124,5 +124,5 @@ build/obj/selftests/mpi/device/%.o: WEFT_CFLAGS += $(OMPI_CFLAGS)
 .PHONY: debian13
 run-test-full: debian13
 debian13:
-	$(Q)tools/debian13 make all model $(MPI_PROGRAMS) \
+	$(Q)tools/debian13 make PYTHON= all model $(MPI_PROGRAMS) \
 		$(MPI_COLL)/job $(MPI_OSC) $(MPI5_PROGRAMS) $(MPI5_MOCK)
