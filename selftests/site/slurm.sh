@@ -139,11 +139,12 @@ suspend_ring() {
 }
 
 # The two jobs share the nodes' connection, in which the first has stopped.
-runs_another() (
-	out=$scratch/other
+runs_another() {
+	local out=$scratch/other srun job
+
 	start_job "$out" srun --mpi=pmix
 	end_ring
-)
+}
 
 suspends_and_resumes() {
 	local since
