@@ -13,6 +13,7 @@
 #define MAX_LEN (40 * KIB)
 #define TERMS (MAX_LEN / sizeof(uint64_t))
 #define TAG_KEY 1
+#define MAX_RANGES 37
 /* Holds a whole page of up to 16 KiB. */
 #define SPARE (32 * KIB)
 
@@ -20,6 +21,7 @@ enum label {
 	KEY = 1,
 	PUT,
 	GET,
+	GET_LIST,
 	ADD,
 	JOIN,
 	SUM
@@ -64,6 +66,29 @@ static int access_peer(struct mixed *m, enum label label)
 			   label == PUT ? WEFT_PUT : WEFT_GET);
 }
 
+/* The bytes of the last put again, in ranges that run backwards and so stay apart. */
+static int get_list(struct mixed *m)
+{
+	struct weft_rma rma = { .peer = m->peer->id, .label = GET_LIST };
+	size_t len = length(m->adds), count = 1 + m->adds % MAX_RANGES;
+	struct weft_range ranges[MAX_RANGES];
+	struct weft_range_list *list;
+	int err;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t from = len * i / count, to = len * (i + 1) / count;
+
+		ranges[count - 1 - i] = (struct weft_range){
+			m->buf + from, m->key, sizeof(uint64_t) + from, to - from
+		};
+	}
+	pattern_fill(m->buf, len, ~0ULL);
+	CHECK_EQ(weft_range_list_create(&list, ranges, count), 0);
+	err = weft_rma_list(m->peer->ep, list, &rma, WEFT_GET);
+	weft_range_list_free(list);
+	return err;
+}
+
 static int sum(struct mixed *m)
 {
 	struct weft_coll coll = { WEFT_ALLREDUCE,  WEFT_UINT64,
@@ -84,6 +109,9 @@ int mixed_step(struct mixed *m, const struct weft_completion *done)
 	case PUT:
 		return access_peer(m, GET);
 	case GET:
+		pattern_check(m->buf, length(m->adds), m->adds);
+		return get_list(m);
+	case GET_LIST:
 		pattern_check(m->buf, length(m->adds), m->adds);
 		return access_peer(m, ADD);
 	case ADD:

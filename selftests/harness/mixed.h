@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A stream's other traffic: a put, a get and an atomic in turn, and allreduces,
- * all checked.  Its completions have a label.  Calls return weft's errors.
+ * A stream's other traffic: a put, a get, a list and an atomic in turn, and
+ * allreduces, all checked.  Its completions have a label.  Calls return weft's
+ * errors.
  */
 #ifndef HARNESS_MIXED_H
 #define HARNESS_MIXED_H
