@@ -18,7 +18,7 @@ build/selftests/fault/reconnect_flood: private LDLIBS += -luring
 #	[CLUSTER='further options for tools/vm/run']
 TEST_PROGRAMS += build/selftests/fault/soak
 build/selftests/fault/soak: $(TEST_SUPPORT) \
-	$(call objs,selftests/fault/soak.c selftests/fault/stuck_memory.c)
+	$(call objs,$(addprefix selftests/fault/,soak.c soak_ring.c stuck_memory.c))
 
 .PHONY: soak
 soak: FAULTS ?= 1000

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Verified streams of two users, on both links, through WEFT_SOAK_FAULTS random
- * faults.  After each, every stream must move again.  In the end nothing is
- * pinned, and the kernel's memory is back where it began.
+ * Verified streams of two users, on both links, and a ring on the NCCL plug-in,
+ * through WEFT_SOAK_FAULTS random faults.  After each, all must move again.  In
+ * the end nothing is pinned, and the kernel's memory is back where it began.
  */
 #include "../harness/cgroup.h"
 #include "../harness/stream.h"
 #include "../harness/test.h"
+#include "soak_ring.h"
 #include "stuck_memory.h"
 
 /* The harness's own backstop; make soak has the real limit. */
@@ -82,6 +83,12 @@ static void kill_one(void)
 	/* Sometimes again, while it is still connecting. */
 	if (!below(4))
 		kill_one();
+}
+
+static void kill_rank(void)
+{
+	soak_ring_kill(below(nr_nodes()));
+	soak_ring_start(random_next(&state));
 }
 
 /* A stopped process holds up nobody but its own peer. */
@@ -221,6 +228,7 @@ static void remove_device(void)
 		end(stream);
 		start(stream);
 	}
+	kill_rank();
 	check_all_but(NULL);
 	run("rdma link delete $(ls /sys/class/infiniband)");
 	sleep_ms(below(500));
@@ -252,11 +260,12 @@ static void end_streams_at(int node, void (*end_side)(struct stream *, int))
 	}
 }
 
-static void start_ended_streams(void)
+static void start_ended_jobs(void)
 {
 	for_each_stream(stream)
 		if (!stream->sides[0].pid)
 			start(stream);
+	soak_ring_start(random_next(&state));
 }
 
 static void reload_module(void)
@@ -265,9 +274,10 @@ static void reload_module(void)
 	struct peer admin;
 
 	end_streams_at(node, stream_kill);
+	soak_ring_kill(node);
 	peer_spawn(&admin, node, reload, 0);
 	peer_join(&admin);
-	start_ended_streams();
+	start_ended_jobs();
 }
 
 /* Only the last node is reset, so that the others' leaks add up and show. */
@@ -277,7 +287,8 @@ static void reset_node(void)
 
 	node_reset(node);
 	end_streams_at(node, stream_end_after_reset);
-	start_ended_streams();
+	soak_ring_end_after_reset(node);
+	start_ended_jobs();
 }
 
 static struct fault {
@@ -286,7 +297,8 @@ static struct fault {
 	unsigned int per_mille;
 	unsigned int count;
 } faults[] = {
-	{ "kill", kill_one, 250, 0 },
+	{ "kill", kill_one, 210, 0 },
+	{ "rank", kill_rank, 40, 0 },
 	{ "stop", stop_one, 100, 0 },
 	{ "freeze", freeze_one, 80, 0 },
 	{ "memory", limit_memory, 60, 0 },
@@ -335,6 +347,7 @@ static void soak(long count)
 {
 	for_each_stream(stream)
 		start(stream);
+	soak_ring_start(random_next(&state));
 	for (long i = 0; i < (count < 0 ? ARRAY_SIZE(faults) : count); i++) {
 		struct fault *fault = count < 0 ? &faults[i] : any_fault();
 
@@ -342,9 +355,11 @@ static void soak(long count)
 		fault->cause();
 		fault->count++;
 		check_all_but(NULL);
+		soak_ring_check();
 	}
 	for_each_stream(stream)
 		end(stream);
+	soak_ring_kill(0);
 }
 
 FIXTURE(soak){};

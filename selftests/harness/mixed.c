@@ -78,9 +78,10 @@ static int get_list(struct mixed *m)
 	for (size_t i = 0; i < count; i++) {
 		size_t from = len * i / count, to = len * (i + 1) / count;
 
-		ranges[count - 1 - i] = (struct weft_range){
-			m->buf + from, m->key, sizeof(uint64_t) + from, to - from
-		};
+		ranges[count - 1 - i] =
+			(struct weft_range){ m->buf + from, m->key,
+					     sizeof(uint64_t) + from,
+					     to - from };
 	}
 	pattern_fill(m->buf, len, ~0ULL);
 	CHECK_EQ(weft_range_list_create(&list, ranges, count), 0);

@@ -28,6 +28,9 @@ $(NCCL_TEST_OUT)/rings: build/obj/selftests/nccl/rings.o $(NCCL_RING_SUPPORT)
 $(NCCL_TEST_OUT)/rings: private LDFLAGS += $(NCCL_RPATH)
 TIMEOUT_rings := 240
 
+build/selftests/fault/soak: $(NCCL_RING_SUPPORT)
+build/selftests/fault/soak: private LDFLAGS += $(NCCL_RPATH)
+
 NATIVE_TESTS += selftests/nccl/select.sh
 FULL_TESTS_rails += selftests/nccl/refusals.sh
 TEST_PROGRAMS += $(NCCL_TEST_OUT)/load
