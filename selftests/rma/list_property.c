@@ -31,10 +31,7 @@ struct areas {
 
 static struct layout layout;
 
-/*
- * The first area is always host memory, and the last starts inside a page.
- * Only the tests' exporter can be attached to a software NIC.
- */
+/* The first area is always host memory, and the last starts inside a page. */
 static void area_create(struct areas *areas, int i, struct weft_ep *ep,
 			uint32_t setup)
 {
@@ -42,11 +39,7 @@ static void area_create(struct areas *areas, int i, struct weft_ep *ep,
 	struct device_buffer buffer;
 
 	if (i && setup & IMPORTS) {
-		buffer = device_alloc(ep,
-				      i == 1 && !(setup & ATTACHED) ?
-					      UDMABUF :
-					      EXPORTER_RAM,
-				      AREA_SIZE + PAGE);
+		buffer = device_alloc(ep, EXPORTER_RAM, AREA_SIZE + PAGE);
 	} else {
 		buffer.buf = (char *)map_pages(AREA_SIZE + 2 * PAGE) + SKEW;
 		buffer.bytes = buffer.buf;

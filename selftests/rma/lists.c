@@ -164,7 +164,8 @@ TEST_F(lists, a_range_that_faults_is_named)
 TEST_F(lists, a_range_past_its_import_is_named)
 {
 	struct peer *peer = START(expose_zeroes, MIB);
-	struct device_buffer buffer = device_alloc(peer->ep, UDMABUF, 9500);
+	struct device_buffer buffer = device_alloc(peer->ep, EXPORTER_RAM,
+						   9500);
 	struct shape merged = { 20, 1000, 1000 };
 
 	EXPECT_EQ(9, run(peer, ranges_of(merged, buffer.buf, peer_hear(peer)),
