@@ -5,9 +5,9 @@
  *	lists_probe BLOCK_BYTES ROUNDS
  *	lists_probe post
  *
- * The first prints the MB/s of one get, of a list and of a get for each block,
- * in each round.  The second posts a long list between two calls of getppid(),
- * for strace to count what lies between.
+ * The first prints, in each round, the MB/s of one get, of one that cannot be
+ * leased, of a list and of a get for each block.  The second posts a long list
+ * between two calls of getppid(), for strace to count what lies between.
  */
 #include <err.h>
 #include <stdio.h>
@@ -24,7 +24,10 @@
 static struct job job;
 static size_t count, block;
 static char *pool;
-static uint64_t key;
+static struct {
+	uint64_t plain;
+	uint64_t unleased;
+} keys;
 static struct weft_range *ranges;
 static struct weft_range_list *list;
 
@@ -32,6 +35,19 @@ static struct weft_range_list *list;
 static size_t scattered(size_t i, size_t step)
 {
 	return i * step % count * 2 * block;
+}
+
+/* A region whose counts have been read is never leased. */
+static void expose(size_t size)
+{
+	struct weft_access_counts counts;
+
+	check(weft_register(job.ep, pool, size, WEFT_GET, &keys.plain),
+	      "cannot register");
+	check(weft_register(job.ep, pool, size, WEFT_GET, &keys.unleased),
+	      "cannot register");
+	check(weft_region_counts(job.ep, keys.unleased, &counts),
+	      "cannot read the counts");
 }
 
 static void prepare(void)
@@ -46,29 +62,39 @@ static void prepare(void)
 		memset(pool + i, job.rank ? (int)(i / block % 255 + 1) : 0,
 		       block);
 	if (job.rank) {
-		check(weft_register(job.ep, pool, size, WEFT_GET, &key),
-		      "cannot register");
-		check(weft_send(job.ep, job.peers[0], &key, sizeof(key), 0,
+		expose(size);
+		check(weft_send(job.ep, job.peers[0], &keys, sizeof(keys), 0,
 				NULL),
 		      "cannot send");
 	} else {
-		check(weft_recv(job.ep, job.peers[1], &key, sizeof(key), 0,
+		check(weft_recv(job.ep, job.peers[1], &keys, sizeof(keys), 0,
 				NULL),
 		      "cannot receive");
 	}
 	job_wait(&job, 1);
 	for (i = 0; i < count; i++)
-		ranges[i] = (struct weft_range){ pool + scattered(i, 389), key,
-						 scattered(i, 617), block };
+		ranges[i] = (struct weft_range){ pool + scattered(i, 389),
+						 keys.plain, scattered(i, 617),
+						 block };
 	check(weft_range_list_create(&list, ranges, count),
 	      "cannot make the list");
 }
 
-static void get_whole(void)
+static void get_by_key(uint64_t key)
 {
 	check(weft_get(job.ep, job.peers[1], pool, count * block, key, 0, NULL),
 	      "cannot get");
 	job_wait(&job, 1);
+}
+
+static void get_whole(void)
+{
+	get_by_key(keys.plain);
+}
+
+static void get_unleased(void)
+{
+	get_by_key(keys.unleased);
 }
 
 static void post_list(void)
@@ -88,8 +114,8 @@ static void get_list(void)
 static void get_each(void)
 {
 	for (size_t i = 0; i < count; i++)
-		check(weft_get(job.ep, job.peers[1], ranges[i].buf, block, key,
-			       ranges[i].offset, NULL),
+		check(weft_get(job.ep, job.peers[1], ranges[i].buf, block,
+			       keys.plain, ranges[i].offset, NULL),
 		      "cannot get");
 	job_wait(&job, (int)count);
 }
@@ -119,8 +145,11 @@ static void measure(const char *name, void (*get)(void))
 
 static void compare(long rounds)
 {
+	/* So that the region is in steady use from the first round on. */
+	get_each();
 	for (; rounds > 0; rounds--) {
 		measure("whole", get_whole);
+		measure("unleased", get_unleased);
 		measure("list", get_list);
 		check_blocks();
 		measure("each", get_each);
