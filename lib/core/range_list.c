@@ -26,7 +26,7 @@ static bool extent_follows(const struct weft_extent *next,
 	       next->addr - last->addr == last->len;
 }
 
-/* Returns the extents of one side, and writes them to @out unless it is NULL. */
+/* Counts the extents of one side, and writes them to @out if there is one. */
 static uint32_t ranges_merge(const struct weft_range *ranges, uint32_t count,
 			     bool local, struct weft_extent *out)
 {
