@@ -8,17 +8,17 @@ weft-y += $(addprefix driver/core/, channel.o context.o counters.o endpoint.o \
 	service.o shmem.o sqpoll.o submit.o tx_queue.o worker.o xfer.o)
 weft-y += $(addprefix driver/local/, bulk.o copy.o shared_copy.o \
 	transport.o xfer.o)
-weft-y += $(addprefix driver/mem/, attach.o buffer.o buffer_list.o cache.o \
-	copy.o fence.o import.o import_work.o mem.o pin_lease.o pin_map.o \
-	reclaim.o slice.o span.o vmap.o window.o)
+weft-y += $(addprefix driver/mem/, access.o attach.o buffer.o buffer_list.o \
+	cache.o copy.o fence.o import.o import_work.o mem.o nic.o nic_copy.o \
+	pin_lease.o pin_map.o reclaim.o slice.o span.o vmap.o window.o)
 weft-y += $(addprefix driver/rdma/, debugfs.o transport.o)
 weft-y += $(addprefix driver/rdma/session/, conn.o credit.o data_conn.o \
 	handshake.o keepalive.o lease_conn.o locate.o lookup.o mtu.o packet.o \
 	path.o probe.o receive.o replay_queue.o route.o session.o user.o \
 	wire.o)
 weft-y += $(addprefix driver/rdma/verbs/, address.o cq.o device.o \
-	dma_gather.o dma_seg.o mr.o mr_pool.o place.o qos.o qp.o rail.o \
-	rail_filter.o rq.o scan.o sq.o unusable.o)
+	dma_gather.o dma_seg.o loopback.o mr.o mr_pool.o place.o qos.o qp.o \
+	rail.o rail_filter.o rq.o scan.o sq.o unusable.o)
 weft-y += $(addprefix driver/rdma/xfer/, busy_poll.o chan.o closed.o \
 	compress.o cts.o early_recv.o early_send.o extents.o lane.o \
 	lane_quota.o lease.o lease_cache.o lease_grant.o lease_io.o rma.o \

@@ -150,6 +150,13 @@ static inline void weft_shrinker_free(struct shrinker *shrinker)
 #define invalidate_mappings move_notify
 #endif
 
+/* Without this option, which later kernels dropped, each mapping is a pin. */
+#if defined(WEFT_HAVE_MOVE_NOTIFY) && !defined(CONFIG_DMABUF_MOVE_NOTIFY)
+#define WEFT_DMABUF_MAPS_UNPINNED false
+#else
+#define WEFT_DMABUF_MAPS_UNPINNED true
+#endif
+
 #ifdef WEFT_HAVE_BLAKE2S_OUT_FIRST
 #define blake2s(key, key_len, in, in_len, out, out_len) \
 	blake2s(out, in, key, out_len, in_len, key_len)

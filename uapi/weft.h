@@ -34,7 +34,7 @@
  * EXDEV	 a shared segment is on another node
  * EOPNOTSUPP	 the region does not give the right for an access
  * EMEDIUMTYPE	 a descriptor is not of the kind that is needed
- * ENOMEDIUM	 the CPU must copy a dma-buf of either side, and cannot map it
+ * ENOMEDIUM	 neither the CPU nor a NIC reaches a dma-buf of either side
  * EILSEQ	 a compressed message was damaged on its way
  * EBADMSG	 a ring or the peer broke the protocol
  */
@@ -620,6 +620,10 @@ struct weft_key {
 /* Takes the key, and returns when no peer touches the memory. */
 #define WEFT_IOC_DEREGISTER _IOW(WEFT_IOC_TYPE, 17, __u64)
 #define WEFT_IOC_REGION_INFO _IOWR(WEFT_IOC_TYPE, 18, struct weft_region_info)
+/*
+ * If the CPU cannot map it: ENODEV without a NIC for loopback, EXDEV if each
+ * is down or refused, ENOPKG if this kernel would pin it for any of them.
+ */
 #define WEFT_IOC_IMPORT _IOWR(WEFT_IOC_TYPE, 19, struct weft_import_dmabuf)
 /*
  * Takes the import's address, and returns when nothing touches the memory.

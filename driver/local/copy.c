@@ -3,6 +3,7 @@
 #include "../core/counters.h"
 #include "../core/rma.h"
 #include "../mem/import.h"
+#include "../mem/nic_copy.h"
 #include "copy.h"
 
 static void copy_end_xfer(struct weft_xfer *xfer, const struct copy_op *op)
@@ -22,14 +23,19 @@ void weft_copy_end(const struct copy_op *op)
 }
 
 static void copy_count_import(struct weft_xfer *xfer,
-			      const struct weft_buf *own,
-			      const struct weft_buf *other, u64 len)
+			      const struct weft_buf *buf,
+			      enum weft_counter_id way, u64 len)
 {
-	if (own->import && own->import->dmabuf)
-		weft_count(xfer->chan->ep->ctx,
-			   other->import ? WEFT_C_DMABUF_BYTES_STAGED :
-					   WEFT_C_DMABUF_BYTES_MAPPED,
-			   len);
+	if (buf->import && buf->import->dmabuf)
+		weft_count(xfer->chan->ep->ctx, way, len);
+}
+
+/* If this fails, as when no one NIC reaches both, staging does or says why. */
+static bool copy_by_nic(const struct weft_buf *dst, const struct weft_buf *src,
+			u64 offset, u64 end)
+{
+	return weft_buf_needs_nic(dst) && weft_buf_needs_nic(src) &&
+	       offset < end && !weft_nic_copy(dst, src, offset, end - offset);
 }
 
 /* @to and @from are the buffers of @op, or parts of its lists. */
@@ -37,13 +43,22 @@ static int copy_plain(const struct copy_op *op, const struct weft_buf *to,
 		      const struct weft_buf *from, u64 *offset, u64 end,
 		      const struct weft_buf **culprit)
 {
+	enum weft_counter_id way = WEFT_C_DMABUF_BYTES_MAPPED;
 	u64 start = *offset;
-	int err = weft_buf_copy(to, from, offset, end, culprit);
+	int err = 0;
 
+	if (copy_by_nic(to, from, start, end)) {
+		way = WEFT_C_DMABUF_BYTES_DIRECT;
+		*offset = end;
+	} else {
+		if (weft_buf_copy_is_staged(to, from))
+			way = WEFT_C_DMABUF_BYTES_STAGED;
+		err = weft_buf_copy(to, from, offset, end, culprit);
+	}
 	weft_count(op->dst->chan->ep->ctx, WEFT_C_LOCAL_BYTES_COPIED,
 		   *offset - start);
-	copy_count_import(op->dst, to, from, *offset - start);
-	copy_count_import(op->src, from, to, *offset - start);
+	copy_count_import(op->dst, to, way, *offset - start);
+	copy_count_import(op->src, from, way, *offset - start);
 	return err;
 }
 

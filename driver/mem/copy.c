@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Copies by the CPU, between two buffers or between one and the kernel. */
+/* Copies between two buffers, or between one and the kernel. */
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "copy.h"
 #include "import.h"
+#include "nic_copy.h"
 
 /*
  * The kernel's address of byte @done of a window, and in *@len how many lie
@@ -41,6 +42,18 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 	return true;
 }
 
+static void copy_mapped(const struct weft_buf *buf, u64 offset, void *bytes,
+			size_t len, bool write)
+{
+	struct iosys_map *map = &buf->import->map;
+	u64 at = weft_import_at(buf, offset);
+
+	if (write)
+		iosys_map_memcpy_to(map, at, bytes, len);
+	else
+		iosys_map_memcpy_from(bytes, map, at, len);
+}
+
 static int copy_mixed(const struct weft_buf *device,
 		      const struct weft_buf *host, bool to_host, u64 *offset,
 		      u64 end, const struct weft_buf **culprit)
@@ -62,8 +75,8 @@ static int copy_mixed(const struct weft_buf *device,
 		for (done = 0; done < win.len; done += len) {
 			void *bytes = window_bytes(&win, done, &len);
 
-			weft_import_move(device, *offset + done, bytes, len,
-					 !to_host);
+			copy_mapped(device, *offset + done, bytes, len,
+				    !to_host);
 		}
 		weft_window_put(&win);
 	}
@@ -71,9 +84,9 @@ static int copy_mixed(const struct weft_buf *device,
 	return err;
 }
 
-/* Either import may be I/O memory, so the bytes pass through a buffer. */
-static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
-			u64 *offset, u64 end, const struct weft_buf **culprit)
+/* Pass the bytes through a buffer, where no one memcpy() reaches both. */
+static int copy_staged(const struct weft_buf *dst, const struct weft_buf *src,
+		       u64 *offset, u64 end, const struct weft_buf **culprit)
 {
 	u64 len = end - *offset;
 	void *bytes = kvmalloc(len, GFP_KERNEL_ACCOUNT);
@@ -93,6 +106,13 @@ static int copy_imports(const struct weft_buf *dst, const struct weft_buf *src,
 	return err;
 }
 
+bool weft_buf_copy_is_staged(const struct weft_buf *dst,
+			     const struct weft_buf *src)
+{
+	return (dst->import && src->import) || weft_buf_needs_nic(dst) ||
+	       weft_buf_needs_nic(src);
+}
+
 /*
  * Only one buffer is pinned, so no window is held while waiting for another.
  * That is the peer's, or else a region, whose address may come to mean other
@@ -107,8 +127,8 @@ int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 
 	if (*offset == end)
 		return 0;
-	if (dst->import && src->import)
-		return copy_imports(dst, src, offset, end, culprit);
+	if (weft_buf_copy_is_staged(dst, src))
+		return copy_staged(dst, src, offset, end, culprit);
 	if (dst->import)
 		return copy_mixed(dst, src, false, offset, end, culprit);
 	if (src->import)
@@ -153,10 +173,14 @@ int weft_buf_transfer_part(const struct weft_buf *buf, u64 offset, u64 size,
 
 	if (buf->import) {
 		err = weft_import_open(buf, write);
-		if (!err) {
-			weft_import_move(buf, offset, bytes, size, write);
-			weft_import_close(buf, write);
-		}
+		if (err)
+			return err;
+		if (weft_buf_needs_nic(buf))
+			err = weft_nic_transfer(buf, offset, size, bytes,
+						write);
+		else
+			copy_mapped(buf, offset, bytes, size, write);
+		weft_import_close(buf, write);
 		return err;
 	}
 	for (; offset < end; offset += win.len) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Copies by the CPU. */
+/* Copies on this node. */
 #ifndef WEFT_MEM_COPY_H
 #define WEFT_MEM_COPY_H
 
@@ -23,5 +23,8 @@ static inline int weft_buf_transfer(const struct weft_buf *buf, void *bytes,
  */
 int weft_buf_copy(const struct weft_buf *dst, const struct weft_buf *src,
 		  u64 *offset, u64 end, const struct weft_buf **culprit);
+/* Would that go through the kernel's memory? */
+bool weft_buf_copy_is_staged(const struct weft_buf *dst,
+			     const struct weft_buf *src);
 
 #endif /* WEFT_MEM_COPY_H */

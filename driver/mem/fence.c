@@ -7,12 +7,12 @@
  */
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
+#include <linux/io.h>
 #include <linux/sched/signal.h>
 
 #include "fence.h"
 #include "import.h"
 #include "import_work.h"
-#include "vmap.h"
 
 static void fence_wake_waiters(struct work_struct *work)
 {
@@ -158,41 +158,42 @@ static int import_begin_cpu_access(const struct weft_buf *buf, bool write)
 	}
 }
 
-/* The mapping comes last: begin_cpu_access may move the memory to RAM. */
+/* For a NIC's copy.  Any begin_cpu_access may move the memory to RAM. */
+static int import_await_idle(const struct weft_buf *buf, bool write)
+{
+	int err = 0;
+
+	while (!err && dma_resv_wait_timeout(buf->import->dmabuf->resv,
+					     dma_resv_usage_rw(write), false,
+					     WEFT_IMPORT_POLL) <= 0)
+		err = weft_import_wait_error(buf);
+	return err;
+}
+
 int weft_import_open(const struct weft_buf *buf, bool write)
 {
 	int err = weft_import_hold(buf, write);
 
 	if (err || !buf->import->dmabuf)
 		return err;
-	err = import_begin_cpu_access(buf, write);
-	if (err) {
-		weft_import_unhold(buf->import);
-		return err;
-	}
-	err = weft_vmap_require(buf);
+	err = weft_buf_needs_nic(buf) ? import_await_idle(buf, write) :
+					import_begin_cpu_access(buf, write);
 	if (err)
-		weft_import_close(buf, write);
+		weft_import_unhold(buf->import);
 	return err;
 }
 
 void weft_import_close(const struct weft_buf *buf, bool write)
 {
-	if (buf->import->dmabuf)
-		dma_buf_end_cpu_access(buf->import->dmabuf,
+	struct weft_import *import = buf->import;
+
+	if (write && import->mapped && import->map.is_iomem) {
+		/* Drain the CPU's combined writes; no read passes them. */
+		mb();
+		readb(import->map.vaddr_iomem + import->start);
+	}
+	if (import->dmabuf && import->mapped)
+		dma_buf_end_cpu_access(import->dmabuf,
 				       cpu_access_direction(write));
-	weft_import_unhold(buf->import);
-}
-
-void weft_import_move(const struct weft_buf *buf, u64 offset, void *bytes,
-		      size_t len, bool write)
-{
-	struct iosys_map *map = &buf->import->map;
-
-	if (write)
-		iosys_map_memcpy_to(map, weft_import_at(buf, offset), bytes,
-				    len);
-	else
-		iosys_map_memcpy_from(bytes, map, weft_import_at(buf, offset),
-				      len);
+	weft_import_unhold(import);
 }

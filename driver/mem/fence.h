@@ -17,10 +17,8 @@ void weft_import_fences_exit(struct weft_import *import);
 bool weft_import_await_move(struct weft_import *import);
 int weft_import_await_fences(const struct weft_buf *buf, bool write);
 
-/* A buffer that is open is held, and the CPU may touch it. */
+/* A buffer that is open is held, and the CPU or a NIC may copy it. */
 int weft_import_open(const struct weft_buf *buf, bool write);
 void weft_import_close(const struct weft_buf *buf, bool write);
-void weft_import_move(const struct weft_buf *buf, u64 offset, void *bytes,
-		      size_t len, bool write);
 
 #endif /* WEFT_MEM_FENCE_H */

@@ -8,6 +8,7 @@
 #include "../compat.h"
 #include "import.h"
 #include "import_work.h"
+#include "nic_copy.h"
 #include "vmap.h"
 
 #define OFFSET_MASK (BIT_ULL(WEFT_IMPORT_SHIFT) - 1)
@@ -29,6 +30,9 @@ static struct weft_import *import_alloc(struct weft_mem *mem, u64 start,
 	import->locality.node = NUMA_NO_NODE;
 	mutex_init(&import->attach_lock);
 	INIT_LIST_HEAD(&import->attachments);
+	spin_lock_init(&import->access_lock);
+	INIT_LIST_HEAD(&import->accesses);
+	init_waitqueue_head(&import->access_wait);
 	INIT_LIST_HEAD(&import->queued);
 	init_waitqueue_head(&import->work_wait);
 	weft_import_fences_init(import);
@@ -138,6 +142,26 @@ static int import_locate(struct weft_locality *locality,
 	return 0;
 }
 
+/*
+ * See that the CPU or a NIC can copy a new import.  For memory that may move,
+ * the CPU is the last resort, since it needs a pin.
+ */
+static int import_find_copier(struct weft_import *import)
+{
+	struct weft_buf buf = { .mem = import->mem, .import = import };
+	int err, refusal;
+
+	if (!weft_dmabuf_may_move(import->dmabuf)) {
+		err = weft_vmap_import(&buf);
+		return err == -ENOMEDIUM ? weft_nic_probe(&buf) : err;
+	}
+	refusal = weft_nic_probe(&buf);
+	if (refusal != -ENODEV && refusal != -EXDEV && refusal != -ENOPKG)
+		return refusal;
+	err = weft_vmap_import(&buf);
+	return err == -ENOMEDIUM ? refusal : err;
+}
+
 int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 		       struct weft_import_dmabuf *arg)
 {
@@ -167,8 +191,8 @@ int weft_import_dmabuf(struct weft_mem *mem, const void *owner,
 	refcount_inc(&mem->ref);
 	import->writable = dmabuf->file->f_mode & FMODE_WRITE;
 
-	err = weft_vmap_import(import);
-	err = err ?: import_locate(&import->locality, arg);
+	err = import_locate(&import->locality, arg);
+	err = err ?: import_find_copier(import);
 	if (!err)
 		err = xa_alloc_cyclic(&mem->imports, &number, import,
 				      XA_LIMIT(0, WEFT_MAX_IMPORTS - 1),

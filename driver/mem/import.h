@@ -29,14 +29,18 @@
  * @start: of the part, in @dmabuf and in @map
  * @len: of the part
  * @map: the CPU's mapping
- * @mapped: @map is good, and stays so while there are @users
+ * @mapped: @map is good while there are @users.  If not, NICs do all copies
  * @map_wanted: the work is to try for @map
  * @cpu_pin: keeps the memory under @map, if it would move otherwise
- * @has_pages: @map has been there from the start, and is of ordinary pages
+ * @has_pages: @map is of ordinary pages
  * @writable: its descriptor was open for writing
  * @locality: where it is
  * @attach_lock: never held while the exporter is called
  * @attachments: to NICs
+ * @access_lock: guards the next two; taken in the exporter's notice of a move
+ * @generation: such notices so far
+ * @accesses: by NICs, under way
+ * @access_wait: for those to end
  * @queued: in the queue of @mem, under its lock
  * @work_asked: how often its work has been queued, under that lock too
  * @work_done: @work_asked, as of the start of the last run that has ended
@@ -65,6 +69,10 @@ struct weft_import {
 	struct weft_locality locality;
 	struct mutex attach_lock; /* guards @attachments */
 	struct list_head attachments;
+	spinlock_t access_lock; /* see above */
+	unsigned long generation;
+	struct list_head accesses;
+	wait_queue_head_t access_wait;
 	struct list_head queued;
 	unsigned long work_asked;
 	unsigned long work_done;
@@ -87,6 +95,12 @@ void weft_import_put(struct weft_import *import);
 int weft_import_why_dead(const struct weft_buf *buf);
 int weft_import_hold(const struct weft_buf *buf, bool write);
 void weft_import_unhold(struct weft_import *import);
+
+/* Is it in an import that only NICs reach? */
+static inline bool weft_buf_needs_nic(const struct weft_buf *buf)
+{
+	return buf->import && !buf->import->mapped;
+}
 
 /* Where byte @offset of a buffer is in its import's dma-buf and map. */
 static inline u64 weft_import_at(const struct weft_buf *buf, u64 offset)

@@ -16,13 +16,21 @@
  * @on_pci: it belongs to a PCI device
  * @domain: that device's PCI domain
  * @bus: its bus
+ * @refused: a hint, by weft_refusal_bit(): NICs that cannot reach it, so that
+ *	another would have to copy whatever they carry
  */
 struct weft_locality {
 	int node;
 	bool on_pci;
 	u32 domain;
 	u8 bus;
+	unsigned long refused;
 };
+
+static inline unsigned int weft_refusal_bit(u64 nic_id)
+{
+	return nic_id % BITS_PER_LONG;
+}
 
 /* Kept for each address space and for the node. */
 struct weft_mem_stats {

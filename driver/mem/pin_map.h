@@ -3,7 +3,7 @@
 #ifndef WEFT_MEM_PIN_MAP_H
 #define WEFT_MEM_PIN_MAP_H
 
-#include "attach.h"
+#include "nic.h"
 
 /*
  * Fill @table with a NIC's addresses of a window, which last as long as that

@@ -3,15 +3,14 @@
  * The CPU's mapping of a dma-buf.
  *
  * A GPU's driver maps the memory where it is now, and moves it later all the
- * same.  Such memory is therefore mapped on first need, and only while it is
- * pinned.  The reservation lock would not do in place of the pin: before Linux
- * 6.2 the exporter's vmap takes that lock itself.
+ * same.  Such memory is therefore mapped only if no NIC can follow it, and is
+ * pinned for that.  The reservation lock would not do in place of the pin:
+ * before Linux 6.2 the exporter's vmap takes that lock itself.
  */
 #include <linux/device.h>
 #include <linux/vmalloc.h>
 
 #include "../compat.h"
-#include "attach.h"
 #include "import.h"
 #include "import_work.h"
 #include "vmap.h"
@@ -31,7 +30,7 @@ void weft_vmap_exit(void)
 }
 
 /* nouveau and radeon have no pin operation, but export through DRM's core. */
-static bool dmabuf_may_move(const struct dma_buf *dmabuf)
+bool weft_dmabuf_may_move(const struct dma_buf *dmabuf)
 {
 	return dmabuf->ops->pin || !strcmp(dmabuf->exp_name, "drm");
 }
@@ -43,7 +42,7 @@ static bool dmabuf_may_move(const struct dma_buf *dmabuf)
 static bool map_is_trusted(const struct dma_buf *dmabuf,
 			   const struct iosys_map *map)
 {
-	return !map->is_iomem || !dmabuf_may_move(dmabuf);
+	return !map->is_iomem || !weft_dmabuf_may_move(dmabuf);
 }
 
 /* Asks the exporter itself, for dma_buf_vmap() warns of a refusal. */
@@ -64,17 +63,58 @@ static void import_map(struct weft_import *import)
 {
 	if (dma_buf_vmap_unlocked(import->dmabuf, &import->map))
 		return;
-	if (map_is_trusted(import->dmabuf, &import->map))
-		/* Pairs with the acquire in import_is_mapped(). */
-		smp_store_release(&import->mapped, true);
-	else
+	import->mapped = map_is_trusted(import->dmabuf, &import->map);
+	if (!import->mapped)
 		dma_buf_vunmap_unlocked(import->dmabuf, &import->map);
 }
 
-static bool import_is_mapped(struct weft_import *import)
+/* Nothing is mapped through the attachment. */
+static void cpu_pin_move_notify(struct dma_buf_attachment *attach)
 {
-	/* Pairs with the release in import_map(). */
-	return smp_load_acquire(&import->mapped);
+}
+
+static const struct dma_buf_attach_ops cpu_importer_ops = {
+	.invalidate_mappings = cpu_pin_move_notify,
+};
+
+/*
+ * An exporter without a pin operation keeps the memory in place while anything
+ * is attached.  A dynamic attachment would have it mapped for DMA at once,
+ * which the CPU's device cannot be.
+ */
+static struct dma_buf_attachment *cpu_pin_get(struct dma_buf *dmabuf)
+{
+	struct dma_buf_attachment *attach;
+	int err;
+
+	if (!dmabuf->ops->pin)
+		attach = dma_buf_attach(dmabuf, cpu_device);
+	else
+		attach = dma_buf_dynamic_attach(dmabuf, cpu_device,
+						&cpu_importer_ops, NULL);
+	if (IS_ERR(attach))
+		return NULL;
+	if (!dmabuf->ops->pin)
+		return attach;
+	dma_resv_lock(dmabuf->resv, NULL);
+	err = dma_buf_pin(attach);
+	dma_resv_unlock(dmabuf->resv);
+	if (!err)
+		return attach;
+	dma_buf_detach(dmabuf, attach);
+	return NULL;
+}
+
+static void cpu_pin_put(struct dma_buf_attachment *attach)
+{
+	struct dma_buf *dmabuf = attach->dmabuf;
+
+	if (dmabuf->ops->pin) {
+		dma_resv_lock(dmabuf->resv, NULL);
+		dma_buf_unpin(attach);
+		dma_resv_unlock(dmabuf->resv);
+	}
+	dma_buf_detach(dmabuf, attach);
 }
 
 /*
@@ -91,62 +131,43 @@ static void import_pin_and_map(struct weft_import *import)
 	weft_dmabuf_vmap_unlock(dmabuf);
 	if (!mappable)
 		return;
-	if (!dmabuf_may_move(dmabuf)) {
+	if (!weft_dmabuf_may_move(dmabuf)) {
 		import_map(import);
 		return;
 	}
-	import->cpu_pin = weft_dmabuf_pin(import, cpu_device, false);
-	if (!import->cpu_pin)
-		return;
-	import_map(import);
-	if (!import->mapped) {
-		weft_dmabuf_unpin(import->cpu_pin);
-		import->cpu_pin = NULL;
-	}
+	import->cpu_pin = cpu_pin_get(dmabuf);
+	if (import->cpu_pin && weft_import_await_move(import))
+		import_map(import);
 }
 
 void weft_vmap_update(struct weft_import *import, bool ending)
 {
 	if (!ending) {
-		if (atomic_xchg(&import->map_wanted, 0) && !import->mapped)
+		if (atomic_xchg(&import->map_wanted, 0))
 			import_pin_and_map(import);
 		return;
 	}
 	if (import->mapped)
 		dma_buf_vunmap_unlocked(import->dmabuf, &import->map);
 	if (import->cpu_pin)
-		weft_dmabuf_unpin(import->cpu_pin);
+		cpu_pin_put(import->cpu_pin);
 }
 
-int weft_vmap_require(const struct weft_buf *buf)
+int weft_vmap_import(const struct weft_buf *buf)
 {
 	struct weft_import *import = buf->import;
-	int err;
-
-	if (import_is_mapped(import))
-		return 0;
-	atomic_set(&import->map_wanted, 1);
-	err = weft_import_run_work(buf);
-	return err ?: import_is_mapped(import) ? 0 : -ENOMEDIUM;
-}
-
-/* An exporter that gives the CPU no mapping can still serve a NIC. */
-int weft_vmap_import(struct weft_import *import)
-{
-	struct weft_buf buf = { .mem = import->mem, .import = import };
 	unsigned long pfn;
 	int err;
 
-	if (dmabuf_may_move(import->dmabuf))
-		return 0;
-	err = weft_vmap_require(&buf);
-	if (err)
-		return err == -ENOMEDIUM ? 0 : err;
+	atomic_set(&import->map_wanted, 1);
+	err = weft_import_run_work(buf);
+	if (err || !import->mapped)
+		return err ?: -ENOMEDIUM;
 	if (import->map.is_iomem || !is_vmalloc_addr(import->map.vaddr))
 		return 0;
 	pfn = vmalloc_to_pfn(import->map.vaddr + import->start);
 	import->has_pages = pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn));
-	if (import->has_pages)
+	if (import->has_pages && !import->locality.on_pci)
 		import->locality.node = pfn_to_nid(pfn);
 	return 0;
 }

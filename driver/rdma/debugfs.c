@@ -3,6 +3,7 @@
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
+#include "../mem/attach.h"
 #include "session/data_conn.h"
 #include "verbs/rq.h"
 #include "xfer/busy_poll.h"
@@ -127,6 +128,7 @@ void weft_debugfs_init(void)
 	debugfs_create_file_unsafe("break", 0200, folder, NULL, &break_fops);
 	debugfs_create_atomic_t("damage", 0600, folder, &weft_frags_to_damage);
 	debugfs_create_bool("attach", 0600, folder, &weft_attach_software);
+	debugfs_create_bool("move_notify", 0600, folder, &weft_move_notify);
 	debugfs_create_bool("poll_software", 0600, folder,
 			    &weft_busy_poll_software);
 	debugfs_create_u32("srq_conns", 0600, folder, &weft_srq_max_conns);

@@ -54,7 +54,7 @@ static const char *const texts[] = {
 	[ENOKEY] =
 		"this node has no cluster key: run 'weft key' as root, with the same /etc/weft/key on every node",
 	[ENOMEDIUM] =
-		"this transfer needs the CPU to copy a device buffer, here or at the peer, and its driver gives no usable mapping: use host memory",
+		"neither the CPU nor a NIC can reach a device buffer, here or at the peer: see to the rails, or use host memory",
 	[ENOMSG] = "no such message has arrived",
 	[ENOSPC] =
 		"a limit on endpoints, threads, peers, regions, shared segments, imports, groups or operations is reached: see 'weft info'",

@@ -37,6 +37,14 @@ static bool parse_pci(const char *text, struct weft_import_dmabuf *arg)
 	return true;
 }
 
+static int explain_unreachable(int fd, const char *why)
+{
+	return weft_explain(
+		-ENOMEDIUM,
+		"the CPU cannot map dma-buf %d, and no NIC can move it: %s", fd,
+		why);
+}
+
 int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 		       const char *pci, void **buf)
 {
@@ -64,6 +72,18 @@ int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 				    (intmax_t)lseek(fd, 0, SEEK_END));
 	case -ENXIO:
 		return weft_explain(err, "there is no PCI device %s", pci);
+	case -ENODEV:
+		return explain_unreachable(
+			fd,
+			"no rail is InfiniBand or RoCE hardware without bounce buffers");
+	case -EXDEV:
+		return explain_unreachable(
+			fd,
+			"each is down, or refused by its driver: see to PCIe peer-to-peer");
+	case -ENOPKG:
+		return explain_unreachable(
+			fd,
+			"without CONFIG_DMABUF_MOVE_NOTIFY the kernel would pin it in the host's RAM");
 	default:
 		return weft_explain(
 			err, "cannot import %zu bytes of descriptor %d: %s",

@@ -7,19 +7,24 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../harness/process.h"
 #include "device.h"
 
 #define EXPORTER "/dev/weft-exporter"
 
 int exporter(unsigned long cmd, unsigned long arg)
 {
-	static int fd = -1;
+	static pid_t opener;
+	static int fd;
 	int ret;
 
-	if (fd < 0 && access(EXPORTER, F_OK))
-		CHECK_EQ(system("modprobe weft_exporter"), 0);
-	if (fd < 0)
+	/* A peer on this node starts with its parent's descriptors closed. */
+	if (opener != getpid()) {
+		if (access(EXPORTER, F_OK))
+			CHECK_EQ(system("modprobe weft_exporter"), 0);
 		fd = open(EXPORTER, O_RDWR | O_CLOEXEC);
+		opener = getpid();
+	}
 	ret = ioctl(fd, cmd, arg);
 	CHECK_SYS(ret);
 	return ret;
@@ -31,6 +36,12 @@ struct exporter_counts exporter_counts(void)
 
 	exporter(EXPORTER_COUNTS, (uintptr_t)&counts);
 	return counts;
+}
+
+void device_use_nics(bool use)
+{
+	write_text(ATTACH, use ? "1" : "0");
+	write_text(MOVE_NOTIFY, use ? "1" : "0");
 }
 
 static int make_udmabuf(size_t size)
@@ -65,18 +76,31 @@ char *device_bytes(struct device_buffer *buffer)
 	return buffer->bytes;
 }
 
-struct device_buffer device_export(uint32_t device, size_t len)
+void device_move(struct device_buffer *buffer)
+{
+	exporter(EXPORTER_MOVE, buffer->fd);
+	device_bytes(buffer);
+}
+
+struct device_buffer device_export_refusing(uint32_t device, size_t len,
+					    const char *nic)
 {
 	struct exporter_buffer arg = { .device = device,
 				       .size = dmabuf_size(len) };
 	struct device_buffer buffer = { .len = len };
 
+	strcpy(arg.refuses, nic);
 	buffer.fd = device == UDMABUF ?
 			    make_udmabuf(arg.size) :
 			    exporter(EXPORTER_CREATE, (uintptr_t)&arg);
 	strcpy(buffer.pci, arg.pci);
 	device_bytes(&buffer);
 	return buffer;
+}
+
+struct device_buffer device_export(uint32_t device, size_t len)
+{
+	return device_export_refusing(device, len, "");
 }
 
 void device_import(struct weft_ep *ep, struct device_buffer *buffer)

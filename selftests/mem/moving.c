@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* dma-bufs that move under a mapping, or that give the CPU no usable one. */
+/* dma-bufs in the host's RAM that move, and that no NIC follows. */
 #include <weft/uring.h>
 
 #include "../rdma/fabric.h"
@@ -11,13 +11,14 @@ ON_BOTH_LINKS(moving);
 
 static const size_t sizes[] = { SMALL, 20 * KIB, LARGE };
 
-/* Each path starts from a new import, whose memory has moved since. */
+/* Each path starts from a new import, whose pin has moved the memory. */
 static struct device_buffer alloc_and_move(struct weft_ep *ep, size_t len)
 {
-	struct device_buffer buffer = device_alloc(ep, EXPORTER_MOVING, len);
+	struct device_buffer buffer;
 
-	exporter(EXPORTER_MOVE, buffer.fd);
-	device_bytes(&buffer);
+	device_use_nics(false);
+	buffer = device_alloc(ep, EXPORTER_MOVING, len);
+	device_move(&buffer);
 	return buffer;
 }
 
@@ -146,66 +147,39 @@ TEST(compression)
 	peer_join(&peer);
 }
 
-static const uint32_t unmappable[] = { EXPORTER_VRAM, EXPORTER_NO_VMAP,
-				       EXPORTER_VMAP_FAILS };
-
-static void fail_with_each(struct peer *test)
+static void check_refused(struct weft_ep *ep, uint32_t device, const char *nic,
+			  const char *why)
 {
-	for (int i = 0; i < ARRAY_SIZE(unmappable); i++) {
-		send_one(test, SMALL, 1);
-		post_recv(test, LARGE, 2);
-		await_status(test->ep, -ENOMEDIUM);
-	}
-	exchange(test);
+	struct device_buffer buffer = device_export_refusing(device, PAGE, nic);
+	void *buf;
+
+	CHECK_EQ(weft_dmabuf_import(ep, buffer.fd, 0, PAGE, NULL, &buf),
+		 -ENOMEDIUM);
+	if (!strstr(weft_error_detail(), why))
+		fail("'%s' lacks '%s'", weft_error_detail(), why);
+	device_close(&buffer);
 }
 
-/* Nor is the memory moved out of the device for the sake of a copy. */
-TEST_F(moving, no_usable_mapping_is_a_clear_error)
+/* Nor is the memory taken from the device, to make it reachable. */
+TEST(an_import_that_nothing_reaches_says_why)
 {
-	struct peer *peer = START(fail_with_each, 0);
+	bool attachable = access("/sys/module/siw", F_OK) && !dma_bounces();
+	bool does_dma = !strcmp(getenv("WEFT_TEST_DMA") ?: "", "iommu");
+	const char *why = attachable ? "peer-to-peer" : "no rail";
 	uint32_t moves = exporter_counts().moves;
+	struct weft_ep *ep = open_ep(NULL);
 
-	for (int i = 0; i < ARRAY_SIZE(unmappable); i++) {
-		struct device_buffer buffer =
-			device_alloc(peer->ep, unmappable[i], LARGE);
-
-		ASSERT_EQ(0, weft_recv(peer->ep, peer->id, buffer.buf, SMALL, 1,
-				       NULL));
-		await_status(peer->ep, -ENOMEDIUM);
-		ASSERT_EQ(0, weft_send(peer->ep, peer->id, buffer.buf, LARGE, 2,
-				       NULL));
-		await_status(peer->ep, -ENOMEDIUM);
-		device_free(peer->ep, &buffer);
-	}
+	device_use_nics(true);
+	check_refused(ep, EXPORTER_NO_VMAP, "*", why);
+	check_refused(ep, EXPORTER_VRAM, "*", why);
+	check_refused(ep, EXPORTER_VMAP_FAILS, "*", why);
+	device_use_nics(false);
+	check_refused(ep, EXPORTER_VRAM, "", "CONFIG_DMABUF_MOVE_NOTIFY");
+	check_refused(ep, EXPORTER_VMAP_FAILS, "", "CONFIG_DMABUF_MOVE_NOTIFY");
+	if (!does_dma)
+		check_refused(ep, EXPORTER_NO_VMAP, "", "no rail");
 	ASSERT_EQ(moves, exporter_counts().moves);
-	ASSERT_TRUE(strstr(weft_strerror(-ENOMEDIUM), "device buffer"));
-	exchange(peer);
-}
-
-static void take_large_give_small(struct peer *test)
-{
-	recv_one(test, LARGE, 1);
-	send_one(test, SMALL, 2);
-}
-
-TEST(the_cpu_follows_memory_that_a_nic_has_moved)
-{
-	struct device_buffer buffer;
-	struct peer peer;
-
-	NEED_NODE(1);
-	NEED_ATTACHABLE_NIC();
-	peer_start(&peer, open_ep(NULL), 1, take_large_give_small, 0);
-	buffer = device_alloc(peer.ep, EXPORTER_VRAM, LARGE);
-	pattern_fill(buffer.bytes, LARGE, 1);
-	write_text(ATTACH, "1");
-	send_from(&peer, buffer.buf, LARGE, 1);
-	write_text(ATTACH, "0");
-	ASSERT_EQ(LARGE, counter(peer.ep, "dmabuf.bytes_direct"));
-	recv_into(&peer, buffer.buf, SMALL, 2);
-	pattern_check(device_bytes(&buffer), SMALL, 2);
-	device_free(peer.ep, &buffer);
-	peer_join(&peer);
+	AWAIT(!exporter_counts().live);
 }
 
 CLUSTER_MAIN

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A dma-buf whose lock, pin or fence is held for as long as the test likes
+ * A dma-buf whose lock, mapping or fence is held for as long as the test likes
  * stalls only its own job, which can still be frozen and killed.
  */
 #include <signal.h>
@@ -30,12 +30,13 @@ FIXTURE_SETUP(stuck)
 	NEED_ATTACHABLE_NIC();
 	buffer = device_export(EXPORTER_MOVING, LARGE);
 	cgroup_create(JOB);
+	device_use_nics(false);
 	write_text(ATTACH, "1");
 }
 
 FIXTURE_TEARDOWN(stuck)
 {
-	write_text(ATTACH, "0");
+	device_use_nics(false);
 	exporter(EXPORTER_RESUME, 0);
 	exporter(EXPORTER_SIGNAL, 0);
 	cgroup_destroy(JOB);
@@ -60,11 +61,12 @@ static void start_and_hold(FIXTURE_DATA(stuck) * self, peer_fn *job,
 	peer_spawn(&self->partner, node, partner, 0);
 	peers_introduce(&self->job, &self->partner);
 	peer_await_parked(&self->job);
+	exporter(EXPORTER_MOVE, buffer.fd);
 	exporter(hold, buffer.fd);
 	if (hold == EXPORTER_HOLD_LOCK)
 		AWAIT(exporter_counts().stalled);
 	peer_unpark(&self->job);
-	if (hold == EXPORTER_HOLD_PINS)
+	if (hold == EXPORTER_HOLD_MAPS)
 		AWAIT(exporter_counts().stalled);
 	else
 		sleep_ms(SETTLE_MS);
@@ -126,7 +128,7 @@ static void kill_job(FIXTURE_DATA(stuck) * self)
 
 static void hold_then_kill(FIXTURE_DATA(stuck) * self, unsigned long hold)
 {
-	/* Node 0 has the CPU copy, and node 1 has the NIC attach. */
+	/* With node 0 it is copied, and with node 1 the NIC sends it. */
 	for (int node = 0; node < 2; node++) {
 		start_and_hold(self, send_for_ever, await_death, node, hold);
 		if (node)
@@ -143,9 +145,10 @@ TEST_F(stuck, reservation_lock)
 	hold_then_kill(self, EXPORTER_HOLD_LOCK);
 }
 
-TEST_F(stuck, pin)
+TEST_F(stuck, mapping_after_a_move)
 {
-	hold_then_kill(self, EXPORTER_HOLD_PINS);
+	device_use_nics(true);
+	hold_then_kill(self, EXPORTER_HOLD_MAPS);
 }
 
 TEST_F(stuck, fence)

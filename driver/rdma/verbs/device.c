@@ -173,6 +173,7 @@ static int dev_add_one(struct ib_device *ib)
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, dev_event);
 	ib_register_event_handler(&dev->events);
 	weft_dma_init_nic(dev);
+	weft_loopback_init(dev);
 	weft_nic_add(&dev->nic);
 	weft_rails_add(dev);
 	return 0;

@@ -9,8 +9,9 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
-#include "../../mem/attach.h"
+#include "../../mem/nic.h"
 #include "limits.h"
+#include "loopback.h"
 #include "mr_pool.h"
 
 /* In one RDMA WRITE.  More would double the size of mlx5's send queues. */
@@ -62,6 +63,7 @@ struct weft_verbs_ops {
  * @needs_sync: a mapping has needed syncs, so none is kept with a pin
  * @mrs: its memory regions
  * @lease_mrs: the one account of all leases there, which never waits
+ * @loopbacks: its queue pairs for copies and flushes of device buffers
  * @qp_lock: guards @qps, @cqs and @srqs
  * @qps: queue pairs that have booked their queues
  * @cqs: completion queues, made as they are needed
@@ -90,6 +92,7 @@ struct weft_dev {
 	bool needs_sync;
 	struct weft_mr_pool mrs;
 	struct weft_mr_account lease_mrs;
+	struct weft_loopback_pool loopbacks;
 	struct mutex qp_lock;
 	struct list_head qps;
 	struct list_head cqs;

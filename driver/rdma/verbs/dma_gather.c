@@ -277,6 +277,7 @@ int weft_dma_gather_prepare(struct weft_dma_seg *seg, u64 dev_id)
 		if (err)
 			return err;
 		gather->good += part->len;
+		seg->place.refused |= part->place.refused;
 		nents += part->table.orig_nents;
 		direct &= part->map_mode == WEFT_MAP_DIRECT;
 	}
@@ -289,6 +290,27 @@ int weft_dma_gather_prepare(struct weft_dma_seg *seg, u64 dev_id)
 	return 0;
 }
 
+int weft_dma_gather_begin(struct weft_dma_seg *seg, struct weft_qp *qp)
+{
+	struct weft_dma_seg *part;
+	int err = 0;
+
+	weft_for_each_part(part, seg->gather)
+		err = err ?: weft_dma_seg_begin(part, qp);
+	return err;
+}
+
+/* Attached parts keep their accesses, since the caller may try again. */
+static void gather_undo_map(struct weft_dma_seg *seg, struct weft_dev *dev,
+			    enum dma_data_direction dir)
+{
+	struct weft_dma_seg *part;
+
+	weft_for_each_part(part, seg->gather)
+		if (part->mapped)
+			weft_dma_seg_unmap(part, dev, dir);
+}
+
 int weft_dma_gather_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 			enum dma_data_direction dir)
 {
@@ -298,7 +320,7 @@ int weft_dma_gather_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 	weft_for_each_part(part, seg->gather) {
 		err = weft_dma_seg_map(part, dev, dir);
 		if (err) {
-			weft_dma_gather_unmap(seg, dev, dir);
+			gather_undo_map(seg, dev, dir);
 			return err;
 		}
 	}
@@ -315,6 +337,18 @@ void weft_dma_gather_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 	weft_for_each_part(part, seg->gather)
 		weft_dma_seg_unmap(part, dev, dir);
 	seg->mapped = false;
+}
+
+int weft_dma_gather_flush(struct weft_dma_seg *seg, struct weft_flushes *done)
+{
+	struct weft_dma_seg *part;
+	int err = 0;
+
+	weft_for_each_part(part, seg->gather)
+		err = err ?: weft_dma_seg_flush(part, done);
+	weft_for_each_part(part, seg->gather)
+		part->unflushed |= err && part->import;
+	return err;
 }
 
 int weft_dma_gather_copy_back(const struct weft_dma_seg *seg)

@@ -47,6 +47,8 @@ int weft_dma_gather_pin(struct weft_dma_seg *seg, const struct weft_buf *buf,
 bool weft_dma_gather_suits(const struct weft_dma_seg *seg,
 			   const struct weft_dev *dev);
 int weft_dma_gather_prepare(struct weft_dma_seg *seg, u64 dev_id);
+int weft_dma_gather_begin(struct weft_dma_seg *seg, struct weft_qp *qp);
+int weft_dma_gather_flush(struct weft_dma_seg *seg, struct weft_flushes *done);
 int weft_dma_gather_copy_back(const struct weft_dma_seg *seg);
 void weft_dma_gather_release(struct weft_dma_seg *seg);
 

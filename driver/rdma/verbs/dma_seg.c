@@ -14,6 +14,7 @@
 #include "../../mem/pin_map.h"
 #include "dma_gather.h"
 #include "dma_seg.h"
+#include "qp.h"
 
 /* A quarter of the bounce buffers that a kernel has by default. */
 #define BOUNCED_CROWDED SZ_16M
@@ -165,11 +166,15 @@ bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 	if (seg->gather)
 		return weft_dma_gather_suits(seg, dev);
 	if (seg->map_mode == WEFT_MAP_DIRECT)
-		return seg->dev_id == dev->id;
+		return seg->dev_id == dev->id && !seg->unflushed &&
+		       !weft_access_is_stale(&seg->access);
 	if (seg->map_mode == WEFT_MAP_UNDECIDED ||
 	    seg->max_segment > dev->max_segment)
 		return false;
-	return !seg->import || seg->map_mode == WEFT_MAP_STAGED ||
+	/* Another device may be able to attach. */
+	if (seg->map_mode == WEFT_MAP_STAGED)
+		return seg->dev_id == dev->id;
+	return !seg->import ||
 	       import_may_use_pages(seg->import->import, dev->nic.software);
 }
 
@@ -179,9 +184,9 @@ static int dma_seg_best_mode(struct weft_dma_seg *seg, u64 dev_id)
 	struct weft_import *import = seg->import->import;
 	int err = -EOPNOTSUPP;
 
-	if (import->dmabuf)
+	if (import->dmabuf && !seg->unflushed)
 		err = weft_attach_nic(seg->import, dev_id, seg->offset,
-				      seg->len, &seg->table);
+				      seg->len, &seg->table, &seg->access);
 	if (err != -EOPNOTSUPP)
 		return err ?: WEFT_MAP_DIRECT;
 	return import_may_use_pages(import, weft_nic_is_software(dev_id)) ?
@@ -228,6 +233,11 @@ static void dma_seg_unprepare(struct weft_dma_seg *seg)
 {
 	if (seg->import && seg->map_mode == WEFT_MAP_PAGES)
 		weft_import_close(seg->import, seg->write);
+	if (seg->import) {
+		vfree(seg->staging);
+		seg->staging = NULL;
+	}
+	seg->access.import = NULL;
 	seg->map_mode = WEFT_MAP_UNDECIDED;
 }
 
@@ -244,12 +254,13 @@ static int dma_seg_prepare_window(struct weft_dma_seg *seg, u64 dev_id)
 		       WEFT_MAP_PAGES;
 }
 
-/* The same.  One that has had to change devices is staged, which suits all. */
-static int dma_seg_prepare_import(struct weft_dma_seg *seg, u64 dev_id,
-				  bool first)
+/* The same. */
+static int dma_seg_prepare_import(struct weft_dma_seg *seg, u64 dev_id)
 {
-	int map_mode = first ? dma_seg_best_mode(seg, dev_id) : WEFT_MAP_STAGED;
+	int map_mode = dma_seg_best_mode(seg, dev_id);
 
+	/* That may have met a refusal. */
+	seg->place = seg->import->import->locality;
 	if (map_mode == WEFT_MAP_PAGES)
 		return dma_seg_use_pages(seg) ?: map_mode;
 	if (map_mode == WEFT_MAP_STAGED)
@@ -260,24 +271,38 @@ static int dma_seg_prepare_import(struct weft_dma_seg *seg, u64 dev_id,
 /* Give a segment that is not mapped its scatterlist for a device. */
 int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id)
 {
-	bool first = seg->map_mode == WEFT_MAP_UNDECIDED;
 	int map_mode;
 
 	if (seg->gather)
 		return weft_dma_gather_prepare(seg, dev_id);
-	/* A staged part of a gather suits any device, though others may not. */
-	if (seg->map_mode == WEFT_MAP_STAGED)
-		return 0;
 	dma_seg_unprepare(seg);
 	sg_free_table(&seg->table);
 	memset(&seg->table, 0, sizeof(seg->table));
-	map_mode = seg->import ? dma_seg_prepare_import(seg, dev_id, first) :
+	map_mode = seg->import ? dma_seg_prepare_import(seg, dev_id) :
 				 dma_seg_prepare_window(seg, dev_id);
 	if (map_mode < 0)
 		return map_mode;
 	seg->map_mode = map_mode;
 	seg->dev_id = dev_id;
 	return 0;
+}
+
+/*
+ * The device has written the segment: return once a GPU can see that.  After an
+ * error it must be written again.
+ */
+int weft_dma_seg_flush(struct weft_dma_seg *seg, struct weft_flushes *done)
+{
+	int err;
+
+	if (seg->gather)
+		return weft_dma_gather_flush(seg, done);
+	if (!seg->import || seg->map_mode != WEFT_MAP_DIRECT)
+		return 0;
+	err = weft_buf_flush(seg->import, seg->dev_id,
+			     seg->offset + seg->len - 1, done);
+	seg->unflushed = err;
+	return err;
 }
 
 /*
@@ -301,13 +326,14 @@ void weft_dma_seg_release(struct weft_dma_seg *seg)
 		return;
 	}
 	sg_free_table(&seg->table);
-	vfree(seg->staging);
 	if (seg->import) {
 		dma_seg_unprepare(seg);
 		weft_import_unhold(seg->import->import);
 		weft_window_unbook(seg->import->mem,
 				   dma_seg_window_use(seg, seg->write));
-	} else if (!seg->staging) {
+	} else if (seg->staging) {
+		vfree(seg->staging);
+	} else {
 		weft_window_put(&seg->win);
 	}
 }
@@ -360,6 +386,26 @@ void weft_dma_init_nic(struct weft_dev *dev)
 	dev->needs_sync = dev->bounces;
 }
 
+/* The end of its queue pair has the fragment asked for again. */
+static void dma_seg_revoke(struct weft_access *access)
+{
+	weft_qp_close(container_of(access, struct weft_dma_seg, access)->qp,
+		      -EIO);
+}
+
+/*
+ * Keep an import in place for @qp until weft_dma_seg_unmap(), which must follow
+ * an error too.  Returns -ESTALE if it moved after the segment was prepared.
+ */
+int weft_dma_seg_begin(struct weft_dma_seg *seg, struct weft_qp *qp)
+{
+	if (seg->gather)
+		return weft_dma_gather_begin(seg, qp);
+	seg->qp = qp;
+	seg->access.revoke = dma_seg_revoke;
+	return weft_access_begin(&seg->access);
+}
+
 /* Returns -EAGAIN if addresses or bounce buffers have run out for now. */
 int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 		     enum dma_data_direction dir)
@@ -384,12 +430,13 @@ int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 			enum dma_data_direction dir)
 {
-	if (!seg->mapped)
-		return;
 	if (weft_dma_seg_has_parts(seg)) {
 		weft_dma_gather_unmap(seg, dev, dir);
 		return;
 	}
+	weft_access_end(&seg->access);
+	if (!seg->mapped)
+		return;
 	ib_dma_unmap_sgtable_attrs(dev->ib, &seg->table, dir, 0);
 	seg->mapped = false;
 	if (dev->bounces)

@@ -5,6 +5,7 @@
 
 #include <linux/scatterlist.h>
 
+#include "../../mem/nic_copy.h"
 #include "device.h"
 
 /* How a device reaches a segment. */
@@ -22,10 +23,13 @@ enum weft_map_mode {
  * @import: the buffer, in place of @win, if that is in an import; held open
  * @gather: in place of those three, if it covers many spans of a list
  * @offset: in @import
+ * @access: the device's, to an import's attachment
+ * @qp: that @access has begun on
  * @dev_id: of the device that @map_mode was chosen for
  * @map_mode: enum weft_map_mode
  * @write: the device writes @import
  * @is_extra: set before it is pinned, for a part of such a one but the first
+ * @unflushed: a flush of it has failed, so it is to be staged
  * @mapped: the DMA API has given @table its addresses
  * @len: in bytes
  * @max_segment: no entry of @table is longer, unless it is WEFT_MAP_DIRECT
@@ -38,10 +42,13 @@ struct weft_dma_seg {
 	const struct weft_buf *import;
 	struct weft_dma_gather *gather;
 	u64 offset;
+	struct weft_access access;
+	struct weft_qp *qp;
 	u64 dev_id;
 	u8 map_mode;
 	bool write;
 	bool is_extra;
+	bool unflushed;
 	bool mapped;
 	u32 len;
 	u32 max_segment;
@@ -67,11 +74,13 @@ int weft_dma_seg_use_staging(struct weft_dma_seg *seg, u32 len);
 bool weft_dma_seg_suits(const struct weft_dma_seg *seg,
 			const struct weft_dev *dev);
 int weft_dma_seg_prepare(struct weft_dma_seg *seg, u64 dev_id);
+int weft_dma_seg_begin(struct weft_dma_seg *seg, struct weft_qp *qp);
 int weft_dma_seg_map(struct weft_dma_seg *seg, struct weft_dev *dev,
 		     enum dma_data_direction dir);
 void weft_dma_seg_unmap(struct weft_dma_seg *seg, struct weft_dev *dev,
 			enum dma_data_direction dir);
 bool weft_dma_is_crowded(const struct weft_dev *dev);
+int weft_dma_seg_flush(struct weft_dma_seg *seg, struct weft_flushes *done);
 int weft_dma_seg_copy_back(const struct weft_dma_seg *seg);
 void weft_dma_seg_release(struct weft_dma_seg *seg);
 

@@ -70,9 +70,10 @@ static void cts_put_mr(struct weft_recv_frag *frag)
 /* Put the fragment's next part in @mr, or else give that back.  No lock. */
 static int cts_fill_mr(struct weft_recv_frag *frag, struct weft_mr *mr)
 {
-	int err = weft_dma_seg_map(&frag->seg, frag->user->conn->rail->dev,
-				   DMA_FROM_DEVICE);
+	struct weft_qp *qp = &frag->user->conn->qp;
+	int err = weft_dma_seg_begin(&frag->seg, qp);
 
+	err = err ?: weft_dma_seg_map(&frag->seg, qp->dev, DMA_FROM_DEVICE);
 	frag->mr = mr;
 	frag->asked = err ? 0 : weft_mr_map(mr, &frag->seg.table, frag->filled);
 	if (frag->asked)
@@ -187,12 +188,16 @@ void weft_cts_register_waiting(struct weft_conn_user *user)
 		if (!err)
 			cts_enqueue(frag);
 		weft_conn_unlock(user->conn);
-		if (err) {
-			weft_mr_cancel_wait(&user->account);
-			reply.status = err == -ESRCH ? WEFT_ST_RESET :
-						       WEFT_ST_NO_MEMORY;
+		if (!err)
+			continue;
+		weft_mr_cancel_wait(&user->account);
+		reply.status = err == -ESRCH ? WEFT_ST_RESET :
+					       WEFT_ST_NO_MEMORY;
+		/* If its import has moved, the queue prepares it again. */
+		if (err == -ESTALE)
+			cts_return_frag(frag);
+		else
 			cts_end_frag(frag, &reply);
-		}
 	}
 }
 

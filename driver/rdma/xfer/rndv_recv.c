@@ -147,7 +147,8 @@ static void recv_frag_end(struct weft_recv_frag *frag)
 }
 
 /* Act on a fragment that its connection has returned: end it, or try again. */
-static void recv_frag_complete(struct weft_recv_frag *frag)
+static void recv_frag_complete(struct weft_recv_frag *frag,
+			       struct weft_flushes *flushes)
 {
 	struct weft_rndv_queue *queue = frag->queue;
 	struct weft_rndv_recv *recv = frag->recv;
@@ -163,6 +164,9 @@ static void recv_frag_complete(struct weft_recv_frag *frag)
 		recv_frag_end(frag);
 		return;
 	}
+	if (frag->answered && !status &&
+	    weft_dma_seg_flush(&frag->seg, flushes))
+		frag->answered = false;
 	if (!frag->answered)
 		weft_rndv_count(queue, WEFT_C_RDMA_RETRIES, 1);
 	if (!frag->answered || status == WEFT_ST_FARTHER) {
@@ -327,13 +331,15 @@ bool weft_rndv_recv_progress(struct weft_rndv_queue *queue)
 {
 	struct llist_node *returned = llist_del_all(&queue->returned);
 	struct weft_recv_frag *frag, *next;
+	struct weft_flushes flushes;
 
+	flushes.count = 0;
 	spin_lock(&queue->lock);
 	list_splice_tail_init(&queue->new_recvs, &queue->recvs);
 	spin_unlock(&queue->lock);
 	returned = llist_reverse_order(returned);
 	llist_for_each_entry_safe(frag, next, returned, returned)
-		recv_frag_complete(frag);
+		recv_frag_complete(frag, &flushes);
 	if (!list_empty(&queue->early_recvs))
 		weft_early_recvs_progress(queue);
 

@@ -473,6 +473,9 @@ static u8 cts_service_map(struct weft_conn *conn, struct cts_service *service)
 	service->user = weft_conn_user_get(conn, weft_rndv_uid(frag->queue));
 	if (!service->user)
 		return WEFT_ST_NO_MEMORY;
+	/* An import that has moved is prepared again, for the next CTS. */
+	if (weft_dma_seg_begin(&frag->seg, &conn->qp))
+		return WEFT_ST_LATER;
 	/* If this is left out or fails, the connection maps it in its turn. */
 	if (!dev->bounces)
 		weft_dma_seg_map(&frag->seg, dev, DMA_TO_DEVICE);

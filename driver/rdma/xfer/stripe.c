@@ -56,6 +56,8 @@ static u64 stripe_distances(struct weft_session *s,
 		distance = weft_place_distance(&conn->rail->place, place);
 		if (distance == WEFT_DISTANCE_UNKNOWN)
 			distance = outside;
+		if (place->refused & BIT(weft_refusal_bit(conn->rail->dev->id)))
+			distance = DISTANCE_UNCHOSEN;
 		if (chosen)
 			distance = conn->rail == chosen ? 0 : DISTANCE_UNCHOSEN;
 		shift = conn->rail->index * WEFT_DISTANCE_BITS;

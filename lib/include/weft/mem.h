@@ -112,7 +112,8 @@ int weft_pin(struct weft_ep *ep, void *buf, size_t len);
  * it for an inject, an atomic or a collective.
  *
  * Return: 0; EBADF, EMEDIUMTYPE if @fd is no dma-buf, ERANGE past its end,
- * ENXIO if there is no such PCI device, EINVAL, ENOSPC past WEFT_IMPORTS_MAX.
+ * ENXIO if there is no such PCI device, EINVAL, ENOSPC past WEFT_IMPORTS_MAX,
+ * ENOMEDIUM if neither the CPU nor a NIC can reach the memory where it is.
  */
 int weft_dmabuf_import(struct weft_ep *ep, int fd, uint64_t offset, size_t len,
 		       const char *pci, void **buf);

@@ -19,22 +19,28 @@
 
 /**
  * struct buffer - a dma-buf's memory; it changes under the reservation lock
- * @kind: the device that it was made with, or EXPORTER_MOVING once out of VRAM
+ * @kind: the device that it was made with
+ * @in_vram: @ram stands for a device's memory
+ * @refuses: as it was made with
  * @bar: the memory's address, unless there is @ram
  * @ram: the memory
  * @vacated: the last memory that it has left, whose first word points to the
  *	one before.  All are kept, so that a stale mapping shows as wrong data.
  * @pins: that keep it in place
+ * @settled: it has made the move that the first of those asks for
  */
 struct buffer {
 	u32 kind;
+	bool in_vram;
+	char refuses[sizeof_field(struct exporter_buffer, refuses)];
 	resource_size_t bar;
 	void *ram;
 	void **vacated;
-	unsigned int pins;
+	int pins;
+	bool settled;
 };
 
-static atomic_t live, begun, ended, attached, pinned, moves, stalled;
+static atomic_t live, begun, ended, attached, pinned, moves, evictions, stalled;
 static DEFINE_SPINLOCK(fence_lock);
 
 /* The file that has begun a hold, and the dma-buf whose lock it holds. */
@@ -51,20 +57,35 @@ static void stall(void)
 	atomic_dec(&stalled);
 }
 
-static int move(struct dma_buf *dmabuf)
+static void mark_pages(void *ram, size_t size, bool in_vram)
+{
+	size_t at;
+
+	for (at = 0; at < size; at += PAGE_SIZE)
+		set_page_private(vmalloc_to_page(ram + at),
+				 in_vram ? EXPORTER_DEVICE_PAGE : 0);
+}
+
+static int move(struct dma_buf *dmabuf, bool evict)
 {
 	struct buffer *buffer = dmabuf->priv;
 	void **old = buffer->ram;
 	void *new;
 
 	dma_resv_assert_held(dmabuf->resv);
-	if (!dmabuf->ops->pin || buffer->pins)
+	if (!dmabuf->ops->pin || buffer->settled)
 		return 0;
 	new = vmalloc_user(dmabuf->size);
 	if (!new)
 		return -ENOMEM;
 	dma_buf_move_notify(dmabuf);
+	if (buffer->in_vram && (evict || buffer->pins)) {
+		buffer->in_vram = false;
+		atomic_inc(&evictions);
+	}
+	mark_pages(new, dmabuf->size, buffer->in_vram);
 	buffer->ram = memcpy(new, old, dmabuf->size);
+	buffer->settled = buffer->pins;
 	memset(old, POISON, dmabuf->size);
 	*old = buffer->vacated;
 	buffer->vacated = old;
@@ -72,38 +93,63 @@ static int move(struct dma_buf *dmabuf)
 	return 0;
 }
 
-static int lock_and_move(struct dma_buf *dmabuf)
+static int lock_and_move(struct dma_buf *dmabuf, bool evict)
 {
 	int err;
 
 	dma_resv_lock(dmabuf->resv, NULL);
-	err = move(dmabuf);
+	err = move(dmabuf, evict);
 	dma_resv_unlock(dmabuf->resv);
 	return err;
 }
 
+static void add_pins(struct buffer *buffer, int change)
+{
+	buffer->pins += change;
+	buffer->settled &= buffer->pins > 0;
+	atomic_add(change, &pinned);
+}
+
+/* The move waits for the next mapping, which tells whose pin this is. */
 static int pin(struct dma_buf_attachment *attach)
 {
-	struct buffer *buffer = attach->dmabuf->priv;
-	int err;
-
-	stall();
-	err = move(attach->dmabuf);
-	if (err)
-		return err;
-	if (buffer->kind == EXPORTER_VRAM)
-		buffer->kind = EXPORTER_MOVING;
-	buffer->pins++;
-	atomic_inc(&pinned);
+	add_pins(attach->dmabuf->priv, 1);
 	return 0;
 }
 
 static void unpin(struct dma_buf_attachment *attach)
 {
-	struct buffer *buffer = attach->dmabuf->priv;
+	add_pins(attach->dmabuf->priv, -1);
+}
 
-	buffer->pins--;
-	atomic_dec(&pinned);
+/*
+ * Without CONFIG_DMABUF_MOVE_NOTIFY, as on Debian, the kernel itself pins for
+ * each mapping.  Leaving those pins out imitates a kernel that has the option.
+ */
+static void add_kernel_pins(struct dma_buf *dmabuf, int change)
+{
+	if (dmabuf->ops->pin && !IS_ENABLED(CONFIG_DMABUF_MOVE_NOTIFY))
+		add_pins(dmabuf->priv, change);
+}
+
+static int obey_pins(struct dma_buf *dmabuf)
+{
+	struct buffer *buffer = dmabuf->priv;
+
+	return buffer->pins ? move(dmabuf, true) : 0;
+}
+
+/* amdgpu and xe take any device, and NVIDIA's driver fails. */
+static int attach_device(struct dma_buf *dmabuf,
+			 struct dma_buf_attachment *attach)
+{
+	struct buffer *buffer = dmabuf->priv;
+
+	if (strcmp(buffer->refuses, "*") &&
+	    strcmp(buffer->refuses, dev_name(attach->dev)))
+		return 0;
+	attach->peer2peer = false;
+	return dmabuf->ops->pin ? 0 : -EOPNOTSUPP;
 }
 
 /* A software NIC has no PCI function, and takes the kernel's addresses. */
@@ -121,7 +167,9 @@ static int map_ram(struct device *nic, struct sg_table *table, void *ram,
 		sg_dma_address(sg) = (uintptr_t)sg_virt(sg);
 		sg_dma_len(sg) = PAGE_SIZE;
 	}
-	return dev_is_pci(nic) ? dma_map_sgtable(nic, table, dir, 0) : 0;
+	return dev_is_pci(nic) ? dma_map_sgtable(nic, table, dir,
+						 DMA_ATTR_SKIP_CPU_SYNC) :
+				 0;
 }
 
 static int map_bar(struct device *nic, struct sg_table *table,
@@ -148,10 +196,18 @@ static struct sg_table *map(struct dma_buf_attachment *attach,
 
 	if (!table)
 		return ERR_PTR(-ENOMEM);
-	err = buffer->ram ?
-		      map_ram(attach->dev, table, buffer->ram, size, dir) :
-		      map_bar(attach->dev, table, buffer->bar, size, dir);
+	if (attach->dmabuf->ops->pin)
+		stall();
+	add_kernel_pins(attach->dmabuf, -1);
+	err = obey_pins(attach->dmabuf);
+	if (!err && buffer->in_vram && !attach->peer2peer)
+		err = move(attach->dmabuf, true);
+	if (!err && buffer->ram)
+		err = map_ram(attach->dev, table, buffer->ram, size, dir);
+	else if (!err)
+		err = map_bar(attach->dev, table, buffer->bar, size, dir);
 	if (err) {
+		add_kernel_pins(attach->dmabuf, 1);
 		sg_free_table(table);
 		kfree(table);
 		return ERR_PTR(err);
@@ -169,9 +225,11 @@ static void unmap(struct dma_buf_attachment *attach, struct sg_table *table,
 		dma_unmap_resource(attach->dev, sg_dma_address(table->sgl),
 				   sg_dma_len(table->sgl), dir, 0);
 	else if (dev_is_pci(attach->dev))
-		dma_unmap_sgtable(attach->dev, table, dir, 0);
+		dma_unmap_sgtable(attach->dev, table, dir,
+				  DMA_ATTR_SKIP_CPU_SYNC);
 	sg_free_table(table);
 	kfree(table);
+	add_kernel_pins(attach->dmabuf, 1);
 	atomic_dec(&attached);
 }
 
@@ -184,7 +242,9 @@ static int map_for_kernel(struct dma_buf *dmabuf, struct iosys_map *map)
 	if (VMAP_TAKES_LOCK)
 		dma_resv_lock(dmabuf->resv, NULL);
 	dma_resv_assert_held(dmabuf->resv);
-	if (!buffer->ram || buffer->kind == EXPORTER_VRAM)
+	if (obey_pins(dmabuf))
+		iosys_map_clear(map);
+	else if (!buffer->ram || buffer->in_vram)
 		iosys_map_set_vaddr_iomem(map,
 					  ioremap(buffer->bar, dmabuf->size));
 	else
@@ -212,8 +272,7 @@ static int map_for_user(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 
 static int begin(struct dma_buf *dmabuf, enum dma_data_direction dir)
 {
-	struct buffer *buffer = dmabuf->priv;
-	int err = buffer->kind == EXPORTER_MOVING ? lock_and_move(dmabuf) : 0;
+	int err = dmabuf->ops->pin ? lock_and_move(dmabuf, true) : 0;
 
 	if (!err)
 		atomic_inc(&begun);
@@ -226,27 +285,37 @@ static int end(struct dma_buf *dmabuf, enum dma_data_direction dir)
 	return 0;
 }
 
-static void free_buffer(struct buffer *buffer)
+static void free_ram(void *ram, size_t size)
+{
+	if (ram)
+		mark_pages(ram, size, false);
+	vfree(ram);
+}
+
+static void free_buffer(struct buffer *buffer, size_t size)
 {
 	while (buffer->vacated) {
 		void **old = buffer->vacated;
 
 		buffer->vacated = *old;
-		vfree(old);
+		WARN(memchr_inv(old + 1, POISON, size - sizeof(*old)),
+		     "a dma-buf was written where it had been");
+		free_ram(old, size);
 	}
-	vfree(buffer->ram);
+	free_ram(buffer->ram, size);
 	kfree(buffer);
 }
 
 static void release(struct dma_buf *dmabuf)
 {
-	free_buffer(dmabuf->priv);
+	free_buffer(dmabuf->priv, dmabuf->size);
 	atomic_dec(&live);
 }
 
-#define COMMON_OPS                                                        \
-	.map_dma_buf = map, .unmap_dma_buf = unmap, .mmap = map_for_user, \
-	.begin_cpu_access = begin, .end_cpu_access = end, .release = release
+#define COMMON_OPS                                                           \
+	.attach = attach_device, .map_dma_buf = map, .unmap_dma_buf = unmap, \
+	.mmap = map_for_user, .begin_cpu_access = begin,                     \
+	.end_cpu_access = end, .release = release
 
 static const struct dma_buf_ops no_vmap_ops = { COMMON_OPS };
 
@@ -281,10 +350,13 @@ static int find_memory(struct buffer *buffer, struct exporter_buffer *arg)
 	int err;
 
 	buffer->kind = arg->device;
+	strscpy(buffer->refuses, arg->refuses, sizeof(buffer->refuses));
 	if (buffer->kind >= EXPORTER_VMAP_FAILS) {
 		buffer->ram = vmalloc_user(arg->size);
 		if (!buffer->ram)
 			return -ENOMEM;
+		buffer->in_vram = buffer->kind <= EXPORTER_VRAM;
+		mark_pages(buffer->ram, arg->size, buffer->in_vram);
 		if (buffer->kind != EXPORTER_VRAM)
 			return 0;
 		/* The first device's BAR is the memory that is not its own. */
@@ -325,7 +397,7 @@ static int create(struct exporter_buffer __user *user)
 		ret = -EFAULT;
 	dmabuf = ret ? ERR_PTR(ret) : dma_buf_export(&info);
 	if (IS_ERR(dmabuf)) {
-		free_buffer(info.priv);
+		free_buffer(info.priv, info.size);
 		return PTR_ERR(dmabuf);
 	}
 	atomic_inc(&live);
@@ -385,7 +457,7 @@ static int move_now(int fd)
 
 	if (IS_ERR(dmabuf))
 		return PTR_ERR(dmabuf);
-	err = lock_and_move(dmabuf);
+	err = lock_and_move(dmabuf, false);
 	dma_buf_put(dmabuf);
 	return err;
 }
@@ -435,6 +507,7 @@ static long exporter_ioctl(struct file *file, unsigned int cmd,
 		.attached = atomic_read(&attached),
 		.pinned = atomic_read(&pinned),
 		.moves = atomic_read(&moves),
+		.evictions = atomic_read(&evictions),
 		.stalled = atomic_read(&stalled),
 	};
 
@@ -454,7 +527,7 @@ static long exporter_ioctl(struct file *file, unsigned int cmd,
 		return move_now(arg);
 	case EXPORTER_HOLD_LOCK:
 		return hold_lock(file, arg);
-	case EXPORTER_HOLD_PINS:
+	case EXPORTER_HOLD_MAPS:
 		return cmpxchg(&holder, NULL, file) ? -EBUSY : 0;
 	case EXPORTER_RESUME:
 		return resume(file);
