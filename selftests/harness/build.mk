@@ -15,7 +15,7 @@ common-suites = native 6.1 6.12 $(CLUSTERS)
 PARTS := common variants strict debug1 debug2 debug3 debug-clusters
 part-common = $(common-suites)
 part-variants = iwarp mixed rails@iwarp pcie@iwarp \
-	$(filter-out strict@%,$(call clusters-on,6.1))
+	$(filter-out gpu@% strict@%,$(call clusters-on,6.1))
 part-strict = $(filter-out %@mlx5-bounce,$(STRICT_DEVICES:%=strict@%))
 $(foreach third,1 2 3,$(eval part-debug$(third) := debug$(third)) \
 	$(eval options-debug$(third) := --kernel debug) \

@@ -17,7 +17,8 @@ build/vm/$(KERNEL)-%.cpio: tools/vm/image $(wildcard tools/vm/guest/*) \
 	$(call say,IMAGE) tools/vm/image $(KERNEL) $* $@ $(VM_MODULE)
 
 # The strict device, which is rxe with the files of selftests/harness/strict
-STRICT_SOURCES := $(wildcard selftests/harness/strict/*)
+STRICT_SOURCES := $(wildcard selftests/harness/strict/*) \
+	selftests/harness/exporter/exporter.h
 STRICT_MODULE := build/kernel/$(KERNEL)-strict/rdma_rxe.ko
 
 build/vm/$(KERNEL)-strict.cpio: $(STRICT_MODULE)

@@ -86,6 +86,7 @@ void strict_debugfs_add(struct strict_dev *dev, const char *name)
 	ADD_NUMBER(cqs);
 	ADD_NUMBER(srqs);
 	ADD_NUMBER(receives_lost);
+	ADD_NUMBER(writes_posted);
 	ADD_NUMBER(violations);
 	ADD_NUMBER(tolerant);
 	ADD_NUMBER(control_us);

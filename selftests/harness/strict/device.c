@@ -9,6 +9,7 @@
 #include "debugfs.h"
 #include "dma.h"
 #include "mr.h"
+#include "posted.h"
 #include "qp.h"
 
 #define CONTROL_US 200
@@ -97,6 +98,12 @@ void strict_fail_device(struct strict_dev *dev)
 	WRITE_ONCE(dev->fatal, true);
 	strict_flush_qps(dev);
 	ib_dispatch_event(&event);
+}
+
+void strict_dispatch_port_event(const struct ib_event *event)
+{
+	strict_land_writes(to_strict_dev(event->device));
+	ib_dispatch_event(event);
 }
 
 static bool port_carries(struct rxe_dev *rxe)
@@ -188,6 +195,8 @@ int strict_register_device(struct ib_device *ib, const char *name,
 	INIT_LIST_HEAD(&dev->qp_list);
 	INIT_LIST_HEAD(&dev->cq_list);
 	xa_init(&dev->page_lists);
+	mutex_init(&dev->posted_lock);
+	INIT_LIST_HEAD(&dev->posted);
 	atomic_set(&dev->control_us, CONTROL_US);
 	dev_set_limits(dev);
 	dev_set_verbs(dev);

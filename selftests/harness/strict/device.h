@@ -14,6 +14,8 @@
  * @qp_list: of &struct strict_qp
  * @cq_list: of &struct strict_cq
  * @page_lists: of its fast registrations, by their index in rxe's pool
+ * @posted_lock: protects @posted
+ * @posted: its writes to other devices that have not landed
  * @debugfs: its folder
  */
 struct strict_dev {
@@ -24,12 +26,15 @@ struct strict_dev {
 	struct list_head qp_list;
 	struct list_head cq_list;
 	struct xarray page_lists;
+	struct mutex posted_lock; /* see above */
+	struct list_head posted;
 	struct dentry *debugfs;
 
 	/* Its files there, which Documentation/testing.rst describes */
 	atomic_t mrs, mrs_peak, mr_allocs, mrs_waiting, qps, cqs, srqs;
 	atomic_t receives_lost, violations, tolerant, control_us, hold_mrs;
 	atomic_t fail_alloc_mr, fail_dereg_mr, fail_create_qp, fail_destroy_qp;
+	atomic_t writes_posted;
 };
 
 /* rxe's own verbs */
@@ -42,6 +47,7 @@ static inline struct strict_dev *to_strict_dev(struct ib_device *ib)
 
 typeof(_ib_alloc_device) strict_alloc_device;
 typeof(ib_register_device) strict_register_device;
+typeof(ib_dispatch_event) strict_dispatch_port_event;
 typeof(rxe_icrc_generate) strict_seal_packet;
 typeof(rxe_icrc_check) strict_check_packet;
 

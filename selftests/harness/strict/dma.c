@@ -4,12 +4,12 @@
  * out for the PCI function of its network interface: through the IOMMU's page
  * tables, or in swiotlb's buffers.  virtio itself uses neither.
  */
-#include <linux/io.h>
 #include <linux/iommu.h>
 #include <linux/pci.h>
 #include <linux/swiotlb.h>
 
 #include "dma.h"
+#include "posted.h"
 
 static bool dma;
 module_param(dma, bool, 0644);
@@ -30,43 +30,10 @@ struct device *strict_dma_device(struct ib_device *ib)
 	return parent;
 }
 
-static bool is_in_bar(phys_addr_t phys)
-{
-	struct pci_dev *pci = NULL;
-	struct resource *bar;
-
-	for_each_pci_dev(pci)
-	{
-		pci_dev_for_each_resource(pci, bar)
-		{
-			if (resource_type(bar) != IORESOURCE_MEM ||
-			    phys < bar->start || phys > bar->end)
-				continue;
-			pci_dev_put(pci);
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Peer to peer.  rxe moves data in work items, so this may sleep. */
-static int dma_copy_bar(phys_addr_t phys, void *data, u32 len, bool write)
-{
-	void __iomem *bar = is_in_bar(phys) ? ioremap(phys, len) : NULL;
-
-	if (!bar)
-		return -EFAULT;
-	if (write)
-		memcpy_toio(bar, data, len);
-	else
-		memcpy_fromio(data, bar, len);
-	iounmap(bar);
-	return 0;
-}
-
-static int dma_copy_in_page(struct device *pci, u64 address, void *data,
+static int dma_copy_in_page(struct strict_dev *dev, u64 address, void *data,
 			    u32 len, bool write)
 {
+	struct device *pci = dev->rxe.ib_dev.dma_device;
 	void *memory = ib_virt_dma_to_ptr(address);
 	struct iommu_domain *domain;
 	phys_addr_t phys = address;
@@ -81,8 +48,9 @@ static int dma_copy_in_page(struct device *pci, u64 address, void *data,
 		}
 		if (!phys)
 			return -EFAULT;
-		if (!pfn_valid(PHYS_PFN(phys)))
-			return dma_copy_bar(phys, data, len, write);
+		if (strict_is_device_memory(phys))
+			return write ? strict_post_write(dev, phys, data, len) :
+				       strict_read_device(dev, phys, data, len);
 		if (is_swiotlb_force_bounce(pci) &&
 		    !swiotlb_find_pool(pci, phys))
 			return -EFAULT;
@@ -96,12 +64,11 @@ static int dma_copy_in_page(struct device *pci, u64 address, void *data,
 int strict_dma(struct strict_dev *dev, u64 address, void *data, u32 len,
 	       bool write)
 {
-	struct device *pci = dev->rxe.ib_dev.dma_device;
 	u32 part;
 
 	for (; len; address += part, data += part, len -= part) {
 		part = min_t(u32, len, PAGE_SIZE - offset_in_page(address));
-		if (dma_copy_in_page(pci, address, data, part, write)) {
+		if (dma_copy_in_page(dev, address, data, part, write)) {
 			strict_violation(dev, "DMA %s unmapped address %#llx",
 					 write ? "to" : "from", address);
 			return -EFAULT;

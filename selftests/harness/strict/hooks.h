@@ -5,6 +5,7 @@
  */
 #ifdef IN_rxe_net
 #define _ib_alloc_device strict_alloc_device
+#define ib_dispatch_event strict_dispatch_port_event
 #define rxe_icrc_generate strict_seal_packet
 #endif
 

@@ -5,6 +5,7 @@
  * a later one, has been polled.
  */
 #include "cq.h"
+#include "posted.h"
 #include "qp.h"
 #include "rxe_queue.h"
 
@@ -243,6 +244,7 @@ static int strict_destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	list_del(&qp->node);
 	spin_unlock_irq(&dev->lock);
 	strict_rxe.destroy_qp(ib, udata);
+	strict_land_writes(dev);
 	qp_forget_requests(qp);
 	atomic_dec(&dev->qps);
 	return 0;
