@@ -85,6 +85,14 @@ int client_recv(struct client *client, void *conn, int count, void **data,
 	return V11.irecv(conn, count, data, wide, tags, mrs, NULL, request);
 }
 
+bool client_is_done(struct client *client, void *request)
+{
+	int done;
+
+	CHECK_NCCL(client->calls.test(request, &done, NULL));
+	return done;
+}
+
 int client_wait(struct client *client, void *request, int *sizes)
 {
 	uint64_t since = now_ms();

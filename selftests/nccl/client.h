@@ -33,6 +33,8 @@ int client_send(struct client *client, void *conn, void *data, int size,
 int client_recv(struct client *client, void *conn, int count, void **data,
 		int *sizes, int *tags, void **mrs, void **request);
 
+/* Test once, which must not fail. */
+bool client_is_done(struct client *client, void *request);
 /* Test until the request is done or fails, and return the result. */
 int client_wait(struct client *client, void *request, int *sizes);
 

@@ -82,14 +82,6 @@ static void *recv_on(FIXTURE_DATA(conn) * self, void *data, int size, int tag)
 	return request;
 }
 
-static bool is_done(FIXTURE_DATA(conn) * self, void *request)
-{
-	int done;
-
-	CHECK_NCCL(self->to.calls.test(request, &done, NULL));
-	return done;
-}
-
 TEST_F(conn, tags_choose_the_buffer_in_a_group)
 {
 	static const int lengths[] = { SIZE, 0, 8, 8192, 8193, 1, 100, SIZE };
@@ -106,7 +98,7 @@ TEST_F(conn, tags_choose_the_buffer_in_a_group)
 	CHECK_NCCL(client_recv(&self->to, self->ends.recv, NCCL_GROUP_MAX, data,
 			       sizes, tags, self->mrs, &group));
 	for (int i = NCCL_GROUP_MAX; i--;) {
-		ASSERT_FALSE(is_done(self, group));
+		ASSERT_FALSE(client_is_done(&self->to, group));
 		sends[i] = send_on(self, out[i], lengths[i], tags[i]);
 	}
 	CHECK_NCCL(client_wait(&self->to, group, sizes));
@@ -161,7 +153,7 @@ TEST_F(conn, connections_do_not_mix)
 
 	self->ends = client_pair(&self->from, &self->to, 0);
 	CHECK_NCCL(client_wait(&self->from, send_on(self, &two, 4, 0), NULL));
-	EXPECT_FALSE(is_done(self, early));
+	EXPECT_FALSE(client_is_done(&self->to, early));
 	client_close(&self->to, self->ends);
 	self->ends = first;
 	CHECK_NCCL(client_wait(&self->from, send_on(self, &one, 4, 0), NULL));
@@ -269,7 +261,7 @@ TEST_F(conn, a_deregistered_buffer_is_left_alone)
 	/* Other registrations come and go while requests are under way. */
 	CHECK_NCCL(
 		self->to.calls.dereg_mr(self->ends.recv, register_host(self)));
-	ASSERT_FALSE(is_done(self, recv));
+	ASSERT_FALSE(client_is_done(&self->to, recv));
 
 	memset(out, 1, SIZE);
 	model_pause(true);
