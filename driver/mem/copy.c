@@ -8,6 +8,9 @@
 #include "import.h"
 #include "nic_copy.h"
 
+/* The longest run of bytes that one flag guards, as in NCCL's LL128. */
+#define FLAG_LINE 128
+
 /*
  * The kernel's address of byte @done of a window, and in *@len how many lie
  * together from there.  That ends with the folio, as usercopy checks.
@@ -42,13 +45,39 @@ static bool copy_window(const struct weft_window *win, void __user *user)
 	return true;
 }
 
+/*
+ * A GPU may poll for a flag in each aligned word, or in the last of each line,
+ * and then trust the bytes before it.  A NIC's writes allow that, but memcpy()
+ * stores in any order and size.
+ */
+static void copy_in_order(u8 *to, const u8 *from, size_t len)
+{
+	size_t at, size;
+	u64 word;
+
+	for (at = 0; at < len; at += size) {
+		size = sizeof(word);
+		if (len - at < size || (uintptr_t)(to + at) % size) {
+			size = 1;
+			to[at] = from[at];
+			continue;
+		}
+		memcpy(&word, from + at, sizeof(word));
+		if (IS_ALIGNED((uintptr_t)(to + at + size), FLAG_LINE))
+			dma_wmb(); /* The line's data comes before its flag. */
+		WRITE_ONCE(*(u64 *)(to + at), word);
+	}
+}
+
 static void copy_mapped(const struct weft_buf *buf, u64 offset, void *bytes,
 			size_t len, bool write)
 {
 	struct iosys_map *map = &buf->import->map;
 	u64 at = weft_import_at(buf, offset);
 
-	if (write)
+	if (write && !map->is_iomem)
+		copy_in_order(map->vaddr + at, bytes, len);
+	else if (write)
 		iosys_map_memcpy_to(map, at, bytes, len);
 	else
 		iosys_map_memcpy_from(bytes, map, at, len);

@@ -10,6 +10,7 @@
  *
  * - A NIC writes whole aligned lines, as under NCCL's own transport.
  * - The library copies an eager message in order, for WEFT_ORDERED.
+ * - The module copies in order into a dma-buf that is in the host's RAM.
  * - A local peer's copy, a software NIC and iWARP may split a line.  Then a
  *   message for host memory goes to a staging buffer, and the test copies it in
  *   order.  A node with such a rail offers NCCL no GPU memory.
