@@ -23,10 +23,14 @@ NCCL_RING_SUPPORT := $(call objs,$(NCCL_RING_SOURCES) selftests/nccl/cluster.c \
 	selftests/rdma/fabric.c) $(NCCL_HARNESS) $(NCCL_PLUGIN) $(LIBWEFT)
 NCCL_RPATH := -Wl,-rpath,'$$ORIGIN/../lib/weft/nccl:$$ORIGIN/../../lib/weft/nccl'
 
+NCCL_GUEST_TESTS := $(addprefix $(NCCL_TEST_OUT)/,gpu_rings rings)
 TESTS_rails += $(NCCL_TEST_OUT)/rings
-$(NCCL_TEST_OUT)/rings: build/obj/selftests/nccl/rings.o $(NCCL_RING_SUPPORT)
-$(NCCL_TEST_OUT)/rings: private LDFLAGS += $(NCCL_RPATH)
+FULL_TESTS_gpu += $(NCCL_TEST_OUT)/rings
+TESTS_gpu += $(NCCL_TEST_OUT)/gpu_rings
+$(NCCL_GUEST_TESTS): build/%: build/obj/%.o $(NCCL_RING_SUPPORT)
+$(NCCL_GUEST_TESTS): private LDFLAGS += $(NCCL_RPATH)
 TIMEOUT_rings := 240
+TIMEOUT_gpu_rings := 300
 
 build/selftests/fault/soak: $(NCCL_RING_SUPPORT)
 build/selftests/fault/soak: private LDFLAGS += $(NCCL_RPATH)
