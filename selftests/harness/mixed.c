@@ -66,7 +66,7 @@ static int access_peer(struct mixed *m, enum label label)
 			   label == PUT ? WEFT_PUT : WEFT_GET);
 }
 
-/* The bytes of the last put again, in ranges that run backwards and so stay apart. */
+/* The last put's bytes again, in ranges that run backwards and cannot merge. */
 static int get_list(struct mixed *m)
 {
 	struct weft_rma rma = { .peer = m->peer->id, .label = GET_LIST };

@@ -87,7 +87,8 @@ void check_mpi(void)
 			return;
 		}
 		finding(FAULT, "mpi",
-			"Open MPI's settings files select weft, but mca_base_component_path does not lead to " PML);
+			"Open MPI's settings files select weft, but mca_base_component_path does not lead to %s",
+			PML);
 	} else if (wrong) {
 		if (wrong == common_settings)
 			finding(WARNING, "mpi",

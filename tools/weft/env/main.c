@@ -15,6 +15,7 @@ static const char *const forwarded[] = {
 	"FI_PROVIDER",	 "FI_PROVIDER_PATH", "FI_LOG_LEVEL", "FI_LOG_PROV",
 	"FI_LOG_SUBSYS", "WEFT_OFFLOAD",     NULL,
 };
+
 static const char *const forwarded_for_nccl[] = {
 	"NCCL_NET",	      "NCCL_NET_PLUGIN", "NCCL_DEBUG",
 	"NCCL_DMABUF_ENABLE", "LD_LIBRARY_PATH", NULL,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* How each shell, and each kind of site's file, says that a variable changes. */
+/* How each shell, and each kind of site's file, writes a variable's change. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static void print_tcl_word(const char *text)
 	putchar('"');
 }
 
-/* Lmod 8 puts a list between Lua's quotes unescaped, and reads it as Latin-1. */
+/* Lmod 8 puts a list in Lua's quotes unescaped, and reads it as Latin-1. */
 static void check_list_for_lmod(const struct change *change)
 {
 	for (const char *c = change->value; *c; c++)
@@ -75,7 +75,7 @@ static void check_list_for_lmod(const struct change *change)
 			    change->name);
 }
 
-/* pushenv would restore old values, but with it Lmod 8 never unloads the new. */
+/* pushenv would restore old values, but Lmod 8 then never unloads the new. */
 static void print_modulefile(const struct change *change)
 {
 	static const char *const commands[] = {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* How each shell, and each kind of site's file, says that a variable changes. */
+/* How each shell, and each kind of site's file, writes a variable's change. */
 #ifndef TOOL_SYNTAX_H
 #define TOOL_SYNTAX_H
 
 #include <stdbool.h>
 
-/* What a file, which is read later, does with the value that a user has then. */
+/* What a file, which is read later, does with the value that a user has. */
 enum join {
 	JOIN_REPLACE,
 	/* The user's stays. */
