@@ -43,7 +43,8 @@ TEST_F(arguments, unknown_flags)
 			      WEFT_DELIVERY | WEFT_NOWAIT | WEFT_MORE |
 			      WEFT_SILENT | WEFT_FENCE | WEFT_COMPRESS |
 			      WEFT_TRANSMIT | WEFT_PRIVATE | WEFT_BUFFERED;
-	const uint32_t recv = WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI;
+	const uint32_t recv = WEFT_UNTAGGED | WEFT_SILENT | WEFT_MULTI |
+			      WEFT_ORDERED;
 	struct weft_ep *ep = self->me.ep;
 	struct weft_completion info;
 
