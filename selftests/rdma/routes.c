@@ -32,7 +32,7 @@ FIXTURE_TEARDOWN(routes)
 static void renumber(int net)
 {
 	shell("selftests/rdma/renumber none");
-	AWAIT(!rail(0).flags);
+	AWAIT(!(rail(0).flags & (WEFT_RAIL_UP | WEFT_RAIL_LISTENING)));
 	shell("rsh node1 selftests/rdma/renumber %d", net);
 	shell("selftests/rdma/renumber %d", net);
 }

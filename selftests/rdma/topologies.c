@@ -107,7 +107,8 @@ TEST_F(network, rails_are_chosen_by_interface_subnet_or_device)
 	round_begin(&traffic.rounds);
 	set_everywhere("rails", "^rxe1");
 	round_end(&traffic.rounds);
-	EXPECT_EQ(rail(1).flags, WEFT_RAIL_UP | WEFT_RAIL_EXCLUDED);
+	EXPECT_EQ(rail(1).flags & ~WEFT_RAIL_COPIES,
+		  WEFT_RAIL_UP | WEFT_RAIL_EXCLUDED);
 	vlan = capture_start("eth1.100");
 	whole_round(&traffic.rounds);
 	EXPECT_EQ(capture_end(vlan).bytes, 0);

@@ -52,7 +52,9 @@ is_like_sh() {
 	expected=$(settings bash -c 'eval "$(weft env)"; env -0')
 	contains "$expected" "FI_PROVIDER_PATH=$prefix/lib:"
 	contains "$expected" OMPI_MCA_pml=weft
+	# shellcheck disable=SC2086 # the command has options
 	same "$(settings $1 -c "$2; env -0")" "$expected"
+	# shellcheck disable=SC2086
 	same "$(settings $1 -c "$2; $2; $3; env -0")" "$(settings env -0)"
 }
 
