@@ -49,8 +49,10 @@ suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
 tests-native = $(NATIVE_TESTS)
 # These take longest, and lean on little that differs between the kernels.
 SLOW_TESTS := $(addprefix build/selftests/,coll/processes msg/unexpected_flood \
-	msg/wait abi/fuzz_mappings $(addprefix rdma/,backlog data_conn \
-	early_cts lane mtu pools recovery refusal routes services))
+	msg/wait msg/match abi/fuzz_mappings fault/kill_during_copy rma/lease \
+	$(addprefix rdma/,backlog data_conn early_cts lane mtu neighbour pools \
+	recovery refusal routes services) $(addprefix ofi/,attributes \
+	collective completion limits regions services waiting))
 tests-6.1 = $(filter-out $(if $(WEFT_TEST_FULL),,$(SLOW_TESTS)),$(GUEST_TESTS))
 tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))

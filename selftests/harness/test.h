@@ -24,6 +24,13 @@
 		return test_harness_run(argc, argv); \
 	}
 
+#define LEAVE_TO_FULL_RUN_IF(slow)                                            \
+	do {                                                                  \
+		if ((slow) && !getenv("WEFT_TEST_FULL"))                      \
+			SKIP(return,                                          \
+				   "it is slow, and left to make test-full"); \
+	} while (0)
+
 #define NEED_NODE(node)                                                    \
 	do {                                                               \
 		if ((node) >= nr_nodes())                                  \

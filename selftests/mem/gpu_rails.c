@@ -5,12 +5,7 @@
 #define SHARED (256 * KIB + 3)
 
 /* A failover is slow, so make test has each on one kind of memory. */
-#define QUICK_ONLY_ON(kind)                                                   \
-	do {                                                                  \
-		if (variant->device != (kind) && !getenv("WEFT_TEST_FULL"))   \
-			SKIP(return,                                          \
-				   "it is slow, and left to make test-full"); \
-	} while (0)
+#define QUICK_ONLY_ON(kind) LEAVE_TO_FULL_RUN_IF(variant->device != (kind))
 
 ON_GPUS(gpu);
 ADD_GPUS(gpu, remote, 1);

@@ -123,8 +123,8 @@ provider() {
 
 check "a deadlock's cycle, from hosts and under the launcher" deadlock
 check "the near miss of a tag" near_miss
-check "the rank that has not reached a collective" late_rank
 if [[ ${WEFT_TEST_FULL:-} ]]; then
+	check "the rank that has not reached a collective" late_rank
 	window='"a window of MPI_COMM_WORLD"'
 	check "the same on one node" late_rank_on_one_node
 	check "a stopped rank" stopped_rank

@@ -57,6 +57,7 @@ TEST_F(gpu, sums_are_right_on_many_connections)
 {
 	uint64_t direct = counter(NULL, DIRECT);
 
+	LEAVE_TO_FULL_RUN_IF(!variant->moves);
 	check_sums_on_many_connections(&self->ring);
 	EXPECT_GT(counter(NULL, DIRECT), direct);
 	EXPECT_EQ(exporter_counts().moves > self->before.moves, variant->moves);
@@ -64,18 +65,21 @@ TEST_F(gpu, sums_are_right_on_many_connections)
 
 TEST_F(gpu, traffic_leaves_its_rail_only_while_that_is_down)
 {
+	LEAVE_TO_FULL_RUN_IF(variant->moves);
 	check_pulled_rail(&self->ring, SLOT);
 }
 
 /* In LL, NCCL sends from host memory, so small messages are eager. */
 TEST_F(gpu, sums_are_right_from_host_memory)
 {
+	LEAVE_TO_FULL_RUN_IF(true);
 	self->ring.plan.host_sends = true;
 	check_sums_on_many_connections(&self->ring);
 }
 
 TEST_F(gpu, a_killed_rank_is_an_error_on_every_other)
 {
+	LEAVE_TO_FULL_RUN_IF(variant->moves);
 	check_killed_rank(&self->ring);
 }
 
@@ -85,6 +89,7 @@ TEST(sums_are_right_where_the_cpu_copies)
 	struct ring ring = { .plan = cluster_plan(8) };
 	uint64_t mapped = counter(NULL, MAPPED);
 
+	LEAVE_TO_FULL_RUN_IF(true);
 	ring.plan.exporter = EXPORTER_RAM;
 	ring.plan.host_sends = true;
 	check_sums_on_many_connections(&ring);

@@ -268,6 +268,7 @@ TEST_F(path, long_packets_to_the_peer_are_dropped)
 TEST_F(path, long_packets_from_the_peer_are_dropped)
 {
 	NEED_ROCE();
+	LEAVE_TO_FULL_RUN_IF(true);
 	drop_from(&self->peer, 1);
 }
 

@@ -114,8 +114,7 @@ TEST_F(network, a_slow_rail_takes_the_long_packets_that_a_fast_one_drops)
 {
 	struct traffic traffic;
 
-	if (!getenv("WEFT_TEST_FULL"))
-		SKIP(return, "it is slow, and left to make test-full");
+	LEAVE_TO_FULL_RUN_IF(true);
 	for (int node = 0; node < 2; node++) {
 		set_speeds(node, 25, 400);
 		drop_long_packets(node, 1, false);

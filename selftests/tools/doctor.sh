@@ -197,7 +197,9 @@ if [[ -e /sys/class/infiniband/rxe0 && -e /sys/kernel/config ]]; then
 else
 	skip "the traffic class" "it needs RoCE and configfs"
 fi
-check "a path that drops long packets" long_packets
+if [[ ${WEFT_TEST_FULL-} ]]; then
+	check "a path that drops long packets" long_packets
+fi
 check "the path to a node" path
 check "RDMA devices" rdma_devices
 finish
