@@ -13,8 +13,8 @@ OMPI_COMPONENTS := $(patsubst lib/ompi/%/component.c,$(OMPI_DIR)/mca_%_weft.so, 
 LIBRARIES += $(LIBWEFT_OMPI)
 ALL += $(OMPI_COMPONENTS)
 $(LIBWEFT_OMPI): $(call objs,$(wildcard lib/ompi/*.c lib/ompi/*/*.c)) $(LIBWEFT)
-$(LIBWEFT_OMPI): private LDLIBS += $(shell pkg-config --libs ompi-c pmix) \
-	-lopen-pal
+$(LIBWEFT_OMPI): private LDLIBS += $(shell pkg-config --libs ompi-c) \
+	$(PMIX_LIBS) -lopen-pal
 # Open MPI unloads components while libweft's fork handlers are still set.
 $(LIBWEFT_OMPI): private LDFLAGS += -flto=auto -Wl,-z,nodelete,--as-needed
 # Open MPI's free lists swap two words at once.
