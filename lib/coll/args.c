@@ -68,6 +68,17 @@ static int args_set_blocks(struct weft_coll_args *args,
 	return err;
 }
 
+/* An empty vector or tensor has a null pointer, which then is not in place. */
+static bool blocks_are_empty(const struct weft_block *list, size_t size)
+{
+	if (!list)
+		return false;
+	for (size_t rank = 0; rank < size; rank++)
+		if (list[rank].count)
+			return false;
+	return true;
+}
+
 static bool coll_op_is_valid(const struct weft_coll *coll)
 {
 	if (coll->op == WEFT_AVG)
@@ -127,7 +138,8 @@ int weft_coll_args_init(struct weft_coll_args *args,
 	if (kind == WEFT_SCATTER)
 		args->in_place = !coll->out && rank == args->root;
 	else if (kind == WEFT_ALLTOALL && lists)
-		args->in_place = !coll->in;
+		args->in_place = !coll->in &&
+				 !blocks_are_empty(lists->in, layout->size);
 	else if (kind != WEFT_BROADCAST)
 		args->in_place = !coll->in || coll->in == coll->out;
 	if (lists && (!weft_kind_has_root(kind) || rank == args->root)) {

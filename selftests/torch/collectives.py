@@ -146,6 +146,12 @@ def test_unequal_counts(rank, size):
         check_blocks(rank, size, counts, LAYOUTS[trial % 2], trial % size)
 
 
+def test_a_rank_that_only_takes(rank, size):
+    """An empty tensor has a null pointer, which weft must not take for in place."""
+    counts = [[0] * size] + [[LARGE // 4] * size] * (size - 1)
+    check_blocks(rank, size, counts, torch.clone, 0)
+
+
 def test_one_tensor_for_all_ranks(rank, size):
     everyone = torch.cat([data(each, 2, 3) for each in range(size)])
     for layout in LAYOUTS:
