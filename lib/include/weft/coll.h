@@ -307,8 +307,8 @@ struct weft_block {
  *
  * A block's sender and receiver give the same count, and each its own offset.
  * In place, an all-to-all has only @out, and a reduce-scatter's @in describes
- * @coll->out.  An all-to-all whose @in has only empty blocks sends nothing, even
- * if @coll->in is NULL.  Both arrays are free again when the call returns.
+ * @coll->out.  An all-to-all whose @in has only empty blocks sends nothing,
+ * even if @coll->in is NULL.  Both arrays are free again when the call returns.
  *
  * Return: as weft_collective().
  */
