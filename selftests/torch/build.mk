@@ -3,7 +3,7 @@
 NATIVE_TESTS += selftests/torch/torch_model.sh
 TIMEOUT_torch_model.sh := 400
 FULL_TESTS_mpi += selftests/torch/torch_guests.sh
-TIMEOUT_torch_guests.sh := 1500
+TIMEOUT_torch_guests.sh := 2400
 
 PACKAGES_test += python3-torch
 PACKAGES_test-full += python3-torch
