@@ -96,6 +96,17 @@ static void devices_note_splitting(const struct weft_rail *rails, int count)
 			splits->device);
 }
 
+/*
+ * NCCL pairs devices by number across nodes.  The module's order will not do,
+ * since a NIC that has been reset comes last there.
+ */
+static int rail_compare_names(const void *first, const void *second)
+{
+	const struct weft_rail *a = first, *b = second;
+
+	return strverscmp(a->device, b->device) ?: (int)a->port - (int)b->port;
+}
+
 static int devices_add_rails(void)
 {
 	struct weft_rail rails[WEFT_RAILS_MAX];
@@ -105,6 +116,7 @@ static int devices_add_rails(void)
 		return log_error(-ENODEV, "cannot start: %s",
 				 weft_strerror(count));
 	count = MIN(count, WEFT_RAILS_MAX);
+	qsort(rails, count, sizeof(*rails), rail_compare_names);
 	devices_note_splitting(rails, count);
 	for (int i = 0; i < count; i++)
 		if (!rails[i].standby)
