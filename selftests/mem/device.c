@@ -133,3 +133,17 @@ void device_free(struct weft_ep *ep, struct device_buffer *buffer)
 	CHECK_EQ(weft_dmabuf_release(ep, buffer->buf), 0);
 	device_close(buffer);
 }
+
+void device_send_compressed(struct peer *to, struct device_buffer *buffer,
+			    size_t len)
+{
+	struct weft_msg msg = { .iov = &(struct iovec){ buffer->buf, len },
+				.iov_count = 1,
+				.peer = to->id,
+				.tag = 1 };
+
+	memset(buffer->bytes, 7, len);
+	CHECK_EQ(weft_sendmsg(to->ep, &msg, WEFT_COMPRESS), 0);
+	await_status(to->ep, 0);
+	CHECK(counter(to->ep, "rdma.bytes_saved"));
+}

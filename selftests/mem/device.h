@@ -62,4 +62,8 @@ struct device_buffer device_alloc(struct weft_ep *ep, uint32_t device,
 void device_close(struct device_buffer *buffer);
 void device_free(struct weft_ep *ep, struct device_buffer *buffer);
 
+/* Send @len bytes of 7 with tag 1, and check that they were compressed. */
+void device_send_compressed(struct peer *to, struct device_buffer *buffer,
+			    size_t len);
+
 #endif /* MEM_DEVICE_H */

@@ -186,15 +186,8 @@ ADD_GPUS(remote_gpu, remote, 1);
 static void send_compressed(struct peer *test)
 {
 	struct device_buffer own = device_alloc(test->ep, test->arg, LARGE);
-	struct weft_msg msg = { .iov = &(struct iovec){ own.buf, LARGE },
-				.iov_count = 1,
-				.peer = test->id,
-				.tag = 1 };
 
-	memset(own.bytes, 7, LARGE);
-	CHECK_EQ(weft_sendmsg(test->ep, &msg, WEFT_COMPRESS), 0);
-	await_status(test->ep, 0);
-	CHECK(counter(test->ep, "rdma.bytes_saved"));
+	device_send_compressed(test, &own, LARGE);
 	device_free(test->ep, &own);
 }
 

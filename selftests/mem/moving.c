@@ -118,17 +118,10 @@ TEST_F(moving, io_uring)
 
 static void send_compressed(struct peer *test)
 {
-	struct device_buffer buffer = alloc_and_move(test->ep, LARGE);
-	struct weft_msg msg = { .iov = &(struct iovec){ buffer.buf, LARGE },
-				.iov_count = 1,
-				.peer = test->id,
-				.tag = 1 };
+	struct device_buffer own = alloc_and_move(test->ep, LARGE);
 
-	memset(buffer.bytes, 7, LARGE);
-	CHECK_EQ(weft_sendmsg(test->ep, &msg, WEFT_COMPRESS), 0);
-	await_status(test->ep, 0);
-	CHECK(counter(test->ep, "rdma.bytes_saved"));
-	device_free(test->ep, &buffer);
+	device_send_compressed(test, &own, LARGE);
+	device_free(test->ep, &own);
 }
 
 TEST(compression)
