@@ -53,10 +53,7 @@ static uint32_t rma_extents(const struct weft_op *op)
 {
 	const struct weft_range_list *list = weft_op_list(op);
 
-	if (!list)
-		return 0;
-	return list->nr_local > list->nr_remote ? list->nr_local :
-						  list->nr_remote;
+	return list ? max_size(list->nr_local, list->nr_remote) : 0;
 }
 
 /* Returns 0 once the kernel has @op, or EAGAIN if the channel has no room. */
