@@ -68,7 +68,7 @@ enum {
  * @qos: its rail's when it dialed, if outgoing
  * @speed: of its slower end, in Mb/s; if unknown, that of the session's fastest
  * @standby: it carries no traffic, since a much faster one works
- * @takes_lanes: at the last ranking, it could have had the lanes that choose it
+ * @takes_lanes: it could carry lanes when the session last ranked its rails
  * @cm_data: the dialer's and the listener's
  * @made_at: in ns
  * @ready_at: in ns
