@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Peer to peer.  A write to another device's memory is posted: it lands only
  * when this device next reads any such memory.  On hardware time has the same
