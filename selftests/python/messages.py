@@ -65,11 +65,15 @@ class Messages(Pair):
 
     def test_bad_arguments_leave_no_trace(self):
         out = bytearray(8)
-        self.assertRaises(BufferError, self.b.irecv, 0, b"read-only")
-        self.assertRaises(BufferError, self.b.irecv, 0, memoryview(out)[::2])
-        self.assertRaises(TypeError, self.a.send, 0, "text")
-        self.assertRaises(OverflowError, self.b.irecv, 0, out, -1)
-        self.assertRaises(TypeError, self.b.recv, "peer", out)
+        for receive in self.b.recv, self.b.irecv:
+            self.assertRaises(BufferError, receive, 0, b"read-only")
+        for call in self.b.recv, self.b.irecv, self.a.send, self.a.isend:
+            self.assertRaises(BufferError, call, 0, memoryview(out)[::2])
+            self.assertRaises(TypeError, call, 0, "text")
+            self.assertRaises(TypeError, call, "peer", out)
+            self.assertRaises(OverflowError, call, 2**32, out)
+            self.assertRaises(OverflowError, call, 0, out, -1)
+            self.assertRaises(OverflowError, call, 0, out, 2**64)
         self.assertRaises(ValueError, self.a.add_peer, b"short")
         with self.fails(errno.EINVAL, "not valid"):
             self.a.add_peer(bytes(64))

@@ -27,7 +27,7 @@ from_wheel() {
 	version=$(sed -n 's/^#define WEFT_VERSION "\(.*\)"/\1/p' lib/include/weft.h)
 	pip wheel -w "$scratch" "$scratch/tree/lib/python"
 	same "$(git -C "$scratch/tree" status --short)" ""
-	pip install -t "$scratch/wheel" "$scratch/weft-$version"-cp39-abi3-*.whl
+	pip install -t "$scratch/wheel" "$scratch/weft-$version"-cp311-abi3-*.whl
 	works "$scratch/wheel"
 }
 

@@ -40,14 +40,14 @@ def declarations() -> str:
 
 builder = FFI()
 builder.cdef(declarations())
-builder.set_source(
-    "weft._native",
-    '#include "post.h"',
-    sources=sorted(os.path.relpath(path) for path in HERE.glob("*.c")),
-    include_dirs=[str(HERE), str(INCLUDE)],
-    define_macros=[("_GNU_SOURCE", None)],
-    libraries=["weft"],
-)
+# setup.py builds weft._direct from the same.
+SOURCES = [os.path.relpath(HERE / name) for name in ("post.c", "queue.c")]
+OPTIONS = {
+    "include_dirs": [str(HERE), str(INCLUDE)],
+    "define_macros": [("_GNU_SOURCE", "1")],
+    "libraries": ["weft"],
+}
+builder.set_source("weft._native", '#include "post.h"', sources=SOURCES, **OPTIONS)
 
 if __name__ == "__main__":
     builder.emit_c_code(sys.argv[1])

@@ -174,8 +174,8 @@ int pyweft_collective(struct pyweft_queue *queue, struct pyweft_op *op,
 	return pyweft_posted(queue, op, wait_ms, err);
 }
 
-/* A reduce or an allreduce of @len bytes, in place if @in is @out. */
-int pyweft_reduce(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms,
+/* A collective whose buffers have @len bytes, in place if @in is @out. */
+int pyweft_uniform(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms,
 		  struct weft_group **group, uint32_t kind, uint32_t type,
 		  uint32_t reduce, uint32_t root, const char *in, char *out,
 		  size_t len)
@@ -183,7 +183,7 @@ int pyweft_reduce(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms,
 	bool in_place = in == out;
 
 	return pyweft_collective(queue, op, wait_ms, group, kind, type, reduce,
-				 kind == WEFT_REDUCE ? root : 0,
+				 kind == WEFT_ALLREDUCE ? 0 : root,
 				 len / weft_type_size(type),
 				 in_place ? NULL : in, in_place ? 0 : len, NULL,
 				 out, out ? len : 0, NULL);

@@ -13,6 +13,11 @@
 
 struct pyweft_queue;
 
+/* Python runs its signal handlers only between two waits in C. */
+enum {
+	PYWEFT_SLICE_MS = 50
+};
+
 enum pyweft_state {
 	PYWEFT_NEW,
 	PYWEFT_POSTED,

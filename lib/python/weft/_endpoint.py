@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from . import _direct
 from ._buffers import Buffer, view
 from ._errors import check, error, text
 from ._events import Event, event_of
@@ -24,10 +25,8 @@ ANY_PEER: int = lib.WEFT_ANY_PEER
 # As ignore, this makes a receive match any tag.
 ALL_BITS = 2**64 - 1
 
-_INJECT_MAX = lib.WEFT_INJECT_MAX
 _BUFFERED = lib.WEFT_BUFFERED
 _DELIVERY = lib.WEFT_DELIVERY
-_try_send = lib.pyweft_try_send
 _send = lib.pyweft_send
 _recv = lib.pyweft_recv
 _new_tuple = tuple.__new__
@@ -46,7 +45,6 @@ def _received(op: Op) -> Message:
     if status := done.status:
         sizes = f"{done.msg_len} bytes from peer {done.peer}, room for {done.len}"
         raise error(status, sizes if status == -errno.EMSGSIZE else "")
-    # Message() would take twice as long.
     return _new_tuple(Message, (done.peer, done.tag, done.len))
 
 
@@ -200,16 +198,11 @@ class Endpoint:
         self, peer: int, data: Buffer, tag: int = 0, *, delivery: bool = False
     ) -> None:
         """Return once data may be reused or, with delivery, has been received."""
-        memory = view(data)
-        size = len(memory)
-        queue = self._queue
-        if (
-            delivery
-            or size > _INJECT_MAX
-            or _try_send(queue.raw, peer, memory, size, tag)
-        ):
-            flags = _DELIVERY if delivery else _BUFFERED
-            queue.call(_send, memory, succeeded, (peer, memory, size, tag, flags))
+        queue, flags = self._queue, _DELIVERY if delivery else _BUFFERED
+        if _direct.send(queue, succeeded, peer, data, tag, flags) is NotImplemented:
+            memory = view(data)
+            arguments = peer, memory, len(memory), tag, flags
+            queue.call(_send, memory, succeeded, arguments)
 
     def isend(
         self, peer: int, data: Buffer, tag: int = 0, *, delivery: bool = False
@@ -230,6 +223,10 @@ class Endpoint:
         """Receive a message whose tag is this one, but for the bits in ignore."""
         if timeout is not None:
             return wait_or_cancel(self.irecv(peer, out, tag, ignore=ignore), timeout)
+        fields = _direct.recv(self._queue, _received, peer, out, tag, ignore)
+        if fields is not NotImplemented:
+            # Message() would take twice as long.
+            return _new_tuple(Message, fields)
         memory = view(out, True)
         arguments = peer, memory, len(memory), tag, ignore
         return self._queue.call(_recv, memory, _received, arguments)

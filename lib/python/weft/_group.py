@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, Optional, TypeVar
 
+from . import _direct
 from ._buffers import Buffer, View, element, item_size, view
 from ._errors import Error, check, error, text
 from ._native import ffi, lib
@@ -21,7 +22,10 @@ Counts = Optional[Sequence[int]]
 NULL = ffi.NULL
 _BYTE = lib.WEFT_UINT8
 _ALLREDUCE = lib.WEFT_ALLREDUCE
-_reduce = lib.pyweft_reduce
+_BARRIER = lib.WEFT_BARRIER
+_BROADCAST = lib.WEFT_BROADCAST
+_NOTHING = bytearray()
+_uniform = lib.pyweft_uniform
 
 
 class ReduceOp(enum.IntEnum):
@@ -74,6 +78,7 @@ class Group:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._raw = ffi.new("struct weft_group **")
+        self._address = int(ffi.cast("uintptr_t", self._raw))
         self._call: Callable[..., None] = queue.call
 
     def _start(self, *arguments: Any) -> Request[None]:
@@ -185,12 +190,18 @@ class Group:
             raise ValueError(f"the root must give {name}")
         return view(buffer, writable)
 
-    def _barrier(self, how: Callable[..., T]) -> T:
-        return self._post(how, lib.WEFT_BARRIER, NULL, NULL, 0)
+    def _done_directly(
+        self, kind: int, of: int, op: int, root: int, data: Buffer, out: Buffer
+    ) -> bool:
+        """Do a blocking collective without cffi, if its arguments allow that."""
+        result = _direct.collective(
+            self._queue, self._ended, self._address, kind, of, op, root, data, out
+        )
+        return result is not NotImplemented
 
     def _broadcast(self, how: Callable[..., T], data: Buffer, root: int) -> T:
         memory = view(data, root != self.rank)
-        return self._post(how, lib.WEFT_BROADCAST, NULL, memory, len(memory), root=root)
+        return self._post(how, _BROADCAST, NULL, memory, len(memory), root=root)
 
     def _reduce(
         self,
@@ -213,7 +224,7 @@ class Group:
                 _common_element(data, out)
                 _expect("out", target, len(source))
         arguments = self._raw, kind, found[0], op, root, source, target, len(source)
-        return how(_reduce, arguments, self._ended, arguments)
+        return how(_uniform, arguments, self._ended, arguments)
 
     def _gather(
         self,
@@ -294,14 +305,15 @@ class Group:
 
     def barrier(self) -> None:
         """Return once all members have called this."""
-        self._barrier(self._call)
+        self._done_directly(_BARRIER, _BYTE, 0, 0, _NOTHING, None)
 
     def ibarrier(self) -> Request[None]:
-        return self._barrier(self._start)
+        return self._post(self._start, _BARRIER, NULL, NULL, 0)
 
     def broadcast(self, data: Buffer, root: int = 0) -> None:
         """Copy the root's data into the others'."""
-        self._broadcast(self._call, data, root)
+        if not self._done_directly(_BROADCAST, _BYTE, 0, root, data, None):
+            self._broadcast(self._call, data, root)
 
     def ibroadcast(self, data: Buffer, root: int = 0) -> Request[None]:
         return self._broadcast(self._start, data, root)
@@ -319,7 +331,8 @@ class Group:
 
     def allreduce(self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM) -> None:
         """Combine all members' data into each one's out, or else its data."""
-        self._reduce(self._call, _ALLREDUCE, data, out, op, self.rank)
+        if not self._done_directly(_ALLREDUCE, element(data)[0], op, 0, data, out):
+            self._reduce(self._call, _ALLREDUCE, data, out, op, self.rank)
 
     def iallreduce(
         self, data: Buffer, out: Buffer = None, op: ReduceOp = SUM

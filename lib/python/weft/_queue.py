@@ -10,6 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -25,8 +26,7 @@ Post = Callable[..., int]
 Arguments = tuple[object, ...]
 Callback = Callable[[], object]
 
-# Python runs its signal handlers only between two waits in C.
-SLICE_MS = 50
+SLICE_MS = lib.PYWEFT_SLICE_MS
 # Posting polls this often, so that requests which nobody waits for do not pile up.
 POLL_EVERY = 16
 POSTED = lib.PYWEFT_POSTED
@@ -38,11 +38,15 @@ _new = ffi.new
 class Queue:
     """The endpoint closes with the last reference to this, or at exit."""
 
+    # native/direct.c uses this, address, pending, finish() and abandon().
+    op_at = staticmethod(partial(ffi.cast, _OP))
+
     def __init__(self, ep: Any) -> None:
         raw = lib.pyweft_queue_create(ep)
         if not raw:
             raise MemoryError
         self.raw = ffi.gc(raw, lib.pyweft_queue_destroy)
+        self.address = int(ffi.cast("uintptr_t", raw))
         self._ep = ep
         # Keeps the endpoint open during the calls that do not go through raw.
         self.lock = threading.RLock()
@@ -101,14 +105,18 @@ class Queue:
         self.pending[op] = keep
         try:
             if post(self.raw, op, SLICE_MS, *arguments):
-                self.reap()
-                self.wait(op, None)
+                self.finish(op)
             else:
                 self.pending.pop(op, None)
         except BaseException:
             self.abandon(op)
             raise
         return result(op)
+
+    def finish(self, op: Op) -> None:
+        """Wait on, after a first wait in C that did not see only this one end."""
+        self.reap()
+        self.wait(op, None)
 
     def cancel(self, op: Op) -> bool:
         if op.state != POSTED or lib.pyweft_cancel(self.raw, op):
