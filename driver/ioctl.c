@@ -48,7 +48,6 @@ static int ioctl_setup(const struct ioctl_call *call)
 	ctx = weft_ctx_create(arg->flags);
 	if (IS_ERR(ctx))
 		return PTR_ERR(ctx);
-	ctx->abi = arg->abi;
 	weft_uring_init(ctx);
 	if (!cmpxchg(&call->file->private_data, NULL, ctx))
 		return 0;

@@ -45,12 +45,8 @@
 #include <linux/types.h>
 
 /* The module serves every library from the oldest version to its own. */
-#define WEFT_ABI_VERSION 4
-#define WEFT_ABI_OLDEST 2
-/* The first whose libraries read bulk areas and streams. */
-#define WEFT_ABI_STREAMS 3
-/* The first whose libraries read messages in parts, and may have lanes. */
-#define WEFT_ABI_PARTS 4
+#define WEFT_ABI_VERSION 5
+#define WEFT_ABI_OLDEST 5
 #define WEFT_ADDRESS_VERSION 1
 
 #define WEFT_KEY_SIZE 32
@@ -97,14 +93,11 @@ enum weft_route_type {
 	WEFT_ROUTE_IPV6, /* one IPv6 address, then up to three IPv4 ones */
 };
 
-/* Beside the route's type: the endpoint's library has WEFT_ABI_PARTS. */
-#define WEFT_ADDRESS_TAKES_PARTS 0x80
-
 /**
  * struct weft_address - all that it takes to reach an endpoint
  * @version: WEFT_ADDRESS_VERSION
  * @route_type: enum weft_route_type, which is WEFT_ROUTE_NONE if the node does
- *	not listen; and WEFT_ADDRESS_TAKES_PARTS
+ *	not listen
  * @port: where the node listens
  * @route: the node's network addresses
  * @node: random, new each time the module loads

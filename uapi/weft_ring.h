@@ -182,7 +182,6 @@ enum weft_stream_step {
  * @wake_consumer: wake flag: ring after writing a record; set at first
  * @wake_producer: wake flag: ring after moving @tail
  * @headers_only: the consumer asks for an RTS in place of eager data
- * @old_consumer: set by the kernel if the consumer predates WEFT_ABI_STREAMS
  * @pad2: unused
  * @records: the ring proper
  * @pad3: aligns @bulk to a page
@@ -196,8 +195,7 @@ struct weft_ring {
 	__u32 wake_consumer;
 	__u32 wake_producer;
 	__u32 headers_only;
-	__u32 old_consumer;
-	__u32 pad2[28];
+	__u32 pad2[29];
 	__u8 records[WEFT_RING_SIZE];
 	__u8 pad3[4096 - 4 * WEFT_LINE];
 	__u8 bulk[WEFT_BULK_BLOCKS * WEFT_BULK_BLOCK];

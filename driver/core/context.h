@@ -33,7 +33,6 @@ struct weft_channel;
  * @command: its creator's name
  * @first_ep: the id of its first endpoint, under weft_contexts_lock
  * @uid: its creator's effective user id
- * @abi: its library's WEFT_ABI_VERSION
  * @memcg: to charge for what others allocate on its behalf
  * @mem: its address space's pins
  * @exit_notifier: tells when that address space ends
@@ -85,7 +84,6 @@ struct weft_ctx {
 	char command[TASK_COMM_LEN];
 	u64 first_ep;
 	kuid_t uid;
-	u32 abi;
 	struct mem_cgroup *memcg;
 	struct weft_mem *mem;
 	struct mmu_notifier exit_notifier;

@@ -79,8 +79,6 @@ void weft_ep_address(const struct weft_endpoint *ep, struct weft_address *addr)
 	for (i = 0; i < WEFT_NR_LINKS; i++)
 		if (weft_transports[i]->describe)
 			weft_transports[i]->describe(addr);
-	if (ep->ctx->abi >= WEFT_ABI_PARTS)
-		addr->route_type |= WEFT_ADDRESS_TAKES_PARTS;
 }
 
 int weft_ep_open(struct weft_ctx *ctx, struct weft_endpoint_open *arg)

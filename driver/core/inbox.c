@@ -201,27 +201,6 @@ static bool record_is_valid(const struct weft_record *rec, const void *payload)
 	}
 }
 
-/* An older library would take a streamed message for an empty one. */
-static u32 record_least_abi(const struct weft_record *rec)
-{
-	if (rec->type >= WEFT_RECORD_ENVELOPE)
-		return WEFT_ABI_PARTS;
-	if ((rec->flags & WEFT_SPACE_MASK) == WEFT_SPACE_STREAM)
-		return WEFT_ABI_STREAMS;
-	return WEFT_ABI_OLDEST;
-}
-
-static int inbox_check_record(const struct weft_ctx *ctx,
-			      const struct weft_record *rec,
-			      const void *payload)
-{
-	if (!record_is_valid(rec, payload))
-		return -EBADMSG;
-	if (ctx->abi < record_least_abi(rec))
-		return -EPROTO;
-	return 0;
-}
-
 /*
  * weft_inbox_put() for a caller that may not sleep.  Returns false, having done
  * nothing, unless the record goes straight to the ring and no credit is due.
@@ -233,7 +212,7 @@ bool weft_inbox_try_put(struct weft_channel *chan,
 	u32 size = WEFT_RECORD_SIZE(rec->len);
 	bool written;
 
-	if (inbox_check_record(ctx, rec, payload))
+	if (!record_is_valid(rec, payload))
 		return false;
 	spin_lock(&ctx->lock);
 	written = !chan->error && list_empty(&ctx->inbox_queue) &&
@@ -255,11 +234,10 @@ int weft_inbox_put(struct weft_channel *chan, const struct weft_record *rec,
 {
 	struct weft_ctx *ctx = chan->ep->ctx;
 	u32 size = WEFT_RECORD_SIZE(rec->len);
-	int err = inbox_check_record(ctx, rec, payload);
 	bool over;
 
-	if (err)
-		return err;
+	if (!record_is_valid(rec, payload))
+		return -EBADMSG;
 	trace_weft_arrive(chan, rec);
 
 	spin_lock(&ctx->lock);

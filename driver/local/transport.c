@@ -269,16 +269,6 @@ static u8 local_ring_index(struct weft_channel *chan, bool to_send)
 	return to_send ? to_local_chan(chan)->out : to_local_chan(chan)->in;
 }
 
-static bool local_peer_is_old(struct weft_channel *chan)
-{
-	struct weft_channel *peer = weft_local_peer(chan);
-	bool old = peer && peer->ep->ctx->abi < WEFT_ABI_STREAMS;
-
-	if (peer)
-		weft_chan_put(peer);
-	return old;
-}
-
 static void *local_map(struct weft_channel *chan, bool to_send, size_t *size)
 {
 	struct local_pair *pair = pair_of(chan);
@@ -296,7 +286,6 @@ static void *local_map(struct weft_channel *chan, bool to_send, size_t *size)
 	if (!ring)
 		return ERR_PTR(-ENOMEM);
 	ring->wake_consumer = 1;
-	ring->old_consumer = local_peer_is_old(chan);
 	existing = cmpxchg(ringp, NULL, ring);
 	if (existing)
 		vfree(ring);

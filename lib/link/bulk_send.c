@@ -178,8 +178,7 @@ static int bulk_send_medium(struct weft_shm *shm,
 	int block;
 
 	if (weft_shm_reserve(shm, WEFT_LINE) ||
-	    READ_ONCE(shm->out->headers_only) ||
-	    READ_ONCE(shm->out->old_consumer))
+	    READ_ONCE(shm->out->headers_only))
 		return WEFT_WANT_OFFER;
 	if (shm->limit - shm->head < WEFT_RING_SIZE / 8)
 		weft_shm_has_more_room(shm);
@@ -232,8 +231,6 @@ static ssize_t bulk_send_fragment(struct weft_chan *chan,
 
 	if (err)
 		return err;
-	if (READ_ONCE(shm->out->old_consumer))
-		return -EPROTO;
 	if (len) {
 		int block = bulk_place_fragment(shm, len);
 

@@ -102,13 +102,6 @@ static int kernel_send_medium(struct weft_dev_chan *dchan,
 	return 0;
 }
 
-/* A library of an earlier release has neither lanes nor medium messages. */
-static bool kernel_peer_takes_parts(const struct weft_chan *chan)
-{
-	return chan->link->rx->peers.entries[chan->peer].addr.route_type &
-	       WEFT_ADDRESS_TAKES_PARTS;
-}
-
 /*
  * The flush that follows a WEFT_TRANSMIT message could overtake the lane.  And
  * only a message can wait for its bytes, when its envelope has come first.
@@ -136,11 +129,11 @@ static int kernel_send(struct weft_chan *chan, const struct weft_envelope *env,
 	}
 	if (env->len <= WEFT_EAGER_MAX)
 		ret = kernel_send_eager(dchan, env, iov, iov_count);
-	else if (!by_lane && kernel_peer_takes_parts(chan))
+	else if (!by_lane)
 		ret = kernel_send_medium(dchan, env, iov);
 	if (!ret)
 		weft_early_cts_note_sent(dchan, env);
-	if (ret >= 0 && kernel_suits_lane(env) && kernel_peer_takes_parts(chan))
+	if (ret >= 0 && kernel_suits_lane(env))
 		weft_lane_note_miss(dchan);
 	return ret;
 }

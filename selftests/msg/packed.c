@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Packed sends and receives, with each other and with plain ones. */
 #include "../harness/packer.h"
-#include "../harness/raw.h"
 #include "../harness/test.h"
 
 ON_BOTH_LINKS(packed);
@@ -115,29 +114,6 @@ TEST_F(packed, a_receive_fails_if_its_sender_dies_before_streaming)
 				      packer_init(&packer, NULL, STREAMED), 0));
 	peer_kill(peer);
 	await_status(peer->ep, -ECONNRESET);
-}
-
-static void be_an_old_library(struct peer *test)
-{
-	struct weft_setup setup = { .abi = WEFT_ABI_STREAMS - 1 };
-	struct weft_endpoint_open ep = {};
-	int fd = open_device();
-
-	CHECK_EQ(raw_ioctl(fd, WEFT_IOC_SETUP, &setup), 0);
-	CHECK_EQ(raw_ioctl(fd, WEFT_IOC_ENDPOINT_OPEN, &ep), 0);
-	peer_write(test, &ep.address, sizeof(ep.address));
-	peer_read(test, &test->addr, sizeof(test->addr));
-}
-
-TEST_F(packed, an_old_library_gets_no_record_that_it_cannot_read)
-{
-	struct peer *peer = SPAWN(be_an_old_library, 0);
-
-	peer_meet(peer, open_ep(NULL));
-	post_sendmsg(peer, 20 * KIB, (struct weft_msg){},
-		     WEFT_BUFFERED | WEFT_SILENT);
-	ASSERT_EQ(1, counter(peer->ep, "doorbells"));
-	send_packed(peer, STREAMED, 0, variant->node ? -ECONNRESET : -EPROTO);
 }
 
 CLUSTER_MAIN

@@ -112,7 +112,7 @@ void weft_address_set_ips(struct weft_address *addr)
 /* Fills up to WEFT_MAX_RAILS addresses, and returns how many. */
 int weft_address_get_ips(const struct weft_address *addr, struct in6_addr *ips)
 {
-	u8 type = addr->route_type & ~WEFT_ADDRESS_TAKES_PARTS;
+	u8 type = addr->route_type;
 	unsigned int pos = 0;
 	int count = 0;
 	__be32 ip;

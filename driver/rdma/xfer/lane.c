@@ -418,9 +418,6 @@ int weft_lane_open(struct weft_channel *chan, struct weft_lane_open *arg)
 
 	if (chan->link != WEFT_LINK_RDMA)
 		return -EINVAL;
-	/* An older library has another struct weft_lane, and does without. */
-	if (ctx->abi < WEFT_ABI_PARTS)
-		return -EPROTO;
 	/* Check the budget first, so that a refusal allocates nothing. */
 	err = weft_lane_may_charge(ctx->uid);
 	if (err)

@@ -34,7 +34,7 @@ void ep_open(struct ctx *ctx, struct weft_endpoint_open *arg)
 
 	ep->ctx = ctx;
 	ep->address.version = WEFT_ADDRESS_VERSION;
-	ep->address.route_type = WEFT_ROUTE_IPV4 | WEFT_ADDRESS_TAKES_PARTS;
+	ep->address.route_type = WEFT_ROUTE_IPV4;
 	ep->address.node = ctx->host + 1;
 	ep->address.id = model_next_id();
 	memcpy(ep->address.secret, secret, sizeof(secret));

@@ -83,7 +83,7 @@ static void peer_identify(struct walk *walk, weft_peer_t peer)
 {
 	const struct weft_description *description = &walk->description;
 	const struct weft_address *address = &walk->peers[peer].addr;
-	uint8_t route = address->route_type & ~WEFT_ADDRESS_TAKES_PARTS;
+	uint8_t route = address->route_type;
 	struct identity identity = { address->id, .rank = NO_RANK };
 	struct weft_peer_description said;
 
