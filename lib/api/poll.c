@@ -97,7 +97,9 @@ static __always_inline int cq_poll_once(struct weft_cq *cq,
 	cq->doorbell_due = false;
 	result = cq_progress(cq);
 	*busy |= result > 0;
-	count += cq_reap(cq, done + count, max - count);
+	/* With no room, @done may be NULL. */
+	if (count < max)
+		count += cq_reap(cq, done + count, max - count);
 	return count || likely(result >= 0) ? count : result;
 }
 

@@ -2,7 +2,7 @@
 
 ABI_TESTS := $(addprefix build/selftests/abi/,permissions bad_arguments \
 	bad_ioctls protocol_violations resource_limits fuzz_mappings \
-	module_loading)
+	fuzz_rails module_loading)
 $(ABI_TESTS): build/%: build/obj/%.o $(TEST_SUPPORT)
 
 GUEST_TESTS += $(ABI_TESTS)

@@ -71,7 +71,10 @@ static void check_all_but(const struct stream *held)
 {
 	for_each_stream(stream)
 		if (stream != held)
-			stream_check(stream);
+			stream_check_begin(stream);
+	for_each_stream(stream)
+		if (stream != held)
+			stream_check_end(stream);
 }
 
 static void kill_one(void)
@@ -296,23 +299,24 @@ static struct fault {
 	void (*cause)(void);
 	unsigned int per_mille;
 	unsigned int count;
+	uint64_t ms;
 } faults[] = {
-	{ "kill", kill_one, 210, 0 },
-	{ "rank", kill_rank, 40, 0 },
-	{ "stop", stop_one, 100, 0 },
-	{ "freeze", freeze_one, 80, 0 },
-	{ "memory", limit_memory, 60, 0 },
-	{ "stuck", stick_in_fault, 40, 0 },
-	{ "remap", remap_one, 140, 0 },
-	{ "fork", fork_one, 135, 0 },
-	{ "revoke", revoke_lease, 70, 0 },
-	{ "drop", drop_packets, 30, 0 },
-	{ "reorder", reorder_packets, 30, 0 },
-	{ "cable", pull_cable, 20, 0 },
-	{ "flap", flap_rail, 20, 0 },
-	{ "device", remove_device, 10, 0 },
-	{ "reload", reload_module, 12, 0 },
-	{ "reset", reset_node, 3, 0 },
+	{ "kill", kill_one, 210, 0, 0 },
+	{ "rank", kill_rank, 40, 0, 0 },
+	{ "stop", stop_one, 100, 0, 0 },
+	{ "freeze", freeze_one, 80, 0, 0 },
+	{ "memory", limit_memory, 60, 0, 0 },
+	{ "stuck", stick_in_fault, 40, 0, 0 },
+	{ "remap", remap_one, 140, 0, 0 },
+	{ "fork", fork_one, 135, 0, 0 },
+	{ "revoke", revoke_lease, 70, 0, 0 },
+	{ "drop", drop_packets, 30, 0, 0 },
+	{ "reorder", reorder_packets, 30, 0, 0 },
+	{ "cable", pull_cable, 20, 0, 0 },
+	{ "flap", flap_rail, 20, 0, 0 },
+	{ "device", remove_device, 10, 0, 0 },
+	{ "reload", reload_module, 12, 0, 0 },
+	{ "reset", reset_node, 3, 0, 0 },
 };
 
 static struct fault *any_fault(void)
@@ -350,12 +354,14 @@ static void soak(long count)
 	soak_ring_start(random_next(&state));
 	for (long i = 0; i < (count < 0 ? ARRAY_SIZE(faults) : count); i++) {
 		struct fault *fault = count < 0 ? &faults[i] : any_fault();
+		uint64_t since = now_ms();
 
 		fprintf(stderr, "# fault %ld: %s\n", i + 1, fault->name);
 		fault->cause();
 		fault->count++;
 		check_all_but(NULL);
 		soak_ring_check();
+		fault->ms += now_ms() - since;
 	}
 	for_each_stream(stream)
 		end(stream);
@@ -394,7 +400,8 @@ TEST_F_TIMEOUT(soak, faults_under_load, WEEK)
 	soak(count);
 
 	for (int i = 0; i < ARRAY_SIZE(faults); i++)
-		TH_LOG("%u x %s", faults[i].count, faults[i].name);
+		TH_LOG("%u x %s, in %lu s", faults[i].count, faults[i].name,
+		       faults[i].ms / 1000);
 	TH_LOG("%lu messages verified", messages);
 	for (int node = 0; node < nr_nodes(); node++) {
 		long growth = slab_kib(node) - before[node];

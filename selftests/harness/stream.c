@@ -187,13 +187,23 @@ static uint64_t give(struct stream *stream, int side, enum order order)
 	return peer_hear(&stream->sides[side]);
 }
 
-void stream_check(struct stream *stream)
+void stream_check_begin(struct stream *stream)
+{
+	for (int i = 0; i < 2; i++)
+		peer_tell(&stream->sides[i], ORDER_CHECK);
+}
+
+void stream_check_end(struct stream *stream)
 {
 	stream->received = 0;
 	for (int i = 0; i < 2; i++)
-		peer_tell(&stream->sides[i], ORDER_CHECK);
-	for (int i = 0; i < 2; i++)
 		stream->received += peer_hear(&stream->sides[i]);
+}
+
+void stream_check(struct stream *stream)
+{
+	stream_check_begin(stream);
+	stream_check_end(stream);
 }
 
 void stream_remap(struct stream *stream, int side)

@@ -33,6 +33,9 @@ struct stream {
 void stream_start(struct stream *stream);
 /* Wait until more messages have arrived on both sides. */
 void stream_check(struct stream *stream);
+/* The same in two halves, to wait for several streams at once. */
+void stream_check_begin(struct stream *stream);
+void stream_check_end(struct stream *stream);
 /* Have one side replace the pages of each buffer before its next use. */
 void stream_remap(struct stream *stream, int side);
 /* Have one side fork, with transfers under way. */

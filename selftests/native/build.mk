@@ -72,15 +72,16 @@ build/tsan/%.o: %.c Makefile | build/extras
 -include $(shell find build/tsan -name '*.d' 2>/dev/null)
 
 # So has libFuzzer, which comes with clang.
-FUZZERS := $(addprefix $(NATIVE_OUT)/fuzz-,match ring spans wire)
+FUZZERS := $(addprefix $(NATIVE_OUT)/fuzz-,lane match ring spans wire)
 fuzz-objs = $(patsubst %.c,build/fuzz/%.o,$(1))
 
 NATIVE_TESTS += selftests/native/fuzz/fuzz.sh
 TEST_PROGRAMS += $(FUZZERS)
 $(FUZZERS): $(NATIVE_OUT)/fuzz-%: build/fuzz/selftests/native/fuzz/%.o
 $(NATIVE_OUT)/fuzz-match: $(call fuzz-objs,driver/core/match.c)
-$(NATIVE_OUT)/fuzz-ring: $(call fuzz-objs,$(MODEL_SOURCES) \
-	selftests/harness/packer.c)
+$(NATIVE_OUT)/fuzz-lane $(NATIVE_OUT)/fuzz-ring: \
+	$(call fuzz-objs,$(MODEL_SOURCES) selftests/harness/packer.c)
+$(NATIVE_OUT)/fuzz-lane: $(call fuzz-objs,selftests/native/clock.c)
 $(NATIVE_OUT)/fuzz-spans: $(call fuzz-objs,driver/mem/span.c)
 $(NATIVE_OUT)/fuzz-wire: $(call fuzz-objs,driver/rdma/session/wire.c)
 $(FUZZERS) build/fuzz/%.o: private override CC := clang

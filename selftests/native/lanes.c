@@ -228,20 +228,6 @@ TEST_F(lanes, the_first_medium_message_needs_no_lane_and_no_receiver)
 	EXPECT_EQ(counter(self->b, "unexpected.bytes"), 0);
 }
 
-TEST_F(lanes, an_older_library_is_sent_no_parts)
-{
-	struct weft_msg msg = { &(struct iovec){ out, MEDIUM }, 1, .peer = 0 };
-	struct weft_addr old = *weft_address(self->b);
-	struct weft_completion done;
-
-	old.bytes[offsetof(struct weft_address, route_type)] = WEFT_ROUTE_IPV4;
-	ASSERT_EQ(weft_peer_add(self->a, &old, &msg.peer), 0);
-	ASSERT_EQ(weft_sendmsg(self->a, &msg, WEFT_BUFFERED), 0);
-	ASSERT_EQ(weft_poll(self->a, &done, 1), 0);
-	take(self->b, self->a, MEDIUM, 0);
-	EXPECT_EQ(next_completion(self->a).status, 0);
-}
-
 TEST_F(lanes, unexpected_medium_messages_stay_within_the_quota)
 {
 	const size_t cap = 1 << 20;

@@ -45,6 +45,17 @@ $(PENDING_OUT)/fuzz: private override CC := clang
 $(PENDING_OUT)/fuzz: private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer
 $(PENDING_TESTS) $(PENDING_OUT)/fuzz: private LDLIBS += -ljson-c -lm
 
+ENV_FUZZER := build/selftests/tools/env_fuzz
+NATIVE_TESTS += selftests/tools/env_fuzz.sh
+TEST_PROGRAMS += $(ENV_FUZZER)
+$(ENV_FUZZER): $(LIBWEFT) $(call fuzz-objs,selftests/tools/env_fuzz.c \
+	$(patsubst %,tools/weft/%.c,env/settings env/shell env/site env/words \
+		output util))
+$(ENV_FUZZER): private override CC := clang
+$(ENV_FUZZER): private LDFLAGS += $(SANITIZE) -fsanitize=fuzzer \
+	-Wl,--wrap=popen,--wrap=pclose,--wrap=die
+$(ENV_FUZZER): private LDLIBS += -ljson-c -lm
+
 tests: build/selftests/tools/corrupt.so
 build/selftests/tools/corrupt.so: $(call objs,selftests/tools/corrupt.c)
 	$(call say,LD) $(link) -shared

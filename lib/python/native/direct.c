@@ -244,9 +244,9 @@ static PyObject *direct_collective(PyObject *module, PyObject *const *args,
 
 	thread = PyEval_SaveThread();
 	posted = pyweft_uniform(call->queue, &call->op, PYWEFT_SLICE_MS, group,
-			       kind, type, reduce, root, call->data.buf,
-			       call->out.obj ? call->out.buf : call->data.buf,
-			       call->data.len);
+				kind, type, reduce, root, call->data.buf,
+				call->out.obj ? call->out.buf : call->data.buf,
+				call->data.len);
 	PyEval_RestoreThread(thread);
 	return call_end(call, args, posted);
 }

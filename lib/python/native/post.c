@@ -175,10 +175,10 @@ int pyweft_collective(struct pyweft_queue *queue, struct pyweft_op *op,
 }
 
 /* A collective whose buffers have @len bytes, in place if @in is @out. */
-int pyweft_uniform(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms,
-		  struct weft_group **group, uint32_t kind, uint32_t type,
-		  uint32_t reduce, uint32_t root, const char *in, char *out,
-		  size_t len)
+int pyweft_uniform(struct pyweft_queue *queue, struct pyweft_op *op,
+		   int wait_ms, struct weft_group **group, uint32_t kind,
+		   uint32_t type, uint32_t reduce, uint32_t root,
+		   const char *in, char *out, size_t len)
 {
 	bool in_place = in == out;
 

@@ -55,9 +55,9 @@ int pyweft_collective(struct pyweft_queue *queue, struct pyweft_op *op,
 		      size_t count, const char *in, size_t in_len,
 		      const struct weft_block *in_blocks, char *out,
 		      size_t out_len, const struct weft_block *out_blocks);
-int pyweft_uniform(struct pyweft_queue *queue, struct pyweft_op *op, int wait_ms,
-		  struct weft_group **group, uint32_t kind, uint32_t type,
-		  uint32_t reduce, uint32_t root, const char *in, char *out,
-		  size_t len);
+int pyweft_uniform(struct pyweft_queue *queue, struct pyweft_op *op,
+		   int wait_ms, struct weft_group **group, uint32_t kind,
+		   uint32_t type, uint32_t reduce, uint32_t root,
+		   const char *in, char *out, size_t len);
 
 #endif /* WEFT_PYTHON_POST_H */

@@ -57,6 +57,10 @@ void model_break_lanes(void);
 /* Lanes that are connected lose all that they are yet to deliver, unnoticed. */
 void model_cut_lanes(void);
 
+/* Have @damage change each record of a lane as it arrives, until it is NULL. */
+struct weft_lane_record;
+void model_damage_lanes(void (*damage)(struct weft_lane_record *rec));
+
 /* The window of the lanes that are made from now on. */
 void model_set_lane_window(uint32_t records);
 

@@ -51,6 +51,12 @@ struct packet {
 static LIST_HEAD(, weft_verbs_qp) qps;
 static u32 next_window = WEFT_LANE_SLOTS;
 static unsigned long system_calls;
+static void (*damage_record)(struct weft_lane_record *rec);
+
+void model_damage_lanes(void (*damage)(struct weft_lane_record *rec))
+{
+	damage_record = damage;
+}
 
 void model_set_lane_window(uint32_t records)
 {
@@ -218,7 +224,7 @@ static void deliver_packet(struct job *job)
 		packet_free(packet);
 		return;
 	}
-	assert(to->nr_bufs < to->window + ACKS);
+	assert(to->nr_bufs < to->window + ACKS || damage_record);
 	to->nr_bufs++;
 	if (packet->bytes)
 		memcpy(&packet->buf.record, packet->bytes, packet->buf.len);
@@ -274,6 +280,8 @@ void weft_verbs_poll(struct weft_verbs *verbs)
 
 	while ((packet = STAILQ_FIRST(&verbs->completions))) {
 		STAILQ_REMOVE_HEAD(&verbs->completions, node);
+		if (damage_record)
+			damage_record(&packet->buf.record);
 		if (packet->to->owner)
 			verbs->ops->received(packet->to->owner, &packet->buf);
 		else

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Changes to a shell's environment, and how to undo them. */
+#include <ctype.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,7 +98,8 @@ static bool record_is_valid(struct json_object *record)
 		return false;
 	json_object_object_foreach(record, name, fields)
 	{
-		if (!*name || name[strspn(name, NAME_LETTERS)] ||
+		if (!*name || isdigit(*name) ||
+		    name[strspn(name, NAME_LETTERS)] ||
 		    !json_object_is_type(fields, json_type_array) ||
 		    !field(fields, FIELD_AFTER))
 			return false;
