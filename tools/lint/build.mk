@@ -20,7 +20,19 @@ LINT_PYTHON := $(call lint-scripts,.py,python3)
 LINT_PYTHON += $(filter %.pyi,$(LINT_FILES))
 LINT_TYPED := $(filter-out selftests/% lib/python/weft/%,$(LINT_PYTHON))
 
-run-lint: $(LINT_C:%=build/lint/%.style) $(LINT_TIDY:%=build/lint/%.tidy) \
+# Style is checked a folder at a time, in the files that have no fresh stamp.
+LINT_STALE := $(shell for file in $(LINT_C); do \
+	for input in $$file .clang-format tools/lint/style; do \
+		[ build/lint/$$file.style -nt $$input ] || echo $$file; done; done)
+LINT_STYLES := $(addprefix lint-style/,$(sort $(dir $(LINT_STALE))))
+.PHONY: $(LINT_STYLES)
+$(LINT_STYLES): files = $(sort $(foreach file,$(LINT_STALE), \
+	$(if $(filter $@,lint-style/$(dir $(file))),$(file))))
+$(LINT_STYLES): lint-style/%: | build/extras
+	$(Q)tools/lint/style $(files)
+	$(Q)mkdir -p build/lint/$* && touch $(files:%=build/lint/%.style)
+
+run-lint: $(LINT_STYLES) $(LINT_TIDY:%=build/lint/%.tidy) \
 		$(LINT_SHELL:%=build/lint/%.shell) \
 		$(LINT_TYPED:%=build/lint/%.types) \
 		$(if $(filter lib/python/weft/%,$(LINT_PYTHON)),build/lint/package) \
@@ -39,17 +51,14 @@ lint-layers: $(call objs,$(shell find lib tools -name '*.c')) build/lint/sparse
 	$(Q)tools/lint/layers
 endif
 
-build/lint/%.style: % .clang-format tools/lint/checkpatch | build/extras
-	$(call say,STYLE) clang-format --dry-run -Werror $<
-	$(Q)tools/lint/checkpatch $<
-	$(Q)touch $@
-
-# The object brings the file's flags, and its dependence on headers.
+# The object brings the file's flags, and its dependence on headers. The analyzer
+# spends most of its time on the few functions that exhaust its budget of nodes.
 build/lint/%.c.tidy: %.c build/obj/%.o .clang-tidy
 	$(call say,TIDY) xargs -d '\n' -a build/obj/$*.flags \
 		$(CC) -Werror -S -o /dev/null $<
 	$(Q)xargs -d '\n' -a build/obj/$*.flags clang-tidy --quiet $< -- \
-		-fno-caret-diagnostics -Wno-unknown-warning-option
+		-fno-caret-diagnostics -Wno-unknown-warning-option \
+		-Xclang -analyzer-config -Xclang max-nodes=50000
 	$(Q)touch $@
 
 build/lint/%.shell: % .shellcheckrc
