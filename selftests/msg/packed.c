@@ -2,6 +2,7 @@
 /* Packed sends and receives, with each other and with plain ones. */
 #include "../harness/packer.h"
 #include "../harness/test.h"
+#include "uapi/weft_ring.h"
 
 ON_BOTH_LINKS(packed);
 
