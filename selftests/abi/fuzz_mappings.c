@@ -10,7 +10,7 @@
 #include "../harness/stream.h"
 #include "../harness/test.h"
 
-#define ROUNDS 12
+#define ROUNDS (is_full_run() ? 12 : 4)
 #define SCRIBBLES 3000
 #define CALLS 3000
 #define LEN (300 * KIB)

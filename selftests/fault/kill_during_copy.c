@@ -3,7 +3,7 @@
 #include "../harness/test.h"
 
 #define PROCESSES 16
-#define ROUNDS 6
+#define ROUNDS (is_full_run() ? 6 : 2)
 #define LEN (300 * KIB)
 
 ON_BOTH_LINKS(kills);

@@ -12,15 +12,27 @@ clusters-on = $(addsuffix @$(1),$(filter-out mpi site,$(CLUSTERS)))
 common-suites = native 6.1 6.12 $(CLUSTERS)
 
 # make test-full PART=NAME runs one of these, so that no run takes hours.
-PARTS := common variants strict debug1 debug2 debug3 debug-clusters
-part-common = $(common-suites)
-part-variants = iwarp mixed rails@iwarp pcie@iwarp \
-	$(filter-out gpu@% strict@%,$(call clusters-on,6.1))
-part-strict = $(filter-out %@mlx5-bounce,$(STRICT_DEVICES:%=strict@%))
+PARTS := common 6.1 clusters mpi site variants strict-iommu strict-bounce \
+	debug1 debug2 debug3 debug-huge debug-clusters debug-gpu debug-mpi
+part-common = native 6.12
+part-6.1 = 6.1 $(filter-out gpu@% strict@%,$(call clusters-on,6.1))
+part-clusters = $(filter-out mpi site,$(CLUSTERS))
+part-mpi = mpi
+part-site = site
+part-variants = iwarp mixed rails@iwarp pcie@iwarp
+part-strict-iommu = $(patsubst %,strict@%,$(filter %-iommu,$(STRICT_DEVICES)))
+part-strict-bounce = $(patsubst %,strict@%,$(filter %-bounce, \
+	$(filter-out mlx5-%,$(STRICT_DEVICES))))
 $(foreach third,1 2 3,$(eval part-debug$(third) := debug$(third)) \
 	$(eval options-debug$(third) := --kernel debug) \
-	$(eval tests-debug$(third) = $$(call every-third,$(third),$$(tests-debug))))
-part-debug-clusters = $(call clusters-on,debug) mpi@debug
+	$(eval tests-debug$(third) = $$(call every-third,$(third), \
+		$$(filter-out %/huge,$$(tests-debug)))))
+part-debug-huge = debug-huge
+options-debug-huge := --kernel debug
+tests-debug-huge = $(filter %/huge,$(tests-debug))
+part-debug-clusters = $(filter-out $(part-debug-gpu),$(call clusters-on,debug))
+part-debug-gpu = gpu@debug strict@debug
+part-debug-mpi = mpi@debug
 
 every-third = $(if $(2),$(word $(1),$(2)) \
 	$(call every-third,$(1),$(wordlist 4,$(words $(2)),$(2))))
@@ -46,14 +58,24 @@ $(foreach device,$(STRICT_DEVICES), \
 suite-options = $(strip $(options-$(1)) $(CLUSTER_$(call suite-name,$(1))) \
 	$(call suite-other,$(1)))
 
+# make test must end within half an hour on a slow machine, lint and the build
+# included. So it leaves these to make test-full, unless T asks for them.
+SLOW_TESTS := $(addprefix build/selftests/,coll/processes coll/threads-tsan \
+	mem/gpu_rails msg/unexpected_flood nccl/model_rings-tsan \
+	$(addprefix ofi/,attributes limits regions services waiting) \
+	$(addprefix rdma/,backlog data_conn mtu neighbour pools routes \
+		second_rail services standby topologies)) \
+	$(addprefix selftests/,python/guests.sh \
+	$(addprefix mpi/,flood.sh launch.sh stuck.sh) \
+	$(addprefix tools/,doctor.sh perf.sh stat.sh vm/mpirun.sh))
+# On 6.1 it runs only these, which lean most on what differs between kernels.
+QUICK_ON_6.1 := $(addprefix build/selftests/,abi/bad_ioctls fault/bad_buffers \
+	fault/peer_exit mem/dmabuf mem/pin_cache mem/reclaim mem/remapped_pages \
+	mem/shmem msg/io_uring msg/sizes rma/put_get_atomic)
+every-test = $(or $(WEFT_TEST_FULL),$(T),$(COVERAGE))
+
 tests-native = $(NATIVE_TESTS)
-# These take longest, and lean on little that differs between the kernels.
-SLOW_TESTS := $(addprefix build/selftests/,coll/processes msg/unexpected_flood \
-	msg/wait msg/match abi/fuzz_mappings fault/kill_during_copy rma/lease \
-	$(addprefix rdma/,backlog data_conn early_cts lane mtu neighbour pools \
-	recovery refusal routes services) $(addprefix ofi/,attributes \
-	collective completion limits regions services waiting))
-tests-6.1 = $(filter-out $(if $(WEFT_TEST_FULL),,$(SLOW_TESTS)),$(GUEST_TESTS))
+tests-6.1 = $(if $(every-test),$(GUEST_TESTS),$(filter $(QUICK_ON_6.1),$(GUEST_TESTS)))
 tests-6.12 = $(GUEST_TESTS) $(GUEST_TESTS_ONCE) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS))
 tests-debug = $(tests-6.12)
@@ -61,7 +83,8 @@ tests-iwarp = $(GUEST_TESTS)
 tests-mixed = $(filter build/selftests/rdma/% %/sizes,$(GUEST_TESTS))
 suite-tests = $(if $(filter $(1),$(all-suites)),, \
 		$(error No suite $(1): there are $(all-suites))) \
-	$(tests-$(1)) $(TESTS_$(call suite-name,$(1))) \
+	$(filter-out $(if $(every-test),,$(SLOW_TESTS)), \
+		$(tests-$(1)) $(TESTS_$(call suite-name,$(1)))) \
 	$(if $(WEFT_TEST_FULL),$(FULL_TESTS_$(call suite-name,$(1))))
 
 test-entry = $(if $(findstring $(or $(T),/),$(1)), \

@@ -24,9 +24,15 @@
 		return test_harness_run(argc, argv); \
 	}
 
+/* Says whether this is make test-full, which has time for slow cases. */
+static inline bool is_full_run(void)
+{
+	return getenv("WEFT_TEST_FULL");
+}
+
 #define LEAVE_TO_FULL_RUN_IF(slow)                                            \
 	do {                                                                  \
-		if ((slow) && !getenv("WEFT_TEST_FULL"))                      \
+		if ((slow) && !is_full_run())                                 \
 			SKIP(return,                                          \
 				   "it is slow, and left to make test-full"); \
 	} while (0)

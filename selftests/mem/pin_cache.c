@@ -113,7 +113,7 @@ static void send_limited(struct peer *test)
 static void recv_limited(struct peer *peer)
 {
 	/* The emulated wire is slow, and slower still in small windows. */
-	bool brief = peer->node && !getenv("WEFT_TEST_FULL");
+	bool brief = peer->node && !is_full_run();
 	size_t len = brief ? peer->arg + MIB : 64 * MIB;
 
 	open_limited(peer);

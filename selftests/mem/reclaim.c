@@ -122,7 +122,7 @@ static void run_job(struct peer *job, struct peer *partner, const char *limit)
 TEST_F(reclaim, a_cgroup_sends_more_than_its_limit)
 {
 	/* The emulated wire is slow. */
-	bool full = getenv("WEFT_TEST_FULL");
+	bool full = is_full_run();
 
 	NEED_NODE(1);
 	peer_spawn(&self->job, 0, send_parts, full ? 80 : 32);

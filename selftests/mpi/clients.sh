@@ -67,11 +67,11 @@ netpipe() {
 }
 
 check "fi_pingpong, with data checks" on_both_links pingpongs
-check "one-sided MPI" passes_all $PROGRAMS/osc/job four
 check "MPI's semantics" on_both_links passes_all $PROGRAMS/semantics four
-check "MPI's semantics over the provider" on_both_links \
-	passes_all $PROGRAMS/semantics over_provider
 if [[ ${WEFT_TEST_FULL-} ]]; then
+	check "one-sided MPI" passes_all $PROGRAMS/osc/job four
+	check "MPI's semantics over the provider" on_both_links \
+		passes_all $PROGRAMS/semantics over_provider
 	check "MPI's requests" on_both_links passes_all $PROGRAMS/requests with_room
 	check "mpi4py" on_both_links passes_all selftests/mpi/ring.py four
 	check "derived types" on_both_links passes_all $PROGRAMS/datatypes four

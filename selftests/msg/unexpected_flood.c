@@ -264,7 +264,7 @@ TEST_F(flood, by_default_a_receive_behind_many_sends_gets_its_message)
 /* The wire is slow under emulation, so only the slow cases fill them all. */
 TEST_F(flood, many_receives_can_be_posted)
 {
-	bool all = !variant->node || getenv("WEFT_TEST_FULL");
+	bool all = !variant->node || is_full_run();
 	struct peer *peer = START(send_numbers, all ? MANY_RECEIVES : 1000);
 
 	post_numbers(peer, MANY_RECEIVES);

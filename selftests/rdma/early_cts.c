@@ -721,7 +721,7 @@ static void round_check(fixture_t *self, struct round *round, int cancelled)
 TEST_F(early, mixed_traffic_changes_only_the_bytes_that_are_received)
 {
 	uint64_t state = test_seed();
-	int rounds = getenv("WEFT_TEST_FULL") ? 10 * ROUNDS : ROUNDS;
+	int rounds = is_full_run() ? 10 * ROUNDS : ROUNDS;
 	struct sender_counts counts;
 	struct round round;
 

@@ -12,6 +12,5 @@ build/selftests/rma/lease: build/obj/selftests/rdma/fabric.o
 LIST_TESTS := build/selftests/rma/list_property build/selftests/rma/lists
 $(LIST_TESTS): $(call objs,selftests/rdma/fabric.c selftests/mem/device.c)
 build/selftests/rma/list_property: build/obj/selftests/rma/layout.o
-SLOW_TESTS += $(LIST_TESTS)
 FULL_TESTS_rails += build/selftests/rma/list_property
 FULL_TESTS_strict += $(LIST_TESTS)

@@ -152,12 +152,11 @@ static void check_lists(struct peer *peer, struct run run)
 }
 
 /* make test-full runs five times the rounds. */
-#define RUN(own, other, count)                       \
-	check_lists(SPAWN(serve, 0),                 \
-		    (struct run){                    \
-			    .setup = { own, other }, \
-			    .rounds = (count) *      \
-				      (getenv("WEFT_TEST_FULL") ? 5 : 1) })
+#define RUN(own, other, count)                             \
+	check_lists(SPAWN(serve, 0),                       \
+		    (struct run){ .setup = { own, other }, \
+				  .rounds = (count) *      \
+					    (is_full_run() ? 5 : 1) })
 
 ON_BOTH_LINKS(lists);
 
