@@ -58,6 +58,7 @@ static void start(struct stream *stream)
 {
 	stream->seed = random_next(&state);
 	stream->received = 0;
+	stream->paced = true;
 	stream_start(stream);
 }
 
@@ -75,6 +76,16 @@ static void check_all_but(const struct stream *held)
 	for_each_stream(stream)
 		if (stream != held)
 			stream_check_end(stream);
+}
+
+/*
+ * Streams that never paused would leave the emulator no time for faults.  So
+ * they rest between faults, and each fault falls into a burst of traffic.
+ */
+static void burst_all(void)
+{
+	for_each_stream(stream)
+		stream_burst(stream);
 }
 
 static void kill_one(void)
@@ -199,10 +210,18 @@ static void run(const char *command)
 #define NETEM "tc qdisc replace dev eth0 root handle 1: netem limit 100000 "
 #define NETEM_END NETEM "delay 0 reorder 0"
 
+static void keep_sending(void)
+{
+	for (int bursts = below(5); bursts >= 0; bursts--) {
+		burst_all();
+		sleep_ms(100);
+	}
+}
+
 static void impair_wire(const char *command)
 {
 	run(command);
-	sleep_ms(below(500));
+	keep_sending();
 	run(NETEM_END);
 }
 
@@ -233,8 +252,9 @@ static void remove_device(void)
 	}
 	kill_rank();
 	check_all_but(NULL);
+	burst_all();
 	run("rdma link delete $(ls /sys/class/infiniband)");
-	sleep_ms(below(500));
+	keep_sending();
 	run("selftests/rdma/restore rails");
 	allow_lanes(true);
 }
@@ -242,7 +262,7 @@ static void remove_device(void)
 static void pull_cable(void)
 {
 	run("cable 0 0 out");
-	sleep_ms(below(500));
+	keep_sending();
 	run("cable 0 0 in");
 }
 
@@ -294,6 +314,7 @@ static void reset_node(void)
 	start_ended_jobs();
 }
 
+/* Those from "drop" on take seconds each, so they are the rarest. */
 static struct fault {
 	const char *name;
 	void (*cause)(void);
@@ -301,22 +322,22 @@ static struct fault {
 	unsigned int count;
 	uint64_t ms;
 } faults[] = {
-	{ "kill", kill_one, 210, 0, 0 },
-	{ "rank", kill_rank, 40, 0, 0 },
-	{ "stop", stop_one, 100, 0, 0 },
-	{ "freeze", freeze_one, 80, 0, 0 },
-	{ "memory", limit_memory, 60, 0, 0 },
-	{ "stuck", stick_in_fault, 40, 0, 0 },
-	{ "remap", remap_one, 140, 0, 0 },
-	{ "fork", fork_one, 135, 0, 0 },
-	{ "revoke", revoke_lease, 70, 0, 0 },
-	{ "drop", drop_packets, 30, 0, 0 },
-	{ "reorder", reorder_packets, 30, 0, 0 },
-	{ "cable", pull_cable, 20, 0, 0 },
-	{ "flap", flap_rail, 20, 0, 0 },
-	{ "device", remove_device, 10, 0, 0 },
-	{ "reload", reload_module, 12, 0, 0 },
-	{ "reset", reset_node, 3, 0, 0 },
+	{ "kill", kill_one, 200, 0, 0 },
+	{ "rank", kill_rank, 30, 0, 0 },
+	{ "stop", stop_one, 120, 0, 0 },
+	{ "freeze", freeze_one, 110, 0, 0 },
+	{ "memory", limit_memory, 70, 0, 0 },
+	{ "stuck", stick_in_fault, 30, 0, 0 },
+	{ "remap", remap_one, 160, 0, 0 },
+	{ "fork", fork_one, 140, 0, 0 },
+	{ "revoke", revoke_lease, 108, 0, 0 },
+	{ "drop", drop_packets, 7, 0, 0 },
+	{ "reorder", reorder_packets, 7, 0, 0 },
+	{ "cable", pull_cable, 6, 0, 0 },
+	{ "flap", flap_rail, 4, 0, 0 },
+	{ "device", remove_device, 2, 0, 0 },
+	{ "reload", reload_module, 4, 0, 0 },
+	{ "reset", reset_node, 2, 0, 0 },
 };
 
 static struct fault *any_fault(void)
@@ -357,6 +378,8 @@ static void soak(long count)
 		uint64_t since = now_ms();
 
 		fprintf(stderr, "# fault %ld: %s\n", i + 1, fault->name);
+		burst_all();
+		sleep_ms(below(20));
 		fault->cause();
 		fault->count++;
 		check_all_but(NULL);

@@ -30,8 +30,8 @@ enum label {
 struct mixed {
 	struct peer *peer;
 	struct weft_group *group;
-	uint64_t key, adds, sums;
-	unsigned int ended;
+	uint64_t key, adds, sums, allowed;
+	bool accessing, summing;
 	struct {
 		uint64_t word;
 		char bytes[MAX_LEN];
@@ -101,12 +101,25 @@ static int sum(struct mixed *m)
 	return weft_collective(m->group, &coll, 0);
 }
 
+/* Start the next round of each chain that is at rest, if that is allowed. */
+static int mixed_go_on(struct mixed *m)
+{
+	int err = 0;
+
+	if (!m->accessing && m->adds < m->allowed) {
+		m->accessing = true;
+		err = access_peer(m, PUT);
+	}
+	if (!err && !m->summing && m->sums < m->allowed) {
+		m->summing = true;
+		err = sum(m);
+	}
+	return err;
+}
+
 int mixed_step(struct mixed *m, const struct weft_completion *done)
 {
-	m->ended |= 1 << done->label;
 	switch (done->label) {
-	case KEY:
-		return access_peer(m, PUT);
 	case PUT:
 		return access_peer(m, GET);
 	case GET:
@@ -117,23 +130,29 @@ int mixed_step(struct mixed *m, const struct weft_completion *done)
 		return access_peer(m, ADD);
 	case ADD:
 		CHECK_EQ(done->data, m->adds++);
-		return access_peer(m, PUT);
+		break;
 	case SUM:
 		for (size_t i = 0; i < length(m->sums) / 8; i++)
 			CHECK_EQ(m->terms[i], 2 * (m->sums + i));
 		m->sums++;
-		return sum(m);
-	default:
-		return sum(m);
+		break;
 	}
+	if (done->label == KEY || done->label == ADD)
+		m->accessing = false;
+	else
+		m->summing = false;
+	return mixed_go_on(m);
 }
 
-bool mixed_moved(struct mixed *m)
+int mixed_allow_round(struct mixed *m)
 {
-	if (!(m->ended & 1 << ADD) || !(m->ended & 1 << SUM))
-		return false;
-	m->ended = 0;
-	return true;
+	m->allowed++;
+	return mixed_go_on(m);
+}
+
+bool mixed_has_ended(const struct mixed *m)
+{
+	return m->adds == m->allowed && m->sums == m->allowed;
 }
 
 void mixed_revoke(struct mixed *m)
@@ -155,6 +174,9 @@ int mixed_start(struct peer *peer, struct mixed **out)
 
 	*out = m;
 	m->peer = peer;
+	/* The chains begin with the key and the join. */
+	m->accessing = true;
+	m->summing = true;
 	members[first] = peer->id;
 	CHECK_EQ(weft_peer_add(peer->ep, own, &members[!first]), 0);
 	CHECK_EQ(weft_register(peer->ep, &m->region, sizeof(m->region),

@@ -13,8 +13,9 @@ struct mixed;
 
 int mixed_start(struct peer *peer, struct mixed **mixed);
 int mixed_step(struct mixed *mixed, const struct weft_completion *done);
-/* Whether each kind has ended once since this last said so. */
-bool mixed_moved(struct mixed *mixed);
+/* Have one more of each kind follow.  The other side must do so too. */
+int mixed_allow_round(struct mixed *mixed);
+bool mixed_has_ended(const struct mixed *mixed);
 /* Replace an unused page of the region, which ends any lease of it. */
 void mixed_revoke(struct mixed *mixed);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <errno.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,10 +15,14 @@
 #define DEPTH 4
 #define MAX_LEN (320 * KIB)
 #define MEMLOCK MIB
+/* Messages that each side of a paced stream sends for one order */
+#define BURST 6
 /* In a peer's argument, above the user and the seed */
 #define MIXED (1ULL << 63)
+#define PACED (1ULL << 62)
 
 enum order {
+	ORDER_BURST,
 	ORDER_CHECK,
 	ORDER_REMAP,
 	ORDER_FORK,
@@ -29,14 +34,15 @@ enum order {
 struct slot {
 	char *buf;
 	uint64_t number;
-	bool send, stale;
+	bool send, stale, posted;
 };
 
 /**
  * struct side - one process's half of a stream
  * @peer: the test on its line, the other side on its endpoint
- * @slots: receives, then sends; each is always posted
+ * @slots: receives, then sends; each is posted again as soon as it may be
  * @next: number of the next receive, and of the next send
+ * @allowed: how many messages each side may have sent
  * @received: messages verified
  * @mixed: its other traffic, or NULL
  * @error: the first
@@ -45,6 +51,7 @@ struct side {
 	struct peer *peer;
 	struct slot slots[2 * DEPTH];
 	uint64_t next[2];
+	uint64_t allowed;
 	uint64_t received;
 	struct mixed *mixed;
 	int error;
@@ -72,6 +79,9 @@ static void post(struct side *side, struct slot *slot)
 				.peer = side->peer->id,
 				.context = slot };
 
+	slot->posted = !slot->send || side->next[true] < side->allowed;
+	if (!slot->posted)
+		return;
 	if (slot->stale)
 		CHECK_SYS(madvise(slot->buf, MAX_LEN, MADV_DONTNEED));
 	slot->stale = false;
@@ -86,19 +96,19 @@ static void post(struct side *side, struct slot *slot)
 	side->error = weft_sendmsg(ep, &msg, WEFT_DATA);
 }
 
-static void step(struct side *side)
+static bool step(struct side *side, int timeout_ms)
 {
 	struct weft_completion done;
 	struct slot *slot;
 
-	if (!weft_wait(side->peer->ep, &done, 1, 10))
-		return;
+	if (!weft_wait(side->peer->ep, &done, 1, timeout_ms))
+		return false;
 	side->error = done.status;
 	if (side->error)
-		return;
+		return true;
 	if (done.label) {
 		side->error = mixed_step(side->mixed, &done);
-		return;
+		return true;
 	}
 	slot = done.context;
 	CHECK_EQ(done.len, size_of(side, slot->number));
@@ -108,20 +118,55 @@ static void step(struct side *side)
 		side->received++;
 	}
 	post(side, slot);
+	return true;
+}
+
+static void burst(struct side *side)
+{
+	side->allowed += BURST;
+	for (int i = 0; i < 2 * DEPTH && !side->error; i++)
+		if (!side->slots[i].posted)
+			post(side, &side->slots[i]);
+	if (side->mixed && !side->error)
+		side->error = mixed_allow_round(side->mixed);
+}
+
+static void await_traffic(struct side *side)
+{
+	uint64_t since = now_ms(), goal = side->received + 2 * DEPTH;
+
+	burst(side);
+	if (side->peer->arg & PACED)
+		goal = side->allowed;
+	for (; !side->error && side->received < goal; step(side, 10))
+		check_hang(since, "the stream to move");
+	for (; side->mixed && !side->error && !mixed_has_ended(side->mixed);
+	     step(side, 10))
+		check_hang(since, "accesses and allreduces to move");
+	CHECK_EQ(side->error, 0);
+}
+
+static void await_order(struct side *side)
+{
+	struct weft_ep *ep = side->peer->ep;
+	struct pollfd fds[] = { { side->peer->line, POLLIN, 0 },
+				{ weft_fd(ep), POLLIN, 0 } };
+
+	while (!side->error && !peer_has_told(side->peer))
+		if (!step(side, 0) && !weft_arm(ep))
+			poll(fds, 2, -1);
 }
 
 static void obey(struct side *side, enum order order)
 {
-	uint64_t since = now_ms(), goal = side->received + 2 * DEPTH;
+	uint64_t since = now_ms();
 
 	switch (order) {
+	case ORDER_BURST:
+		burst(side);
+		return;
 	case ORDER_CHECK:
-		for (; !side->error && side->received < goal; step(side))
-			check_hang(since, "the stream to move");
-		for (; side->mixed && !side->error && !mixed_moved(side->mixed);
-		     step(side))
-			check_hang(since, "accesses and allreduces to move");
-		CHECK_EQ(side->error, 0);
+		await_traffic(side);
 		break;
 	case ORDER_REMAP:
 		for (int i = 0; i < 2 * DEPTH; i++)
@@ -137,7 +182,7 @@ static void obey(struct side *side, enum order order)
 		break;
 	case ORDER_END_AFTER_KILL:
 	case ORDER_END_AFTER_RESET:
-		for (; !side->error; step(side))
+		for (; !side->error; step(side, 10))
 			check_hang(since, "the other side's death to show");
 		/* A node's boot may take longer than the time-out. */
 		if (order != ORDER_END_AFTER_RESET || side->error != -ETIMEDOUT)
@@ -152,18 +197,18 @@ static void run_side(struct peer *test)
 	struct side side = { .peer = test };
 	enum order order = ORDER_CHECK;
 
-	become_user((test->arg & ~MIXED) >> 32, MEMLOCK);
+	become_user((test->arg & ~(MIXED | PACED)) >> 32, MEMLOCK);
 	peer_meet(test, open_ep(NULL));
-	for (int i = 0; i < 2 * DEPTH && !side.error; i++) {
+	side.allowed = test->arg & PACED ? 0 : INT64_MAX;
+	for (int i = 0; i < 2 * DEPTH; i++) {
 		side.slots[i].buf = map_pages(MAX_LEN);
 		side.slots[i].send = i >= DEPTH;
-		post(&side, &side.slots[i]);
 	}
-	if (test->arg & MIXED && !side.error)
+	if (test->arg & MIXED)
 		side.error = mixed_start(test, &side.mixed);
+	burst(&side);
 	while (order < ORDER_END_AFTER_KILL) {
-		while (!side.error && !peer_has_told(test))
-			step(&side);
+		await_order(&side);
 		order = peer_hear(test);
 		obey(&side, order);
 	}
@@ -173,8 +218,8 @@ void stream_start(struct stream *stream)
 {
 	for (int i = 0; i < 2; i++) {
 		peer_spawn(&stream->sides[i], stream->nodes[i], run_side,
-			   stream->mixed * MIXED | (uint64_t)stream->uid << 32 |
-				   stream->seed);
+			   stream->mixed * MIXED | stream->paced * PACED |
+				   (uint64_t)stream->uid << 32 | stream->seed);
 		if (stream->cgroup && !stream->nodes[i])
 			cgroup_join(stream->cgroup, stream->sides[i].pid);
 	}
@@ -185,6 +230,12 @@ static uint64_t give(struct stream *stream, int side, enum order order)
 {
 	peer_tell(&stream->sides[side], order);
 	return peer_hear(&stream->sides[side]);
+}
+
+void stream_burst(struct stream *stream)
+{
+	for (int i = 0; i < 2; i++)
+		peer_tell(&stream->sides[i], ORDER_BURST);
 }
 
 void stream_check_begin(struct stream *stream)

@@ -16,6 +16,7 @@
  * @uid: as whom
  * @seed: for the sizes
  * @mixed: the sides also make one-sided accesses and allreduces
+ * @paced: they send only a few messages for each check or burst
  * @cgroup: that the sides on node 0 join, or NULL
  * @received: by both, as of the last stream_check()
  */
@@ -25,12 +26,15 @@ struct stream {
 	uid_t uid;
 	uint32_t seed;
 	bool mixed;
+	bool paced;
 	const char *cgroup;
 	uint64_t received;
 };
 
 /* The nodes, the user and the seed are set. */
 void stream_start(struct stream *stream);
+/* Set more traffic going, and do not wait for it. */
+void stream_burst(struct stream *stream);
 /* Wait until more messages have arrived on both sides. */
 void stream_check(struct stream *stream);
 /* The same in two halves, to wait for several streams at once. */
