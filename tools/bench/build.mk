@@ -39,7 +39,9 @@ $(SMALL_PROBES): build/%: build/obj/tools/%.o $(call objs,tools/weft/util.c) \
 $(SMALL_PROBES): private LDLIBS += -lm -libverbs -luring $(PMIX_LIBS)
 build/bench/loop_probe: $(call objs,$(wildcard tools/weft/job*.c))
 
-# The same program for conda-forge's Open MPI, where micromamba can fetch that
-run-bench: $(if $(NEWER_MPIS),build/bench/mpi5_probe)
+# The same program for conda-forge's MPIs, where micromamba can fetch those
+run-bench: $(if $(NEWER_MPIS),build/bench/mpi5_probe build/bench/mpich_probe)
 build/bench/mpi5_probe: $(wildcard tools/bench/mpi/*) | build/conda/openmpi
 	$(call say,CC) $(call link-with-mpi,openmpi)
+build/bench/mpich_probe: $(wildcard tools/bench/mpi/*) | build/conda/mpich
+	$(call say,CC) $(call link-with-mpi,mpich)

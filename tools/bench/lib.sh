@@ -11,8 +11,9 @@ shopt -s inherit_errexit
 # A link named model_PART runs that part on this machine, on the model.
 [[ ${0##*/} != model_* ]] || WHERE=model
 
-# conda-forge's Open MPI, with its own UCX
+# conda-forge's Open MPI, with its own UCX, and its MPICH
 NEWER=$(realpath -m build/conda/openmpi)
+MPICH=$(realpath -m build/conda/mpich)
 
 # in_guests OPTION...: start this part again on node0 of a virtual cluster with
 # those options of tools/vm/run. There, with HOSTS or on the model, the call
@@ -21,6 +22,7 @@ in_guests() {
 	[[ ! ${WEFT_BENCH_GUEST-}${HOSTS-} && ${WHERE-} != model ]] ||
 		return 0
 	[[ ! -d $NEWER ]] || set -- "$@" --share "$NEWER"
+	[[ ! -d $MPICH ]] || set -- "$@" --share "$MPICH"
 	exec tools/vm/run --timeout 3600 "$@" -- \
 		env WEFT_BENCH_GUEST=1 ROUNDS="$ROUNDS" \
 		PROBE_MS="${PROBE_MS-}" "$0"

@@ -97,10 +97,39 @@ launch() (
 		"${WRAPPER[@]}" "${@:3}" </dev/null
 )
 
+need_mpich() {
+	[[ ! -x build/bench/mpich_probe ]] || return 0
+	echo "bench: ${0##*/} needs micromamba on PATH, which installs MPICH" >&2
+	exit
+}
+
+# over_mpich STACK PLACES TEST...: on two ranks
+over_mpich() (
+	local run=("$MPICH/bin/mpiexec" -bind-to core -hosts "$2" -n 2)
+
+	case $1 in
+	*weft)
+		eval "$(build/bin/weft env --provider 2>/dev/null)"
+		[[ ${WHERE-} != model ]] ||
+			run=(selftests/native/model/run "${run[@]}")
+		;;
+	*verbs)
+		export FI_PROVIDER="verbs;ofi_rxm" MPIR_CVAR_CH4_NETMOD=ofi \
+			FI_UNIVERSE_SIZE=4 FI_OFI_RXM_MSG_RX_SIZE=128 \
+			FI_OFI_RXM_MSG_TX_SIZE=128
+		;;
+	esac
+	timeout 600 "${run[@]}" build/bench/mpich_probe "${@:3}" </dev/null
+)
+
 # over STACK PLACES TEST...: mpi_probe's output
 over() {
 	local probe=build/bench/mpi_probe
 
+	if [[ $1 == MPICH* ]]; then
+		over_mpich "$@"
+		return
+	fi
 	[[ $1 != "Open MPI 5"* ]] || probe=build/bench/mpi5_probe
 	launch "$1" "$2" $probe "${@:3}"
 }
@@ -117,7 +146,7 @@ excuse() {
 mpi_sample() {
 	if [[ $1 != "Open MPI 5, weft" ]]; then
 		figure "$2" "$3" "$4"
-		sample "$2" "$1" "$5"
+		sample "$2" "${1/*weft/weft}" "$5"
 	fi
 	if [[ $HAS_WEFT5 && $1 == "Open MPI 5"* ]]; then
 		figure "MPI 5${2#MPI}" "$3" "$4"
