@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The parameter "rails" on random text.  The module refuses a list and keeps the
- * one before, or else shows one that it takes again unchanged.
+ * The parameter "rails" on random text.  The module refuses a list and keeps
+ * the one before, or else shows one that it takes again unchanged.
  */
 #include <fcntl.h>
 
