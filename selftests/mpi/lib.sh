@@ -16,14 +16,17 @@ total() {
 	} | jq -es --arg name "$1" 'map(.counters[$name]) | add'
 }
 
-# on_both_links COMMAND...: each link carries at least 64 KiB meanwhile.
-on_both_links() {
-	local near far
+# on_link local|rdma COMMAND...: that link carries at least 64 KiB meanwhile.
+on_link() {
+	local before
 
-	near=$(total local.bytes_sent) far=$(total rdma.bytes_sent)
-	"$@"
-	(($(total local.bytes_sent) - near >= 65536))
-	(($(total rdma.bytes_sent) - far >= 65536))
+	before=$(total "$1.bytes_sent")
+	"${@:2}"
+	(($(total "$1.bytes_sent") - before >= 65536))
+}
+
+on_both_links() {
+	on_link local on_link rdma "$@"
 }
 
 # four PROGRAM...: two ranks on each node

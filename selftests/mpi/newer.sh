@@ -41,7 +41,9 @@ try() {
 
 try "Open MPI 5 on the provider" openmpi open_mpi --provider
 try "Open MPI 5 on the components" openmpi open_mpi --collectives=off
-try "MPICH" mpich mpich
+try "MPICH, within nodes too" mpich mpich -genv MPIR_CVAR_NOLOCAL 1
+[[ ! -d build/conda/mpich ]] || check "MPICH, between nodes" on_link rdma \
+	passes_all "$tree/build/selftests/mpi/semantics-mpich" mpich
 for program in semantics requests datatypes coll/job; do
 	check "Debian 13's Open MPI 5: $program" on_both_links \
 		passes_all build/selftests/mpi/$program debian13

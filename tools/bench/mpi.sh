@@ -110,6 +110,7 @@ over_mpich() (
 	case $1 in
 	*weft)
 		eval "$(build/bin/weft env --provider 2>/dev/null)"
+		export MPIR_CVAR_NOLOCAL=1
 		[[ ${WHERE-} != model ]] ||
 			run=(selftests/native/model/run "${run[@]}")
 		;;

@@ -20,9 +20,11 @@ const struct setting common_settings[] = {
 	/* mpirun refuses to forward a variable that is not set. */
 	{ "WEFT_OFFLOAD", "", MERGE_KEEP },
 
-	/* MPICH, whose launcher takes the whole environment along. */
+	/*
+	 * MPICH, whose launcher takes the whole environment along.  It keeps its
+	 * own shared memory, since its collectives are much slower without.
+	 */
 	{ "MPIR_CVAR_CH4_NETMOD", "ofi", MERGE_REPLACE },
-	{ "MPIR_CVAR_NOLOCAL", "1", MERGE_REPLACE },
 	{},
 };
 
