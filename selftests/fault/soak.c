@@ -14,6 +14,7 @@
 #define WEEK (7 * 24 * 3600)
 /* What the rest of the kernel may keep, on each node. */
 #define SLAB_SLACK_KIB 2048
+#define SLAB_LOGS "build/results/soak"
 #define STUCK_LEN MIB
 #define MAX_NODES 3
 
@@ -349,10 +350,13 @@ static struct fault *any_fault(void)
 	return fault;
 }
 
+/* /proc/slabinfo is kept from each time, to show which cache has grown. */
 static void tell_slab(struct peer *test)
 {
 	await_nothing_left(test);
 	write_text("/proc/sys/vm/drop_caches", "2");
+	run("echo 1 | tee /sys/kernel/slab/*/shrink >/dev/null; mkdir -p " SLAB_LOGS
+	    "; cat /proc/slabinfo >>" SLAB_LOGS "/$(hostname)");
 	peer_tell(test, read_number("/proc/meminfo", "SUnreclaim:"));
 }
 
@@ -367,14 +371,19 @@ static long slab_kib(int node)
 	return kib;
 }
 
-/* With a negative @count, each kind of fault comes once. */
+/*
+ * With a negative @count, each kind of fault comes once.  The reset is then the
+ * first, so that the others fill that node's caches again.
+ */
 static void soak(long count)
 {
 	for_each_stream(stream)
 		start(stream);
 	soak_ring_start(random_next(&state));
 	for (long i = 0; i < (count < 0 ? ARRAY_SIZE(faults) : count); i++) {
-		struct fault *fault = count < 0 ? &faults[i] : any_fault();
+		struct fault *fault =
+			count < 0 ? &faults[ARRAY_SIZE(faults) - 1 - i] :
+				    any_fault();
 		uint64_t since = now_ms();
 
 		fprintf(stderr, "# fault %ld: %s\n", i + 1, fault->name);
@@ -415,7 +424,7 @@ TEST_F_TIMEOUT(soak, faults_under_load, WEEK)
 	long count = atol(getenv("WEFT_SOAK_FAULTS") ?: "1000");
 	long before[MAX_NODES];
 
-	run(NETEM_END);
+	run("rm -rf " SLAB_LOGS "; " NETEM_END);
 	/* The first of everything fills caches that then stay. */
 	soak(-1);
 	for (int node = 0; node < nr_nodes(); node++)
