@@ -48,6 +48,17 @@ static __always_inline void copy_short_blocks(char *to, ptrdiff_t to_stride,
 					      size_t step)
 {
 	if (block == step) {
+		/* Four at a time, so that no move waits for a pointer's sum. */
+		for (; count >= 4; count -= 4) {
+			memcpy(to, from, step);
+			memcpy(to + to_stride, from + from_stride, step);
+			memcpy(to + 2 * to_stride, from + 2 * from_stride,
+			       step);
+			memcpy(to + 3 * to_stride, from + 3 * from_stride,
+			       step);
+			to += 4 * to_stride;
+			from += 4 * from_stride;
+		}
 		for (; count; count--, to += to_stride, from += from_stride)
 			memcpy(to, from, step);
 		return;
