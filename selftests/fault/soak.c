@@ -355,8 +355,8 @@ static void tell_slab(struct peer *test)
 {
 	await_nothing_left(test);
 	write_text("/proc/sys/vm/drop_caches", "2");
-	run("echo 1 | tee /sys/kernel/slab/*/shrink >/dev/null; mkdir -p " SLAB_LOGS
-	    "; cat /proc/slabinfo >>" SLAB_LOGS "/$(hostname)");
+	run("echo 1 | tee /sys/kernel/slab/*/shrink >/dev/null");
+	run("cat /proc/slabinfo >>" SLAB_LOGS "/$(hostname)");
 	peer_tell(test, read_number("/proc/meminfo", "SUnreclaim:"));
 }
 
@@ -424,7 +424,8 @@ TEST_F_TIMEOUT(soak, faults_under_load, WEEK)
 	long count = atol(getenv("WEFT_SOAK_FAULTS") ?: "1000");
 	long before[MAX_NODES];
 
-	run("rm -rf " SLAB_LOGS "; " NETEM_END);
+	run("rm -rf " SLAB_LOGS " && mkdir -p " SLAB_LOGS);
+	run(NETEM_END);
 	/* The first of everything fills caches that then stay. */
 	soak(-1);
 	for (int node = 0; node < nr_nodes(); node++)

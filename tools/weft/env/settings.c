@@ -21,8 +21,8 @@ const struct setting common_settings[] = {
 	{ "WEFT_OFFLOAD", "", MERGE_KEEP },
 
 	/*
-	 * MPICH, whose launcher takes the whole environment along.  It keeps its
-	 * own shared memory, since its collectives are much slower without.
+	 * MPICH, whose launcher takes the whole environment along.  It keeps
+	 * its own shared memory, since its collectives are much slower without.
 	 */
 	{ "MPIR_CVAR_CH4_NETMOD", "ofi", MERGE_REPLACE },
 	{},
