@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -25,6 +26,7 @@
 #define SERVE "--serve-peers"
 
 static struct sockaddr_in servers[MAX_NODES];
+static pid_t server_shells[MAX_NODES];
 static int nodes = 1;
 
 static int tcp_socket(void)
@@ -110,16 +112,19 @@ static void serve(const char *name)
 	}
 }
 
-/* The server ends with rsh, and rsh with this process. */
-static void start_server(const char *name, struct sockaddr_in *addr)
+/* The server ends with rsh, and rsh with this process.  Returns rsh. */
+static pid_t start_server(const char *name, struct sockaddr_in *addr)
 {
 	char program[PATH_MAX], hang[16];
 	int out[2];
+	pid_t pid;
 
 	CHECK(realpath("/proc/self/exe", program));
 	snprintf(hang, sizeof(hang), "%d", hang_ms() / 1000);
 	CHECK_SYS(pipe2(out, O_CLOEXEC));
-	if (!fork()) {
+	pid = fork();
+	CHECK_SYS(pid);
+	if (!pid) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
 		dup2(out[1], STDOUT_FILENO);
@@ -129,6 +134,7 @@ static void start_server(const char *name, struct sockaddr_in *addr)
 	close(out[1]);
 	CHECK_EQ(read(out[0], addr, sizeof(*addr)), sizeof(*addr));
 	close(out[0]);
+	return pid;
 }
 
 void peers_init(int argc, char **argv)
@@ -146,7 +152,7 @@ void peers_init(int argc, char **argv)
 		snprintf(name, sizeof(name), "node%d", nodes);
 		if (!find_node(name, &servers[nodes]))
 			break;
-		start_server(name, &servers[nodes]);
+		server_shells[nodes] = start_server(name, &servers[nodes]);
 	}
 }
 
@@ -161,8 +167,11 @@ void node_reset(int node)
 
 	snprintf(text, sizeof(text), "reset-node %d", node);
 	CHECK_EQ(system(text), 0);
+	/* Its rsh would wait for ever, since a reset closes no connection. */
+	kill(server_shells[node], SIGKILL);
+	waitpid(server_shells[node], NULL, 0);
 	snprintf(text, sizeof(text), "node%d", node);
-	start_server(text, &servers[node]);
+	server_shells[node] = start_server(text, &servers[node]);
 }
 
 void remote_start(struct peer *peer, const struct order *order)
