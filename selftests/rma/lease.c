@@ -11,6 +11,9 @@
 #define SKEW 100
 #define WIDE (MIB + 3 * PAGE)
 #define NARROW (16 * PAGE)
+#define REORDERED_GETS 10
+#define NETEM_ON_NODE1 \
+	"rsh node1 tc qdisc replace dev eth0 root handle 1: netem "
 
 FIXTURE(lease)
 {
@@ -312,6 +315,44 @@ TEST_F(lease, a_put_that_has_landed_is_not_repeated)
 	peer_sync(peer);
 	ASSERT_EQ(-EKEYREVOKED, put_pattern(peer, ended, 0, SMALL, 1));
 	earn_lease(peer, kept, 0);
+}
+
+static void expose_pattern(struct peer *test)
+{
+	char *buf = map_pages(NARROW);
+
+	pattern_fill(buf, NARROW, 1);
+	expose(test, buf, NARROW, WEFT_GET);
+	peer_sync(test);
+}
+
+/* The bytes are checked in each get, which has a new buffer. */
+static void get_amid_reordering(struct peer *peer, uint64_t key)
+{
+	uint64_t since = now_ms();
+
+	for (uint64_t before = leased(peer); leased(peer) == before;) {
+		check_hang(since, "a lease");
+		CHECK_EQ(get_pattern(peer, key, 0, NARROW, 1), 0);
+	}
+	shell(NETEM_ON_NODE1 "delay 2ms reorder 50%%");
+	for (int i = 0; i < REORDERED_GETS; i++)
+		CHECK_EQ(get_pattern(peer, key, 0, NARROW, 1), 0);
+	shell(NETEM_ON_NODE1 "delay 0 reorder 0");
+}
+
+TEST_F(lease, a_get_is_whole_when_its_answers_are_reordered)
+{
+	struct peer *peer;
+	uint64_t key;
+
+	LEAVE_TO_FULL_RUN_IF(true);
+	if (!gets_are_leased())
+		SKIP(return, "on iWARP a get takes no lease");
+	peer = START_TARGET(expose_pattern);
+	key = peer_hear(peer);
+	get_amid_reordering(peer, key);
+	peer_sync(peer);
 }
 
 TEST_F(lease, nothing_is_left)
