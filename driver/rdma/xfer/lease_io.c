@@ -168,8 +168,9 @@ static void lease_post_empty_read(struct weft_lessee *lessee, void *cookie)
 
 /*
  * When the answers to a read are reordered, soft-RoCE may give up on it and yet
- * report success.  It then fails the queue pair, so a write behind the read
- * tells the truth.  That write leaves the sequence word as it is.
+ * report success.  It then fails the queue pair, which flushes any later
+ * request.  So a get completes only with a write behind it, of the unchanged
+ * sequence word.
  */
 static bool lease_conn_misreports_reads(const struct weft_conn *conn)
 {
@@ -182,12 +183,12 @@ static void lease_frag_post(struct weft_lessee *lessee, struct lease_frag *frag)
 	struct weft_lease_io *io = &lessee->io;
 	bool put = lease_op_is_put(frag->op);
 	bool read_back = put && weft_lease_conn_is_iwarp(conn);
-	bool numbered = put ? frag->last : lease_conn_misreports_reads(conn);
+	bool write_word = put ? frag->last : lease_conn_misreports_reads(conn);
 
 	frag->put_number = io->nr_puts + 1;
 	io->nr_puts += put && frag->last;
-	lease_frag_post_data(conn, frag, numbered || read_back ? NULL : frag);
-	if (numbered)
+	lease_frag_post_data(conn, frag, write_word || read_back ? NULL : frag);
+	if (write_word)
 		weft_sq_write_word(&conn->qp, io->nr_puts, lessee->word_rkey,
 				   lessee->word_iova, read_back ? NULL : frag);
 	if (read_back)

@@ -48,7 +48,7 @@ static __always_inline void copy_short_blocks(char *to, ptrdiff_t to_stride,
 					      size_t step)
 {
 	if (block == step) {
-		/* Four at a time, so that no move waits for a pointer's sum. */
+		/* Unrolled, since stepping the pointers limits the loop. */
 		for (; count >= 4; count -= 4) {
 			memcpy(to, from, step);
 			memcpy(to + to_stride, from + from_stride, step);

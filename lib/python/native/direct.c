@@ -150,6 +150,15 @@ static PyObject *call_end(struct call *call, PyObject *const *args, int posted)
 	Py_RETURN_NONE;
 }
 
+/* Get a peer, a buffer and a tag from the first three of @args. */
+static bool get_message(PyObject *const *args, uint64_t *peer, Py_buffer *view,
+			bool writable, uint64_t *tag)
+{
+	return get_number(args[0], WEFT_ANY_PEER, peer) &&
+	       get_buffer(args[1], view, writable) &&
+	       get_number(args[2], UINT64_MAX, tag);
+}
+
 /* send(queue, result, peer, data, tag, flags) */
 static PyObject *direct_send(PyObject *module, PyObject *const *args,
 			     Py_ssize_t count)
@@ -162,9 +171,7 @@ static PyObject *direct_send(PyObject *module, PyObject *const *args,
 
 	if (!call)
 		return NULL;
-	if (!get_number(own[0], WEFT_ANY_PEER, &peer) ||
-	    !get_buffer(own[1], &call->data, false) ||
-	    !get_number(own[2], UINT64_MAX, &tag) ||
+	if (!get_message(own, &peer, &call->data, false, &tag) ||
 	    !get_number(own[3], UINT32_MAX, &flags))
 		return call_decline(call);
 
@@ -192,9 +199,7 @@ static PyObject *direct_recv(PyObject *module, PyObject *const *args,
 
 	if (!call)
 		return NULL;
-	if (!get_number(own[0], WEFT_ANY_PEER, &peer) ||
-	    !get_buffer(own[1], &call->out, true) ||
-	    !get_number(own[2], UINT64_MAX, &tag) ||
+	if (!get_message(own, &peer, &call->out, true, &tag) ||
 	    !get_number(own[3], UINT64_MAX, &ignore))
 		return call_decline(call);
 
